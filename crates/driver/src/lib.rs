@@ -1,0 +1,1 @@
+//! Runs the stages of cerune: loading, scheduling, rebuilding and reporting.

@@ -1,0 +1,1 @@
+//! The executors that walk Cerune's HIR and MIR.

@@ -1,0 +1,15 @@
+//! Cerune's typed IR and the pool of its types, values and instances.
+//!
+//! HIR settles all of the language's meaning: no later stage infers a type or decides a rule again.
+
+mod body;
+mod ops;
+mod pool;
+mod program;
+mod types;
+
+pub use body::*;
+pub use ops::*;
+pub use pool::*;
+pub use program::*;
+pub use types::*;

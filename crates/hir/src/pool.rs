@@ -1,0 +1,153 @@
+//! The intern pool: every type, constant value and instance as a `u32`.
+//!
+//! Threads insert through sharded locks and read without any. Ids depend on who wins, so they never order anything.
+
+use std::fmt::Write;
+use std::hash::{BuildHasher, Hash};
+use std::sync::{Mutex, OnceLock};
+
+use cerune_base::{FuncId, Id, ValueId};
+use hashbrown::HashTable;
+
+use crate::{DeclId, Definition, GenericArg, Type, TypeId, Value};
+
+/// What makes a function the one it is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Instance {
+    /// A function, a `test`, a constant's initializer or a file's top-level statements.
+    Declared { decl: DeclId, args: Box<[GenericArg]> },
+    /// The default of a struct's field.
+    Default { owner: TypeId, field: u32 },
+    /// A helper that lowering makes for a type, such as its `==`. It has no HIR, and only lowering reads `kind`.
+    Glue { kind: u8, ty: TypeId },
+}
+
+pub struct InternPool {
+    types: Interner<Type, OnceLock<Definition>>,
+    values: Interner<Value, ()>,
+    instances: Interner<Instance, ()>,
+}
+
+impl Default for InternPool {
+    fn default() -> Self {
+        let pool = Self { types: Interner::default(), values: Interner::default(), instances: Interner::default() };
+        for _ in TypeId::BUILT_IN_NAMES {
+            pool.types.rows.push((Type::BuiltIn, OnceLock::new()));
+        }
+        pool
+    }
+}
+
+impl InternPool {
+    pub fn intern_type(&self, ty: Type) -> TypeId {
+        TypeId(self.types.intern(ty))
+    }
+
+    pub fn intern_value(&self, value: Value) -> ValueId {
+        ValueId(self.values.intern(value))
+    }
+
+    pub fn intern_instance(&self, instance: Instance) -> FuncId {
+        FuncId(self.instances.intern(instance))
+    }
+
+    #[inline]
+    pub fn ty(&self, id: TypeId) -> &Type {
+        &self.types.rows[id.index()].0
+    }
+
+    #[inline]
+    pub fn value(&self, id: ValueId) -> &Value {
+        &self.values.rows[id.index()].0
+    }
+
+    #[inline]
+    pub fn instance(&self, id: FuncId) -> &Instance {
+        &self.instances.rows[id.index()].0
+    }
+
+    /// Completes a [`Type::Declared`]. Threads that race to do so bring equal definitions.
+    pub fn define(&self, id: TypeId, definition: Definition) -> &Definition {
+        self.types.rows[id.index()].1.get_or_init(|| definition)
+    }
+
+    /// `None` for any type but a struct or enum. Each of those that a finished body can reach has one.
+    #[inline]
+    pub fn definition(&self, id: TypeId) -> Option<&Definition> {
+        self.types.rows[id.index()].1.get()
+    }
+
+    /// The element type of an array, or `u8` for a string.
+    #[inline]
+    pub fn element(&self, id: TypeId) -> Option<TypeId> {
+        match *self.ty(id) {
+            Type::Fixed { element, .. } | Type::Dynamic { element } => Some(element),
+            _ => (id == TypeId::STRING).then_some(TypeId::U8),
+        }
+    }
+
+    /// Whether a value of this type holds a string or dynamic array, so that copying and dropping it is work.
+    #[inline]
+    pub fn is_counted(&self, id: TypeId) -> bool {
+        !id.is_scalar() && self.aggregate_is_counted(id)
+    }
+
+    fn aggregate_is_counted(&self, id: TypeId) -> bool {
+        match *self.ty(id) {
+            Type::BuiltIn => id == TypeId::STRING,
+            Type::Fixed { element, .. } => self.is_counted(element),
+            Type::Dynamic { .. } => true,
+            Type::Declared { .. } => self.definition(id).is_some_and(|definition| definition.is_counted),
+        }
+    }
+
+    /// The type as source would spell it, without its module.
+    pub fn type_name(&self, id: TypeId) -> String {
+        match self.ty(id) {
+            Type::BuiltIn => TypeId::BUILT_IN_NAMES[id.index()].to_owned(),
+            Type::Fixed { element, length } => format!("[{}; {length}]", self.type_name(*element)),
+            Type::Dynamic { element } => format!("[{}]", self.type_name(*element)),
+            Type::Declared { args, .. } => {
+                let name = self.definition(id).map_or("{error}", |definition| definition.name.as_str());
+                format!("{name}{}", self.argument_names(args))
+            }
+        }
+    }
+
+    /// `<i64, 3>`, or nothing for no arguments.
+    pub fn argument_names(&self, args: &[GenericArg]) -> String {
+        let mut text = String::new();
+        for arg in args {
+            text.push_str(if text.is_empty() { "<" } else { ", " });
+            match *arg {
+                GenericArg::Type(ty) => text.push_str(&self.type_name(ty)),
+                GenericArg::Length(length) => _ = write!(text, "{length}"),
+            }
+        }
+        if text.is_empty() { text } else { text + ">" }
+    }
+}
+
+const SHARDS: usize = 16;
+
+/// Numbers each distinct key, and keeps an `Extra` beside it.
+struct Interner<Key, Extra> {
+    rows: boxcar::Vec<(Key, Extra)>,
+    shards: [Mutex<HashTable<(u64, u32)>>; SHARDS],
+    hasher: foldhash::fast::RandomState,
+}
+
+impl<Key, Extra> Default for Interner<Key, Extra> {
+    fn default() -> Self {
+        Self { rows: boxcar::Vec::new(), shards: Default::default(), hasher: Default::default() }
+    }
+}
+
+impl<Key: Hash + Eq, Extra: Default> Interner<Key, Extra> {
+    fn intern(&self, key: Key) -> u32 {
+        let hash = self.hasher.hash_one(&key);
+        let mut shard = self.shards[(hash >> 32) as usize % SHARDS].lock().expect("interning never panics");
+        let entry = shard.entry(hash, |&(known, id)| known == hash && self.rows[id as usize].0 == key, |row| row.0);
+        entry.or_insert_with(|| (hash, self.rows.push((key, Extra::default())) as u32)).get().1
+    }
+}

@@ -1,0 +1,86 @@
+//! What later stages may ask of semantic analysis.
+
+use cerune_base::{FileId, FuncId, Numbering, SourceFile, SourceKind, Symbol};
+
+use crate::{Body, GenericArg, InternPool, TypeId};
+
+/// A program without errors. Bundled code is analysed when first asked for, from any thread.
+pub trait Program: Sync {
+    fn pool(&self) -> &InternPool;
+
+    fn file(&self, file: FileId) -> &SourceFile;
+
+    /// For any function but [`crate::Instance::Glue`].
+    fn signature(&self, func: FuncId) -> &Signature;
+
+    /// For any function but glue and [`FunctionKind::Extern`].
+    fn body(&self, func: FuncId) -> &Body;
+
+    /// The byte of its file from which the spans of `func` count.
+    fn start(&self, func: FuncId) -> u32;
+
+    /// The `ID` of a `call-v1` record.
+    fn function_number(&self, func: FuncId) -> u32;
+
+    /// An instance of a function of a bundled module, such as `("rt:array", "free", [i64])`.
+    fn bundled(&self, module: &str, name: &str, args: &[GenericArg]) -> FuncId;
+
+    /// Numbers those of `functions` that have a body and no number yet.
+    fn number(&self, numbering: &mut Numbering, functions: &[FuncId]) {
+        for &func in functions {
+            if numbering.contains(func) || matches!(self.pool().instance(func), crate::Instance::Glue { .. }) {
+                continue;
+            }
+            let signature = self.signature(func);
+            let nodes = if signature.kind == FunctionKind::Extern { 0 } else { self.body(func).nodes.len() };
+            numbering.push(func, nodes, signature.file, self.start(func));
+        }
+    }
+
+    /// `name` or `name<i64, 3>`, after its module if that is bundled: `std:array::push<u8>`.
+    fn function_name(&self, func: FuncId) -> String {
+        let signature = self.signature(func);
+        let args = match self.pool().instance(func) {
+            crate::Instance::Declared { args, .. } => self.pool().argument_names(args),
+            _ => String::new(),
+        };
+        if signature.source.is_bundled() {
+            format!("{}::{}{args}", self.file(signature.file).name, signature.name)
+        } else {
+            format!("{}{args}", signature.name)
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Signature {
+    pub name: Symbol,
+    pub kind: FunctionKind,
+    pub file: FileId,
+    pub source: SourceKind,
+    pub params: Box<[Param]>,
+    pub result: TypeId,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Param {
+    pub name: Symbol,
+    pub ty: TypeId,
+    pub is_inout: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionKind {
+    /// A `fn`. User code's calls of these, and of `Export`s, count toward the call depth.
+    Plain,
+    Export,
+    Extern,
+    /// The entry file's statements.
+    TopLevel,
+    /// Returns the default of a field.
+    Default,
+    /// Returns the value of a constant; only run at compile time.
+    Constant,
+    /// Named by its string.
+    Test,
+}

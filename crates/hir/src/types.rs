@@ -1,0 +1,157 @@
+//! Types and constant values, as the pool keeps them.
+
+use cerune_base::{Symbol, ValueId, id};
+
+id! {
+    /// Two types are the same exactly when their ids are.
+    pub TypeId
+}
+id! {
+    /// A declaration, as semantic analysis numbers them.
+    pub DeclId
+}
+
+impl TypeId {
+    pub const I8: Self = Self(0);
+    pub const I16: Self = Self(1);
+    pub const I32: Self = Self(2);
+    pub const I64: Self = Self(3);
+    pub const U8: Self = Self(4);
+    pub const U16: Self = Self(5);
+    pub const U32: Self = Self(6);
+    pub const U64: Self = Self(7);
+    pub const F32: Self = Self(8);
+    pub const F64: Self = Self(9);
+    pub const BOOL: Self = Self(10);
+    pub const STRING: Self = Self(11);
+    /// The type of statements, and the result of a function that has none.
+    pub const VOID: Self = Self(12);
+    /// Stands in after a compile error. Bodies that leave semantic analysis never hold it.
+    pub const ERROR: Self = Self(13);
+
+    /// The spelling of each type above, by its number.
+    pub const BUILT_IN_NAMES: [&'static str; 14] =
+        ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64", "bool", "string", "void", "{error}"];
+
+    #[inline]
+    pub const fn is_integer(self) -> bool {
+        self.0 <= Self::U64.0
+    }
+
+    #[inline]
+    pub const fn is_signed(self) -> bool {
+        self.0 <= Self::I64.0
+    }
+
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
+    #[inline]
+    pub const fn is_number(self) -> bool {
+        self.0 <= Self::F64.0
+    }
+
+    /// A number or `bool`: what fits in [`Bits`].
+    #[inline]
+    pub const fn is_scalar(self) -> bool {
+        self.0 <= Self::BOOL.0
+    }
+
+    /// The width of a scalar type in memory.
+    #[inline]
+    pub const fn bits(self) -> u32 {
+        [8, 16, 32, 64, 8, 16, 32, 64, 32, 64, 8][self.0 as usize]
+    }
+
+    /// The least and greatest value of an integer type.
+    #[inline]
+    pub const fn bounds(self) -> (i128, i128) {
+        let half = 1 << (self.bits() - 1);
+        if self.is_signed() { (-half, half - 1) } else { (0, 2 * half - 1) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// One of the constants of [`TypeId`].
+    BuiltIn,
+    Fixed {
+        element: TypeId,
+        length: u64,
+    },
+    Dynamic {
+        element: TypeId,
+    },
+    /// A struct or enum; its [`Definition`] gives the fields.
+    Declared {
+        decl: DeclId,
+        args: Box<[GenericArg]>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum GenericArg {
+    Type(TypeId),
+    Length(u64),
+}
+
+/// A struct or enum, with its generic arguments filled in.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub name: Symbol,
+    pub is_enum: bool,
+    /// Whether any field is counted; see [`crate::InternPool::is_counted`].
+    pub is_counted: bool,
+    /// A struct has exactly one.
+    pub variants: Box<[Variant]>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variant {
+    pub name: Symbol,
+    pub fields: Box<[Field]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub name: Symbol,
+    pub ty: TypeId,
+}
+
+/// A scalar: 0 or 1 for `bool`, an integer extended to 64 bits by its sign, or a float's own bits.
+/// In two halves, so that it does not raise the alignment of a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Bits([u32; 2]);
+
+impl Bits {
+    #[inline]
+    pub const fn new(bits: u64) -> Self {
+        Self([bits as u32, (bits >> 32) as u32])
+    }
+
+    #[inline]
+    pub const fn get(self) -> u64 {
+        self.0[0] as u64 | (self.0[1] as u64) << 32
+    }
+}
+
+/// A constant of any type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    Scalar(Bits),
+    Pooled(ValueId),
+}
+
+/// A constant that is not a scalar.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    String(Box<str>),
+    /// The elements of an array, or the fields of a struct or variant. `variant` is 0 unless `ty` is an enum.
+    Aggregate {
+        ty: TypeId,
+        variant: u32,
+        parts: Box<[Constant]>,
+    },
+}

@@ -1,0 +1,1 @@
+//! Object files and executables from Cerune's machine code.

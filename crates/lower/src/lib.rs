@@ -1,0 +1,1 @@
+//! Lowers Cerune's MIR to the portable IR: layout and runtime calls.

@@ -1,0 +1,1 @@
+//! Cerune's mid-level IR: order and ownership.

@@ -1,0 +1,1 @@
+//! SSA form and the optimization passes of Cerune's portable IR.

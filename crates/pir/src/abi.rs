@@ -1,0 +1,30 @@
+//! What lowering, the back ends and the runtime agree on. A pointer takes eight bytes in memory on every target.
+
+/// A string or dynamic array is one pointer to a *buffer*: three `i64`s, then the elements.
+/// Null stands only for a value that was moved away.
+pub mod buffer {
+    /// How many values hold the buffer.
+    pub const COUNT: i32 = 0;
+    pub const LENGTH: i32 = 8;
+    /// In elements.
+    pub const CAPACITY: i32 = 16;
+    pub const ELEMENTS: i32 = 24;
+    /// The count with which a constant starts. It lies in writable data and is counted like any other buffer,
+    /// but never gets down to 1.
+    pub const IMMORTAL: i64 = 1 << 62;
+}
+
+/// The runtime's block of mutable state. Back ends know these fields, and the rest is the runtime's own.
+pub mod state {
+    /// A `u32`: the number of the user's node that bundled code is working for. See [`crate::Inst::Call`].
+    pub const BLAMED: i32 = 0;
+    /// The lowest address that a frame may take, set by the back end's start-up code; 0 checks nothing.
+    /// Room for stopping, and for functions without a stack check, lies below it.
+    pub const STACK_LIMIT: i32 = 8;
+    /// Where the runtime's own fields start.
+    pub const RUNTIME: i32 = 32;
+    pub const SIZE: u32 = 2048;
+}
+
+/// The most bytes of slots that a function without a stack check may have.
+pub const UNCHECKED_FRAME: u32 = 4096;

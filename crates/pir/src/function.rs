@@ -1,0 +1,165 @@
+//! One function of the portable IR.
+//!
+//! Invariants, which the verifier checks:
+//! - `insts` is a run of blocks, each a `Label` up to a terminator. The first is the entry, and nothing jumps to it.
+//! - Every block can be reached, and control flow is reducible.
+//! - A jump goes backward only to the head of a loop, and the blocks of a loop lie together after their head.
+//! - A variable is assigned on every path to each of its uses.
+
+use cerune_base::{FuncId, Lists, Symbol, Table};
+
+use crate::{BlockId, ConstId, Inlined, Inst, Operand, OperandKind, Origin, SlotId, Ty, Var};
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub id: FuncId,
+    /// Runtime, `std:` or glue: it has no stop sites of its own.
+    pub is_bundled: bool,
+    pub is_ssa: bool,
+    /// Parameter `n` arrives in `Var(n)`.
+    pub params: Vec<ParamKind>,
+    pub result: Option<Ty>,
+    /// If the frame would pass the stack limit, the function stops at once with `stack-overflow` at this origin.
+    pub stack_check: Option<Origin>,
+    pub insts: Vec<Inst>,
+    /// One for each instruction.
+    pub origins: Vec<Origin>,
+    pub vars: Table<Var, Variable>,
+    pub slots: Table<SlotId, Slot>,
+    /// One more than the greatest `BlockId`. Ids need not be in the order of the blocks, or all be used.
+    pub block_count: u32,
+    pub constants: Table<ConstId, i64>,
+    pub operands: Lists<Operand>,
+    pub tables: Lists<BlockId>,
+    pub externs: Vec<Extern>,
+    /// One more than the greatest origin that is not synthetic.
+    pub origin_count: u32,
+    pub inlined: Vec<Inlined>,
+}
+
+/// What the callee may assume of a parameter for as long as the call lasts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamKind {
+    /// Nothing: a number, an owned buffer, or the runtime's raw pointer.
+    Plain,
+    /// A borrowed buffer. Its length and elements do not change, nor do those of any buffer that it holds.
+    Borrowed,
+    /// Points to a borrowed aggregate of `size` bytes, which does not change, nor does any buffer that it holds.
+    ReadOnly { size: u32 },
+    /// Points to `size` bytes that nothing else reaches: an `inout` argument, an owned aggregate, or room for the result.
+    Exclusive { size: u32 },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Variable {
+    pub ty: Ty,
+    /// The source's name for it; several may share one.
+    pub name: Option<Symbol>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    /// A slot is aligned to eight bytes, which is all that any type needs.
+    pub size: u32,
+    pub name: Option<Symbol>,
+}
+
+/// A function from outside: C, the operating system, or the back end's own start-up code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Extern {
+    pub name: Symbol,
+    pub params: Vec<Ty>,
+    pub result: Option<Ty>,
+}
+
+impl Function {
+    pub fn new(id: FuncId) -> Self {
+        Self {
+            id,
+            is_bundled: false,
+            is_ssa: false,
+            params: Vec::new(),
+            result: None,
+            stack_check: None,
+            insts: Vec::new(),
+            origins: Vec::new(),
+            vars: Table::default(),
+            slots: Table::default(),
+            block_count: 0,
+            constants: Table::default(),
+            operands: Lists::default(),
+            tables: Lists::default(),
+            externs: Vec::new(),
+            origin_count: 0,
+            inlined: Vec::new(),
+        }
+    }
+
+    /// Empties a worker's scratch function for its next job, keeping the storage.
+    pub fn reset(&mut self, id: FuncId) {
+        (self.id, self.is_bundled, self.is_ssa, self.result, self.stack_check) = (id, false, false, None, None);
+        (self.block_count, self.origin_count) = (0, 0);
+        self.params.clear();
+        self.insts.clear();
+        self.origins.clear();
+        self.vars.clear();
+        self.slots.clear();
+        self.constants.clear();
+        self.operands.clear();
+        self.tables.clear();
+        self.externs.clear();
+        self.inlined.clear();
+    }
+
+    #[inline]
+    pub fn push(&mut self, inst: Inst, origin: Origin) {
+        self.insts.push(inst);
+        self.origins.push(origin);
+    }
+
+    #[inline]
+    pub fn new_var(&mut self, ty: Ty) -> Var {
+        self.vars.push(Variable { ty, name: None })
+    }
+
+    #[inline]
+    pub fn new_block(&mut self) -> BlockId {
+        self.block_count += 1;
+        BlockId(self.block_count - 1)
+    }
+
+    #[inline]
+    pub fn constant(&mut self, bits: i64) -> Operand {
+        Operand::small(bits).unwrap_or_else(|| self.constants.push(bits).into())
+    }
+
+    /// The bits of an operand that is a number.
+    #[inline]
+    pub fn constant_bits(&self, operand: Operand) -> Option<i64> {
+        match operand.kind() {
+            OperandKind::Small(bits) => Some(bits.into()),
+            OperandKind::Large(id) => Some(self.constants[id]),
+            _ => None,
+        }
+    }
+
+    /// Visits every operand of `inst`; some may be `NONE`.
+    #[inline(always)]
+    pub fn each_operand(&self, mut inst: Inst, mut visit: impl FnMut(Operand)) {
+        inst.each_inline_operand(|operand| visit(*operand));
+        self.operands[inst.operand_list()].iter().copied().for_each(visit);
+    }
+
+    /// Visits the blocks that `inst` may go to, with repeats.
+    #[inline]
+    pub fn each_successor(&self, inst: Inst, mut visit: impl FnMut(BlockId)) {
+        match inst {
+            Inst::Jump(target) => visit(target),
+            Inst::Branch { then, otherwise, .. } => [then, otherwise].into_iter().for_each(visit),
+            Inst::Switch { targets, otherwise, .. } => {
+                self.tables[targets].iter().copied().chain([otherwise]).for_each(visit);
+            }
+            _ => {}
+        }
+    }
+}

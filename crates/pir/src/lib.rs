@@ -1,0 +1,15 @@
+//! Cerune's portable IR, which every back end reads.
+//!
+//! It settles layout and the runtime: what is left is scalars, stack slots, loads, stores, calls, counted buffers and
+//! checks. It knows nothing of strings or enums, and is the same for every target but for the bodies of `rt:os`.
+
+pub mod abi;
+mod function;
+mod inst;
+mod origin;
+mod program;
+
+pub use function::*;
+pub use inst::*;
+pub use origin::*;
+pub use program::*;

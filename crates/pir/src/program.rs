@@ -1,0 +1,90 @@
+//! A whole program in the portable IR.
+
+use cerune_base::{FuncId, Map, Numbering, Platform, Symbol};
+
+use crate::{DataId, Function};
+
+pub struct Program {
+    /// In the order of [`Image::functions`].
+    pub functions: Vec<Function>,
+    pub image: Image,
+}
+
+/// All of a program but its code: what a back end needs beside the functions, which it may take one at a time.
+///
+/// Invariant: the lists hold exactly what the entry points reach, in an order that the sources alone decide.
+pub struct Image {
+    pub platform: Platform,
+    pub functions: Vec<FunctionInfo>,
+    /// Writable, since constant buffers are counted.
+    pub data: Vec<Data>,
+    /// `(argc: i64, argv: u64)`, which runs the program and exits. A library has none.
+    pub entry: Option<FuncId>,
+    /// `(code: u8)`, which a failed check calls once it has stored its site, if it has one, in
+    /// [`crate::abi::state::BLAMED`]. It does not return.
+    pub stop: FuncId,
+    pub numbering: Numbering,
+    function_positions: Map<FuncId, u32>,
+    data_positions: Map<DataId, u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FunctionInfo {
+    pub id: FuncId,
+    /// For people, as in `std:array::push<u8>`. Two functions may share it.
+    pub name: String,
+    /// Its C name, if it is an `export fn`.
+    pub export: Option<Symbol>,
+}
+
+/// Aligned to eight bytes.
+#[derive(Clone, Debug)]
+pub struct Data {
+    pub id: DataId,
+    /// Zeros follow `bytes` up to this size.
+    pub size: u32,
+    pub bytes: Vec<u8>,
+    /// The offsets, rising, at which the address of other data belongs.
+    pub pointers: Vec<(u32, DataId)>,
+}
+
+impl Image {
+    pub fn new(
+        platform: Platform,
+        functions: Vec<FunctionInfo>,
+        data: Vec<Data>,
+        entry: Option<FuncId>,
+        stop: FuncId,
+        numbering: Numbering,
+    ) -> Self {
+        let function_positions = functions.iter().map(|function| function.id).zip(0..).collect();
+        let data_positions = data.iter().map(|data| data.id).zip(0..).collect();
+        Self { platform, functions, data, entry, stop, numbering, function_positions, data_positions }
+    }
+
+    #[inline]
+    pub fn function_position(&self, func: FuncId) -> usize {
+        self.function_positions[&func] as usize
+    }
+
+    #[inline]
+    pub fn data_position(&self, data: DataId) -> usize {
+        self.data_positions[&data] as usize
+    }
+
+    /// A name for the function that is unique in the program, and valid in C and in every assembler.
+    pub fn symbol(&self, func: FuncId) -> String {
+        let position = self.function_position(func);
+        let name = &self.functions[position].name;
+        let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        let mut symbol = String::from("cerune_fn_");
+        symbol.extend(words.flat_map(|word| [word, "_"]));
+        symbol + &position.to_string()
+    }
+}
+
+impl Program {
+    pub fn function(&self, func: FuncId) -> &Function {
+        &self.functions[self.image.function_position(func)]
+    }
+}

@@ -1,0 +1,1 @@
+//! Semantic analysis of Cerune: names, types, constants and instances.

@@ -1,0 +1,1 @@
+//! The sources of Cerune's standard library and runtime.

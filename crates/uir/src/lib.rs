@@ -1,0 +1,1 @@
+//! Cerune's untyped IR, the unit of incremental work.
