@@ -18,8 +18,8 @@ pub enum Instance {
     Declared { decl: DeclId, args: Box<[GenericArg]> },
     /// The default of a struct's field.
     Default { owner: TypeId, field: u32 },
-    /// A helper that lowering makes for a type, such as its `==`. It has no HIR, and only lowering reads `kind`.
-    Glue { kind: u8, ty: TypeId },
+    /// A helper that lowering makes, such as the `==` of a type. It has no HIR, and only lowering reads the fields.
+    Glue { kind: u8, subject: u32 },
 }
 
 pub struct InternPool {

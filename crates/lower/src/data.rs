@@ -1,0 +1,105 @@
+//! Constants as static data.
+//!
+//! A constant string or dynamic array is an immortal buffer. Any other constant is the bytes of its value.
+
+use cerune_base::ValueId;
+use cerune_hir::{Constant, InternPool, Type, TypeId, Value};
+use cerune_pir::abi::buffer;
+use cerune_pir::{Data, DataId};
+
+use crate::Layouts;
+
+const FIRST_CONSTANT: u32 = 2;
+
+#[inline]
+pub(crate) fn data_id(value: ValueId) -> DataId {
+    DataId(value.0 + FIRST_CONSTANT)
+}
+
+pub(crate) fn constant(pool: &InternPool, layouts: &mut Layouts, id: DataId) -> Data {
+    let mut writer = Writer { pool, layouts, data: Data { id, size: 0, bytes: Vec::new(), pointers: Vec::new() } };
+    let value = ValueId(id.0 - FIRST_CONSTANT);
+    match *pool.value(value) {
+        Value::String(ref text) => {
+            // The spare byte is a NUL, which lets C read a literal where it lies.
+            writer.header(text.len(), text.len() as u32 + 1);
+            writer.bytes(buffer::ELEMENTS as u32, text.as_bytes());
+        }
+        Value::Aggregate { ty, ref parts, .. } => match *pool.ty(ty) {
+            Type::Dynamic { element } => {
+                let stride = writer.layouts.of(pool, element).size;
+                writer.header(parts.len(), parts.len() as u32 * stride);
+                writer.elements(buffer::ELEMENTS as u32, element, parts);
+            }
+            _ => {
+                writer.data.size = writer.layouts.of(pool, ty).size;
+                writer.value(0, ty, Constant::Pooled(value));
+            }
+        },
+    }
+    writer.data.pointers.sort_unstable_by_key(|&(offset, _)| offset);
+    writer.data
+}
+
+struct Writer<'a> {
+    pool: &'a InternPool,
+    layouts: &'a mut Layouts,
+    data: Data,
+}
+
+impl Writer<'_> {
+    fn header(&mut self, length: usize, element_bytes: u32) {
+        self.data.size = buffer::ELEMENTS as u32 + element_bytes;
+        let length = length as i64;
+        for (offset, word) in [(buffer::COUNT, buffer::IMMORTAL), (buffer::LENGTH, length), (buffer::CAPACITY, length)]
+        {
+            self.bytes(offset as u32, &word.to_le_bytes());
+        }
+    }
+
+    /// Zeros at the end are left out, so that a large table of them takes no room in the output.
+    fn bytes(&mut self, offset: u32, bytes: &[u8]) {
+        if bytes.iter().all(|&byte| byte == 0) {
+            return;
+        }
+        let range = offset as usize..offset as usize + bytes.len();
+        if self.data.bytes.len() < range.end {
+            self.data.bytes.resize(range.end, 0);
+        }
+        self.data.bytes[range].copy_from_slice(bytes);
+    }
+
+    fn elements(&mut self, offset: u32, element: TypeId, parts: &[Constant]) {
+        let stride = self.layouts.of(self.pool, element).size;
+        for (&part, index) in parts.iter().zip(0..) {
+            self.value(offset + index * stride, element, part);
+        }
+    }
+
+    fn value(&mut self, offset: u32, ty: TypeId, constant: Constant) {
+        let pool = self.pool;
+        let layout = self.layouts.of(pool, ty);
+        let value = match constant {
+            Constant::Scalar(bits) => return self.bytes(offset, &bits.get().to_le_bytes()[..layout.size as usize]),
+            Constant::Pooled(value) => value,
+        };
+        let (None, &Value::Aggregate { variant, ref parts, .. }) = (layout.word, pool.value(value)) else {
+            let end = self.data.bytes.len().max((offset + layout.size) as usize);
+            self.data.bytes.resize(end, 0);
+            return self.data.pointers.push((offset, data_id(value)));
+        };
+        if let Some(tag) = layout.tag {
+            self.bytes(offset, &variant.to_le_bytes()[..tag.size() as usize]);
+        }
+        match (pool.definition(ty), pool.element(ty)) {
+            (Some(definition), _) => {
+                let fields = &definition.variants[variant as usize].fields;
+                for ((field, &part), number) in fields.iter().zip(parts).zip(0..) {
+                    let field_offset = self.layouts.offset(pool, ty, variant, number);
+                    self.value(offset + field_offset, field.ty, part);
+                }
+            }
+            (None, element) => self.elements(offset, element.expect("an aggregate without fields is an array"), parts),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Where the parts of a value lie in memory.
+//!
+//! Every number takes its own width. Fields are placed by rising alignment, which leaves the least padding. An enum
+//! starts with its tag, and the fields of its variants overlap. Padding holds anything, so nothing may compare it.
+
+use cerune_base::{Id, Table};
+use cerune_hir::{InternPool, Type, TypeId};
+use cerune_pir::Ty;
+
+/// The PIR type of each scalar, by its `TypeId`.
+const SCALARS: [Ty; 11] =
+    [Ty::I8, Ty::I16, Ty::I32, Ty::I64, Ty::U8, Ty::U16, Ty::U32, Ty::U64, Ty::F32, Ty::F64, Ty::U8];
+
+#[inline]
+pub(crate) fn scalar_ty(ty: TypeId) -> Ty {
+    SCALARS[ty.index()]
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// A multiple of `align`, and so also the distance between array elements.
+    pub size: u32,
+    pub align: u32,
+    /// The type of the one variable that holds a scalar, string or dynamic array. Other values live in memory.
+    pub word: Option<Ty>,
+    /// The type of the variant's number, with which an enum starts.
+    pub tag: Option<Ty>,
+    pub is_counted: bool,
+    /// Where its variants start in [`Layouts::variants`].
+    first_variant: u32,
+}
+
+impl Layout {
+    #[inline]
+    fn word(ty: Ty) -> Self {
+        let size = ty.size();
+        Self { size, align: size, word: Some(ty), tag: None, is_counted: ty == Ty::Ptr, first_variant: 0 }
+    }
+}
+
+/// The layouts of one pool's types, each worked out when first asked for.
+#[derive(Default)]
+pub struct Layouts {
+    known: Table<TypeId, Option<Layout>>,
+    /// Where the fields of each variant start in `offsets`.
+    variants: Vec<u32>,
+    offsets: Vec<u32>,
+}
+
+impl Layouts {
+    #[inline]
+    pub fn of(&mut self, pool: &InternPool, ty: TypeId) -> Layout {
+        if ty.is_scalar() {
+            return Layout::word(scalar_ty(ty));
+        }
+        match self.known.get(ty) {
+            Some(&Some(layout)) => layout,
+            _ => self.learn(pool, ty),
+        }
+    }
+
+    /// The offset of a field; a struct's variant is 0.
+    #[inline]
+    pub fn offset(&mut self, pool: &InternPool, ty: TypeId, variant: u32, field: u32) -> u32 {
+        let first_variant = self.of(pool, ty).first_variant;
+        self.offsets[(self.variants[(first_variant + variant) as usize] + field) as usize]
+    }
+
+    #[cold]
+    fn learn(&mut self, pool: &InternPool, ty: TypeId) -> Layout {
+        let layout = match *pool.ty(ty) {
+            Type::BuiltIn | Type::Dynamic { .. } => Layout::word(Ty::Ptr),
+            Type::Fixed { element, length } => {
+                let element = self.of(pool, element);
+                Layout { size: element.size * length as u32, word: None, tag: None, ..element }
+            }
+            Type::Declared { .. } => self.place_fields(pool, ty),
+        };
+        if self.known.len() <= ty.index() {
+            self.known.rows.resize(ty.index() + 1, None);
+        }
+        self.known[ty] = Some(layout);
+        layout
+    }
+
+    fn place_fields(&mut self, pool: &InternPool, ty: TypeId) -> Layout {
+        let definition = pool.definition(ty).expect("a declared type has a definition");
+        let tag = definition.is_enum.then(|| match definition.variants.len() {
+            0..=0x100 => Ty::U8,
+            0x101..=0x1_0000 => Ty::U16,
+            _ => Ty::U32,
+        });
+        let start = tag.map_or(0, Ty::size);
+        let (mut size, mut align) = (start, start.max(1));
+        // Field types take their own rows first, so that those of this type lie together.
+        let mut fields: Vec<Vec<(usize, Layout)>> = (definition.variants.iter())
+            .map(|variant| variant.fields.iter().map(|field| self.of(pool, field.ty)).enumerate().collect())
+            .collect();
+        let first_variant = self.variants.len() as u32;
+        for fields in &mut fields {
+            let first_field = self.offsets.len();
+            self.variants.push(first_field as u32);
+            self.offsets.resize(first_field + fields.len(), 0);
+            fields.sort_by_key(|(_, field)| field.align);
+            let mut end = start;
+            for &(number, field) in &*fields {
+                let offset = end.next_multiple_of(field.align);
+                self.offsets[first_field + number] = offset;
+                end = offset + field.size;
+                align = align.max(field.align);
+            }
+            size = size.max(end);
+        }
+        let size = size.next_multiple_of(align);
+        Layout { size, align, word: None, tag, is_counted: definition.is_counted, first_variant }
+    }
+}
