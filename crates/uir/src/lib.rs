@@ -1,1 +1,17 @@
 //! Cerune's untyped IR, the unit of incremental work.
+//!
+//! One [`File`] is made from one source file and needs no other. Local names are resolved, sugar that needs no types
+//! is gone, and spans count from the start of their declaration, so that an edit elsewhere changes nothing in it.
+//!
+//! Whoever makes a `File` reports what the grammar forbids: bad text, syntax and nesting, a late `import`, `pub` on a
+//! statement, an empty struct, enum or match, a zero or suffixed length, misplaced `infer`, and assignment or `&` on
+//! what is no place. All else is left to semantic analysis, even a repeated name or a stray `break`, because a generic
+//! function with no instance may hold such faults.
+
+mod file;
+mod node;
+mod run;
+
+pub use file::*;
+pub use node::*;
+pub use run::Run;

@@ -1,0 +1,200 @@
+//! A file's imports and declarations, and the arrays that hold their parts.
+
+use std::ops::Index;
+
+use cerune_base::{Lists, Span, Symbol, Table, id};
+
+use crate::{Arm, Build, BuildId, FieldPattern, FieldValue, Loop, LoopId, Match, MatchId};
+use crate::{Node, NodeId, Path, PathId, Pattern, Run};
+
+#[derive(Debug, Default)]
+pub struct File {
+    pub imports: Vec<Import>,
+    /// In source order. All top-level statements together are one more, which comes last.
+    pub decls: Vec<Decl>,
+    /// Whether the text holds the token `import` or `pub`.
+    pub is_modular: bool,
+    /// Whether recovery from a syntax error skipped text that may have declared something.
+    pub has_lost_decls: bool,
+    /// The extensions that syntax alone reveals, in source order. Semantic analysis finds the others.
+    pub extensions: Vec<Extension>,
+
+    /// A child comes before its parent.
+    pub nodes: Table<NodeId, Node>,
+    /// An expression's span takes in the grouping parentheses around it, and a statement's its `;`.
+    pub spans: Table<NodeId, Span>,
+    pub lists: Lists<NodeId>,
+    pub paths: Table<PathId, Path>,
+    pub builds: Table<BuildId, Build>,
+    pub loops: Table<LoopId, Loop>,
+    pub matches: Table<MatchId, Match>,
+    /// The decoded text of every string literal, end to end.
+    pub strings: String,
+
+    pub names: Vec<Name>,
+    pub locals: Vec<Local>,
+    pub generics: Vec<Generic>,
+    pub variants: Vec<Variant>,
+    pub fields: Vec<Field>,
+    pub field_values: Vec<FieldValue>,
+    pub arms: Vec<Arm>,
+    pub patterns: Vec<Pattern>,
+    pub field_patterns: Vec<FieldPattern>,
+}
+
+macro_rules! index_by_run {
+    ($($row:ty => $($rows:ident).+,)*) => {$(
+        impl Index<Run<$row>> for File {
+            type Output = [$row];
+
+            #[inline]
+            fn index(&self, run: Run<$row>) -> &[$row] {
+                &self.$($rows).+[run.range()]
+            }
+        }
+    )*};
+}
+
+index_by_run! {
+    Node => nodes.rows,
+    Name => names,
+    Local => locals,
+    Generic => generics,
+    Variant => variants,
+    Field => fields,
+    FieldValue => field_values,
+    Arm => arms,
+    Pattern => patterns,
+    FieldPattern => field_patterns,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Name {
+    pub symbol: Symbol,
+    pub span: Span,
+}
+
+/// Its spans count from the start of the file.
+#[derive(Clone, Debug)]
+pub struct Import {
+    pub path: Box<str>,
+    pub path_span: Span,
+    pub alias: Name,
+    /// From `import` through `;`.
+    pub span: Span,
+}
+
+/// A use of something that v0.2 lacks. Its span counts from the start of the file.
+#[derive(Clone, Copy, Debug)]
+pub struct Extension {
+    /// A noun phrase that fits "… is an extension", such as "a block comment".
+    pub name: &'static str,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Decl {
+    /// A test is named by its string, and the top-level statements by the empty name.
+    pub name: Name,
+    pub kind: DeclKind,
+    pub is_public: bool,
+    /// Whether a syntax error was reported within it. Then what seems to be missing from it is no further error.
+    pub has_errors: bool,
+    /// From its first token, `pub` included, through its last, in the file. Its other spans count from `span.start`.
+    pub span: Span,
+    /// The comment lines directly above it, in the file; empty if there are none.
+    pub doc: Span,
+    pub generics: Run<Generic>,
+    /// A [`LocalId`] counts from the first of these. The parameters come first, in order.
+    pub locals: Run<Local>,
+    pub nodes: Run<Node>,
+    /// Of the text that its users depend on: a function up to its body, and the whole of anything else.
+    pub signature_hash: u64,
+    /// Of all the text in `span`.
+    pub body_hash: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum DeclKind {
+    /// `result` is `NONE` for `void`, and `body` is `NONE` for an `extern fn`.
+    Function {
+        linkage: Linkage,
+        params: u32,
+        result: NodeId,
+        body: NodeId,
+    },
+    /// A struct has exactly one variant, named like itself.
+    Type {
+        is_enum: bool,
+        is_opaque: bool,
+        variants: Run<Variant>,
+    },
+    Constant {
+        ty: NodeId,
+        value: NodeId,
+    },
+    Test {
+        body: NodeId,
+    },
+    TopLevel {
+        body: NodeId,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Internal,
+    Export,
+    Extern,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Generic {
+    pub name: Name,
+    /// `const N: i64`.
+    pub is_length: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Variant {
+    pub name: Name,
+    pub fields: Run<Field>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub name: Name,
+    pub ty: NodeId,
+    /// Or `NONE`.
+    pub default: NodeId,
+}
+
+id! {
+    /// A parameter or variable, counted within its declaration.
+    pub LocalId
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Local {
+    pub name: Name,
+    pub kind: LocalKind,
+    /// `mut` or `inout`.
+    pub is_writable: bool,
+    /// Its written type; `NONE` for `infer`, for none at all, and in a pattern.
+    pub annotation: NodeId,
+    /// The earlier local of the same name and scope, which is an error; or `NONE`.
+    pub redeclares: LocalId,
+    /// Where its scope ends.
+    pub scope_end: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LocalKind {
+    Parameter,
+    Variable,
+    /// The element of a for-in.
+    Element,
+    /// The index of a for-in, or the counter of a range.
+    Counter,
+    Pattern,
+}

@@ -1,0 +1,312 @@
+//! Types, expressions and statements.
+//!
+//! Invariant: the nesting limit bounds the depth of the tree, prefix and postfix chains included, except along the
+//! left operands of `Binary`, where a chain may have any length. `else if` is flat.
+
+use cerune_base::{List, Span, Symbol, id, named_enum};
+
+use crate::{LocalId, Name, Run};
+
+id!(pub NodeId);
+id!(pub PathId);
+id!(pub BuildId);
+id!(pub LoopId);
+id!(pub MatchId);
+
+/// A *place* is a `Local`, or a `Path` that should have been one, under any number of `Field` and `Index` nodes.
+/// Where it is assigned or follows `&`, the span of each `Index` is its `[…]` alone.
+#[derive(Clone, Copy, Debug)]
+pub enum Node {
+    /// Stands for a type, expression or statement whose syntax error has been reported.
+    Error,
+
+    /// An unqualified primitive name, as a type.
+    Primitive(Primitive),
+    /// `length` is an `Int` or a `Path`.
+    FixedType {
+        element: NodeId,
+        length: NodeId,
+    },
+    DynamicType {
+        element: NodeId,
+    },
+    /// Any other type, a length, or a value that is not a local: a constant, a length parameter or a bare variant.
+    Path(PathId),
+
+    /// `value` is the low and the high half. `is_huge` says that it needs more than 64 bits. A byte is a `u8`.
+    Int {
+        value: [u32; 2],
+        suffix: Option<Primitive>,
+        is_huge: bool,
+    },
+    /// `digits` is the source text without its suffix, which is rounded once its type is known.
+    Float {
+        digits: Span,
+        suffix: Option<Primitive>,
+    },
+    Bool(bool),
+    /// A range of [`crate::File::strings`].
+    String(Span),
+    /// An f-string: its text as `String`s, and its holes.
+    Format {
+        parts: List,
+    },
+    Local(LocalId),
+    Field {
+        base: NodeId,
+        name: Symbol,
+    },
+    Index {
+        base: NodeId,
+        index: NodeId,
+    },
+    Unary {
+        op: UnaryOp,
+        operand: NodeId,
+    },
+    Binary {
+        op: BinaryOp,
+        lhs: NodeId,
+        rhs: NodeId,
+    },
+    /// `T(operand)` is a `Cast::Convert` to a `Primitive`.
+    Convert {
+        cast: Cast,
+        target: NodeId,
+        operand: NodeId,
+    },
+    /// May be empty.
+    Array {
+        elements: List,
+    },
+    /// `[value; length]`, with a length as in a type.
+    Repeat {
+        value: NodeId,
+        length: NodeId,
+    },
+    Build {
+        path: PathId,
+        parts: BuildId,
+    },
+    /// Built-ins, `panic` and `assert` too. A callee is never a local.
+    Call {
+        callee: PathId,
+        args: List,
+    },
+    /// `&place`, only as an argument.
+    Inout {
+        place: NodeId,
+    },
+    Try {
+        operand: NodeId,
+    },
+
+    // As statements these two have `Block`s for bodies, and as expressions they have expressions.
+    /// `branches` holds condition, body, condition, body and so on. `otherwise` may be `NONE` in a statement.
+    If {
+        branches: List,
+        otherwise: NodeId,
+    },
+    Match {
+        subject: NodeId,
+        arms: MatchId,
+    },
+
+    /// A body, or a three-part `for`: its start and then its `Loop`.
+    Block {
+        statements: List,
+    },
+    Let {
+        local: LocalId,
+        value: NodeId,
+    },
+    Assign {
+        place: NodeId,
+        value: NodeId,
+    },
+    /// `place op= value`. Its span ends with `value`.
+    Update {
+        op: BinaryOp,
+        place: NodeId,
+        value: NodeId,
+    },
+    /// A `Call`, or a `Try`, and `;`.
+    Perform {
+        call: NodeId,
+    },
+    /// `_ = value;` where no local is named `_`.
+    Discard {
+        value: NodeId,
+    },
+    Print {
+        value: NodeId,
+    },
+    Flush,
+    /// `value` may be `NONE`.
+    Return {
+        value: NodeId,
+    },
+    Loop {
+        head: LoopId,
+        body: NodeId,
+    },
+    Break,
+    Continue,
+}
+const _: () = assert!(size_of::<Node>() == 12);
+
+/// `a::b::c`, with the generic arguments of a call, construction or type.
+#[derive(Clone, Copy, Debug)]
+pub struct Path {
+    /// At least one.
+    pub names: Run<Name>,
+    /// Types, `Int`s, and `Path`s that may be either. Empty if none are written.
+    pub args: List,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Build {
+    /// `..base`, or `NONE`.
+    pub base: NodeId,
+    pub fields: Run<FieldValue>,
+}
+
+/// The short form `x` is `x: x`, with one span for both.
+#[derive(Clone, Copy, Debug)]
+pub struct FieldValue {
+    pub name: Name,
+    pub value: NodeId,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Loop {
+    /// `update` is the assignment of a three-part `for`, and `NONE` for `while`.
+    While {
+        condition: NodeId,
+        update: NodeId,
+    },
+    Range {
+        local: LocalId,
+        low: NodeId,
+        high: NodeId,
+        is_inclusive: bool,
+    },
+    /// `index` may be `NONE`.
+    Each {
+        index: LocalId,
+        element: LocalId,
+        subject: NodeId,
+    },
+}
+
+pub type Match = Run<Arm>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Arm {
+    /// The alternatives; at least one.
+    pub patterns: Run<Pattern>,
+    /// Or `NONE`.
+    pub guard: NodeId,
+    pub body: NodeId,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Pattern {
+    pub kind: PatternKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum PatternKind {
+    Wildcard,
+    /// A literal, a negated one, `Error`, or a `Path` with no braces: a constant or a variant. Never a `Local`.
+    Value(NodeId),
+    /// `low..=high`, each as in `Value`.
+    Range {
+        low: NodeId,
+        high: NodeId,
+    },
+    /// With braces. `has_rest` is the final `..`.
+    Variant {
+        path: PathId,
+        fields: Run<FieldPattern>,
+        has_rest: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FieldPattern {
+    pub name: Name,
+    /// `NONE` for `name: _`.
+    pub local: LocalId,
+}
+
+named_enum! {
+    pub enum Primitive {
+        I8 = "i8",
+        I16 = "i16",
+        I32 = "i32",
+        I64 = "i64",
+        U8 = "u8",
+        U16 = "u16",
+        U32 = "u32",
+        U64 = "u64",
+        F32 = "f32",
+        F64 = "f64",
+        Bool = "bool",
+        String = "string",
+    }
+}
+
+named_enum! {
+    pub enum UnaryOp {
+        Negate = "-",
+        Not = "!",
+        Complement = "~",
+    }
+}
+
+named_enum! {
+    pub enum BinaryOp {
+        Add = "+",
+        Sub = "-",
+        Mul = "*",
+        Div = "/",
+        Rem = "%",
+        BitAnd = "&",
+        BitOr = "|",
+        BitXor = "^",
+        Shl = "<<",
+        Shr = ">>",
+        WrappingAdd = "+%",
+        WrappingSub = "-%",
+        WrappingMul = "*%",
+        WrappingShl = "<<%",
+        Eq = "==",
+        Ne = "!=",
+        Lt = "<",
+        Le = "<=",
+        Gt = ">",
+        Ge = ">=",
+        And = "&&",
+        Or = "||",
+    }
+}
+
+named_enum! {
+    pub enum Cast {
+        Convert = "convert",
+        Trunc = "trunc",
+        Floor = "floor",
+        Ceil = "ceil",
+        Round = "round",
+        RoundTiesEven = "round_ties_even",
+        SaturatingTrunc = "saturating_trunc",
+        SaturatingFloor = "saturating_floor",
+        SaturatingCeil = "saturating_ceil",
+        SaturatingRound = "saturating_round",
+        SaturatingRoundTiesEven = "saturating_round_ties_even",
+        Wrap = "wrap",
+        Nearest = "nearest",
+    }
+}
