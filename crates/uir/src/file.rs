@@ -1,6 +1,7 @@
 //! A file's imports and declarations, and the arrays that hold their parts.
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use cerune_base::{Lists, Span, Symbol, Table, id};
 
@@ -18,7 +19,11 @@ pub struct File {
     pub has_lost_decls: bool,
     /// The extensions that syntax alone reveals, in source order. Semantic analysis finds the others.
     pub extensions: Vec<Extension>,
+}
 
+/// The arrays behind one or more declarations. A long file has several, so that workers can make them apart.
+#[derive(Debug, Default)]
+pub struct Code {
     /// A child comes before its parent.
     pub nodes: Table<NodeId, Node>,
     /// An expression's span takes in the grouping parentheses around it, and a statement's its `;`.
@@ -44,7 +49,7 @@ pub struct File {
 
 macro_rules! index_by_run {
     ($($row:ty => $($rows:ident).+,)*) => {$(
-        impl Index<Run<$row>> for File {
+        impl Index<Run<$row>> for Code {
             type Output = [$row];
 
             #[inline]
@@ -97,6 +102,8 @@ pub struct Decl {
     /// A test is named by its string, and the top-level statements by the empty name.
     pub name: Name,
     pub kind: DeclKind,
+    /// What its ids and runs index.
+    pub code: Arc<Code>,
     pub is_public: bool,
     /// Whether a syntax error was reported within it. Then what seems to be missing from it is no further error.
     pub has_errors: bool,

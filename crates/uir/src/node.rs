@@ -45,7 +45,7 @@ pub enum Node {
         suffix: Option<Primitive>,
     },
     Bool(bool),
-    /// A range of [`crate::File::strings`].
+    /// A range of [`crate::Code::strings`].
     String(Span),
     /// An f-string: its text as `String`s, and its holes.
     Format {

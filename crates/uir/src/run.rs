@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-/// Names consecutive rows of the one array of `T` in a [`crate::File`]: `&file[run]`.
+/// Names consecutive rows of the one array of `T` in a [`crate::Code`]: `&code[run]`.
 #[derive(Debug)]
 pub struct Run<T> {
     pub start: u32,
