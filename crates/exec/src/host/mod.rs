@@ -1,0 +1,40 @@
+//! All that a running program can reach of the world. Nothing here knows how an executor holds values.
+
+mod input;
+mod output;
+mod sandbox;
+
+use std::io::{self, IsTerminal, Read, Write};
+
+pub use input::Input;
+pub use output::Output;
+pub use sandbox::FileRoot;
+
+pub struct Host<'io> {
+    pub arguments: Vec<String>,
+    pub input: Input<'io>,
+    pub output: Output<'io>,
+    /// Not buffered.
+    pub errors: Box<dyn Write + Send + 'io>,
+    /// Without one, every file operation stops.
+    pub file_root: Option<FileRoot>,
+}
+
+impl<'io> Host<'io> {
+    /// A host with no arguments and no files.
+    pub fn new(
+        input: impl Read + Send + 'io,
+        output: impl Write + Send + 'io,
+        errors: impl Write + Send + 'io,
+    ) -> Self {
+        let (input, output, errors) = (Input::new(input), Output::new(output), Box::new(errors));
+        Self { arguments: Vec::new(), input, output, errors, file_root: None }
+    }
+
+    /// The standard streams of this process.
+    pub fn standard() -> Self {
+        let mut host = Self::new(io::stdin(), io::stdout(), io::stderr());
+        host.output.flushes_lines = io::stdout().is_terminal();
+        host
+    }
+}
