@@ -1,0 +1,166 @@
+//! The functions that the HIR and MIR executors replace with Rust.
+
+crate::bundled_functions! {
+    /// Every bundled function that uses raw memory or the OS is one of these, or is reached only through one.
+    ///
+    /// Those of `std:` do what `docs/library.md` says. Each checks its arguments first, and charges the budgets.
+    /// An `i64` result that can fail is then an [`OsError`].
+    pub enum HostFn {
+        /// `<T>(inout values: [T], value: T)`.
+        Push = ("std:array", "push"),
+        /// `<T>(inout values: [T]) -> T`.
+        Pop = ("std:array", "pop"),
+        /// `<T>(inout values: [T], index: i64, value: T)`.
+        Insert = ("std:array", "insert"),
+        /// `<T>(inout values: [T], index: i64) -> T`.
+        Remove = ("std:array", "remove"),
+        /// `<T>(inout values: [T], more: [T])`.
+        Extend = ("std:array", "extend"),
+        /// `<T>(inout values: [T], length: i64)`.
+        Truncate = ("std:array", "truncate"),
+        /// `<T>(inout values: [T], extra: i64)`: charges no budget.
+        Reserve = ("std:array", "reserve"),
+        /// `<T>(inout values: [T], first: i64, second: i64)`.
+        Swap = ("std:array", "swap"),
+        /// `<T>(inout values: [T])`.
+        Reverse = ("std:array", "reverse"),
+        /// `<T>(inout values: [T])`: numbers or strings; stable, NaN last, the zeros equal.
+        Sort = ("std:array", "sort"),
+        /// `<K>(keys: [K]) -> [i64]`.
+        Order = ("std:array", "order"),
+
+        /// `(text: string, start: i64, end: i64) -> string`: the range is checked first, then the boundaries.
+        Slice = ("std:text", "slice"),
+        /// `(text: string, needle: string, from: i64) -> i64`, private: the first offset from `from` at which the bytes
+        /// of `needle` lie, or -1. `from` is from 0 to the length, and may be inside a character.
+        Search = ("std:text", "search"),
+        /// `(text: string, prefix: string) -> bool`.
+        StartsWith = ("std:text", "starts_with"),
+        /// `(text: string, suffix: string) -> bool`.
+        EndsWith = ("std:text", "ends_with"),
+        /// `(text: string) -> [u8]`.
+        ToBytes = ("std:text", "to_bytes"),
+        /// `(bytes: [u8]) -> Option<string>`.
+        FromBytes = ("std:text", "from_bytes"),
+        /// `(code: u32) -> Option<string>`.
+        FromChar = ("std:text", "from_char"),
+        /// `(value: f64, digits: i64) -> string`: exact, ties to even. Negative `digits` are `array-length-out-of-range`.
+        Fixed = ("std:text", "fixed"),
+
+        // All that follow are input or output, which a constant may not reach.
+        /// `(text: string)`: to standard output, buffered as `print` is.
+        Write = ("std:io", "write"),
+        /// `(bytes: [u8])`: likewise.
+        WriteBytes = ("std:io", "write_bytes"),
+        /// `(text: string)`: flushes standard output, then writes to standard error and ignores a failure.
+        WriteError = ("std:io", "write_error"),
+        /// `(code: u8)`.
+        Exit = ("std:process", "exit"),
+        /// `() -> i64`.
+        NowNs = ("std:time", "now_ns"),
+
+        /// `(record: string)`: flushes, writes `cerune: RECORD ORIGIN` for the user's call, and ends with status 1.
+        Fail = ("rt:stop", "fail"),
+        /// `()`: turns both budgets off, so that a record can be put together.
+        LiftBudgets = ("rt:budget", "lift"),
+        /// `() -> i64`: the bytes that the string budget has left; the greatest `i64` without one.
+        StringRoom = ("rt:budget", "string_room"),
+        /// `() -> i64`: likewise for arrays.
+        ArrayRoom = ("rt:budget", "array_room"),
+
+        /// `() -> i64`. An executor checks the arguments itself, before it starts.
+        ArgumentCount = ("rt:arguments", "count"),
+        /// `(index: i64) -> i64`, in bytes. The index is valid.
+        ArgumentLength = ("rt:arguments", "length"),
+        /// `(index: i64) -> string`. The index is valid.
+        ArgumentText = ("rt:arguments", "text"),
+
+        // Bytes that were read wait in the queue of their `Source`, uncharged, until they are taken.
+        /// `(limit: i64) -> i64`: reads standard input until its queue holds an LF or `limit` bytes, or input ends, after
+        /// which it never reads again. Gives the length through the first LF, or else of the queue, but at most
+        /// `limit`. It flushes standard output before it waits.
+        QueueLine = ("rt:input", "queue_line"),
+        /// `(limit: i64) -> i64`: the same, with no regard for LF.
+        QueueAll = ("rt:input", "queue_all"),
+        /// `(handle: i64, limit: i64) -> i64`: empties the file queue, then fills it from the file, to its end or to
+        /// `limit` bytes. Gives their number.
+        QueueFile = ("rt:input", "queue_file"),
+        /// `(source: u64, count: i64) -> Option<string>`: takes that many bytes; `None` unless they are UTF-8.
+        TakeText = ("rt:input", "take_text"),
+        /// `(source: u64, count: i64) -> [u8]`.
+        TakeBytes = ("rt:input", "take_bytes"),
+
+        // In a sandbox a path is relative to `--file-root`, and one that leaves it is `OutsideRoot`.
+        /// `() -> bool`: whether there is a `--file-root`.
+        HasRoot = ("rt:files", "has_root"),
+        /// `() -> bool`: whether `std:file` may be used, which in a sandbox is `HasRoot`.
+        HasPaths = ("rt:files", "has_paths"),
+        /// `(path: string, mode: i64) -> i64`: a handle, for an [`OpenMode`].
+        Open = ("rt:files", "open"),
+        /// `<S>(handle: i64, data: S, from: i64) -> i64`: one write of a string or `[u8]`, from that offset on.
+        /// Gives the bytes written.
+        WriteFile = ("rt:files", "write"),
+        /// `(handle: i64) -> i64`: 0.
+        Close = ("rt:files", "close"),
+        /// `(from: string, to: string) -> i64`: 0. Renames a file over `to`, whose permissions it takes if it exists.
+        Replace = ("rt:files", "replace"),
+        /// `(path: string) -> i64`: 0. Removes a file, a link or an empty directory.
+        RemovePath = ("rt:files", "remove"),
+        /// `(path: string) -> i64`: 0. Makes one directory.
+        MakeDir = ("rt:files", "make_dir"),
+        /// `(path: string) -> i64`: a [`PathKind`], following links.
+        Kind = ("rt:files", "kind"),
+        /// `(path: string) -> i64`: replaces the file queue with the directory's names, in any order, without `.` and
+        /// `..`, each followed by a NUL. Gives the number of bytes.
+        QueueNames = ("rt:files", "queue_names"),
+    }
+}
+
+impl HostFn {
+    pub const fn is_input_or_output(self) -> bool {
+        self as u8 >= Self::Write as u8
+    }
+}
+
+/// Why an operation failed, as in `rt/codes.ceru`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OsError {
+    Other = -1,
+    NotFound = -2,
+    Exists = -3,
+    Denied = -4,
+    NotDirectory = -5,
+    IsDirectory = -6,
+    NotEmpty = -7,
+    NoSpace = -8,
+    BrokenPipe = -9,
+    /// A link, directory, device or FIFO, where only a regular file will do.
+    NotRegular = -10,
+    /// Too long, or with a NUL.
+    InvalidPath = -11,
+    OutsideRoot = -12,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OpenMode {
+    Read = 0,
+    /// Only if nothing is there; mode 0666 less the umask.
+    Create = 1,
+    /// A regular file directly in the root, following no link and never blocking; otherwise `NotRegular`.
+    ReadInRoot = 2,
+    CreateInRoot = 3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PathKind {
+    File = 0,
+    Directory = 1,
+    Other = 2,
+}
+
+/// A queue of bytes that were read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    StandardInput = 0,
+    File = 1,
+}

@@ -1,0 +1,14 @@
+//! The `build_option`s through which compile flags reach bundled code. None of them need be read.
+
+/// `bool`, false by default: `--heap-stats`.
+pub const HEAP_STATS: &str = "cerune.heap_stats";
+/// `i64`, -1 (none) by default: `--string-heap-limit`.
+pub const STRING_HEAP_LIMIT: &str = "cerune.string_heap_limit";
+/// `i64`, -1 (none) by default: `--array-heap-limit`.
+pub const ARRAY_HEAP_LIMIT: &str = "cerune.array_heap_limit";
+/// `i64`: `--call-depth-limit`. Only [`crate::Runtime::Enter`] reads it.
+pub const CALL_DEPTH_LIMIT: &str = "cerune.call_depth_limit";
+/// `i64`, 4096 by default: `--argument-count-limit`.
+pub const ARGUMENT_COUNT_LIMIT: &str = "cerune.argument_count_limit";
+/// `i64`, 1048576 by default: `--argument-byte-limit`.
+pub const ARGUMENT_BYTE_LIMIT: &str = "cerune.argument_byte_limit";

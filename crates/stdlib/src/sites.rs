@@ -1,0 +1,75 @@
+//! The table from node numbers to source positions, which `rt/sites.ceru` scans once, at a stop.
+//!
+//! Every number is an unsigned LEB128 varint, and a *blob* is its length and then its bytes.
+//!
+//! ```text
+//! table    = blob(function*) file*
+//! function = first_node file_index start blob(row*)
+//! row      = node start length
+//! file     = number blob(relative_name) blob(event*)
+//! event    = gap * 2 + kind
+//! ```
+//!
+//! A row counts its node from `first_node` and its start from the function's, so edits elsewhere leave it valid.
+//! Functions come by rising `first_node`; rows in any order. `file_index` counts the table's files from 0.
+//! An event is a byte of the file, `gap` after the last one (or after 0): an LF if `kind` is 0, and otherwise a byte
+//! that takes no column. A node with no row is shown as `origin=host`.
+
+use cerune_base::{SourceFile, Span};
+
+/// Appends the row of a function's `node`, whose `span` counts from the function's start.
+#[inline]
+pub fn write_row(rows: &mut Vec<u8>, node: u32, span: Span) {
+    write_number(rows, node);
+    write_number(rows, span.start);
+    write_number(rows, span.end - span.start);
+}
+
+pub fn write_function(functions: &mut Vec<u8>, first_node: u32, file_index: u32, start: u32, rows: &[u8]) {
+    write_number(functions, first_node);
+    write_number(functions, file_index);
+    write_number(functions, start);
+    write_blob(functions, rows);
+}
+
+/// Appends a file, after the blob of functions.
+pub fn write_file(table: &mut Vec<u8>, file: &SourceFile) {
+    write_number(table, file.number);
+    write_blob(table, file.relative_name.as_bytes());
+    write_blob(table, &events(file.text.as_str()));
+}
+
+pub fn write_blob(table: &mut Vec<u8>, bytes: &[u8]) {
+    write_number(table, bytes.len() as u32);
+    table.extend_from_slice(bytes);
+}
+
+fn events(text: &str) -> Vec<u8> {
+    let mut events = Vec::with_capacity(text.len() / 24);
+    let mut last = 0;
+    let mut add = |at: usize, takes_no_column: bool| {
+        write_number(&mut events, ((at - last) * 2) as u32 + u32::from(takes_no_column));
+        last = at;
+    };
+    if text.is_ascii() {
+        memchr::memchr_iter(b'\n', text.as_bytes()).for_each(|at| add(at, false));
+        return events;
+    }
+    for (at, byte) in text.bytes().enumerate() {
+        if byte == b'\n' {
+            add(at, false);
+        } else if !text.is_char_boundary(at) || (at == 0 && text.starts_with('\u{feff}')) {
+            add(at, true);
+        }
+    }
+    events
+}
+
+#[inline]
+fn write_number(bytes: &mut Vec<u8>, mut number: u32) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
