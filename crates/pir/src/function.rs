@@ -4,9 +4,10 @@
 //! - `insts` is a run of blocks, each a `Label` up to a terminator. The first is the entry, and nothing jumps to it.
 //! - Every block can be reached, and control flow is reducible.
 //! - A jump goes backward only to the head of a loop, and the blocks of a loop lie together after their head.
+//!   Among them may lie ways out that only the loop leads to, such as the block that ends in a `break`.
 //! - A variable is assigned on every path to each of its uses.
 
-use cerune_base::{FuncId, Lists, Symbol, Table};
+use cerune_base::{FuncId, List, Lists, Symbol, Table};
 
 use crate::{BlockId, ConstId, Inlined, Inst, Operand, OperandKind, Origin, SlotId, Ty, Var};
 
@@ -148,6 +149,12 @@ impl Function {
     pub fn each_operand(&self, mut inst: Inst, mut visit: impl FnMut(Operand)) {
         inst.each_inline_operand(|operand| visit(*operand));
         self.operands[inst.operand_list()].iter().copied().for_each(visit);
+    }
+
+    /// The predecessors and values of an [`Inst::Phi`].
+    #[inline]
+    pub fn phi_inputs(&self, incoming: List) -> impl Iterator<Item = (BlockId, Operand)> + Clone {
+        self.operands[incoming].as_chunks().0.iter().map(|&[from, value]| (from.as_block(), value))
     }
 
     /// Visits the blocks that `inst` may go to, with repeats.

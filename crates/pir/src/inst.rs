@@ -137,6 +137,17 @@ impl Operand {
         if self.0 & 7 == 0 { Some(Var(self.0 >> Self::TAG_BITS)) } else { None }
     }
 
+    /// How a phi names a predecessor.
+    #[inline]
+    pub const fn block(block: BlockId) -> Self {
+        Self::tagged(1, block.0)
+    }
+
+    #[inline]
+    pub const fn as_block(self) -> BlockId {
+        BlockId(self.0 >> Self::TAG_BITS)
+    }
+
     /// This operand, unless it is `NONE`.
     #[inline]
     pub fn get(self) -> Option<Self> {

@@ -4,12 +4,18 @@
 //! checks. It knows nothing of strings or enums, and is the same for every target but for the bodies of `rt:os`.
 
 pub mod abi;
+mod cfg;
 mod function;
 mod inst;
 mod origin;
 mod program;
+mod text;
+mod verify;
 
+pub use cfg::*;
 pub use function::*;
 pub use inst::*;
 pub use origin::*;
 pub use program::*;
+pub use text::*;
+pub use verify::*;

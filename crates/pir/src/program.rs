@@ -62,6 +62,14 @@ impl Image {
         Self { platform, functions, data, entry, stop, numbering, function_positions, data_positions }
     }
 
+    pub fn has_function(&self, func: FuncId) -> bool {
+        self.function_positions.contains_key(&func)
+    }
+
+    pub fn has_data(&self, data: DataId) -> bool {
+        self.data_positions.contains_key(&data)
+    }
+
     #[inline]
     pub fn function_position(&self, func: FuncId) -> usize {
         self.function_positions[&func] as usize
