@@ -3,12 +3,14 @@
 //! HIR settles all of the language's meaning: no later stage infers a type or decides a rule again.
 
 mod body;
+mod moves;
 mod ops;
 mod pool;
 mod program;
 mod types;
 
 pub use body::*;
+pub use moves::*;
 pub use ops::*;
 pub use pool::*;
 pub use program::*;
