@@ -104,10 +104,14 @@ impl SourceText {
         })
     }
 
+    /// The line that holds `offset`, from 1.
+    pub fn line(&self, offset: u32) -> u32 {
+        self.line_starts().partition_point(|&start| start <= offset).max(1) as u32
+    }
+
     pub fn position(&self, offset: u32) -> Position {
-        let starts = self.line_starts();
-        let line = starts.partition_point(|&start| start <= offset).max(1);
-        let before = self.text.get(starts[line - 1] as usize..offset as usize).unwrap_or("");
-        Position { line: line as u32, column: before.chars().count() as u32 + 1 }
+        let line = self.line(offset);
+        let before = self.text.get(self.line_starts()[line as usize - 1] as usize..offset as usize).unwrap_or("");
+        Position { line, column: before.chars().count() as u32 + 1 }
     }
 }
