@@ -1,0 +1,39 @@
+//! Writes output files whole or not at all.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileMode {
+    Data,
+    Executable,
+}
+
+/// Replaces `path` by renaming a finished file over it, so that a reader, a running program or a kill never meets
+/// half of one. A link is followed, and a device or pipe is written in place.
+pub fn write_file(path: &Path, bytes: &[u8], mode: FileMode) -> Result<()> {
+    let write = || match fs::metadata(path) {
+        Ok(existing) if !existing.is_file() => fs::OpenOptions::new().write(true).open(path)?.write_all(bytes),
+        Ok(_) => replace(&fs::canonicalize(path)?, bytes, mode),
+        Err(_) => replace(path, bytes, mode),
+    };
+    write().map_err(|cause| Error::io("write", path, &cause))
+}
+
+fn replace(path: &Path, bytes: &[u8], mode: FileMode) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let mut options = fs::OpenOptions::new();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if mode == FileMode::Executable { 0o777 } else { 0o666 });
+    #[cfg(not(unix))]
+    let _ = mode;
+    let (mut file, draft) = tempfile::Builder::new().prefix(".cerune-").make_in(folder, |draft| options.open(draft))?.into_parts();
+    file.write_all(bytes)?;
+    // Closed first: a file that is open for writing cannot be started.
+    drop(file);
+    Ok(draft.persist(path)?)
+}

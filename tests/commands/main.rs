@@ -1,0 +1,3 @@
+//! Tests of the `cerune` command as a user calls it.
+
+pub mod support;

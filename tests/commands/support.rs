@@ -1,0 +1,156 @@
+//! Runs the `cerune` command and outside tools in throwaway folders.
+
+use std::fs;
+use std::io::{Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use cerune::route::{Route, find_tool};
+use wait_timeout::ChildExt;
+
+pub const CERUNE: &str = env!("CARGO_BIN_EXE_cerune");
+
+/// Only there so that a hang fails one test; nothing is timed.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Ran {
+    /// -1 after a signal.
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    /// The output of a run that must have succeeded.
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert_eq!(self.status, 0, "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    /// The message of a run that must have failed cleanly.
+    #[track_caller]
+    pub fn failure(self) -> String {
+        assert_eq!(self.status, 1, "{}{}", self.stdout, self.stderr);
+        assert!(!self.stderr.contains("internal error"), "{}", self.stderr);
+        self.stderr
+    }
+}
+
+pub fn run(command: &mut Command) -> Ran {
+    run_with_input(command, b"")
+}
+
+pub fn run_with_input(command: &mut Command, input: &[u8]) -> Ran {
+    let [mut stdin, stdout, stderr] = [(); 3].map(|()| tempfile::tempfile().unwrap());
+    stdin.write_all(input).unwrap();
+    stdin.rewind().unwrap();
+    command.stdin(stdin).stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
+    let mut child = command.spawn().unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
+    let Some(status) = child.wait_timeout(PATIENCE).unwrap() else {
+        child.kill().and_then(|()| child.wait()).unwrap();
+        panic!("{command:?} hangs");
+    };
+    let [stdout, stderr] = [stdout, stderr].map(|mut file| {
+        let mut bytes = Vec::new();
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).unwrap();
+        String::from_utf8_lossy(&bytes).into_owned()
+    });
+    Ran { status: status.code().unwrap_or(-1), stdout, stderr }
+}
+
+pub struct Folder {
+    path: PathBuf,
+    _removed_on_drop: tempfile::TempDir,
+}
+
+impl Default for Folder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Folder {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { path: folder.path().canonicalize().unwrap(), _removed_on_drop: folder }
+    }
+
+    /// A folder that holds `main.ceru`.
+    pub fn with_main(text: impl AsRef<[u8]>) -> Self {
+        let folder = Self::new();
+        folder.write("main.ceru", text);
+        folder
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn join(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        let path = self.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.join(name)).unwrap()
+    }
+
+    /// A command that starts in this folder.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, words: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(words).current_dir(&self.path);
+        command
+    }
+
+    pub fn cerune(&self, words: &[&str]) -> Ran {
+        run(&mut self.command(CERUNE, words))
+    }
+
+    /// Runs a program that lies in this folder.
+    pub fn start(&self, program: &str, words: &[&str]) -> Ran {
+        run(&mut self.command(self.join(program), words))
+    }
+}
+
+/// A path within the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Every `.ceru` file below `folder`, sorted.
+pub fn sources_in(folder: &Path) -> Vec<PathBuf> {
+    let paths = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "ceru")).collect()
+}
+
+/// Whether to leave nothing out, however slow.
+pub fn runs_everything() -> bool {
+    std::env::var_os("CERUNE_TEST_ALL").is_some()
+}
+
+/// An outside program. Without it, the test that asks is skipped.
+pub fn tool(name: &str) -> Option<PathBuf> {
+    let found = find_tool(&[name]);
+    if found.is_none() {
+        skip(name);
+    }
+    found
+}
+
+pub fn can_take(route: Route) -> bool {
+    route.lacks().inspect(|what| skip(what)).is_none()
+}
+
+/// Says so past the capture of test output. CI installs every tool, so there a skip is a failure.
+pub fn skip(missing: &str) {
+    assert!(std::env::var_os("CI").is_none(), "{missing} is missing");
+    writeln!(std::io::stderr(), "skipped the tests that need {missing}, which is missing").unwrap();
+}

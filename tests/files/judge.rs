@@ -1,0 +1,96 @@
+//! Holds one route to the markers of one case.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use cerune::route::{Job, Route};
+use libtest_mimic::Failed;
+
+use crate::case::{Case, ENTRY, Mark};
+use crate::support::{CERUNE, Folder, Ran, run_with_input};
+
+macro_rules! require {
+    ($holds:expr, $($message:tt)*) => {
+        if !$holds {
+            return Err(format!($($message)*).into());
+        }
+    };
+}
+
+pub fn rejection(case: &Case, error: &Mark) -> Result<(), Failed> {
+    let folder = Folder::new();
+    case.write_to(folder.path());
+    let words: Vec<_> = ["check", ENTRY].into_iter().chain(case.words("//%")).collect();
+    let Ran { status, stderr, .. } = folder.cerune(&words);
+    let first = stderr.lines().next().unwrap_or("");
+    let place = first.rsplit_once(" at ").map_or("", |(_, place)| place.split(" (file=").next().unwrap());
+    let mut parts = place.rsplitn(3, ':').skip(1);
+    let line = parts.next().and_then(|line| line.parse().ok());
+    let file = Path::new(parts.next().unwrap_or(ENTRY)).file_name();
+    let is_right = status == 1 && line == Some(error.line) && file == Path::new(error.file).file_name();
+    require!(is_right && first.contains(error.text), "expected an error at {}:{}; status {status}\n{stderr}", error.file, error.line);
+    Ok(())
+}
+
+pub fn run(case: &Case, route: Route, flags: &[&str]) -> Result<(), Failed> {
+    let folder = Folder::new();
+    case.write_to(folder.path());
+    let Ran { status, stdout, stderr } = take(case, &folder, route, flags)?;
+    let expected = case.lines("//>");
+    require!(stdout == expected, "expected output:\n{expected}\ngot:\n{stdout}\nstatus {status}\n{stderr}");
+    let (stop, exit) = (case.mark("//! stop"), case.mark("//! exit"));
+    let expected = exit.as_ref().map_or(stop.is_some().into(), |exit| exit.text.parse().unwrap());
+    require!(status == expected, "expected status {expected}, got {status}\n{stderr}");
+    for wanted in case.marks("//! stderr") {
+        require!(stderr.contains(wanted.text), "expected `{}` in\n{stderr}", wanted.text);
+    }
+
+    if let Some(stop) = stop {
+        blame(case, &stop, &stderr)?;
+        // How deep a route gets before it runs out differs, and so may the call at which it does.
+        if route != Route::Run && stop.text != "stack-overflow" {
+            let reference = take(case, &folder, Route::Run, &[])?.stderr;
+            require!(record(&stderr) == record(&reference), "`run` stops with\n{reference}\nbut this route with\n{stderr}");
+        }
+    } else if exit.is_none() && flags.contains(&"--heap-stats") {
+        let stats = stderr.lines().find(|line| line.starts_with("cerune: heap-v1 ")).unwrap_or("");
+        require!(field(stats, "live") == Some("0"), "expected live=0\n{stderr}");
+        if let Some(most) = case.mark("//! duplications") {
+            let count = |text: &str| text.parse::<u64>().unwrap();
+            require!(count(field(stats, "duplications").unwrap()) <= count(most.text), "too many duplications\n{stderr}");
+        }
+    }
+    Ok(())
+}
+
+fn take(case: &Case, folder: &Folder, route: Route, flags: &[&str]) -> Result<Ran, Failed> {
+    let flags: Vec<OsString> = flags.iter().copied().chain(case.words("//%")).map(Into::into).collect();
+    let (scratch, files) = (Folder::new(), Folder::new());
+    let job = Job {
+        cerune: Path::new(CERUNE),
+        source: &folder.join(ENTRY),
+        scratch: scratch.path(),
+        flags: &flags,
+        file_root: case.mark("//! files").map(|_| files.path()),
+    };
+    Ok(run_with_input(route.prepare(&job)?.args(case.words("//$")), case.lines("//<").as_bytes()))
+}
+
+fn blame(case: &Case, stop: &Mark, stderr: &str) -> Result<(), Failed> {
+    let record = record(stderr);
+    require!(field(record, "code") == Some(stop.text), "expected the stop {}\n{stderr}", stop.text);
+    let in_entry = matches!(field(record, "file"), None | Some("1"));
+    require!(in_entry == (stop.file == ENTRY), "expected a stop in {}\n{stderr}", stop.file);
+    let start: usize = field(record, "bytes").and_then(|bytes| bytes.split_once("..")).unwrap().0.parse().unwrap();
+    let line = case.text(stop.file).bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
+    require!(line == stop.line, "expected a stop on line {}, not {line}\n{stderr}", stop.line);
+    Ok(())
+}
+
+fn record(stderr: &str) -> &str {
+    stderr.lines().find(|line| line.starts_with("cerune: runtime-v1 ")).unwrap_or("")
+}
+
+fn field<'a>(record: &'a str, name: &str) -> Option<&'a str> {
+    record.split(' ').find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
+}
