@@ -1,5 +1,6 @@
 //! Ids, spans, symbols and diagnostics that all stages of cerune share.
 
+pub mod crash;
 mod diagnostic;
 mod ids;
 mod source;
