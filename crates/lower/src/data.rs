@@ -5,7 +5,7 @@
 use cerune_base::ValueId;
 use cerune_hir::{Constant, InternPool, Type, TypeId, Value};
 use cerune_pir::abi::buffer;
-use cerune_pir::{Data, DataId};
+use cerune_pir::{Data, DataId, Ty};
 
 use crate::Layouts;
 
@@ -83,7 +83,8 @@ impl Writer<'_> {
             Constant::Scalar(bits) => return self.bytes(offset, &bits.get().to_le_bytes()[..layout.size as usize]),
             Constant::Pooled(value) => value,
         };
-        let (None, &Value::Aggregate { variant, ref parts, .. }) = (layout.word, pool.value(value)) else {
+        let is_buffer = layout.word == Some(Ty::Ptr);
+        let (false, &Value::Aggregate { variant, ref parts, .. }) = (is_buffer, pool.value(value)) else {
             let end = self.data.bytes.len().max((offset + layout.size) as usize);
             self.data.bytes.resize(end, 0);
             return self.data.pointers.push((offset, data_id(value)));

@@ -1,62 +1,36 @@
-//! What a function mentions, and the image that holds all of it.
+//! Gathers all of a program but its code: names, data and the site table.
 
-use cerune_base::{FuncId, Numbering, Set};
-use cerune_hir::{FunctionKind, Instance};
+use cerune_base::{FileId, FuncId, Map, Numbering, Set};
+use cerune_hir::FunctionKind;
 use cerune_pir::abi::state;
-use cerune_pir::{Data, DataId, Function, FunctionInfo, Image, Inst, OperandKind};
+use cerune_pir::{Data, DataId, FunctionInfo, Image};
+use cerune_stdlib::sites;
 
-use crate::{Layouts, Lowering, data};
-
-/// All that is needed of a function once its code is made. It stays valid while the function does.
-#[derive(Clone, Debug, Default)]
-pub struct Summary {
-    /// Whom it calls, each once, in order of first mention.
-    pub functions: Vec<FuncId>,
-    /// The data that it names, likewise.
-    pub data: Vec<DataId>,
-}
+use crate::glue::Glue;
+use crate::{Layouts, Lowering, Summary, data};
 
 impl Lowering<'_> {
-    /// Summarizes a function as it goes to the back end: after the passes, if any run.
-    pub fn summary(&self, function: &Function) -> Summary {
-        let mut summary = Summary::default();
-        for &inst in &function.insts {
-            if let Inst::Call { func, .. } | Inst::Release { free: func, .. } | Inst::Unshare { duplicate: func, .. } =
-                inst
-            {
-                summary.functions.push(func);
-            }
-            function.each_operand(inst, |operand| {
-                if let OperandKind::Data(data) = operand.kind() {
-                    summary.data.push(data);
-                }
-            });
-        }
-        summary
-    }
-
-    /// The bytes of any data but the site table, which only [`Self::image`] can make.
-    pub fn data(&self, id: DataId, layouts: &mut Layouts) -> Data {
-        match id {
-            DataId::STATE => Data { id, size: state::SIZE, bytes: Vec::new(), pointers: Vec::new() },
-            _ => data::constant(self.program.pool(), layouts, id),
-        }
-    }
-
     /// Assembles the image of `functions`, which are all that `entry`, the exports and [`Self::stop`] reach, in their
     /// final order. Those that `numbering` lacks are numbered after the rest.
     pub fn image(&self, functions: &[(FuncId, &Summary)], entry: Option<FuncId>, mut numbering: Numbering) -> Image {
         let ids: Vec<FuncId> = functions.iter().map(|&(id, _)| id).collect();
+        let summaries = || functions.iter().map(|&(_, summary)| summary);
+        let site_runs: Vec<_> = summaries().flat_map(|summary| &summary.sites).collect();
         self.program.number(&mut numbering, &ids);
+        self.program.number(&mut numbering, &site_runs.iter().map(|&&(func, _)| func).collect::<Vec<_>>());
 
-        let mentioned = functions.iter().flat_map(|(_, summary)| &summary.data).copied();
+        let mentioned = summaries().flat_map(|summary| &summary.data).copied();
         let mut seen = Set::default();
         let mut queue: Vec<DataId> =
             [DataId::STATE].into_iter().chain(mentioned).filter(|&id| seen.insert(id)).collect();
         let mut layouts = Layouts::default();
         let mut data = Vec::with_capacity(queue.len());
         while let Some(&id) = queue.get(data.len()) {
-            let next = self.data(id, &mut layouts);
+            let next = match id {
+                DataId::STATE => Data { id, size: state::SIZE, bytes: Vec::new(), pointers: Vec::new() },
+                DataId::SITE_TABLE => self.site_table(site_runs.clone(), &numbering),
+                _ => data::constant(self.program.pool(), &mut layouts, id),
+            };
             queue.extend(next.pointers.iter().map(|&(_, target)| target).filter(|&id| seen.insert(id)));
             data.push(next);
         }
@@ -66,11 +40,38 @@ impl Lowering<'_> {
     }
 
     fn info(&self, id: FuncId) -> FunctionInfo {
-        let signature = match self.program.pool().instance(id) {
-            Instance::Glue { .. } => None,
-            _ => Some(self.program.signature(id)),
-        };
+        let signature = Glue::of(self.program.pool(), id).is_none().then(|| self.program.signature(id));
         let export = signature.filter(|signature| signature.kind == FunctionKind::Export);
         FunctionInfo { id, name: self.name(id), export: export.map(|signature| signature.name) }
+    }
+
+    fn site_table(&self, mut runs: Vec<&(FuncId, Vec<u8>)>, numbering: &Numbering) -> Data {
+        runs.sort_by_key(|(func, rows)| (numbering.first_node(*func), rows));
+        // A body that was inlined in many places brings the same rows from each.
+        runs.dedup();
+        let mut functions = Vec::with_capacity(runs.iter().map(|(_, rows)| rows.len() + 16).sum());
+        let (mut files, mut file_indices) = (Vec::<FileId>::new(), Map::default());
+        let mut rows = Vec::new();
+        for runs in runs.chunk_by(|left, right| left.0 == right.0) {
+            let func = runs[0].0;
+            let file = self.program.signature(func).file;
+            let file_index = *file_indices.entry(file).or_insert_with(|| {
+                files.push(file);
+                files.len() as u32 - 1
+            });
+            rows.clear();
+            runs.iter().for_each(|(_, run)| rows.extend_from_slice(run));
+            sites::write_function(
+                &mut functions,
+                numbering.first_node(func),
+                file_index,
+                self.program.start(func),
+                &rows,
+            );
+        }
+        let mut bytes = Vec::with_capacity(functions.len() + functions.len() / 4);
+        sites::write_blob(&mut bytes, &functions);
+        files.into_iter().for_each(|file| sites::write_file(&mut bytes, self.program.file(file)));
+        Data { id: DataId::SITE_TABLE, size: bytes.len() as u32, bytes, pointers: Vec::new() }
     }
 }

@@ -21,20 +21,27 @@ pub struct Layout {
     /// A multiple of `align`, and so also the distance between array elements.
     pub size: u32,
     pub align: u32,
-    /// The type of the one variable that holds a scalar, string or dynamic array. Other values live in memory.
+    /// The type of the one variable that holds a scalar, a string, a dynamic array or an enum without fields.
+    /// Other values live in memory.
     pub word: Option<Ty>,
     /// The type of the variant's number, with which an enum starts.
     pub tag: Option<Ty>,
-    pub is_counted: bool,
+    /// How many words it is made of, and how many of those are buffers; [`Self::VARYING`] if a variant decides that.
+    pub words: u32,
+    pub buffers: u32,
+    /// Whether the fields of two of its own variants lie in the same bytes.
+    pub overlaps: bool,
     /// Where its variants start in [`Layouts::variants`].
     first_variant: u32,
 }
 
 impl Layout {
+    pub const VARYING: u32 = u32::MAX;
+
     #[inline]
     fn word(ty: Ty) -> Self {
-        let size = ty.size();
-        Self { size, align: size, word: Some(ty), tag: None, is_counted: ty == Ty::Ptr, first_variant: 0 }
+        let (size, buffers) = (ty.size(), (ty == Ty::Ptr).into());
+        Self { size, align: size, word: Some(ty), tag: None, words: 1, buffers, overlaps: false, first_variant: 0 }
     }
 }
 
@@ -72,7 +79,9 @@ impl Layouts {
             Type::BuiltIn | Type::Dynamic { .. } => Layout::word(Ty::Ptr),
             Type::Fixed { element, length } => {
                 let element = self.of(pool, element);
-                Layout { size: element.size * length as u32, word: None, tag: None, ..element }
+                let [size, words, buffers] =
+                    [element.size, element.words, element.buffers].map(|each| each.saturating_mul(length as u32));
+                Layout { size, word: None, tag: None, words, buffers, overlaps: false, ..element }
             }
             Type::Declared { .. } => self.place_fields(pool, ty),
         };
@@ -85,13 +94,13 @@ impl Layouts {
 
     fn place_fields(&mut self, pool: &InternPool, ty: TypeId) -> Layout {
         let definition = pool.definition(ty).expect("a declared type has a definition");
-        let tag = definition.is_enum.then(|| match definition.variants.len() {
+        let tag = definition.is_enum.then_some(match definition.variants.len() {
             0..=0x100 => Ty::U8,
             0x101..=0x1_0000 => Ty::U16,
             _ => Ty::U32,
         });
         let start = tag.map_or(0, Ty::size);
-        let (mut size, mut align) = (start, start.max(1));
+        let (mut size, mut align, mut words, mut buffers) = (start, start.max(1), 0_u32, 0_u32);
         // Field types take their own rows first, so that those of this type lie together.
         let mut fields: Vec<Vec<(usize, Layout)>> = (definition.variants.iter())
             .map(|variant| variant.fields.iter().map(|field| self.of(pool, field.ty)).enumerate().collect())
@@ -108,10 +117,17 @@ impl Layouts {
                 self.offsets[first_field + number] = offset;
                 end = offset + field.size;
                 align = align.max(field.align);
+                (words, buffers) = (words.saturating_add(field.words), buffers.saturating_add(field.buffers));
             }
             size = size.max(end);
         }
         let size = size.next_multiple_of(align);
-        Layout { size, align, word: None, tag, is_counted: definition.is_counted, first_variant }
+        let filled_variants = fields.iter().filter(|fields| !fields.is_empty()).count();
+        let word = tag.filter(|_| filled_variants == 0);
+        if tag.is_some() {
+            words = if word.is_some() { 1 } else { Layout::VARYING };
+            buffers = if buffers == 0 { 0 } else { Layout::VARYING };
+        }
+        Layout { size, align, word, tag, words, buffers, overlaps: filled_variants > 1, first_variant }
     }
 }

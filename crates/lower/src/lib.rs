@@ -3,16 +3,32 @@
 //! A function's PIR depends only on its own HIR, the types that it uses and how its callees take their parameters,
 //! so workers lower functions in any order.
 
+mod arithmetic;
+mod builder;
+mod compare;
+mod convert;
 mod data;
+mod format;
+mod glue;
 mod image;
 mod layout;
+mod summary;
+mod switch;
+mod translate;
+mod value;
+
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cerune_base::{FuncId, Platform};
-use cerune_hir::{Instance, Program};
-use cerune_pir::Function;
+use cerune_hir::{Modes, Program, TypeId};
+use cerune_pir::{Function, Origin, Synthetic};
+use cerune_stdlib::Runtime;
 
-pub use image::Summary;
+use builder::{Builder, Memo};
+use glue::Glue;
 pub use layout::{Layout, Layouts};
+pub use summary::Summary;
+use translate::Translator;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -25,42 +41,76 @@ pub struct Options {
 pub struct Lowering<'a> {
     program: &'a dyn Program,
     options: Options,
+    modes: Modes,
+    /// Tells this lowering from all others, whose ids may mean other things.
+    serial: u64,
 }
 
 /// One worker's buffers. They may serve one [`Lowering`] after another.
 pub struct Scratch {
+    mir: cerune_mir::Builder,
+    tables: translate::Tables,
     function: Function,
+    memo: Memo,
+    memo_serial: u64,
 }
 
 impl Default for Scratch {
     fn default() -> Self {
-        Self { function: Function::new(FuncId::NONE) }
+        Self {
+            mir: cerune_mir::Builder::default(),
+            tables: translate::Tables::default(),
+            function: Function::new(FuncId::NONE),
+            memo: Memo::default(),
+            memo_serial: 0,
+        }
     }
 }
 
 impl<'a> Lowering<'a> {
     pub fn new(program: &'a dyn Program, options: Options) -> Self {
-        Self { program, options }
+        static LAST_SERIAL: AtomicU64 = AtomicU64::new(0);
+        Self { program, options, modes: Modes::default(), serial: LAST_SERIAL.fetch_add(1, Ordering::Relaxed) + 1 }
     }
 
     /// Lowers a source function by way of MIR, or generates glue. The result lies in `scratch` until its next job.
     pub fn function<'s>(&self, func: FuncId, scratch: &'s mut Scratch) -> &'s mut Function {
-        scratch.function.reset(func);
-        &mut scratch.function
+        let Scratch { mir, tables, function, memo, memo_serial } = scratch;
+        if std::mem::replace(memo_serial, self.serial) != self.serial {
+            *memo = Memo::default();
+        }
+        function.reset(func);
+        match Glue::of(self.program.pool(), func) {
+            Some((kind, subject)) => {
+                Builder::new(self, function, memo, Origin::synthetic(Synthetic::Glue)).generate(kind, subject);
+            }
+            None => {
+                let mir = mir.build(self.program, &self.modes, func);
+                let builder = Builder::new(self, function, memo, Origin::synthetic(Synthetic::Frame));
+                Translator::run(builder, mir, tables, func);
+            }
+        }
+        debug_assert_eq!(cerune_pir::verify(function), Ok(()), "lowering `{}`", self.name(func));
+        function
     }
 
     /// The function that starts the runtime, calls `main` and exits: [`cerune_pir::Image::entry`].
     pub fn entry(&self, main: Option<FuncId>) -> FuncId {
-        self.program.pool().intern_instance(Instance::Glue { kind: 0, subject: main.unwrap_or(FuncId::NONE).0 })
+        Glue::entry_for(self.program, main).instance(self.program.pool(), main.unwrap_or(FuncId::NONE).0)
     }
 
     /// [`cerune_pir::Image::stop`]. Checks do not mention it, so it is a root beside the entry.
     pub fn stop(&self) -> FuncId {
-        self.program.bundled("rt:stop", "stop", &[])
+        self.program.bundled(Runtime::Stop.module(), Runtime::Stop.name(), &[])
     }
 
     /// What people call a function, glue included.
     pub fn name(&self, func: FuncId) -> String {
-        self.program.function_name(func)
+        let pool = self.program.pool();
+        match Glue::of(pool, func) {
+            Some((kind, _)) if kind.is_entry() => "glue::entry".into(),
+            Some((kind, ty)) => format!("glue::{kind}<{}>", pool.type_name(TypeId(ty))),
+            None => self.program.function_name(func),
+        }
     }
 }

@@ -210,7 +210,8 @@ pub enum Region {
     /// The length of a buffer.
     Length,
     /// A scalar within a value. It overlaps only a `Value` of the same [`Ty`], and only if both name the same field
-    /// or one names none. `field` is 1 + the number of the innermost struct field, modulo 255; 0 names none.
+    /// or one names none, by 0. `field` stands for what holds the scalar directly: a field by its number, an array, or
+    /// an enum as its tag.
     Value { field: u8 },
 }
 

@@ -1,0 +1,106 @@
+//! What `print` writes for a value, appended to a string.
+//!
+//! `text` is always the address of the string that grows. Standard output is such a string too.
+
+use cerune_hir::{self as hir, TypeId};
+use cerune_pir::{BinaryOp, Cond, Inst, Operand, Ty, Var};
+use cerune_stdlib::Runtime;
+
+use crate::builder::Builder;
+use crate::glue::Glue;
+use crate::layout::scalar_ty;
+use crate::value::{Memory, Value};
+
+impl Builder<'_> {
+    pub fn literal(&self, text: &str) -> Value {
+        Value::Constant(self.pool.intern_value(hir::Value::String(text.into())))
+    }
+
+    pub fn append_literal(&mut self, text: Operand, literal: &str) {
+        self.append(text, TypeId::STRING, self.literal(literal));
+    }
+
+    /// Appends a value that stands alone.
+    pub fn append(&mut self, text: Operand, ty: TypeId, value: Value) {
+        let argument = self.argument(ty, value);
+        let (which, argument) = match ty {
+            TypeId::STRING => (Runtime::Append, argument),
+            TypeId::BOOL => (Runtime::AppendBool, argument),
+            TypeId::F32 => (Runtime::AppendF32, argument),
+            TypeId::F64 => (Runtime::AppendF64, argument),
+            TypeId::U64 => (Runtime::AppendUnsigned, argument),
+            _ if ty.is_integer() => (Runtime::AppendSigned, self.convert(Ty::I64, scalar_ty(ty), argument)),
+            _ => {
+                let glue = self.glue(Glue::Format, ty);
+                return self.call(Var::NONE, glue, &[text, argument]);
+            }
+        };
+        self.call_runtime(which, &[text, argument]);
+    }
+
+    /// Appends a value as it is shown inside another.
+    pub fn append_nested(&mut self, text: Operand, ty: TypeId, value: Value) {
+        if ty != TypeId::STRING {
+            return self.append(text, ty, value);
+        }
+        let string = self.word(Ty::Ptr, value);
+        self.call_runtime(Runtime::AppendQuoted, &[text, string]);
+    }
+
+    /// The body of [`Glue::Format`].
+    pub fn append_parts(&mut self, text: Operand, ty: TypeId, value: Value) {
+        let Some(definition) = self.pool.definition(ty) else { return self.append_elements(text, ty, value) };
+        self.each_variant(
+            ty,
+            value,
+            |_| true,
+            |builder, number| {
+                let variant = &definition.variants[number as usize];
+                let mut before = format!("{}{{", if definition.is_enum { variant.name.as_str() } else { "" });
+                for (field, index) in variant.fields.iter().zip(0..) {
+                    builder.append_literal(text, &format!("{before}{}: ", field.name));
+                    let part = builder.field(ty, builder.memory(value), number, index);
+                    builder.append_nested(text, field.ty, Value::Memory(part));
+                    before = ", ".into();
+                }
+                builder.append_literal(text, &if variant.fields.is_empty() { before + "}" } else { "}".into() });
+            },
+        );
+    }
+
+    fn append_elements(&mut self, text: Operand, ty: TypeId, value: Value) {
+        let (first, length) = match self.fixed_length(ty) {
+            Some(length) => (self.memory(value), self.int(length as i64)),
+            None => {
+                let (buffer, length) = (self.word(Ty::Ptr, value), self.buffer_length(value));
+                (self.elements_of_buffer(buffer), self.word(Ty::I64, length))
+            }
+        };
+        let (index, one, element) = (self.var(Ty::I64), self.int(1), self.element_type(ty));
+        let [head, item, done] = [(); 3].map(|()| self.block());
+        self.append_literal(text, "[");
+        self.push(Inst::Copy { dst: index, src: Operand::ZERO });
+        self.push(Inst::Jump(head));
+        self.push(Inst::Label(head));
+        self.require((Cond::Lt, Ty::I64, index.into(), length), done);
+        self.require((Cond::Ne, Ty::I64, index.into(), Operand::ZERO), item);
+        self.append_literal(text, ", ");
+        self.push(Inst::Jump(item));
+        self.push(Inst::Label(item));
+        let part = self.element(element, first, index.into());
+        self.append_nested(text, element, Value::Memory(part));
+        self.push(Inst::Binary { op: BinaryOp::Add, dst: index, lhs: index.into(), rhs: one });
+        self.push(Inst::Jump(head));
+        self.push(Inst::Label(done));
+        self.append_literal(text, "]");
+    }
+
+    /// The body of [`Glue::Print`].
+    pub fn print_line(&mut self, ty: TypeId, value: Value) {
+        let (output, slot) = (self.runtime(Runtime::Output), self.slot(Ty::Ptr.size()));
+        let sink = self.call_for(Ty::Ptr, output, &[]);
+        self.store_word(Ty::Ptr, Memory::at(slot), sink);
+        self.append(slot.into(), ty, value);
+        self.call_runtime(Runtime::EndLine, &[]);
+    }
+}

@@ -1,0 +1,222 @@
+//! The functions that have no source: the helpers made for each type, and the program's entry.
+//!
+//! Glue is bundled code, so a stop in it is blamed on the user's call. A helper handles one level of its type and
+//! leaves each part to the same inline code or helper that user code would use.
+
+use cerune_base::{FuncId, Set, named_enum};
+use cerune_hir::{CompareOp, FunctionKind, Instance, InternPool, Program, TypeId, Variant};
+use cerune_pir::{Inst, Operand, Origin, ParamKind, Synthetic, Ty, Var};
+use cerune_stdlib::Runtime;
+
+use crate::builder::Builder;
+use crate::switch::Case;
+use crate::value::{Memory, Value};
+
+named_enum! {
+    /// The subject of each is a type, but for the entries, whose subject is `main`.
+    pub(crate) enum Glue {
+        Retain = "retain",
+        Release = "release",
+        Equal = "equal",
+        Hash = "hash",
+        Format = "format",
+        Print = "print",
+        Entry = "entry",
+        EntryWithArguments = "entry_with_arguments",
+        EntryWithSettings = "entry_with_settings",
+        EntryWithBoth = "entry_with_settings_and_arguments",
+    }
+}
+
+impl Glue {
+    pub fn instance(self, pool: &InternPool, subject: u32) -> FuncId {
+        pool.intern_instance(Instance::Glue { kind: self as u8, subject })
+    }
+
+    pub fn of(pool: &InternPool, func: FuncId) -> Option<(Self, u32)> {
+        match *pool.instance(func) {
+            Instance::Glue { kind, subject } => Some((Self::ALL[kind as usize], subject)),
+            _ => None,
+        }
+    }
+
+    pub fn is_entry(self) -> bool {
+        self >= Self::Entry
+    }
+
+    /// The entry that prepares just the modules whose functions the user's code can reach from `main`.
+    pub fn entry_for(program: &dyn Program, main: Option<FuncId>) -> Self {
+        let (mut settings, mut arguments) = (false, false);
+        let mut seen: Set<FuncId> = main.into_iter().collect();
+        let mut pending = Vec::from_iter(main);
+        while let Some(func) = pending.pop() {
+            let signature = program.signature(func);
+            if signature.source.is_bundled() {
+                let module = program.file(signature.file).name.as_str();
+                settings |= matches!(module, "std:fs" | "std:fs::bytes");
+                arguments |= module == "std:env";
+            } else if signature.kind != FunctionKind::Extern {
+                pending.extend(program.body(func).callees.iter().filter(|&&callee| seen.insert(callee)));
+            }
+        }
+        match (settings, arguments) {
+            (false, false) => Self::Entry,
+            (false, true) => Self::EntryWithArguments,
+            (true, false) => Self::EntryWithSettings,
+            (true, true) => Self::EntryWithBoth,
+        }
+    }
+}
+
+impl Builder<'_> {
+    pub fn generate(&mut self, kind: Glue, subject: u32) {
+        self.function.is_bundled = true;
+        let start = self.block();
+        if kind.is_entry() {
+            self.origin = Origin::synthetic(Synthetic::Entry);
+            self.push(Inst::Label(start));
+            return self.run_program(kind, FuncId(subject).get());
+        }
+        self.push(Inst::Label(start));
+        let ty = TypeId(subject);
+        if matches!(kind, Glue::Equal | Glue::Hash | Glue::Format) && self.may_nest(ty) {
+            self.function.stack_check = Some(self.origin);
+        }
+        let mut result = Operand::NONE;
+        match kind {
+            Glue::Equal => return self.equal_parts(ty),
+            Glue::Hash => result = self.hash_parts(ty),
+            Glue::Format => {
+                let text = self.parameter(Ty::Ptr, ParamKind::Exclusive { size: Ty::Ptr.size() });
+                let value = self.borrowed_parameter(ty);
+                self.append_parts(text.into(), ty, value);
+            }
+            Glue::Print => {
+                let value = self.borrowed_parameter(ty);
+                self.print_line(ty, value);
+            }
+            _ => {
+                let (whole, pool) = (Memory::at(self.parameter(Ty::Ptr, ParamKind::Plain)), self.pool);
+                let is_counted = |variant: &Variant| variant.fields.iter().any(|field| pool.is_counted(field.ty));
+                self.each_variant(ty, Value::Memory(whole), is_counted, |builder, variant| {
+                    builder.count_parts(kind, ty, variant, whole);
+                });
+            }
+        }
+        self.push(Inst::Return(result));
+    }
+
+    /// Parameters come before any other variable.
+    pub fn parameter(&mut self, ty: Ty, kind: ParamKind) -> Var {
+        self.function.params.push(kind);
+        self.var(ty)
+    }
+
+    fn borrowed_parameter(&mut self, ty: TypeId) -> Value {
+        let layout = self.layout(ty);
+        match layout.word {
+            Some(Ty::Ptr) => Value::Word(self.parameter(Ty::Ptr, ParamKind::Borrowed).into()),
+            Some(word) => Value::Word(self.parameter(word, ParamKind::Plain).into()),
+            None => Value::Memory(Memory::at(self.parameter(Ty::Ptr, ParamKind::ReadOnly { size: layout.size }))),
+        }
+    }
+
+    /// Runs `body` for the variant that an enum holds, if it is `wanted`. Any other value has just variant 0.
+    pub fn each_variant(
+        &mut self,
+        ty: TypeId,
+        value: Value,
+        wanted: impl Fn(&Variant) -> bool,
+        mut body: impl FnMut(&mut Self, u32),
+    ) {
+        let Some(definition) = self.pool.definition(ty).filter(|definition| definition.is_enum) else {
+            return body(self, 0);
+        };
+        let cases: Vec<Case> = (definition.variants.iter().zip(0..))
+            .filter(|(variant, _)| wanted(variant))
+            .map(|(_, number)| Case { low: number, high: number, target: self.block() })
+            .collect();
+        let ((tag_ty, tag), done) = (self.tag(ty, value), self.block());
+        self.switch(tag_ty, tag, &cases, done);
+        for case in cases {
+            self.push(Inst::Label(case.target));
+            body(self, case.low as u32);
+            self.push(Inst::Jump(done));
+        }
+        self.push(Inst::Label(done));
+    }
+
+    fn equal_parts(&mut self, ty: TypeId) {
+        self.function.result = Some(Ty::U8);
+        let sides = [(); 2].map(|()| self.borrowed_parameter(ty));
+        let differ = self.block();
+        if self.layout(ty).tag.is_some() {
+            let [(tag_ty, lhs), (_, rhs)] = sides.map(|side| self.tag(ty, side));
+            self.require((cerune_pir::Cond::Eq, tag_ty, lhs, rhs), differ);
+        }
+        let wholes = sides.map(|side| self.memory(side));
+        self.each_variant(ty, sides[0], has_fields, |builder, variant| {
+            builder.each_part(ty, variant, wholes, |builder, ty, [lhs, rhs]| {
+                let same = builder.comparison(CompareOp::Eq, ty, Value::Memory(lhs), Value::Memory(rhs));
+                builder.require(same, differ);
+            });
+        });
+        let yes = self.int(1);
+        self.push(Inst::Return(yes));
+        self.push(Inst::Label(differ));
+        self.push(Inst::Return(Operand::ZERO));
+    }
+
+    fn hash_parts(&mut self, ty: TypeId) -> Operand {
+        self.function.result = Some(Ty::U64);
+        let value = self.borrowed_parameter(ty);
+        let (so_far, mut start) = (self.var(Ty::U64), Operand::ZERO);
+        if self.layout(ty).tag.is_some() {
+            let (tag_ty, tag) = self.tag(ty, value);
+            let tag = self.convert(Ty::U64, tag_ty, tag);
+            start = self.mix(start, tag);
+        }
+        self.push(Inst::Copy { dst: so_far, src: start });
+        self.each_variant(ty, value, has_fields, |builder, variant| {
+            builder.each_part(ty, variant, [builder.memory(value)], |builder, ty, [part]| {
+                let part = builder.hash(ty, Value::Memory(part));
+                let mixed = builder.mix(so_far.into(), part);
+                builder.push(Inst::Copy { dst: so_far, src: mixed });
+            });
+        });
+        so_far.into()
+    }
+
+    fn run_program(&mut self, kind: Glue, main: Option<FuncId>) {
+        let args = [Ty::I64, Ty::U64].map(|ty| self.parameter(ty, ParamKind::Plain).into());
+        self.call_runtime(Runtime::Start, &args);
+        if matches!(kind, Glue::EntryWithSettings | Glue::EntryWithBoth) {
+            self.call_runtime(Runtime::ReadSettings, &[]);
+        }
+        if matches!(kind, Glue::EntryWithArguments | Glue::EntryWithBoth) {
+            self.call_runtime(Runtime::CheckArguments, &[]);
+        }
+        if let Some(main) = main {
+            self.enter_call(main);
+            self.call_without_blame(Var::NONE, main, &[]);
+        }
+        self.call_runtime(Runtime::Finish, &[]);
+        self.push(Inst::Unreachable);
+    }
+
+    /// Counts a call toward the depth limit, if there is one and it counts. Says whether it did.
+    pub fn enter_call(&mut self, callee: FuncId) -> bool {
+        let program = self.lowering.program;
+        let counts = self.lowering.options.call_depth_limit.is_some()
+            && matches!(program.signature(callee).kind, FunctionKind::Plain | FunctionKind::Export);
+        if counts {
+            let number = self.int(program.function_number(callee).into());
+            self.call_runtime(Runtime::Enter, &[number]);
+        }
+        counts
+    }
+}
+
+fn has_fields(variant: &Variant) -> bool {
+    !variant.fields.is_empty()
+}

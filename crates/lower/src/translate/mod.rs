@@ -1,0 +1,303 @@
+//! Translates one function from MIR, an instruction at a time.
+//!
+//! Blocks keep their numbers and their order. Those that an instruction needs for itself lie where it stood, so the
+//! invariants of MIR's control flow carry over.
+
+mod calls;
+mod frame;
+mod places;
+mod primitives;
+
+use cerune_base::{FuncId, List, NodeId, StopCode, Table};
+use cerune_hir::{self as hir, TypeId};
+use cerune_mir::{self as mir, Local};
+use cerune_pir::{BlockId, Cond, Inst, Operand, Origin, SlotId, Synthetic, Ty, Var};
+use cerune_stdlib::Runtime;
+
+use self::frame::Home;
+use crate::arithmetic::condition;
+use crate::builder::Builder;
+use crate::glue::Glue;
+use crate::layout::scalar_ty;
+use crate::switch::Case;
+use crate::value::{Memory, Value};
+
+/// The tables of a [`Translator`], which a worker keeps from one function to the next.
+#[derive(Default)]
+pub(crate) struct Tables {
+    homes: Table<Local, Home>,
+    arguments: Vec<Operand>,
+    /// Variables whose values lie in a slot while one instruction needs their addresses.
+    lent: Vec<(Var, SlotId)>,
+    /// The slots that did so before, and are free again.
+    spare_slots: Vec<(Ty, SlotId)>,
+}
+
+pub(crate) struct Translator<'a> {
+    out: Builder<'a>,
+    mir: &'a mir::Function,
+    tables: &'a mut Tables,
+    /// A variable that stands in for the current instruction's `dst`, which lives in this slot.
+    pending_store: Option<(Var, SlotId)>,
+    /// The array that the last instruction checked or unshared, and its buffer, which the next will likely want.
+    recent_buffer: (mir::Place, Operand),
+    first_user_call: Option<Origin>,
+    recursive_call: Option<Origin>,
+}
+
+fn block(block: mir::BlockId) -> BlockId {
+    BlockId(block.0)
+}
+
+impl<'a> Translator<'a> {
+    const NO_BUFFER: (mir::Place, Operand) = (mir::Place::NONE, Operand::NONE);
+
+    pub fn run(out: Builder<'a>, mir: &'a mir::Function, tables: &'a mut Tables, func: FuncId) {
+        let program = out.lowering.program;
+        let (signature, body) = (program.signature(func), program.body(func));
+        out.function.is_bundled = signature.source.is_bundled();
+        out.function.block_count = mir.block_count;
+        out.function.origin_count = body.nodes.len() as u32;
+        let mut this = Self {
+            out,
+            mir,
+            tables,
+            pending_store: None,
+            recent_buffer: Self::NO_BUFFER,
+            first_user_call: None,
+            recursive_call: None,
+        };
+        let mut insts = mir.insts.iter().zip(&mir.origins);
+        if let Some((&entry, _)) = insts.next() {
+            this.inst(entry);
+        }
+        this.lay_out_frame(signature);
+        for (&inst, origin) in insts {
+            this.out.origin = origin.node().map_or(Origin::synthetic(Synthetic::Frame), Origin::node);
+            this.inst(inst);
+        }
+        this.guard_stack(body.root);
+    }
+
+    fn guard_stack(&mut self, root: NodeId) {
+        let large_frame = self.has_large_frame().then_some(Origin::node(root));
+        self.out.function.stack_check = self.recursive_call.or(self.first_user_call).or(large_frame);
+    }
+
+    #[inline]
+    fn inst(&mut self, inst: mir::Inst) {
+        match inst {
+            mir::Inst::Label(label) => self.out.push(Inst::Label(block(label))),
+            mir::Inst::Jump(target) => self.out.push(Inst::Jump(block(target))),
+            mir::Inst::Branch { op, ty, lhs, rhs, then, otherwise } => {
+                let comparison = (condition(op), scalar_ty(ty), self.scalar(lhs), self.scalar(rhs));
+                self.out.branch(comparison, block(then), block(otherwise));
+            }
+            mir::Inst::Binary { op, ty, dst, lhs, rhs } => {
+                let (lhs, rhs, dst) = (self.scalar(lhs), self.scalar(rhs), self.target(dst));
+                self.out.binary_operator(op, scalar_ty(ty), dst, lhs, rhs);
+            }
+            mir::Inst::Convert { how, from, to, dst, src } => {
+                let (src, dst) = (self.scalar(src), self.target(dst));
+                self.out.conversion(how, scalar_ty(from), scalar_ty(to), dst, src);
+            }
+            mir::Inst::Copy { dst, src } => self.assign(dst, src, true),
+            mir::Inst::CheckIndex { array, index } => return self.check_index(array, index),
+            mir::Inst::Unshare { array } => return self.unshare(array),
+            _ => self.rarer_inst(inst),
+        }
+        self.recent_buffer = Self::NO_BUFFER;
+        if let Some((var, slot)) = self.pending_store.take() {
+            self.out.store_word(self.out.function.vars[var].ty, Memory::at(slot), var.into());
+        }
+    }
+
+    fn rarer_inst(&mut self, inst: mir::Inst) {
+        match inst {
+            mir::Inst::Move { dst, src } => self.assign(dst, src, false),
+            mir::Inst::Drop { place } => {
+                let (ty, value) = self.typed(place);
+                self.out.count(Glue::Release, ty, value);
+            }
+            mir::Inst::Borrow { dst, src } => self.borrow(dst, src),
+            mir::Inst::Unary { op, ty, dst, src } => {
+                let (src, dst) = (self.scalar(src), self.target(dst));
+                self.out.unary_operator(op, scalar_ty(ty), dst, src);
+            }
+            mir::Inst::Compare { op, ty, dst, lhs, rhs } => {
+                let (lhs, rhs, dst) = (self.value(lhs), self.value(rhs), self.target(dst));
+                let comparison = self.out.comparison(op, ty, lhs, rhs);
+                self.out.compare(dst, comparison);
+            }
+            mir::Inst::Length { dst, src } => {
+                let length = self.length(src);
+                self.define(dst, length);
+            }
+            mir::Inst::Variant { dst, src } => {
+                let (ty, value) = self.typed(src);
+                let ((from, tag), dst) = (self.out.tag(ty, value), self.target(dst));
+                self.out.conversion(hir::Conversion::Wrap, from, Ty::U32, dst, tag);
+            }
+            mir::Inst::SizeOf { dst, ty } => {
+                let size = self.out.layout(ty).size;
+                let size = self.out.int(size.into());
+                self.define(dst, Value::Word(size));
+            }
+            mir::Inst::Build { dst, variant, fields } => self.build(dst, variant, fields),
+            mir::Inst::Array { dst, elements } => self.array(dst, elements),
+            mir::Inst::Repeat { dst, value } => self.repeat(dst, value),
+            mir::Inst::Concat { dst, parts } => self.concat(dst, parts),
+            mir::Inst::Builtin { op, dst, args } => self.builtin(op, dst, &self.mir.operands[args]),
+            mir::Inst::Raw { op, dst, args } => self.raw(op, dst, &self.mir.operands[args]),
+            mir::Inst::Call { dst, func, args, site } => self.call(dst, func, &self.mir.operands[args], site),
+            mir::Inst::Print { value } => self.print(value),
+            mir::Inst::Flush => self.out.call_runtime(Runtime::Flush, &[]),
+            mir::Inst::Switch { value, cases, otherwise } => {
+                let case = |case: &mir::Case| Case {
+                    low: case.low as i64,
+                    high: case.high as i64,
+                    target: block(case.target),
+                };
+                let cases: Vec<Case> = self.mir.switches[cases].iter().map(case).collect();
+                let (ty, value) = (scalar_ty(self.type_of(value)), self.scalar(value));
+                self.out.switch(ty, value, &cases, block(otherwise));
+            }
+            mir::Inst::Return(value) => {
+                let result = self.out.function.result.map_or(Operand::NONE, |ty| self.word(ty, value));
+                self.out.push(Inst::Return(result));
+            }
+            mir::Inst::Panic { message } => {
+                let message = self.word(Ty::Ptr, message);
+                self.stop_with(StopCode::Panic, message);
+            }
+            mir::Inst::AssertFailed { message, lhs, rhs } => self.assertion_failed(message, lhs, rhs),
+            mir::Inst::Stop(code) => self.out.push(Inst::Stop(code)),
+            mir::Inst::Unreachable => self.out.push(Inst::Unreachable),
+            _ => unreachable!("`inst` takes the common instructions"),
+        }
+    }
+
+    fn check_index(&mut self, array: mir::Place, index: mir::Operand) {
+        let (length, index) = (self.length(array), self.scalar(index));
+        let length = self.out.word(Ty::I64, length);
+        if !self.out.bits(index).zip(self.out.bits(length)).is_some_and(|(index, length)| (0..length).contains(&index))
+        {
+            self.out.check(StopCode::ArrayIndexOutOfBounds, Cond::Below, Ty::I64, index, length);
+        }
+    }
+
+    fn build(&mut self, dst: Local, variant: u32, fields: List) {
+        let ty = self.mir.locals[dst].ty;
+        if self.out.layout(ty).word.is_some() {
+            let tag = self.out.int(variant.into());
+            return self.define(dst, Value::Word(tag));
+        }
+        let whole = self.memory(dst.into());
+        let whole = self.out.start_variant(ty, whole, variant);
+        for (&field, number) in self.mir.operands[fields].iter().zip(0..) {
+            let ((field_ty, value), to) = (self.typed(field), self.out.field(ty, whole, variant, number));
+            self.out.store(field_ty, to, value);
+        }
+    }
+
+    fn array(&mut self, dst: Local, elements: List) {
+        let (ty, elements) = (self.mir.locals[dst].ty, &self.mir.operands[elements]);
+        let element = self.out.element_type(ty);
+        let first = if self.out.fixed_length(ty).is_some() {
+            self.memory(dst.into())
+        } else if elements.is_empty() {
+            let empty = self.out.pool.intern_value(hir::Value::Aggregate { ty, variant: 0, parts: Box::default() });
+            return self.assign(dst.into(), empty.into(), true);
+        } else {
+            let (new, buffer) = (self.out.runtime_for(Runtime::NewArray, element), self.target(dst));
+            let length = self.out.int(elements.len() as i64);
+            self.out.call(buffer, new, &[length]);
+            self.out.elements_of_buffer(buffer.into())
+        };
+        for (&operand, index) in elements.iter().zip(0..) {
+            let (value, index) = (self.value(operand), self.out.int(index));
+            let to = self.out.element(element, first, index);
+            self.out.store(element, to, value);
+        }
+    }
+
+    fn repeat(&mut self, dst: Local, value: mir::Operand) {
+        const LEAST_FILLED: u32 = 64;
+        let ty = self.mir.locals[dst].ty;
+        let ((element, value), first) = (self.typed(value), self.memory(dst.into()));
+        let size = self.out.layout(ty).size;
+        if let Value::Word(word) = value
+            && size >= LEAST_FILLED
+            && (word == Operand::ZERO || matches!(element, TypeId::U8 | TypeId::BOOL))
+        {
+            let (to, size) = (self.out.pointer(first), self.out.int(size.into()));
+            return self.out.push(Inst::FillBytes { to, byte: word, size });
+        }
+        let length = self.out.fixed_length(ty).expect("only a fixed array is made by repeating");
+        self.out.repeat(length, |out, index| {
+            let to = out.element(element, first, index);
+            out.store_copy(element, to, value);
+        });
+    }
+
+    fn concat(&mut self, dst: Local, parts: List) {
+        let parts = &self.mir.operands[parts];
+        let (start, rest) = match parts {
+            [first, rest @ ..] if self.type_of(*first) == TypeId::STRING => (*first, rest),
+            _ => (mir::Operand::NONE, parts),
+        };
+        let text = self.start_text(start);
+        for &part in rest {
+            let (ty, value) = self.typed(part);
+            self.out.append(text.into(), ty, value);
+        }
+        self.define(dst, Value::Memory(Memory::at(text)));
+        self.tables.spare_slots.push((Ty::Ptr, text));
+    }
+
+    /// A slot that holds the string `start`, or `""` for `NONE`, to append to.
+    fn start_text(&mut self, start: mir::Operand) -> SlotId {
+        let text = self.word_slot(Ty::Ptr);
+        let value = if start == mir::Operand::NONE { self.out.literal("") } else { self.value(start) };
+        if start.is_moved() {
+            self.out.store(TypeId::STRING, Memory::at(text), value);
+        } else {
+            self.out.store_copy(TypeId::STRING, Memory::at(text), value);
+        }
+        text
+    }
+
+    fn print(&mut self, value: mir::Operand) {
+        let func = match self.type_of(value) {
+            TypeId::STRING => self.out.runtime(Runtime::Print),
+            ty => self.out.glue(Glue::Print, ty),
+        };
+        let argument = self.argument(value);
+        self.out.call(Var::NONE, func, &[argument]);
+    }
+
+    fn assertion_failed(&mut self, message: mir::Operand, lhs: mir::Operand, rhs: mir::Operand) {
+        let has_message = message != mir::Operand::NONE;
+        let message = if lhs != mir::Operand::NONE {
+            let text = self.start_text(message);
+            for (label, side) in [(if has_message { "; left: " } else { "left: " }, lhs), (", right: ", rhs)] {
+                self.out.append_literal(text.into(), label);
+                let (ty, value) = self.typed(side);
+                self.out.append_nested(text.into(), ty, value);
+            }
+            self.tables.spare_slots.push((Ty::Ptr, text));
+            self.out.word(Ty::Ptr, Value::Memory(Memory::at(text)))
+        } else if has_message {
+            self.word(Ty::Ptr, message)
+        } else {
+            return self.out.push(Inst::Stop(StopCode::AssertionFailed));
+        };
+        self.stop_with(StopCode::AssertionFailed, message);
+    }
+
+    fn stop_with(&mut self, code: StopCode, message: Operand) {
+        let code = self.out.int(code as i64);
+        self.out.call_runtime(Runtime::StopWith, &[code, message]);
+        self.out.push(Inst::Unreachable);
+    }
+}

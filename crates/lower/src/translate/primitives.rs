@@ -1,0 +1,133 @@
+//! The language's array built-ins, and the `raw::` primitives of bundled code.
+
+use cerune_hir::{Builtin, Raw};
+use cerune_mir::{self as mir, Local};
+use cerune_pir::{BinaryOp, DataId, Inst, Operand, Ty, UnaryOp};
+use cerune_stdlib::Runtime;
+
+use super::Translator;
+use crate::layout::scalar_ty;
+use crate::value::{Memory, Value};
+
+impl Translator<'_> {
+    pub(super) fn builtin(&mut self, op: Builtin, dst: Local, args: &[mir::Operand]) {
+        let element = self.out.element_type(self.mir.locals[dst].ty);
+        if op == Builtin::ArrayRepeat {
+            let repeat = self.out.runtime_for(Runtime::Repeat, element);
+            let lowering = self.out.lowering;
+            let mut value = self.value(args[0]);
+            if self.out.pool.is_counted(element) && lowering.modes.of(lowering.program, repeat).is_owned(0) {
+                let size = self.out.layout(element).size;
+                let copy = Memory::at(self.out.slot(size));
+                self.out.store_copy(element, copy, value);
+                value = Value::Memory(copy);
+            }
+            let (args, dst) = ([self.out.argument(element, value), self.scalar(args[1])], self.target(dst));
+            return self.out.call(dst, repeat, &args);
+        }
+        let range = if let [_, from, to] = *args { Some((self.scalar(from), self.scalar(to))) } else { None };
+        match (self.out.fixed_length(self.type_of(args[0])), range) {
+            (None, None) => self.assign(dst.into(), args[0], true),
+            (None, Some((from, to))) => {
+                let (copy, array) = (self.out.runtime_for(Runtime::CopyRange, element), self.buffer(args[0]));
+                let dst = self.target(dst);
+                self.out.call(dst, copy, &[array, from, to]);
+            }
+            (Some(length), _) => {
+                let (copy, length) =
+                    (self.out.runtime_for(Runtime::CopyElements, element), self.out.int(length as i64));
+                let (from, to) = range.unwrap_or((Operand::ZERO, length));
+                let first = self.argument(args[0]);
+                let (first, dst) = (self.out.convert(Ty::U64, Ty::Ptr, first), self.target(dst));
+                self.out.call(dst, copy, &[first, length, from, to]);
+            }
+        }
+    }
+
+    pub(super) fn raw(&mut self, op: Raw, dst: Local, args: &[mir::Operand]) {
+        match op {
+            Raw::Store => {
+                let (to, (ty, value)) = (self.raw_memory(args[0]), self.typed(args[1]));
+                self.out.store(ty, to, value);
+            }
+            Raw::PutElement => {
+                let (to, (ty, value)) = (self.unchecked_element(args[0], args[1]), self.typed(args[2]));
+                self.out.store(ty, to, value);
+            }
+            Raw::SetLength => {
+                let (length, value) = (self.length(args[0]), self.scalar(args[1]));
+                self.out.store_word(Ty::I64, self.out.memory(length), value);
+            }
+            Raw::Unshare => self.unshare(args[0]),
+            Raw::MoveBytes => {
+                let [to, from] = [args[0], args[1]].map(|address| self.raw_pointer(address));
+                let size = self.scalar(args[2]);
+                // With a constant size, PIR would take the two ranges to be the same or apart.
+                let size = self.out.in_variable(Ty::I64, size);
+                self.out.push(Inst::MoveBytes { to, from, size });
+            }
+            Raw::FillBytes => {
+                let (to, byte, size) = (self.raw_pointer(args[0]), self.scalar(args[1]), self.scalar(args[2]));
+                self.out.push(Inst::FillBytes { to, byte, size });
+            }
+            Raw::Load | Raw::Copy => {
+                let from = self.raw_memory(args[0]);
+                self.assign_value(dst.into(), Value::Memory(from), op == Raw::Copy);
+            }
+            Raw::TakeElement => {
+                let from = self.unchecked_element(args[0], args[1]);
+                self.define(dst, Value::Memory(from));
+            }
+            Raw::Hash => {
+                let (ty, value) = self.typed(args[0]);
+                let hash = self.out.hash(ty, value);
+                self.define(dst, Value::Word(hash));
+            }
+            _ => {
+                let inst = self.raw_computation(op, dst, args);
+                self.out.push(inst);
+            }
+        }
+    }
+
+    /// The one instruction that a primitive comes down to.
+    fn raw_computation(&mut self, op: Raw, dst: Local, args: &[mir::Operand]) -> Inst {
+        let dst = self.target(dst);
+        let mut unary = |op| Inst::Unary { op, dst, src: self.scalar(args[0]) };
+        let address = |src| Inst::Convert { dst, from: Ty::Ptr, src };
+        match op {
+            Raw::Sqrt => unary(UnaryOp::Sqrt),
+            Raw::CountOnes => unary(UnaryOp::CountOnes),
+            Raw::LeadingZeros => unary(UnaryOp::LeadingZeros),
+            Raw::TrailingZeros => unary(UnaryOp::TrailingZeros),
+            Raw::Bitcast => Inst::Bitcast { dst, from: scalar_ty(self.type_of(args[0])), src: self.scalar(args[0]) },
+            Raw::MulHigh => {
+                Inst::Binary { op: BinaryOp::MulHigh, dst, lhs: self.scalar(args[0]), rhs: self.scalar(args[1]) }
+            }
+            Raw::Adopt => Inst::Convert { dst, from: Ty::U64, src: self.scalar(args[0]) },
+            Raw::Buffer => address(self.buffer(args[0])),
+            Raw::AddressOf => {
+                let place = self.memory(args[0]);
+                address(self.out.pointer(place))
+            }
+            Raw::State => address(DataId::STATE.into()),
+            Raw::SiteTable => address(DataId::SITE_TABLE.into()),
+            _ => unreachable!("`raw` takes the other primitives, and a stop is a terminator in MIR"),
+        }
+    }
+
+    fn raw_pointer(&mut self, address: mir::Operand) -> Operand {
+        let address = self.scalar(address);
+        self.out.convert(Ty::Ptr, Ty::U64, address)
+    }
+
+    fn raw_memory(&mut self, address: mir::Operand) -> Memory {
+        Memory::at(self.raw_pointer(address)).loose()
+    }
+
+    fn unchecked_element(&mut self, array: mir::Place, index: mir::Operand) -> Memory {
+        let (buffer, index) = (self.buffer(array), self.scalar(index));
+        let element = self.out.element_type(self.type_of(array));
+        self.out.element(element, self.out.elements_of_buffer(buffer), index)
+    }
+}
