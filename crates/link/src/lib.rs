@@ -1,1 +1,105 @@
 //! Object files and executables from Cerune's machine code.
+//!
+//! A back end hands over a [`Module`]: each function's [`Code`], its own [`Routine`]s and a [`Machine`]. That is the
+//! whole seam, and nothing here decodes an instruction. [`Layout`] gives everything a place, and a writer for each
+//! file format does the rest.
+
+mod code;
+pub mod elf;
+mod layout;
+pub mod relocatable;
+
+use std::fmt;
+
+use cerune_base::Symbol;
+use cerune_pir::Image;
+
+pub use code::*;
+pub use layout::{Layout, Place, Section};
+
+/// What the linker must know of a processor.
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    pub architecture: object::Architecture,
+    pub elf_machine: object::elf::Machine,
+    pub page_size: u64,
+    /// Fills the gaps between functions, and traps if it is run.
+    pub padding: u8,
+}
+
+impl Machine {
+    pub const X86_64: Self = Self {
+        architecture: object::Architecture::X86_64,
+        elf_machine: object::elf::EM_X86_64,
+        page_size: 4096,
+        padding: 0xcc,
+    };
+}
+
+/// All that goes into one output file. Its *pieces* are the functions and then the routines.
+pub struct Module<'a> {
+    pub machine: Machine,
+    pub image: &'a Image,
+    /// In the order of [`Image::functions`].
+    pub functions: &'a [&'a Code],
+    pub routines: Vec<Routine>,
+}
+
+impl Module<'_> {
+    pub fn piece_count(&self) -> usize {
+        self.functions.len() + self.routines.len()
+    }
+
+    pub fn routine(&self, piece: usize) -> Option<&Routine> {
+        self.routines.get(piece.checked_sub(self.functions.len())?)
+    }
+
+    pub fn code(&self, piece: usize) -> &Code {
+        self.routine(piece).map_or_else(|| self.functions[piece], |routine| &routine.code)
+    }
+
+    pub fn symbol(&self, piece: usize) -> String {
+        match self.routine(piece) {
+            Some(routine) => routine.name.to_string(),
+            None => self.image.symbol(self.image.functions[piece].id),
+        }
+    }
+
+    pub fn is_global(&self, piece: usize) -> bool {
+        self.routine(piece).is_some_and(|routine| routine.is_global)
+    }
+}
+
+/// The symbol that marks where code for node `number` starts, at the `index`th change of origin within a piece.
+pub fn origin_symbol(number: u32, piece: usize, index: usize) -> String {
+    format!("cerune_origin_n{number}_f{piece}_{index}")
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Error {
+    Undefined(Symbol),
+    Duplicate(Symbol),
+    /// Code and data together pass what a 32-bit distance reaches.
+    TooLarge,
+    /// The file format cannot hold the program, for this reason.
+    Format(String),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Undefined(name) => write!(f, "nothing defines the function `{name}`"),
+            Self::Duplicate(name) => write!(f, "the function `{name}` is defined twice"),
+            Self::TooLarge => f.write_str("the program's code and constants pass the limit of 2 GiB"),
+            Self::Format(reason) => write!(f, "cannot write the file: {reason}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<object::write::Error> for Error {
+    fn from(error: object::write::Error) -> Self {
+        Self::Format(error.to_string())
+    }
+}

@@ -1,0 +1,90 @@
+//! One function's machine code, before it has a place.
+//!
+//! Invariant: a [`Code`] holds no address, no flat node number and nothing of any other function but its id, so a
+//! rebuild can link it again for as long as the function's own portable IR stays the same.
+
+use cerune_base::{FuncId, NodeRef, Symbol};
+use cerune_pir::{DataId, Operand, Synthetic, Ty};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Code {
+    /// Instructions and nothing else.
+    pub bytes: Vec<u8>,
+    /// Of `bytes`, as a power of two.
+    pub alignment_log: u8,
+    /// Read-only numbers and jump tables, in whole words of eight bytes. They need no relocation.
+    pub constants: Vec<u8>,
+    /// By rising offset.
+    pub relocations: Vec<Relocation>,
+    /// Each call that the user's code makes, by rising offset.
+    pub calls: Vec<CallSite>,
+    pub frame: Frame,
+    pub params: Vec<Ty>,
+    /// Only on request: each offset, rising, at which the origin changes.
+    pub origins: Vec<(u32, Result<NodeRef, Synthetic>)>,
+    /// Only on request: each slot and named variable that lies in the frame, and its offset from the frame pointer.
+    pub homes: Vec<(Operand, i64)>,
+}
+
+/// A field of [`Code::bytes`] that the linker fills in from `target + addend`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub offset: u32,
+    pub kind: RelocationKind,
+    pub target: Referent,
+    pub addend: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocationKind {
+    /// Four bytes: the distance from the field itself.
+    Relative32,
+    /// As `Relative32`, but it may lead to a stub that jumps on to the target.
+    Call32,
+    /// Four bytes: the value itself.
+    Number32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Referent {
+    Function(FuncId),
+    Data(DataId),
+    /// A [`Routine`] if there is one of this name, and otherwise something from outside.
+    Named(Symbol),
+    /// This function's own [`Code::constants`].
+    Constants,
+    /// Not an address: [`cerune_base::Numbering::first_node`].
+    FirstNode(FuncId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallSite {
+    /// The offset that the call returns to.
+    pub resume: u32,
+    pub site: NodeRef,
+}
+
+/// The frame pointer points to the caller's frame pointer, which lies under the return address. The saved registers
+/// come next below it, by rising number.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    /// Bytes below the frame pointer.
+    pub size: u64,
+    /// A bit for each saved register, by the machine's own numbering.
+    pub saved: u32,
+    /// The offset of the instruction that saves the caller's frame pointer. Code before it runs without a frame.
+    pub setup: u32,
+    /// The offset at which the frame is complete.
+    pub ready: u32,
+    /// Only with origins: the offset of each return instruction, at which the frame is gone.
+    pub returns: Vec<u32>,
+}
+
+/// Code that the back end supplies beside the program's functions: start-up, helpers, and the C face of exports.
+#[derive(Clone, Debug)]
+pub struct Routine {
+    pub name: Symbol,
+    /// Other object files can see it.
+    pub is_global: bool,
+    pub code: Code,
+}

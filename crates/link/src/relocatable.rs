@@ -1,0 +1,95 @@
+//! Object files, ELF or COFF, for another linker to finish. They are position-independent.
+
+use cerune_base::Map;
+pub use object::BinaryFormat as Format;
+use object::write::{Object, Relocation, StandardSection, Symbol, SymbolId, SymbolSection};
+use object::{Endianness, RelocationEncoding, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope};
+
+use crate::{Error, Layout, Module, Place, RelocationKind, Section, origin_symbol};
+
+pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
+    let layout = Layout::new(module)?;
+    let mut file = Object::new(format, module.machine.architecture, Endianness::Little);
+    let sections = Section::ALL.map(|section| add_section(&mut file, &layout, section));
+    let section_symbols = sections.map(|section| file.section_symbol(section));
+    let text = sections[Section::Text as usize];
+    if format == Format::Elf {
+        // Without this, a linker takes the stack to be executable.
+        file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+    }
+
+    let mut imports = Map::default();
+    for piece in 0..module.piece_count() {
+        add_symbols(&mut file, &layout, piece, SymbolSection::Section(text));
+        for relocation in &module.code(piece).relocations {
+            let (symbol, offset) = match layout.place(piece, relocation.target) {
+                Place::Within(Section::Text, _) | Place::Number(_) => continue,
+                Place::Within(section, offset) => (section_symbols[section as usize], offset),
+                Place::Outside(name) => (*imports.entry(name).or_insert_with(|| import(&mut file, name.as_str())), 0),
+            };
+            let kind = match relocation.kind {
+                RelocationKind::Call32 if format == Format::Elf => object::RelocationKind::PltRelative,
+                _ => object::RelocationKind::Relative,
+            };
+            let field = layout.text_offset(piece) + u64::from(relocation.offset);
+            let addend = offset as i64 + i64::from(relocation.addend);
+            file.add_relocation(text, Relocation { offset: field, symbol, addend, flags: flags(kind, 32) })?;
+        }
+    }
+    for (field, section, offset) in layout.pointers() {
+        let (symbol, flags) = (section_symbols[section as usize], flags(object::RelocationKind::Absolute, 64));
+        let relocation = Relocation { offset: field, symbol, addend: offset as i64, flags };
+        file.add_relocation(sections[Section::Data as usize], relocation)?;
+    }
+    Ok(file.write()?)
+}
+
+fn flags(kind: object::RelocationKind, size: u8) -> RelocationFlags {
+    RelocationFlags::Generic { kind, encoding: RelocationEncoding::Generic, size }
+}
+
+fn add_section(file: &mut Object<'_>, layout: &Layout<'_>, section: Section) -> object::write::SectionId {
+    let id = file.section_id(match section {
+        Section::Text => StandardSection::Text,
+        Section::Constants => StandardSection::ReadOnlyData,
+        Section::Data => StandardSection::Data,
+        Section::Zeros => StandardSection::UninitializedData,
+    });
+    if section == Section::Zeros {
+        file.append_section_bss(id, layout.size(section), layout.alignment(section));
+        return id;
+    }
+    let mut contents = vec![0; layout.size(section) as usize];
+    match section {
+        Section::Text => _ = layout.write_text(&mut contents, 0, |_| None),
+        Section::Constants => layout.write_constants(&mut contents),
+        _ => layout.write_data(&mut contents),
+    }
+    file.set_section_data(id, contents, layout.alignment(section));
+    id
+}
+
+/// Names a piece, and each place in it at which the code of a node starts.
+fn add_symbols(file: &mut Object<'_>, layout: &Layout<'_>, piece: usize, section: SymbolSection) {
+    let (module, start) = (layout.module, layout.text_offset(piece));
+    let code = module.code(piece);
+    let scope = if module.is_global(piece) { SymbolScope::Dynamic } else { SymbolScope::Compilation };
+    let size = code.bytes.len() as u64;
+    file.add_symbol(Symbol { value: start, size, scope, ..symbol(module.symbol(piece), SymbolKind::Text, section) });
+    for (index, &(offset, origin)) in code.origins.iter().enumerate() {
+        if let Ok(node) = origin {
+            let name = origin_symbol(module.image.numbering.number(node), piece, index);
+            file.add_symbol(Symbol { value: start + u64::from(offset), ..symbol(name, SymbolKind::Label, section) });
+        }
+    }
+}
+
+fn import(file: &mut Object<'_>, name: &str) -> SymbolId {
+    let undefined = symbol(name.into(), SymbolKind::Text, SymbolSection::Undefined);
+    file.add_symbol(Symbol { scope: SymbolScope::Dynamic, ..undefined })
+}
+
+fn symbol(name: String, kind: SymbolKind, section: SymbolSection) -> Symbol {
+    let (name, scope) = (name.into_bytes(), SymbolScope::Compilation);
+    Symbol { name, value: 0, size: 0, kind, scope, weak: false, section, flags: SymbolFlags::None }
+}
