@@ -38,6 +38,8 @@ crate::bundled_functions! {
         StartsWith = ("std:text", "starts_with"),
         /// `(text: string, suffix: string) -> bool`.
         EndsWith = ("std:text", "ends_with"),
+        /// `(text: string, count: i64) -> string`, private: `repeat`, with both lengths above 0 and no overflow.
+        Copies = ("std:text", "copies"),
         /// `(text: string) -> [u8]`.
         ToBytes = ("std:text", "to_bytes"),
         /// `(bytes: [u8]) -> Option<string>`.

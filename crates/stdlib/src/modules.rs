@@ -12,11 +12,50 @@ macro_rules! modules {
 }
 
 const PORTABLE: &[(&str, &str)] = modules! {
+    "rt:arguments" => "rt/arguments",
+    "rt:array" => "rt/array",
+    "rt:big" => "rt/big",
+    "rt:budget" => "rt/budget",
+    "rt:bytes" => "rt/bytes",
+    "rt:codes" => "rt/codes",
+    "rt:depth" => "rt/depth",
+    "rt:digits" => "rt/digits",
+    "rt:files" => "rt/files",
+    "rt:float" => "rt/float",
+    "rt:hash" => "rt/hash",
+    "rt:heap" => "rt/heap",
+    "rt:input" => "rt/input",
+    "rt:layout" => "rt/layout",
+    "rt:names" => "rt/names",
+    "rt:output" => "rt/output",
     "rt:prelude" => "rt/prelude",
+    "rt:process" => "rt/process",
+    "rt:report" => "rt/report",
+    "rt:root" => "rt/root",
+    "rt:search" => "rt/search",
+    "rt:settings" => "rt/settings",
+    "rt:sites" => "rt/sites",
+    "rt:sort" => "rt/sort",
+    "rt:stop" => "rt/stop",
+    "rt:string" => "rt/string",
+    "std:array" => "std/array",
+    "std:env" => "std/env",
+    "std:file" => "std/file",
+    "std:fs" => "std/fs",
+    "std:fs::bytes" => "std/fs/bytes",
+    "std:io" => "std/io",
+    "std:map" => "std/map",
+    "std:num" => "std/num",
+    "std:process" => "std/process",
+    "std:text" => "std/text",
+    "std:time" => "std/time",
 };
 
-const fn specific_to(_platform: Platform) -> &'static [(&'static str, &'static str)] {
-    &[]
+const fn specific_to(platform: Platform) -> &'static [(&'static str, &'static str)] {
+    match platform {
+        Platform::Linux => modules! { "rt:os" => "rt/os/linux", "rt:disk" => "rt/disk/linux", },
+        _ => modules! { "rt:os" => "rt/os/hosted", "rt:disk" => "rt/disk/hosted", },
+    }
 }
 
 /// The text of a `std:` or `rt:` module.
