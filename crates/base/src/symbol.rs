@@ -25,9 +25,8 @@ macro_rules! known_symbols {
     };
 }
 
-// Runs of these are tested by range, below. `MISSING` stands where a syntax error left a name out.
+// The order matters: runs of these are tested by range. `MISSING` stands where a syntax error left a name out.
 known_symbols! {
-    BOOL = "bool",
     I8 = "i8",
     I16 = "i16",
     I32 = "i32",
@@ -38,6 +37,7 @@ known_symbols! {
     U64 = "u64",
     F32 = "f32",
     F64 = "f64",
+    BOOL = "bool",
     STRING = "string",
     CONVERT = "convert",
     TRUNC = "trunc",
@@ -103,7 +103,8 @@ impl Interner {
         let hash = |text: &str| FixedState::default().hash_one(text);
         let key = hash(text);
         let mut shard = self.shards[(key >> 32) as usize % SHARDS].lock().expect("interning never panics");
-        let entry = shard.entry(key, |known| self.texts[known.index()] == text, |known| hash(self.texts[known.index()]));
+        let entry =
+            shard.entry(key, |known| self.texts[known.index()] == text, |known| hash(self.texts[known.index()]));
         *entry.or_insert_with(|| Symbol(self.texts.push(Box::leak(text.into())) as u32)).get()
     }
 }

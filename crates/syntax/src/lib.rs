@@ -1,1 +1,83 @@
-//! Tokens and syntax trees of Cerune.
+//! Tokens and syntax trees of Cerune, for the compiler, the formatter and the language server alike.
+//!
+//! Invariant: any text gives an [`Ast`]. Where the text is wrong, the tree holds what could be understood, and the
+//! diagnostics hold each independent fault once.
+
+mod ast;
+mod extension;
+mod lexer;
+pub mod literal;
+mod operator;
+mod parser;
+mod parts;
+mod print;
+mod run;
+mod token;
+
+use cerune_base::{Diagnostic, FileId, Location, Span};
+
+pub use ast::{Ast, Binding, Item, Node, Tree};
+pub use extension::{Extension, Extensions};
+use lexer::{Lexer, Words};
+pub use operator::{BinaryOp, Cast, Primitive, UnaryOp};
+pub use parts::*;
+pub use print::{print_ast, print_tokens};
+pub use run::Run;
+pub use token::{Comment, CommentKind, Role, Token, TokenKind};
+
+/// How deep brackets, blocks, and chains of prefix or postfix operators may go.
+pub const MAX_NESTING: u32 = 1000;
+pub const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// The lexer and the parser each stop reporting here: such a file is not Cerune at all.
+const MAX_ERRORS: usize = 500;
+
+/// What to parse: a file, or a part of one that starts and ends between top-level items.
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    pub file: FileId,
+    /// The whole file, which is shorter than 4 GiB.
+    pub text: &'a str,
+    pub part: Span,
+}
+
+impl<'a> Source<'a> {
+    pub fn whole(file: FileId, text: &'a str) -> Self {
+        Self { file, text, part: Span::new(0, text.len() as u32) }
+    }
+
+    fn locate(&self, span: Span) -> Location {
+        Location { file: self.file, span }
+    }
+}
+
+/// One worker's buffers. Once they have grown, parsing another file allocates nothing but new names.
+#[derive(Default)]
+pub struct Parser {
+    words: Words,
+    stacks: parser::Stacks,
+    ast: Ast,
+}
+
+impl Parser {
+    pub fn parse(&mut self, source: Source) -> &Ast {
+        self.ast.clear();
+        Lexer::new(source, &mut self.words, &mut self.ast).read_all();
+        parser::parse(source, &mut self.stacks, &mut self.ast);
+        &self.ast
+    }
+}
+
+/// The imports at the top of a file, at a cost that does not depend on the rest of it. Errors are left to the parse.
+pub fn scan_imports(text: &str) -> Vec<Import> {
+    let source = Source::whole(FileId::NONE, text);
+    let Parser { mut words, mut stacks, mut ast } = Parser::default();
+    Lexer::new(source, &mut words, &mut ast).read_imports();
+    parser::parse(source, &mut stacks, &mut ast);
+    ast.imports
+}
+
+fn nesting_error(location: Location) -> Diagnostic {
+    Diagnostic::new(location, format!("nesting is deeper than the limit of {MAX_NESTING}"))
+        .note("give an inner part a name of its own, as a variable or a function")
+}

@@ -1,12 +1,12 @@
 //! A file's imports and declarations, and the arrays that hold their parts.
 
-use std::ops::Index;
 use std::sync::Arc;
 
-use cerune_base::{Lists, Span, Symbol, Table, id};
+use cerune_base::{Lists, Span, Table};
+use cerune_syntax::index_by_run;
 
-use crate::{Arm, Build, BuildId, FieldPattern, FieldValue, Loop, LoopId, Match, MatchId};
-use crate::{Node, NodeId, Path, PathId, Pattern, Run};
+use crate::{Arm, Build, BuildId, DeclKind, Field, FieldPattern, FieldValue, Generic, Import, LocalId, LocalKind};
+use crate::{Loop, LoopId, Match, MatchId, Name, Node, NodeId, Path, PathId, Pattern, Run, Variant};
 
 #[derive(Debug, Default)]
 pub struct File {
@@ -47,20 +47,8 @@ pub struct Code {
     pub field_patterns: Vec<FieldPattern>,
 }
 
-macro_rules! index_by_run {
-    ($($row:ty => $($rows:ident).+,)*) => {$(
-        impl Index<Run<$row>> for Code {
-            type Output = [$row];
-
-            #[inline]
-            fn index(&self, run: Run<$row>) -> &[$row] {
-                &self.$($rows).+[run.range()]
-            }
-        }
-    )*};
-}
-
 index_by_run! {
+    Code:
     Node => nodes.rows,
     Name => names,
     Local => locals,
@@ -71,22 +59,6 @@ index_by_run! {
     Arm => arms,
     Pattern => patterns,
     FieldPattern => field_patterns,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Name {
-    pub symbol: Symbol,
-    pub span: Span,
-}
-
-/// Its spans count from the start of the file.
-#[derive(Clone, Debug)]
-pub struct Import {
-    pub path: Box<str>,
-    pub path_span: Span,
-    pub alias: Name,
-    /// From `import` through `;`.
-    pub span: Span,
 }
 
 /// A use of something that v0.2 lacks. Its span counts from the start of the file.
@@ -122,66 +94,6 @@ pub struct Decl {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum DeclKind {
-    /// `result` is `NONE` for `void`, and `body` is `NONE` for an `extern fn`.
-    Function {
-        linkage: Linkage,
-        params: u32,
-        result: NodeId,
-        body: NodeId,
-    },
-    /// A struct has exactly one variant, named like itself.
-    Type {
-        is_enum: bool,
-        is_opaque: bool,
-        variants: Run<Variant>,
-    },
-    Constant {
-        ty: NodeId,
-        value: NodeId,
-    },
-    Test {
-        body: NodeId,
-    },
-    TopLevel {
-        body: NodeId,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Linkage {
-    Internal,
-    Export,
-    Extern,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Generic {
-    pub name: Name,
-    /// `const N: i64`.
-    pub is_length: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Variant {
-    pub name: Name,
-    pub fields: Run<Field>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Field {
-    pub name: Name,
-    pub ty: NodeId,
-    /// Or `NONE`.
-    pub default: NodeId,
-}
-
-id! {
-    /// A parameter or variable, counted within its declaration.
-    pub LocalId
-}
-
-#[derive(Clone, Copy, Debug)]
 pub struct Local {
     pub name: Name,
     pub kind: LocalKind,
@@ -193,15 +105,4 @@ pub struct Local {
     pub redeclares: LocalId,
     /// Where its scope ends.
     pub scope_end: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LocalKind {
-    Parameter,
-    Variable,
-    /// The element of a for-in.
-    Element,
-    /// The index of a for-in, or the counter of a range.
-    Counter,
-    Pattern,
 }

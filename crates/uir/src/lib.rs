@@ -8,10 +8,19 @@
 //! what is no place. All else is left to semantic analysis, even a repeated name or a stray `break`, because a generic
 //! function with no instance may hold such faults.
 
+mod build;
 mod file;
+mod lower;
 mod node;
-mod run;
+mod print;
+mod scopes;
 
+pub use build::build;
+pub use cerune_syntax::{
+    Arm, BinaryOp, Build, BuildId, Cast, DeclKind, Field, FieldPattern, FieldValue, Generic, Import, Linkage, LocalId,
+    LocalKind, Loop, LoopId, Match, MatchId, Name, NodeId, Path, PathId, Pattern, PatternKind, Primitive, Run, UnaryOp,
+    Variant,
+};
 pub use file::*;
 pub use node::*;
-pub use run::Run;
+pub use print::print;

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-/// Names consecutive rows of the one array of `T` in a [`crate::Code`]: `&code[run]`.
+/// Names consecutive rows of the one array of `T` in a tree: `&tree[run]`.
 #[derive(Debug)]
 pub struct Run<T> {
     pub start: u32,
@@ -28,6 +28,12 @@ impl<T> Run<T> {
         Self::since(start, rows)
     }
 
+    /// The same row numbers in a parallel array.
+    #[inline]
+    pub const fn parallel<U>(self) -> Run<U> {
+        Run { start: self.start, len: self.len, row: PhantomData }
+    }
+
     #[inline]
     pub const fn range(self) -> Range<usize> {
         self.start as usize..(self.start + self.len) as usize
@@ -46,3 +52,18 @@ impl<T> Clone for Run<T> {
 }
 
 impl<T> Copy for Run<T> {}
+
+/// Lets a `Run` of each row type index the field of `$owner` that holds such rows.
+#[macro_export]
+macro_rules! index_by_run {
+    ($owner:ty: $($row:ty => $($rows:ident).+,)*) => {$(
+        impl ::std::ops::Index<$crate::Run<$row>> for $owner {
+            type Output = [$row];
+
+            #[inline]
+            fn index(&self, run: $crate::Run<$row>) -> &[$row] {
+                &self.$($rows).+[run.range()]
+            }
+        }
+    )*};
+}

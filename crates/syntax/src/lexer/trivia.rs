@@ -1,0 +1,174 @@
+//! Comments, the start of a file, and characters that have no place in the language.
+
+use cerune_base::Symbol;
+
+use super::{Lexer, is_word_byte, span};
+use crate::{BYTE_ORDER_MARK, Comment, CommentKind, Extension, Role, Token, TokenKind};
+
+impl Lexer<'_> {
+    /// Skips a byte-order mark and a `#!` line, and gives the offset at which tokens start.
+    pub(super) fn skip_preamble(&mut self) -> usize {
+        let mut at = self.source.part.start as usize;
+        if at > 0 {
+            return at;
+        }
+        if self.text.starts_with(BYTE_ORDER_MARK) {
+            at = BYTE_ORDER_MARK.len();
+            self.ast.extensions.record(Extension::ByteOrderMark, span(0, at));
+        }
+        if self.text[at..].starts_with("#!") {
+            self.ast.extensions.record(Extension::Shebang, span(at, at + 2));
+            at = self.comment(CommentKind::Shebang, at, self.line_end(at));
+        }
+        at
+    }
+
+    /// The offset of the next LF or CRLF, or of the end.
+    fn line_end(&self, from: usize) -> usize {
+        let rest = &self.text[from..];
+        let line = &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())];
+        from + line.trim_end_matches('\r').len()
+    }
+
+    fn comment(&mut self, kind: CommentKind, start: usize, end: usize) -> usize {
+        self.ast.comments.push(Comment { kind, span: span(start, end) });
+        end
+    }
+
+    #[inline(never)]
+    pub(super) fn line_comment(&mut self, start: usize) -> usize {
+        let is_doc = self.byte(start + 2) == b'/' && self.byte(start + 3) != b'/';
+        self.comment(if is_doc { CommentKind::Doc } else { CommentKind::Line }, start, self.line_end(start))
+    }
+
+    #[inline(never)]
+    pub(super) fn block_comment(&mut self, start: usize) -> usize {
+        self.ast.extensions.record(Extension::BlockComment, span(start, start + 2));
+        let (mut at, mut depth, mut last_nested) = (start + 2, 1, None);
+        while let Some(skipped) = memchr::memchr2(b'*', b'/', &self.text.as_bytes()[at..]) {
+            at += skipped;
+            match (self.byte(at), self.byte(at + 1)) {
+                (b'*', b'/') if depth == 1 => return self.comment(CommentKind::Block, start, at + 2),
+                (b'*', b'/') => (depth, at) = (depth - 1, at + 2),
+                (b'/', b'*') => (depth, last_nested, at) = (depth + 1, Some(at), at + 2),
+                _ => at += 1,
+            }
+        }
+        let mut error = self.error(start, start + 2, "unclosed comment").label("this has no `*/`");
+        if let Some(nested) = last_nested {
+            let location = self.source.locate(span(nested, nested + 2));
+            error = error.related(location, "comments nest, so this needs a `*/` of its own");
+        }
+        self.report(error);
+        self.push(TokenKind::Invalid, start, self.text.len())
+    }
+
+    /// A word that touches a quote or a character outside ASCII.
+    #[inline(never)]
+    pub(super) fn word_before_oddity(&mut self, kind: TokenKind, name: Symbol, start: usize, end: usize) -> usize {
+        match (&self.text[start..end], self.byte(end)) {
+            ("f", b'"') => self.format_string(start),
+            ("b", b'\'') => self.byte_literal(start),
+            _ if self.text[end..].starts_with(char::is_alphanumeric) => self.foreign_word(start),
+            _ => {
+                self.ast.tokens.push(Token { kind, role: Role::Plain, name, span: span(start, end) });
+                end
+            }
+        }
+    }
+
+    /// Goes on as if the name were legal, and reports only its first use.
+    fn foreign_word(&mut self, start: usize) -> usize {
+        let rest = &self.text[start..];
+        let is_part = |letter: char| letter.is_alphanumeric() || letter.is_ascii() && is_word_byte(letter as u8);
+        let word = &rest[..rest.len() - rest.trim_start_matches(is_part).len()];
+        let (name, end) = (Symbol::intern(word), start + word.len());
+        if self.foreign_words.insert(name) {
+            let error = self.error(start, end, format!("the name `{word}` is not ASCII"));
+            self.report(error.note("names are made of `A` to `Z`, `a` to `z`, digits and `_`"));
+        }
+        self.ast.tokens.push(Token { kind: TokenKind::Name, role: Role::Plain, name, span: span(start, end) });
+        end
+    }
+
+    #[cold]
+    pub(super) fn stray(&mut self, start: usize) -> usize {
+        let rest = &self.text[start..];
+        let stray = rest.chars().next().expect("a step starts before the end");
+        let end = start + rest.len() - rest.trim_start_matches(stray).len();
+        if let Some(closer) = closing_quote(stray) {
+            return self.foreign_string(start, stray, closer);
+        }
+        if stray == '#' {
+            let error = self.error(start, end, "`#` does not start a comment");
+            self.report(error.fix("write `//`", [(span(start, end), "//")]));
+            return self.line_end(start);
+        }
+        let look_alike = look_alike(stray);
+        if stray.is_alphanumeric() && look_alike.is_none() {
+            return self.foreign_word(start);
+        }
+        let code = format!("U+{:04X}", u32::from(stray));
+        let is_visible = stray.is_ascii_graphic() || stray.escape_debug().len() == 1 && !stray.is_whitespace();
+        let shown = if is_visible { format!("`{stray}`") } else { code.clone() };
+        let error = self.error(start, end, format!("unexpected character {shown}"));
+        let Some(ascii) = look_alike else {
+            self.report(if stray.is_ascii() {
+                error
+            } else {
+                error.note("only strings and comments may go beyond ASCII")
+            });
+            return self.push(TokenKind::Invalid, start, end);
+        };
+        let meant = if ascii == ' ' { "a space".to_owned() } else { format!("`{ascii}`") };
+        let error = error.label(format!("this is {code}, which only looks like {meant}"));
+        let replacement = ascii.to_string().repeat(self.text[start..end].chars().count());
+        self.report(error.fix(format!("write {meant}"), [(span(start, end), replacement.as_str())]));
+        if ascii == ' ' {
+            return end;
+        }
+        self.push(TokenKind::from_name(&replacement).unwrap_or(TokenKind::Invalid), start, end)
+    }
+
+    /// Text between quotes that other languages, or word processors, use.
+    fn foreign_string(&mut self, start: usize, opener: char, closer: char) -> usize {
+        let inside = start + opener.len_utf8();
+        let rest = &self.text[inside..];
+        let error = self.error(start, inside, format!("strings are written between `\"`, not `{opener}`"));
+        let Some(length) = rest.find([closer, '\n']).filter(|&length| rest[length..].starts_with(closer)) else {
+            self.report(error);
+            return self.push(TokenKind::Invalid, start, self.line_end(start));
+        };
+        let end = inside + length + closer.len_utf8();
+        let quoted = format!("\"{}\"", rest[..length].replace('"', "\\\""));
+        let mut error = error.fix("use double quotes", [(span(start, end), quoted)]);
+        error.location.span = span(start, end);
+        self.report(if length == 1 { error.note(format!("the byte is written `b'{}'`", &rest[..1])) } else { error });
+        self.push(TokenKind::Invalid, start, end)
+    }
+}
+
+fn closing_quote(opener: char) -> Option<char> {
+    Some(match opener {
+        '\'' | '`' | '”' | '’' | '＂' => opener,
+        '“' => '”',
+        '‘' => '’',
+        '「' => '」',
+        _ => return None,
+    })
+}
+
+/// The ASCII character that an input method or a word processor turns into this one.
+fn look_alike(stray: char) -> Option<char> {
+    const FULL_WIDTH_OFFSET: u32 = '！' as u32 - '!' as u32;
+    match stray {
+        '！'..='～' => char::from_u32(u32::from(stray) - FULL_WIDTH_OFFSET),
+        '‐'..='―' | '−' => Some('-'),
+        '×' => Some('*'),
+        '÷' => Some('/'),
+        '、' => Some(','),
+        '。' => Some('.'),
+        '\u{37e}' => Some(';'),
+        _ => stray.is_whitespace().then_some(' '),
+    }
+}

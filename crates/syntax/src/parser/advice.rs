@@ -1,0 +1,148 @@
+//! Habits from other languages, and what Cerune has in their place.
+
+use cerune_base::{Diagnostic, Span, Symbol};
+
+use super::Cursor;
+use crate::TokenKind::{self, *};
+
+impl Cursor<'_> {
+    fn word(&self) -> &'static str {
+        if self.kind == Name { self.token().name.as_str() } else { "" }
+    }
+
+    fn touches_previous(&self) -> bool {
+        self.start() == self.end
+    }
+
+    fn rewrite(&self, span: Span, meant: &str, message: impl Into<std::string::String>) -> Diagnostic {
+        self.error(span, message).fix(format!("write `{meant}`"), [(span, meant)])
+    }
+
+    /// For a token that cannot follow the expression just read.
+    pub(super) fn advice_after_expression(&self) -> Option<Diagnostic> {
+        let span = self.token().span;
+        let previous = self.tokens[self.position.checked_sub(1)?];
+        Some(match (self.kind, self.word()) {
+            (Name, "and") => self.rewrite(span, "&&", "`and` is written `&&`"),
+            (Name, "or") => self.rewrite(span, "||", "`or` is written `||`"),
+            (Name, _) if previous.kind == Name && self.text(previous.span) == "not" => {
+                self.rewrite(previous.span, "!", "`not` is written `!`")
+            }
+            (Equal, _)
+                if self.tokens[self.statement_start].kind.is_keyword()
+                    && self.tokens[self.statement_start].kind != Mut =>
+            {
+                self.rewrite(span, "==", "`=` assigns, and is not an expression").label("`==` compares")
+            }
+            (As, _) => {
+                let target = if self.peek(1) == Name { self.ahead(1).name.as_str() } else { "T" };
+                self.error(span, "there is no `as` operator")
+                    .note(format!("`{target}(x)` converts exactly, and `trunc<{target}>(x)` drops a fraction"))
+            }
+            (Bang, _) if self.touches_previous() && self.peek(1) == OpenParen => {
+                self.error(span, "there are no macros").note(r#"to print values, write `print(f"x = {x}");`"#)
+            }
+            (DotDot | DotDotEqual, _) => self
+                .error(span, "a range can stand only in a `for` header or a pattern")
+                .note("`array_copy_range(a, from, to)` and `text::slice(s, from, to)` take a part"),
+            _ => return None,
+        })
+    }
+
+    /// For a token that cannot start an expression.
+    pub(super) fn advice_for_operand(&self) -> Option<Diagnostic> {
+        let span = self.token().span;
+        let previous = self.tokens[self.position.checked_sub(1)?];
+        let both = previous.span.to(span);
+        Some(match (previous.kind, self.kind) {
+            (Plus, Plus) if self.touches_previous() => self.rewrite(both, " += 1", "there is no `++` operator"),
+            (Minus, Semicolon | CloseParen) if self.source.text[..self.end as usize].ends_with("--") => {
+                self.rewrite(Span::new(self.end - 2, self.end), " -= 1", "there is no `--` operator")
+            }
+            (Star, Star) if self.touches_previous() => {
+                self.error(both, "there is no `**` operator").note("`std:math` has `pow(x, y)`")
+            }
+            (EqualEqual | BangEqual, Equal) if self.touches_previous() => {
+                self.rewrite(both, previous.kind.name(), format!("there is no `{}=` operator", previous.kind))
+            }
+            (Less, Greater) => self.rewrite(both, "!=", "`<>` is written `!=`"),
+            (_, Dot) if matches!(self.peek(1), Integer | Float) && self.ahead(1).span.start == span.end => {
+                self.rewrite(span, "0.", "a number needs a digit before its point")
+            }
+            (_, Ampersand) => self
+                .error(span, "`&` can only mark the argument of an `inout` parameter")
+                .note("there are no references: copying a value is cheap")
+                .fix("remove it", [(span, "")]),
+            (_, Print | Flush) => self.error(span, format!("`{}` is a statement, and has no value", self.kind)),
+            (FatArrow, OpenBrace) => self
+                .error(span, "an arm of a `match` expression is one expression, not a block")
+                .note("for statements in the arms, start the statement with `match`"),
+            (HoleStart, HoleEnd) => self.error(both, "this hole is empty").note("for braces, write `{{` and `}}`"),
+            _ => return None,
+        })
+    }
+
+    /// The keyword that the current name stands for in another language, where it starts a declaration.
+    pub(super) fn foreign_keyword(&self) -> Option<TokenKind> {
+        if self.peek(1) != Name {
+            return None;
+        }
+        match (self.word(), self.peek(2)) {
+            ("function" | "func" | "fun" | "def", OpenParen | Less) => Some(Fn),
+            ("struct" | "class" | "record", OpenBrace | Less) => Some(Type),
+            _ => None,
+        }
+    }
+
+    /// Whether the current name is another language's `else if`.
+    pub(super) fn at_foreign_else_if(&self) -> bool {
+        const WORDS: [&str; 3] = ["elif", "elsif", "elseif"];
+        self.kind == Name && matches!(self.peek(1), Name | Bang | Integer) && WORDS.contains(&self.word())
+    }
+
+    /// For a statement that starts with two names and is no variable: `use x`, `switch x`, `int f()`.
+    pub(super) fn advice_for_two_names(&self) -> Option<Diagnostic> {
+        let span = self.token().span;
+        Some(match (self.word(), self.peek(2)) {
+            ("use" | "from" | "include" | "require" | "using", _) => {
+                self.error(span, "a module is brought in by `import`").note(r#"as in `import "std:text" as text;`"#)
+            }
+            ("switch", _) => self.rewrite(span, "match", "`switch` is written `match`"),
+            ("impl", _) => self.error(span, "there are no methods").note("write functions that take the value"),
+            (_, OpenParen) if self.depth == 0 && !self.starts_line(self.position + 1) => self
+                .error(span, "a function starts with `fn`")
+                .note(format!("as in `fn {}(x: i64) -> i64 {{ … }}`", self.ahead(1).name)),
+            _ => return None,
+        })
+    }
+
+    /// Reports `var x = …` or `int x = …`, and takes the word before the name. The variable is then mutable.
+    pub(super) fn foreign_variable(&mut self) {
+        let (word, name) = (self.word(), self.ahead(1));
+        let has_colon = self.peek(2) == Colon;
+        let ty = match word {
+            "var" | "auto" | "val" | "local" => "",
+            "int" | "long" => " i64",
+            "float" | "double" => " f64",
+            _ => &format!(" {word}"),
+        };
+        let meant = if has_colon { format!("mut {}", name.name) } else { format!("mut {}:{ty}", name.name) };
+        let span = self.bump().span.to(name.span);
+        self.report(self.rewrite(span, &meant, "a variable is declared as `name: type = value;`"));
+    }
+
+    /// For `base.name(`.
+    pub(super) fn method_error(&self, base: Span, name: Symbol, name_span: Span) -> Diagnostic {
+        let error = self.error(name_span, "there are no methods");
+        let base = Some(self.text(base)).filter(|text| text.len() <= 40).unwrap_or("value");
+        if self.ast.imports.iter().any(|import| import.alias.symbol.as_str() == base) {
+            let dot = self.tokens[self.position - 2].span;
+            return self.rewrite(dot, "::", "the functions of a module are reached with `::`");
+        }
+        error.note(match name.as_str() {
+            "len" | "length" | "size" => format!("write `array_len({base})`, or `byte_len({base})` for a string"),
+            "push" | "append" => format!("import `std:array`, and write `array::push(&{base}, …)`"),
+            _ => format!("a function takes the value as an argument: `{name}({base}, …)`"),
+        })
+    }
+}

@@ -1,0 +1,459 @@
+//! Expressions. A chain of operators is a loop; only a tighter operator on the right recurses, ten levels at most.
+
+use cerune_base::{Span, Symbol};
+
+use super::{Cursor, Head};
+use crate::TokenKind::{self, *};
+use crate::{BinaryOp, Build, Cast, Extension, FieldValue, MAX_NESTING, Node, NodeId, PathId, Primitive, Role};
+use crate::{Run, UnaryOp};
+
+#[derive(Clone, Copy)]
+pub(super) struct Infix {
+    pub(super) op: BinaryOp,
+    /// 0 for a token that is not a binary operator.
+    pub(super) precedence: u8,
+    /// Whether the token is `op=`.
+    pub(super) assigns: bool,
+}
+
+/// What each token means after an operand, found by matching spellings.
+pub(super) static INFIX: [Infix; TokenKind::ALL.len()] = {
+    const fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
+        match (text, prefix) {
+            ([first, text @ ..], [wanted, prefix @ ..]) => *first == *wanted && starts_with(text, prefix),
+            _ => prefix.is_empty(),
+        }
+    }
+    let mut table = [Infix { op: BinaryOp::Add, precedence: 0, assigns: false }; TokenKind::ALL.len()];
+    let mut pair = 0;
+    while pair < table.len() * BinaryOp::ALL.len() {
+        let (kind, op) = (pair % table.len(), BinaryOp::ALL[pair / table.len()]);
+        let (token, operator) = (TokenKind::ALL[kind].name().as_bytes(), op.name().as_bytes());
+        if starts_with(token, operator) {
+            match token.split_at(operator.len()).1 {
+                [] => table[kind] = Infix { op, precedence: op.precedence(), assigns: false },
+                [b'='] if table[kind].precedence == 0 => table[kind] = Infix { op, precedence: 0, assigns: true },
+                _ => {}
+            }
+        }
+        pair += 1;
+    }
+    table
+};
+
+impl Cursor<'_> {
+    pub(super) fn starts_expression(&self) -> bool {
+        let is_literal = matches!(self.kind, Integer | Float | Byte | String | FormatStart | True | False | Invalid);
+        is_literal || matches!(self.kind, Name | OpenParen | OpenBracket | Minus | Bang | Tilde | If | Match)
+    }
+
+    pub(super) fn expression(&mut self) -> NodeId {
+        let start = self.start();
+        let first = self.operand();
+        if INFIX[self.kind as usize].precedence == 0 { first } else { self.operators(first, start, 0) }
+    }
+
+    /// The expression before the block of an `if`, `while` or `match`.
+    pub(super) fn head_expression(&mut self) -> NodeId {
+        let outer = std::mem::replace(&mut self.head, Head::Bare);
+        let head = self.expression();
+        self.head = outer;
+        head
+    }
+
+    /// Applies to `lhs`, which starts at `start`, the operators that bind tighter than `floor`.
+    pub(super) fn operators(&mut self, mut lhs: NodeId, start: u32, floor: u8) -> NodeId {
+        loop {
+            let Infix { op, precedence, .. } = INFIX[self.kind as usize];
+            if precedence <= floor {
+                return lhs;
+            }
+            let span = self.bump().span;
+            if op.is_wrapping() {
+                self.uses(Extension::WrappingOperator, span);
+            }
+            let rhs_start = self.start();
+            let mut rhs = self.operand();
+            if INFIX[self.kind as usize].precedence > precedence {
+                rhs = self.operators(rhs, rhs_start, precedence);
+            }
+            lhs = self.node(Node::Binary { op, lhs, rhs }, start);
+        }
+    }
+
+    /// Most operands are a lone name or integer, which are read in line.
+    #[inline(always)]
+    pub(super) fn operand(&mut self) -> NodeId {
+        let token = self.token();
+        let is_alone =
+            !matches!(self.peek(1), OpenParen | OpenBracket | OpenBrace | Dot | ColonColon | Question | Less);
+        match self.kind {
+            Name if is_alone => self.leaf(|span| Node::Name { symbol: token.name, start: span.start }),
+            Integer if is_alone => self.leaf(Node::Integer),
+            _ => self.compound_operand(),
+        }
+    }
+
+    fn compound_operand(&mut self) -> NodeId {
+        let start = self.start();
+        let outer_deepest = std::mem::replace(&mut self.deepest, self.depth);
+        let mut node = match self.kind {
+            Name => self.named(),
+            OpenParen => self.nested(Head::Outside, Self::group),
+            Integer => self.leaf(Node::Integer),
+            Float => self.leaf(Node::Float),
+            String => self.leaf(Node::String),
+            Byte => self.leaf(Node::Byte),
+            True => self.leaf(|_| Node::Bool(true)),
+            False => self.leaf(|_| Node::Bool(false)),
+            Minus => self.prefix(UnaryOp::Negate),
+            Bang => self.prefix(UnaryOp::Not),
+            Tilde => self.prefix(UnaryOp::Complement),
+            OpenBracket => self.bracketed(Self::array),
+            FormatStart => self.bracketed(Self::format),
+            If => self.bracketed(Self::if_expression),
+            Match => self.bracketed(|this| this.match_arms(false)),
+            _ => self.missing_operand(),
+        };
+        while matches!(self.kind, Dot | OpenBracket | Question) {
+            self.deepest += 1;
+            node = if self.deepest > MAX_NESTING { self.too_deep() } else { self.postfix(node, start) };
+        }
+        self.deepest = self.deepest.max(outer_deepest);
+        node
+    }
+
+    #[cold]
+    fn missing_operand(&mut self) -> NodeId {
+        self.fail(self.advice_for_operand().unwrap_or_else(|| self.expectation("an expression")));
+        if self.kind == Invalid {
+            self.ast.has_lost_items |= self.peek(1) == End;
+            return self.leaf(|_| Node::Error);
+        }
+        self.error_node()
+    }
+
+    pub(super) fn prefix(&mut self, op: UnaryOp) -> NodeId {
+        self.nested(self.head, |this| {
+            let start = this.bump_as(Role::Prefix).span.start;
+            let operand = this.operand();
+            this.node(Node::Unary { op, operand }, start)
+        })
+    }
+
+    fn postfix(&mut self, base: NodeId, start: u32) -> NodeId {
+        let opener = self.position;
+        if self.kind == OpenBracket {
+            return self.bracketed(|this| {
+                this.bump_as(Role::Applied);
+                let index = this.expression();
+                this.close(opener, CloseBracket);
+                this.node(Node::Index { base, index }, start)
+            });
+        }
+        let operator = self.bump();
+        if operator.kind == Question {
+            self.uses(Extension::Try, operator.span);
+            if self.starts_expression() && !matches!(self.kind, Minus | OpenBracket) && !self.starts_line(self.position)
+            {
+                let error = self.error(operator.span, "there is no `? :` operator");
+                self.fail(error.note("`if` is an expression: `if condition { a } else { b }`"));
+            }
+            return self.node(Node::Try { operand: base }, start);
+        }
+        // While `p.` is being typed, the next line is still a statement of its own.
+        let is_unfinished =
+            self.start() != self.end && self.starts_afresh() && matches!(self.peek(1), Colon | OpenParen);
+        let name = if is_unfinished { self.missing_name("a field name").0 } else { self.name("a field name").symbol };
+        if self.kind == OpenParen && self.lost_at.is_none() {
+            self.fail(self.method_error(self.span_of(base), name, self.tokens[self.position - 1].span));
+        }
+        self.node(Node::Field { base, name }, start)
+    }
+
+    fn group(&mut self) -> NodeId {
+        let opener = self.position;
+        let start = self.bump().span.start;
+        let inner = self.expression();
+        if self.kind == Comma {
+            let error = self.error(self.token().span, "there are no tuples");
+            self.fail(error.note("declare a `type` with fields, or use an array"));
+        }
+        self.close(opener, CloseParen);
+        self.tree.spans[inner] = self.relative(self.since(start));
+        inner
+    }
+
+    /// What starts with a name: a variable, constant, conversion, call or construction.
+    fn named(&mut self) -> NodeId {
+        let token = self.token();
+        let start = token.span.start;
+        let is_path = match self.peek(1) {
+            OpenParen => {
+                if let Some(primitive) = Primitive::named(token.name) {
+                    let target = self.leaf(|_| Node::Primitive(primitive));
+                    return self.conversion(Cast::Convert, target, start);
+                }
+                true
+            }
+            Less => match Cast::named(token.name) {
+                Some(cast) if self.has_conversion_target() => return self.cast(cast),
+                _ => false,
+            },
+            OpenBrace => self.is_construction(1),
+            next => next == ColonColon,
+        };
+        if !is_path {
+            return self.leaf(|span| Node::Name { symbol: token.name, start: span.start });
+        }
+        let path = self.value_path();
+        match self.kind {
+            OpenParen => self.bracketed(|this| this.call(path, start)),
+            OpenBrace if self.is_construction(0) => self.construction(path, start),
+            _ => self.node(Node::Path(path), start),
+        }
+    }
+
+    fn cast(&mut self, cast: Cast) -> NodeId {
+        let word = self.bump().span;
+        match cast {
+            Cast::Wrap => self.uses(Extension::WrapConversion, word),
+            Cast::Nearest => self.uses(Extension::NearestConversion, word),
+            _ => {}
+        }
+        self.bump_as(Role::OpenAngle);
+        let target = self.ty();
+        if !self.eat_closing_angle() || self.kind != OpenParen {
+            self.expected("`>`");
+            return self.node(Node::Error, word.start);
+        }
+        self.conversion(cast, target, word.start)
+    }
+
+    #[inline]
+    fn conversion(&mut self, cast: Cast, target: NodeId, start: u32) -> NodeId {
+        self.bracketed(|this| {
+            let opener = this.position;
+            this.bump_as(Role::Applied);
+            let operand = this.expression();
+            this.eat(Comma);
+            this.close(opener, CloseParen);
+            this.node(Node::Convert { cast, target, operand }, start)
+        })
+    }
+
+    fn call(&mut self, callee: PathId, start: u32) -> NodeId {
+        let (opener, mark) = (self.position, self.stacks.nodes.len());
+        self.bump_as(Role::Applied);
+        self.list(opener, CloseParen, |this| {
+            let argument = if this.kind == Ampersand { this.inout_argument() } else { this.expression() };
+            this.stacks.nodes.push(argument);
+        });
+        let args = self.close_list(mark);
+        self.node(Node::Call { callee, args }, start)
+    }
+
+    fn inout_argument(&mut self) -> NodeId {
+        let ampersand = self.bump_as(Role::Prefix).span;
+        self.uses(Extension::Inout, ampersand);
+        if self.kind == Mut {
+            self.replace("", "`&` alone lets the function change its argument");
+        }
+        let is_grouped = self.kind == OpenParen;
+        let place = self.expression();
+        let is_place = self.check_place(place, is_grouped, "`&` needs a variable, or a field or element of one");
+        self.node(if is_place { Node::Inout { place } } else { Node::Error }, ampersand.start)
+    }
+
+    /// Whether `node` is a name under any number of fields and indices. If not, reports `message`.
+    pub(super) fn check_place(&mut self, node: NodeId, is_grouped: bool, message: &str) -> bool {
+        let mut root = node;
+        while let Node::Field { base, .. } | Node::Index { base, .. } = self.tree.nodes[root] {
+            if matches!(self.tree.nodes[root], Node::Field { .. }) {
+                self.uses(Extension::FieldAssignment, self.span_of(node));
+            }
+            root = base;
+        }
+        let is_place = !is_grouped && matches!(self.tree.nodes[root], Node::Name { .. } | Node::Path(_));
+        if !is_place {
+            self.report(self.error(self.span_of(node), message));
+        }
+        is_place
+    }
+
+    /// Whether the `{` that is `count` tokens ahead, after a path, opens a construction.
+    fn is_construction(&self, count: usize) -> bool {
+        let (first, second) = (self.peek(count + 1), self.peek(count + 2));
+        match self.head {
+            Head::Outside => true,
+            Head::Bracketed => matches!((first, second), (CloseBrace | DotDot, _) | (Name, Colon | Comma | CloseBrace)),
+            // These cannot be blocks. They are read as constructions so that the error can say what is wrong.
+            Head::Bare => match (first, second) {
+                (CloseBrace, OpenBrace) | (DotDot, _) => true,
+                (Name, Colon) => {
+                    let rest = &self.tokens[self.position + count + 3..];
+                    let stop = rest.iter().position(|token| matches!(token.kind, Equal | Semicolon | CloseBrace));
+                    stop.is_some_and(|stop| rest[stop].kind == CloseBrace)
+                }
+                _ => false,
+            },
+        }
+    }
+
+    fn construction(&mut self, path: PathId, start: u32) -> NodeId {
+        let node = self.bracketed(|this| {
+            let (opener, mark) = (this.position, this.stacks.field_values.len());
+            let mut base = NodeId::NONE;
+            this.bump();
+            this.list(opener, CloseBrace, |this| {
+                if this.kind != DotDot {
+                    return this.field_value();
+                }
+                if this.position > opener + 1 {
+                    this.report(this.error(this.token().span, "`..base` must come before the fields"));
+                }
+                this.bump_as(Role::Prefix);
+                base = this.expression();
+            });
+            let fields = Run::append(&mut this.tree.field_values, this.stacks.field_values.drain(mark..));
+            let parts = this.tree.builds.push(Build { base, fields });
+            this.node(Node::Build { path, parts }, start)
+        });
+        let span = self.since(start);
+        match self.head {
+            Head::Outside => {}
+            Head::Bracketed => self.uses(Extension::ConstructionInHead, span),
+            Head::Bare => {
+                let error = self.error(span, "a construction needs parentheses here");
+                let edits = [(Span::new(start, start), "("), (self.gap(), ")")];
+                self.report(error.label("its `{` would open the block").fix("add them", edits));
+            }
+        }
+        node
+    }
+
+    fn field_value(&mut self) {
+        let name = self.name("a field name");
+        let span = name.span.shifted(self.origin);
+        if self.kind == Equal {
+            self.replace(":", "a field's value follows `:`");
+        } else if name.symbol == Symbol::MISSING {
+            return;
+        } else if !self.eat(Colon) {
+            if !matches!(self.kind, Comma | CloseBrace) {
+                self.expected("`:` and the field's value");
+            }
+            self.uses(Extension::FieldShorthand, span);
+            let value = self.node(Node::Name { symbol: name.symbol, start: name.span.start }, span.start);
+            return self.stacks.field_values.push(FieldValue { name, value });
+        }
+        let value = self.expression();
+        self.stacks.field_values.push(FieldValue { name, value });
+    }
+
+    fn array(&mut self) -> NodeId {
+        let (opener, mark) = (self.position, self.stacks.nodes.len());
+        let start = self.bump().span.start;
+        let mut length = None;
+        self.list(opener, CloseBracket, |this| {
+            let element = this.expression();
+            this.stacks.nodes.push(element);
+            let is_first = this.stacks.nodes.len() == mark + 1;
+            if is_first && this.kind == Semicolon && matches!(this.peek(2), CloseBracket | ColonColon) {
+                this.bump();
+                length = Some(this.length());
+                if this.kind == Comma {
+                    this.expected("`]`");
+                }
+            } else if is_first && this.kind == Semicolon && !this.starts_line(this.position + 1) {
+                let error = this.error(this.ahead(1).span, "the length in `[value; N]` is a number or a constant");
+                this.bump();
+                this.fail(error.note("`array_repeat(value, count)` takes any count"));
+            }
+        });
+        let node = match length {
+            Some(length) => {
+                self.uses(Extension::RepeatLiteral, self.since(start));
+                let value = self.stacks.nodes[mark];
+                self.stacks.nodes.truncate(mark);
+                Node::Repeat { value, length }
+            }
+            None => {
+                if self.stacks.nodes.len() == mark {
+                    self.uses(Extension::EmptyArray, self.since(start));
+                }
+                Node::Array { elements: self.close_list(mark) }
+            }
+        };
+        self.node(node, start)
+    }
+
+    fn format(&mut self) -> NodeId {
+        let mark = self.stacks.nodes.len();
+        let start = self.bump().span.start;
+        while matches!(self.kind, FormatText | HoleStart) {
+            let part = if self.kind == FormatText { self.leaf(Node::FormatText) } else { self.hole() };
+            self.stacks.nodes.push(part);
+        }
+        self.eat(FormatEnd);
+        let parts = self.close_list(mark);
+        self.node(Node::Format { parts }, start)
+    }
+
+    fn hole(&mut self) -> NodeId {
+        let (first, mut depth) = (self.position, 0);
+        self.bump();
+        let value = self.expression();
+        if self.kind == End || self.eat(HoleEnd) {
+            return value;
+        }
+        let closer = (first..self.tokens.len()).find(|&position| {
+            let kind = self.tokens[position].kind;
+            depth += i32::from(kind == HoleStart) - i32::from(kind == HoleEnd);
+            depth == 0
+        });
+        let closer = closer.expect("the lexer ends every hole");
+        match self.kind {
+            _ if self.tokens[closer - 1].kind == Invalid => self.lose_way(),
+            Colon => {
+                let error = self.error(self.token().span, "a hole takes no format");
+                self.fail(error.note("`text::fixed(x, 2)` writes a float with two decimals"));
+            }
+            _ => self.expected("`}`"),
+        }
+        while self.position <= closer {
+            self.bump();
+        }
+        value
+    }
+
+    fn if_expression(&mut self) -> NodeId {
+        let start = self.start();
+        self.uses(Extension::IfExpression, self.token().span);
+        let node = self.if_chain(Self::branch);
+        if matches!(self.tree.nodes[node], Node::If { otherwise: NodeId::NONE, .. }) {
+            let error = self.error(self.since(start), "an `if` expression needs an `else`");
+            self.report(error.label("this has no value when the condition is false"));
+            return self.node(Node::Error, start);
+        }
+        node
+    }
+
+    /// `{ expression }`.
+    fn branch(&mut self) -> NodeId {
+        let opener = self.position;
+        if self.kind != OpenBrace && !self.seek_brace() {
+            return self.error_node();
+        }
+        self.bump_as(Role::Branch);
+        let value = self.expression();
+        if self.kind == Semicolon && self.peek(1) == CloseBrace {
+            self.replace("", "a branch of an `if` expression is a value, and takes no `;`");
+        } else if self.kind != CloseBrace && self.kind != End {
+            self.fail(self.expectation("`}`").note("a branch of an `if` expression holds one expression"));
+            self.skip_to_brace();
+        }
+        self.close(opener, CloseBrace);
+        value
+    }
+}

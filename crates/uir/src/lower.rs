@@ -1,0 +1,206 @@
+//! From the syntax tree to the untyped IR: resolves local names, decodes literals and removes sugar.
+//!
+//! Invariant: node `n` of the tree becomes node `n` of the IR. So this is one loop with no recursion, and lists and
+//! the other side tables are copied as they are.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use cerune_base::{List, Span, Symbol};
+use cerune_syntax::literal::{Number, decode_byte, decode_format_text, decode_string};
+use cerune_syntax::{self as syntax, Ast, Extensions, Item, Tree};
+use foldhash::quality::FixedState;
+
+use crate::scopes::Scopes;
+use crate::{Code, Decl, DeclKind, Extension, File, Name, Node, NodeId, Path, Primitive, Run};
+
+pub(crate) fn lower(ast: &Ast, text: &str, scopes: &mut Scopes) -> File {
+    let mut extensions = ast.extensions.clone();
+    let mut decls = Vec::with_capacity(ast.items.len());
+    for items in ast.items.chunk_by(|first, second| std::ptr::eq(ast.tree(first), ast.tree(second))) {
+        let tree = ast.tree(&items[0]);
+        let mut code = side_tables(tree);
+        for item in items {
+            let text = &text[item.span.range()];
+            Lowering { ast, tree, item, text, code: &mut code, extensions: &mut extensions }.run(scopes);
+        }
+        let code = Arc::new(code);
+        decls.extend(items.iter().map(|item| declaration(ast, text, item, code.clone())));
+    }
+    let uses = extensions.first_uses().iter().map(|&(extension, span)| Extension { name: extension.name(), span });
+    let mut extensions: Vec<_> = uses.collect();
+    extensions.sort_by_key(|extension| extension.span.start);
+    File {
+        imports: ast.imports.clone(),
+        decls,
+        is_modular: ast.is_modular,
+        has_lost_decls: ast.has_lost_items,
+        extensions,
+    }
+}
+
+fn side_tables(tree: &Tree) -> Code {
+    Code {
+        nodes: Vec::with_capacity(tree.nodes.len()).into(),
+        spans: tree.spans.clone(),
+        lists: tree.lists.clone(),
+        paths: tree.paths.clone(),
+        builds: tree.builds.clone(),
+        loops: tree.loops.clone(),
+        matches: tree.matches.clone(),
+        strings: String::new(),
+        names: tree.names.clone(),
+        locals: Vec::with_capacity(tree.bindings.len()),
+        generics: tree.generics.clone(),
+        variants: tree.variants.clone(),
+        fields: tree.fields.clone(),
+        field_values: tree.field_values.clone(),
+        arms: tree.arms.clone(),
+        patterns: tree.patterns.clone(),
+        field_patterns: tree.field_patterns.clone(),
+    }
+}
+
+fn declaration(ast: &Ast, text: &str, item: &Item, code: Arc<Code>) -> Decl {
+    let hash = |text: &str| FixedState::default().hash_one(text);
+    let written = &text[item.span.range()];
+    let body_hash = hash(written);
+    let signature_hash = match item.kind {
+        DeclKind::Function { body, .. } if body != NodeId::NONE => hash(&written[..code.spans[body].start as usize]),
+        _ => body_hash,
+    };
+    let Item { name, kind, is_public, has_errors, span, generics, .. } = *item;
+    let (doc, locals, nodes) = (ast.doc_above(text, span.start), item.bindings.parallel(), item.nodes.parallel());
+    Decl { name, kind, code, is_public, has_errors, span, doc, generics, locals, nodes, signature_hash, body_hash }
+}
+
+struct Lowering<'a> {
+    ast: &'a Ast,
+    tree: &'a Tree,
+    item: &'a Item,
+    /// Of the item.
+    text: &'a str,
+    code: &'a mut Code,
+    extensions: &'a mut Extensions,
+}
+
+impl Lowering<'_> {
+    fn run(&mut self, scopes: &mut Scopes) {
+        use syntax::Node as Syntax;
+        let (tree, bindings) = (self.tree, &self.tree[self.item.bindings]);
+        for node in &tree[self.item.nodes] {
+            let lowered = match *node {
+                Syntax::Name { symbol, start } => {
+                    match scopes.find(symbol, start, bindings, &mut self.code.locals).get() {
+                        Some(local) => Node::Local(local),
+                        None => self.outer_name(symbol, start),
+                    }
+                }
+                Syntax::Integer(span) => integer(&self.text[span.range()]),
+                Syntax::Float(span) => float(&self.text[span.range()], span),
+                Syntax::Byte(span) => {
+                    let byte = decode_byte(&self.text[span.range()]).expect("the lexer passes only valid bytes");
+                    Node::Int { value: [byte.into(), 0], suffix: Some(Primitive::U8), is_huge: false }
+                }
+                Syntax::String(span) => self.string(span, decode_string),
+                Syntax::FormatText(span) => self.string(span, decode_format_text),
+                Syntax::Assign { place, value } => self.assignment(place, value),
+                Syntax::Update { op, place, value } => Node::Update { op, place: self.place(place), value },
+                Syntax::Inout { place } => Node::Inout { place: self.place(place) },
+                Syntax::For { parts: statements } | Syntax::Block { statements } => Node::Block { statements },
+
+                Syntax::Error => Node::Error,
+                Syntax::Primitive(primitive) => Node::Primitive(primitive),
+                Syntax::FixedType { element, length } => Node::FixedType { element, length },
+                Syntax::DynamicType { element } => Node::DynamicType { element },
+                Syntax::Path(path) => Node::Path(path),
+                Syntax::Bool(value) => Node::Bool(value),
+                Syntax::Format { parts } => Node::Format { parts },
+                Syntax::Field { base, name } => Node::Field { base, name },
+                Syntax::Index { base, index } => Node::Index { base, index },
+                Syntax::Unary { op, operand } => Node::Unary { op, operand },
+                Syntax::Binary { op, lhs, rhs } => Node::Binary { op, lhs, rhs },
+                Syntax::Convert { cast, target, operand } => Node::Convert { cast, target, operand },
+                Syntax::Array { elements } => Node::Array { elements },
+                Syntax::Repeat { value, length } => Node::Repeat { value, length },
+                Syntax::Build { path, parts } => Node::Build { path, parts },
+                Syntax::Call { callee, args } => Node::Call { callee, args },
+                Syntax::Try { operand } => Node::Try { operand },
+                Syntax::If { branches, otherwise } => Node::If { branches, otherwise },
+                Syntax::Match { subject, arms } => Node::Match { subject, arms },
+                Syntax::Let { local, value } => Node::Let { local, value },
+                Syntax::Perform { call } => Node::Perform { call },
+                Syntax::Print { value } => Node::Print { value },
+                Syntax::Flush => Node::Flush,
+                Syntax::Return { value } => Node::Return { value },
+                Syntax::Loop { head, body } => Node::Loop { head, body },
+                Syntax::Break => Node::Break,
+                Syntax::Continue => Node::Continue,
+            };
+            self.code.nodes.push(lowered);
+        }
+        scopes.finish(bindings, &mut self.code.locals);
+    }
+
+    fn outer_name(&mut self, symbol: Symbol, start: u32) -> Node {
+        let name = Name { symbol, span: Span::new(start, start + symbol.as_str().len() as u32) };
+        let names = Run::append(&mut self.code.names, [name]);
+        Node::Path(self.code.paths.push(Path { names, args: List::NONE }))
+    }
+
+    fn string(&mut self, span: Span, decode: fn(&str, &mut String)) -> Node {
+        let start = self.code.strings.len() as u32;
+        decode(&self.text[span.range()], &mut self.code.strings);
+        Node::String(Span::new(start, self.code.strings.len() as u32))
+    }
+
+    #[inline]
+    fn assignment(&mut self, place: NodeId, value: NodeId) -> Node {
+        match (self.code.nodes[place], self.tree.nodes[place]) {
+            (Node::Local(_), _) => Node::Assign { place, value },
+            (_, syntax::Node::Name { symbol: Symbol::UNDERSCORE, .. }) => {
+                self.extensions
+                    .record(syntax::Extension::Discard, self.tree.spans[place].shifted(self.item.span.start));
+                // The `_` keeps its number, but must not look like a name to resolve.
+                self.code.nodes[place] = Node::Block { statements: List::NONE };
+                Node::Discard { value }
+            }
+            _ => Node::Assign { place: self.place(place), value },
+        }
+    }
+
+    /// Narrows each index of a written place to its `[…]`, which is what a stop there is blamed on.
+    fn place(&mut self, place: NodeId) -> NodeId {
+        let mut step = place;
+        while let Node::Field { base, .. } | Node::Index { base, .. } = self.code.nodes[step] {
+            if matches!(self.code.nodes[step], Node::Index { .. }) {
+                let (origin, after_base) = (self.item.span.start, self.tree.spans[base].end);
+                self.code.spans[step].start = match self.text.as_bytes()[after_base as usize] {
+                    b'[' => after_base,
+                    _ => self.ast.token_from(origin + after_base).span.start - origin,
+                };
+            }
+            step = base;
+        }
+        place
+    }
+}
+
+#[inline]
+fn integer(token: &str) -> Node {
+    if let Ok(small) = token.parse() {
+        return Node::Int { value: [small, 0], suffix: None, is_huge: false };
+    }
+    let number = Number::scan(token);
+    let (value, is_huge) = number.integer().map_or((u64::MAX, true), |value| (value, false));
+    Node::Int { value: [value as u32, (value >> 32) as u32], suffix: number.suffix_type(), is_huge }
+}
+
+#[inline]
+fn float(token: &str, span: Span) -> Node {
+    let suffix = [Primitive::F32, Primitive::F64].into_iter().find(|suffix| token.ends_with(suffix.name()));
+    Node::Float {
+        digits: Span::new(span.start, span.end - suffix.map_or(0, |suffix| suffix.name().len() as u32)),
+        suffix,
+    }
+}
