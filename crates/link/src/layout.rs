@@ -129,7 +129,8 @@ impl<'a> Layout<'a> {
             return self.write_pieces(0..self.pieces.len(), rest, text_address, &address);
         }
         jobs.push((first..self.pieces.len(), rest));
-        let unresolved = jobs.into_par_iter().map(|(pieces, out)| self.write_pieces(pieces, out, text_address, &address));
+        let unresolved =
+            jobs.into_par_iter().map(|(pieces, out)| self.write_pieces(pieces, out, text_address, &address));
         unresolved.reduce(|| None, Option::or)
     }
 

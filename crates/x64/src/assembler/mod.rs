@@ -1,0 +1,132 @@
+//! Collects one function's instructions as a [`Code`], and on request as a [`Listing`] too.
+//!
+//! Instructions are encoded as they come. A forward jump takes its long form and is patched at the end.
+
+mod encode;
+mod pool;
+#[cfg(test)]
+mod tests;
+
+use cerune_base::Table;
+use cerune_link::Code;
+use cerune_pir::{Origin, Synthetic};
+
+use crate::lir::{Inst, Label, Op};
+pub use pool::Pool;
+
+const UNBOUND: u32 = u32::MAX;
+
+pub struct Assembler {
+    /// The function so far. Its storage is reused for the next.
+    pub code: Code,
+    /// Of the instructions that come next.
+    pub origin: Origin,
+    pub listing: Listing,
+    pub keeps_lines: bool,
+    shortens_later: bool,
+    labels: Table<Label, u32>,
+    jumps: Vec<Jump>,
+}
+
+/// What the text forms need beside the [`Code`].
+#[derive(Clone, Default)]
+pub struct Listing {
+    pub lines: Vec<Line>,
+    pub pool: Pool,
+}
+
+impl Listing {
+    /// The instructions whose origin is not that of the one before.
+    pub fn origin_changes(&self) -> impl Iterator<Item = &Line> {
+        let mut current = None;
+        self.lines
+            .iter()
+            .filter(move |line| line.inst.op != Op::Label && current.replace(line.origin) != Some(line.origin))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub offset: u32,
+    pub inst: Inst,
+    pub origin: Origin,
+}
+
+/// A jump whose distance is still to be filled in.
+#[derive(Clone, Copy)]
+struct Jump {
+    end: u32,
+    label: Label,
+    length: u8,
+}
+
+impl Assembler {
+    pub fn new(keeps_lines: bool) -> Self {
+        Self {
+            code: Code::default(),
+            origin: Origin::synthetic(Synthetic::Entry),
+            listing: Listing::default(),
+            keeps_lines,
+            shortens_later: false,
+            labels: Table::default(),
+            jumps: Vec::new(),
+        }
+    }
+
+    /// Starts a function whose first `label_count` labels are taken.
+    pub fn start(&mut self, label_count: u32) {
+        let code = &mut self.code;
+        code.bytes.clear();
+        code.relocations.clear();
+        code.calls.clear();
+        code.homes.clear();
+        code.origins.clear();
+        (code.frame, code.alignment_log) = Default::default();
+        self.labels.reset(label_count as usize, UNBOUND);
+        self.jumps.clear();
+        self.listing.lines.clear();
+        self.listing.pool.clear();
+    }
+
+    #[inline(always)]
+    pub fn offset(&self) -> u32 {
+        self.code.bytes.len() as u32
+    }
+
+    #[inline(always)]
+    pub fn new_label(&mut self) -> Label {
+        self.labels.push(UNBOUND)
+    }
+
+    /// Appends an instruction whose operation is known where this is called.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn emit_inline(&mut self, inst: Inst) {
+        if self.keeps_lines {
+            self.keep_line(Line { offset: self.offset(), inst, origin: self.origin });
+        }
+        self.encode(inst);
+    }
+
+    #[inline(never)]
+    pub fn emit(&mut self, inst: Inst) {
+        self.emit_inline(inst);
+    }
+
+    #[cold]
+    fn keep_line(&mut self, line: Line) {
+        self.listing.lines.push(line);
+    }
+
+    /// Fills in the jumps and tables. All their labels are bound by now.
+    pub fn finish(&mut self) {
+        for jump in &self.jumps {
+            let (distance, end) = (self.labels[jump.label].wrapping_sub(jump.end), jump.end as usize);
+            if jump.length == 2 {
+                self.code.bytes[end - 1] = distance as u8;
+            } else {
+                self.code.bytes[end - 4..end].copy_from_slice(&distance.to_le_bytes());
+            }
+        }
+        self.listing.pool.write(&self.labels, &mut self.code.constants);
+    }
+}

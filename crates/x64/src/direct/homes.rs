@@ -1,0 +1,149 @@
+//! Gives each variable a register or a word of the frame, for as long as it lives.
+//!
+//! The function is cut into 64 segments, so that a lifetime is one word and an overlap is one `and`. Long-lived
+//! variables are pinned first, the hottest first. Temporaries then take, in order, whatever is free around them.
+//!
+//! Invariant: two variables share a register only if one's last mention is at or before the other's first assignment.
+//! None in a register that calls change is live across a call.
+
+use cerune_base::Table;
+use cerune_pir::{Function, Var};
+
+use super::spans::{Span, Spans, between};
+use crate::abi::{CALLEE_SAVED, CALLER_SAVED};
+use crate::lir::*;
+use crate::select::Value;
+
+/// In the order of choice. The selector keeps `rax`, `rcx`, `rdx`, `xmm14` and `xmm15`.
+const PINNED: [Reg; 8] = [R11, R10, R9, RBX, R12, R13, R14, R15];
+const TEMPORARY: [Reg; 6] = [RDI, RSI, R8, R9, R10, R11];
+const FLOAT_PINNED: [Reg; 10] = floats_from(4);
+const FLOAT_TEMPORARY: [Reg; 14] = floats_from(0);
+/// Below this weight, saving one more register for the caller costs more than it gains.
+const WORTH_SAVING: u32 = 4;
+
+const fn floats_from<const COUNT: usize>(first: u32) -> [Reg; COUNT] {
+    let mut regs = [XMM0; COUNT];
+    let mut index = 0;
+    while index < COUNT {
+        regs[index] = Reg::xmm(first + index as u32);
+        index += 1;
+    }
+    regs
+}
+
+/// A register's number, or a negative offset from the frame pointer.
+#[derive(Clone, Copy)]
+pub struct Home(i32);
+
+impl Home {
+    #[inline(always)]
+    pub fn value(self) -> Value {
+        if self.0 >= 0 { Value::Reg(Reg(self.0 as u32)) } else { Value::Frame(self.0) }
+    }
+}
+
+#[derive(Default)]
+pub struct Homes {
+    pub of: Table<Var, Home>,
+    pub saved: RegSet,
+    /// Of the saved registers and the homes.
+    pub frame_size: u64,
+    /// For each `Release` and `Unshare`, in order, the registers that its slow side must keep.
+    pub live_across: Vec<RegSet>,
+    /// Weight and variable, in one word for sorting.
+    candidates: Vec<u64>,
+    in_frame: Vec<Var>,
+    /// For each register, the segments in which a pinned variable has it.
+    pinned: [u64; Reg::PHYSICAL_COUNT],
+    segment_log: u32,
+}
+
+impl Homes {
+    /// With `keeps_names`, the source's variables stay in the frame, where a debugger can find them.
+    pub fn assign(&mut self, function: &Function, spans: &Spans, keeps_names: bool) {
+        self.of.reset(function.vars.len(), Home(0));
+        self.live_across.clear();
+        self.live_across.resize(spans.slow_paths.len(), RegSet::EMPTY);
+        self.candidates.clear();
+        self.in_frame.clear();
+        (self.pinned, self.saved) = Default::default();
+        self.segment_log = (function.insts.len().max(64).next_power_of_two() / 64).ilog2();
+
+        let is_named = |var: Var| keeps_names && function.vars[var].name.is_some();
+        for (var, span) in spans.of.iter() {
+            if is_named(var) && span.last > 0 {
+                self.in_frame.push(var);
+            } else if !span.is_temporary && span.last > 0 {
+                self.candidates.push(u64::from(!span.weight) << 32 | u64::from(var.0));
+            }
+        }
+        self.candidates.sort_unstable();
+        for index in 0..self.candidates.len() {
+            let var = Var(self.candidates[index] as u32);
+            self.pin(var, function.vars[var].ty.is_float(), spans);
+        }
+
+        let mut free_from = [0; Reg::PHYSICAL_COUNT];
+        for &(position, var) in spans.assignments.iter().rev() {
+            let span = spans.of[var];
+            if !span.is_temporary || span.first != position || is_named(var) {
+                continue;
+            }
+            let choices: &[Reg] = if function.vars[var].ty.is_float() { &FLOAT_TEMPORARY } else { &TEMPORARY };
+            let segments = self.segments(span);
+            let is_free = |row: usize| free_from[row] <= position && self.pinned[row] & segments == 0;
+            match choices.iter().find(|&&reg| is_free(row(reg))) {
+                Some(&reg) => {
+                    free_from[row(reg)] = span.last;
+                    self.settle(var, reg, span, spans);
+                }
+                None => self.in_frame.push(var),
+            }
+        }
+
+        self.live_across.reverse();
+        self.frame_size = 8 * u64::from(self.saved.len());
+        for &var in &self.in_frame {
+            self.frame_size += 8;
+            self.of[var] = Home(-(self.frame_size as i32));
+        }
+    }
+
+    #[inline]
+    fn segments(&self, span: Span) -> u64 {
+        (u64::MAX << (span.first >> self.segment_log)) & (u64::MAX >> (63 - (span.last >> self.segment_log)))
+    }
+
+    fn pin(&mut self, var: Var, is_float: bool, spans: &Spans) {
+        let span = Span { last: spans.live_until(spans.of[var]), ..spans.of[var] };
+        let mut allowed = if span.weight >= WORTH_SAVING { CALLEE_SAVED } else { self.saved };
+        if between(&spans.calls, span.first, span.last).is_empty() {
+            allowed = allowed | CALLER_SAVED;
+        }
+        let (choices, segments): (&[Reg], _) = (if is_float { &FLOAT_PINNED } else { &PINNED }, self.segments(span));
+        match choices.iter().find(|&&reg| allowed.contains(reg) && self.pinned[row(reg)] & segments == 0) {
+            Some(&reg) => {
+                self.pinned[row(reg)] |= segments;
+                self.saved = self.saved.with(reg) & CALLEE_SAVED;
+                self.settle(var, reg, span, spans);
+            }
+            None => self.in_frame.push(var),
+        }
+    }
+
+    #[inline(always)]
+    fn settle(&mut self, var: Var, reg: Reg, span: Span, spans: &Spans) {
+        self.of[var] = Home(reg.0 as i32);
+        if span.last > span.first + 1 && !spans.slow_paths.is_empty() {
+            for live in &mut self.live_across[between(&spans.slow_paths, span.first, span.last)] {
+                *live = live.with(reg);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn row(reg: Reg) -> usize {
+    reg.0 as usize % Reg::PHYSICAL_COUNT
+}

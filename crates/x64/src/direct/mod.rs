@@ -1,0 +1,92 @@
+//! Code generation without `-O`: each variable gets one home for life, and one walk then selects and encodes.
+
+mod homes;
+mod spans;
+
+use cerune_pir::{Function, Origin, SlotId, Var};
+
+use crate::assembler::Pool;
+use crate::emitter::Emitter;
+use crate::frame::Slots;
+use crate::lir::{Inst, Label, Op, Reg, RegSet};
+use crate::select::{Machine, Value, select};
+use homes::{Home, Homes};
+use spans::Spans;
+
+#[derive(Default)]
+pub struct Scratch {
+    spans: Spans,
+    homes: Homes,
+    slots: Slots,
+}
+
+struct Direct<'a> {
+    emitter: Emitter<'a>,
+    homes: &'a [Home],
+    slots: &'a Slots,
+    /// For each `Release` and `Unshare` still to come.
+    live_across: std::slice::Iter<'a, RegSet>,
+}
+
+pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) {
+    let (function, settings) = (emitter.function, emitter.settings);
+    let Scratch { spans, homes, slots } = scratch;
+    spans.find(function);
+    homes.assign(function, spans, settings.options.debug);
+    emitter.prologue(slots.lay_out(function, homes.frame_size), homes.saved);
+    if settings.options.debug {
+        list_homes(function, homes, slots, &mut emitter.assembler.code.homes);
+    }
+    let machine = Direct { emitter, homes: &homes.of.rows, slots, live_across: homes.live_across.iter() };
+    select(function, settings, machine).emitter.finish();
+}
+
+fn list_homes(function: &Function, homes: &Homes, slots: &Slots, out: &mut Vec<(cerune_pir::Operand, i64)>) {
+    for (var, _) in function.vars.iter().filter(|(_, variable)| variable.name.is_some()) {
+        if let Value::Frame(offset) = homes.of[var].value() {
+            out.push((var.into(), offset.into()));
+        }
+    }
+    out.extend(slots.0.iter().map(|(slot, &offset)| (slot.into(), offset)));
+}
+
+impl Machine for Direct<'_> {
+    #[inline(always)]
+    fn home(&self, var: Var) -> Value {
+        self.homes[var.0 as usize].value()
+    }
+
+    #[inline(always)]
+    fn slot(&self, slot: SlotId) -> i64 {
+        self.slots.0[slot]
+    }
+
+    #[inline(always)]
+    fn scratch(&mut self, reserved: Reg) -> Reg {
+        reserved
+    }
+
+    fn new_label(&mut self) -> Label {
+        self.emitter.assembler.new_label()
+    }
+
+    #[inline(always)]
+    fn pool(&mut self) -> &mut Pool {
+        &mut self.emitter.assembler.listing.pool
+    }
+
+    #[inline(always)]
+    fn set_origin(&mut self, origin: Origin) {
+        self.emitter.assembler.origin = origin;
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn emit(&mut self, inst: Inst) {
+        if matches!(inst.op, Op::Release | Op::Unshare) {
+            let live = self.live_across.next().expect("each slow path was listed");
+            self.emitter.counted(inst, *live);
+        } else {
+            self.emitter.emit(inst);
+        }
+    }
+}

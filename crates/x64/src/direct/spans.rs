@@ -1,0 +1,176 @@
+//! The prepass: one backward walk finds the stretch of instructions over which each variable is mentioned.
+//!
+//! It leans on two promises of the portable IR. The blocks of a loop lie together, so a jump to a label that the walk
+//! has not yet met marks the end of a loop. And a variable is assigned before each use, so one that is first mentioned
+//! inside a loop is never live around that loop's back edge.
+
+use cerune_base::Table;
+use cerune_pir::{BlockId, Function, Inst, Operand, Var};
+
+use crate::select::calls_routine;
+
+/// A mention within a loop counts for this many outside it, as a power of two.
+const LOOP_WEIGHT_LOG: u32 = 3;
+const DEEPEST_WEIGHTED_LOOP: u32 = 6;
+
+/// Positions in [`Function::insts`].
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub first: u32,
+    /// 0 for a variable that is never mentioned.
+    pub last: u32,
+    pub weight: u32,
+    /// It lies within one block, and no call lies within it.
+    pub is_temporary: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Loop {
+    head: u32,
+    end: u32,
+    /// A row of [`Spans::loops`].
+    parent: Option<u32>,
+}
+
+#[derive(Clone, Copy, Default)]
+enum Block {
+    #[default]
+    Unseen,
+    /// The walk is within its loop, which ends here.
+    Open(u32),
+    Passed,
+}
+
+/// All lists are by falling position.
+#[derive(Default)]
+pub struct Spans {
+    pub of: Table<Var, Span>,
+    /// Each assignment, the parameters' included.
+    pub assignments: Vec<(u32, Var)>,
+    pub calls: Vec<u32>,
+    /// Each `Release` and `Unshare`.
+    pub slow_paths: Vec<u32>,
+    loops: Vec<Loop>,
+    /// The loops that have no parent yet.
+    outermost: Vec<u32>,
+    blocks: Table<BlockId, Block>,
+}
+
+impl Spans {
+    pub fn find(&mut self, function: &Function) {
+        self.of.reset(function.vars.len(), Span::default());
+        self.blocks.reset(function.block_count as usize, Block::Unseen);
+        self.assignments.clear();
+        self.calls.clear();
+        self.slow_paths.clear();
+        self.loops.clear();
+        self.outermost.clear();
+
+        // A temporary ends at or before the next call or label.
+        let (mut depth, mut weight, mut barrier) = (0, 1, u32::MAX);
+        let weight_at = |depth: u32| 1 << (LOOP_WEIGHT_LOG * depth.min(DEEPEST_WEIGHTED_LOOP));
+        for (position, inst) in function.insts.iter().enumerate().skip(1).rev() {
+            let position = position as u32;
+            let (dst, operands) = match *inst {
+                Inst::Binary { dst, lhs, rhs, .. } | Inst::Checked { dst, lhs, rhs, .. } => (dst, [lhs, rhs]),
+                Inst::Copy { dst, src } | Inst::Unary { dst, src, .. } | Inst::Convert { dst, src, .. } => {
+                    (dst, [src, Operand::NONE])
+                }
+                Inst::Check { test, .. } => (Var::NONE, [test.lhs, test.rhs]),
+                Inst::Load { dst, address, .. } => (dst, [address.base, address.index]),
+                Inst::Label(block) => {
+                    if let Block::Open(end) = std::mem::replace(&mut self.blocks[block], Block::Passed) {
+                        self.close_loop(position, end);
+                        depth -= 1;
+                    }
+                    (weight, barrier) = (weight_at(depth), position);
+                    continue;
+                }
+                _ if inst.is_terminator() => {
+                    function.each_successor(*inst, |target| {
+                        if let Block::Unseen = self.blocks[target] {
+                            self.blocks[target] = Block::Open(position);
+                            depth += 1;
+                        }
+                    });
+                    weight = weight_at(depth);
+                    function.each_operand(*inst, |operand| self.read(operand, position, weight));
+                    continue;
+                }
+                _ => {
+                    if let Some(dst) = inst.dst() {
+                        self.assign(dst, position, weight, barrier);
+                    }
+                    function.each_operand(*inst, |operand| self.read(operand, position, weight));
+                    if matches!(inst, Inst::Call { .. } | Inst::CallExtern { .. }) || calls_routine(function, inst) {
+                        self.calls.push(position);
+                        barrier = position;
+                    } else if matches!(inst, Inst::Release { .. } | Inst::Unshare { .. }) {
+                        self.slow_paths.push(position);
+                    }
+                    continue;
+                }
+            };
+            if let Some(dst) = dst.get() {
+                self.assign(dst, position, weight, barrier);
+            }
+            self.read(operands[0], position, weight);
+            self.read(operands[1], position, weight);
+        }
+        for param in (0..function.params.len() as u32).rev().map(Var) {
+            // Parameters arrive together, so even unused ones overlap.
+            self.of[param].last = self.of[param].last.max(1);
+            self.assign(param, 0, 1, barrier);
+        }
+    }
+
+    #[inline(always)]
+    fn mention(&mut self, var: Var, position: u32, weight: u32) -> &mut Span {
+        let span = &mut self.of[var];
+        (span.last, span.weight) = (span.last.max(position), span.weight.saturating_add(weight));
+        span
+    }
+
+    #[inline(always)]
+    fn read(&mut self, operand: Operand, position: u32, weight: u32) {
+        if let Some(var) = operand.var() {
+            self.mention(var, position, weight);
+        }
+    }
+
+    #[inline(always)]
+    fn assign(&mut self, var: Var, position: u32, weight: u32, barrier: u32) {
+        let span = self.mention(var, position, weight);
+        (span.first, span.is_temporary) = (position, span.last <= barrier);
+        self.assignments.push((position, var));
+    }
+
+    /// An inner loop may end after the last jump to the outer one's head, and the outer one then reaches as far.
+    fn close_loop(&mut self, head: u32, mut end: u32) {
+        let row = self.loops.len() as u32;
+        while let Some(inner) = self.outermost.pop_if(|inner| self.loops[*inner as usize].head <= end) {
+            let inner = &mut self.loops[inner as usize];
+            (end, inner.parent) = (end.max(inner.end), Some(row));
+        }
+        self.outermost.push(row);
+        self.loops.push(Loop { head, end, parent: None });
+    }
+
+    /// The last position at which a variable may be live: the end of any loop that uses it and starts after it.
+    pub fn live_until(&self, span: Span) -> u32 {
+        let mut last = span.last;
+        let mut around = self.loops.get(self.loops.partition_point(|found| found.head > span.last));
+        while let Some(found) = around.filter(|found| found.head > span.first) {
+            last = last.max(found.end);
+            around = found.parent.map(|parent| &self.loops[parent as usize]);
+        }
+        last
+    }
+}
+
+/// The rows of a falling list of positions that lie strictly between `first` and `last`.
+#[inline]
+pub fn between(positions: &[u32], first: u32, last: u32) -> std::ops::Range<usize> {
+    let start = positions.partition_point(|&position| position >= last);
+    start..start + positions[start..].partition_point(|&position| position > first)
+}

@@ -1,0 +1,268 @@
+//! Takes instructions whose registers are settled, and expands the pseudo-instructions among them.
+//!
+//! It writes the prologue and the epilogues, and after the body the cold stubs: one for each check that can fail,
+//! and one for the slow side of each `Release` and `Unshare`.
+//!
+//! A failing check jumps to two instructions that load its node and stop code and go on to a tail, which all the
+//! checks of one source function share. So a check costs no relocation.
+
+use cerune_base::{FuncId, NodeId, NodeRef, StopCode, Target};
+use cerune_link::{CallSite, Referent};
+use cerune_pir::abi::{buffer, state};
+use cerune_pir::{DataId, Function, Origin, Synthetic};
+
+use crate::Settings;
+use crate::abi::CALLER_SAVED;
+use crate::assembler::Assembler;
+use crate::lir::*;
+use crate::routines::{Names, STOP_CODE_BITS};
+
+pub const BLAMED: Rm = Rm::Symbol(Referent::Data(DataId::STATE), state::BLAMED);
+pub const STACK_LIMIT: Rm = Rm::Symbol(Referent::Data(DataId::STATE), state::STACK_LIMIT);
+const PAGE_SIZE: i32 = 4096;
+
+/// The stubs that a function still owes. A worker reuses the storage.
+#[derive(Default)]
+pub struct Stubs {
+    failures: Vec<Failure>,
+    slow_paths: Vec<SlowPath>,
+    /// For each function whose nodes are blamed; `None` keeps the site that a caller stored.
+    tails: Vec<(Option<FuncId>, Label)>,
+}
+
+#[derive(Clone, Copy)]
+struct Failure {
+    label: Label,
+    origin: Origin,
+    code: u8,
+}
+
+#[derive(Clone, Copy)]
+struct SlowPath {
+    label: Label,
+    resume: Label,
+    origin: Origin,
+    inst: Inst,
+    live: RegSet,
+}
+
+pub struct Emitter<'a> {
+    pub assembler: &'a mut Assembler,
+    pub function: &'a Function,
+    pub settings: &'a Settings,
+    stubs: &'a mut Stubs,
+    overflow: Option<(Label, Origin)>,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(
+        function: &'a Function,
+        settings: &'a Settings,
+        assembler: &'a mut Assembler,
+        stubs: &'a mut Stubs,
+    ) -> Self {
+        assembler.start(function.block_count);
+        assembler.origin = Origin::synthetic(Synthetic::Frame);
+        stubs.failures.clear();
+        stubs.slow_paths.clear();
+        stubs.tails.clear();
+        Self { assembler, function, settings, stubs, overflow: None }
+    }
+
+    /// Sets up a frame of at least `size` bytes, which start with the `saved` registers. Changes only `rax`.
+    pub fn prologue(&mut self, size: u64, saved: RegSet) {
+        let assembler = &mut *self.assembler;
+        assembler.origin = Origin::synthetic(Synthetic::Frame);
+        let size = size.next_multiple_of(16);
+        open_frame(assembler, size, saved);
+        if let Some(origin) = self.function.stack_check {
+            let overflow = assembler.new_label();
+            assembler.emit_inline(Inst::new(Op::Compare, Size::Quad, RSP, STACK_LIMIT));
+            assembler.emit_inline(Inst::jump_if(Condition::Below, overflow));
+            self.overflow = Some((overflow, origin));
+        }
+        if self.settings.target == Target::Windows && size >= PAGE_SIZE as u64 {
+            probe_frame(assembler);
+        }
+    }
+
+    /// For anything but `Release` and `Unshare`, which go to [`Self::counted`].
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn emit(&mut self, inst: Inst) {
+        match inst.op {
+            Op::Blame => self.blame(),
+            Op::FailIf => self.fail_if(inst.condition, inst.immediate as u8),
+            Op::Fail => self.fail(inst.immediate as u8),
+            Op::Return => close_frame(self.assembler),
+            Op::Call => self.call(inst),
+            _ => self.assembler.emit_inline(inst),
+        }
+    }
+
+    fn blame(&mut self) {
+        if let Some(site) = self.function.site(self.assembler.origin) {
+            self.assembler.emit_inline(Inst::store_site(BLAMED, site));
+        }
+    }
+
+    fn call(&mut self, inst: Inst) {
+        self.assembler.emit_inline(Inst { op: Op::Call, ..inst });
+        if let Some(site) = self.function.site(self.assembler.origin) {
+            self.assembler.code.calls.push(CallSite { resume: self.assembler.offset(), site });
+        }
+    }
+
+    fn fail_if(&mut self, condition: Condition, code: u8) {
+        let origin = self.assembler.origin;
+        let label = match self.stubs.failures.last() {
+            Some(last) if (last.origin, last.code) == (origin, code) => last.label,
+            _ => {
+                let label = self.assembler.new_label();
+                self.stubs.failures.push(Failure { label, origin, code });
+                label
+            }
+        };
+        self.assembler.emit_inline(Inst::jump_if(condition, label));
+    }
+
+    /// Stops the program at the current origin.
+    fn fail(&mut self, code: u8) {
+        let site = self.function.site(self.assembler.origin);
+        let node = site.map_or(0, |site| i64::from(site.node.0));
+        self.assembler.emit_inline(Inst::constant(RDI, node << STOP_CODE_BITS | i64::from(code)));
+        let func = site.map(|site| site.func);
+        match self.stubs.tails.iter().rev().take(8).find(|tail| tail.0 == func) {
+            Some(&(_, tail)) => self.assembler.emit_inline(Inst::jump(tail)),
+            None => self.tail(func),
+        }
+    }
+
+    fn tail(&mut self, func: Option<FuncId>) {
+        let (label, Names { fail, stop, .. }) = (self.assembler.new_label(), self.settings.names);
+        self.stubs.tails.push((func, label));
+        self.assembler.emit_inline(Inst::label(label));
+        if let Some(func) = func {
+            self.assembler.emit_inline(Inst::store_site(BLAMED, NodeRef { func, node: NodeId(0) }));
+        }
+        self.assembler
+            .emit_inline(Inst::call(Referent::Named(if func.is_some() { fail } else { stop }), RegSet::EMPTY));
+    }
+
+    /// Expands a `Release` or an `Unshare`, whose slow side keeps the `live` registers.
+    pub fn counted(&mut self, inst: Inst, live: RegSet) {
+        let assembler = &mut *self.assembler;
+        let (label, resume) = (assembler.new_label(), assembler.new_label());
+        let count = Rm::at(inst.reg, buffer::COUNT);
+        let mut live = live & CALLER_SAVED;
+        if inst.op == Op::Release {
+            assembler.emit_inline(Inst::new(Op::Test, Size::Quad, inst.reg, inst.reg));
+            assembler.emit_inline(Inst::jump_if(Condition::Equal, resume).near());
+            assembler.emit_inline(Inst::immediate(Op::SubImmediate, Size::Quad, count, 1));
+            assembler.emit_inline(Inst::jump_if(Condition::Equal, label));
+        } else {
+            assembler.emit_inline(Inst::immediate(Op::CompareImmediate, Size::Quad, count, 1));
+            assembler.emit_inline(Inst::jump_if(Condition::NotEqual, label));
+            live = live.without(inst.reg);
+        }
+        assembler.emit_inline(Inst::label(resume));
+        self.stubs.slow_paths.push(SlowPath { label, resume, origin: assembler.origin, inst, live });
+    }
+
+    fn slow_path(&mut self, SlowPath { label, resume, origin, inst, live }: SlowPath) {
+        let (integers, floats) = (live - RegSet::FLOATS, live & RegSet::FLOATS);
+        let room = 8 * (floats.len() + live.len() % 2);
+        let float_places = || floats.iter().zip((0..).step_by(8).map(|offset| Rm::at(RSP, offset)));
+        let move_stack = |op| (room > 0).then(|| Inst::immediate(op, Size::Quad, RSP, room));
+
+        self.assembler.origin = origin;
+        self.assembler.emit(Inst::label(label));
+        let saves = integers.iter().map(|reg| Inst::on_reg(Op::Push, reg)).chain(move_stack(Op::SubImmediate));
+        let saves = saves.chain(float_places().map(|(reg, place)| Inst::store(Size::Quad, place, reg)));
+        saves.chain((inst.reg != RDI).then(|| Inst::copy(RDI, inst.reg))).for_each(|inst| self.assembler.emit(inst));
+        if inst.op == Op::Unshare {
+            self.blame();
+        }
+        self.call(Inst::call(Referent::Function(FuncId(inst.immediate as u32)), RegSet::of(&[RDI])));
+        if inst.op == Op::Unshare && inst.reg != RAX {
+            self.assembler.emit(Inst::copy(inst.reg, RAX));
+        }
+        let restores = float_places().map(|(reg, place)| Inst::copy(reg, place)).chain(move_stack(Op::AddImmediate));
+        let restores = restores.chain(integers.iter().rev().map(|reg| Inst::on_reg(Op::Pop, reg)));
+        restores.chain([Inst::jump(resume)]).for_each(|inst| self.assembler.emit(inst));
+    }
+
+    /// Writes the stubs, and completes the assembler's code.
+    pub fn finish(mut self) {
+        for index in 0..self.stubs.slow_paths.len() {
+            self.slow_path(self.stubs.slow_paths[index]);
+        }
+        if let Some((label, origin)) = self.overflow {
+            self.assembler.origin = origin;
+            self.assembler.emit_inline(Inst::label(label));
+            self.assembler.emit_inline(Inst::copy(RSP, RBP));
+            self.fail(StopCode::StackOverflow as u8);
+        }
+        for index in 0..self.stubs.failures.len() {
+            let Failure { label, origin, code } = self.stubs.failures[index];
+            self.assembler.origin = origin;
+            self.assembler.emit_inline(Inst::label(label));
+            self.fail(code);
+        }
+        self.assembler.finish();
+    }
+}
+
+/// Sets up a frame of `size` bytes, a multiple of 16, which start with the `saved` registers.
+pub fn open_frame(assembler: &mut Assembler, size: u64, saved: RegSet) {
+    let setup = assembler.offset();
+    assembler.emit_inline(Inst::on_reg(Op::Push, RBP));
+    assembler.emit_inline(Inst::copy(RBP, RSP));
+    for reg in saved.iter() {
+        assembler.emit_inline(Inst::on_reg(Op::Push, reg));
+    }
+    match size as i64 - 8 * i64::from(saved.len()) {
+        0 => {}
+        rest if fits_i32(rest) => assembler.emit_inline(Inst::immediate(Op::SubImmediate, Size::Quad, RSP, rest)),
+        rest => {
+            assembler.emit(Inst::constant(RAX, rest));
+            assembler.emit(Inst::new(Op::Sub, Size::Quad, RSP, RAX));
+        }
+    }
+    let ready = assembler.offset();
+    let frame = &mut assembler.code.frame;
+    (frame.size, frame.saved, frame.setup, frame.ready) = (size, saved.0, setup, ready);
+}
+
+/// Undoes [`open_frame`], and returns.
+pub fn close_frame(assembler: &mut Assembler) {
+    let saved = RegSet(assembler.code.frame.saved);
+    let rest = assembler.code.frame.size as i64 - 8 * i64::from(saved.len());
+    if saved.is_empty() && rest > 0 {
+        assembler.emit_inline(Inst::bare(Op::Leave));
+    } else {
+        if !fits_i32(rest) {
+            assembler.emit(Inst::new(Op::Lea, Size::Quad, RSP, Rm::at(RBP, -8 * saved.len() as i32)));
+        } else if rest > 0 {
+            assembler.emit_inline(Inst::immediate(Op::AddImmediate, Size::Quad, RSP, rest));
+        }
+        for reg in saved.iter().rev().chain([RBP]) {
+            assembler.emit_inline(Inst::on_reg(Op::Pop, reg));
+        }
+    }
+    if assembler.keeps_lines {
+        let offset = assembler.offset();
+        assembler.code.frame.returns.push(offset);
+    }
+    assembler.emit_inline(Inst::bare(Op::Ret));
+}
+
+/// Touches each page of the frame from the top down, which is how a Windows thread's stack grows.
+fn probe_frame(assembler: &mut Assembler) {
+    let next_page = assembler.new_label();
+    assembler.emit(Inst::copy(RAX, RBP));
+    assembler.emit(Inst::label(next_page));
+    assembler.emit(Inst::immediate(Op::SubImmediate, Size::Quad, RAX, PAGE_SIZE));
+    assembler.emit(Inst::new(Op::Test, Size::Long, RAX, Rm::at(RAX, 0)));
+    assembler.emit(Inst::new(Op::Compare, Size::Quad, RAX, RSP));
+    assembler.emit(Inst::jump_if(Condition::Above, next_page));
+}

@@ -1,0 +1,146 @@
+//! Registers, and sets of them.
+
+use std::ops::{BitAnd, BitOr, Sub};
+
+/// 0 to 15 are the general registers and 16 to 31 the vector registers, by their encoding. The rest are virtual, and
+/// keep their class in the same bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reg(pub u32);
+
+pub const RAX: Reg = Reg(0);
+pub const RCX: Reg = Reg(1);
+pub const RDX: Reg = Reg(2);
+pub const RBX: Reg = Reg(3);
+pub const RSP: Reg = Reg(4);
+pub const RBP: Reg = Reg(5);
+pub const RSI: Reg = Reg(6);
+pub const RDI: Reg = Reg(7);
+pub const R8: Reg = Reg(8);
+pub const R9: Reg = Reg(9);
+pub const R10: Reg = Reg(10);
+pub const R11: Reg = Reg(11);
+pub const R12: Reg = Reg(12);
+pub const R13: Reg = Reg(13);
+pub const R14: Reg = Reg(14);
+pub const R15: Reg = Reg(15);
+pub const XMM0: Reg = Reg::xmm(0);
+pub const XMM1: Reg = Reg::xmm(1);
+pub const XMM14: Reg = Reg::xmm(14);
+pub const XMM15: Reg = Reg::xmm(15);
+
+impl Reg {
+    pub const NONE: Self = Self(u32::MAX);
+    pub const PHYSICAL_COUNT: usize = 32;
+    const FLOAT_BIT: u32 = 16;
+
+    pub const fn xmm(number: u32) -> Self {
+        Self(Self::FLOAT_BIT + number)
+    }
+
+    #[inline(always)]
+    pub const fn is_float(self) -> bool {
+        self.0 & Self::FLOAT_BIT != 0
+    }
+
+    /// A physical register's number within its class.
+    #[inline(always)]
+    pub const fn number(self) -> u8 {
+        (self.0 & 15) as u8
+    }
+}
+
+/// A set of physical registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegSet(pub u32);
+
+impl RegSet {
+    pub const EMPTY: Self = Self(0);
+    pub const FLOATS: Self = Self(0xffff_0000);
+
+    pub const fn of(regs: &[Reg]) -> Self {
+        match regs {
+            [] => Self::EMPTY,
+            [first, rest @ ..] => Self::of(rest).with(*first),
+        }
+    }
+
+    #[inline(always)]
+    pub const fn with(self, reg: Reg) -> Self {
+        Self(self.0 | 1 << reg.0)
+    }
+
+    #[inline(always)]
+    pub const fn without(self, reg: Reg) -> Self {
+        Self(self.0 & !(1 << reg.0))
+    }
+
+    #[inline(always)]
+    pub const fn contains(self, reg: Reg) -> bool {
+        self.0 >> reg.0 & 1 != 0
+    }
+
+    #[inline]
+    pub const fn len(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    #[inline]
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// By rising number.
+    #[inline]
+    pub fn iter(self) -> Regs {
+        Regs(self)
+    }
+}
+
+pub struct Regs(RegSet);
+
+impl Iterator for Regs {
+    type Item = Reg;
+
+    #[inline]
+    fn next(&mut self) -> Option<Reg> {
+        let reg = (!self.0.is_empty()).then(|| Reg(self.0.0.trailing_zeros()))?;
+        self.0 = self.0.without(reg);
+        Some(reg)
+    }
+}
+
+impl DoubleEndedIterator for Regs {
+    #[inline]
+    fn next_back(&mut self) -> Option<Reg> {
+        let reg = Reg(self.0.0.checked_ilog2()?);
+        self.0 = self.0.without(reg);
+        Some(reg)
+    }
+}
+
+impl BitOr for RegSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for RegSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl Sub for RegSet {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}

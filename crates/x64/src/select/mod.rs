@@ -1,0 +1,308 @@
+//! Instruction selection: from the portable IR to LIR, in one walk.
+//!
+//! It is written once, over a [`Machine`] that says where operands come from and where instructions go.
+//!
+//! Invariants:
+//! - An instruction's result may share its register with any operand, so it is written only when they are read.
+//! - No value stays in a scratch register, or in the flags, from one portable instruction to the next.
+//! - By habit, a result that has no register is worked out in `rax` or `xmm15`, and a second operand in `rcx` or `xmm14`.
+
+mod call;
+mod compare;
+mod divide;
+mod float;
+mod integer;
+mod memory;
+
+use cerune_base::Id;
+use cerune_link::Referent;
+use cerune_pir::abi::buffer;
+use cerune_pir::{self as pir, DataId, Function, Operand, OperandKind, Origin, SlotId, Ty, Var};
+
+use crate::Settings;
+use crate::assembler::Pool;
+use crate::lir::*;
+pub use memory::calls_routine;
+
+/// Where the selector's operands come from and its instructions go.
+pub trait Machine {
+    /// Where a variable lives: [`Value::Reg`] or [`Value::Frame`].
+    fn home(&self, var: Var) -> Value;
+
+    /// A slot's offset from the frame pointer.
+    fn slot(&self, slot: SlotId) -> i64;
+
+    /// A register for use within one portable instruction. `reserved` is one of `rax`, `rcx`, `rdx`, `xmm14` and
+    /// `xmm15`, and the answer may be that very register or a new one of its class.
+    fn scratch(&mut self, reserved: Reg) -> Reg;
+
+    fn new_label(&mut self) -> Label;
+
+    fn pool(&mut self) -> &mut Pool;
+
+    fn set_origin(&mut self, origin: Origin);
+
+    fn emit(&mut self, inst: Inst);
+}
+
+/// An operand, as the machine has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value {
+    Reg(Reg),
+    /// In the eight bytes at this offset from the frame pointer.
+    Frame(i32),
+    Bits(i64),
+    SlotAddress(SlotId),
+    DataAddress(DataId),
+}
+
+pub struct Selector<'a, M> {
+    function: &'a Function,
+    settings: &'a Settings,
+    machine: M,
+}
+
+/// Selects all of `function` but its prologue, and hands the machine back.
+pub fn select<M: Machine>(function: &Function, settings: &Settings, machine: M) -> M {
+    let mut selector = Selector { function, settings, machine };
+    selector.take_parameters();
+    for (position, (inst, &origin)) in function.insts.iter().zip(&function.origins).enumerate() {
+        selector.machine.set_origin(origin);
+        selector.instruction(inst, position);
+    }
+    selector.machine
+}
+
+impl<M: Machine> Selector<'_, M> {
+    #[inline(always)]
+    fn instruction(&mut self, inst: &pir::Inst, position: usize) {
+        match *inst {
+            pir::Inst::Label(block) => self.emit(Inst::label(block)),
+            pir::Inst::Phi { .. } => unreachable!("a function leaves SSA form before it reaches a back end"),
+            pir::Inst::Copy { dst, src } => self.copy(dst, self.value(src)),
+            pir::Inst::Unary { op, dst, src } => self.unary(op, dst, src),
+            pir::Inst::Binary { op, dst, lhs, rhs } => match self.ty(dst) {
+                ty @ (Ty::F32 | Ty::F64) => self.float_binary(op, ty, dst, lhs, rhs),
+                ty => self.integer_binary(op, ty, dst, lhs, rhs),
+            },
+            pir::Inst::Checked { op, dst, lhs, rhs } => self.checked(op, dst, lhs, rhs),
+            pir::Inst::Compare { dst, ref test } => self.compare(dst, test),
+            pir::Inst::Select { dst, ref test, then, otherwise } => self.choose(dst, test, then, otherwise),
+            pir::Inst::Convert { dst, from, src } => self.convert(dst, from, self.value(src)),
+            pir::Inst::Bitcast { dst, from, src } => self.bitcast(dst, from, self.value(src)),
+            pir::Inst::Check { code, ref test } => {
+                let holds = self.test(test);
+                self.emit(Inst::bare(Op::FailIf).when(holds.negated()).with(code as u8));
+            }
+            pir::Inst::AddressOf { dst, ref address } => self.address_of(dst, address),
+            pir::Inst::Load { dst, ref address, .. } => self.load_from(dst, address),
+            pir::Inst::Store { ty, ref address, value, .. } => self.store_to(ty, address, value),
+            pir::Inst::MoveBytes { to, from, size } => self.move_bytes(to, from, size),
+            pir::Inst::FillBytes { to, byte, size } => self.fill_bytes(to, byte, size),
+            pir::Inst::Retain { buffer } => {
+                let count = self.memory_at(self.value(buffer), buffer::COUNT, RCX);
+                self.emit(Inst::immediate(Op::AddImmediate, Size::Quad, count, 1));
+            }
+            pir::Inst::Release { buffer, free } => {
+                let buffer = self.register(self.value(buffer), RAX);
+                self.emit(Inst::on_reg(Op::Release, buffer).with(free.0));
+            }
+            pir::Inst::Unshare { dst, buffer, duplicate } => {
+                let result = self.result_from(dst, self.value(buffer));
+                self.emit(Inst::on_reg(Op::Unshare, result).with(duplicate.0));
+                self.define(dst, result);
+            }
+            pir::Inst::Call { dst, func, args, blames } => self.call_function(dst, func, args, blames),
+            pir::Inst::CallExtern { dst, callee, args } => self.call_extern(dst, callee, args),
+            pir::Inst::Jump(target) => self.go_to(target, position),
+            pir::Inst::Branch { ref test, then, otherwise } => self.branch(test, then, otherwise, position),
+            pir::Inst::Switch { value, targets, otherwise, .. } => self.switch(value, targets, otherwise),
+            pir::Inst::Return(value) => self.give_result(value),
+            pir::Inst::Stop(code) => self.emit(Inst::bare(Op::Fail).with(code as u8)),
+            pir::Inst::Unreachable => self.emit(Inst::bare(Op::Trap)),
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn emit(&mut self, inst: Inst) {
+        self.machine.emit(inst);
+    }
+
+    /// For rare instructions, which are not worth an encoder of their own.
+    #[inline(never)]
+    fn emit_all(&mut self, insts: &[Inst]) {
+        insts.iter().for_each(|&inst| self.machine.emit(inst));
+    }
+
+    #[inline(always)]
+    fn ty(&self, var: Var) -> Ty {
+        self.function.vars[var].ty
+    }
+
+    #[inline(always)]
+    fn value(&self, operand: Operand) -> Value {
+        if let Some(var) = operand.var() {
+            return self.machine.home(var);
+        }
+        match operand.kind() {
+            OperandKind::Small(bits) => Value::Bits(bits.into()),
+            OperandKind::Large(constant) => Value::Bits(self.function.constants.rows[constant.index()]),
+            OperandKind::Slot(slot) => Value::SlotAddress(slot),
+            OperandKind::Data(data) => Value::DataAddress(data),
+            OperandKind::Var(_) | OperandKind::None => Value::Bits(0),
+        }
+    }
+
+    /// Puts `value` in `reg`, and leaves the flags alone.
+    #[inline(always)]
+    fn load(&mut self, reg: Reg, value: Value) {
+        match value {
+            Value::Reg(source) if source == reg => {}
+            Value::Reg(source) => self.move_register(reg, source),
+            _ => self.fetch(reg, value),
+        }
+    }
+
+    fn move_register(&mut self, to: Reg, from: Reg) {
+        if to.is_float() {
+            self.emit(Inst::new(Op::FloatMove, Size::Long, to, from));
+        } else {
+            self.emit(Inst::new(Op::Move, Size::Quad, to, from));
+        }
+    }
+
+    fn fetch(&mut self, reg: Reg, value: Value) {
+        match value {
+            Value::Bits(0) if reg.is_float() => self.emit(Inst::on_reg(Op::FloatZero, reg)),
+            _ if reg.is_float() => {
+                let source = self.source(value, reg);
+                self.emit(Inst::new(Op::FloatLoad, Size::Quad, reg, source));
+            }
+            Value::Bits(bits) => self.emit(Inst::constant(reg, bits)),
+            Value::Frame(offset) => self.emit(Inst::new(Op::Move, Size::Quad, reg, Rm::at(RBP, offset))),
+            Value::Reg(source) => self.move_register(reg, source),
+            Value::SlotAddress(slot) => self.frame_address(reg, self.machine.slot(slot)),
+            Value::DataAddress(data) => self.lea(reg, Rm::Symbol(Referent::Data(data), 0)),
+        }
+    }
+
+    fn lea(&mut self, reg: Reg, address: Rm) {
+        self.emit(Inst::new(Op::Lea, Size::Quad, reg, address));
+    }
+
+    /// As [`Self::load`], where the flags do not matter.
+    #[inline]
+    fn set(&mut self, reg: Reg, value: Value) {
+        if value == Value::Bits(0) && !reg.is_float() {
+            self.emit(Inst::on_reg(Op::Zero, reg));
+        } else {
+            self.load(reg, value);
+        }
+    }
+
+    /// A register that holds `value`, and must not be changed.
+    #[inline(always)]
+    fn register(&mut self, value: Value, reserved: Reg) -> Reg {
+        if let Value::Reg(reg) = value { reg } else { self.scratch_with(value, reserved) }
+    }
+
+    /// A register that holds `value`, and may be changed.
+    #[inline]
+    fn scratch_with(&mut self, value: Value, reserved: Reg) -> Reg {
+        let reg = self.machine.scratch(reserved);
+        self.load(reg, value);
+        reg
+    }
+
+    /// A register or memory that holds `value`.
+    #[inline(always)]
+    fn source(&mut self, value: Value, reserved: Reg) -> Rm {
+        match value {
+            Value::Reg(reg) => Rm::Reg(reg),
+            Value::Frame(offset) => Rm::at(RBP, offset),
+            Value::Bits(bits) if reserved.is_float() => self.machine.pool().number(bits as u64),
+            _ => Rm::Reg(self.scratch_with(value, reserved)),
+        }
+    }
+
+    /// The register in which to work out `dst`, before [`Self::define`].
+    #[inline(always)]
+    fn result(&mut self, dst: Var) -> Reg {
+        if let Value::Reg(reg) = self.machine.home(dst) { reg } else { self.spare_for(dst) }
+    }
+
+    #[inline(always)]
+    fn spare_for(&mut self, dst: Var) -> Reg {
+        self.machine.scratch(if self.ty(dst).is_float() { XMM15 } else { RAX })
+    }
+
+    /// As [`Self::result`], holding `first`.
+    #[inline(always)]
+    fn result_from(&mut self, dst: Var, first: Value) -> Reg {
+        let reg = self.result(dst);
+        self.load(reg, first);
+        reg
+    }
+
+    /// As [`Self::result_from`], without harm to `second`.
+    #[inline(always)]
+    fn result_before(&mut self, dst: Var, first: Value, second: Value) -> Reg {
+        let reg = match self.machine.home(dst) {
+            Value::Reg(reg) if second != Value::Reg(reg) || first == second => reg,
+            _ => self.spare_for(dst),
+        };
+        self.load(reg, first);
+        reg
+    }
+
+    /// The operands of an operation that commutes, in the order that needs fewest moves.
+    #[inline(always)]
+    fn commuted(&self, dst: Var, lhs: Value, rhs: Value) -> (Value, Value) {
+        if matches!(lhs, Value::Bits(_)) || rhs == self.machine.home(dst) { (rhs, lhs) } else { (lhs, rhs) }
+    }
+
+    #[inline(always)]
+    fn define(&mut self, dst: Var, reg: Reg) {
+        match self.machine.home(dst) {
+            Value::Frame(offset) => self.store(Size::Quad, Rm::at(RBP, offset), reg),
+            Value::Reg(home) if home != reg => self.move_register(home, reg),
+            _ => {}
+        }
+    }
+
+    fn store(&mut self, size: Size, to: Rm, from: Reg) {
+        if from.is_float() {
+            self.emit(Inst::new(Op::FloatStore, size, from, to));
+        } else {
+            self.emit(Inst::new(Op::Store, size, from, to));
+        }
+    }
+
+    /// Stores the low bytes of `value`, of either class.
+    fn store_value(&mut self, size: Size, to: Rm, value: Value) {
+        match value {
+            Value::Bits(bits) if size < Size::Quad || fits_i32(bits) => {
+                self.emit(Inst::immediate(Op::StoreImmediate, size, to, truncated(bits, size)));
+            }
+            _ => {
+                let reg = self.register(value, RAX);
+                self.store(size, to, reg);
+            }
+        }
+    }
+
+    fn copy(&mut self, dst: Var, value: Value) {
+        match self.machine.home(dst) {
+            Value::Reg(reg) => self.set(reg, value),
+            home @ Value::Frame(offset) if home != value => self.store_value(Size::Quad, Rm::at(RBP, offset), value),
+            _ => {}
+        }
+    }
+}
+
+/// The low bytes of `bits` as the signed immediate of an instruction of that size.
+#[inline(always)]
+fn truncated(bits: i64, size: Size) -> i64 {
+    let spare = 64 - 8 * size.bytes();
+    bits << spare >> spare
+}
