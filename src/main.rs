@@ -1,1 +1,38 @@
-fn main() {}
+//! The `cerune` command.
+
+mod cli;
+mod commands;
+
+use std::panic::{self, PanicHookInfo};
+use std::process::ExitCode;
+use std::sync::OnceLock;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// What the first panic said, and where.
+static PANIC: OnceLock<String> = OnceLock::new();
+
+fn main() -> ExitCode {
+    panic::set_hook(Box::new(remember_panic));
+    let status = panic::catch_unwind(cli::main).unwrap_or_else(|_| {
+        let culprit = cerune_base::crash::culprit().map_or(String::new(), |name| format!(" while compiling `{name}`"));
+        cli::write_error(&format!(
+            "cerune: internal error{culprit}: {}\n\
+             This is a fault in cerune {}, not in your program. Please report it, with the command and the program.\n",
+            PANIC.get().map_or("", String::as_str),
+            env!("CARGO_PKG_VERSION"),
+        ));
+        1
+    });
+    ExitCode::from(status)
+}
+
+fn remember_panic(panic: &PanicHookInfo) {
+    PANIC.get_or_init(|| {
+        let place = panic.location().map_or(String::new(), |place| format!(" ({place})"));
+        let trace = std::backtrace::Backtrace::capture();
+        let trace = if trace.status() == std::backtrace::BacktraceStatus::Captured { format!("\n{trace}") } else { String::new() };
+        format!("{}{place}{trace}", panic.payload_as_str().unwrap_or("unknown cause"))
+    });
+}

@@ -1,1 +1,31 @@
 //! Runs the stages of cerune: loading, scheduling, rebuilding and reporting.
+//!
+//! The stages do no I/O and start no threads of their own; both happen here.
+
+mod compilation;
+mod error;
+mod execute;
+mod graph;
+mod import;
+mod load;
+mod native;
+mod options;
+mod output;
+mod portable;
+mod reach;
+pub mod report;
+pub mod route;
+mod timing;
+mod workers;
+
+pub use compilation::Compilation;
+pub use error::{Error, Result};
+pub use execute::{Executor, open_root, standard_host};
+pub use graph::Sources;
+pub use import::{Package, Packages};
+pub use load::read_source;
+pub use native::Native;
+pub use options::{Limits, Options};
+pub use output::{FileMode, write_file};
+pub use timing::Timer;
+pub use workers::with_workers;

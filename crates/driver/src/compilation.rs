@@ -1,0 +1,137 @@
+//! One program, from its files to checked HIR. A cold build is the first `update`; a watcher or editor calls it again.
+
+use std::path::{Path, PathBuf};
+
+use cerune_base::{Diagnostic, FileId, FuncId, Location, NodeRef, Numbering, Platform, SourceKind};
+use cerune_hir::Program;
+use cerune_sema::{Test, Unit};
+use cerune_stdlib::{PRELUDE, Runtime};
+
+use crate::import::Module;
+use crate::load::Loader;
+use crate::{Error, Options, Result, Sources, Timer, graph};
+
+pub struct Compilation {
+    pub options: Options,
+    /// Starts anew with each update.
+    pub timer: Timer,
+    loader: Loader,
+    unit: Unit,
+    sources: Sources,
+    diagnostics: Vec<Diagnostic>,
+    numbering: Numbering,
+}
+
+impl Compilation {
+    pub fn new(options: Options) -> Self {
+        Self {
+            timer: Timer::new(options.time_report),
+            loader: Loader::new(options.platform.unwrap_or(Platform::Hosted), options.packages.clone()),
+            unit: Unit::new(options.for_sema()),
+            sources: Sources::default(),
+            diagnostics: Vec::new(),
+            numbering: Numbering::default(),
+            options,
+        }
+    }
+
+    /// Has the next update read the file at this canonical path again, or every file below it.
+    pub fn invalidate(&mut self, path: &Path) {
+        self.loader.invalidate(path);
+    }
+
+    /// Takes `text` for the file at this canonical path, whatever the disk holds; `None` goes back to the disk.
+    pub fn set_text(&mut self, path: &Path, text: Option<String>) {
+        self.loader.set_overlay(path, text);
+    }
+
+    /// Loads what is stale and checks the program. Only an entry that cannot be read is an `Err`.
+    ///
+    /// Nothing may be run, lowered or printed from the program unless there are no diagnostics.
+    pub fn update(&mut self) -> Result<&[Diagnostic]> {
+        self.timer = Timer::new(self.options.time_report);
+        let roots = self.roots();
+        let roots = self.timer.stage("load", || self.loader.load(roots, &self.timer));
+        let files = self.loader.files();
+        if let Some(Err(cause)) = &files.slots[roots[0]].loaded {
+            return Err(Error::io("read", &self.options.entry, cause));
+        }
+        let graph = graph::order(files, &roots, &self.options.entry.display().to_string(), &self.options.packages);
+        self.sources = graph.sources;
+        self.diagnostics = graph.diagnostics;
+        self.diagnostics.extend(self.timer.stage("semantic analysis", || self.unit.update(graph.modules)));
+        self.diagnostics.sort_by_key(|error| (self.sources.file(error.location.file).number, error.location.span.start));
+
+        self.numbering = Numbering::default();
+        if self.diagnostics.is_empty() {
+            self.unit.number(&mut self.numbering, self.unit.functions());
+        }
+        Ok(&self.diagnostics)
+    }
+
+    /// The entry's canonical path, if it has one: a pipe does not, nor does a file that only an editor holds.
+    pub fn entry_path(&self) -> PathBuf {
+        let entry = &self.options.entry;
+        entry.canonicalize().or_else(|_| std::path::absolute(entry)).unwrap_or_else(|_| entry.clone())
+    }
+
+    fn roots(&self) -> Vec<Module> {
+        let mut bundled = vec![PRELUDE];
+        if self.options.platform.is_some() {
+            bundled.extend(Runtime::ALL.iter().map(|function| function.module()));
+        }
+        bundled.sort_unstable();
+        bundled.dedup();
+        let entry = Module::File { path: self.entry_path(), package: 0 };
+        std::iter::once(entry).chain(bundled.into_iter().map(|name| Module::Bundled(name.to_owned()))).collect()
+    }
+
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
+    /// Of every checked function. A portable program's own numbering adds the runtime's.
+    pub fn numbering(&self) -> &Numbering {
+        &self.numbering
+    }
+
+    /// The tests of the user's own files.
+    pub fn tests(&self) -> impl Iterator<Item = &Test> {
+        self.unit.tests().iter().filter(|test| self.sources.file(test.file).kind == SourceKind::User)
+    }
+
+    /// What running the program calls; `None` for a program that does nothing.
+    pub fn main(&self) -> Option<FuncId> {
+        match self.options.entry_test {
+            Some(index) => self.tests().nth(index).map(|test| test.func),
+            None => self.unit.entry(),
+        }
+    }
+
+    pub fn entry_file(&self) -> FileId {
+        self.sources.all()[0]
+    }
+
+    pub fn locate(&self, at: NodeRef) -> Location {
+        let span = self.unit.body(at.func).spans[at.node].shifted(self.unit.start(at.func));
+        Location { file: self.unit.signature(at.func).file, span }
+    }
+
+    /// Fails if writing `output` would destroy a source file.
+    pub fn guard_inputs(&self, output: &Path) -> Result<()> {
+        match output.canonicalize() {
+            Ok(path) if self.sources.paths().any(|input| input == path) => {
+                Err(Error(format!("the output {} is one of the inputs", output.display())))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Reads the entry file and all that it imports, in parallel, each as far as its untyped IR.
+//!
+//! Invariant: a file keeps its `FileId` for as long as the loader lives, and is read again only once it is marked
+//! stale. Threads race to load files, so their order and numbers come from [`crate::graph`], afterwards.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use cerune_base::{Diagnostic, FileId, Location, Map, Platform, SourceText, Span, Table};
+use cerune_uir as uir;
+
+use crate::import::{Module, Packages, resolve};
+use crate::timing::Timer;
+use crate::workers::PerWorker;
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
+pub struct Loaded {
+    pub text: Arc<SourceText>,
+    pub uir: Arc<uir::File>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// For each import, its file or why there is none.
+    pub imports: Vec<Result<FileId, String>>,
+}
+
+pub struct Slot {
+    pub module: Module,
+    /// `None` while stale.
+    pub loaded: Option<io::Result<Arc<Loaded>>>,
+    visited_in: u32,
+}
+
+#[derive(Default)]
+pub struct Files {
+    pub slots: Table<FileId, Slot>,
+    ids: Map<Module, FileId>,
+}
+
+impl Files {
+    fn id(&mut self, module: Module) -> FileId {
+        let slots = &mut self.slots;
+        *self.ids.entry(module).or_insert_with_key(|module| slots.push(Slot { module: module.clone(), loaded: None, visited_in: 0 }))
+    }
+}
+
+pub struct Loader {
+    files: Mutex<Files>,
+    /// Text that stands in for a file on disk, as an editor's unsaved buffer does.
+    overlays: Map<PathBuf, Arc<SourceText>>,
+    packages: Packages,
+    platform: Platform,
+    round: u32,
+}
+
+impl Loader {
+    pub fn new(platform: Platform, packages: Packages) -> Self {
+        Self { files: Mutex::default(), overlays: Map::default(), packages, platform, round: 0 }
+    }
+
+    pub fn files(&mut self) -> &mut Files {
+        self.files.get_mut().expect("loading never panics with the lock")
+    }
+
+    pub fn has_overlay(&self, path: &Path) -> bool {
+        self.overlays.contains_key(path)
+    }
+
+    pub fn set_overlay(&mut self, path: &Path, text: Option<String>) {
+        match text {
+            Some(text) => self.overlays.insert(path.to_owned(), Arc::new(SourceText::new(text))),
+            None => self.overlays.remove(path),
+        };
+        self.invalidate(path);
+    }
+
+    /// Marks stale the file at `path`, or every file below it.
+    pub fn invalidate(&mut self, path: &Path) {
+        for slot in &mut self.files().slots.rows {
+            if slot.module.path().is_some_and(|known| known.starts_with(path)) {
+                slot.loaded = None;
+            }
+        }
+    }
+
+    pub fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {
+        self.round += 1;
+        let roots: Vec<_> = roots.into_iter().map(|root| self.files().id(root)).collect();
+        let round = Round { loader: self, timer, builders: PerWorker::new() };
+        rayon::scope(|scope| roots.iter().for_each(|&root| round.visit(root, scope)));
+        roots
+    }
+}
+
+struct Round<'a> {
+    loader: &'a Loader,
+    timer: &'a Timer,
+    builders: PerWorker<uir::Builder>,
+}
+
+impl Round<'_> {
+    fn files(&self) -> std::sync::MutexGuard<'_, Files> {
+        self.loader.files.lock().expect("loading never panics with the lock")
+    }
+
+    fn visit<'scope>(&'scope self, file: FileId, scope: &rayon::Scope<'scope>) {
+        let (module, known) = {
+            let slot = &mut self.files().slots[file];
+            if std::mem::replace(&mut slot.visited_in, self.loader.round) == self.loader.round {
+                return;
+            }
+            (slot.module.clone(), slot.loaded.as_ref().and_then(|loaded| loaded.as_ref().ok()).cloned())
+        };
+        scope.spawn(move |scope| match known.filter(|known| known.imports.iter().all(Result::is_ok)) {
+            Some(known) => known.imports.iter().flatten().for_each(|&import| self.visit(import, scope)),
+            None => {
+                let loaded = self.load(file, &module, scope).map(Arc::new);
+                self.files().slots[file].loaded = Some(loaded);
+            }
+        });
+    }
+
+    fn load<'scope>(&'scope self, file: FileId, module: &Module, scope: &rayon::Scope<'scope>) -> io::Result<Loaded> {
+        let (text, invalid) = self.timer.part("read", || self.read(file, module))?;
+        let readable = if invalid.is_some() { "" } else { text.as_str() };
+        let follow = |path: &str| {
+            let found = resolve(module, path, &self.loader.packages, |path| self.loader.has_overlay(path))?;
+            let import = self.files().id(found);
+            self.visit(import, scope);
+            Ok(import)
+        };
+        // Others start on the imports while this file is parsed.
+        uir::scan_imports(readable).iter().for_each(|path| _ = follow(path));
+        let build = || self.builders.with(uir::Builder::default, |builder| builder.build(file, readable));
+        let (uir, mut diagnostics) = self.timer.part("tokens, AST and UIR", build);
+        diagnostics.extend(invalid);
+        let imports = uir.imports.iter().map(|import| follow(&import.path)).collect();
+        Ok(Loaded { text, uir: Arc::new(uir), diagnostics, imports })
+    }
+
+    fn read(&self, file: FileId, module: &Module) -> io::Result<(Arc<SourceText>, Option<Diagnostic>)> {
+        let path = match module {
+            Module::File { path, .. } => path,
+            Module::Bundled(name) => {
+                let text = cerune_stdlib::source(name, self.loader.platform).expect("resolving checks the name");
+                return Ok((Arc::new(SourceText::new(text)), None));
+            }
+        };
+        match self.loader.overlays.get(path) {
+            Some(text) => Ok((Arc::clone(text), None)),
+            None => read_source(path, file).map(|(text, invalid)| (Arc::new(SourceText::new(text)), invalid)),
+        }
+    }
+}
+
+/// The text of a source file. If it is not UTF-8, that comes with the error, and is only fit to be shown.
+pub fn read_source(path: &Path, file: FileId) -> io::Result<(String, Option<Diagnostic>)> {
+    let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, "a source file may be at most 1 GiB");
+    let opened = File::open(path)?;
+    let size = opened.metadata()?.len();
+    if size > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    if opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    Ok(match String::from_utf8(bytes) {
+        Ok(text) => (text, None),
+        Err(invalid) => {
+            let at = invalid.utf8_error().valid_up_to();
+            let span = Span::new(at as u32, (at + char::REPLACEMENT_CHARACTER.len_utf8()) as u32);
+            let error = Diagnostic::new(Location { file, span }, "the file is not valid UTF-8")
+                .note("if your editor saved it as UTF-16, Shift-JIS or another encoding, save it again as UTF-8");
+            (String::from_utf8_lossy(&invalid.as_bytes()[..=at]).into_owned(), Some(error))
+        }
+    })
+}

@@ -1,0 +1,80 @@
+//! What a compilation is asked to do.
+
+use std::path::PathBuf;
+
+use cerune_base::Platform;
+use cerune_stdlib::options as runtime;
+
+use crate::Packages;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub entry: PathBuf,
+    /// `None` if the program is only checked, or run from HIR or MIR: then the runtime is not loaded.
+    pub platform: Option<Platform>,
+    pub packages: Packages,
+    /// `-D name=value`.
+    pub defines: Vec<(String, String)>,
+    pub const_step_limit: Option<u64>,
+    /// Rejects our extensions.
+    pub v02_only: bool,
+    /// Runs this one of [`crate::Compilation::tests`] in place of the program.
+    pub entry_test: Option<usize>,
+    pub limits: Limits,
+    pub heap_stats: bool,
+    pub time_report: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub string_bytes: Option<u64>,
+    pub array_bytes: Option<u64>,
+    pub call_depth: Option<u64>,
+    pub argument_count: u64,
+    pub argument_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { string_bytes: None, array_bytes: None, call_depth: None, argument_count: 4096, argument_bytes: 1 << 20 }
+    }
+}
+
+impl Options {
+    pub fn new(entry: impl Into<PathBuf>) -> Self {
+        Self {
+            entry: entry.into(),
+            platform: None,
+            packages: Packages::new(),
+            defines: Vec::new(),
+            const_step_limit: None,
+            v02_only: false,
+            entry_test: None,
+            limits: Limits::default(),
+            heap_stats: false,
+            time_report: false,
+        }
+    }
+
+    /// The runtime learns the limits as `build_option`s, so that a program pays only for those that are set.
+    pub(crate) fn for_sema(&self) -> cerune_sema::Options {
+        let Limits { string_bytes, array_bytes, call_depth, argument_count, argument_bytes } = self.limits;
+        let limits = [
+            (runtime::STRING_HEAP_LIMIT, string_bytes),
+            (runtime::ARRAY_HEAP_LIMIT, array_bytes),
+            (runtime::CALL_DEPTH_LIMIT, call_depth),
+            (runtime::ARGUMENT_COUNT_LIMIT, Some(argument_count)),
+            (runtime::ARGUMENT_BYTE_LIMIT, Some(argument_bytes)),
+        ];
+        let mut defines = self.defines.clone();
+        defines.extend(limits.into_iter().filter_map(|(name, limit)| Some((name.to_owned(), limit?.to_string()))));
+        defines.push((runtime::HEAP_STATS.to_owned(), self.heap_stats.to_string()));
+        let usual = cerune_sema::Options::default();
+        cerune_sema::Options {
+            defines,
+            const_step_limit: self.const_step_limit.unwrap_or(usual.const_step_limit),
+            v02_only: self.v02_only,
+            ..usual
+        }
+    }
+}

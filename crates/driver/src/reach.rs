@@ -1,0 +1,90 @@
+//! Carries each function that the entry points reach from HIR to the portable IR and on, in parallel.
+//!
+//! A worker takes one function all the way while it is in cache, in buffers that it reuses, and then queues the
+//! functions that this one mentions. The order of the result comes from those mentions, never from the threads.
+
+use std::sync::Mutex;
+
+use cerune_base::{FuncId, Id, Map, Numbering};
+use cerune_lower::{Lowering, Scratch, Summary};
+use cerune_pir::Function;
+
+use crate::timing::Timer;
+use crate::workers::PerWorker;
+
+pub struct Reached<T> {
+    pub func: FuncId,
+    pub summary: Summary,
+    pub result: T,
+}
+
+/// What to make of each function.
+pub trait Consumer: Sync {
+    type Worker: Send;
+    type Result: Send;
+
+    fn worker(&self) -> Self::Worker;
+
+    fn consume(&self, worker: &mut Self::Worker, function: &Function) -> Self::Result;
+}
+
+/// Numbered functions come first, as `numbering` has them; then the runtime and glue, as they are first mentioned.
+pub fn reach<C: Consumer>(
+    lowering: &Lowering,
+    roots: &[FuncId],
+    numbering: &Numbering,
+    consumer: &C,
+    timer: &Timer,
+) -> Vec<Reached<C::Result>> {
+    let search = Search { lowering, consumer, timer, workers: PerWorker::new(), state: Mutex::new((Vec::new(), Map::default())) };
+    rayon::scope(|scope| search.queue(roots, scope));
+    let (_, mut done) = search.state.into_inner().expect("the lock guards no panic");
+
+    let mut ordered: Vec<_> = roots.iter().filter_map(|root| done.remove(root)).collect();
+    let mut next = 0;
+    while next < ordered.len() {
+        for mention in 0..ordered[next].summary.functions.len() {
+            ordered.extend(done.remove(&ordered[next].summary.functions[mention]));
+        }
+        next += 1;
+    }
+    ordered.sort_by_cached_key(|reached| if numbering.contains(reached.func) { numbering.first_node(reached.func) } else { u32::MAX });
+    ordered
+}
+
+/// Which functions have been queued, and those that are done.
+type State<T> = (Vec<bool>, Map<FuncId, Reached<T>>);
+
+struct Search<'a, C: Consumer> {
+    lowering: &'a Lowering<'a>,
+    consumer: &'a C,
+    timer: &'a Timer,
+    workers: PerWorker<(Scratch, C::Worker)>,
+    state: Mutex<State<C::Result>>,
+}
+
+impl<C: Consumer> Search<'_, C> {
+    fn queue<'scope>(&'scope self, functions: &[FuncId], scope: &rayon::Scope<'scope>) {
+        let (is_queued, _) = &mut *self.state.lock().expect("the lock guards no panic");
+        for &func in functions {
+            is_queued.resize(is_queued.len().max(func.index() + 1), false);
+            if !std::mem::replace(&mut is_queued[func.index()], true) {
+                scope.spawn(move |scope| self.carry(func, scope));
+            }
+        }
+    }
+
+    fn carry<'scope>(&'scope self, func: FuncId, scope: &rayon::Scope<'scope>) {
+        let _blame = cerune_base::crash::Blame(|| self.lowering.name(func));
+        let reached = self.workers.with(
+            || (Scratch::default(), self.consumer.worker()),
+            |(scratch, worker)| {
+                let function = self.timer.part("MIR and PIR", || self.lowering.function(func, scratch));
+                let summary = self.lowering.summary(function);
+                self.queue(&summary.functions, scope);
+                Reached { func, summary, result: self.consumer.consume(worker, function) }
+            },
+        );
+        self.state.lock().expect("the lock guards no panic").1.insert(func, reached);
+    }
+}

@@ -1,0 +1,142 @@
+//! The arguments that several commands share.
+
+use std::ffi::OsString;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use cerune::report::Format;
+use cerune_base::Target;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Arg, ArgAction, Command, value_parser};
+
+pub const FILE: &str = "FILE";
+pub const PROGRAM_ARGUMENTS: &str = "ARGS";
+pub const ANNOTATE_ORIGINS: &str = "annotate-origins";
+pub const ARGUMENT_BYTE_LIMIT: &str = "argument-byte-limit";
+pub const ARGUMENT_COUNT_LIMIT: &str = "argument-count-limit";
+pub const ARRAY_HEAP_LIMIT: &str = "array-heap-limit";
+pub const CALL_DEPTH_LIMIT: &str = "call-depth-limit";
+pub const CONST_STEP_LIMIT: &str = "const-step-limit";
+pub const DEFINE: &str = "define";
+pub const DIAGNOSTIC_FORMAT: &str = "diagnostic-format";
+pub const ENTRY_TEST: &str = "entry-test";
+pub const FILE_ROOT: &str = "file-root";
+pub const HEAP_STATS: &str = "heap-stats";
+pub const OUTPUT: &str = "output";
+pub const STD: &str = "std";
+pub const STRING_HEAP_LIMIT: &str = "string-heap-limit";
+pub const TARGET: &str = "target";
+pub const THREADS: &str = "threads";
+pub const TIME_REPORT: &str = "time-report";
+
+/// The flags that change what a program does.
+pub const SHAPING: &[&str] =
+    &[DEFINE, CONST_STEP_LIMIT, STRING_HEAP_LIMIT, ARRAY_HEAP_LIMIT, CALL_DEPTH_LIMIT, ARGUMENT_COUNT_LIMIT, ARGUMENT_BYTE_LIMIT, HEAP_STATS];
+/// The flags that choose passes.
+pub const PASS_FLAGS: &[&str] = &[];
+
+/// The reference implementation's flags that we lack, and whether each takes a value.
+pub const UNPROVIDED: &[(&str, bool)] = &[
+    ("process-config", true),
+    ("process-runtime", true),
+    ("trace", true),
+    ("trace-event-limit", true),
+    ("trace-byte-limit", true),
+    ("with-trace", false),
+];
+
+pub fn switch(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
+}
+
+pub fn option(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name(value).help(help)
+}
+
+pub fn path(name: &'static str, value: &'static str, help: &'static str) -> Arg {
+    option(name, value, help).value_parser(value_parser!(PathBuf))
+}
+
+/// Takes a `u64` from `least` to 2^63-1.
+pub fn count(name: &'static str, least: u64, help: &'static str) -> Arg {
+    option(name, "N", help).value_parser(move |text: &str| {
+        let number = digits::<i64>(text).map(i64::unsigned_abs).filter(|&number| number >= least);
+        number.ok_or_else(|| format!("expected a number from {least} to {}", i64::MAX))
+    })
+}
+
+fn digits<T: FromStr>(text: &str) -> Option<T> {
+    text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// A parser for the values of a `named_enum!`.
+pub fn one_of<T: Copy + Send + Sync + 'static>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().copied().map(name))
+        .map(move |text| all.iter().copied().find(|&value| name(value) == text).expect("clap checked the name"))
+}
+
+/// The entry file, and the flags of every command that compiles.
+pub fn source(command: Command) -> Command {
+    compiling(command.arg(Arg::new(FILE).required(true).help("The entry file").value_parser(value_parser!(PathBuf))))
+}
+
+pub fn compiling(command: Command) -> Command {
+    let define = |text: &str| {
+        let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+        if name.starts_with("cerune.") { Err("names that start with `cerune.` are the toolchain's own") } else { Ok((name.to_owned(), value.to_owned())) }
+    };
+    let unprovided = UNPROVIDED.iter().map(|&(name, takes_value)| if takes_value { option(name, "", "") } else { switch(name, "") }.hide(true));
+    reporting(command).args(unprovided).args([
+        option(DEFINE, "NAME=VALUE", "Set a `build_option`").short('D').action(ArgAction::Append).value_parser(define),
+        count(CONST_STEP_LIMIT, 0, "The most calls and loop passes in one constant [default: 100000000]"),
+        // How `cerune test --via` has any command run one test in place of the program.
+        count(ENTRY_TEST, 0, "").hide(true),
+    ])
+}
+
+pub fn reporting(command: Command) -> Command {
+    let threads = |text: &str| digits::<NonZero<usize>>(text).filter(|count| count.get() <= 1024).ok_or("expected a number from 1 to 1024");
+    command.args([
+        option(THREADS, "N", "Threads [default: the cores]").short('j').value_parser(threads),
+        switch(TIME_REPORT, "Write the time of each stage and pass to standard error"),
+        option(DIAGNOSTIC_FORMAT, "FORMAT", "How errors and stops are written").value_parser(one_of(Format::ALL, Format::name)),
+    ])
+}
+
+/// The limits that a program runs under, and `--heap-stats`.
+pub fn limits(command: Command) -> Command {
+    command.args([
+        count(STRING_HEAP_LIMIT, 0, "The most live bytes of strings"),
+        count(ARRAY_HEAP_LIMIT, 0, "The most live bytes of dynamic arrays"),
+        count(CALL_DEPTH_LIMIT, 1, "The most active calls"),
+        count(ARGUMENT_COUNT_LIMIT, 0, "The most program arguments [default: 4096]"),
+        count(ARGUMENT_BYTE_LIMIT, 0, "The most bytes of program arguments [default: 1048576]"),
+        switch(HEAP_STATS, "At exit, write counts of allocations and duplications to standard error"),
+    ])
+}
+
+/// What a command that goes through the portable IR takes.
+pub fn lowering(command: Command) -> Command {
+    limits(source(command))
+}
+
+pub fn output() -> Arg {
+    path(OUTPUT, "OUT", "Write to this file").short('o')
+}
+
+pub fn target() -> Arg {
+    option(TARGET, "TARGET", "The machine to compile for [default: this one]").value_parser(one_of(Target::ALL, Target::name))
+}
+
+pub fn annotate_origins() -> Arg {
+    switch(ANNOTATE_ORIGINS, "Mark the code with the HIR nodes that it comes from")
+}
+
+pub fn file_root() -> Arg {
+    path(FILE_ROOT, "DIR", "The one folder whose files the program may use")
+}
+
+pub fn program_arguments() -> Arg {
+    Arg::new(PROGRAM_ARGUMENTS).last(true).num_args(0..).help("The program's arguments").value_parser(value_parser!(OsString))
+}

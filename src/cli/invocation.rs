@@ -1,0 +1,149 @@
+//! The parsed command line, and the steps that most commands share.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use cerune::report::{Format, Reporter};
+use cerune::{Compilation, FileMode, Limits, Options, Sources, write_file};
+use cerune_base::{Diagnostic, Platform, Target};
+use clap::ArgMatches;
+
+use super::{Done, Failure, fail, flags, write_error, write_output};
+
+/// A flag that the command does not take reads as absent.
+pub struct Invocation<'a> {
+    matches: &'a ArgMatches,
+}
+
+impl<'a> Invocation<'a> {
+    pub fn new(matches: &'a ArgMatches) -> Self {
+        Self { matches }
+    }
+
+    pub fn value<T: Clone + Send + Sync + 'static>(&self, flag: &str) -> Option<T> {
+        self.values(flag).into_iter().next()
+    }
+
+    pub fn values<T: Clone + Send + Sync + 'static>(&self, flag: &str) -> Vec<T> {
+        self.matches.try_get_many(flag).into_iter().flatten().flatten().cloned().collect()
+    }
+
+    pub fn has(&self, switch: &str) -> bool {
+        self.value(switch).unwrap_or(false)
+    }
+
+    pub fn refuse_unprovided(&self) -> Done {
+        match flags::UNPROVIDED.iter().find(|(flag, _)| self.has(flag) || self.value::<String>(flag).is_some()) {
+            Some((flag, _)) => fail(format!("`--{flag}` is not provided yet")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn format(&self) -> Format {
+        self.value(flags::DIAGNOSTIC_FORMAT).unwrap_or(Format::Human)
+    }
+
+    pub fn file(&self) -> PathBuf {
+        self.value(flags::FILE).unwrap_or_default()
+    }
+
+    pub fn program_arguments(&self) -> Vec<OsString> {
+        self.values(flags::PROGRAM_ARGUMENTS)
+    }
+
+    pub fn target(&self) -> Done<Target> {
+        match self.value(flags::TARGET).or(Target::HOST) {
+            Some(target) => Ok(target),
+            None => fail("there is no back end for this machine: name one with `--target`"),
+        }
+    }
+
+    /// The target of a command that only serves x86-64.
+    pub fn x64_target(&self) -> Done<Target> {
+        match self.target()? {
+            Target::Wasi => fail(format!("this command is for x86-64; for {}, use `emit-wat` or `build-exe`", Target::Wasi)),
+            target => Ok(target),
+        }
+    }
+
+    pub fn limits(&self) -> Limits {
+        let usual = Limits::default();
+        Limits {
+            string_bytes: self.value(flags::STRING_HEAP_LIMIT),
+            array_bytes: self.value(flags::ARRAY_HEAP_LIMIT),
+            call_depth: self.value(flags::CALL_DEPTH_LIMIT),
+            argument_count: self.value(flags::ARGUMENT_COUNT_LIMIT).unwrap_or(usual.argument_count),
+            argument_bytes: self.value(flags::ARGUMENT_BYTE_LIMIT).unwrap_or(usual.argument_bytes),
+        }
+    }
+
+    pub fn options(&self, platform: Option<Platform>) -> Options {
+        Options {
+            platform,
+            defines: self.values(flags::DEFINE),
+            const_step_limit: self.value(flags::CONST_STEP_LIMIT),
+            v02_only: self.value::<String>(flags::STD).is_some(),
+            entry_test: self.value::<u64>(flags::ENTRY_TEST).map(|index| index as usize),
+            limits: self.limits(),
+            heap_stats: self.has(flags::HEAP_STATS),
+            time_report: self.has(flags::TIME_REPORT),
+            ..Options::new(self.file())
+        }
+    }
+
+    /// The flags of this command line that shape the program, for handing on to another command.
+    pub fn compile_flags(&self, takes_passes: bool) -> Vec<OsString> {
+        let mut words = Vec::new();
+        for &flag in flags::SHAPING.iter().chain(flags::PASS_FLAGS.iter().filter(|_| takes_passes)) {
+            if self.has(flag) {
+                words.push(format!("--{flag}").into());
+            } else if self.value::<bool>(flag).is_none() {
+                let values = self.matches.try_get_raw(flag).into_iter().flatten().flatten();
+                words.extend(values.flat_map(|value| [format!("--{flag}").into(), value.to_owned()]));
+            }
+        }
+        words
+    }
+
+    /// Checks the program, and hands it to `then` if it has no errors. `platform` is for a program to be lowered.
+    pub fn compile(&self, platform: Option<Platform>, then: impl FnOnce(&Compilation) -> Done) -> Done {
+        // The process is about to end, and freeing a large program takes milliseconds.
+        let compilation = Box::leak(Box::new(Compilation::new(self.options(platform))));
+        self.round(compilation, then)
+    }
+
+    /// One update of `compilation`, with its report.
+    pub fn round(&self, compilation: &mut Compilation, then: impl FnOnce(&Compilation) -> Done) -> Done {
+        compilation.update()?;
+        let done = self.reject(compilation.sources(), compilation.diagnostics()).and_then(|()| then(compilation));
+        write_error(&compilation.timer.report().unwrap_or_default());
+        done
+    }
+
+    /// Shows the errors and fails, if there are any.
+    pub fn reject(&self, sources: &Sources, errors: &[Diagnostic]) -> Done {
+        if errors.is_empty() {
+            return Ok(());
+        }
+        write_error(&self.reporter(sources).diagnostics(errors));
+        Err(Failure::Exit(1))
+    }
+
+    pub fn reporter<'s>(&self, sources: &'s Sources) -> Reporter<'s> {
+        let is_colored = anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never;
+        Reporter { sources, format: self.format(), is_colored }
+    }
+
+    /// Writes to `-o`, or else to standard output.
+    pub fn deliver(&self, compilation: &Compilation, bytes: &[u8]) -> Done {
+        match self.value::<PathBuf>(flags::OUTPUT) {
+            Some(path) => save(compilation, &path, bytes, FileMode::Data),
+            None => write_output(bytes),
+        }
+    }
+}
+
+pub fn save(compilation: &Compilation, path: &std::path::Path, bytes: &[u8], mode: FileMode) -> Done {
+    compilation.guard_inputs(path)?;
+    Ok(compilation.timer.stage("write", || write_file(path, bytes, mode))?)
+}

@@ -1,0 +1,104 @@
+//! Parses the command line and runs a command. Every failure ends with status 1 and `cerune: MESSAGE`.
+
+pub mod flags;
+mod invocation;
+
+use std::io::{self, Write};
+
+use cerune::report::{self, Format};
+use cerune::{Error, with_workers};
+use clap::Command;
+use clap::error::ErrorKind;
+
+use crate::commands;
+
+pub use invocation::{Invocation, save};
+
+/// One command of the tool.
+pub struct Subcommand {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub example: &'static str,
+    /// Adds its arguments; called only for the command that is used.
+    pub arguments: fn(Command) -> Command,
+    pub run: fn(&Invocation) -> Done,
+}
+
+pub type Done<T = ()> = Result<T, Failure>;
+
+pub enum Failure {
+    Error(Error),
+    /// Ends with this status, all having been said.
+    Exit(u8),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+pub fn fail<T>(message: impl Into<String>) -> Done<T> {
+    Err(Error::new(message).into())
+}
+
+pub fn command() -> Command {
+    let subcommands = commands::all().map(|known| {
+        Command::new(known.name).about(known.about).after_help(format!("Example:\n  {}", known.example)).defer(known.arguments)
+    });
+    Command::new("cerune")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("A toolchain for the Cerune language")
+        .after_help("`cerune COMMAND --help` gives a command's flags and an example.")
+        .subcommands(subcommands)
+}
+
+/// The exit status.
+pub fn main() -> u8 {
+    let matches = match command().try_get_matches() {
+        Ok(matches) => matches,
+        Err(error) => return status(explain(&error), Format::Human),
+    };
+    let Some((name, matches)) = matches.subcommand() else {
+        return status(write_output(command().render_help().to_string().as_bytes()), Format::Human);
+    };
+    let known = commands::all().find(|known| known.name == name).expect("clap only matches what it was given");
+    let invocation = Invocation::new(matches);
+    let run = || invocation.refuse_unprovided().and_then(|()| (known.run)(&invocation));
+    let done = with_workers(invocation.value(flags::THREADS), run).unwrap_or_else(|error| Err(error.into()));
+    status(done, invocation.format())
+}
+
+fn explain(error: &clap::Error) -> Done {
+    if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) {
+        return error.print().map_err(|_| Failure::Exit(1));
+    }
+    let text = error.render().to_string();
+    fail(text.trim_start_matches("error: ").trim_end())
+}
+
+fn status(done: Done, format: Format) -> u8 {
+    match done {
+        Ok(()) => 0,
+        Err(Failure::Exit(status)) => status,
+        Err(Failure::Error(error)) => {
+            write_error(&report::message(&error.0, format));
+            1
+        }
+    }
+}
+
+/// A closed pipe ends the command quietly.
+pub fn write_output(bytes: &[u8]) -> Done {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Ok(()) => Ok(()),
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Err(Failure::Exit(1)),
+        Err(cause) => fail(format!("failed to write standard output: {cause}")),
+    }
+}
+
+pub fn write_error(text: &str) {
+    // There is nowhere left to report a failure of standard error.
+    _ = anstream::AutoStream::always(io::stderr().lock()).write_all(text.as_bytes());
+}

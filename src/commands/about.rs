@@ -1,0 +1,48 @@
+//! Commands about the tool itself.
+
+use clap::{Arg, Command, value_parser};
+use clap_complete::Shell;
+
+use crate::cli::{self, Done, Invocation, Subcommand, fail, write_output};
+
+pub const COMMANDS: &[Subcommand] = &[
+    Subcommand {
+        name: "completions",
+        about: "Write shell completions",
+        example: "cerune completions bash > ~/.local/share/bash-completion/completions/cerune",
+        arguments: |command| command.arg(Arg::new("SHELL").required(true).value_parser(value_parser!(Shell))),
+        run: completions,
+    },
+    Subcommand {
+        name: "version",
+        about: "Print the version",
+        example: "cerune version",
+        arguments: |command| command,
+        run: |_| write_output(cli::command().render_version().as_bytes()),
+    },
+    Subcommand {
+        name: "emit-trace-runtime",
+        about: "Not provided yet",
+        example: "cerune emit-trace-runtime",
+        arguments: any_words,
+        run: |_| fail("`emit-trace-runtime` is not provided yet"),
+    },
+    Subcommand {
+        name: "release",
+        about: "Not provided yet",
+        example: "cerune release native DIR -o NEWDIR",
+        arguments: any_words,
+        run: |_| fail("`release native` is not provided yet"),
+    },
+];
+
+fn any_words(command: Command) -> Command {
+    command.arg(Arg::new("WORDS").num_args(0..).allow_hyphen_values(true).hide(true))
+}
+
+fn completions(invocation: &Invocation) -> Done {
+    let mut script = Vec::new();
+    let shell: Shell = invocation.value("SHELL").expect("it is required");
+    clap_complete::generate(shell, &mut cli::command(), "cerune", &mut script);
+    write_output(&script)
+}

@@ -1,0 +1,32 @@
+//! The commands, in the order of `--help`.
+
+mod about;
+mod build;
+mod emit;
+mod run;
+mod test;
+
+use std::path::PathBuf;
+
+use crate::cli::{Done, Subcommand, fail};
+
+const GROUPS: &[&[Subcommand]] = &[
+    run::COMMANDS,
+    test::COMMANDS,
+    build::COMMANDS,
+    emit::COMMANDS,
+    about::COMMANDS,
+];
+
+pub fn all() -> impl Iterator<Item = &'static Subcommand> {
+    GROUPS.iter().copied().flatten()
+}
+
+fn own_path() -> Done<PathBuf> {
+    std::env::current_exe().or_else(|cause| fail(format!("failed to find the `cerune` executable: {cause}")))
+}
+
+/// A folder that is removed with all it holds when dropped.
+fn scratch_folder() -> Done<tempfile::TempDir> {
+    Ok(tempfile::tempdir().map_err(|cause| cerune::Error::io("make a folder in", &std::env::temp_dir(), &cause))?)
+}

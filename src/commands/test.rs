@@ -1,0 +1,108 @@
+//! `cerune test`: runs each `test` block apart.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Mutex;
+
+use cerune::report::one_line;
+use cerune::route::{Job, Route};
+use cerune::{Compilation, Error, Executor, open_root};
+use cerune_base::FuncId;
+use cerune_exec::{Ending, Host};
+use rayon::prelude::*;
+
+use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_output};
+
+const FILTER: &str = "filter";
+const VIA: &str = "via";
+
+pub const COMMANDS: &[Subcommand] = &[Subcommand {
+    name: "test",
+    about: "Run the `test` blocks of a file and of what it imports",
+    example: "cerune test main.ceru --filter parse --via native",
+    arguments: |command| {
+        flags::lowering(command).args([
+            flags::option(FILTER, "TEXT", "Run only the tests whose names contain this"),
+            flags::option(VIA, "ROUTE", "The route to run them on [default: run]").value_parser(flags::one_of(Route::ALL, Route::name)),
+            flags::file_root(),
+        ])
+    },
+    run: |invocation| invocation.compile(None, |compilation| run_tests(invocation, compilation)),
+}];
+
+/// All that a failed test wrote, and then why it failed.
+type Verdict = Result<(), Vec<u8>>;
+
+pub fn run_tests(invocation: &Invocation, compilation: &Compilation) -> Done {
+    let filter: String = invocation.value(FILTER).unwrap_or_default();
+    let tests: Vec<_> = compilation.tests().enumerate().filter(|(_, test)| test.name.as_str().contains(&filter)).collect();
+    let route = invocation.value(VIA).unwrap_or(Route::Run);
+    if let Some(missing) = route.lacks() {
+        return fail(format!("the route `{route}` needs {missing}"));
+    }
+    if let (true, Err(error)) = (route.is_executor(), compilation.refuse_externs(tests.iter().map(|(_, test)| test.func))) {
+        return invocation.reject(compilation.sources(), &[error.note("`--via native` runs tests that call C")]);
+    }
+
+    // Tests that may share files take turns.
+    let may_overlap = route.is_executor() && invocation.value::<PathBuf>(flags::FILE_ROOT).is_none();
+    let mut failed = 0;
+    for batch in tests.chunks(if may_overlap { 16 * rayon::current_num_threads() } else { 1 }) {
+        let verdicts = batch.par_iter().map(|&(index, test)| match route {
+            Route::Run => in_process(invocation, compilation, Executor::Hir, test.func),
+            Route::RunMir => in_process(invocation, compilation, Executor::Mir, test.func),
+            _ => by_route(invocation, compilation, route, index),
+        });
+        for ((_, test), verdict) in batch.iter().zip(verdicts.collect::<Done<Vec<_>>>()?) {
+            let Err(written) = verdict else { continue };
+            failed += 1;
+            let file = &compilation.sources().file(test.file).name;
+            let heading = format!("FAILED test \"{}\" in {}\n", one_line(test.name.as_str()), one_line(file));
+            write_output(&[heading.as_bytes(), &written, b"\n"].concat())?;
+        }
+    }
+    write_output(format!("{} passed, {failed} failed\n", tests.len() - failed).as_bytes())?;
+    if failed == 0 { Ok(()) } else { Err(Failure::Exit(1)) }
+}
+
+/// Takes both of a test's streams, in the order of writing.
+#[derive(Default)]
+struct Transcript(Mutex<Vec<u8>>);
+
+impl Write for &Transcript {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().expect("appending never panics").write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn in_process(invocation: &Invocation, compilation: &Compilation, executor: Executor, test: FuncId) -> Done<Verdict> {
+    let transcript = Transcript::default();
+    let mut host = Host::new(io::empty(), &transcript, &transcript);
+    host.file_root = invocation.value::<PathBuf>(flags::FILE_ROOT).as_deref().map(open_root).transpose()?;
+    let ending = compilation.execute(executor, Some(test), &mut host).ending;
+    drop(host);
+    let reporter = cerune::report::Reporter { is_colored: false, ..invocation.reporter(compilation.sources()) };
+    let cause = match ending {
+        Ending::Finished | Ending::Exited(0) => return Ok(Ok(())),
+        Ending::Exited(status) => format!("exited with status {status}\n"),
+        Ending::Stopped(stop) => reporter.stop(&stop, compilation),
+    };
+    Ok(Err([transcript.0.into_inner().expect("appending never panics"), cause.into_bytes()].concat()))
+}
+
+fn by_route(invocation: &Invocation, compilation: &Compilation, route: Route, index: usize) -> Done<Verdict> {
+    let mut flags = invocation.compile_flags(route.takes_passes());
+    flags.extend([format!("--{}", flags::ENTRY_TEST), index.to_string()].map(OsString::from));
+    let (cerune, scratch) = (super::own_path()?, super::scratch_folder()?);
+    let file_root = invocation.value::<PathBuf>(flags::FILE_ROOT).and_then(|root| std::path::absolute(root).ok());
+    let job = Job { cerune: &cerune, source: &compilation.entry_path(), scratch: scratch.path(), flags: &flags, file_root: file_root.as_deref() };
+    let mut command = route.prepare(&job)?;
+    let ran = command.stdin(Stdio::null()).output().map_err(|cause| Error::io("start", command.get_program().as_ref(), &cause))?;
+    Ok(if ran.status.success() { Ok(()) } else { Err([ran.stdout, ran.stderr].concat()) })
+}
