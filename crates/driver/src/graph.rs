@@ -140,9 +140,9 @@ impl<'a> Walk<'a> {
                 let relative_name = match module.kind() {
                     SourceKind::Package => {
                         let package = &self.packages[*package];
-                        format!("pkg:{}/{}", package.name, relative(path, &package.folder))
+                        format!("pkg:{}/{}", package.name, relative_path(path, &package.folder))
                     }
-                    _ => relative(path, self.entry_folder),
+                    _ => relative_path(path, self.entry_folder),
                 };
                 (name, relative_name)
             }
@@ -152,7 +152,8 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn relative(path: &Path, folder: &Path) -> String {
+/// The way from `folder` to `path`, with `/` on every system.
+pub fn relative_path(path: &Path, folder: &Path) -> String {
     let path = pathdiff::diff_paths(path, folder).unwrap_or_else(|| path.to_owned());
     path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }

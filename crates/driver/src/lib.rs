@@ -21,7 +21,7 @@ mod workers;
 pub use compilation::Compilation;
 pub use error::{Error, Result};
 pub use execute::{Executor, open_root, standard_host};
-pub use graph::Sources;
+pub use graph::{Sources, relative_path};
 pub use import::{Package, Packages};
 pub use load::read_source;
 pub use native::Native;
