@@ -1,3 +1,9 @@
 //! Tests of the `cerune` command as a user calls it.
 
+mod examples;
+mod outputs;
+mod records;
+mod source_files;
 pub mod support;
+mod test_blocks;
+mod usage;

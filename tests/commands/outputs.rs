@@ -1,0 +1,114 @@
+//! Output files: whole, the same every time, and never over an input.
+
+use std::process::Stdio;
+
+use crate::support::{CERUNE, Folder, run};
+
+fn many_files(folder: &Folder, prefix: &str) {
+    let mut main = String::new();
+    for n in 0..12 {
+        let library = format!(
+            "import \"std:array\" as array; pub type T {{ n: [u8; {}], s: string }}\n\
+             pub fn f<V>(v: V) -> [V] {{ mut a: [V] = []; array::push(&a, v); return a; }}\n\
+             pub fn g(n: u8) -> [T] {{ return f(T {{ n: [n + {n}; {0}], s: f\"{{n}} of {n}\" }}); }}",
+            n + 1
+        );
+        folder.write(&format!("{prefix}/lib/m{n}.ceru"), library);
+        main = format!("import \"lib/m{n}.ceru\" as m{n};\n{main}print(m{n}::g({n}));\n");
+    }
+    folder.write(&format!("{prefix}/main.ceru"), main);
+}
+
+#[test]
+fn output_depends_on_neither_threads_nor_folder() {
+    let folder = Folder::new();
+    many_files(&folder, "one");
+    many_files(&folder, "some other/フォルダ");
+    for command in ["build-exe", "emit-asm", "emit-pir", "emit-mir", "emit-ir"] {
+        folder.cerune(&[command, "one/main.ceru", "-j", "1", "-o", "first"]).success();
+        for threads in ["2", "7"] {
+            let mut elsewhere = folder.command(CERUNE, &[command, "../main.ceru", "-j", threads, "-o", "../../../again"]);
+            run(elsewhere.current_dir(folder.join("some other/フォルダ/lib"))).success();
+            assert!(folder.read("first") == folder.read("again"), "{command} -j {threads}");
+        }
+    }
+}
+
+#[test]
+fn hello_is_small_and_named_after_its_entry() {
+    let folder = Folder::with_main("print(\"hello\");");
+    folder.cerune(&["build-exe", "main.ceru"]).success();
+    assert_eq!(folder.start("main", &[]).success(), "hello\n");
+    assert!(folder.read("main").len() <= 16 * 1024, "{} bytes", folder.read("main").len());
+}
+
+#[test]
+fn an_input_is_never_overwritten() {
+    let folder = Folder::with_main("import \"lib.ceru\" as lib;");
+    folder.write("lib.ceru", "pub fn f() -> void {}");
+    folder.write("script", "print(1);");
+    for words in [&["build-exe", "main.ceru", "-o", "./main.ceru"][..], &["emit-ir", "main.ceru", "-o", "lib.ceru"], &["build-exe", "script"]] {
+        assert!(folder.cerune(words).failure().contains("one of the inputs"), "{words:?}");
+    }
+    assert_eq!(folder.read("lib.ceru"), b"pub fn f() -> void {}");
+}
+
+#[test]
+fn a_compile_error_leaves_the_old_output() {
+    let folder = Folder::with_main("print(missing);");
+    folder.write("out", "old");
+    folder.cerune(&["build-exe", "main.ceru", "-o", "out"]).failure();
+    assert_eq!(folder.read("out"), b"old");
+}
+
+#[test]
+fn an_output_that_cannot_be_written_is_named() {
+    let folder = Folder::with_main("print(1);");
+    for output in ["missing/out", ".", "main.ceru/out"] {
+        assert!(folder.cerune(&["build-exe", "main.ceru", "-o", output]).failure().starts_with(&format!("cerune: failed to write {output}: ")));
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_running_program_can_be_rebuilt_and_started_at_once() {
+    let folder = Folder::with_main("import \"std:io\" as io; _ = io::read_all();");
+    folder.cerune(&["build-exe", "main.ceru"]).success();
+    let mut waiting = folder.command(folder.join("main"), &[]).stdin(Stdio::piped()).spawn().unwrap();
+    folder.write("main.ceru", "print(2);");
+    folder.cerune(&["build-exe", "main.ceru"]).success();
+    assert_eq!(folder.start("main", &[]).success(), "2\n");
+    assert!(waiting.wait().unwrap().success());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_a_failure_with_a_message() {
+    let folder = Folder::with_main("print(1);");
+    folder.cerune(&["build-exe", "main.ceru"]).success();
+    for line in ["\"$0\" emit-ir main.ceru", "\"$0\" run main.ceru", "\"$0\" run-mir main.ceru", "./main"] {
+        let message = run(&mut folder.command("sh", &["-c", &format!("{line} > /dev/full"), CERUNE])).failure();
+        assert!(message.starts_with("cerune: "), "{line}: {message}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_that_is_cut_short_leaves_the_old_output() {
+    let folder = Folder::with_main("print(1);");
+    folder.write("out", "old");
+    let ran = run(&mut folder.command("sh", &["-c", "ulimit -f 1; \"$0\" build-exe main.ceru -o out", CERUNE]));
+    assert_ne!(ran.status, 0);
+    assert_eq!(folder.read("out"), b"old");
+}
+
+#[test]
+fn a_closed_pipe_ends_a_program_quietly() {
+    let folder = Folder::with_main("while true { print(\"again and again\"); }");
+    for command in ["run", "run-mir", "run-native"] {
+        let mut child = folder.command(CERUNE, &[command, "main.ceru"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        drop(child.stdout.take());
+        let done = child.wait_with_output().unwrap();
+        assert_eq!((done.status.code(), &done.stderr[..]), (Some(1), &b""[..]), "{command}");
+    }
+}

@@ -1,0 +1,64 @@
+//! Files as people save them.
+
+use crate::support::Folder;
+
+const PROGRAM: &str = "// 挨拶\nfn main() -> void {\n    print(\"こんにちは\");\n    print(1 / 0);\n}\n";
+
+#[test]
+fn the_way_of_saving_changes_nothing() {
+    let variants = [
+        format!("\u{feff}{PROGRAM}"),
+        PROGRAM.replace('\n', "\r\n"),
+        PROGRAM.trim_end().to_owned(),
+        format!("\u{feff}{}", PROGRAM.replace('\n', "\r\n").trim_end()),
+    ];
+    for text in variants {
+        let folder = Folder::new();
+        folder.write("my files/挨拶.ceru", &text);
+        for command in ["run", "run-native"] {
+            let ran = folder.cerune(&[command, "my files/挨拶.ceru"]);
+            assert_eq!(ran.stdout, "こんにちは\n");
+            assert!(ran.failure().contains("挨拶.ceru:4:11"), "{command} {text:?}");
+        }
+    }
+}
+
+#[test]
+fn another_encoding_is_named_as_the_cause() {
+    let utf16: Vec<u8> = PROGRAM.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let ascii_in_utf16: Vec<u8> = "print(1);\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let shift_jis = b"print(\"\x82\xb1\x82\xf1\");".to_vec();
+    for bytes in [[b"\xff\xfe", &utf16[..]].concat(), ascii_in_utf16, shift_jis] {
+        let stderr = Folder::with_main(bytes).cerune(&["check", "main.ceru"]).failure();
+        assert!(stderr.contains("UTF-16") && stderr.matches("cerune: ").count() == 1, "{stderr}");
+    }
+}
+
+#[test]
+fn an_unreadable_entry_is_named() {
+    for name in ["missing.ceru", "."] {
+        assert!(Folder::new().cerune(&["run", name]).failure().starts_with(&format!("cerune: failed to read {name}: ")));
+    }
+}
+
+#[test]
+fn a_file_over_the_limit_is_refused_unread() {
+    let folder = Folder::new();
+    std::fs::File::create(folder.join("main.ceru")).unwrap().set_len((1 << 30) + 1).unwrap();
+    assert!(folder.cerune(&["check", "main.ceru"]).failure().contains("1 GiB"));
+}
+
+#[cfg(unix)]
+#[test]
+fn imports_count_from_the_real_file_and_load_it_once() {
+    let folder = Folder::with_main("import \"link.ceru\" as a; import \"real/lib.ceru\" as b; t: b::T = a::make(); print(t);");
+    folder.write("real/lib.ceru", "import \"n.ceru\" as n; pub type T { n: i64 } pub fn make() -> T { return T { n: n::N }; }");
+    folder.write("real/n.ceru", "pub const N: i64 = 3;");
+    std::os::unix::fs::symlink("real/lib.ceru", folder.join("link.ceru")).unwrap();
+    assert_eq!(folder.cerune(&["run", "main.ceru"]).success(), "{n: 3}\n");
+}
+
+#[test]
+fn the_runtime_cannot_be_imported() {
+    Folder::with_main("import \"rt:array\" as raw;").cerune(&["check", "main.ceru"]).failure();
+}

@@ -1,0 +1,100 @@
+//! The conventions of the command line.
+
+use crate::support::Folder;
+
+#[test]
+fn help_and_version_succeed() {
+    let folder = Folder::new();
+    for words in [&[][..], &["help"], &["-h"], &["--help"]] {
+        assert!(folder.cerune(words).success().contains("build-exe"), "{words:?}");
+    }
+    for word in ["version", "-V", "--version"] {
+        assert_eq!(folder.cerune(&[word]).success(), "cerune 0.2.0\n");
+    }
+}
+
+#[test]
+fn every_command_has_help_with_an_example() {
+    let folder = Folder::new();
+    let help = folder.cerune(&["--help"]).success();
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let names: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    assert!(names.len() > 10, "{help}");
+    for name in names {
+        assert!(folder.cerune(&["help", name]).success().contains("Example:"), "{name}");
+    }
+}
+
+#[test]
+fn a_bad_command_line_fails_with_status_1() {
+    let folder = Folder::with_main("print(1);");
+    let lines: &[&[&str]] = &[
+        &["frobnicate"],
+        &["run"],
+        &["run", "main.ceru", "--nonsense"],
+        &["run", "main.ceru", "-o", "out"],
+        &["run", "main.ceru", "--call-depth-limit", "0"],
+        &["run", "main.ceru", "--call-depth-limit", "+5"],
+        &["run", "main.ceru", "--call-depth-limit", "5", "--call-depth-limit", "5"],
+        &["run", "main.ceru", "--string-heap-limit", "9223372036854775808"],
+        &["check", "main.ceru", "--", "word"],
+        &["check", "main.ceru", "-j", "0"],
+        &["check", "main.ceru", "-D", "unread=1"],
+        &["emit-obj", "main.ceru", "-o", "main.o"],
+        &["emit-asm", "main.ceru", "--target", "pdp11"],
+    ];
+    for words in lines {
+        assert!(folder.cerune(words).failure().starts_with("cerune: "), "{words:?}");
+    }
+}
+
+#[test]
+fn what_we_lack_says_so() {
+    let folder = Folder::with_main("print(1);");
+    folder.write("spawn.ceru", "import \"std:process::run\" as run;");
+    let lines: &[&[&str]] = &[
+        &["run", "main.ceru", "--trace", "t.jsonl"],
+        &["run", "main.ceru", "--process-config", "p.json"],
+        &["emit-trace-runtime"],
+        &["release", "native", "dir", "-o", "new"],
+        &["check", "spawn.ceru"],
+    ];
+    for words in lines {
+        assert!(folder.cerune(words).failure().contains("not provided yet"), "{words:?}");
+    }
+}
+
+#[test]
+fn check_names_the_file_as_typed_and_says_nothing_else() {
+    let ran = Folder::with_main("print(1);").cerune(&["check", "./main.ceru"]);
+    assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("OK ./main.ceru\n", ""));
+}
+
+#[test]
+fn words_after_the_dashes_are_the_programs() {
+    let folder = Folder::with_main("import \"std:env\" as env; print(env::args());");
+    for command in ["run", "run-mir", "run-native"] {
+        assert_eq!(folder.cerune(&[command, "main.ceru", "--", "-o", "", "--", "日本"]).success(), "[\"-o\", \"\", \"--\", \"日本\"]\n");
+    }
+}
+
+#[test]
+fn a_define_sets_a_build_option() {
+    let folder = Folder::with_main("const N: u8 = build_option(\"n\", 1u8); print(N);");
+    assert_eq!(folder.cerune(&["run", "main.ceru", "-D", "n=7"]).success(), "7\n");
+    assert!(folder.cerune(&["run", "main.ceru", "-D", "n=300"]).failure().contains("300"));
+}
+
+#[test]
+fn the_time_report_names_each_stage() {
+    let ran = Folder::with_main("print(1);").cerune(&["build-exe", "main.ceru", "--time-report"]);
+    for stage in ["load", "semantic analysis", "x86-64", "link", "total"] {
+        assert!(ran.stderr.contains(stage), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    let script = Folder::new().cerune(&["completions", "bash"]).success();
+    assert!(script.contains("build-exe") && script.contains("--heap-stats"));
+}
