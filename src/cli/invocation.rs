@@ -136,14 +136,18 @@ impl<'a> Invocation<'a> {
 
     /// Writes to `-o`, or else to standard output.
     pub fn deliver(&self, compilation: &Compilation, bytes: &[u8]) -> Done {
+        compilation.timer.stage("write", || self.deliver_from(compilation.sources(), bytes))
+    }
+
+    pub fn deliver_from(&self, sources: &Sources, bytes: &[u8]) -> Done {
         match self.value::<PathBuf>(flags::OUTPUT) {
-            Some(path) => save(compilation, &path, bytes, FileMode::Data),
+            Some(path) => Ok(sources.guard(&path).and_then(|()| write_file(&path, bytes, FileMode::Data))?),
             None => write_output(bytes),
         }
     }
 }
 
 pub fn save(compilation: &Compilation, path: &std::path::Path, bytes: &[u8], mode: FileMode) -> Done {
-    compilation.guard_inputs(path)?;
+    compilation.sources().guard(path)?;
     Ok(compilation.timer.stage("write", || write_file(path, bytes, mode))?)
 }

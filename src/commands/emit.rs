@@ -1,6 +1,9 @@
 //! The commands that show a stage.
 
 use cerune::report::sources_json;
+use cerune::{Error, Sources, read_source};
+use cerune_base::{Diagnostic, Platform, Target};
+use cerune_syntax::{Ast, Parser, Source};
 use clap::Command;
 
 use super::build::native;
@@ -13,6 +16,34 @@ pub const COMMANDS: &[Subcommand] = &[
         example: "cerune emit-sources main.ceru -o sources.json",
         arguments: front_end_arguments,
         run: |invocation| invocation.compile(None, |program| invocation.deliver(program, sources_json(program.sources()).as_bytes())),
+    },
+    Subcommand {
+        name: "emit-tokens",
+        about: "Write a file's tokens",
+        example: "cerune emit-tokens main.ceru",
+        arguments: front_end_arguments,
+        run: |invocation| emit_syntax(invocation, |text| parsed(text, cerune_syntax::print_tokens)),
+    },
+    Subcommand {
+        name: "emit-ast",
+        about: "Write a file's syntax tree",
+        example: "cerune emit-ast main.ceru",
+        arguments: front_end_arguments,
+        run: |invocation| emit_syntax(invocation, |text| parsed(text, cerune_syntax::print_ast)),
+    },
+    Subcommand {
+        name: "emit-uir",
+        about: "Write a file's untyped IR",
+        example: "cerune emit-uir main.ceru",
+        arguments: front_end_arguments,
+        run: |invocation| emit_syntax(invocation, untyped),
+    },
+    Subcommand {
+        name: "emit-pir",
+        about: "Write the portable IR that every back end reads",
+        example: "cerune emit-pir main.ceru",
+        arguments: |command| flags::lowering(command).args([flags::output(), flags::target()]),
+        run: emit_pir,
     },
     Subcommand {
         name: "emit-lir",
@@ -42,6 +73,32 @@ pub const COMMANDS: &[Subcommand] = &[
 
 fn front_end_arguments(command: Command) -> Command {
     flags::limits(flags::source(command)).arg(flags::output())
+}
+
+/// Shows a stage that needs no other file and no types. `show` also gives the syntax errors.
+fn emit_syntax(invocation: &Invocation, show: fn(&str) -> (String, Vec<Diagnostic>)) -> Done {
+    let path = invocation.file();
+    let (text, invalid) = read_source(&path, Sources::SINGLE).map_err(|cause| Error::io("read", &path, &cause))?;
+    let (shown, errors) = invalid.map_or_else(|| show(&text), |error| (String::new(), vec![error]));
+    let sources = Sources::single(&path, 1, text);
+    invocation.reject(&sources, &errors)?;
+    invocation.deliver_from(&sources, shown.as_bytes())
+}
+
+fn parsed(text: &str, print: fn(&Ast, &str) -> String) -> (String, Vec<Diagnostic>) {
+    let mut parser = Parser::default();
+    let ast = parser.parse(Source::whole(Sources::SINGLE, text));
+    (print(ast, text), ast.diagnostics.clone())
+}
+
+fn untyped(text: &str) -> (String, Vec<Diagnostic>) {
+    let (file, errors) = cerune_uir::build(Sources::SINGLE, text);
+    (cerune_uir::print(&file, text), errors)
+}
+
+fn emit_pir(invocation: &Invocation) -> Done {
+    let platform = invocation.target().map_or(Platform::Hosted, Target::platform);
+    invocation.compile(Some(platform), |compilation| invocation.deliver(compilation, compilation.portable().to_string().as_bytes()))
 }
 
 fn emit_lir(invocation: &Invocation) -> Done {

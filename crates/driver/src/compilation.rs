@@ -124,14 +124,4 @@ impl Compilation {
         let span = self.unit.body(at.func).spans[at.node].shifted(self.unit.start(at.func));
         Location { file: self.unit.signature(at.func).file, span }
     }
-
-    /// Fails if writing `output` would destroy a source file.
-    pub fn guard_inputs(&self, output: &Path) -> Result<()> {
-        match output.canonicalize() {
-            Ok(path) if self.sources.paths().any(|input| input == path) => {
-                Err(Error(format!("the output {} is one of the inputs", output.display())))
-            }
-            _ => Ok(()),
-        }
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cerune_base::{Diagnostic, FileId, Location, SourceFile, SourceKind, Table};
+use cerune_base::{Diagnostic, FileId, Location, SourceFile, SourceKind, SourceText, Table};
 use cerune_sema as sema;
 
 use crate::import::{Module, Packages};
@@ -18,12 +18,15 @@ pub struct Sources {
 }
 
 impl Sources {
+    /// The file of [`Self::single`].
+    pub const SINGLE: FileId = FileId(0);
+
     /// One file that stands alone, for a tool that only reads syntax.
-    pub fn single(id: FileId, file: SourceFile) -> Self {
-        let mut sources = Self { files: Table::filled(id.0 as usize + 1, None), order: vec![id], imported: 1 };
-        let module = Module::File { path: file.name.clone().into(), package: 0 };
-        sources.files[id] = Some((file, module));
-        sources
+    pub fn single(path: &Path, number: u32, text: String) -> Self {
+        let (name, text) = (path.display().to_string(), SourceText::new(text).into());
+        let file = SourceFile { relative_name: name.clone(), name, kind: SourceKind::User, number, text };
+        let module = Module::File { path: path.canonicalize().unwrap_or_else(|_| path.to_owned()), package: 0 };
+        Self { files: vec![Some((file, module))].into(), order: vec![Self::SINGLE], imported: 1 }
     }
 
     pub fn file(&self, file: FileId) -> &SourceFile {
@@ -51,6 +54,16 @@ impl Sources {
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.order.iter().filter_map(|&file| self.path(file))
+    }
+
+    /// Fails if writing `output` would destroy one of these files.
+    pub fn guard(&self, output: &Path) -> crate::Result<()> {
+        match output.canonicalize() {
+            Ok(path) if self.paths().any(|input| input == path) => {
+                Err(crate::Error(format!("the output {} is one of the inputs", output.display())))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

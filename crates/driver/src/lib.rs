@@ -23,7 +23,7 @@ pub use error::{Error, Result};
 pub use execute::{Executor, open_root, standard_host};
 pub use graph::{Sources, relative_path};
 pub use import::{Package, Packages};
-pub use load::read_source;
+pub use load::{decode, read_source};
 pub use native::Native;
 pub use options::{Limits, Options};
 pub use output::{FileMode, write_file};

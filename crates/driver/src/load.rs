@@ -13,7 +13,6 @@ use cerune_uir as uir;
 
 use crate::import::{Module, Packages, resolve};
 use crate::timing::Timer;
-use crate::workers::PerWorker;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
@@ -87,7 +86,7 @@ impl Loader {
     pub fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {
         self.round += 1;
         let roots: Vec<_> = roots.into_iter().map(|root| self.files().id(root)).collect();
-        let round = Round { loader: self, timer, builders: PerWorker::new() };
+        let round = Round { loader: self, timer };
         rayon::scope(|scope| roots.iter().for_each(|&root| round.visit(root, scope)));
         roots
     }
@@ -96,7 +95,6 @@ impl Loader {
 struct Round<'a> {
     loader: &'a Loader,
     timer: &'a Timer,
-    builders: PerWorker<uir::Builder>,
 }
 
 impl Round<'_> {
@@ -131,9 +129,8 @@ impl Round<'_> {
             Ok(import)
         };
         // Others start on the imports while this file is parsed.
-        uir::scan_imports(readable).iter().for_each(|path| _ = follow(path));
-        let build = || self.builders.with(uir::Builder::default, |builder| builder.build(file, readable));
-        let (uir, mut diagnostics) = self.timer.part("tokens, AST and UIR", build);
+        cerune_syntax::scan_imports(readable).iter().for_each(|import| _ = follow(&import.path));
+        let (uir, mut diagnostics) = self.timer.part("tokens, AST and UIR", || uir::build(file, readable));
         diagnostics.extend(invalid);
         let imports = uir.imports.iter().map(|import| follow(&import.path)).collect();
         Ok(Loaded { text, uir: Arc::new(uir), diagnostics, imports })
@@ -166,7 +163,12 @@ pub fn read_source(path: &Path, file: FileId) -> io::Result<(String, Option<Diag
     if opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
         return Err(too_large());
     }
-    Ok(match String::from_utf8(bytes) {
+    Ok(decode(bytes, file))
+}
+
+/// As [`read_source`], for bytes from elsewhere.
+pub fn decode(bytes: Vec<u8>, file: FileId) -> (String, Option<Diagnostic>) {
+    match String::from_utf8(bytes) {
         Ok(text) => (text, None),
         Err(invalid) => {
             let at = invalid.utf8_error().valid_up_to();
@@ -175,5 +177,5 @@ pub fn read_source(path: &Path, file: FileId) -> io::Result<(String, Option<Diag
                 .note("if your editor saved it as UTF-16, Shift-JIS or another encoding, save it again as UTF-8");
             (String::from_utf8_lossy(&invalid.as_bytes()[..=at]).into_owned(), Some(error))
         }
-    })
+    }
 }
