@@ -18,7 +18,8 @@ pub fn generate(shape: [usize; 3], language: &str, folder: &Path, edit: Option<u
     let numbers = ["--lines", "--files", "--seed"].into_iter().zip(shape).chain(edit.map(|edit| ("--edit", edit)));
     output_of(command.args(numbers.flat_map(|(flag, number)| [flag.to_owned(), number.to_string()])));
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut sources: Vec<_> = paths.filter(|path| path.extension().is_some_and(|extension| extension == language)).collect();
+    let mut sources: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|extension| extension == language)).collect();
     sources.sort();
     sources
 }
@@ -47,7 +48,8 @@ fn assert_same_checksum(work: &Path) {
 pub fn whole(settings: &Settings, work: &Path) {
     generate(shape(settings), "ceru", &work.join("ceru"), None);
     let mut ours = our_build(settings, work);
-    let mut theirs = their_build(&settings.get::<String>("peer"), &generate(shape(settings), "c", &work.join("c"), None), work);
+    let mut theirs =
+        their_build(&settings.get::<String>("peer"), &generate(shape(settings), "c", &work.join("c"), None), work);
     race(settings, &format!("{} lines", shape(settings)[0]), || timed(&mut ours, ""), || timed(&mut theirs, ""));
     assert_same_checksum(work);
 }
@@ -65,8 +67,12 @@ pub fn after_an_edit(settings: &Settings, work: &Path) {
         let edit = edits.next();
         let edited = generate(shape(settings), "ceru", &work.join("edited"), edit);
         output_of(&mut their_build("tcc", &generate(shape(settings), "c", &work.join("c"), edit), work));
-        let texts = sources.iter().zip(&edited).map(|(path, edited)| (path, fs::read(path).unwrap(), fs::read(edited).unwrap()));
-        let (path, before, after) = { texts }.find(|(_, before, after)| before != after).expect("the edit changes one file");
+        let texts = sources
+            .iter()
+            .zip(&edited)
+            .map(|(path, edited)| (path, fs::read(path).unwrap(), fs::read(edited).unwrap()));
+        let (path, before, after) =
+            { texts }.find(|(_, before, after)| before != after).expect("the edit changes one file");
         let started = Instant::now();
         fs::write(path, after).unwrap();
         await_build();

@@ -15,7 +15,9 @@ pub const PEERS: &[&str] = &["rust", "gcc", "clang", "tcc", "lua", "luajit", "py
 /// The peer's source file, and the command that builds it, or else runs it.
 fn peer(name: &str) -> (&'static str, &'static [&'static str], bool) {
     match name {
-        "rust" => ("main.rs", &["rustc", "--edition", "2021", "-O", "-C", "overflow-checks=on", "-C", "panic=abort"], true),
+        "rust" => {
+            ("main.rs", &["rustc", "--edition", "2021", "-O", "-C", "overflow-checks=on", "-C", "panic=abort"], true)
+        }
         "gcc" => ("main.c", &["gcc", "-O2", "-ffp-contract=off"], true),
         "clang" => ("main.c", &["clang-19", "-O2", "-ffp-contract=off"], true),
         "tcc" => ("main.c", &["tcc"], true),
@@ -27,13 +29,16 @@ fn peer(name: &str) -> (&'static str, &'static [&'static str], bool) {
 
 pub fn measure(settings: &Settings, work: &Path) {
     let folder = bench_folder().join("kernels");
-    let kernels: Map<String, Value> = serde_json::from_slice(&std::fs::read(folder.join("kernels.json")).unwrap()).unwrap();
+    let kernels: Map<String, Value> =
+        serde_json::from_slice(&std::fs::read(folder.join("kernels.json")).unwrap()).unwrap();
     let route = Route::from_name(&settings.get::<String>("route")).expect("--route names a route");
     let flags: Vec<OsString> = settings.flags().iter().map(Into::into).collect();
     let (file, tool, is_built) = peer(&settings.get::<String>("peer"));
 
     let mut logarithms = Vec::new();
-    for (name, sizes) in kernels.iter().filter(|(name, _)| settings.selects(name) && folder.join(name).join(file).exists()) {
+    for (name, sizes) in
+        kernels.iter().filter(|(name, _)| settings.selects(name) && folder.join(name).join(file).exists())
+    {
         let run = &sizes[settings.get::<String>("size")];
         let (size, expected) = (run["size"].to_string(), run["output"].as_str().unwrap());
         let source = folder.join(name).join("main.ceru");

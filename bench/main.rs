@@ -24,7 +24,11 @@ fn command() -> Command {
         .args([
             number("runs", "5"),
             Arg::new("optimize").short('O').action(ArgAction::SetTrue).global(true),
-            Arg::new("cerune").long("cerune").default_value(env!("CARGO_BIN_EXE_cerune")).value_parser(value_parser!(PathBuf)).global(true),
+            Arg::new("cerune")
+                .long("cerune")
+                .default_value(env!("CARGO_BIN_EXE_cerune"))
+                .value_parser(value_parser!(PathBuf))
+                .global(true),
             Arg::new("filter").long("filter").default_value("").help("Only rows whose names contain this").global(true),
             // Cargo adds this one.
             Arg::new("bench").long("bench").action(ArgAction::SetTrue).hide(true).global(true),
@@ -34,12 +38,16 @@ fn command() -> Command {
                 .about("Source to executable, against a C compiler on the same program")
                 .args(&program)
                 .arg(choice("peer", compile::PEERS)),
-            Command::new("rebuild").about("From saving one edit to the executable, against tcc's whole build").args(&program),
-            Command::new("kernels").about("Run time of the kernels, against the same programs in another language").args([
-                choice("peer", kernels::PEERS),
-                choice("size", &["full", "small", "tiny"]),
-                Arg::new("route").long("route").default_value("native"),
-            ]),
+            Command::new("rebuild")
+                .about("From saving one edit to the executable, against tcc's whole build")
+                .args(&program),
+            Command::new("kernels")
+                .about("Run time of the kernels, against the same programs in another language")
+                .args([
+                    choice("peer", kernels::PEERS),
+                    choice("size", &["full", "small", "tiny"]),
+                    Arg::new("route").long("route").default_value("native"),
+                ]),
         ])
 }
 

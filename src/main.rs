@@ -32,7 +32,11 @@ fn remember_panic(panic: &PanicHookInfo) {
     PANIC.get_or_init(|| {
         let place = panic.location().map_or(String::new(), |place| format!(" ({place})"));
         let trace = std::backtrace::Backtrace::capture();
-        let trace = if trace.status() == std::backtrace::BacktraceStatus::Captured { format!("\n{trace}") } else { String::new() };
+        let trace = if trace.status() == std::backtrace::BacktraceStatus::Captured {
+            format!("\n{trace}")
+        } else {
+            String::new()
+        };
         format!("{}{place}{trace}", panic.payload_as_str().unwrap_or("unknown cause"))
     });
 }

@@ -31,8 +31,16 @@ pub const THREADS: &str = "threads";
 pub const TIME_REPORT: &str = "time-report";
 
 /// The flags that change what a program does.
-pub const SHAPING: &[&str] =
-    &[DEFINE, CONST_STEP_LIMIT, STRING_HEAP_LIMIT, ARRAY_HEAP_LIMIT, CALL_DEPTH_LIMIT, ARGUMENT_COUNT_LIMIT, ARGUMENT_BYTE_LIMIT, HEAP_STATS];
+pub const SHAPING: &[&str] = &[
+    DEFINE,
+    CONST_STEP_LIMIT,
+    STRING_HEAP_LIMIT,
+    ARRAY_HEAP_LIMIT,
+    CALL_DEPTH_LIMIT,
+    ARGUMENT_COUNT_LIMIT,
+    ARGUMENT_BYTE_LIMIT,
+    HEAP_STATS,
+];
 /// The flags that choose passes.
 pub const PASS_FLAGS: &[&str] = &[];
 
@@ -71,7 +79,10 @@ fn digits<T: FromStr>(text: &str) -> Option<T> {
 }
 
 /// A parser for the values of a `named_enum!`.
-pub fn one_of<T: Copy + Send + Sync + 'static>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> {
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(all.iter().copied().map(name))
         .map(move |text| all.iter().copied().find(|&value| name(value) == text).expect("clap checked the name"))
 }
@@ -84,9 +95,15 @@ pub fn source(command: Command) -> Command {
 pub fn compiling(command: Command) -> Command {
     let define = |text: &str| {
         let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
-        if name.starts_with("cerune.") { Err("names that start with `cerune.` are the toolchain's own") } else { Ok((name.to_owned(), value.to_owned())) }
+        if name.starts_with("cerune.") {
+            Err("names that start with `cerune.` are the toolchain's own")
+        } else {
+            Ok((name.to_owned(), value.to_owned()))
+        }
     };
-    let unprovided = UNPROVIDED.iter().map(|&(name, takes_value)| if takes_value { option(name, "", "") } else { switch(name, "") }.hide(true));
+    let unprovided = UNPROVIDED
+        .iter()
+        .map(|&(name, takes_value)| if takes_value { option(name, "", "") } else { switch(name, "") }.hide(true));
     reporting(command).args(unprovided).args([
         option(DEFINE, "NAME=VALUE", "Set a `build_option`").short('D').action(ArgAction::Append).value_parser(define),
         count(CONST_STEP_LIMIT, 0, "The most calls and loop passes in one constant [default: 100000000]"),
@@ -96,11 +113,14 @@ pub fn compiling(command: Command) -> Command {
 }
 
 pub fn reporting(command: Command) -> Command {
-    let threads = |text: &str| digits::<NonZero<usize>>(text).filter(|count| count.get() <= 1024).ok_or("expected a number from 1 to 1024");
+    let threads = |text: &str| {
+        digits::<NonZero<usize>>(text).filter(|count| count.get() <= 1024).ok_or("expected a number from 1 to 1024")
+    };
     command.args([
         option(THREADS, "N", "Threads [default: the cores]").short('j').value_parser(threads),
         switch(TIME_REPORT, "Write the time of each stage and pass to standard error"),
-        option(DIAGNOSTIC_FORMAT, "FORMAT", "How errors and stops are written").value_parser(one_of(Format::ALL, Format::name)),
+        option(DIAGNOSTIC_FORMAT, "FORMAT", "How errors and stops are written")
+            .value_parser(one_of(Format::ALL, Format::name)),
     ])
 }
 
@@ -126,7 +146,8 @@ pub fn output() -> Arg {
 }
 
 pub fn target() -> Arg {
-    option(TARGET, "TARGET", "The machine to compile for [default: this one]").value_parser(one_of(Target::ALL, Target::name))
+    option(TARGET, "TARGET", "The machine to compile for [default: this one]")
+        .value_parser(one_of(Target::ALL, Target::name))
 }
 
 pub fn annotate_origins() -> Arg {
@@ -138,5 +159,9 @@ pub fn file_root() -> Arg {
 }
 
 pub fn program_arguments() -> Arg {
-    Arg::new(PROGRAM_ARGUMENTS).last(true).num_args(0..).help("The program's arguments").value_parser(value_parser!(OsString))
+    Arg::new(PROGRAM_ARGUMENTS)
+        .last(true)
+        .num_args(0..)
+        .help("The program's arguments")
+        .value_parser(value_parser!(OsString))
 }

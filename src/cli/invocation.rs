@@ -61,7 +61,9 @@ impl<'a> Invocation<'a> {
     /// The target of a command that only serves x86-64.
     pub fn x64_target(&self) -> Done<Target> {
         match self.target()? {
-            Target::Wasi => fail(format!("this command is for x86-64; for {}, use `emit-wat` or `build-exe`", Target::Wasi)),
+            Target::Wasi => {
+                fail(format!("this command is for x86-64; for {}, use `emit-wat` or `build-exe`", Target::Wasi))
+            }
             target => Ok(target),
         }
     }

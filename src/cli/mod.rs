@@ -44,7 +44,10 @@ pub fn fail<T>(message: impl Into<String>) -> Done<T> {
 
 pub fn command() -> Command {
     let subcommands = commands::all().map(|known| {
-        Command::new(known.name).about(known.about).after_help(format!("Example:\n  {}", known.example)).defer(known.arguments)
+        Command::new(known.name)
+            .about(known.about)
+            .after_help(format!("Example:\n  {}", known.example))
+            .defer(known.arguments)
     });
     Command::new("cerune")
         .version(env!("CARGO_PKG_VERSION"))

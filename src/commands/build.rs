@@ -23,7 +23,10 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "run-native",
         about: "Compile a program to a temporary executable and run that",
         example: "cerune run-native main.ceru -- one two",
-        arguments: |command| flags::lowering(command).args([flags::file_root().help("The folder of `std:fs`"), flags::program_arguments()]),
+        arguments: |command| {
+            flags::lowering(command)
+                .args([flags::file_root().help("The folder of `std:fs`"), flags::program_arguments()])
+        },
         run: run_native,
     },
 ];

@@ -15,7 +15,9 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Write every source file of a program, as JSON",
         example: "cerune emit-sources main.ceru -o sources.json",
         arguments: front_end_arguments,
-        run: |invocation| invocation.compile(None, |program| invocation.deliver(program, sources_json(program.sources()).as_bytes())),
+        run: |invocation| {
+            invocation.compile(None, |program| invocation.deliver(program, sources_json(program.sources()).as_bytes()))
+        },
     },
     Subcommand {
         name: "emit-tokens",
@@ -56,7 +58,9 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "emit-asm",
         about: "Write assembly that `cc FILE -o prog` turns into the program",
         example: "cerune emit-asm main.ceru --annotate-origins -o main.s",
-        arguments: |command| flags::lowering(command).args([flags::output(), flags::target(), flags::annotate_origins()]),
+        arguments: |command| {
+            flags::lowering(command).args([flags::output(), flags::target(), flags::annotate_origins()])
+        },
         run: emit_asm,
     },
     Subcommand {
@@ -98,7 +102,9 @@ fn untyped(text: &str) -> (String, Vec<Diagnostic>) {
 
 fn emit_pir(invocation: &Invocation) -> Done {
     let platform = invocation.target().map_or(Platform::Hosted, Target::platform);
-    invocation.compile(Some(platform), |compilation| invocation.deliver(compilation, compilation.portable().to_string().as_bytes()))
+    invocation.compile(Some(platform), |compilation| {
+        invocation.deliver(compilation, compilation.portable().to_string().as_bytes())
+    })
 }
 
 fn emit_lir(invocation: &Invocation) -> Done {
@@ -113,12 +119,19 @@ fn emit_asm(invocation: &Invocation) -> Done {
     let native = native(invocation, invocation.x64_target()?);
     invocation.compile(Some(native.target.platform()), |compilation| {
         let place = |at| compilation.place(at);
-        let text = cerune_x64::assembly(native.target, native.options, &compilation.portable(), native.options.origins.then_some(&place));
+        let text = cerune_x64::assembly(
+            native.target,
+            native.options,
+            &compilation.portable(),
+            native.options.origins.then_some(&place),
+        );
         invocation.deliver(compilation, text.as_bytes())
     })
 }
 
 fn emit_obj(invocation: &Invocation) -> Done {
     let native = native(invocation, invocation.x64_target()?);
-    invocation.compile(Some(native.target.platform()), |compilation| invocation.deliver(compilation, &compilation.object(native)?))
+    invocation.compile(Some(native.target.platform()), |compilation| {
+        invocation.deliver(compilation, &compilation.object(native)?)
+    })
 }

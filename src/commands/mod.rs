@@ -10,13 +10,7 @@ use std::path::PathBuf;
 
 use crate::cli::{Done, Subcommand, fail};
 
-const GROUPS: &[&[Subcommand]] = &[
-    run::COMMANDS,
-    test::COMMANDS,
-    build::COMMANDS,
-    emit::COMMANDS,
-    about::COMMANDS,
-];
+const GROUPS: &[&[Subcommand]] = &[run::COMMANDS, test::COMMANDS, build::COMMANDS, emit::COMMANDS, about::COMMANDS];
 
 pub fn all() -> impl Iterator<Item = &'static Subcommand> {
     GROUPS.iter().copied().flatten()

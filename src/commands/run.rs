@@ -13,8 +13,13 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "check",
         about: "Report a program's errors",
         example: "cerune check main.ceru",
-        arguments: |command| flags::source(command).arg(flags::option(flags::STD, "VERSION", "Reject our extensions").value_parser(["v0.2"])),
-        run: |invocation| invocation.compile(None, |_| write_output(format!("OK {}\n", invocation.file().display()).as_bytes())),
+        arguments: |command| {
+            flags::source(command)
+                .arg(flags::option(flags::STD, "VERSION", "Reject our extensions").value_parser(["v0.2"]))
+        },
+        run: |invocation| {
+            invocation.compile(None, |_| write_output(format!("OK {}\n", invocation.file().display()).as_bytes()))
+        },
     },
     Subcommand {
         name: "run",

@@ -25,7 +25,8 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
     arguments: |command| {
         flags::lowering(command).args([
             flags::option(FILTER, "TEXT", "Run only the tests whose names contain this"),
-            flags::option(VIA, "ROUTE", "The route to run them on [default: run]").value_parser(flags::one_of(Route::ALL, Route::name)),
+            flags::option(VIA, "ROUTE", "The route to run them on [default: run]")
+                .value_parser(flags::one_of(Route::ALL, Route::name)),
             flags::file_root(),
         ])
     },
@@ -37,12 +38,15 @@ type Verdict = Result<(), Vec<u8>>;
 
 pub fn run_tests(invocation: &Invocation, compilation: &Compilation) -> Done {
     let filter: String = invocation.value(FILTER).unwrap_or_default();
-    let tests: Vec<_> = compilation.tests().enumerate().filter(|(_, test)| test.name.as_str().contains(&filter)).collect();
+    let tests: Vec<_> =
+        compilation.tests().enumerate().filter(|(_, test)| test.name.as_str().contains(&filter)).collect();
     let route = invocation.value(VIA).unwrap_or(Route::Run);
     if let Some(missing) = route.lacks() {
         return fail(format!("the route `{route}` needs {missing}"));
     }
-    if let (true, Err(error)) = (route.is_executor(), compilation.refuse_externs(tests.iter().map(|(_, test)| test.func))) {
+    if let (true, Err(error)) =
+        (route.is_executor(), compilation.refuse_externs(tests.iter().map(|(_, test)| test.func)))
+    {
         return invocation.reject(compilation.sources(), &[error.note("`--via native` runs tests that call C")]);
     }
 
@@ -101,8 +105,17 @@ fn by_route(invocation: &Invocation, compilation: &Compilation, route: Route, in
     flags.extend([format!("--{}", flags::ENTRY_TEST), index.to_string()].map(OsString::from));
     let (cerune, scratch) = (super::own_path()?, super::scratch_folder()?);
     let file_root = invocation.value::<PathBuf>(flags::FILE_ROOT).and_then(|root| std::path::absolute(root).ok());
-    let job = Job { cerune: &cerune, source: &compilation.entry_path(), scratch: scratch.path(), flags: &flags, file_root: file_root.as_deref() };
+    let job = Job {
+        cerune: &cerune,
+        source: &compilation.entry_path(),
+        scratch: scratch.path(),
+        flags: &flags,
+        file_root: file_root.as_deref(),
+    };
     let mut command = route.prepare(&job)?;
-    let ran = command.stdin(Stdio::null()).output().map_err(|cause| Error::io("start", command.get_program().as_ref(), &cause))?;
+    let ran = command
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|cause| Error::io("start", command.get_program().as_ref(), &cause))?;
     Ok(if ran.status.success() { Ok(()) } else { Err([ran.stdout, ran.stderr].concat()) })
 }

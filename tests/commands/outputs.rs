@@ -27,7 +27,8 @@ fn output_depends_on_neither_threads_nor_folder() {
     for command in ["build-exe", "emit-asm", "emit-pir", "emit-mir", "emit-ir"] {
         folder.cerune(&[command, "one/main.ceru", "-j", "1", "-o", "first"]).success();
         for threads in ["2", "7"] {
-            let mut elsewhere = folder.command(CERUNE, &[command, "../main.ceru", "-j", threads, "-o", "../../../again"]);
+            let mut elsewhere =
+                folder.command(CERUNE, &[command, "../main.ceru", "-j", threads, "-o", "../../../again"]);
             run(elsewhere.current_dir(folder.join("some other/フォルダ/lib"))).success();
             assert!(folder.read("first") == folder.read("again"), "{command} -j {threads}");
         }
@@ -47,7 +48,11 @@ fn an_input_is_never_overwritten() {
     let folder = Folder::with_main("import \"lib.ceru\" as lib;");
     folder.write("lib.ceru", "pub fn f() -> void {}");
     folder.write("script", "print(1);");
-    for words in [&["build-exe", "main.ceru", "-o", "./main.ceru"][..], &["emit-ir", "main.ceru", "-o", "lib.ceru"], &["build-exe", "script"]] {
+    for words in [
+        &["build-exe", "main.ceru", "-o", "./main.ceru"][..],
+        &["emit-ir", "main.ceru", "-o", "lib.ceru"],
+        &["build-exe", "script"],
+    ] {
         assert!(folder.cerune(words).failure().contains("one of the inputs"), "{words:?}");
     }
     assert_eq!(folder.read("lib.ceru"), b"pub fn f() -> void {}");
@@ -65,7 +70,12 @@ fn a_compile_error_leaves_the_old_output() {
 fn an_output_that_cannot_be_written_is_named() {
     let folder = Folder::with_main("print(1);");
     for output in ["missing/out", ".", "main.ceru/out"] {
-        assert!(folder.cerune(&["build-exe", "main.ceru", "-o", output]).failure().starts_with(&format!("cerune: failed to write {output}: ")));
+        assert!(
+            folder
+                .cerune(&["build-exe", "main.ceru", "-o", output])
+                .failure()
+                .starts_with(&format!("cerune: failed to write {output}: "))
+        );
     }
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
@@ -106,7 +116,12 @@ fn a_write_that_is_cut_short_leaves_the_old_output() {
 fn a_closed_pipe_ends_a_program_quietly() {
     let folder = Folder::with_main("while true { print(\"again and again\"); }");
     for command in ["run", "run-mir", "run-native"] {
-        let mut child = folder.command(CERUNE, &[command, "main.ceru"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = folder
+            .command(CERUNE, &[command, "main.ceru"])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         drop(child.stdout.take());
         let done = child.wait_with_output().unwrap();
         assert_eq!((done.status.code(), &done.stderr[..]), (Some(1), &b""[..]), "{command}");

@@ -11,7 +11,10 @@ fn a_stop_is_its_record_and_nothing_else() {
     let folder = Folder::with_main("print(7 % 0);");
     for command in ["run", "run-mir"] {
         let record = folder.cerune(&[&[command, "main.ceru"], &RECORDS[..]].concat()).failure();
-        assert!(record.starts_with("cerune: runtime-v1 code=remainder-by-zero node=") && record.ends_with(" bytes=6..11\n"), "{record}");
+        assert!(
+            record.starts_with("cerune: runtime-v1 code=remainder-by-zero node=") && record.ends_with(" bytes=6..11\n"),
+            "{record}"
+        );
         assert_eq!(record.lines().count(), 1);
     }
 }
@@ -30,22 +33,31 @@ fn the_depth_limit_counts_exactly_on_every_route() {
     let folder = Folder::with_main("fn f(n: i64) -> void { if n > 0 { f(n - 1); } }\nfn main() -> void { f(2); }");
     let refused = folder.cerune(&[&["run", "main.ceru", "--call-depth-limit", "3"], &RECORDS[..]].concat()).failure();
     let lines: Vec<_> = refused.lines().collect();
-    assert!(lines[0].starts_with("cerune: call-v1 reason=depth-limit limit=3 function=0 node=") && lines[0].ends_with(" bytes=34..43"), "{refused}");
+    assert!(
+        lines[0].starts_with("cerune: call-v1 reason=depth-limit limit=3 function=0 node=")
+            && lines[0].ends_with(" bytes=34..43"),
+        "{refused}"
+    );
     assert_eq!((lines[1], lines.len()), ("call-v1 frame=0 function=1 origin=host", 4));
     for command in ["run-mir", "run-native"] {
         folder.cerune(&[command, "main.ceru", "--call-depth-limit", "4"]).success();
-        let stderr = folder.cerune(&[&[command, "main.ceru", "--call-depth-limit", "3"], &RECORDS[..]].concat()).failure();
+        let stderr =
+            folder.cerune(&[&[command, "main.ceru", "--call-depth-limit", "3"], &RECORDS[..]].concat()).failure();
         assert!(stderr.starts_with(&refused), "{command}: {stderr}");
     }
 }
 
 #[test]
 fn budgets_limit_live_bytes() {
-    let folder = Folder::with_main("for (i: in 0..100) { a: = array_repeat::<i64>(i, 100); print(byte_len(f\"{a}\") > 0); }");
+    let folder =
+        Folder::with_main("for (i: in 0..100) { a: = array_repeat::<i64>(i, 100); print(byte_len(f\"{a}\") > 0); }");
     for command in ["run", "run-mir", "run-native"] {
         folder.cerune(&[command, "main.ceru", "--array-heap-limit", "800", "--string-heap-limit", "400"]).success();
         for flag in ["--array-heap-limit", "--string-heap-limit"] {
-            assert!(folder.cerune(&[command, "main.ceru", flag, "250"]).failure().contains("allocation-limit-exceeded"), "{command} {flag}");
+            assert!(
+                folder.cerune(&[command, "main.ceru", flag, "250"]).failure().contains("allocation-limit-exceeded"),
+                "{command} {flag}"
+            );
         }
     }
 }
@@ -54,10 +66,22 @@ fn budgets_limit_live_bytes() {
 fn errors_begin_with_the_line_that_editors_parse() {
     let folder = Folder::with_main("x: = \"é\" + y;\nprint(z);");
     let stderr = folder.cerune(&["check", "main.ceru"]).failure();
-    let places: Vec<_> = stderr.lines().filter(|line| line.starts_with("cerune: ")).map(|line| line.rsplit(" at ").next().unwrap()).collect();
+    let places: Vec<_> = stderr
+        .lines()
+        .filter(|line| line.starts_with("cerune: "))
+        .map(|line| line.rsplit(" at ").next().unwrap())
+        .collect();
     assert_eq!(places, ["1:12", "2:7"]);
     folder.write("main.ceru", "pub fn f() -> void { g(); }");
-    assert!(folder.cerune(&["check", "main.ceru"]).failure().lines().next().unwrap().ends_with(" at main.ceru:1:22 (file=1)"));
+    assert!(
+        folder
+            .cerune(&["check", "main.ceru"])
+            .failure()
+            .lines()
+            .next()
+            .unwrap()
+            .ends_with(" at main.ceru:1:22 (file=1)")
+    );
 }
 
 #[test]
@@ -74,8 +98,23 @@ fn sources_are_listed_in_import_order() {
     let folder = Folder::with_main("import \"a.ceru\" as a;\timport \"std:map\" as map;\n");
     folder.write("a.ceru", "import \"std:io\" as io;");
     let text = folder.cerune(&["emit-sources", "main.ceru"]).success();
-    assert!(text.starts_with(r#"{"schema":"cerune-sources-v1","files":[{"id":1,"name":"main.ceru","text":"import \"a.ceru\" as a;\u0009"#));
+    assert!(text.starts_with(
+        r#"{"schema":"cerune-sources-v1","files":[{"id":1,"name":"main.ceru","text":"import \"a.ceru\" as a;\u0009"#
+    ));
     let document: Value = serde_json::from_str(&text).unwrap();
-    let files: Value = document["files"].as_array().unwrap().iter().map(|file| json!([file["id"], file["name"], file["kind"]])).collect();
-    assert_eq!(files, json!([[1, "main.ceru", null], [2, folder.join("a.ceru"), null], [3, "std:io", "standard"], [4, "std:map", "standard"]]));
+    let files: Value = document["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| json!([file["id"], file["name"], file["kind"]]))
+        .collect();
+    assert_eq!(
+        files,
+        json!([
+            [1, "main.ceru", null],
+            [2, folder.join("a.ceru"), null],
+            [3, "std:io", "standard"],
+            [4, "std:map", "standard"]
+        ])
+    );
 }

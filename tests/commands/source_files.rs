@@ -37,7 +37,9 @@ fn another_encoding_is_named_as_the_cause() {
 #[test]
 fn an_unreadable_entry_is_named() {
     for name in ["missing.ceru", "."] {
-        assert!(Folder::new().cerune(&["run", name]).failure().starts_with(&format!("cerune: failed to read {name}: ")));
+        assert!(
+            Folder::new().cerune(&["run", name]).failure().starts_with(&format!("cerune: failed to read {name}: "))
+        );
     }
 }
 
@@ -51,8 +53,12 @@ fn a_file_over_the_limit_is_refused_unread() {
 #[cfg(unix)]
 #[test]
 fn imports_count_from_the_real_file_and_load_it_once() {
-    let folder = Folder::with_main("import \"link.ceru\" as a; import \"real/lib.ceru\" as b; t: b::T = a::make(); print(t);");
-    folder.write("real/lib.ceru", "import \"n.ceru\" as n; pub type T { n: i64 } pub fn make() -> T { return T { n: n::N }; }");
+    let folder =
+        Folder::with_main("import \"link.ceru\" as a; import \"real/lib.ceru\" as b; t: b::T = a::make(); print(t);");
+    folder.write(
+        "real/lib.ceru",
+        "import \"n.ceru\" as n; pub type T { n: i64 } pub fn make() -> T { return T { n: n::N }; }",
+    );
     folder.write("real/n.ceru", "pub const N: i64 = 3;");
     std::os::unix::fs::symlink("real/lib.ceru", folder.join("link.ceru")).unwrap();
     assert_eq!(folder.cerune(&["run", "main.ceru"]).success(), "{n: 3}\n");

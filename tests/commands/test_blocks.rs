@@ -9,7 +9,10 @@ fn project() -> Folder {
          test \"is wrong\" { print(\"context\"); assert(lib::twice(2) == 5); }\n\
          print(\"the program\");",
     );
-    folder.write("lib.ceru", "pub fn twice(n: i64) -> i64 { return 2 * n; }\ntest \"zero adds\" { assert(twice(0) == 0); }");
+    folder.write(
+        "lib.ceru",
+        "pub fn twice(n: i64) -> i64 { return 2 * n; }\ntest \"zero adds\" { assert(twice(0) == 0); }",
+    );
     folder
 }
 

@@ -18,7 +18,8 @@ fn every_command_has_help_with_an_example() {
     let folder = Folder::new();
     let help = folder.cerune(&["--help"]).success();
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    let names: Vec<_> =
+        listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
     assert!(names.len() > 10, "{help}");
     for name in names {
         assert!(folder.cerune(&["help", name]).success().contains("Example:"), "{name}");
@@ -74,7 +75,10 @@ fn check_names_the_file_as_typed_and_says_nothing_else() {
 fn words_after_the_dashes_are_the_programs() {
     let folder = Folder::with_main("import \"std:env\" as env; print(env::args());");
     for command in ["run", "run-mir", "run-native"] {
-        assert_eq!(folder.cerune(&[command, "main.ceru", "--", "-o", "", "--", "日本"]).success(), "[\"-o\", \"\", \"--\", \"日本\"]\n");
+        assert_eq!(
+            folder.cerune(&[command, "main.ceru", "--", "-o", "", "--", "日本"]).success(),
+            "[\"-o\", \"\", \"--\", \"日本\"]\n"
+        );
     }
 }
 

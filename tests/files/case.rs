@@ -23,7 +23,10 @@ impl Case {
         let mut cases: Vec<Self> = Vec::new();
         for line in text.split_inclusive('\n') {
             if let Some(name) = line.strip_prefix("//--- ") {
-                cases.push(Self { name: format!("{prefix}/{}", name.trim()), files: vec![(ENTRY.into(), String::new())] });
+                cases.push(Self {
+                    name: format!("{prefix}/{}", name.trim()),
+                    files: vec![(ENTRY.into(), String::new())],
+                });
             } else if let Some(case) = cases.last_mut() {
                 match line.strip_prefix("//+++ ") {
                     Some(file) => case.files.push((file.trim().into(), String::new())),

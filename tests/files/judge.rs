@@ -28,7 +28,12 @@ pub fn rejection(case: &Case, error: &Mark) -> Result<(), Failed> {
     let line = parts.next().and_then(|line| line.parse().ok());
     let file = Path::new(parts.next().unwrap_or(ENTRY)).file_name();
     let is_right = status == 1 && line == Some(error.line) && file == Path::new(error.file).file_name();
-    require!(is_right && first.contains(error.text), "expected an error at {}:{}; status {status}\n{stderr}", error.file, error.line);
+    require!(
+        is_right && first.contains(error.text),
+        "expected an error at {}:{}; status {status}\n{stderr}",
+        error.file,
+        error.line
+    );
     Ok(())
 }
 
@@ -39,7 +44,7 @@ pub fn run(case: &Case, route: Route, flags: &[&str]) -> Result<(), Failed> {
     let expected = case.lines("//>");
     require!(stdout == expected, "expected output:\n{expected}\ngot:\n{stdout}\nstatus {status}\n{stderr}");
     let (stop, exit) = (case.mark("//! stop"), case.mark("//! exit"));
-    let expected = exit.as_ref().map_or(stop.is_some().into(), |exit| exit.text.parse().unwrap());
+    let expected: i32 = exit.as_ref().map_or(stop.is_some().into(), |exit| exit.text.parse().unwrap());
     require!(status == expected, "expected status {expected}, got {status}\n{stderr}");
     for wanted in case.marks("//! stderr") {
         require!(stderr.contains(wanted.text), "expected `{}` in\n{stderr}", wanted.text);
@@ -50,14 +55,20 @@ pub fn run(case: &Case, route: Route, flags: &[&str]) -> Result<(), Failed> {
         // How deep a route gets before it runs out differs, and so may the call at which it does.
         if route != Route::Run && stop.text != "stack-overflow" {
             let reference = take(case, &folder, Route::Run, &[])?.stderr;
-            require!(record(&stderr) == record(&reference), "`run` stops with\n{reference}\nbut this route with\n{stderr}");
+            require!(
+                record(&stderr) == record(&reference),
+                "`run` stops with\n{reference}\nbut this route with\n{stderr}"
+            );
         }
     } else if exit.is_none() && flags.contains(&"--heap-stats") {
         let stats = stderr.lines().find(|line| line.starts_with("cerune: heap-v1 ")).unwrap_or("");
         require!(field(stats, "live") == Some("0"), "expected live=0\n{stderr}");
         if let Some(most) = case.mark("//! duplications") {
             let count = |text: &str| text.parse::<u64>().unwrap();
-            require!(count(field(stats, "duplications").unwrap()) <= count(most.text), "too many duplications\n{stderr}");
+            require!(
+                count(field(stats, "duplications").unwrap()) <= count(most.text),
+                "too many duplications\n{stderr}"
+            );
         }
     }
     Ok(())

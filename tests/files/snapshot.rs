@@ -20,7 +20,9 @@ pub fn check(path: &Path) -> Result<(), Failed> {
         return Ok(fs::write(path, actual.join("\n\n") + "\n")?);
     }
     match cases.iter().zip(&actual).find(|(expected, actual)| expected != actual) {
-        Some((expected, actual)) => Err(format!("expected:\n{expected}\n\ngot:\n{actual}\n\nBLESS=1 accepts this.").into()),
+        Some((expected, actual)) => {
+            Err(format!("expected:\n{expected}\n\ngot:\n{actual}\n\nBLESS=1 accepts this.").into())
+        }
         None => Ok(()),
     }
 }

@@ -60,7 +60,8 @@ impl Compilation {
         self.sources = graph.sources;
         self.diagnostics = graph.diagnostics;
         self.diagnostics.extend(self.timer.stage("semantic analysis", || self.unit.update(graph.modules)));
-        self.diagnostics.sort_by_key(|error| (self.sources.file(error.location.file).number, error.location.span.start));
+        self.diagnostics
+            .sort_by_key(|error| (self.sources.file(error.location.file).number, error.location.span.start));
 
         self.numbering = Numbering::default();
         if self.diagnostics.is_empty() {

@@ -38,7 +38,8 @@ impl Compilation {
                 if signature.kind == FunctionKind::Extern {
                     let is_call = |node| matches!(body.nodes[node], Node::Call { func, .. } if func == callee);
                     let node = body.nodes.ids().find(|&node| is_call(node)).unwrap_or(body.root);
-                    let message = format!("`{}` is an `extern` function, which the sandbox cannot call", signature.name);
+                    let message =
+                        format!("`{}` is an `extern` function, which the sandbox cannot call", signature.name);
                     let error = Diagnostic::new(self.locate(NodeRef { func: caller, node }), message);
                     return Err(error.note("`cerune run-native` and `cerune build-exe` can call C").into());
                 }
@@ -60,7 +61,8 @@ pub fn standard_host(arguments: Vec<OsString>, file_root: Option<&Path>, limits:
 }
 
 pub fn open_root(path: &Path) -> Result<FileRoot> {
-    FileRoot::open(path).map_err(|code| Error(format!("file-v1 operation=connect phase=open-root code={code} origin=host")))
+    FileRoot::open(path)
+        .map_err(|code| Error(format!("file-v1 operation=connect phase=open-root code={code} origin=host")))
 }
 
 fn capture(arguments: Vec<OsString>, limits: &Limits) -> Result<Vec<String>> {

@@ -122,7 +122,12 @@ impl<'a> Walk<'a> {
         let module = &self.files.slots[file].module;
         let source = self.describe(module, loaded);
         let place = self.graph.modules.len();
-        self.graph.modules.push(sema::Module { id: file, source: source.clone(), uir: loaded.uir.clone(), imports: vec![] });
+        self.graph.modules.push(sema::Module {
+            id: file,
+            source: source.clone(),
+            uir: loaded.uir.clone(),
+            imports: vec![],
+        });
         self.graph.sources.files[file] = Some((source, module.clone()));
         self.graph.sources.order.push(file);
         self.graph.diagnostics.extend_from_slice(&loaded.diagnostics);
@@ -138,7 +143,9 @@ impl<'a> Walk<'a> {
             match target {
                 Ok(target) if module.kind().is_bundled() => self.bundled.push(target),
                 Ok(target) => self.visit(target),
-                Err(message) => self.graph.diagnostics.push(Diagnostic::new(Location { file, span: import.path_span }, message)),
+                Err(message) => {
+                    self.graph.diagnostics.push(Diagnostic::new(Location { file, span: import.path_span }, message))
+                }
             }
         }
         self.is_open[file] = false;

@@ -46,7 +46,12 @@ pub struct Package {
 }
 
 /// `is_open` tells of files that exist only in an editor.
-pub fn resolve(from: &Module, import: &str, packages: &Packages, is_open: impl Fn(&Path) -> bool) -> Result<Module, String> {
+pub fn resolve(
+    from: &Module,
+    import: &str,
+    packages: &Packages,
+    is_open: impl Fn(&Path) -> bool,
+) -> Result<Module, String> {
     let (importer, mut package) = match from {
         Module::File { path, package } if !import.starts_with("std:") => (path, *package),
         _ => return bundled(import),

@@ -40,7 +40,10 @@ pub struct Files {
 impl Files {
     fn id(&mut self, module: Module) -> FileId {
         let slots = &mut self.slots;
-        *self.ids.entry(module).or_insert_with_key(|module| slots.push(Slot { module: module.clone(), loaded: None, visited_in: 0 }))
+        *self
+            .ids
+            .entry(module)
+            .or_insert_with_key(|module| slots.push(Slot { module: module.clone(), loaded: None, visited_in: 0 }))
     }
 }
 

@@ -43,7 +43,11 @@ impl Compilation {
         self.link(native, x64::object)
     }
 
-    fn link(&self, native: Native, link: fn(Target, &Image, &[&Code]) -> Result<Vec<u8>, cerune_link::Error>) -> Result<Vec<u8>> {
+    fn link(
+        &self,
+        native: Native,
+        link: fn(Target, &Image, &[&Code]) -> Result<Vec<u8>, cerune_link::Error>,
+    ) -> Result<Vec<u8>> {
         let (code, image) = self.lower("lower and encode", &Encode { native, timer: &self.timer });
         let code: Vec<_> = code.iter().collect();
         self.timer.stage("link", || link(native.target, &image, &code)).map_err(|cause| Error(cause.to_string()))

@@ -31,7 +31,8 @@ fn replace(path: &Path, bytes: &[u8], mode: FileMode) -> io::Result<()> {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, if mode == FileMode::Executable { 0o777 } else { 0o666 });
     #[cfg(not(unix))]
     let _ = mode;
-    let (mut file, draft) = tempfile::Builder::new().prefix(".cerune-").make_in(folder, |draft| options.open(draft))?.into_parts();
+    let (mut file, draft) =
+        tempfile::Builder::new().prefix(".cerune-").make_in(folder, |draft| options.open(draft))?.into_parts();
     file.write_all(bytes)?;
     // Closed first: a file that is open for writing cannot be started.
     drop(file);

@@ -34,10 +34,12 @@ impl Compilation {
         let options = cerune_lower::Options { platform, call_depth_limit: self.options.limits.call_depth };
         let lowering = Lowering::new(self.unit(), options);
         let entry = lowering.entry(self.main());
-        let roots: Vec<FuncId> = [entry, lowering.stop()].into_iter().chain(self.unit().exports().iter().copied()).collect();
+        let roots: Vec<FuncId> =
+            [entry, lowering.stop()].into_iter().chain(self.unit().exports().iter().copied()).collect();
         let reached = self.timer.stage(stage, || reach(&lowering, &roots, self.numbering(), consumer, &self.timer));
         let summaries: Vec<_> = reached.iter().map(|reached| (reached.func, &reached.summary)).collect();
-        let image = self.timer.stage("static data", || lowering.image(&summaries, Some(entry), self.numbering().clone()));
+        let image =
+            self.timer.stage("static data", || lowering.image(&summaries, Some(entry), self.numbering().clone()));
         (reached.into_iter().map(|reached| reached.result).collect(), image)
     }
 

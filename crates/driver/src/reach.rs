@@ -36,7 +36,13 @@ pub fn reach<C: Consumer>(
     consumer: &C,
     timer: &Timer,
 ) -> Vec<Reached<C::Result>> {
-    let search = Search { lowering, consumer, timer, workers: PerWorker::new(), state: Mutex::new((Vec::new(), Map::default())) };
+    let search = Search {
+        lowering,
+        consumer,
+        timer,
+        workers: PerWorker::new(),
+        state: Mutex::new((Vec::new(), Map::default())),
+    };
     rayon::scope(|scope| search.queue(roots, scope));
     let (_, mut done) = search.state.into_inner().expect("the lock guards no panic");
 
@@ -48,7 +54,9 @@ pub fn reach<C: Consumer>(
         }
         next += 1;
     }
-    ordered.sort_by_cached_key(|reached| if numbering.contains(reached.func) { numbering.first_node(reached.func) } else { u32::MAX });
+    ordered.sort_by_cached_key(|reached| {
+        if numbering.contains(reached.func) { numbering.first_node(reached.func) } else { u32::MAX }
+    });
     ordered
 }
 

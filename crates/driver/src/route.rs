@@ -126,15 +126,34 @@ impl Route {
                 job.execute(command)
             }
             Self::Native => Command::new(job.emit("build-exe", &[], program)?),
-            Self::Asm => Command::new(job.convert(CC, &job.emit("emit-asm", &["--target", linux], "program.s")?, &[], program)?),
-            Self::Obj => Command::new(job.convert(CC, &job.emit("emit-obj", &["--target", linux], "program.o")?, &[], program)?),
-            Self::C => Command::new(job.convert(CC, &job.emit("emit-c", &[], "program.c")?, &["-O2", "-lm"], program)?),
-            Self::Llvm => Command::new(job.convert(CLANG, &job.emit("emit-llvm", &[], "program.ll")?, &["-O2", "-lm"], program)?),
+            Self::Asm => Command::new(job.convert(
+                CC,
+                &job.emit("emit-asm", &["--target", linux], "program.s")?,
+                &[],
+                program,
+            )?),
+            Self::Obj => Command::new(job.convert(
+                CC,
+                &job.emit("emit-obj", &["--target", linux], "program.o")?,
+                &[],
+                program,
+            )?),
+            Self::C => {
+                Command::new(job.convert(CC, &job.emit("emit-c", &[], "program.c")?, &["-O2", "-lm"], program)?)
+            }
+            Self::Llvm => Command::new(job.convert(
+                CLANG,
+                &job.emit("emit-llvm", &[], "program.ll")?,
+                &["-O2", "-lm"],
+                program,
+            )?),
             Self::Qbe => {
                 let assembly = job.convert(QBE, &job.emit("emit-qbe", &[], "program.ssa")?, &[], "program.s")?;
                 Command::new(job.convert(CC, &assembly, &["-lm"], program)?)
             }
-            Self::Wat => on_wasi(&job.convert(WAT2WASM, &job.emit("emit-wat", &[], "program.wat")?, &[], "program.wasm")?)?,
+            Self::Wat => {
+                on_wasi(&job.convert(WAT2WASM, &job.emit("emit-wat", &[], "program.wat")?, &[], "program.wasm")?)?
+            }
             Self::Wasm => on_wasi(&job.emit("build-exe", &["--target", wasi], "program.wasm")?)?,
             Self::Windows => on_windows(&job.emit("build-exe", &["--target", windows], "program.exe")?)?,
         };

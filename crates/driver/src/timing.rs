@@ -62,7 +62,11 @@ impl Timer {
         let mut text = format!("{:<28}{:>10}{:>16}\n", "stage", "clock ms", "all threads ms");
         for Row { name, is_part, time } in rows.iter() {
             let time = milliseconds(*time);
-            _ = if *is_part { writeln!(text, "  {name:<36}{time:>16.2}") } else { writeln!(text, "{name:<28}{time:>10.2}") };
+            _ = if *is_part {
+                writeln!(text, "  {name:<36}{time:>16.2}")
+            } else {
+                writeln!(text, "{name:<28}{time:>10.2}")
+            };
         }
         _ = writeln!(text, "{:<28}{:>10.2}", "total", milliseconds(self.started.elapsed()));
         Some(text)

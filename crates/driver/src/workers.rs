@@ -11,7 +11,8 @@ const STACK_BYTES: usize = 1 << 30;
 /// Runs `work` on a pool of threads, one for each core unless `threads` says otherwise.
 /// Every method of a [`crate::Compilation`] must be called within it.
 pub fn with_workers<T: Send>(threads: Option<NonZero<usize>>, work: impl FnOnce() -> T + Send) -> Result<T> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, NonZero::get)).stack_size(STACK_BYTES).build();
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, NonZero::get)).stack_size(STACK_BYTES).build();
     Ok(pool.map_err(|cause| Error(format!("failed to start threads: {cause}")))?.install(work))
 }
 

@@ -17,7 +17,8 @@ pub fn render(diagnostic: &Diagnostic, sources: &Sources, is_colored: bool) -> S
     let primary = (diagnostic.location, AnnotationKind::Primary, diagnostic.label.as_str());
     let related = diagnostic.related.iter().map(|label| (label.location, AnnotationKind::Context, label.text.as_str()));
     let is_near = |at: Location| {
-        at.file == diagnostic.location.file && at.span.start.abs_diff(diagnostic.location.span.start) as usize <= LONGEST_SPAN
+        at.file == diagnostic.location.file
+            && at.span.start.abs_diff(diagnostic.location.span.start) as usize <= LONGEST_SPAN
     };
     let (near, far): (Vec<_>, Vec<_>) = std::iter::once(primary).chain(related).partition(|&(at, ..)| is_near(at));
 

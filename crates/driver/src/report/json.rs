@@ -10,9 +10,14 @@ use crate::Sources;
 
 pub fn diagnostic(diagnostic: &Diagnostic, sources: &Sources) -> Value {
     let file = diagnostic.location.file;
-    let related = diagnostic.related.iter().map(|label| json!({ "label": label.text, "location": location(label.location, sources) }));
+    let related = diagnostic
+        .related
+        .iter()
+        .map(|label| json!({ "label": label.text, "location": location(label.location, sources) }));
     let fix = diagnostic.fix.as_ref().map(|fix| {
-        let edits = fix.edits.iter().map(|edit| json!({ "text": edit.text, "location": location(Location { file, span: edit.span }, sources) }));
+        let edits = fix.edits.iter().map(
+            |edit| json!({ "text": edit.text, "location": location(Location { file, span: edit.span }, sources) }),
+        );
         json!({ "title": fix.title, "edits": edits.collect::<Value>() })
     });
     json!({
@@ -46,7 +51,9 @@ pub fn sources_json(sources: &Sources) -> String {
     let files = sources.imported().iter().map(|&file| sources.file(file)).map(|file| {
         let (id, name, text) = (file.number, &file.name, file.text.as_str());
         match file.kind {
-            SourceKind::Standard => json!({ "id": id, "name": name, "text": text, "kind": "standard", "module": name, "version": 1 }),
+            SourceKind::Standard => {
+                json!({ "id": id, "name": name, "text": text, "kind": "standard", "module": name, "version": 1 })
+            }
             _ => json!({ "id": id, "name": name, "text": text }),
         }
     });

@@ -45,7 +45,8 @@ impl Reporter<'_> {
     /// All of `diagnostics`, with an empty line between two for people.
     pub fn diagnostics(&self, diagnostics: &[Diagnostic]) -> String {
         use rayon::prelude::*;
-        let texts: Vec<_> = diagnostics.par_iter().with_min_len(64).map(|diagnostic| self.diagnostic(diagnostic)).collect();
+        let texts: Vec<_> =
+            diagnostics.par_iter().with_min_len(64).map(|diagnostic| self.diagnostic(diagnostic)).collect();
         texts.join(if self.format == Format::Json { "" } else { "\n" })
     }
 
@@ -65,7 +66,11 @@ pub fn one_line(text: &str) -> String {
     let mut line = String::new();
     let mut characters = text.chars();
     for character in characters.by_ref().take(LONGEST_MESSAGE) {
-        _ = if character.is_control() { write!(line, "{}", character.escape_default()) } else { line.write_char(character) };
+        _ = if character.is_control() {
+            write!(line, "{}", character.escape_default())
+        } else {
+            line.write_char(character)
+        };
     }
     if characters.next().is_some() { line + "..." } else { line }
 }

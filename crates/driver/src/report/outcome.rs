@@ -37,7 +37,9 @@ fn record(stop: &Stop, compilation: &Compilation) -> String {
     let function = |func| compilation.unit().function_number(func);
     let head = match &stop.reason {
         Reason::Code { code, .. } => format!("runtime-v1 code={code}"),
-        Reason::DepthLimit { limit, callee } => format!("call-v1 reason=depth-limit limit={limit} function={}", function(*callee)),
+        Reason::DepthLimit { limit, callee } => {
+            format!("call-v1 reason=depth-limit limit={limit} function={}", function(*callee))
+        }
         Reason::Record(record) => record.clone(),
         Reason::Output(failure) => failure.record(),
         Reason::StepLimit { .. } => describe(&stop.reason).0,
@@ -69,7 +71,9 @@ fn describe(reason: &Reason) -> (String, String, Vec<String>) {
         Reason::DepthLimit { limit, .. } => return plain(format!("call depth limit exceeded (limit {limit})")),
         Reason::StepLimit { limit } => return plain(format!("step limit exceeded (limit {limit})")),
         Reason::Output(failure) => return plain(failure.to_string()),
-        Reason::Record(record) if record.contains("code=unconfigured") => return (record.clone(), String::new(), vec![NO_FILE_ROOT.into()]),
+        Reason::Record(record) if record.contains("code=unconfigured") => {
+            return (record.clone(), String::new(), vec![NO_FILE_ROOT.into()]);
+        }
         Reason::Record(record) => return plain(record.clone()),
     };
     let mut notes = Vec::new();
@@ -77,7 +81,13 @@ fn describe(reason: &Reason) -> (String, String, Vec<String>) {
         Detail::None => "",
         Detail::Operands(text) | Detail::Message(text) => text,
         Detail::Assertion { message, sides } => {
-            notes.extend(sides.iter().flatten().zip([" left", "right"]).map(|(value, side)| format!("{side}: {}", one_line(value))));
+            notes.extend(
+                sides
+                    .iter()
+                    .flatten()
+                    .zip([" left", "right"])
+                    .map(|(value, side)| format!("{side}: {}", one_line(value))),
+            );
             message.as_deref().unwrap_or("")
         }
     };
