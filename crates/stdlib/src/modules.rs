@@ -20,6 +20,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:codes" => "rt/codes",
     "rt:depth" => "rt/depth",
     "rt:digits" => "rt/digits",
+    "rt:elementary" => "rt/elementary",
     "rt:files" => "rt/files",
     "rt:float" => "rt/float",
     "rt:hash" => "rt/hash",
@@ -38,6 +39,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:sort" => "rt/sort",
     "rt:stop" => "rt/stop",
     "rt:string" => "rt/string",
+    "rt:tables" => "rt/tables",
     "std:array" => "std/array",
     "std:env" => "std/env",
     "std:file" => "std/file",
@@ -45,6 +47,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "std:fs::bytes" => "std/fs/bytes",
     "std:io" => "std/io",
     "std:map" => "std/map",
+    "std:math" => "std/math",
     "std:num" => "std/num",
     "std:process" => "std/process",
     "std:text" => "std/text",
@@ -54,7 +57,9 @@ const PORTABLE: &[(&str, &str)] = modules! {
 const fn specific_to(platform: Platform) -> &'static [(&'static str, &'static str)] {
     match platform {
         Platform::Linux => modules! { "rt:os" => "rt/os/linux", "rt:disk" => "rt/disk/linux", },
-        _ => modules! { "rt:os" => "rt/os/hosted", "rt:disk" => "rt/disk/hosted", },
+        Platform::Windows => modules! { "rt:os" => "rt/os/windows", "rt:disk" => "rt/disk/windows", },
+        Platform::Wasi => modules! { "rt:os" => "rt/os/wasi", "rt:disk" => "rt/disk/wasi", },
+        Platform::Hosted => modules! { "rt:os" => "rt/os/hosted", "rt:disk" => "rt/disk/hosted", },
     }
 }
 
