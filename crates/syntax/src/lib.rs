@@ -12,9 +12,10 @@ mod parser;
 mod parts;
 mod print;
 mod run;
+mod source;
 mod token;
 
-use cerune_base::{Diagnostic, FileId, Location, Span};
+use cerune_base::{Diagnostic, FileId, Location};
 
 pub use ast::{Ast, Binding, Item, Node, Tree};
 pub use extension::{Extension, Extensions};
@@ -23,6 +24,7 @@ pub use operator::{BinaryOp, Cast, Primitive, UnaryOp};
 pub use parts::*;
 pub use print::{print_ast, print_tokens};
 pub use run::Run;
+pub use source::Source;
 pub use token::{Comment, CommentKind, Role, Token, TokenKind};
 
 /// How deep brackets, blocks, and chains of prefix or postfix operators may go.
@@ -31,25 +33,6 @@ pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// The lexer and the parser each stop reporting here: such a file is not Cerune at all.
 const MAX_ERRORS: usize = 500;
-
-/// What to parse: a file, or a part of one that starts and ends between top-level items.
-#[derive(Clone, Copy, Debug)]
-pub struct Source<'a> {
-    pub file: FileId,
-    /// The whole file, which is shorter than 4 GiB.
-    pub text: &'a str,
-    pub part: Span,
-}
-
-impl<'a> Source<'a> {
-    pub fn whole(file: FileId, text: &'a str) -> Self {
-        Self { file, text, part: Span::new(0, text.len() as u32) }
-    }
-
-    fn locate(&self, span: Span) -> Location {
-        Location { file: self.file, span }
-    }
-}
 
 /// One worker's buffers. Once they have grown, parsing another file allocates nothing but new names.
 #[derive(Default)]

@@ -72,8 +72,6 @@ named_enum! {
         Caret = "^",
         Less = "<",
         Greater = ">",
-        Arrow = "->",
-        FatArrow = "=>",
         ShiftLeft = "<<",
         ShiftRight = ">>",
         PlusPercent = "+%",
@@ -86,6 +84,8 @@ named_enum! {
         GreaterEqual = ">=",
         AndAnd = "&&",
         OrOr = "||",
+        Arrow = "->",
+        FatArrow = "=>",
         PlusEqual = "+=",
         MinusEqual = "-=",
         StarEqual = "*=",
@@ -107,18 +107,27 @@ named_enum! {
 }
 
 impl TokenKind {
+    #[inline]
     pub const fn is_keyword(self) -> bool {
         Self::As as u8 <= self as u8 && self as u8 <= Self::While as u8
     }
 
+    #[inline]
     pub const fn is_symbol(self) -> bool {
         self as u8 >= Self::OpenParen as u8
     }
 
+    #[inline]
+    pub const fn is_binary_operator(self) -> bool {
+        Self::Plus as u8 <= self as u8 && self as u8 <= Self::OrOr as u8
+    }
+
+    #[inline]
     pub const fn is_opener(self) -> bool {
         matches!(self, Self::OpenParen | Self::OpenBracket | Self::OpenBrace)
     }
 
+    #[inline]
     pub const fn is_closer(self) -> bool {
         matches!(self, Self::CloseParen | Self::CloseBracket | Self::CloseBrace)
     }
@@ -147,8 +156,10 @@ pub enum Role {
     OpenAngle,
     /// A token whose every `>` closes them.
     CloseAngle,
-    /// A name that is a keyword here, such as `inout` or `test`.
+    /// A name that is a keyword here, such as `let`, `inout` or `test`.
     Keyword,
+    /// The first token of a variable that `let` could introduce, and does not.
+    WithoutLet,
 }
 
 #[derive(Clone, Copy, Debug)]

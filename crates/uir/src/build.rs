@@ -1,21 +1,13 @@
 //! Takes a file from text to untyped IR, a long one in pieces on several workers.
-//!
-//! A cut is a guess: it follows a line that holds only `}`. If the piece before it parses with no error, then that
-//! line closed an item, and was in no comment; and if the piece after it does too, no `else` was cut off. So pieces
-//! that are all free of errors give just what the whole would. Otherwise the file is read again, in one piece.
 
 use std::cell::RefCell;
 
-use cerune_base::{Diagnostic, FileId, Span};
+use cerune_base::{Diagnostic, FileId};
 use cerune_syntax::{Parser, Source};
-use rayon::prelude::*;
 
 use crate::lower::lower;
 use crate::scopes::Scopes;
 use crate::{DeclKind, File};
-
-/// The tokens and tree of this much text stay in a core's cache.
-const PIECE_BYTES: usize = 32 << 10;
 
 thread_local! {
     static SCRATCH: RefCell<(Parser, Scopes)> = RefCell::default();
@@ -23,17 +15,12 @@ thread_local! {
 
 /// The untyped IR of `text`, and its syntax errors in source order. Uses the current `rayon` pool for a long text.
 pub fn build(file: FileId, text: &str) -> (File, Vec<Diagnostic>) {
-    let pieces = cut(text);
-    if pieces.len() > 1 {
-        let built = pieces.into_par_iter().with_max_len(1).map(|part| {
-            let (piece, errors) = build_piece(Source { file, text, part });
-            errors.is_empty().then_some(piece)
-        });
-        if let Some(whole) = built.collect::<Option<Vec<File>>>().and_then(join) {
-            return (whole, Vec::new());
-        }
-    }
-    build_piece(Source::whole(file, text))
+    let source = Source::whole(file, text);
+    let pieces = source.map_pieces(|piece| {
+        let (built, errors) = build_piece(piece);
+        errors.is_empty().then_some(built)
+    });
+    pieces.and_then(join).map_or_else(|| build_piece(source), |whole| (whole, Vec::new()))
 }
 
 fn build_piece(source: Source) -> (File, Vec<Diagnostic>) {
@@ -41,26 +28,6 @@ fn build_piece(source: Source) -> (File, Vec<Diagnostic>) {
         let ast = parser.parse(source);
         (lower(ast, source.text, scopes), ast.diagnostics.clone())
     })
-}
-
-fn cut(text: &str) -> Vec<Span> {
-    let bytes = text.as_bytes();
-    let (mut pieces, mut start) = (Vec::new(), 0);
-    while bytes.len() - start > 2 * PIECE_BYTES {
-        let from = start + PIECE_BYTES;
-        let mut ends = memchr::memmem::find_iter(&bytes[from..], b"\n}").filter_map(|at| {
-            let after = from + at + 2;
-            ["\n", "\r\n"]
-                .into_iter()
-                .find(|ending| text[after..].starts_with(ending))
-                .map(|ending| after + ending.len())
-        });
-        let Some(end) = ends.next() else { break };
-        pieces.push(Span::new(start as u32, end as u32));
-        start = end;
-    }
-    pieces.push(Span::new(start as u32, bytes.len() as u32));
-    pieces
 }
 
 /// `None` if top-level statements lie in more than one piece, since they share a scope.

@@ -141,6 +141,7 @@ impl Lexer<'_> {
         self.ast.extensions.record(Extension::FormatString, span(start, start + 2));
         if self.format_depth == MAX_NESTING {
             self.report(nesting_error(self.source.locate(span(start, start + 2))));
+            self.is_too_deep = true;
             let end = (start..).find(|&at| self.is_line_end(at)).expect("the text ends");
             return self.push(TokenKind::Invalid, start, end);
         }
@@ -206,7 +207,7 @@ impl Lexer<'_> {
         self.format_depth -= 1;
         if !is_closed {
             self.push(TokenKind::Invalid, at, at);
-            if self.format_depth == 0 {
+            if self.format_depth == 0 && !std::mem::take(&mut self.is_too_deep) {
                 let error = self.error(start, start + 1, "unclosed hole in an f-string");
                 self.report(error.label("this has no `}` on its line").note("for a brace, write `{{`"));
             }

@@ -24,6 +24,8 @@ pub(crate) struct Lexer<'a> {
     ast: &'a mut Ast,
     /// F-strings open around this point.
     format_depth: u32,
+    /// Whether they are left unclosed because they passed the nesting limit.
+    is_too_deep: bool,
     /// The names outside ASCII that have been reported.
     foreign_words: Set<Symbol>,
 }
@@ -81,6 +83,7 @@ impl<'a> Lexer<'a> {
             words,
             ast,
             format_depth: 0,
+            is_too_deep: false,
             foreign_words: Set::default(),
         }
     }

@@ -21,6 +21,7 @@ struct ShortWord {
     name: Symbol,
 }
 
+#[inline(always)]
 pub(super) const fn is_word_byte(byte: u8) -> bool {
     ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
 }
@@ -41,10 +42,14 @@ fn window(bytes: &[u8], at: usize) -> [u8; WINDOW] {
 /// How many bytes from `at` on are in `class`, up to the window's size. This compiles to a few vector operations.
 #[inline(always)]
 pub(super) fn run_length(bytes: &[u8], at: usize, class: impl Fn(u8) -> bool) -> usize {
-    let outside = window(bytes, at).map(|byte| if class(byte) { 0 } else { u8::MAX });
+    let mut outside = window(bytes, at);
+    for byte in &mut outside {
+        *byte = if class(*byte) { 0 } else { u8::MAX };
+    }
     u128::from_le_bytes(outside).trailing_zeros() as usize / 8
 }
 
+#[inline(always)]
 fn hash([low, high]: [u64; 2]) -> u64 {
     let product = u128::from(low ^ 0x243f_6a88_85a3_08d3) * u128::from(high ^ 0x9e37_79b9_7f4a_7c15);
     product as u64 ^ (product >> 64) as u64

@@ -73,7 +73,9 @@ impl Cursor<'_> {
                 .error(span, "`&` can only mark the argument of an `inout` parameter")
                 .note("there are no references: copying a value is cheap")
                 .fix("remove it", [(span, "")]),
-            (_, Print | Flush) => self.error(span, format!("`{}` is a statement, and has no value", self.kind)),
+            (_, Print | Flush) if !self.starts_afresh() => {
+                self.error(span, format!("`{}` is a statement, and has no value", self.kind))
+            }
             (FatArrow, OpenBrace) => self
                 .error(span, "an arm of a `match` expression is one expression, not a block")
                 .note("for statements in the arms, start the statement with `match`"),

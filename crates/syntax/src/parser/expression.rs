@@ -86,7 +86,7 @@ impl Cursor<'_> {
     pub(super) fn operand(&mut self) -> NodeId {
         let token = self.token();
         let is_alone =
-            !matches!(self.peek(1), OpenParen | OpenBracket | OpenBrace | Dot | ColonColon | Question | Less);
+            !matches!(self.peek(1), OpenParen | OpenBracket | OpenBrace | Dot | ColonColon | Question | Less | Colon);
         match self.kind {
             Name if is_alone => self.leaf(|span| Node::Name { symbol: token.name, start: span.start }),
             Integer if is_alone => self.leaf(Node::Integer),
@@ -161,12 +161,14 @@ impl Cursor<'_> {
             }
             return self.node(Node::Try { operand: base }, start);
         }
-        // While `p.` is being typed, the next line is still a statement of its own.
-        let is_unfinished =
-            self.start() != self.end && self.starts_afresh() && matches!(self.peek(1), Colon | OpenParen);
-        let name = if is_unfinished { self.missing_name("a field name").0 } else { self.name("a field name").symbol };
-        if self.kind == OpenParen && self.lost_at.is_none() {
-            self.fail(self.method_error(self.span_of(base), name, self.tokens[self.position - 1].span));
+        let name = self.member_name("a field name").symbol;
+        if self.kind == OpenParen && !self.is_lost {
+            let (dot, word) = (operator.span, self.tokens[self.position - 1].span);
+            self.fail(if self.starts_line(self.position - 1) {
+                self.error(Span::new(dot.end, dot.end), "expected a field name")
+            } else {
+                self.method_error(self.span_of(base), name, word)
+            });
         }
         self.node(Node::Field { base, name }, start)
     }
@@ -201,6 +203,7 @@ impl Cursor<'_> {
                 _ => false,
             },
             OpenBrace => self.is_construction(1),
+            Colon if self.at_next_statement() => return self.missing_operand(),
             next => next == ColonColon,
         };
         if !is_path {
@@ -269,7 +272,7 @@ impl Cursor<'_> {
     pub(super) fn check_place(&mut self, node: NodeId, is_grouped: bool, message: &str) -> bool {
         let mut root = node;
         while let Node::Field { base, .. } | Node::Index { base, .. } = self.tree.nodes[root] {
-            if matches!(self.tree.nodes[root], Node::Field { .. }) {
+            if self.kind == Equal && matches!(self.tree.nodes[root], Node::Field { .. }) {
                 self.uses(Extension::FieldAssignment, self.span_of(node));
             }
             root = base;
@@ -292,7 +295,9 @@ impl Cursor<'_> {
                 (CloseBrace, OpenBrace) | (DotDot, _) => true,
                 (Name, Colon) => {
                     let rest = &self.tokens[self.position + count + 3..];
-                    let stop = rest.iter().position(|token| matches!(token.kind, Equal | Semicolon | CloseBrace));
+                    let stop = rest.iter().position(|token| {
+                        matches!(token.kind, Equal | GreaterEqual | ShiftRightEqual | Semicolon | CloseBrace)
+                    });
                     stop.is_some_and(|stop| rest[stop].kind == CloseBrace)
                 }
                 _ => false,

@@ -23,9 +23,10 @@ impl Cursor<'_> {
                 self.import(self.source.part.start > 0 || !self.ast.items.is_empty() || script.is_some());
             } else if self.at_item() {
                 self.item();
-            } else if matches!(self.kind, Semicolon | CloseBrace) {
-                let fault = if self.kind == Semicolon { "this `;` ends no statement" } else { "unmatched `}`" };
-                self.replace("", fault);
+            } else if self.kind == CloseBrace {
+                self.unmatched_brace();
+            } else if self.kind == Semicolon {
+                self.replace("", "this `;` ends no statement");
             } else {
                 let (span, has_errors) = script.get_or_insert((self.token().span, false));
                 let errors = self.error_count;

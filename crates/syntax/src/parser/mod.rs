@@ -61,8 +61,10 @@ struct Cursor<'a> {
 
     /// The position of the token that starts the innermost statement or item.
     statement_start: usize,
-    /// Where the parser lost its way, until it next finds it. Errors in between are not reported.
-    lost_at: Option<usize>,
+    /// From when the parser loses its way until it next finds it, errors are not reported.
+    is_lost: bool,
+    /// Nor is a second one about the token where that happened.
+    failed_at: Option<usize>,
     /// Every error met, reported or not.
     error_count: usize,
     /// How many more may be reported.
@@ -87,7 +89,8 @@ pub(crate) fn parse(source: Source, stacks: &mut Stacks, ast: &mut Ast) {
         depth: 0,
         deepest: 0,
         statement_start: 0,
-        lost_at: None,
+        is_lost: false,
+        failed_at: None,
         error_count: 0,
         error_budget: MAX_ERRORS,
     };
@@ -163,6 +166,16 @@ impl Cursor<'_> {
             _ => self.missing_name(what),
         };
         Name { symbol, span: self.relative(span) }
+    }
+
+    /// Takes the name after a `.` or `::`.
+    #[inline]
+    fn member_name(&mut self, what: &str) -> Name {
+        if self.start() != self.end && self.at_next_statement() {
+            self.expected(what);
+            return Name { symbol: Symbol::MISSING, span: self.relative(self.gap()) };
+        }
+        self.name(what)
     }
 
     fn text(&self, span: Span) -> &str {

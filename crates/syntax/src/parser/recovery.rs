@@ -23,10 +23,12 @@ impl Cursor<'_> {
     #[cold]
     pub(super) fn report(&mut self, error: Diagnostic) {
         self.error_count += 1;
-        if self.lost_at.is_none() && self.error_budget > 0 {
+        if !self.is_silent() && self.error_budget > 0 {
             self.error_budget -= 1;
             self.ast.diagnostics.push(error);
         }
+        // A file that breaks off has one fault, however much it leaves open.
+        self.is_lost |= self.kind == End;
     }
 
     #[cold]
@@ -39,15 +41,17 @@ impl Cursor<'_> {
 
     pub(super) fn lose_way(&mut self) {
         self.error_count += 1;
-        self.lost_at = Some(self.position);
+        (self.is_lost, self.failed_at) = (true, Some(self.position));
+    }
+
+    fn is_silent(&self) -> bool {
+        self.is_lost || self.failed_at == Some(self.position)
     }
 
     /// Called where something new starts: errors count again, unless they are about the same token.
     #[inline(always)]
     pub(super) fn find_way(&mut self) {
-        if self.lost_at.is_some_and(|position| position < self.position) && self.kind != End {
-            self.lost_at = None;
-        }
+        self.is_lost &= self.kind == End;
     }
 
     /// An error at the current token; or, if that is on a later line, where the line before broke off.
@@ -112,7 +116,7 @@ impl Cursor<'_> {
             while self.kind != End && !self.at_outermost_item() {
                 self.bump();
             }
-            self.lost_at = None;
+            self.is_lost = false;
         }
     }
 
@@ -134,6 +138,12 @@ impl Cursor<'_> {
         self.kind == End
             || self.starts_line(self.position)
                 && self.indentation(self.position) <= self.indentation(self.statement_start)
+    }
+
+    /// Whether the next line declares a variable, while `p.` or `f(a,` is being typed on this one.
+    #[cold]
+    pub(super) fn at_next_statement(&self) -> bool {
+        self.position > self.statement_start && self.peek(1) == Colon && self.starts_afresh()
     }
 
     /// Whether a declaration starts here in the first column, which no unclosed bracket before it may swallow.
@@ -195,7 +205,7 @@ impl Cursor<'_> {
     fn missing_semicolon(&mut self) {
         let starts_statement = matches!(self.kind, Print | Return | If | While | For | Mut | CloseBrace | End);
         let is_complete = starts_statement || self.starts_line(self.position) && self.starts_expression();
-        if self.lost_at.is_none() && self.kind != Invalid && (is_complete || self.at_item()) {
+        if !self.is_lost && self.kind != Invalid && (is_complete || self.at_item()) {
             return self.insert(Semicolon, "this statement");
         }
         match self.advice_after_expression() {
@@ -261,7 +271,7 @@ impl Cursor<'_> {
             self.unclosed(opener, closer);
             return false;
         };
-        let is_element = self.position > element_start && self.lost_at.is_none() && self.starts_expression();
+        let is_element = self.position > element_start && !self.is_lost && self.starts_expression();
         match self.advice_after_expression() {
             Some(advice) => self.fail(advice),
             None if is_element && self.kind != Invalid => {
@@ -315,7 +325,7 @@ impl Cursor<'_> {
     /// Reports the block at position `opener`, or the one inside it that the indentation blames.
     #[cold]
     pub(super) fn unclosed_block(&mut self, opener: usize) {
-        if self.lost_at.is_some() {
+        if self.is_silent() {
             return self.lose_way();
         }
         let mut open = Vec::new();
@@ -336,6 +346,22 @@ impl Cursor<'_> {
             Some(_) => error.label("judging by the indentation, this one lacks its `}`"),
             None => error.related(last, "expected `}` after this").fix("add `}`", [(self.gap(), "\n}")]),
         });
+    }
+
+    /// A `}` at the top level. If the declaration before it ends in an indented `}`, that may be the extra one.
+    #[cold]
+    pub(super) fn unmatched_brace(&mut self) {
+        let mut error = self.error(self.token().span, "unmatched `}`");
+        if let Some(end) = self.ast.items.last().map(|item| item.span.end)
+            && let last = self.tokens.partition_point(|token| token.span.end < end)
+            && self.tokens[last].kind == CloseBrace
+            && self.starts_line(last)
+            && self.indentation(last) > self.indentation(self.position)
+        {
+            error = error.related(self.source.locate(self.tokens[last].span), "the declaration already ended here");
+        }
+        self.report(error);
+        self.bump();
     }
 
     /// Reports a statement that cannot be understood, and skips it.

@@ -123,6 +123,10 @@ impl Cursor<'_> {
                 return Some(self.block());
             }
             Else => {
+                // In `}; else`, the `;` has been reported.
+                let is_after_error =
+                    self.ast.diagnostics.last().is_some_and(|error| error.location.span.end == self.end);
+                self.is_lost |= is_after_error;
                 self.fail(self.error(span, "this `else` follows no `if`"));
                 self.bump();
                 return Some(if self.kind == If { self.if_chain(Self::block) } else { self.block() });
@@ -240,6 +244,8 @@ impl Cursor<'_> {
     fn binding(&mut self, kind: LocalKind, needs_colon: bool) -> Binding {
         if self.at_word(Symbol::LET) && matches!(self.peek(1), Name | Mut) {
             self.bump_as(Role::Keyword);
+        } else {
+            self.tokens[self.position].role = Role::WithoutLet;
         }
         let is_writable = self.eat(Mut);
         let name = self.name("a name for the variable");

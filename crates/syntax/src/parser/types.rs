@@ -108,13 +108,14 @@ impl Cursor<'_> {
     /// `a::b::c`, up to any `::<`.
     pub(super) fn names(&mut self) -> Run<crate::Name> {
         let first = self.tree.names.len();
+        let mut name = self.name("a name");
         loop {
-            let name = self.name("a name");
             self.tree.names.push(name);
             if self.kind != ColonColon || self.peek(1) == Less {
                 return Run::since(first, &self.tree.names);
             }
             self.bump();
+            name = self.member_name("a name");
         }
     }
 

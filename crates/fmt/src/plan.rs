@@ -1,0 +1,300 @@
+//! Decides the spacing of each token, and finds the brackets whose contents may go on lines of their own.
+
+use cerune_base::{Span, Symbol, Table, id};
+use cerune_syntax::{Ast, Comment, CommentKind, Role, Source, Token, TokenKind};
+
+use crate::LetStyle;
+
+id!(pub(crate) GroupId);
+
+/// Text that is copied as it is: a token, or a whole f-string.
+#[derive(Clone, Copy)]
+pub(crate) struct Atom {
+    pub(crate) span: Span,
+    pub(crate) kind: AtomKind,
+    /// Whether a space comes before it, if no line break does.
+    pub(crate) has_space: bool,
+    pub(crate) line_break: Break,
+    pub(crate) trivia: Trivia,
+    /// The brackets directly around it. A closer is inside its own.
+    pub(crate) group: GroupId,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AtomKind {
+    Plain,
+    Opener,
+    Closer,
+    Operator,
+    /// A `let` that the source lacks.
+    Let,
+}
+
+/// Whether a line ends before an atom.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Break {
+    Never,
+    IfGroupBreaks,
+    Always,
+}
+
+/// What the source has before an atom that must be kept.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Trivia {
+    None,
+    /// Only `/* */` comments that follow other text on their line.
+    Inline,
+    /// A blank line, or a comment that starts or ends a line.
+    Lines,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    /// Always broken. The file is one too.
+    Block,
+    /// All the branches of one `if` expression, which break together.
+    Branches,
+    /// The braces of a construction, a pattern or a variant.
+    Fields,
+    /// Parentheses or square brackets with a comma in them.
+    List,
+    /// Any others. They never break.
+    Enclosure,
+}
+
+pub(crate) struct Group {
+    pub(crate) shape: Shape,
+    pub(crate) is_broken: bool,
+    /// Its first opener and last closer, as atoms.
+    pub(crate) first: usize,
+    pub(crate) last: usize,
+}
+
+/// A bracket that is still open.
+#[derive(Clone, Copy)]
+struct Frame {
+    group: GroupId,
+    /// Commas within `< >`, or in a `for` header, do not make a list.
+    open_angles: u32,
+    is_for_header: bool,
+    has_line_trivia: bool,
+    holds_broken_list: bool,
+    /// The `if` expression whose `else` has just been passed.
+    unfinished_if: GroupId,
+}
+
+impl Frame {
+    fn new(group: GroupId, is_for_header: bool) -> Self {
+        let unfinished_if = GroupId::NONE;
+        Self { group, open_angles: 0, is_for_header, has_line_trivia: false, holds_broken_list: false, unfinished_if }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// The last is empty, and stands at the end of the text.
+    pub(crate) atoms: Vec<Atom>,
+    pub(crate) groups: Table<GroupId, Group>,
+    outer_frames: Vec<Frame>,
+}
+
+impl Plan {
+    /// `ast` has no errors, so its brackets match.
+    pub(crate) fn make(&mut self, source: Source, ast: &Ast, lets: LetStyle) {
+        self.atoms.clear();
+        self.groups.clear();
+        let file = self.groups.push(Group { shape: Shape::Block, is_broken: true, first: 0, last: usize::MAX });
+        let start = start_of_gap(source);
+        let previous = Token {
+            kind: TokenKind::Semicolon,
+            role: Role::Plain,
+            name: Symbol::MISSING,
+            span: Span::new(start, start),
+        };
+        let frame = Frame::new(file, false);
+        let mut planner = Planner { plan: self, text: source.text, comments: &ast.comments, frame, previous };
+        let mut tokens = ast.tokens.iter().copied();
+        while let Some(mut token) = tokens.next() {
+            match (token.role, lets) {
+                (Role::Keyword, LetStyle::Hide) if token.name == Symbol::LET => continue,
+                (Role::WithoutLet, LetStyle::Show) => {
+                    let span = Span::new(token.span.start, token.span.start);
+                    planner.add(Token { kind: TokenKind::Name, span, ..token }, AtomKind::Let);
+                }
+                (Role::CloseAngle, _) => {
+                    let angles = token.kind.name().trim_end_matches('=').len() as u32;
+                    let middle = token.span.start + angles;
+                    planner.add(Token { span: Span::new(token.span.start, middle), ..token }, AtomKind::Plain);
+                    planner.frame.open_angles -= angles;
+                    if middle == token.span.end {
+                        continue;
+                    }
+                    token = Token {
+                        kind: TokenKind::Equal,
+                        role: Role::Plain,
+                        span: Span::new(middle, token.span.end),
+                        ..token
+                    };
+                }
+                _ if token.kind == TokenKind::FormatStart => token.span.end = skip_format(&mut tokens),
+                _ => {}
+            }
+            planner.token(token);
+        }
+    }
+}
+
+/// Where the white space before the first token starts. A later piece of a file takes in the line break before it.
+pub(crate) fn start_of_gap(source: Source) -> u32 {
+    source.part.start.saturating_sub(1)
+}
+
+pub(crate) fn line_breaks(gap: &str) -> usize {
+    gap.bytes().filter(|&byte| byte == b'\n').count()
+}
+
+struct Planner<'a> {
+    plan: &'a mut Plan,
+    text: &'a str,
+    /// Those not yet passed.
+    comments: &'a [Comment],
+    frame: Frame,
+    previous: Token,
+}
+
+impl Planner<'_> {
+    #[inline(always)]
+    fn token(&mut self, token: Token) {
+        if token.kind.is_opener() {
+            let is_for_header = self.previous.kind == TokenKind::For;
+            self.add(token, AtomKind::Opener);
+            self.open(token, is_for_header);
+        } else if token.kind.is_closer() {
+            let ends_in_comma = self.previous.kind == TokenKind::Comma;
+            self.add(token, AtomKind::Closer);
+            self.close(ends_in_comma);
+        } else {
+            self.add(token, if is_operator(token) { AtomKind::Operator } else { AtomKind::Plain });
+            self.frame.open_angles += u32::from(token.role == Role::OpenAngle);
+        }
+    }
+
+    fn open(&mut self, opener: Token, is_for_header: bool) {
+        let shape = match (opener.kind, opener.role) {
+            (_, Role::Block) => Shape::Block,
+            (_, Role::Branch) => Shape::Branches,
+            (TokenKind::OpenBrace, _) => Shape::Fields,
+            _ => Shape::Enclosure,
+        };
+        let group = if shape == Shape::Branches && self.frame.unfinished_if != GroupId::NONE {
+            std::mem::replace(&mut self.frame.unfinished_if, GroupId::NONE)
+        } else {
+            let first = self.plan.atoms.len() - 1;
+            self.plan.groups.push(Group { shape, is_broken: shape == Shape::Block, first, last: first })
+        };
+        self.plan.outer_frames.push(std::mem::replace(&mut self.frame, Frame::new(group, is_for_header)));
+    }
+
+    fn close(&mut self, ends_in_comma: bool) {
+        let outer = self.plan.outer_frames.pop().expect("brackets match");
+        let inner = std::mem::replace(&mut self.frame, outer);
+        let group = &mut self.plan.groups[inner.group];
+        group.last = self.plan.atoms.len() - 1;
+        group.is_broken |= match group.shape {
+            Shape::Block | Shape::Enclosure => false,
+            Shape::List => ends_in_comma || inner.has_line_trivia,
+            // Braces indent what they hold even when they do not break, which would set an inner list askew.
+            Shape::Fields | Shape::Branches => ends_in_comma || inner.has_line_trivia || inner.holds_broken_list,
+        };
+        self.frame.holds_broken_list |= group.shape != Shape::Block && (group.is_broken || inner.holds_broken_list);
+    }
+
+    #[inline(always)]
+    fn add(&mut self, token: Token, kind: AtomKind) {
+        let previous = std::mem::replace(&mut self.previous, token);
+        let is_empty = kind == AtomKind::Closer && previous.kind.is_opener();
+        let trivia = if token.span.start - previous.span.end < 2 {
+            Trivia::None
+        } else {
+            self.trivia(previous, token, is_empty)
+        };
+        self.frame.has_line_trivia |= trivia == Trivia::Lines;
+        let line_break = match previous.kind {
+            _ if is_empty && trivia == Trivia::None => Break::Never,
+            TokenKind::Comma => self.after_comma(),
+            _ if kind == AtomKind::Closer || previous.kind.is_opener() => Break::IfGroupBreaks,
+            TokenKind::Semicolon if self.plan.groups[self.frame.group].shape == Shape::Block => Break::Always,
+            TokenKind::CloseBrace => self.after_brace(token),
+            _ => Break::Never,
+        };
+        let has_space = has_space(previous, token) && !(is_empty && trivia == Trivia::None);
+        self.plan.atoms.push(Atom { span: token.span, kind, has_space, line_break, trivia, group: self.frame.group });
+    }
+
+    fn after_comma(&mut self) -> Break {
+        if self.frame.open_angles > 0 || self.frame.is_for_header {
+            return Break::Never;
+        }
+        let shape = &mut self.plan.groups[self.frame.group].shape;
+        if *shape == Shape::Enclosure {
+            *shape = Shape::List;
+        }
+        Break::IfGroupBreaks
+    }
+
+    fn after_brace(&mut self, next: Token) -> Break {
+        use TokenKind::{Comma, Dot, Else, FatArrow, Question, Semicolon};
+        let closed = self.plan.atoms.last().expect("the brace is an atom").group;
+        let shape = self.plan.groups[closed].shape;
+        if shape == Shape::Branches && next.kind == Else {
+            self.frame.unfinished_if = closed;
+        }
+        let goes_on =
+            matches!(next.kind, Else | Comma | Semicolon | Dot | FatArrow | Question) || next.role == Role::Range;
+        if shape != Shape::Block || goes_on || is_operator(next) { Break::Never } else { Break::Always }
+    }
+
+    fn trivia(&mut self, previous: Token, token: Token, is_empty: bool) -> Trivia {
+        let (mut at, mut trivia) = (previous.span.end, Trivia::None);
+        while let Some(comment) = self.comments.first().filter(|comment| comment.span.start < token.span.start) {
+            self.comments = &self.comments[1..];
+            // An earlier one is inside an f-string.
+            if comment.span.start >= at {
+                let starts_line = self.text[at as usize..comment.span.start as usize].contains('\n');
+                let is_inline = comment.kind == CommentKind::Block && !starts_line && trivia != Trivia::Lines;
+                (at, trivia) = (comment.span.end, if is_inline { Trivia::Inline } else { Trivia::Lines });
+            }
+        }
+        let has_blank_line = line_breaks(&self.text[at as usize..token.span.start as usize]) > 1;
+        if has_blank_line && !(is_empty && trivia == Trivia::None) { Trivia::Lines } else { trivia }
+    }
+}
+
+#[inline(always)]
+fn is_operator(token: Token) -> bool {
+    token.kind.is_binary_operator() && token.role == Role::Plain
+}
+
+#[inline(always)]
+fn has_space(previous: Token, next: Token) -> bool {
+    use TokenKind::{
+        CloseBracket, CloseParen, Colon, ColonColon, Comma, Dot, OpenBracket, OpenParen, Question, Semicolon,
+    };
+    let joins_previous =
+        matches!(next.kind, Comma | Semicolon | Colon | ColonColon | Dot | CloseParen | CloseBracket | Question)
+            | matches!(next.role, Role::Applied | Role::OpenAngle | Role::CloseAngle | Role::Range);
+    let joins_next = matches!(previous.kind, OpenParen | OpenBracket | ColonColon | Dot)
+        | matches!(previous.role, Role::Prefix | Role::OpenAngle | Role::Range);
+    // `1.x` would be a malformed number.
+    !(joins_previous | joins_next) | (previous.kind == TokenKind::Integer && next.kind == Dot)
+}
+
+/// Takes the rest of an f-string, and gives its end.
+fn skip_format(tokens: &mut impl Iterator<Item = Token>) -> u32 {
+    let mut depth = 1;
+    let last = tokens.find(|token| {
+        depth += i32::from(token.kind == TokenKind::FormatStart) - i32::from(token.kind == TokenKind::FormatEnd);
+        depth == 0
+    });
+    last.expect("the lexer ends every f-string").span.end
+}

@@ -1,0 +1,189 @@
+//! Writes a plan out, breaking each list that would pass the last column, the outermost first.
+//!
+//! Cost: linear, since measuring a list looks at no more than one line's worth of atoms.
+
+use cerune_base::{Span, Table};
+use cerune_syntax::{BYTE_ORDER_MARK, Comment, CommentKind, Source};
+
+use crate::plan::{Atom, AtomKind, Break, Group, GroupId, Plan, Shape, Trivia, line_breaks, start_of_gap};
+
+const MAX_COLUMNS: usize = 100;
+const INDENT: &str = "    ";
+
+pub(crate) fn write(source: Source, comments: &[Comment], plan: &mut Plan) -> String {
+    let mut writer = Writer {
+        text: source.text,
+        comments,
+        atoms: &plan.atoms,
+        groups: &mut plan.groups,
+        out: String::with_capacity(source.part.range().len() * 9 / 8),
+        line_start: 0,
+        indent: 0,
+        copied: start_of_gap(source),
+        is_at_top: source.part.start == 0,
+    };
+    if writer.is_at_top && source.text.starts_with(BYTE_ORDER_MARK) {
+        writer.out.push_str(BYTE_ORDER_MARK);
+        writer.line_start = BYTE_ORDER_MARK.len();
+    }
+    let (&end, tokens) = plan.atoms.split_last().expect("a plan has its end");
+    for (index, &atom) in tokens.iter().enumerate() {
+        writer.atom(index, atom);
+    }
+    writer.comments_before(end);
+    // A piece of a file is followed by the next, which starts with the blank line between them, if there is one.
+    writer.end_line();
+    writer.out
+}
+
+struct Writer<'a> {
+    text: &'a str,
+    /// Those not yet passed.
+    comments: &'a [Comment],
+    atoms: &'a [Atom],
+    groups: &'a mut Table<GroupId, Group>,
+    out: String,
+    /// The offset in `out` of the line being written.
+    line_start: usize,
+    indent: usize,
+    /// The offset in the source of the end of what was last written.
+    copied: u32,
+    /// Whether nothing of the file has been written yet.
+    is_at_top: bool,
+}
+
+/// What the comments before an atom have done to the line.
+#[derive(Default)]
+struct AfterComments {
+    has_started_line: bool,
+    must_end_line: bool,
+}
+
+impl<'a> Writer<'a> {
+    #[inline(always)]
+    fn atom(&mut self, index: usize, atom: Atom) {
+        let mut breaks = self.breaks_before(atom);
+        let (mut has_space, mut has_blank_line) = (atom.has_space, false);
+        if atom.trivia != Trivia::None {
+            let (before, after) = (self.copied, self.comments_before(atom));
+            let gap = line_breaks(self.source(Span::new(self.copied, atom.span.start)));
+            has_blank_line = gap > 1;
+            // A comment that starts a line may share it with the token that it stands before.
+            let shares_line = after.has_started_line && gap == 0 && atom.kind != AtomKind::Closer;
+            breaks =
+                breaks && !shares_line || after.must_end_line || after.has_started_line && gap > 0 || has_blank_line;
+            has_space |= self.copied != before && !self.source(atom.span).starts_with([',', ';', ')', ']']);
+        }
+        if atom.kind == AtomKind::Closer {
+            self.indent -= self.indent_of(atom.group);
+        }
+        if breaks {
+            self.start_line(has_blank_line);
+        } else if has_space {
+            self.out.push(' ');
+        }
+        self.out.push_str(self.spelling(atom));
+        self.copied = atom.span.end;
+        if atom.kind == AtomKind::Opener {
+            self.open(index);
+        }
+    }
+
+    #[inline(always)]
+    fn breaks_before(&self, atom: Atom) -> bool {
+        atom.line_break == Break::Always || atom.line_break == Break::IfGroupBreaks && self.groups[atom.group].is_broken
+    }
+
+    #[inline(always)]
+    fn source(&self, span: Span) -> &'a str {
+        &self.text[span.range()]
+    }
+
+    #[inline(always)]
+    fn spelling(&self, atom: Atom) -> &'a str {
+        if atom.kind == AtomKind::Let { "let" } else { self.source(atom.span) }
+    }
+
+    fn indent_of(&self, group: GroupId) -> usize {
+        let group = &self.groups[group];
+        usize::from(group.is_broken || matches!(group.shape, Shape::Fields | Shape::Branches))
+    }
+
+    fn open(&mut self, index: usize) {
+        let id = self.atoms[index + 1].group;
+        let group = &self.groups[id];
+        if !group.is_broken && group.shape != Shape::Enclosure && group.first == index && group.last > index + 1 {
+            self.groups[id].is_broken = !self.fits(group);
+        }
+        self.indent += self.indent_of(id);
+    }
+
+    /// Whether `group`, and what clings to its end, can go on in this line.
+    fn fits(&self, group: &Group) -> bool {
+        let mut columns = width(&self.out[self.line_start..]);
+        for (index, &atom) in self.atoms.iter().enumerate().skip(group.first + 1) {
+            let is_past = index > group.last;
+            if self.breaks_before(atom) || atom.trivia == Trivia::Lines {
+                return is_past || group.shape != Shape::Branches;
+            }
+            let may_break =
+                atom.line_break == Break::IfGroupBreaks && self.groups[atom.group].shape != Shape::Enclosure;
+            if is_past && (may_break || atom.kind == AtomKind::Operator) {
+                break;
+            }
+            columns += usize::from(atom.has_space) + width(self.spelling(atom));
+            if columns > MAX_COLUMNS {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn comments_before(&mut self, atom: Atom) -> AfterComments {
+        let mut after = AfterComments::default();
+        while let Some(comment) = self.comments.first().filter(|comment| comment.span.start < atom.span.start) {
+            self.comments = &self.comments[1..];
+            // An earlier one was copied with its f-string.
+            if comment.span.start < self.copied {
+                continue;
+            }
+            let gap = line_breaks(self.source(Span::new(self.copied, comment.span.start)));
+            if gap > 0 || self.is_at_top {
+                self.start_line(gap > 1);
+                after.has_started_line = true;
+            } else if comment.kind != CommentKind::Block || !self.out.ends_with(['(', '[']) {
+                self.out.push(' ');
+            }
+            for (index, line) in self.source(comment.span).split('\n').enumerate() {
+                if index > 0 {
+                    self.out.push('\n');
+                    self.line_start = self.out.len();
+                }
+                self.out.push_str(line.trim_end_matches('\r'));
+            }
+            self.copied = comment.span.end;
+            after.must_end_line = comment.kind != CommentKind::Block;
+        }
+        after
+    }
+
+    fn end_line(&mut self) {
+        if self.out.len() > self.line_start {
+            self.out.push('\n');
+        }
+    }
+
+    fn start_line(&mut self, has_blank_line: bool) {
+        self.end_line();
+        if !std::mem::take(&mut self.is_at_top) && has_blank_line {
+            self.out.push('\n');
+        }
+        self.line_start = self.out.len();
+        self.out.extend(std::iter::repeat_n(INDENT, self.indent));
+    }
+}
+
+/// In characters; anything over the limit may be given as less than it is, but still over.
+fn width(text: &str) -> usize {
+    text[..text.floor_char_boundary(4 * (MAX_COLUMNS + 2))].chars().count()
+}
