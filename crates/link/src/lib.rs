@@ -7,7 +7,9 @@
 mod code;
 pub mod elf;
 mod layout;
+pub mod pe;
 pub mod relocatable;
+pub mod unwind;
 
 use std::fmt;
 

@@ -5,6 +5,7 @@ pub use object::BinaryFormat as Format;
 use object::write::{Object, Relocation, StandardSection, Symbol, SymbolId, SymbolSection};
 use object::{Endianness, RelocationEncoding, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope};
 
+use crate::unwind::Unwind;
 use crate::{Error, Layout, Module, Place, RelocationKind, Section, origin_symbol};
 
 pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
@@ -41,7 +42,27 @@ pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
         let relocation = Relocation { offset: field, symbol, addend: offset as i64, flags };
         file.add_relocation(sections[Section::Data as usize], relocation)?;
     }
+    if format == Format::Coff {
+        add_unwind_data(&mut file, &layout, section_symbols[Section::Text as usize])?;
+    }
     Ok(file.write()?)
+}
+
+fn add_unwind_data(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId) -> Result<(), Error> {
+    let Unwind { functions, descriptions } = Unwind::of(layout.module);
+    let [rows, described] =
+        [b".pdata", b".xdata"].map(|name| file.add_section(Vec::new(), name.to_vec(), SectionKind::ReadOnlyData));
+    file.set_section_data(described, descriptions, 4);
+    let described = file.section_symbol(described);
+    for row in functions {
+        let start = layout.text_offset(row.piece) as u32;
+        for (symbol, addend) in [(text, start + row.start), (text, start + row.end), (described, row.description)] {
+            let offset = file.append_section_data(rows, &[0; 4], 4);
+            let flags = flags(object::RelocationKind::ImageOffset, 32);
+            file.add_relocation(rows, Relocation { offset, symbol, addend: addend.into(), flags })?;
+        }
+    }
+    Ok(())
 }
 
 fn flags(kind: object::RelocationKind, size: u8) -> RelocationFlags {

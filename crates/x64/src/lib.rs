@@ -15,7 +15,7 @@ mod text;
 
 use cerune_base::{Symbol, Target};
 use cerune_link::relocatable::Format;
-use cerune_link::{Code, Error, Machine, Module};
+use cerune_link::{Code, Error, Machine, Module, pe};
 use cerune_pir::{Function, Image};
 
 use assembler::Assembler;
@@ -81,7 +81,8 @@ pub fn executable(target: Target, image: &Image, functions: &[&Code]) -> Result<
     let module = module(target, image, functions, true);
     match target {
         Target::Linux => cerune_link::elf::executable(&module, Symbol::intern(PROCESS_ENTRY)),
-        _ => Err(Error::Format(format!("there is no executable format for {target}"))),
+        Target::Windows => pe::image(&module, pe::Kind::Executable(Symbol::intern(PROCESS_ENTRY))),
+        Target::Wasi => Err(Error::Format(format!("there is no executable format for {target}"))),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use cerune_base::{Span, Target};
+use cerune_link::unwind::{Unwind, UnwindRow};
 use cerune_link::{Machine, Referent, Section, origin_symbol};
 use cerune_pir::{Data, Program};
 
@@ -75,8 +76,20 @@ fn code(view: &View<'_>, locate: Option<Locate<'_>>) -> String {
     }
     if is_elf {
         _ = writeln!(out, "\t.size {symbol}, .-{symbol}");
+    } else {
+        windows_unwind_data(view, &mut out);
     }
     out
+}
+
+fn windows_unwind_data(view: &View<'_>, out: &mut String) {
+    let (mut unwind, symbol) = (Unwind::default(), view.symbol);
+    unwind.add(view.piece, view.code);
+    let Some(UnwindRow { start, end, .. }) = unwind.functions.first() else { return };
+    let bytes = unwind.descriptions.iter().map(u8::to_string).collect::<Vec<_>>().join(", ");
+    _ = writeln!(out, "\t.section .xdata,\"dr\"\n\t.p2align 2\n.Lunwind_{symbol}:\n\t.byte {bytes}");
+    _ = writeln!(out, "\t.section .pdata,\"dr\"\n\t.p2align 2");
+    _ = writeln!(out, "\t.rva {symbol} + {start}, {symbol} + {end}, .Lunwind_{symbol}\n\t.text");
 }
 
 fn constants(view: &View<'_>) -> String {
