@@ -3,6 +3,7 @@
 mod about;
 mod build;
 mod emit;
+mod format;
 mod run;
 mod test;
 
@@ -10,7 +11,8 @@ use std::path::PathBuf;
 
 use crate::cli::{Done, Subcommand, fail};
 
-const GROUPS: &[&[Subcommand]] = &[run::COMMANDS, test::COMMANDS, build::COMMANDS, emit::COMMANDS, about::COMMANDS];
+const GROUPS: &[&[Subcommand]] =
+    &[run::COMMANDS, test::COMMANDS, format::COMMANDS, build::COMMANDS, emit::COMMANDS, about::COMMANDS];
 
 pub fn all() -> impl Iterator<Item = &'static Subcommand> {
     GROUPS.iter().copied().flatten()

@@ -1,6 +1,7 @@
 //! Tests of the `cerune` command as a user calls it.
 
 mod examples;
+mod format;
 mod outputs;
 mod records;
 mod source_files;

@@ -10,6 +10,8 @@ use crate::{Error, Result};
 pub enum FileMode {
     Data,
     Executable,
+    /// That of the file that is replaced, if there is one.
+    Unchanged,
 }
 
 /// Replaces `path` by renaming a finished file over it, so that a reader, a running program or a kill never meets
@@ -29,10 +31,14 @@ fn replace(path: &Path, bytes: &[u8], mode: FileMode) -> io::Result<()> {
     options.write(true).create_new(true);
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, if mode == FileMode::Executable { 0o777 } else { 0o666 });
-    #[cfg(not(unix))]
-    let _ = mode;
+
     let (mut file, draft) =
         tempfile::Builder::new().prefix(".cerune-").make_in(folder, |draft| options.open(draft))?.into_parts();
+    if mode == FileMode::Unchanged
+        && let Ok(replaced) = fs::metadata(path)
+    {
+        file.set_permissions(replaced.permissions())?;
+    }
     file.write_all(bytes)?;
     // Closed first: a file that is open for writing cannot be started.
     drop(file);

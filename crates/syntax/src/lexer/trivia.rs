@@ -99,6 +99,12 @@ impl Lexer<'_> {
         if let Some(closer) = closing_quote(stray) {
             return self.foreign_string(start, stray, closer);
         }
+        if stray == '\0' && start < 2 {
+            self.report(
+                self.error(start, end, "the file is not UTF-8").note("it looks like UTF-16: save it again as UTF-8"),
+            );
+            return self.push(TokenKind::Invalid, start, self.text.len());
+        }
         if stray == '#' {
             let error = self.error(start, end, "`#` does not start a comment");
             self.report(error.fix("write `//`", [(span(start, end), "//")]));
