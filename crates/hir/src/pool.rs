@@ -4,6 +4,7 @@
 
 use std::fmt::Write;
 use std::hash::{BuildHasher, Hash};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use cerune_base::{FuncId, Id, ValueId};
@@ -40,15 +41,24 @@ impl Default for InternPool {
 
 impl InternPool {
     pub fn intern_type(&self, ty: Type) -> TypeId {
-        TypeId(self.types.intern(ty))
+        TypeId(self.types.intern(ty, 0))
     }
 
     pub fn intern_value(&self, value: Value) -> ValueId {
-        ValueId(self.values.intern(value))
+        let bytes = match &value {
+            Value::String(text) => text.len(),
+            Value::Aggregate { parts, .. } => size_of_val(&**parts),
+        };
+        ValueId(self.values.intern(value, bytes))
     }
 
     pub fn intern_instance(&self, instance: Instance) -> FuncId {
-        FuncId(self.instances.intern(instance))
+        FuncId(self.instances.intern(instance, 0))
+    }
+
+    /// Roughly the bytes that the pool holds. Nothing ever leaves it, so a long-lived owner starts a new one in time.
+    pub fn weight(&self) -> usize {
+        self.types.weight() + self.values.weight() + self.instances.weight()
     }
 
     #[inline]
@@ -135,19 +145,29 @@ struct Interner<Key, Extra> {
     rows: boxcar::Vec<(Key, Extra)>,
     shards: [Mutex<HashTable<(u64, u32)>>; SHARDS],
     hasher: foldhash::fast::RandomState,
+    /// What the keys own on the heap.
+    owned_bytes: AtomicUsize,
 }
 
 impl<Key, Extra> Default for Interner<Key, Extra> {
     fn default() -> Self {
-        Self { rows: boxcar::Vec::new(), shards: Default::default(), hasher: Default::default() }
+        Self { rows: boxcar::Vec::new(), shards: Default::default(), hasher: Default::default(), owned_bytes: 0.into() }
     }
 }
 
 impl<Key: Hash + Eq, Extra: Default> Interner<Key, Extra> {
-    fn intern(&self, key: Key) -> u32 {
+    fn weight(&self) -> usize {
+        self.rows.count() * size_of::<(Key, Extra)>() + self.owned_bytes.load(Ordering::Relaxed)
+    }
+
+    fn intern(&self, key: Key, owned_bytes: usize) -> u32 {
         let hash = self.hasher.hash_one(&key);
         let mut shard = self.shards[(hash >> 32) as usize % SHARDS].lock().expect("interning never panics");
         let entry = shard.entry(hash, |&(known, id)| known == hash && self.rows[id as usize].0 == key, |row| row.0);
-        entry.or_insert_with(|| (hash, self.rows.push((key, Extra::default())) as u32)).get().1
+        let insert = || {
+            self.owned_bytes.fetch_add(owned_bytes, Ordering::Relaxed);
+            (hash, self.rows.push((key, Extra::default())) as u32)
+        };
+        entry.or_insert_with(insert).get().1
     }
 }

@@ -1,5 +1,29 @@
 //! Semantic analysis of Cerune: names, types, constants and instances.
+//!
+//! Every result (a signature, the fields of a type, the value of a constant, a body) is worked out when first asked
+//! for, by whichever thread asks, and published once. Threads that race bring equal results, so nothing waits on a
+//! lock. Only constants can depend on themselves, and those of user code are all settled by one thread, in source
+//! order, before the bodies are checked in parallel.
+//!
+//! Each result carries a report: its errors, the declarations it read and the instances it needs. `survey` follows
+//! these in a fixed order to gather diagnostics, and `invalidate` to find what an edit has spoiled.
 
+mod body;
+mod checker;
+mod constant;
+mod files;
+mod fold;
+mod inspect;
+mod invalidate;
+mod names;
+mod report;
+mod signature;
+mod slots;
+mod survey;
+mod template;
+mod types;
 mod unit;
+mod wording;
 
+pub use inspect::{Inspection, Mention, MentionKind};
 pub use unit::{Module, Options, Test, Unit};

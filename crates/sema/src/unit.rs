@@ -1,10 +1,19 @@
-//! The Cerune part of a compilation.
+//! The Cerune part of a compilation: its files, its declarations, and all that is known about them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use cerune_base::{Diagnostic, FileId, FuncId, SourceFile, Symbol};
-use cerune_hir::{Body, GenericArg, InternPool, Program, Signature};
-use cerune_uir as uir;
+use cerune_base::{Diagnostic, FileId, FuncId, Location, Map, SourceFile, SourceKind, Span, Symbol, Table};
+use cerune_hir::{Body, DeclId, GenericArg, Instance, InternPool, Program, Signature, TypeId};
+use cerune_uir::{self as uir, DeclKind};
+
+use crate::body::{Checked, Scheme};
+use crate::checker::Worker;
+use crate::constant::Evaluated;
+use crate::files::File;
+use crate::signature::Declared;
+use crate::slots::Slots;
+use crate::survey::Survey;
+use crate::types::{Completion, Members, Shape};
 
 /// A loaded file. Whoever loads it reports its syntax errors, bad imports and cycles.
 #[derive(Clone, Debug)]
@@ -42,39 +51,187 @@ pub struct Test {
     pub file: FileId,
 }
 
+#[derive(Default)]
 pub struct Unit {
-    pool: InternPool,
+    pub(crate) options: Options,
+    pub(crate) pool: InternPool,
+    pub(crate) files: Table<FileId, Option<File>>,
+    /// The files, the entry first.
+    pub(crate) order: Vec<FileId>,
+    pub(crate) bundled_files: Map<String, FileId>,
+    pub(crate) prelude: Option<FileId>,
+    pub(crate) is_modular: bool,
+    pub(crate) decls: Table<DeclId, DeclState>,
+    pub(crate) types: Slots<TypeId, TypeState>,
+    pub(crate) functions: Slots<FuncId, FunctionState>,
+    pub(crate) survey: Survey,
+    /// Counts the updates.
+    pub(crate) round: u64,
+    /// The round in which the pool was new, and its weight after that round.
+    pub(crate) generation: (u64, usize),
+    function_numbers: OnceLock<Map<FuncId, u32>>,
+}
+
+/// One version of a declaration. When its interface changes it gets a new id, and so do its types and instances.
+pub(crate) struct DeclState {
+    pub file: FileId,
+    /// Its place among the declarations of its file.
+    pub index: u32,
+    /// Its function with no generic arguments.
+    pub func: OnceLock<FuncId>,
+    /// Its type with no generic arguments.
+    pub ty: OnceLock<TypeId>,
+    pub constant: OnceLock<Box<Evaluated>>,
+    pub scheme: OnceLock<Box<Scheme>>,
+    pub members: OnceLock<Box<Members>>,
+}
+
+impl DeclState {
+    pub fn new(file: FileId, index: u32) -> Self {
+        let (func, ty, constant, scheme, members) = Default::default();
+        Self { file, index, func, ty, constant, scheme, members }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct TypeState {
+    pub depth: OnceLock<u32>,
+    pub shape: OnceLock<Box<Shape>>,
+    pub completion: OnceLock<Completion>,
+}
+
+#[derive(Default)]
+pub(crate) struct FunctionState {
+    pub declared: OnceLock<Box<Declared>>,
+    pub checked: OnceLock<Box<Checked>>,
+}
+
+/// The value in `cell`, which `compute` gives if there is none. Unlike `get_or_init` it never blocks while
+/// computing, and `compute` may ask for the same cell: the first to finish wins.
+#[inline]
+pub(crate) fn publish<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let value = compute();
+        cell.get_or_init(|| value)
+    })
 }
 
 impl Unit {
-    pub fn new(_options: Options) -> Self {
-        Self { pool: InternPool::default() }
+    pub fn new(options: Options) -> Self {
+        Self { options, ..Self::default() }
     }
 
     /// Checks the program, in the current rayon pool. `modules` are in file order, the entry first; `rt:prelude` and
     /// any other bundled module that is needed are among them. The errors come in file and source order.
-    pub fn update(&mut self, _modules: Vec<Module>) -> Vec<Diagnostic> {
-        Vec::new()
+    pub fn update(&mut self, modules: Vec<Module>) -> Vec<Diagnostic> {
+        if self.must_start_over(&modules) {
+            *self = Self { options: std::mem::take(&mut self.options), round: self.round, ..Self::default() };
+        }
+        let is_cold = self.order.is_empty();
+        self.round += 1;
+        self.function_numbers.take();
+        self.install(modules);
+        let (survey, diagnostics) = Survey::of(self);
+        self.survey = survey;
+        if is_cold {
+            self.generation = (self.round, self.pool.weight());
+        }
+        diagnostics
+    }
+
+    /// Changes whenever the pool is replaced, which voids every id of a type, value or function.
+    pub fn generation(&self) -> u64 {
+        self.generation.0
+    }
+
+    /// Changes whenever the body of `func` is checked anew. Not for glue.
+    pub fn revision(&self, func: FuncId) -> u64 {
+        self.checked(&mut Worker::default(), func).round
+    }
+
+    /// How many of [`Self::functions`] the last update checked, rather than kept.
+    pub fn rechecked(&self) -> usize {
+        self.functions().iter().filter(|&&func| self.revision(func) == self.round).count()
     }
 
     /// The top-level statements or `main`, if there is either.
     pub fn entry(&self) -> Option<FuncId> {
-        None
+        self.survey.entry
     }
 
     /// The tests of every checked file, in file and source order.
     pub fn tests(&self) -> &[Test] {
-        &[]
+        &self.survey.tests
     }
 
     pub fn exports(&self) -> &[FuncId] {
-        &[]
+        &self.survey.exports
     }
 
     /// Every checked function: those of user files in file and source order, then instances and the `std:` functions
     /// that they reach, in a fixed order.
     pub fn functions(&self) -> &[FuncId] {
-        &[]
+        &self.survey.functions
+    }
+
+    #[inline]
+    pub(crate) fn loaded(&self, file: FileId) -> &File {
+        self.files[file].as_ref().expect("only loaded files are named")
+    }
+
+    #[inline]
+    pub(crate) fn file_of(&self, decl: DeclId) -> &File {
+        self.loaded(self.decls[decl].file)
+    }
+
+    #[inline]
+    pub(crate) fn syntax(&self, decl: DeclId) -> &uir::Decl {
+        &self.file_of(decl).uir.decls[self.decls[decl].index as usize]
+    }
+
+    /// Where a span of `decl` lies.
+    pub(crate) fn locate(&self, decl: DeclId, span: Span) -> Location {
+        Location { file: self.decls[decl].file, span: span.shifted(self.syntax(decl).span.start) }
+    }
+
+    pub(crate) fn name_location(&self, decl: DeclId) -> Location {
+        self.locate(decl, self.syntax(decl).name.span)
+    }
+
+    pub(crate) fn instantiate(&self, decl: DeclId, args: &[GenericArg]) -> FuncId {
+        let intern = || self.pool.intern_instance(Instance::Declared { decl, args: args.into() });
+        if args.is_empty() { *publish(&self.decls[decl].func, intern) } else { intern() }
+    }
+
+    /// The declaration whose text `func` is made from, and the generic arguments in force there.
+    #[inline]
+    pub(crate) fn origin(&self, func: FuncId) -> (DeclId, &[GenericArg]) {
+        origin(&self.pool, func).expect("glue has no source")
+    }
+
+    fn number_functions(&self) -> Map<FuncId, u32> {
+        let is_function = |decl| matches!(self.syntax(decl).kind, DeclKind::Function { .. });
+        let files = self.order.iter().map(|&file| self.loaded(file));
+        let plain = files
+            .filter(|file| file.source.kind != SourceKind::Runtime)
+            .flat_map(|file| file.decls.iter().copied())
+            .filter(|&decl| is_function(decl) && self.syntax(decl).generics.is_empty())
+            .map(|decl| self.instantiate(decl, &[]));
+        let instances = self.functions().iter().copied().filter(|&func| {
+            let (decl, args) = self.origin(func);
+            is_function(decl) && !args.is_empty()
+        });
+        plain.chain(instances).zip(0..).collect()
+    }
+}
+
+/// As [`Unit::origin`]; `None` for glue.
+#[inline]
+pub(crate) fn origin(pool: &InternPool, func: FuncId) -> Option<(DeclId, &[GenericArg])> {
+    match pool.instance(func) {
+        Instance::Declared { decl, args } => Some((*decl, args)),
+        Instance::Default { owner, .. } => crate::types::declaration(pool, *owner),
+        Instance::Glue { .. } => None,
     }
 }
 
@@ -83,27 +240,37 @@ impl Program for Unit {
         &self.pool
     }
 
-    fn file(&self, _: FileId) -> &SourceFile {
-        unreachable!("there are no functions")
+    fn file(&self, file: FileId) -> &SourceFile {
+        &self.loaded(file).source
     }
 
-    fn signature(&self, _: FuncId) -> &Signature {
-        unreachable!("there are no functions")
+    #[inline]
+    fn signature(&self, func: FuncId) -> &Signature {
+        match self.functions[func].declared.get() {
+            Some(declared) => &declared.signature,
+            None => &self.declared(&mut Worker::default(), func).signature,
+        }
     }
 
-    fn body(&self, _: FuncId) -> &Body {
-        unreachable!("there are no functions")
+    fn body(&self, func: FuncId) -> &Body {
+        let known = self.functions[func].checked.get();
+        let checked = known.map_or_else(|| self.checked(&mut Worker::default(), func), |checked| checked);
+        assert!(!checked.report.has_failed(), "bundled code has errors:\n{}", Survey::explain(self, func));
+        &checked.body
     }
 
-    fn start(&self, _: FuncId) -> u32 {
-        unreachable!("there are no functions")
+    fn start(&self, func: FuncId) -> u32 {
+        self.syntax(self.origin(func).0).span.start
     }
 
-    fn function_number(&self, _: FuncId) -> u32 {
-        unreachable!("there are no functions")
+    fn function_number(&self, func: FuncId) -> u32 {
+        let numbers = self.function_numbers.get_or_init(|| self.number_functions());
+        numbers.get(&func).copied().unwrap_or(numbers.len() as u32)
     }
 
-    fn bundled(&self, _: &str, _: &str, _: &[GenericArg]) -> FuncId {
-        unreachable!("there are no functions")
+    fn bundled(&self, module: &str, name: &str, args: &[GenericArg]) -> FuncId {
+        let file = self.bundled_files.get(module).map(|&file| self.loaded(file));
+        let decl = file.and_then(|file| file.scope().get(Symbol::intern(name)).function.get());
+        self.instantiate(decl.unwrap_or_else(|| panic!("`{module}::{name}` is not loaded")), args)
     }
 }

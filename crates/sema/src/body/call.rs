@@ -1,0 +1,233 @@
+//! Calls of declared functions, and what all calls share.
+
+use cerune_base::{FuncId, List, NodeId, SourceKind, Span, Symbol};
+use cerune_hir::{DeclId, Node, Signature, TypeId};
+use cerune_uir::{self as uir, DeclKind};
+
+use super::infer::Operand;
+use super::{ANY, Because, Flow, Typed};
+use crate::checker::Checker;
+use crate::files::{Namespace, is_added_function};
+use crate::report::Item;
+use crate::wording;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Callee {
+    Declared(DeclId),
+    Builtin(Symbol),
+    /// `raw::NAME`, in bundled code.
+    Raw(Symbol),
+}
+
+/// A call as it is written.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub node: uir::NodeId,
+    pub path: uir::PathId,
+    pub args: &'a [uir::NodeId],
+    pub expected: TypeId,
+}
+
+impl<'a> Checker<'a> {
+    pub(crate) fn callee(&mut self, path: uir::PathId) -> Option<Callee> {
+        let lookup = self.lookup(path)?;
+        let name = lookup.names[0];
+        match lookup.names {
+            [_] if name.symbol.is_builtin() && !lookup.is_qualified => return Some(Callee::Builtin(name.symbol)),
+            [_] => {}
+            [_, op] if name.symbol == Symbol::RAW && self.file.source.kind.is_bundled() => {
+                return Some(Callee::Raw(op.symbol));
+            }
+            _ => return self.resolve_whole(lookup, Namespace::Function).map(Callee::Declared),
+        }
+        if let Some(decl) = self.find(lookup, Namespace::Function) {
+            if self.rejects_extensions() && is_added_function(&lookup.file.source.name, name.symbol.as_str()) {
+                self.extension(name.span, &format!("`{}` of `{}`", name.symbol, lookup.file.source.name));
+            }
+            return Some(Callee::Declared(decl));
+        }
+        if !lookup.is_qualified && matches!(name.symbol, Symbol::PANIC | Symbol::ASSERT | Symbol::BUILD_OPTION) {
+            self.extension(name.span, &format!("`{}`", name.symbol));
+            return Some(Callee::Builtin(name.symbol));
+        }
+        self.unknown(lookup, Namespace::Function);
+        None
+    }
+
+    /// Its type is `VOID` if the callee gives no value.
+    fn call(&mut self, callee: Option<Callee>, call: Call<'a>) -> Typed {
+        match callee {
+            Some(Callee::Declared(decl)) => self.call_declared(decl, call),
+            Some(Callee::Builtin(name)) => self.call_builtin(name, call),
+            Some(Callee::Raw(name)) => self.call_raw(name, call),
+            None => self.check_orphans(call.args.iter().copied()),
+        }
+    }
+
+    pub(super) fn call_for_value(
+        &mut self,
+        node: uir::NodeId,
+        path: uir::PathId,
+        args: &'a [uir::NodeId],
+        expected: TypeId,
+    ) -> Typed {
+        let callee = self.callee(path);
+        let value = self.call(callee, Call { node, path, args, expected });
+        if value.ty != TypeId::VOID {
+            return value;
+        }
+        let error = self.diagnostic(self.span(node), format!("`{}` gives no value", self.text(self.path_span(path))));
+        self.fail(match callee {
+            Some(Callee::Builtin(Symbol::PANIC)) => {
+                error.label("it may be a statement, or a whole arm of `if` or `match`")
+            }
+            _ => error.label("call it as a statement"),
+        })
+    }
+
+    /// The statement `call;`.
+    pub(super) fn perform(&mut self, statement: uir::NodeId, node: uir::NodeId) -> (NodeId, Flow) {
+        let uir::Node::Call { callee: path, args } = self.code.nodes[node] else {
+            let value = self.expression(node, ANY).node;
+            return (self.emit(statement, Node::Discard { value }, TypeId::VOID).node, Flow::Continues);
+        };
+        let callee = self.callee(path);
+        let value = self.call(callee, Call { node, path, args: &self.code.lists[args], expected: ANY });
+        if value.ty != TypeId::VOID && value.ty != TypeId::ERROR {
+            let span = self.span(node);
+            let error = self
+                .diagnostic(span, format!("the result of `{}` is not used", self.text(self.path_span(path))))
+                .label(format!("this gives `{}`", self.type_name(value.ty)))
+                .fix("discard it", [self.insertion(span.start, "_ = ")]);
+            self.error(error);
+        }
+        let ends_path = match callee {
+            Some(Callee::Declared(decl)) => self.is_exit(decl),
+            Some(Callee::Builtin(name)) => name == Symbol::PANIC,
+            Some(Callee::Raw(name)) => name.as_str() == cerune_hir::Raw::Stop.name(),
+            None => true,
+        };
+        let flow = if ends_path { Flow::Ends } else { Flow::Continues };
+        match callee {
+            Some(Callee::Builtin(_)) => (value.node, flow),
+            _ => (self.emit(statement, Node::Discard { value: value.node }, TypeId::VOID).node, flow),
+        }
+    }
+
+    fn is_exit(&self, decl: DeclId) -> bool {
+        let source = &self.unit.file_of(decl).source;
+        source.kind == SourceKind::Standard
+            && source.name == "std:process"
+            && self.unit.syntax(decl).name.symbol.as_str() == "exit"
+    }
+
+    /// Whether `call` has from `least` to `most` arguments; if not, an error, and they are checked as they are.
+    pub(super) fn check_arity(&mut self, call: Call<'a>, least: usize, most: usize, decl: Option<DeclId>) -> bool {
+        let given = call.args.len();
+        if (least..=most).contains(&given) {
+            return true;
+        }
+        let wanted = wording::count(most, "argument");
+        let wanted = if least == most { wanted } else { format!("{least} or {wanted}") };
+        let name = self.text(self.path_span(call.path));
+        let error = self.diagnostic(self.span(call.node), format!("`{name}` takes {wanted}, but is given {given}"));
+        let error = match decl.filter(|&decl| !self.unit.file_of(decl).source.kind.is_bundled()) {
+            Some(decl) => error.related(self.unit.name_location(decl), "declared here"),
+            None => error,
+        };
+        let is_callee_broken = decl.is_some_and(|decl| self.unit.syntax(decl).has_errors);
+        if is_callee_broken {
+            self.poison()
+        } else {
+            self.error_unless_broken(self.decl, error)
+        }
+        self.check_orphans(call.args.iter().copied());
+        false
+    }
+
+    fn call_declared(&mut self, decl: DeclId, call: Call<'a>) -> Typed {
+        let syntax = self.unit.syntax(decl);
+        let DeclKind::Function { params, .. } = syntax.kind else { unreachable!("a callee is a function") };
+        let params = &syntax.code[syntax.locals][..params as usize];
+        if !self.check_arity(call, params.len(), params.len(), Some(decl)) {
+            return self.failed();
+        }
+        self.check_overlap(call.args);
+        let is_written_out = !self.path_args(call.path).is_empty();
+        let func = if is_written_out {
+            let Some(args) = self.generic_arguments(decl, call.path, Self::written_type) else {
+                return self.check_orphans(call.args.iter().copied());
+            };
+            self.unit.instantiate(decl, &args)
+        } else if syntax.generics.is_empty() {
+            self.unit.instantiate(decl, &[])
+        } else {
+            return self.call_inferred(decl, params, call);
+        };
+        let signature = self.use_function(func, is_written_out, self.span(call.node));
+        let start = self.draft.pending.len();
+        for ((&arg, param), written) in call.args.iter().zip(&signature.params).zip(params) {
+            let value = self.argument(arg, param.is_inout, param.ty);
+            let value = self.require(arg, value, param.ty, Because::Declared(decl, written.annotation));
+            self.draft.pending.push(value);
+        }
+        let args: List = self.draft.close_list(start);
+        self.emit(call.node, Node::Call { func, args }, signature.result)
+    }
+
+    fn call_inferred(&mut self, decl: DeclId, params: &[uir::Local], call: Call<'a>) -> Typed {
+        let forms = &self.scheme(decl).operands[0];
+        let operands: Vec<_> = (call.args.iter().zip(forms).zip(params))
+            .map(|((&node, form), param)| Operand { node, form, is_inout: param.is_writable })
+            .collect();
+        let Some((args, values)) = self.infer(call.node, decl, &operands, call.expected) else { return self.failed() };
+        let func = self.unit.instantiate(decl, &args);
+        let result = self.use_function(func, true, self.span(call.node)).result;
+        let args = self.draft.body.lists.push(&values);
+        self.emit(call.node, Node::Call { func, args }, result)
+    }
+
+    /// Notes a call of `func` at `span`, and gives its signature.
+    fn use_function(&mut self, func: FuncId, is_instance: bool, span: Span) -> &'a Signature {
+        let declared = self.unit.declared(self.worker, func);
+        self.report.is_poisoned |= declared.report.has_failed();
+        if is_instance || declared.signature.source.is_bundled() {
+            self.need(Item::Function(func), span);
+        }
+        self.draft.body.callees.push(func);
+        &declared.signature
+    }
+
+    /// Types an argument, which has `&` exactly if its parameter is `inout`.
+    #[inline]
+    pub(super) fn argument(&mut self, node: uir::NodeId, is_inout: bool, expected: TypeId) -> Typed {
+        if !is_inout {
+            return self.expression(node, expected);
+        }
+        let uir::Node::Inout { place } = self.code.nodes[node] else { return self.missing_ampersand(node) };
+        let place = self.place(place);
+        self.emit(node, Node::Inout { place: place.node }, place.ty)
+    }
+
+    #[cold]
+    fn missing_ampersand(&mut self, node: uir::NodeId) -> Typed {
+        let span = self.span(node);
+        let error = self.diagnostic(span, "an `inout` parameter takes `&` and a place to write");
+        match self.code.nodes[node] {
+            uir::Node::Error => self.poison(),
+            uir::Node::Local(_) | uir::Node::Field { .. } | uir::Node::Index { .. } => {
+                self.error(error.fix("pass it with `&`", [self.insertion(span.start, "&")]));
+            }
+            _ => self.error(error.label("keep this in a `mut` variable first")),
+        }
+        self.expression(node, TypeId::ERROR)
+    }
+
+    #[cold]
+    pub(super) fn needless_ampersand(&mut self, node: uir::NodeId, place: uir::NodeId) -> Typed {
+        let ampersand = Span::new(self.span(node).start, self.place_span(place).start);
+        let error = self.diagnostic(self.span(node), "`&` is only for an `inout` parameter");
+        self.error(error.fix("pass the value", [(self.absolute(ampersand), "")]));
+        self.expression(place, ANY)
+    }
+}

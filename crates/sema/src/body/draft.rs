@@ -1,0 +1,136 @@
+//! A body under construction, in buffers that a worker reuses.
+
+use cerune_base::{List, Map, NodeId, Set, Span};
+use cerune_hir::{Body, FunctionKind, LocalId, Node, TypeId};
+use cerune_uir as uir;
+
+use super::compare::Plan;
+
+pub(crate) struct Draft {
+    /// Until it is finished, its `callees` hold one entry for each call.
+    pub body: Body,
+    pub kind: FunctionKind,
+    pub result: TypeId,
+    /// The HIR id and the type of each UIR local that has been declared.
+    pub(super) locals: Vec<(LocalId, TypeId)>,
+    /// The items of the lists that are still open, innermost last.
+    pub(super) pending: Vec<NodeId>,
+    /// The operators that wait for their left operand, innermost last.
+    pub(super) spine: Vec<uir::NodeId>,
+    /// For each enclosing loop, whether a `break` leaves it.
+    pub(super) loops: Vec<bool>,
+    /// How the sides of each comparison were typed, if that took more than one try.
+    pub(super) plans: Map<uir::NodeId, Plan>,
+}
+
+/// The size of a draft at some moment, to which it can be cut back.
+pub(crate) struct Mark {
+    pub nodes: u32,
+    pub locals: u32,
+    lists: u32,
+    builds: u32,
+    loops: u32,
+    matches: u32,
+    callees: u32,
+}
+
+impl Default for Draft {
+    fn default() -> Self {
+        let (nodes, types, spans, lists, locals, builds, loops, matches, callees) = Default::default();
+        let body = Body { nodes, types, spans, lists, locals, builds, loops, matches, root: NodeId::NONE, callees };
+        let (locals, pending, spine, loops, plans) = Default::default();
+        Self { body, kind: FunctionKind::Plain, result: TypeId::VOID, locals, pending, spine, loops, plans }
+    }
+}
+
+impl Draft {
+    pub(super) fn start(&mut self, locals: usize, kind: FunctionKind, result: TypeId) {
+        (self.kind, self.result) = (kind, result);
+        self.locals.clear();
+        self.locals.resize(locals, (LocalId::NONE, TypeId::ERROR));
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, node: Node, ty: TypeId, span: Span) -> NodeId {
+        self.body.types.rows.push(ty);
+        self.body.spans.rows.push(span);
+        self.body.nodes.push(node)
+    }
+
+    /// Makes a list of the pending items from `start` on.
+    #[inline]
+    pub(super) fn close_list(&mut self, start: usize) -> List {
+        let list = self.body.lists.push(&self.pending[start..]);
+        self.pending.truncate(start);
+        list
+    }
+
+    /// A block that returns `value`.
+    pub fn returning(&mut self, value: NodeId) -> NodeId {
+        let span = self.body.spans[value];
+        let statement = self.push(Node::Return { value }, TypeId::VOID, span);
+        let statements = self.body.lists.push(&[statement]);
+        self.push(Node::Block { statements, value: NodeId::NONE }, TypeId::VOID, span)
+    }
+
+    #[inline]
+    pub fn mark(&self) -> Mark {
+        let body = &self.body;
+        Mark {
+            nodes: body.nodes.len() as u32,
+            locals: body.locals.len() as u32,
+            lists: body.lists.items.len() as u32,
+            builds: body.builds.len() as u32,
+            loops: body.loops.len() as u32,
+            matches: body.matches.len() as u32,
+            callees: body.callees.len() as u32,
+        }
+    }
+
+    pub fn truncate(&mut self, mark: &Mark) {
+        let body = &mut self.body;
+        body.nodes.rows.truncate(mark.nodes as usize);
+        body.types.rows.truncate(mark.nodes as usize);
+        body.spans.rows.truncate(mark.nodes as usize);
+        body.locals.rows.truncate(mark.locals as usize);
+        body.lists.items.truncate(mark.lists as usize);
+        body.builds.rows.truncate(mark.builds as usize);
+        body.loops.rows.truncate(mark.loops as usize);
+        body.matches.rows.truncate(mark.matches as usize);
+        body.callees.truncate(mark.callees as usize);
+    }
+
+    /// Moves the body out, into storage of its exact size, and leaves the draft empty.
+    pub(super) fn finish(&mut self) -> Body {
+        const FEW_CALLS: usize = 32;
+        let body = &mut self.body;
+        let mut callees = Vec::with_capacity(body.callees.len().min(FEW_CALLS));
+        let mut later = Set::default();
+        for callee in body.callees.drain(..) {
+            let is_early = callees[..callees.len().min(FEW_CALLS)].contains(&callee);
+            if !is_early && (callees.len() < FEW_CALLS || later.insert(callee)) {
+                callees.push(callee);
+            }
+        }
+        let finished = Body {
+            nodes: moved(&mut body.nodes.rows).into(),
+            types: moved(&mut body.types.rows).into(),
+            spans: moved(&mut body.spans.rows).into(),
+            lists: cerune_base::Lists { items: moved(&mut body.lists.items) },
+            locals: moved(&mut body.locals.rows).into(),
+            builds: moved(&mut body.builds.rows).into(),
+            loops: moved(&mut body.loops.rows).into(),
+            matches: moved(&mut body.matches.rows).into(),
+            root: std::mem::replace(&mut body.root, NodeId::NONE),
+            callees,
+        };
+        self.plans.clear();
+        finished
+    }
+}
+
+fn moved<T>(rows: &mut Vec<T>) -> Vec<T> {
+    let mut exact = Vec::with_capacity(rows.len());
+    exact.append(rows);
+    exact
+}

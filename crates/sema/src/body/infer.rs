@@ -1,0 +1,278 @@
+//! Infers the generic arguments of a call or construction from the expected type and the operands.
+
+use cerune_base::NodeId;
+use cerune_hir::{DeclId, GenericArg, Type, TypeId};
+use cerune_uir::{self as uir, DeclKind};
+
+use super::{ANY, Because, Typed};
+use crate::checker::Checker;
+use crate::report::Report;
+use crate::unit::{Unit, publish};
+
+/// The types of a generic declaration, with holes for its parameters.
+pub(crate) struct Scheme {
+    /// The fields of each variant; a function's parameters are those of one.
+    pub(super) operands: Box<[Box<[Form]>]>,
+    pub(super) result: Form,
+    report: Report,
+}
+
+/// A type or length with holes.
+pub(super) enum Form {
+    Known(GenericArg),
+    Parameter(usize),
+    /// The element and the length.
+    Fixed(Box<[Form; 2]>),
+    Dynamic(Box<Form>),
+    Declared(DeclId, Box<[Form]>),
+}
+
+pub(super) struct Operand<'a> {
+    pub node: uir::NodeId,
+    pub form: &'a Form,
+    pub is_inout: bool,
+}
+
+type Bindings = [Option<GenericArg>];
+
+impl Form {
+    const ERROR: Self = Self::Known(GenericArg::Type(TypeId::ERROR));
+
+    /// Fills the holes so that this is `actual`, if it can be. Some may be filled even if not.
+    fn unify(&self, unit: &Unit, actual: GenericArg, bindings: &mut Bindings) -> bool {
+        let ty = match (self, actual) {
+            (Self::Known(known), _) => return *known == actual,
+            (Self::Parameter(index), _) => return *bindings[*index].get_or_insert(actual) == actual,
+            (_, GenericArg::Length(_)) => return false,
+            (_, GenericArg::Type(ty)) => ty,
+        };
+        match (self, unit.pool.ty(ty)) {
+            (Self::Fixed(parts), &Type::Fixed { element, length }) => {
+                parts[0].unify(unit, GenericArg::Type(element), bindings)
+                    && parts[1].unify(unit, GenericArg::Length(length), bindings)
+            }
+            (Self::Dynamic(form), &Type::Dynamic { element }) => form.unify(unit, GenericArg::Type(element), bindings),
+            (Self::Declared(wanted, forms), Type::Declared { decl, args }) => {
+                wanted == decl && forms.iter().zip(args).all(|(form, &arg)| form.unify(unit, arg, bindings))
+            }
+            _ => false,
+        }
+    }
+
+    /// What this is once all its holes are filled.
+    fn filled(&self, unit: &Unit, bindings: &Bindings) -> Option<GenericArg> {
+        let ty = match self {
+            Self::Known(known) => return Some(*known),
+            Self::Parameter(index) => return bindings[*index],
+            Self::Fixed(parts) => {
+                let GenericArg::Length(length) = parts[1].filled(unit, bindings)? else { return None };
+                unit.fixed_type(parts[0].filled_type(unit, bindings)?, length)
+            }
+            Self::Dynamic(element) => unit.dynamic_type(element.filled_type(unit, bindings)?),
+            Self::Declared(decl, forms) => {
+                let args: Option<Vec<_>> = forms.iter().map(|form| form.filled(unit, bindings)).collect();
+                unit.declared_type(*decl, &args?)
+            }
+        };
+        Some(GenericArg::Type(ty))
+    }
+
+    fn filled_type(&self, unit: &Unit, bindings: &Bindings) -> Option<TypeId> {
+        if let GenericArg::Type(ty) = self.filled(unit, bindings)? { Some(ty) } else { None }
+    }
+
+    fn spelled(&self, unit: &Unit, generics: &[uir::Generic], bindings: &Bindings) -> String {
+        let spell = |form: &Self| form.spelled(unit, generics, bindings);
+        match (self, self.filled(unit, bindings)) {
+            (_, Some(GenericArg::Type(ty))) => unit.type_name(ty),
+            (_, Some(GenericArg::Length(length))) => length.to_string(),
+            (Self::Parameter(index), None) => generics[*index].name.symbol.to_string(),
+            (Self::Fixed(parts), None) => format!("[{}; {}]", spell(&parts[0]), spell(&parts[1])),
+            (Self::Dynamic(element), None) => format!("[{}]", spell(element)),
+            (Self::Declared(decl, forms), None) => {
+                format!(
+                    "{}<{}>",
+                    unit.syntax(*decl).name.symbol,
+                    forms.iter().map(spell).collect::<Vec<_>>().join(", ")
+                )
+            }
+            (Self::Known(_), None) => unreachable!("a known form has no holes"),
+        }
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn scheme(&mut self, decl: DeclId) -> &'a Scheme {
+        let unit = self.unit;
+        publish::<Box<_>>(&unit.decls[decl].scheme, || {
+            Box::new(Checker::new(unit, self.worker, decl, &[]).own_scheme())
+        })
+    }
+
+    fn own_scheme(&mut self) -> Scheme {
+        let (operands, result) = if let DeclKind::Function { params, result, .. } = self.decl.kind {
+            let params = self.locals[..params as usize].iter();
+            let params = params.map(|param| param.annotation.get().map_or(Form::ERROR, |written| self.form(written)));
+            let operands = Box::from([params.collect()]);
+            (operands, result.get().map_or(Form::Known(GenericArg::Type(TypeId::VOID)), |result| self.form(result)))
+        } else {
+            let parameters = (0..self.decl.generics.len as usize).map(Form::Parameter);
+            let variants = self.unit.variants(self.id).iter();
+            let operands =
+                variants.map(|variant| self.code[variant.fields].iter().map(|it| self.form(it.ty)).collect());
+            (operands.collect(), Form::Declared(self.id, parameters.collect()))
+        };
+        Scheme { operands, result, report: self.take_report() }
+    }
+
+    fn form(&mut self, node: uir::NodeId) -> Form {
+        match self.code.nodes[node] {
+            uir::Node::FixedType { element, length } => {
+                Form::Fixed(Box::new([self.form(element), self.length_form(length)]))
+            }
+            uir::Node::DynamicType { element } => Form::Dynamic(Box::new(self.form(element))),
+            uir::Node::Path(path) if let Some(index) = self.parameter(path, false) => Form::Parameter(index),
+            uir::Node::Path(path) if !self.path_args(path).is_empty() => {
+                let Some(decl) = self.type_declaration(path).filter(|&decl| self.check_argument_count(decl, path))
+                else {
+                    return Form::ERROR;
+                };
+                let syntax = self.unit.syntax(decl);
+                let args = syntax.code[syntax.generics].iter().zip(self.path_args(path));
+                let forms =
+                    args.map(|(generic, &arg)| if generic.is_length { self.length_form(arg) } else { self.form(arg) });
+                Form::Declared(decl, forms.collect())
+            }
+            _ => Form::Known(GenericArg::Type(self.named_type(node))),
+        }
+    }
+
+    fn length_form(&mut self, node: uir::NodeId) -> Form {
+        match self.code.nodes[node] {
+            uir::Node::Path(path) if let Some(index) = self.parameter(path, true) => Form::Parameter(index),
+            _ => self.length(node).map_or(Form::ERROR, |length| Form::Known(GenericArg::Length(length))),
+        }
+    }
+
+    /// The generic arguments of `decl` at `node`, and the operands checked against them. `None` after an error.
+    pub(super) fn infer(
+        &mut self,
+        node: uir::NodeId,
+        decl: DeclId,
+        operands: &[Operand<'_>],
+        expected: TypeId,
+    ) -> Option<(Vec<GenericArg>, Vec<NodeId>)> {
+        let (unit, scheme) = (self.unit, self.scheme(decl));
+        self.extension(self.span(node), "an inferred type argument");
+        if scheme.report.has_failed() {
+            self.poison();
+            self.report.errors.extend_from_slice(&scheme.report.errors);
+            self.check_orphans(operands.iter().map(|operand| operand.node));
+            return None;
+        }
+        let syntax = unit.syntax(decl);
+        let generics = &syntax.code[syntax.generics];
+        let mut bindings = vec![None; generics.len()];
+        let is_expected = expected != ANY && expected != TypeId::ERROR;
+        if is_expected && !scheme.result.unify(unit, GenericArg::Type(expected), &mut bindings) {
+            bindings.fill(None);
+        }
+
+        let mut values = vec![NodeId::NONE; operands.len()];
+        let mut has_failed = false;
+        for is_last_round in [false, true] {
+            for (operand, value) in operands.iter().zip(&mut values) {
+                if *value == NodeId::NONE && (is_last_round || !self.comes_last(operand.node)) {
+                    let is_excused = has_failed || (expected == TypeId::ERROR && is_last_round);
+                    let typed = self.infer_from(operand, generics, &mut bindings, is_excused);
+                    has_failed |= typed.ty == TypeId::ERROR;
+                    *value = typed.node;
+                }
+            }
+        }
+        if let Some(unknown) = bindings.iter().position(Option::is_none) {
+            if !has_failed && expected != TypeId::ERROR {
+                self.cannot_infer(node, decl, generics[unknown].name, expected);
+            }
+            return None;
+        }
+        Some((bindings.into_iter().flatten().collect(), values))
+    }
+
+    /// Types one operand, and learns from it. Its type is `ERROR` if it does not fit.
+    fn infer_from(
+        &mut self,
+        operand: &Operand<'_>,
+        generics: &[uir::Generic],
+        bindings: &mut Bindings,
+        is_excused: bool,
+    ) -> Typed {
+        let &Operand { node, form, is_inout } = operand;
+        if let Some(ty) = form.filled_type(self.unit, bindings) {
+            self.complete(ty, self.span(node));
+            let value = self.argument(node, is_inout, ty);
+            return Typed { node: self.require(node, value, ty, Because::Context), ty };
+        }
+        let value = match (is_excused, is_inout) {
+            (true, _) => self.argument(node, is_inout, TypeId::ERROR),
+            (false, true) => self.argument(node, true, ANY),
+            (false, false) => self.shaped_like(node, form),
+        };
+        if value.ty == TypeId::ERROR {
+            return value;
+        }
+        let before = bindings.to_vec();
+        if form.unify(self.unit, GenericArg::Type(value.ty), bindings) {
+            return value;
+        }
+        let (wanted, found) = (form.spelled(self.unit, generics, &before), self.type_name(value.ty));
+        let error = self.diagnostic(self.span(node), format!("expected `{wanted}`, found `{found}`"));
+        let is_fixed = matches!((form, self.unit.pool.ty(value.ty)), (Form::Dynamic(_), Type::Fixed { .. }));
+        let note = "this array has a fixed length; declare it as `[T]` to make it dynamic";
+        self.fail(if is_fixed { error.note(note) } else { error })
+    }
+
+    /// Types `node` alone, except that an array literal is dynamic where `form` is.
+    fn shaped_like(&mut self, node: uir::NodeId, form: &Form) -> Typed {
+        let (uir::Node::Array { elements }, Form::Dynamic(element)) = (self.code.nodes[node], form) else {
+            return self.expression(node, ANY);
+        };
+        let elements = &self.code.lists[elements];
+        let Some(&first) = elements.first() else { return self.untyped_empty_array(node) };
+        let first = self.shaped_like(first, element);
+        self.array_led_by(node, first, elements, self.unit.dynamic_type(first.ty))
+    }
+
+    /// Whether `node` is built only from unsuffixed numbers, `[]` and variants without fields.
+    pub(super) fn comes_last(&self, mut node: uir::NodeId) -> bool {
+        let is_variant = |path| self.peek_lookup(path).is_some_and(|lookup| lookup.names.len() > 1);
+        loop {
+            node = match self.code.nodes[node] {
+                uir::Node::Int { suffix, .. } | uir::Node::Float { suffix, .. } => return suffix.is_none(),
+                uir::Node::Array { elements } => {
+                    return self.code.lists[elements].iter().all(|&it| self.comes_last(it));
+                }
+                uir::Node::Path(path) => return is_variant(path),
+                uir::Node::Build { path, parts } => {
+                    return self.code.builds[parts].fields.is_empty() && is_variant(path);
+                }
+                uir::Node::Unary { operand: inner, .. } | uir::Node::Repeat { value: inner, .. } => inner,
+                uir::Node::Binary { lhs, rhs, .. } if self.comes_last(rhs) => lhs,
+                _ => return false,
+            };
+        }
+    }
+
+    #[cold]
+    fn cannot_infer(&mut self, node: uir::NodeId, decl: DeclId, parameter: uir::Name, expected: TypeId) {
+        let name = self.unit.syntax(decl).name.symbol;
+        let is_type = matches!(self.unit.syntax(decl).kind, DeclKind::Type { .. });
+        let error = if is_type && expected != ANY {
+            self.diagnostic(self.span(node), format!("expected `{}`, found `{name}`", self.type_name(expected)))
+        } else {
+            self.diagnostic(self.span(node), format!("cannot infer the parameter `{}` of `{name}`", parameter.symbol))
+                .note(format!("write it out, as in `{name}::<…>`, or give the result a type"))
+        };
+        self.error(error);
+    }
+}

@@ -1,0 +1,216 @@
+//! Blocks, variables, assignments, loops and `return`.
+
+use cerune_base::NodeId;
+use cerune_hir::{FunctionKind, LocalId, Loop, Node, TypeId};
+use cerune_uir::{self as uir, BinaryOp};
+
+use super::operator::{Link, applies_to, arithmetic_op};
+use super::{ANY, Because};
+use crate::checker::Checker;
+
+/// Whether control can get past a statement, for the rule that every path returns.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Flow {
+    Continues,
+    /// It cannot, for a reason that v0.2 does not count.
+    Ends,
+    Returns,
+}
+
+impl Checker<'_> {
+    pub(super) fn block(&mut self, node: uir::NodeId) -> (NodeId, Flow) {
+        let statements = match self.code.nodes[node] {
+            uir::Node::Block { statements } => &self.code.lists[statements],
+            _ => std::slice::from_ref(&node),
+        };
+        let (start, mut flow) = (self.draft.pending.len(), Flow::Continues);
+        for &statement in statements {
+            let (checked, after) = self.statement(statement);
+            self.draft.pending.extend(checked.get());
+            flow = flow.max(after);
+        }
+        let statements = self.draft.close_list(start);
+        (self.emit(node, Node::Block { statements, value: NodeId::NONE }, TypeId::VOID).node, flow)
+    }
+
+    /// Gives `NONE` for a statement of which nothing is left.
+    fn statement(&mut self, node: uir::NodeId) -> (NodeId, Flow) {
+        let mut flow = Flow::Continues;
+        let checked = match self.code.nodes[node] {
+            uir::Node::Let { local, value } => self.variable(local, value),
+            uir::Node::Assign { place, value } => {
+                let target = self.place(place);
+                let value = self.check(value, target.ty, self.type_source(place));
+                Node::Assign { place: target.node, value }
+            }
+            uir::Node::Update { op, place, value } => self.update(Link { node, op, lhs: place, rhs: value }),
+            uir::Node::Perform { call } => return self.perform(node, call),
+            uir::Node::Discard { value } => Node::Discard { value: self.expression(value, ANY).node },
+            uir::Node::Print { value } => {
+                let printed = self.expression(value, ANY);
+                self.check_transparent(printed.ty, self.span(value), "print");
+                Node::Print { value: printed.node }
+            }
+            uir::Node::Flush => Node::Flush,
+            uir::Node::Return { value } => {
+                flow = Flow::Returns;
+                Node::Return { value: self.returned(node, value) }
+            }
+            uir::Node::If { .. } | uir::Node::Match { .. } => return self.branching_statement(node),
+            uir::Node::Block { .. } => return self.block(node),
+            uir::Node::Loop { head, body } => return self.repetition_statement(node, self.code.loops[head], body),
+            uir::Node::Break => self.jump(node, Node::Break),
+            uir::Node::Continue => self.jump(node, Node::Continue),
+            _ => {
+                self.poison();
+                return (self.check_orphans([node]).node, flow);
+            }
+        };
+        (self.emit(node, checked, TypeId::VOID).node, flow)
+    }
+
+    fn variable(&mut self, local: uir::LocalId, value: uir::NodeId) -> Node {
+        let (value, ty) = match self.locals[local.0 as usize].annotation.get() {
+            Some(annotation) => {
+                let ty = self.written_type(annotation);
+                (self.check(value, ty, Because::Annotation(annotation)), ty)
+            }
+            None => {
+                let value = self.expression(value, ANY);
+                (value.node, value.ty)
+            }
+        };
+        Node::Let { local: self.declare(local, ty), value }
+    }
+
+    #[inline]
+    fn type_source(&self, place: uir::NodeId) -> Because {
+        match self.code.nodes[place] {
+            uir::Node::Local(local) => Because::Annotation(self.locals[local.0 as usize].annotation),
+            _ => Because::Context,
+        }
+    }
+
+    fn update(&mut self, link: Link) -> Node {
+        let place = self.place(link.lhs);
+        let value = self.expression(link.rhs, place.ty);
+        let joins_strings = place.ty == TypeId::STRING && link.op == BinaryOp::Add;
+        if place.ty != value.ty || !(joins_strings || applies_to(link.op, place.ty)) {
+            self.bad_operands(link, place.ty, value.ty);
+        }
+        Node::Update { op: arithmetic_op(link.op), place: place.node, value: value.node }
+    }
+
+    fn returned(&mut self, node: uir::NodeId, value: uir::NodeId) -> NodeId {
+        let (result, name, span) = (self.draft.result, self.decl.name.symbol, self.span(node));
+        let error = match (self.draft.kind, value.get()) {
+            (FunctionKind::TopLevel, _) => self.diagnostic(span, "`return` cannot be used outside a function"),
+            (_, Some(value)) if result != TypeId::VOID => return self.check(value, result, Because::Result),
+            (_, None) if result == TypeId::VOID || result == TypeId::ERROR => return NodeId::NONE,
+            (_, None) => self
+                .diagnostic(span, "this `return` needs a value")
+                .label(format!("`{name}` returns `{}`", self.type_name(result))),
+            (FunctionKind::Test, Some(value)) => self.diagnostic(self.span(value), "a test returns no value"),
+            (_, Some(value)) => self
+                .diagnostic(self.span(value), format!("`{name}` returns no value"))
+                .label("its result type is `void`"),
+        };
+        self.error(error);
+        self.check_orphans(value.get()).node
+    }
+
+    fn jump(&mut self, node: uir::NodeId, jump: Node) -> Node {
+        let is_break = matches!(jump, Node::Break);
+        match self.draft.loops.last_mut() {
+            Some(is_left) => *is_left |= is_break,
+            None => {
+                let keyword = if is_break { "break" } else { "continue" };
+                self.error_at(self.span(node), format!("`{keyword}` cannot be used outside a loop"));
+            }
+        }
+        jump
+    }
+
+    fn repetition_statement(&mut self, node: uir::NodeId, written: uir::Loop, body: uir::NodeId) -> (NodeId, Flow) {
+        let head = match written {
+            uir::Loop::While { condition, update } => Loop::While {
+                condition: self.check(condition, TypeId::BOOL, Because::Condition),
+                update: update.get().map_or(NodeId::NONE, |update| self.statement(update).0),
+            },
+            uir::Loop::Range { local, low, high, is_inclusive } => self.range(local, [low, high], is_inclusive),
+            uir::Loop::Each { index, element, subject } => self.each(index, element, subject),
+        };
+        self.draft.loops.push(false);
+        let (body, _) = self.block(body);
+        let is_left = self.draft.loops.pop().unwrap_or(true);
+        let is_endless = matches!(written, uir::Loop::While { condition, update: uir::NodeId::NONE }
+            if !is_left && matches!(self.code.nodes[condition], uir::Node::Bool(true)));
+        let head = self.draft.body.loops.push(head);
+        let flow = if is_endless { Flow::Ends } else { Flow::Continues };
+        (self.emit(node, Node::Loop { head, body }, TypeId::VOID).node, flow)
+    }
+
+    fn range(&mut self, local: uir::LocalId, bounds: [uir::NodeId; 2], is_inclusive: bool) -> Loop {
+        let annotation = self.locals[local.0 as usize].annotation;
+        let (mut ty, [low, high]) = match annotation.get() {
+            Some(annotation) => {
+                let ty = self.written_type(annotation);
+                (ty, bounds.map(|bound| self.check(bound, ty, Because::Annotation(annotation))))
+            }
+            None => {
+                let (low, high) = self.sides(bounds[0], bounds[1]);
+                (low.ty, [low.node, self.require(bounds[1], high, low.ty, Because::Earlier(bounds[0]))])
+            }
+        };
+        if !ty.is_integer() && ty != TypeId::ERROR {
+            let span = self.span(bounds[0]).to(self.span(bounds[1]));
+            self.error_at(span, format!("a range counts integers, not `{}`", self.type_name(ty)));
+            ty = TypeId::ERROR;
+        }
+        self.refuse_mutable_counter(local);
+        Loop::Range { local: self.declare(local, ty), low, high, is_inclusive }
+    }
+
+    fn each(&mut self, index: uir::LocalId, element: uir::LocalId, subject: uir::NodeId) -> Loop {
+        let value = self.expression(subject, ANY);
+        let element_type = self.unit.pool.element(value.ty);
+        if value.ty == TypeId::STRING {
+            self.extension(self.span(subject), "a loop over a string");
+        } else if element_type.is_none() && value.ty != TypeId::ERROR {
+            let span = self.span(subject);
+            let error = self.diagnostic(span, format!("cannot loop over `{}`", self.type_name(value.ty)));
+            self.error(match value.ty.is_integer() {
+                true => error.fix("count up to it", [self.insertion(span.start, "0..")]),
+                false => error.label("this is not an array or string"),
+            });
+        }
+        let index = index.get().map_or(LocalId::NONE, |index| {
+            self.refuse_mutable_counter(index);
+            self.loop_variable(index, TypeId::I64)
+        });
+        let element = self.loop_variable(element, element_type.unwrap_or(TypeId::ERROR));
+        Loop::Each { index, element, subject: value.node }
+    }
+
+    fn loop_variable(&mut self, local: uir::LocalId, mut ty: TypeId) -> LocalId {
+        let uir::Local { annotation, name, .. } = self.locals[local.0 as usize];
+        if let Some(annotation) = annotation.get() {
+            let written = self.written_type(annotation);
+            if written != ty && written != TypeId::ERROR && ty != TypeId::ERROR {
+                let (span, actual) = (self.span(annotation), self.type_name(ty));
+                let message =
+                    format!("the loop gives `{}` the type `{actual}`, not `{}`", name.symbol, self.type_name(written));
+                self.error(self.diagnostic(span, message).fix("let it be inferred", [(self.absolute(span), "infer")]));
+                ty = TypeId::ERROR;
+            }
+        }
+        self.declare(local, ty)
+    }
+
+    fn refuse_mutable_counter(&mut self, local: uir::LocalId) {
+        let uir::Local { is_writable, name, .. } = self.locals[local.0 as usize];
+        if is_writable {
+            self.error_at(name.span, format!("`{}` is counted by the loop, so it cannot be `mut`", name.symbol));
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The state in which one part of one declaration is analysed.
+
+use cerune_base::{Diagnostic, Location, Map, Set, Span};
+use cerune_hir::{DeclId, GenericArg, TypeId};
+use cerune_uir::{self as uir, Code};
+
+use crate::body::Draft;
+use crate::files::File;
+use crate::inspect::Inspection;
+use crate::report::{Item, Need, Report};
+use crate::types::Contents;
+use crate::unit::Unit;
+use crate::wording;
+
+/// What one thread keeps from one piece of analysis to the next.
+#[derive(Default)]
+pub(crate) struct Worker {
+    /// Emptied buffers. There are several, since a body may need a constant, which is a body too.
+    pub spare_drafts: Vec<Draft>,
+    /// The constants that are being evaluated, outermost first, and the same as a set.
+    pub evaluating: Vec<DeclId>,
+    pub is_evaluating: Set<DeclId>,
+    pub contents: Map<TypeId, Contents>,
+}
+
+pub(crate) struct Checker<'a> {
+    pub unit: &'a Unit,
+    pub worker: &'a mut Worker,
+    pub file: &'a File,
+    pub id: DeclId,
+    pub decl: &'a uir::Decl,
+    pub code: &'a Code,
+    pub locals: &'a [uir::Local],
+    /// Empty for a generic declaration that is checked with no instance: its parameters are then unknown types.
+    pub args: &'a [GenericArg],
+    /// Whether types are being resolved that other files can see, and that must therefore be public.
+    pub is_exposed: bool,
+    /// Whether constants need only exist, as in a generic declaration with no instance.
+    pub skips_constants: bool,
+    pub report: Report,
+    pub draft: Draft,
+    /// Present when an editor asks what each name means.
+    pub inspection: Option<Box<Inspection>>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(unit: &'a Unit, worker: &'a mut Worker, id: DeclId, args: &'a [GenericArg]) -> Self {
+        let decl = unit.syntax(id);
+        Self {
+            unit,
+            worker,
+            file: unit.file_of(id),
+            id,
+            decl,
+            code: &decl.code,
+            locals: &decl.code[decl.locals],
+            args,
+            is_exposed: false,
+            skips_constants: false,
+            report: Report::default(),
+            draft: Draft::default(),
+            inspection: None,
+        }
+    }
+
+    pub fn take_report(&mut self) -> Report {
+        self.report.reads.sort_unstable();
+        self.report.reads.dedup();
+        std::mem::take(&mut self.report)
+    }
+
+    #[inline]
+    pub fn span(&self, node: uir::NodeId) -> Span {
+        self.code.spans[node]
+    }
+
+    /// The same span, counted from the start of the file.
+    pub fn absolute(&self, span: Span) -> Span {
+        span.shifted(self.decl.span.start)
+    }
+
+    pub fn at(&self, span: Span) -> Location {
+        self.file.at(self.absolute(span))
+    }
+
+    pub fn text(&self, span: Span) -> &'a str {
+        self.file.source.text.as_str().get(self.absolute(span).range()).unwrap_or("")
+    }
+
+    /// An edit that puts `text` at `offset`.
+    pub fn insertion(&self, offset: u32, text: impl Into<String>) -> (Span, String) {
+        (self.absolute(Span::new(offset, offset)), text.into())
+    }
+
+    pub fn diagnostic(&self, span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(self.at(span), message)
+    }
+
+    #[cold]
+    pub fn error(&mut self, error: Diagnostic) {
+        self.report.errors.push(error);
+    }
+
+    #[cold]
+    pub fn error_at(&mut self, span: Span, message: impl Into<String>) {
+        self.error(self.diagnostic(span, message));
+    }
+
+    /// Reports that something is missing from `owner`, unless a syntax error there may be the cause.
+    #[cold]
+    pub fn error_unless_broken(&mut self, owner: &uir::Decl, error: Diagnostic) {
+        if owner.has_errors { self.poison() } else { self.error(error) }
+    }
+
+    /// Notes that something here has an error that is reported elsewhere.
+    #[cold]
+    pub fn poison(&mut self) {
+        self.report.is_poisoned = true;
+    }
+
+    #[inline]
+    pub fn rejects_extensions(&self) -> bool {
+        self.unit.options.v02_only && !self.file.source.kind.is_bundled()
+    }
+
+    /// Notes the use of something that v0.2 lacks.
+    #[inline]
+    pub fn extension(&mut self, span: Span, what: &str) {
+        if self.rejects_extensions() {
+            self.report.extensions.push(wording::extension(self.at(span), what));
+        }
+    }
+
+    #[inline]
+    pub fn need(&mut self, item: Item, span: Span) {
+        self.report.needs.push(Need { item, span });
+    }
+
+    pub fn type_name(&self, ty: TypeId) -> String {
+        self.unit.type_name(ty)
+    }
+
+    /// The likeliest spelling of `name`. The search is skipped once there are more errors than anyone would read.
+    pub fn closest<'n>(&self, name: &str, candidates: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
+        const MOST_SUGGESTIONS: usize = 100;
+        (self.report.errors.len() < MOST_SUGGESTIONS).then(|| wording::closest(name, candidates))?
+    }
+}

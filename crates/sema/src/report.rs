@@ -1,0 +1,42 @@
+//! What one piece of analysis found besides its result.
+
+use cerune_base::{Diagnostic, FuncId, Span, Symbol};
+use cerune_hir::{DeclId, TypeId};
+
+/// A report that has failed is never kept across an update, so its errors may hold absolute positions.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub errors: Vec<Diagnostic>,
+    /// Uses of extensions, under `--std v0.2`. They are apart from `errors` since they do not steer typing.
+    pub extensions: Vec<Diagnostic>,
+    /// Whether it met something whose error is reported elsewhere.
+    pub is_poisoned: bool,
+    /// The declarations whose interface it depends on.
+    pub reads: Vec<DeclId>,
+    pub needs: Vec<Need>,
+    /// The names of the build options that it read.
+    pub options: Vec<Symbol>,
+}
+
+impl Report {
+    pub fn has_failed(&self) -> bool {
+        self.is_poisoned || !self.errors.is_empty()
+    }
+
+    pub fn can_be_kept(&self) -> bool {
+        !self.has_failed() && self.extensions.is_empty()
+    }
+}
+
+/// Something that must be checked because it is mentioned at `span`, which counts from the mentioning declaration.
+#[derive(Clone, Copy, Debug)]
+pub struct Need {
+    pub item: Item,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Item {
+    Function(FuncId),
+    Type(TypeId),
+}

@@ -1,0 +1,319 @@
+//! Checks everything that a program is made of, and gathers the errors.
+//!
+//! The roots are the declarations of user files. From their reports we go on to the instances and `std:` functions
+//! that they need. Threads do the checking, but the visits are made by one, in an order that the sources alone decide.
+
+use cerune_base::{Diagnostic, FileId, FuncId, Id, Location, Set, SourceKind, Span, Symbol};
+use cerune_hir::{DeclId, FunctionKind, GenericArg, Instance, Program, Type, TypeId};
+use cerune_uir::{DeclKind, Linkage};
+use rayon::prelude::*;
+
+use crate::checker::Worker;
+use crate::report::{Item, Report};
+use crate::types::Fault;
+use crate::unit::{Test, Unit};
+use crate::wording;
+
+pub(crate) const MAX_INSTANCE_DEPTH: u32 = 256;
+
+/// How many of the newest pending items are checked together. Going deep before wide finds endless instantiation
+/// before it has multiplied.
+const BATCH: usize = 64;
+
+/// Fewer functions than this are not worth waking another thread for.
+const MIN_SHARE: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub entry: Option<FuncId>,
+    pub tests: Vec<Test>,
+    pub exports: Vec<FuncId>,
+    pub functions: Vec<FuncId>,
+}
+
+#[derive(Clone, Copy)]
+struct Visit {
+    item: Item,
+    /// The mention in user code that first led here; `None` for a root.
+    site: Option<Location>,
+    /// What that mention names.
+    named: Item,
+    /// How many instances lie on the way here.
+    depth: u32,
+}
+
+struct Surveyor<'a> {
+    unit: &'a Unit,
+    worker: Worker,
+    survey: Survey,
+    seen_functions: Vec<bool>,
+    seen_types: Vec<bool>,
+    pending: Vec<Visit>,
+    errors: Vec<Diagnostic>,
+    options_read: Set<Symbol>,
+    has_failures: bool,
+    is_abandoned: bool,
+}
+
+impl Survey {
+    pub fn of(unit: &Unit) -> (Self, Vec<Diagnostic>) {
+        let mut surveyor = Surveyor::new(unit);
+        let mut roots = Vec::new();
+        for (rank, &file) in unit.order.iter().enumerate() {
+            let is_entry = rank == 0;
+            if is_entry || unit.options.check_bundled || !unit.loaded(file).source.kind.is_bundled() {
+                unit.loaded(file).check(is_entry, unit.options.v02_only, &mut surveyor.errors);
+                surveyor.add_roots(file, is_entry, &mut roots);
+            }
+        }
+        surveyor.visit_from(&roots);
+        surveyor.check_default_cycles();
+        surveyor.check_defines();
+
+        let Surveyor { survey, mut errors, .. } = surveyor;
+        errors.sort_by_key(|error| (unit.loaded(error.location.file).rank, error.location.span));
+        // A fault in generic code is met once for each instance.
+        errors.dedup_by(|later, first| {
+            later.location == first.location && (later.message == first.message || later.location.span.end > 0)
+        });
+        (survey, errors)
+    }
+
+    /// Why `func`, which no survey has reached, has failed.
+    pub fn explain(unit: &Unit, func: FuncId) -> String {
+        let mut surveyor = Surveyor::new(unit);
+        surveyor.visit_from(&[Item::Function(func)]);
+        let lines = surveyor.errors.iter().map(|error| {
+            let source = unit.file(error.location.file);
+            let at = source.text.position(error.location.span.start);
+            format!("{}:{}:{}: {}\n", source.name, at.line, at.column, error.message)
+        });
+        lines.collect()
+    }
+}
+
+impl<'a> Surveyor<'a> {
+    fn new(unit: &'a Unit) -> Self {
+        let (worker, survey, seen_functions, seen_types, pending, errors, options_read) = Default::default();
+        let (has_failures, is_abandoned) = (false, false);
+        Self {
+            unit,
+            worker,
+            survey,
+            seen_functions,
+            seen_types,
+            pending,
+            errors,
+            options_read,
+            has_failures,
+            is_abandoned,
+        }
+    }
+
+    /// Lists what `file` declares, and settles its constants and types.
+    fn add_roots(&mut self, file: FileId, is_entry: bool, roots: &mut Vec<Item>) {
+        let unit = self.unit;
+        let loaded = unit.loaded(file);
+        for (syntax, &decl) in loaded.uir.decls.iter().zip(&loaded.decls) {
+            if matches!(syntax.kind, DeclKind::Type { .. }) && syntax.generics.is_empty() {
+                let ty = unit.declared_type(decl, &[]);
+                unit.completion(&mut self.worker, ty);
+                roots.push(Item::Type(ty));
+                roots.extend(unit.defaults(ty).map(Item::Function));
+                continue;
+            }
+            let func = unit.instantiate(decl, &[]);
+            roots.push(Item::Function(func));
+            match syntax.kind {
+                DeclKind::Constant { .. } => _ = unit.constant(&mut self.worker, decl),
+                DeclKind::Test { .. } => self.survey.tests.push(Test { name: syntax.name.symbol, func, file }),
+                DeclKind::Function { linkage: Linkage::Export, .. } if is_entry => self.survey.exports.push(func),
+                DeclKind::Function { .. } if is_entry && syntax.name.symbol == Symbol::MAIN => {
+                    self.survey.entry = Some(func);
+                }
+                DeclKind::TopLevel { .. } if is_entry => self.survey.entry = Some(func),
+                _ => {}
+            }
+        }
+    }
+
+    fn visit_from(&mut self, roots: &[Item]) {
+        for &root in roots {
+            self.is_new(root);
+        }
+        let mut batch: Vec<_> = roots.iter().map(|&item| Visit { item, site: None, named: item, depth: 0 }).collect();
+        while !batch.is_empty() && !self.is_abandoned {
+            self.check_in_parallel(&batch);
+            let older = self.pending.len();
+            for &visit in &batch {
+                match visit.item {
+                    _ if self.is_abandoned => break,
+                    Item::Function(func) => self.visit_function(func, visit),
+                    Item::Type(ty) => self.visit_type(ty, visit),
+                }
+            }
+            self.pending[older..].reverse();
+            batch.clear();
+            batch.extend(self.pending.drain(self.pending.len().saturating_sub(BATCH)..).rev());
+        }
+    }
+
+    fn check_in_parallel(&self, batch: &[Visit]) {
+        let unit = self.unit;
+        let unchecked: Vec<FuncId> = (batch.iter())
+            .filter_map(|visit| match visit.item {
+                Item::Function(func) if unit.functions[func].checked.get().is_none() => Some(func),
+                _ => None,
+            })
+            .collect();
+        if unchecked.len() >= 2 * MIN_SHARE {
+            let shares = unchecked.par_iter().with_min_len(MIN_SHARE);
+            shares.for_each_init(Worker::default, |worker, &func| _ = unit.checked(worker, func));
+        }
+    }
+
+    fn is_new(&mut self, item: Item) -> bool {
+        let (seen, index) = match item {
+            Item::Function(func) => (&mut self.seen_functions, func.index()),
+            Item::Type(ty) => (&mut self.seen_types, ty.index()),
+        };
+        if seen.len() <= index {
+            seen.resize(index + 1, false);
+        }
+        !std::mem::replace(&mut seen[index], true)
+    }
+
+    /// Queues `item`, which `from` mentions at `at`.
+    fn queue(&mut self, item: Item, from: Visit, at: impl FnOnce() -> Option<Location>) {
+        if self.is_new(item) {
+            let in_user_code = at().filter(|at| !self.unit.file(at.file).kind.is_bundled());
+            let (site, named) = in_user_code.map_or((from.site, from.named), |at| (Some(at), item));
+            let is_instance = matches!(item, Item::Function(func) if !self.unit.origin(func).1.is_empty());
+            self.pending.push(Visit { item, site, named, depth: from.depth + u32::from(is_instance) });
+        }
+    }
+
+    fn visit_function(&mut self, func: FuncId, visit: Visit) {
+        let unit = self.unit;
+        let (decl, args) = unit.origin(func);
+        if visit.depth > MAX_INSTANCE_DEPTH {
+            return self.abandon(wording::endless_instances(visit.site.unwrap_or(unit.name_location(decl))));
+        }
+        let declared = unit.declared(&mut self.worker, func);
+        let checked = unit.checked(&mut self.worker, func);
+        if !args.is_empty() || unit.syntax(decl).generics.is_empty() {
+            self.survey.functions.push(func);
+        }
+        self.take_in(decl, &declared.report, visit);
+        self.take_in(decl, &checked.report, visit);
+        if let Some(constant) = unit.decls[decl].constant.get() {
+            self.take_in(decl, &constant.report, visit);
+        }
+    }
+
+    fn visit_type(&mut self, ty: TypeId, visit: Visit) {
+        let unit = self.unit;
+        let declaration = unit.declaration(ty);
+        let at = || visit.site.or(declaration.map(|(decl, _)| unit.name_location(decl)));
+        match (unit.completion(&mut self.worker, ty), at()) {
+            (Err(Fault::TooDeep), Some(at)) => return self.abandon(wording::endless_type(at)),
+            (Err(Fault::TooLarge(culprit)), Some(at)) if *culprit == ty => {
+                self.errors.push(wording::too_large(at, &unit.type_name(ty)));
+            }
+            (Err(Fault::Cycle(error)), _) => self.errors.push((**error).clone()),
+            _ => {}
+        }
+        if let Type::Fixed { element, .. } | Type::Dynamic { element } = *unit.pool.ty(ty) {
+            self.queue(Item::Type(element), visit, || None);
+        }
+        let Some((decl, args)) = declaration else { return };
+        for arg in args {
+            if let GenericArg::Type(arg) = *arg {
+                self.queue(Item::Type(arg), visit, || None);
+            }
+        }
+        let shape = unit.shape(&mut self.worker, ty);
+        self.take_in(decl, &shape.report, visit);
+        if !unit.file_of(decl).source.kind.is_bundled() {
+            unit.defaults(ty).for_each(|default| self.queue(Item::Function(default), visit, || None));
+        }
+    }
+
+    fn abandon(&mut self, error: Diagnostic) {
+        self.errors.push(error);
+        self.is_abandoned = true;
+    }
+
+    fn take_in(&mut self, decl: DeclId, report: &Report, visit: Visit) {
+        let unit = self.unit;
+        self.has_failures |= report.has_failed();
+        self.options_read.extend(&report.options);
+        for error in report.errors.iter().chain(&report.extensions) {
+            self.errors.push(self.blame(error.clone(), visit));
+        }
+        for need in &report.needs {
+            // The runtime is analysed when lowering asks for it.
+            let is_runtime = |func| unit.file_of(unit.origin(func).0).source.kind == SourceKind::Runtime;
+            if report.has_failed() || !matches!(need.item, Item::Function(func) if is_runtime(func)) {
+                self.queue(need.item, visit, || Some(unit.locate(decl, need.span)));
+            }
+        }
+    }
+
+    /// Ties an error in an instance to the mention that made the instance.
+    fn blame(&self, error: Diagnostic, visit: Visit) -> Diagnostic {
+        let Some(site) = visit.site else { return error };
+        let unit = self.unit;
+        let name = match visit.named {
+            Item::Function(func) => unit.instance_name(func),
+            Item::Type(ty) => unit.type_name(ty),
+        };
+        if unit.file(error.location.file).kind.is_bundled() {
+            Diagnostic::new(site, format!("cannot use `{name}`: {}", error.message)).label("needed here")
+        } else {
+            error.related(site, format!("in `{name}`, which is needed here"))
+        }
+    }
+
+    /// Reports each default whose expression needs that same default again.
+    fn check_default_cycles(&mut self) {
+        let unit = self.unit;
+        let is_default = |func: FuncId| matches!(unit.pool.instance(func), Instance::Default { .. });
+        let (mut open, mut done) = (Set::default(), Set::default());
+        let mut stack: Vec<(FuncId, bool)> =
+            self.survey.functions.iter().rev().filter(|&&func| is_default(func)).map(|&func| (func, false)).collect();
+        while let Some((func, is_leaving)) = stack.pop() {
+            if is_leaving {
+                done.insert(func);
+            } else if open.insert(func) {
+                stack.push((func, true));
+                let Some(checked) = unit.functions[func].checked.get() else { continue };
+                stack.extend(checked.body.callees.iter().filter(|&&next| is_default(next)).map(|&next| (next, false)));
+            } else if !done.contains(&func) {
+                let body = &unit.checked(&mut self.worker, func).body;
+                let signature = &unit.declared(&mut self.worker, func).signature;
+                debug_assert_eq!(signature.kind, FunctionKind::Default);
+                let at = unit.locate(unit.origin(func).0, body.spans[body.root]);
+                let error = Diagnostic::new(at, format!("the default of `{}` needs itself", signature.name));
+                self.errors.push(error.label("a construction in here leaves that field out"));
+            }
+        }
+    }
+
+    fn check_defines(&mut self) {
+        let unit = self.unit;
+        let Some(&entry) = unit.order.first().filter(|_| !self.has_failures && !self.is_abandoned) else { return };
+        let mut known: Vec<&str> = self.options_read.iter().map(|name| name.as_str()).collect();
+        known.sort_unstable();
+        for (name, _) in &unit.options.defines {
+            if !name.starts_with("cerune.") && !known.contains(&name.as_str()) {
+                let at = Location { file: entry, span: Span::default() };
+                let error = Diagnostic::new(at, format!("`-D {name}` is read by no `build_option`"));
+                self.errors.push(match wording::closest(name, known.iter().copied()) {
+                    Some(meant) => error.note(format!("did you mean `{meant}`?")),
+                    None => error,
+                });
+            }
+        }
+    }
+}

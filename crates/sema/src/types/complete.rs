@@ -1,0 +1,262 @@
+//! Decides whether values of a type can exist, and defines it in the pool if so.
+//!
+//! Invariant: a type is complete only once every type that it can reach is defined. The verdict on a type does not
+//! depend on which others were asked about first, so racing threads agree.
+
+use cerune_base::{Diagnostic, FileId, Map, Set, SourceKind, Span};
+use cerune_hir::{DeclId, Definition, GenericArg, Type, TypeId};
+
+use crate::checker::{Checker, Worker};
+use crate::unit::{Unit, publish};
+use crate::wording;
+
+pub(crate) const MAX_TYPE_DEPTH: u32 = 1000;
+const MAX_VALUE_BYTES: u64 = 1 << 30;
+
+pub(crate) type Completion = Result<Extent, Fault>;
+
+/// The room that a value takes, at most.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    bytes: u64,
+    alignment: u64,
+    is_counted: bool,
+    /// Whether it is an instance of a generic type, or an array of one.
+    pub is_instance: bool,
+}
+
+pub(crate) enum Fault {
+    TooDeep,
+    TooLarge(TypeId),
+    Cycle(Box<Diagnostic>),
+    /// It reaches a type that has an error of its own.
+    Elsewhere,
+}
+
+/// What a value holds at any depth that bars some operations on it.
+#[derive(Clone, Default)]
+pub(crate) struct Contents {
+    pub has_float: bool,
+    pub has_dynamic_array: bool,
+    /// One opaque type from each file that has any here.
+    opaque: Vec<(FileId, DeclId)>,
+}
+
+impl Extent {
+    const POINTER: Self = Self { bytes: 8, alignment: 8, is_counted: true, is_instance: false };
+
+    const fn scalar(bytes: u64) -> Self {
+        Self { bytes, alignment: bytes, is_counted: false, is_instance: false }
+    }
+}
+
+impl Unit {
+    #[inline]
+    pub(crate) fn completion(&self, worker: &mut Worker, ty: TypeId) -> &Completion {
+        publish(&self.types[ty].completion, || {
+            let (measured, path, deferred) = Default::default();
+            Measurer { unit: self, worker, measured, path, deferred, is_flawed: false }.complete(ty)
+        })
+    }
+
+    /// How deep the spelling of `ty` is nested.
+    fn depth(&self, ty: TypeId) -> u32 {
+        *publish(&self.types[ty].depth, || match self.pool.ty(ty) {
+            Type::BuiltIn => 0,
+            Type::Fixed { element, .. } | Type::Dynamic { element } => 1 + self.depth(*element),
+            Type::Declared { args, .. } => type_arguments(args).map(|arg| 1 + self.depth(arg)).max().unwrap_or(0),
+        })
+    }
+}
+
+fn type_arguments(args: &[GenericArg]) -> impl Iterator<Item = TypeId> {
+    args.iter().filter_map(|arg| match *arg {
+        GenericArg::Type(ty) => Some(ty),
+        GenericArg::Length(_) => None,
+    })
+}
+
+struct Measurer<'a> {
+    unit: &'a Unit,
+    worker: &'a mut Worker,
+    /// `None` while the type is on `path`.
+    measured: Map<TypeId, Option<Extent>>,
+    /// The types that hold the present one by value, each with the type expression of the field that leads on.
+    path: Vec<(TypeId, Span)>,
+    /// Types that are reached, but not held by value.
+    deferred: Vec<TypeId>,
+    is_flawed: bool,
+}
+
+impl Measurer<'_> {
+    fn complete(mut self, root: TypeId) -> Completion {
+        let unit = self.unit;
+        let extent = self.measure(root)?;
+        while let Some(ty) = self.deferred.pop() {
+            self.measure(ty).map_err(|fault| if matches!(fault, Fault::TooDeep) { fault } else { Fault::Elsewhere })?;
+        }
+        if self.is_flawed {
+            return Err(Fault::Elsewhere);
+        }
+        let measured = || self.measured.iter().filter_map(|(&ty, &extent)| Some((ty, extent?)));
+        for (ty, Extent { is_counted, .. }) in measured() {
+            if let Some(shape) = unit.types[ty].shape.get() {
+                let (name, is_enum) = (unit.syntax(shape.decl).name.symbol, unit.is_enum(shape.decl));
+                unit.pool.define(ty, Definition { name, is_enum, is_counted, variants: shape.variants.clone() });
+            }
+        }
+        measured().for_each(|(ty, extent)| _ = unit.types[ty].completion.set(Ok(extent)));
+        Ok(extent)
+    }
+
+    fn measure(&mut self, ty: TypeId) -> Completion {
+        if ty.0 <= TypeId::ERROR.0 {
+            self.is_flawed |= ty == TypeId::ERROR;
+            return Ok(if ty.is_scalar() { Extent::scalar(u64::from(ty.bits() / 8)) } else { Extent::POINTER });
+        }
+        if let Some(&Ok(extent)) = self.unit.types[ty].completion.get() {
+            return Ok(extent);
+        }
+        match self.measured.get(&ty) {
+            Some(&Some(extent)) => return Ok(extent),
+            Some(None) => return Err(self.cycle(ty)),
+            None if self.unit.depth(ty) > MAX_TYPE_DEPTH => return Err(Fault::TooDeep),
+            None => self.measured.insert(ty, None),
+        };
+        self.path.push((ty, Span::default()));
+        let extent = self.measure_parts(ty)?;
+        self.path.pop();
+        if extent.bytes > MAX_VALUE_BYTES {
+            return Err(Fault::TooLarge(ty));
+        }
+        self.measured.insert(ty, Some(extent));
+        Ok(extent)
+    }
+
+    fn measure_parts(&mut self, ty: TypeId) -> Completion {
+        let unit = self.unit;
+        match *unit.pool.ty(ty) {
+            Type::Fixed { element, length } => {
+                let element = self.measure(element)?;
+                Ok(Extent { bytes: element.bytes.saturating_mul(length), ..element })
+            }
+            Type::Dynamic { element } => {
+                // In v0.2 a type may not hold itself even this way.
+                if unit.options.v02_only && self.path.iter().all(|&(holder, _)| !self.is_bundled(holder)) {
+                    self.measure(element)?;
+                }
+                self.deferred.push(element);
+                let innermost = std::iter::successors(Some(element), |&ty| unit.array_element(ty)).last();
+                let declaration = innermost.and_then(|ty| unit.declaration(ty));
+                Ok(Extent { is_instance: declaration.is_some_and(|(_, args)| !args.is_empty()), ..Extent::POINTER })
+            }
+            Type::Declared { decl, ref args } => {
+                self.deferred.extend(type_arguments(args));
+                Ok(Extent { is_instance: !args.is_empty(), ..self.measure_variants(ty, decl)? })
+            }
+            Type::BuiltIn => unreachable!("built-in types have no parts"),
+        }
+    }
+
+    fn is_bundled(&self, ty: TypeId) -> bool {
+        self.unit.declaration(ty).is_some_and(|(decl, _)| self.unit.file_of(decl).source.kind.is_bundled())
+    }
+
+    fn measure_variants(&mut self, ty: TypeId, decl: DeclId) -> Completion {
+        let unit = self.unit;
+        let shape = unit.shape(self.worker, ty);
+        self.is_flawed |= shape.report.has_failed();
+        let tag_bytes = if unit.is_enum(decl) { 4 } else { 0 };
+        let mut whole = Extent::scalar(1);
+        for (variant, position) in shape.variants.iter().zip(0..) {
+            let mut bytes: u64 = if variant.fields.is_empty() { 0 } else { tag_bytes };
+            for (field, written) in variant.fields.iter().zip(unit.fields(decl, position)) {
+                let step = self.path.len() - 1;
+                self.path[step].1 = unit.syntax(decl).code.spans[written.ty];
+                let part = self.measure(field.ty)?;
+                bytes = bytes.next_multiple_of(part.alignment) + part.bytes;
+                whole.alignment = whole.alignment.max(part.alignment);
+                whole.is_counted |= part.is_counted;
+            }
+            whole.bytes = whole.bytes.max(bytes);
+        }
+        Ok(Extent { bytes: whole.bytes.next_multiple_of(whole.alignment), ..whole })
+    }
+
+    /// The error for the cycle from `start` along the path. Each member of it gets the same one.
+    fn cycle(&self, start: TypeId) -> Fault {
+        let unit = self.unit;
+        let cycle = &self.path[self.path.iter().position(|step| step.0 == start).unwrap_or(0)..];
+        let members = cycle.iter().filter_map(|&(ty, span)| Some((ty, unit.declaration(ty)?.0, span)));
+        let order = |&(_, decl, _): &(_, DeclId, _)| {
+            let file = unit.file_of(decl);
+            (file.source.kind.is_bundled(), !unit.syntax(decl).generics.is_empty(), file.rank, unit.decls[decl].index)
+        };
+        let Some((_, decl, span)) = members.min_by_key(order) else { return Fault::Elsewhere };
+        let at = unit.locate(decl, span);
+        Fault::Cycle(Box::new(if cycle.iter().any(|step| matches!(unit.pool.ty(step.0), Type::Dynamic { .. })) {
+            wording::extension(at, "a recursive type")
+        } else {
+            let name = unit.syntax(decl).name.symbol;
+            Diagnostic::new(at, format!("the type `{name}` contains itself, so it has no size"))
+                .label(format!("this holds a `{name}`"))
+                .note(format!("a type may hold itself only through a dynamic array, such as `[{name}]`"))
+        }))
+    }
+}
+
+impl Checker<'_> {
+    /// Empty for a type that is not complete.
+    pub fn contents(&mut self, root: TypeId) -> &Contents {
+        let unit = self.unit;
+        let is_complete = unit.completion(self.worker, root).is_ok();
+        self.worker.contents.entry(root).or_insert_with(|| {
+            let mut contents = Contents::default();
+            let (mut pending, mut seen) = (Vec::from_iter(is_complete.then_some(root)), Set::default());
+            while let Some(ty) = pending.pop() {
+                if !seen.insert(ty) {
+                    continue;
+                }
+                contents.has_float |= ty.is_float();
+                contents.has_dynamic_array |= matches!(unit.pool.ty(ty), Type::Dynamic { .. });
+                pending.extend(unit.array_element(ty));
+                let Some(shape) = unit.types[ty].shape.get() else { continue };
+                let file = unit.decls[shape.decl].file;
+                if unit.is_opaque(shape.decl) && contents.opaque.iter().all(|known| known.0 != file) {
+                    contents.opaque.push((file, shape.decl));
+                }
+                pending.extend(shape.variants.iter().flat_map(|variant| &variant.fields).map(|field| field.ty));
+            }
+            contents
+        })
+    }
+
+    /// Reports an operation that would look inside an opaque type of another file. `verb` is "print" or "compare".
+    #[inline]
+    pub fn check_transparent(&mut self, ty: TypeId, span: Span, verb: &str) {
+        if ty.0 > TypeId::ERROR.0 && self.file.source.kind != SourceKind::Runtime {
+            let here = self.file.id;
+            if let Some(&(_, decl)) = self.contents(ty).opaque.iter().find(|(file, _)| *file != here) {
+                self.opaque(decl, span, &format!("{verb} a value of type `{}`", self.type_name(ty)));
+            }
+        }
+    }
+
+    /// Whether this file may look inside `decl`; if not, `action` is an error.
+    #[inline]
+    pub fn may_open(&mut self, decl: DeclId, span: Span, action: &str) -> bool {
+        let is_hidden = self.unit.is_opaque(decl) && self.unit.decls[decl].file != self.file.id;
+        let is_allowed = !is_hidden || self.file.source.kind == SourceKind::Runtime;
+        if !is_allowed {
+            self.opaque(decl, span, action);
+        }
+        is_allowed
+    }
+
+    #[cold]
+    fn opaque(&mut self, decl: DeclId, span: Span, action: &str) {
+        let (name, file) = (self.unit.syntax(decl).name.symbol, &self.unit.file_of(decl).source.relative_name);
+        let error = self.diagnostic(span, format!("cannot {action}: `{name}` is opaque"));
+        self.error(error.note(format!("only the functions of `{file}` can look inside it")));
+    }
+}

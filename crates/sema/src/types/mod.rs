@@ -1,0 +1,104 @@
+//! Types: what their expressions mean, what their fields are, and whether they can exist.
+
+mod complete;
+mod resolve;
+mod shape;
+
+use std::fmt::Write;
+
+use cerune_base::FuncId;
+use cerune_hir::{DeclId, GenericArg, Instance, InternPool, Type, TypeId};
+
+pub(crate) use complete::{Completion, Contents, Fault, MAX_TYPE_DEPTH};
+pub(crate) use resolve::primitive_type;
+pub(crate) use shape::{Members, Shape};
+
+use crate::unit::{Unit, publish};
+
+/// A message spells no more of a type than this; generic types can double in length at each level.
+const LONGEST_NAME: usize = 200;
+
+/// The declaration and arguments of a struct or enum.
+#[inline]
+pub(crate) fn declaration(pool: &InternPool, ty: TypeId) -> Option<(DeclId, &[GenericArg])> {
+    match pool.ty(ty) {
+        Type::Declared { decl, args } => Some((*decl, args)),
+        _ => None,
+    }
+}
+
+impl Unit {
+    #[inline]
+    pub(crate) fn declaration(&self, ty: TypeId) -> Option<(DeclId, &[GenericArg])> {
+        declaration(&self.pool, ty)
+    }
+
+    #[inline]
+    pub(crate) fn declared_type(&self, decl: DeclId, args: &[GenericArg]) -> TypeId {
+        let intern = || self.pool.intern_type(Type::Declared { decl, args: args.into() });
+        if args.is_empty() { *publish(&self.decls[decl].ty, intern) } else { intern() }
+    }
+
+    pub(crate) fn fixed_type(&self, element: TypeId, length: u64) -> TypeId {
+        if element == TypeId::ERROR { element } else { self.pool.intern_type(Type::Fixed { element, length }) }
+    }
+
+    pub(crate) fn dynamic_type(&self, element: TypeId) -> TypeId {
+        if element == TypeId::ERROR { element } else { self.pool.intern_type(Type::Dynamic { element }) }
+    }
+
+    /// The element type of an array; a string has none.
+    #[inline]
+    pub(crate) fn array_element(&self, ty: TypeId) -> Option<TypeId> {
+        self.pool.element(ty).filter(|_| ty != TypeId::STRING)
+    }
+
+    /// The type as source would spell it, without its module. Unlike the pool's, it serves for types with errors too.
+    pub fn type_name(&self, ty: TypeId) -> String {
+        let mut text = String::new();
+        self.write_type(&mut text, ty);
+        text
+    }
+
+    pub(crate) fn instance_name(&self, func: FuncId) -> String {
+        let (decl, args) = self.origin(func);
+        let mut text = self.syntax(decl).name.symbol.to_string();
+        self.write_arguments(&mut text, args);
+        if let Instance::Default { field, .. } = *self.pool.instance(func) {
+            _ = write!(text, ".{}", self.fields(decl, 0)[field as usize].name.symbol);
+        }
+        text
+    }
+
+    fn write_type(&self, text: &mut String, ty: TypeId) {
+        match self.pool.ty(ty) {
+            _ if text.len() > LONGEST_NAME => text.push('…'),
+            Type::BuiltIn => text.push_str(TypeId::BUILT_IN_NAMES[ty.0 as usize]),
+            Type::Fixed { element, length } => {
+                text.push('[');
+                self.write_type(text, *element);
+                _ = write!(text, "; {length}]");
+            }
+            Type::Dynamic { element } => {
+                text.push('[');
+                self.write_type(text, *element);
+                text.push(']');
+            }
+            Type::Declared { decl, args } => {
+                text.push_str(self.syntax(*decl).name.symbol.as_str());
+                self.write_arguments(text, args);
+            }
+        }
+    }
+
+    fn write_arguments(&self, text: &mut String, args: &[GenericArg]) {
+        for (index, arg) in args.iter().enumerate() {
+            text.push_str(if index == 0 { "<" } else { ", " });
+            match *arg {
+                GenericArg::Type(ty) => self.write_type(text, ty),
+                GenericArg::Length(length) => _ = write!(text, "{length}"),
+            }
+        }
+        text.push_str(if args.is_empty() { "" } else { ">" });
+    }
+}
