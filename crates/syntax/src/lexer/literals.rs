@@ -7,7 +7,6 @@ use crate::literal::{EscapeFault, Number, decode_byte, string_escape};
 use crate::{Extension, MAX_NESTING, TokenKind, nesting_error};
 
 impl Lexer<'_> {
-    #[inline(never)]
     pub(super) fn number(&mut self, start: usize) -> usize {
         let number = Number::scan(&self.text[start..]);
         let mut end = start + number.width();
@@ -88,7 +87,6 @@ impl Lexer<'_> {
         at >= self.text.len() || matches!(self.byte(at), b'\n' | b'\r')
     }
 
-    #[inline(never)]
     pub(super) fn string(&mut self, start: usize) -> usize {
         let mut at = start + 1;
         while !self.is_line_end(at) {
@@ -199,7 +197,7 @@ impl Lexer<'_> {
                 _ => {}
             }
             let before = at;
-            at = self.step_rarely(before);
+            at = self.step(before);
             if self.text[before..].starts_with("/*") && self.text[before..at].contains(['\n', '\r']) {
                 break false;
             }

@@ -3,9 +3,9 @@
 //! Invariant: the tokens are in order, lie on character boundaries and finish with `End`. Every `FormatStart` has
 //! its `FormatEnd` and every `HoleStart` its `HoleEnd`. Each `Invalid` token has a diagnostic already.
 //!
-//! Cost: one unpredictable branch a token. Words, symbols, short integers and indentation are read in `step`;
-//! everything else is rare, and is in `literals` and `trivia`.
+//! `step` can read any token. `blocks` reads the commonest ones faster, and leaves the others to it.
 
+mod blocks;
 mod literals;
 mod trivia;
 mod words;
@@ -13,7 +13,6 @@ mod words;
 use cerune_base::{Diagnostic, Set, Span, Symbol};
 
 pub(crate) use self::words::Words;
-use self::words::{is_word_byte, run_length};
 use crate::{Ast, MAX_ERRORS, Role, Source, Token, TokenKind};
 
 pub(crate) struct Lexer<'a> {
@@ -50,31 +49,6 @@ static LONGER: [[TokenKind; 256]; TokenKind::ALL.len()] = {
     table
 };
 
-#[derive(Clone, Copy)]
-enum Class {
-    Word,
-    Symbol,
-    Digit,
-    Space,
-    Other,
-}
-
-static CLASSES: [Class; 256] = {
-    let mut classes = [Class::Other; 256];
-    let mut byte = 0u8;
-    while byte.is_ascii() {
-        classes[byte as usize] = match byte {
-            b'0'..=b'9' => Class::Digit,
-            _ if is_word_byte(byte) => Class::Word,
-            _ if byte.is_ascii_whitespace() => Class::Space,
-            _ if LONGER[TokenKind::Invalid as usize][byte as usize].is_symbol() => Class::Symbol,
-            _ => Class::Other,
-        };
-        byte += 1;
-    }
-    classes
-};
-
 impl<'a> Lexer<'a> {
     pub(crate) fn new(source: Source<'a>, words: &'a mut Words, ast: &'a mut Ast) -> Self {
         Self {
@@ -89,10 +63,8 @@ impl<'a> Lexer<'a> {
     }
 
     pub(crate) fn read_all(mut self) {
-        let mut at = self.skip_preamble();
-        while at < self.text.len() {
-            at = self.step(at);
-        }
+        let start = self.skip_preamble();
+        self.read_blocks(start);
         self.push(TokenKind::End, self.text.len(), self.text.len());
     }
 
@@ -103,55 +75,47 @@ impl<'a> Lexer<'a> {
         while at < self.text.len()
             && self.ast.tokens.last().is_none_or(|token| matches!(token.kind, Import | String | As | Name | Semicolon))
         {
-            at = self.step_rarely(at);
+            at = self.step(at);
         }
         self.push(TokenKind::End, at, at);
     }
 
-    /// Reads one token, comment or run of white space, and gives the offset after it.
-    #[inline(always)]
+    /// Reads one token, comment or byte of white space, and gives the offset after it.
     fn step(&mut self, start: usize) -> usize {
-        let bytes = self.text.as_bytes();
-        let first = bytes[start];
-        let (kind, name, end) = match CLASSES[usize::from(first)] {
-            Class::Word => {
-                let (kind, name, end) = self.words.read(self.text, start);
-                if matches!(self.byte(end), b'"' | b'\'' | 0x80..) {
-                    return self.word_before_oddity(kind, name, start, end);
-                }
-                (kind, name, end)
-            }
-            Class::Symbol => {
-                let mut kind = LONGER[TokenKind::Invalid as usize][usize::from(first)];
-                let mut end = start + 1;
-                loop {
-                    match LONGER[kind as usize][usize::from(self.byte(end))] {
-                        TokenKind::Invalid => break,
-                        TokenKind::LineComment => return self.line_comment(start),
-                        TokenKind::BlockComment => return self.block_comment(start),
-                        longer => (kind, end) = (longer, end + 1),
-                    }
-                }
-                (kind, Symbol::MISSING, end)
-            }
-            Class::Digit => {
-                let end = start + run_length(bytes, start, |byte| byte.is_ascii_digit());
-                if is_word_byte(self.byte(end)) || self.byte(end) == b'.' {
-                    return self.number(start);
-                }
-                (TokenKind::Integer, Symbol::MISSING, end)
-            }
-            Class::Space => return start + 1 + run_length(bytes, start + 1, |byte| byte == b' '),
-            Class::Other if first == b'"' => return self.string(start),
-            Class::Other => return self.stray(start),
-        };
-        self.ast.tokens.push(Token { kind, role: Role::Plain, name, span: span(start, end) });
-        end + usize::from(self.byte(end) == b' ')
+        match self.byte(start) {
+            first if symbol_of(first).is_symbol() => self.symbol(start),
+            b'0'..=b'9' => self.number(start),
+            b'"' => self.string(start),
+            first if is_word_byte(first) => self.word(start),
+            first if first.is_ascii_whitespace() => start + 1,
+            _ => self.stray(start),
+        }
     }
 
-    #[inline(never)]
-    fn step_rarely(&mut self, start: usize) -> usize {
-        self.step(start)
+    fn symbol(&mut self, start: usize) -> usize {
+        let (mut kind, mut end) = (TokenKind::Invalid, start);
+        loop {
+            match LONGER[kind as usize][usize::from(self.byte(end))] {
+                TokenKind::Invalid => return self.push(kind, start, end),
+                TokenKind::LineComment => return self.line_comment(start),
+                TokenKind::BlockComment => return self.block_comment(start),
+                longer => (kind, end) = (longer, end + 1),
+            }
+        }
+    }
+
+    fn word(&mut self, start: usize) -> usize {
+        let end = start + self.text[start..].bytes().take_while(|&byte| is_word_byte(byte)).count();
+        match (&self.text[start..end], self.byte(end)) {
+            ("f", b'"') => self.format_string(start),
+            ("b", b'\'') => self.byte_literal(start),
+            _ if self.text[end..].starts_with(char::is_alphanumeric) => self.foreign_word(start),
+            _ => {
+                let (kind, name) = self.words.look_up(self.text, span(start, end));
+                self.ast.tokens.push(Token { kind, role: Role::Plain, name, span: span(start, end) });
+                end
+            }
+        }
     }
 
     /// The byte at `at`, or 0 past the end.
@@ -180,4 +144,25 @@ impl<'a> Lexer<'a> {
 #[inline(always)]
 fn span(start: usize, end: usize) -> Span {
     Span::new(start as u32, end as u32)
+}
+
+/// The symbol that is this byte alone, or `Invalid`.
+const fn symbol_of(byte: u8) -> TokenKind {
+    LONGER[TokenKind::Invalid as usize][byte as usize]
+}
+
+#[inline(always)]
+const fn is_word_byte(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
+}
+
+/// The bytes from `at` on, with line breaks past the end of the text.
+#[inline(always)]
+fn window<const N: usize>(text: &str, at: usize) -> [u8; N] {
+    #[cold]
+    fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
+        std::array::from_fn(|index| rest.get(index).copied().unwrap_or(b'\n'))
+    }
+    let rest = &text.as_bytes()[at..];
+    rest.first_chunk().copied().unwrap_or_else(|| padded(rest))
 }

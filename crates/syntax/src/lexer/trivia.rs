@@ -35,13 +35,11 @@ impl Lexer<'_> {
         end
     }
 
-    #[inline(never)]
     pub(super) fn line_comment(&mut self, start: usize) -> usize {
         let is_doc = self.byte(start + 2) == b'/' && self.byte(start + 3) != b'/';
         self.comment(if is_doc { CommentKind::Doc } else { CommentKind::Line }, start, self.line_end(start))
     }
 
-    #[inline(never)]
     pub(super) fn block_comment(&mut self, start: usize) -> usize {
         self.ast.extensions.record(Extension::BlockComment, span(start, start + 2));
         let (mut at, mut depth, mut last_nested) = (start + 2, 1, None);
@@ -63,22 +61,8 @@ impl Lexer<'_> {
         self.push(TokenKind::Invalid, start, self.text.len())
     }
 
-    /// A word that touches a quote or a character outside ASCII.
-    #[inline(never)]
-    pub(super) fn word_before_oddity(&mut self, kind: TokenKind, name: Symbol, start: usize, end: usize) -> usize {
-        match (&self.text[start..end], self.byte(end)) {
-            ("f", b'"') => self.format_string(start),
-            ("b", b'\'') => self.byte_literal(start),
-            _ if self.text[end..].starts_with(char::is_alphanumeric) => self.foreign_word(start),
-            _ => {
-                self.ast.tokens.push(Token { kind, role: Role::Plain, name, span: span(start, end) });
-                end
-            }
-        }
-    }
-
     /// Goes on as if the name were legal, and reports only its first use.
-    fn foreign_word(&mut self, start: usize) -> usize {
+    pub(super) fn foreign_word(&mut self, start: usize) -> usize {
         let rest = &self.text[start..];
         let is_part = |letter: char| letter.is_alphanumeric() || letter.is_ascii() && is_word_byte(letter as u8);
         let word = &rest[..rest.len() - rest.trim_start_matches(is_part).len()];
