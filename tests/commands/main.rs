@@ -2,6 +2,7 @@
 
 mod examples;
 mod format;
+mod library;
 mod outputs;
 mod records;
 mod source_files;

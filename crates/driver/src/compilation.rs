@@ -73,7 +73,15 @@ impl Compilation {
     /// The entry's canonical path, if it has one: a pipe does not, nor does a file that only an editor holds.
     pub fn entry_path(&self) -> PathBuf {
         let entry = &self.options.entry;
+        if self.bundled_entry().is_some() {
+            return entry.clone();
+        }
         entry.canonicalize().or_else(|_| std::path::absolute(entry)).unwrap_or_else(|_| entry.clone())
+    }
+
+    /// A bundled module may be the entry, as in `cerune test std:map`.
+    fn bundled_entry(&self) -> Option<&str> {
+        self.options.entry.to_str().filter(|name| cerune_stdlib::source(name, Platform::Hosted).is_some())
     }
 
     fn roots(&self) -> Vec<Module> {
@@ -83,7 +91,10 @@ impl Compilation {
         }
         bundled.sort_unstable();
         bundled.dedup();
-        let entry = Module::File { path: self.entry_path(), package: 0 };
+        let entry = match self.bundled_entry() {
+            Some(name) => Module::Bundled(name.to_owned()),
+            None => Module::File { path: self.entry_path(), package: 0 },
+        };
         std::iter::once(entry).chain(bundled.into_iter().map(|name| Module::Bundled(name.to_owned()))).collect()
     }
 
@@ -106,7 +117,8 @@ impl Compilation {
 
     /// The tests of the user's own files.
     pub fn tests(&self) -> impl Iterator<Item = &Test> {
-        self.unit.tests().iter().filter(|test| self.sources.file(test.file).kind == SourceKind::User)
+        let is_own = |file| file == self.entry_file() || self.sources.file(file).kind == SourceKind::User;
+        self.unit.tests().iter().filter(move |test| is_own(test.file))
     }
 
     /// What running the program calls; `None` for a program that does nothing.
