@@ -1,4 +1,4 @@
-//! Run time, on the programs in `bench/kernels`.
+//! Run time, on the programs in `bench/kernels` or `bench/library`.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -28,7 +28,7 @@ fn peer(name: &str) -> (&'static str, &'static [&'static str], bool) {
 }
 
 pub fn measure(settings: &Settings, work: &Path) {
-    let folder = bench_folder().join("kernels");
+    let folder = bench_folder().join(settings.get::<String>("suite"));
     let kernels: Map<String, Value> =
         serde_json::from_slice(&std::fs::read(folder.join("kernels.json")).unwrap()).unwrap();
     let route = Route::from_name(&settings.get::<String>("route")).expect("--route names a route");
