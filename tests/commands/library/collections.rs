@@ -65,7 +65,8 @@ fn shown(value: &impl Debug) -> String {
 fn numbers_of_every_kind_sort_stably() {
     let lists = number_lists();
     let questions: Vec<_> = lists.iter().map(|list| line(list)).collect();
-    let each = ["wrapped::<i64>", "wrapped::<u64>", "wrapped::<i16>", "wrapped::<u8>", "quotients::<f64>", "quotients::<f32>"];
+    let each =
+        ["wrapped::<i64>", "wrapped::<u64>", "wrapped::<i16>", "wrapped::<u8>", "quotients::<f64>", "quotients::<f32>"];
     let answer = each.map(|make| format!("sorted({make}(line))")).join(" + ");
     assert_answers(&questions, &answers(HELPERS, &answer, &questions), |index| {
         let numbers = || lists[index].iter().copied();
@@ -83,7 +84,9 @@ fn numbers_of_every_kind_sort_stably() {
 
 /// Few letters and long runs, so that words share prefixes and searches nearly match.
 fn word(random: &mut Rng, longest: usize) -> String {
-    (0..random.usize(..=longest)).map(|_| if random.u8(..6) > 0 { 'a' } else { ['b', 'é', '日'][random.usize(..3)] }).collect()
+    (0..random.usize(..=longest))
+        .map(|_| if random.u8(..6) > 0 { 'a' } else { ['b', 'é', '日'][random.usize(..3)] })
+        .collect()
 }
 
 #[test]
@@ -100,7 +103,8 @@ fn a_map_behaves_as_a_list_of_pairs() {
     let mut random = Rng::with_seed(3);
     // A negative number removes a key. Each script fills the map, and then mostly empties it.
     let scripts = [3, 40, 400].map(|keys| {
-        let step = |index| random.i64(1..=keys) * if random.u8(..20) < if index < 1500 { 4 } else { 19 } { -1 } else { 1 };
+        let step =
+            |index| random.i64(1..=keys) * if random.u8(..20) < if index < 1500 { 4 } else { 19 } { -1 } else { 1 };
         (0..3500).map(step).collect::<Vec<_>>()
     });
     let replay = r#"fn replay(line: string) -> string {
@@ -151,7 +155,8 @@ fn text_is_searched_and_compared_as_in_rust() {
 
 #[test]
 fn utf8_is_validated_as_in_rust() {
-    const EDGES: [u8; 17] = [0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC1, 0xC2, 0xDF, 0xE0, 0xED, 0xEF, 0xF0, 0xF1, 0xF4, 0xF5];
+    const EDGES: [u8; 17] =
+        [0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC1, 0xC2, 0xDF, 0xE0, 0xED, 0xEF, 0xF0, 0xF1, 0xF4, 0xF5];
     let mut random = Rng::with_seed(5);
     let mut draw = || {
         let mut bytes = vec![b'a'; random.usize(..10)];

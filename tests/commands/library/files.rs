@@ -50,7 +50,11 @@ fn large_files_and_folders_arrive_whole() {
     folder.write("root/large", names.join("é").repeat(20));
     for route in every_platform() {
         let output = run(&mut program(route, &folder, &[])).success();
-        assert_eq!(output, format!("Ok{{value: {names:?}}}\nOk{{value: {}}}\n", folder.read("root/large").len()), "{route}");
+        assert_eq!(
+            output,
+            format!("Ok{{value: {names:?}}}\nOk{{value: {}}}\n", folder.read("root/large").len()),
+            "{route}"
+        );
         assert!(folder.read("root/copy") == folder.read("root/large"), "{route}");
     }
 }
@@ -59,7 +63,8 @@ fn large_files_and_folders_arrive_whole() {
 #[test]
 fn replacing_keeps_permissions_and_refuses_what_is_no_file() {
     use std::os::unix::fs::PermissionsExt;
-    let folder = Folder::with_main(FILE.to_owned() + r#"print([file::write("secret", "new"), file::write("socket", "")]);"#);
+    let folder =
+        Folder::with_main(FILE.to_owned() + r#"print([file::write("secret", "new"), file::write("socket", "")]);"#);
     folder.write("root/secret", "old");
     std::fs::set_permissions(folder.join("root/secret"), PermissionsExt::from_mode(0o600)).unwrap();
     let _socket = std::os::unix::net::UnixListener::bind(folder.join("root/socket")).unwrap();
@@ -89,13 +94,18 @@ fn no_path_leaves_the_root_of_an_executor() {
         command.args(["../outside", "inner/../../outside", "relative", "absolute"]).arg(folder.join("outside"));
         let output = run(&mut command).success();
         assert_eq!(output.matches("outside --file-root").count(), 25, "{route}: {output}");
-        assert_eq!((folder.read("outside/kept"), folder.join("outside").read_dir().unwrap().count()), (b"kept".into(), 1));
+        assert_eq!(
+            (folder.read("outside/kept"), folder.join("outside").read_dir().unwrap().count()),
+            (b"kept".into(), 1)
+        );
     }
 }
 
 #[test]
 fn an_executor_without_a_root_names_the_flag() {
-    let message = Folder::with_main(FILE.to_owned() + "print(file::exists(\"main.ceru\"));").cerune(&["run", "main.ceru"]).failure();
+    let message = Folder::with_main(FILE.to_owned() + "print(file::exists(\"main.ceru\"));")
+        .cerune(&["run", "main.ceru"])
+        .failure();
     assert!(message.contains("unconfigured") && message.contains("--file-root"), "{message}");
 }
 
@@ -123,7 +133,10 @@ fn std_fs_stops_with_its_record() {
     let failures = [
         (["read", "none"], "read-text phase=open code=not-found limit=4 requested=unknown transferred=0"),
         (["read", "long"], "read-text phase=read code=limit-exceeded limit=4 requested=unknown transferred=5"),
-        (["read", "binary"], "phase=decode code=invalid-utf8 limit=4 requested=1 transferred=1 progress=known created=no cleanup=closed"),
+        (
+            ["read", "binary"],
+            "phase=decode code=invalid-utf8 limit=4 requested=1 transferred=1 progress=known created=no cleanup=closed",
+        ),
         (["read", "folder"], "phase=open code=unsupported-target"),
         (["read", "../main.ceru"], "phase=validate code=invalid-name"),
         (["read", "Com¹ .txt"], "phase=validate code=invalid-name"),
@@ -132,15 +145,24 @@ fn std_fs_stops_with_its_record() {
     ];
     for route in every_platform() {
         let folder = Folder::with_main(FS);
-        [("long", &b"12345"[..]), ("binary", &[255]), ("folder/file", &[])].into_iter().for_each(|(name, bytes)| folder.write(&format!("root/{name}"), bytes));
+        [("long", &b"12345"[..]), ("binary", &[255]), ("folder/file", &[])]
+            .into_iter()
+            .for_each(|(name, bytes)| folder.write(&format!("root/{name}"), bytes));
         let command = program(route, &folder, &[]);
         let attempt = |words: [&str; 2]| run(&mut with_root(route, &command, &words));
         attempt(["éé", "com0"]).success();
         attempt(["bytes", "copy"]).success();
-        assert_eq!((attempt(["read", "com0"]).success(), folder.read("root/copy")), ("éé\n".into(), vec![255]), "{route}");
+        assert_eq!(
+            (attempt(["read", "com0"]).success(), folder.read("root/copy")),
+            ("éé\n".into(), vec![255]),
+            "{route}"
+        );
         for (words, record) in failures {
             let message = attempt(words).failure();
-            assert!(message.starts_with("cerune: file-v1 operation=") && message.contains(record), "{route}: {message}");
+            assert!(
+                message.starts_with("cerune: file-v1 operation=") && message.contains(record),
+                "{route}: {message}"
+            );
         }
     }
 }

@@ -19,7 +19,8 @@ fn modules_by_name() -> Vec<(String, String)> {
         let parts = path.strip_prefix(&folder).unwrap().with_extension("");
         format!("std:{}", parts.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("::"))
     };
-    let mut modules: Vec<_> = sources_in(&folder).iter().map(|path| (name(path), fs::read_to_string(path).unwrap())).collect();
+    let mut modules: Vec<_> =
+        sources_in(&folder).iter().map(|path| (name(path), fs::read_to_string(path).unwrap())).collect();
     modules.sort();
     modules
 }
@@ -65,7 +66,10 @@ fn the_library_page_is_made_from_the_comments() {
     if std::env::var_os("BLESS").is_some() {
         fs::write(&path, library_page()).unwrap();
     }
-    assert!(fs::read_to_string(path).unwrap() == library_page(), "docs/library.md is stale; run this test with BLESS=1");
+    assert!(
+        fs::read_to_string(path).unwrap() == library_page(),
+        "docs/library.md is stale; run this test with BLESS=1"
+    );
 }
 
 #[test]
@@ -74,7 +78,8 @@ fn examples_print_what_their_comments_say() {
         let page = fs::read_to_string(repository(name)).unwrap();
         for block in page.split("```cerune\n").skip(1) {
             let source = block.split("```").next().unwrap();
-            let expected: String = source.lines().filter_map(|line| line.split_once("//> ")).flat_map(|(_, line)| [line, "\n"]).collect();
+            let expected: String =
+                source.lines().filter_map(|line| line.split_once("//> ")).flat_map(|(_, line)| [line, "\n"]).collect();
             let folder = Folder::with_main(source);
             for route in both_libraries() {
                 let ran = run(&mut program(route, &folder, &[]));

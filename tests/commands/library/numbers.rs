@@ -40,7 +40,9 @@ fn encoded(value: f64) -> i64 {
 fn significant(value: f64, precision: usize) -> String {
     let scientific = format!("{value:.*e}", precision - 1);
     let Some((mantissa, exponent)) = scientific.split_once('e') else { return scientific };
-    let trim = |text: &str| if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned();
+    let trim = |text: &str| {
+        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned()
+    };
     match exponent.parse::<isize>().unwrap() {
         plain if (-4..precision as isize).contains(&plain) => {
             trim(&format!("{value:.*}", (precision as isize - 1 - plain) as usize))

@@ -6,7 +6,8 @@ use crate::support::{Folder, Ran, repository, run_with_input};
 /// Runs an example on each route, which must agree, and gives the folder and the outcome.
 fn example(name: &str, words: &[&str], input: &str) -> (Folder, Ran) {
     let folder = Folder::with_main(std::fs::read(repository(&format!("examples/{name}.ceru"))).unwrap());
-    let mut runs = both_libraries().map(|route| run_with_input(program(route, &folder, &[]).args(words), input.as_bytes()));
+    let mut runs =
+        both_libraries().map(|route| run_with_input(program(route, &folder, &[]).args(words), input.as_bytes()));
     let first = runs.next().unwrap();
     runs.for_each(|other| assert_eq!(other, first));
     (folder, first)
@@ -23,7 +24,9 @@ fn word_frequency_ranks_words() {
 fn json_format_indents_as_serde_does() {
     let value = serde_json::json!({"a": [1, -2.5e-20, [], {}, null], "é\n\u{1}": {"b": true, "c": [[false, "\\\""]]}});
     assert_eq!(example("json_format", &[], &value.to_string()).1.success(), format!("{value:#}\n"));
-    for (input, fault) in [("[1,]", "a value at 1:4"), ("01", "the end at 1:2"), (&"[".repeat(9999), "less nesting at 1:502")] {
+    for (input, fault) in
+        [("[1,]", "a value at 1:4"), ("01", "the end at 1:2"), (&"[".repeat(9999), "less nesting at 1:502")]
+    {
         assert_eq!(example("json_format", &[], input).1.failure(), format!("json_format: expected {fault}\n"));
     }
 }
@@ -32,7 +35,10 @@ fn json_format_indents_as_serde_does() {
 fn the_adventure_can_be_won() {
     let moves = "n\nup\nw\ntake candle\nd\ntake key\ntake oil\ni\nu\ne\ngo up\nlight lamp\n";
     let story = example("adventure", &[], moves).1.success();
-    assert!(story.contains("> The lighthouse is locked.\n") && story.contains("You carry: candle, key, oil."), "{story}");
+    assert!(
+        story.contains("> The lighthouse is locked.\n") && story.contains("You carry: candle, key, oil."),
+        "{story}"
+    );
     assert!(story.ends_with("You win!\n"), "{story}");
 }
 

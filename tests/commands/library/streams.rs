@@ -89,7 +89,10 @@ fn arguments_arrive_unchanged() {
 fn arguments_are_checked_before_the_program_starts() {
     let folder = Folder::with_main(ARGUMENTS);
     for route in both_libraries() {
-        for (flag, code) in [("--argument-count-limit", "count-limit-exceeded"), ("--argument-byte-limit", "byte-limit-exceeded index=1")] {
+        for (flag, code) in [
+            ("--argument-count-limit", "count-limit-exceeded"),
+            ("--argument-byte-limit", "byte-limit-exceeded index=1"),
+        ] {
             let ran = run(program(route, &folder, &[flag, "2"]).args(["ab", "c", "d"]));
             assert_eq!(ran.stdout, "");
             assert_eq!(ran.failure(), format!("cerune: arguments-v1 phase=capture code={code}\n"), "{route}");
