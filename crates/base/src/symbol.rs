@@ -72,12 +72,6 @@ known_symbols! {
     RAW = "raw",
     OPTION = "Option",
     RESULT = "Result",
-    SOME = "Some",
-    NONE = "None",
-    OK = "Ok",
-    ERR = "Err",
-    VALUE = "value",
-    ERROR = "error",
     UNDERSCORE = "_",
     MISSING = "",
 }
@@ -122,12 +116,6 @@ impl Symbol {
     #[inline]
     pub const fn is_primitive(self) -> bool {
         self.0 <= Self::STRING.0
-    }
-
-    /// Whether this word, followed by `<T>(`, begins a conversion.
-    #[inline]
-    pub const fn is_cast(self) -> bool {
-        Self::CONVERT.0 <= self.0 && self.0 <= Self::NEAREST.0
     }
 
     /// Whether this is one of the six built-ins of v0.2, whose names no declaration may take.
