@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Patch, Renderer, Snippet};
 use cerune_base::{Diagnostic, Fix, Location, SourceFile, Span};
 
 use crate::Sources;
@@ -29,9 +29,9 @@ pub fn render(diagnostic: &Diagnostic, sources: &Sources, is_colored: bool) -> S
         let annotations = labels
             .iter()
             .map(|&(at, kind, text)| kind.span(window.range(at.span)).label((!text.is_empty()).then_some(text)));
-        let position = file.text.position(labels[0].0.span.start);
-        let origin = Origin::path(&file.name).line(position.line as usize).char_column(position.column as usize);
-        group = group.element(origin).element(window.snippet().annotations(annotations));
+        // The renderer works out the column beside the path, and would miscount in a line that is cut.
+        let path = window.starts_a_line.then_some(&file.name);
+        group = group.element(window.snippet().path(path).annotations(annotations));
     }
     let mut groups = vec![group.elements(diagnostic.notes.iter().map(|note| Level::NOTE.message(note)))];
     groups.extend(diagnostic.fix.as_ref().map(|fix| fix_group(fix, file)));
@@ -53,6 +53,7 @@ struct Window<'a> {
     text: &'a str,
     start: usize,
     first_line: usize,
+    starts_a_line: bool,
 }
 
 impl<'a> Window<'a> {
@@ -66,7 +67,7 @@ impl<'a> Window<'a> {
         let start = text.floor_char_boundary(line_start.max(first.saturating_sub(MARGIN))).min(last);
         let after = &text[last..text.ceil_char_boundary(last + MARGIN)];
         let end = last + after.find(['\r', '\n']).unwrap_or(after.len());
-        Self { text: &text[start..end], start, first_line }
+        Self { text: &text[start..end], start, first_line, starts_a_line: start <= line_start }
     }
 
     fn range(&self, span: Span) -> Range<usize> {
