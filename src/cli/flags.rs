@@ -29,6 +29,7 @@ pub const STRING_HEAP_LIMIT: &str = "string-heap-limit";
 pub const TARGET: &str = "target";
 pub const THREADS: &str = "threads";
 pub const TIME_REPORT: &str = "time-report";
+pub const WATCH: &str = "watch";
 
 /// The flags that change what a program does.
 pub const SHAPING: &[&str] = &[
@@ -85,6 +86,10 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(all.iter().copied().map(name))
         .map(move |text| all.iter().copied().find(|&value| name(value) == text).expect("clap checked the name"))
+}
+
+pub fn watch() -> Arg {
+    switch(WATCH, "Stay running, and do it again whenever a source file is saved")
 }
 
 /// The entry file, and the flags of every command that compiles.

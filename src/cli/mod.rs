@@ -2,6 +2,7 @@
 
 pub mod flags;
 mod invocation;
+mod watch;
 
 use std::io::{self, Write};
 

@@ -15,7 +15,7 @@ pub const COMMANDS: &[Subcommand] = &[
         example: "cerune build-exe main.ceru -o hello",
         arguments: |command| {
             let output = flags::output().help("The executable [default: the entry's name without `.ceru`]");
-            flags::lowering(command).args([output, flags::target()])
+            flags::lowering(command).args([output, flags::target(), flags::watch()])
         },
         run: build_exe,
     },
@@ -39,7 +39,9 @@ pub fn native(invocation: &Invocation, target: Target) -> Native {
 fn build_exe(invocation: &Invocation) -> Done {
     let target = invocation.target()?;
     let output = invocation.value(flags::OUTPUT).unwrap_or_else(|| executable_name(&invocation.file(), target));
-    invocation.compile(Some(target.platform()), |compilation| build(invocation, compilation, target, &output))
+    invocation.compile_or_watch(Some(target.platform()), &output, |compilation| {
+        build(invocation, compilation, target, &output)
+    })
 }
 
 fn build(invocation: &Invocation, compilation: &Compilation, target: Target, output: &Path) -> Done {

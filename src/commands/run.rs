@@ -16,9 +16,11 @@ pub const COMMANDS: &[Subcommand] = &[
         arguments: |command| {
             flags::source(command)
                 .arg(flags::option(flags::STD, "VERSION", "Reject our extensions").value_parser(["v0.2"]))
+                .arg(flags::watch())
         },
         run: |invocation| {
-            invocation.compile(None, |_| write_output(format!("OK {}\n", invocation.file().display()).as_bytes()))
+            let file = invocation.file();
+            invocation.compile_or_watch(None, &file, |_| write_output(format!("OK {}\n", file.display()).as_bytes()))
         },
     },
     Subcommand {

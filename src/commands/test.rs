@@ -28,9 +28,12 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
             flags::option(VIA, "ROUTE", "The route to run them on [default: run]")
                 .value_parser(flags::one_of(Route::ALL, Route::name)),
             flags::file_root(),
+            flags::watch(),
         ])
     },
-    run: |invocation| invocation.compile(None, |compilation| run_tests(invocation, compilation)),
+    run: |invocation| {
+        invocation.compile_or_watch(None, &invocation.file(), |compilation| run_tests(invocation, compilation))
+    },
 }];
 
 /// All that a failed test wrote, and then why it failed.

@@ -1,14 +1,17 @@
 //! One program, from its files to checked HIR. A cold build is the first `update`; a watcher or editor calls it again.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
 
 use cerune_base::{Diagnostic, FileId, FuncId, Location, NodeRef, Numbering, Platform, SourceKind};
 use cerune_hir::Program;
+use cerune_link::Code;
 use cerune_sema::{Test, Unit};
 use cerune_stdlib::{PRELUDE, Runtime};
 
 use crate::import::Module;
-use crate::load::Loader;
+use crate::load::{Input, Loader};
+use crate::reuse::Kept;
 use crate::{Error, Options, Result, Sources, Timer, graph};
 
 pub struct Compilation {
@@ -20,6 +23,7 @@ pub struct Compilation {
     sources: Sources,
     diagnostics: Vec<Diagnostic>,
     numbering: Numbering,
+    kept_code: Mutex<Kept<Code>>,
 }
 
 impl Compilation {
@@ -31,6 +35,7 @@ impl Compilation {
             sources: Sources::default(),
             diagnostics: Vec::new(),
             numbering: Numbering::default(),
+            kept_code: Mutex::default(),
             options,
         }
     }
@@ -38,6 +43,36 @@ impl Compilation {
     /// Has the next update read the file at this canonical path again, or every file below it.
     pub fn invalidate(&mut self, path: &Path) {
         self.loader.invalidate(path);
+    }
+
+    /// Invalidates the files in `folder` that are not as they were read, and says whether there were any.
+    pub(crate) fn invalidate_changed(&mut self, folder: &Path) -> bool {
+        self.loader.invalidate_changed(folder)
+    }
+
+    /// The paths whose change could change the program.
+    pub(crate) fn inputs(&mut self) -> Vec<Input> {
+        let mut inputs = self.loader.inputs();
+        inputs.push(Input::through_links(&self.options.entry, &self.entry_path()));
+        inputs
+    }
+
+    /// Whether the last update failed to read a file.
+    pub(crate) fn lacks_a_file(&mut self) -> bool {
+        self.loader.lacks_a_file()
+    }
+
+    pub(crate) fn kept_code(&self) -> MutexGuard<'_, Kept<Code>> {
+        self.kept_code.lock().expect("the lock guards one move")
+    }
+
+    /// How many functions were redone since the last update, and of how many: those that were compiled if their code
+    /// is kept, and otherwise those that were checked.
+    pub fn redone(&self) -> (usize, usize) {
+        match self.kept_code().redone {
+            (_, 0) => (self.unit.rechecked(), self.unit.functions().len()),
+            compiled => compiled,
+        }
     }
 
     /// Takes `text` for the file at this canonical path, whatever the disk holds; `None` goes back to the disk.

@@ -14,8 +14,10 @@ mod output;
 mod portable;
 mod reach;
 pub mod report;
+mod reuse;
 pub mod route;
 mod timing;
+mod watch;
 mod workers;
 
 pub use compilation::Compilation;
@@ -28,4 +30,5 @@ pub use native::Native;
 pub use options::{Limits, Options};
 pub use output::{FileMode, write_file};
 pub use timing::Timer;
+pub use watch::Watcher;
 pub use workers::with_workers;

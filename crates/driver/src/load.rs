@@ -31,6 +31,21 @@ pub struct Slot {
     visited_in: u32,
 }
 
+/// A path whose change makes the file `reader` stale: the file's own, or one that it imports by.
+pub struct Input {
+    pub path: PathBuf,
+    pub reader: PathBuf,
+}
+
+impl Input {
+    /// For a `path` that may be missing, or a link: only the folders that exist above it are resolved.
+    pub fn through_links(path: &Path, reader: &Path) -> Self {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        let resolve = |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
+        Self { path: path.ancestors().skip(1).find_map(resolve).unwrap_or(path.clone()), reader: reader.to_owned() }
+    }
+}
+
 #[derive(Default)]
 pub struct Files {
     pub slots: Table<FileId, Slot>,
@@ -84,6 +99,47 @@ impl Loader {
                 slot.loaded = None;
             }
         }
+    }
+
+    /// Marks stale the files in `folder` that are not as they were read, and says whether there were any.
+    pub fn invalidate_changed(&mut self, folder: &Path) -> bool {
+        let mut has_changed = false;
+        for slot in &mut self.files().slots.rows {
+            if let (Some(path), Some(Ok(loaded))) = (slot.module.path(), &slot.loaded)
+                && path.parent() == Some(folder)
+                && !read_source(path, FileId::NONE).is_ok_and(|(text, _)| text == loaded.text.as_str())
+            {
+                (slot.loaded, has_changed) = (None, true);
+            }
+        }
+        has_changed
+    }
+
+    /// What the last load read, or looked for. A file that it did not need is forgotten, since nothing will say when
+    /// that one changes.
+    pub fn inputs(&mut self) -> Vec<Input> {
+        let round = self.round;
+        let slots = &mut self.files().slots;
+        slots.rows.iter_mut().filter(|slot| slot.visited_in != round).for_each(|slot| slot.loaded = None);
+        let mut inputs = Vec::new();
+        for slot in slots.rows.iter().filter(|slot| slot.visited_in == round) {
+            let Some(path) = slot.module.path() else { continue };
+            inputs.push(Input { path: path.to_owned(), reader: path.to_owned() });
+            let Some(Ok(loaded)) = &slot.loaded else { continue };
+            for (import, target) in loaded.uir.imports.iter().zip(&loaded.imports) {
+                let spelled = path.with_file_name(&*import.path);
+                let found = target.as_ref().ok().and_then(|&target| slots[target].module.path());
+                if !import.path.contains(':') && found.is_none_or(|found| found.as_os_str() != spelled.as_os_str()) {
+                    inputs.push(Input::through_links(&spelled, path));
+                }
+            }
+        }
+        inputs
+    }
+
+    pub fn lacks_a_file(&mut self) -> bool {
+        let round = self.round;
+        self.files().slots.rows.iter().any(|slot| slot.visited_in == round && matches!(slot.loaded, Some(Err(_))))
     }
 
     pub fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {

@@ -6,6 +6,7 @@ use cerune_pir::{Function, Image};
 use cerune_x64::{self as x64, Compiler};
 
 use crate::reach::Consumer;
+use crate::reuse::Reuse;
 use crate::{Compilation, Error, Result, Timer};
 
 /// The target, and how to compile for it.
@@ -18,6 +19,7 @@ pub struct Native {
 struct Encode<'a> {
     native: Native,
     timer: &'a Timer,
+    reuse: Option<Reuse<'a, Code>>,
 }
 
 impl Consumer for Encode<'_> {
@@ -30,6 +32,10 @@ impl Consumer for Encode<'_> {
 
     fn consume(&self, compiler: &mut Compiler, function: &Function) -> Code {
         self.timer.part("x86-64", || compiler.compile(function))
+    }
+
+    fn reuse(&self) -> Option<&Reuse<'_, Code>> {
+        self.reuse.as_ref()
     }
 }
 
@@ -48,8 +54,14 @@ impl Compilation {
         native: Native,
         link: fn(Target, &Image, &[&Code]) -> Result<Vec<u8>, cerune_link::Error>,
     ) -> Result<Vec<u8>> {
-        let (code, image) = self.lower("lower and encode", &Encode { native, timer: &self.timer });
-        let code: Vec<_> = code.iter().collect();
-        self.timer.stage("link", || link(native.target, &image, &code)).map_err(|cause| Error(cause.to_string()))
+        let reuse = self.options.keeps_code.then(|| Reuse::new(self.unit(), std::mem::take(&mut self.kept_code())));
+        let encode = Encode { native, timer: &self.timer, reuse };
+        let (reached, image) = self.lower("lower and encode", &encode);
+        let code: Vec<_> = reached.iter().map(|reached| &reached.result).collect();
+        let linked = self.timer.stage("link", || link(native.target, &image, &code));
+        if let Some(reuse) = encode.reuse {
+            *self.kept_code() = reuse.finish(reached);
+        }
+        linked.map_err(|cause| Error(cause.to_string()))
     }
 }

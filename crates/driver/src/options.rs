@@ -23,6 +23,8 @@ pub struct Options {
     pub limits: Limits,
     pub heap_stats: bool,
     pub time_report: bool,
+    /// Keeps each function's machine code for the next build, which must have the same target and flags.
+    pub keeps_code: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +55,7 @@ impl Options {
             limits: Limits::default(),
             heap_stats: false,
             time_report: false,
+            keeps_code: false,
         }
     }
 

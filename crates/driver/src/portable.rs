@@ -5,7 +5,7 @@ use cerune_lower::Lowering;
 use cerune_pir::{Function, Image, Program};
 
 use crate::Compilation;
-use crate::reach::{Consumer, reach};
+use crate::reach::{Consumer, Reached, reach};
 
 /// Keeps a copy of each function.
 struct Keep;
@@ -24,12 +24,12 @@ impl Consumer for Keep {
 impl Compilation {
     /// The whole program in the portable IR.
     pub fn portable(&self) -> Program {
-        let (functions, image) = self.lower("lower", &Keep);
-        Program { functions, image }
+        let (reached, image) = self.lower("lower", &Keep);
+        Program { functions: reached.into_iter().map(|reached| reached.result).collect(), image }
     }
 
     /// What `consumer` makes of each function that the program reaches, in the order of the image.
-    pub(crate) fn lower<C: Consumer>(&self, stage: &str, consumer: &C) -> (Vec<C::Result>, Image) {
+    pub(crate) fn lower<C: Consumer>(&self, stage: &str, consumer: &C) -> (Vec<Reached<C::Result>>, Image) {
         let platform = self.options.platform.expect("a compilation that is lowered has loaded the runtime");
         let options = cerune_lower::Options { platform, call_depth_limit: self.options.limits.call_depth };
         let lowering = Lowering::new(self.unit(), options);
@@ -40,7 +40,7 @@ impl Compilation {
         let summaries: Vec<_> = reached.iter().map(|reached| (reached.func, &reached.summary)).collect();
         let image =
             self.timer.stage("static data", || lowering.image(&summaries, Some(entry), self.numbering().clone()));
-        (reached.into_iter().map(|reached| reached.result).collect(), image)
+        (reached, image)
     }
 
     /// The number of a node's file, and its span there.

@@ -9,6 +9,7 @@ use cerune_base::{FuncId, Id, Map, Numbering};
 use cerune_lower::{Lowering, Scratch, Summary};
 use cerune_pir::Function;
 
+use crate::reuse::{Basis, Reuse};
 use crate::timing::Timer;
 use crate::workers::PerWorker;
 
@@ -16,6 +17,8 @@ pub struct Reached<T> {
     pub func: FuncId,
     pub summary: Summary,
     pub result: T,
+    /// Only where the result is kept for another build.
+    pub basis: Option<Basis>,
 }
 
 /// What to make of each function.
@@ -26,6 +29,11 @@ pub trait Consumer: Sync {
     fn worker(&self) -> Self::Worker;
 
     fn consume(&self, worker: &mut Self::Worker, function: &Function) -> Self::Result;
+
+    /// The results of an earlier build, if this consumer keeps them.
+    fn reuse(&self) -> Option<&Reuse<'_, Self::Result>> {
+        None
+    }
 }
 
 /// Numbered functions come first, as `numbering` has them; then the runtime and glue, as they are first mentioned.
@@ -73,11 +81,19 @@ struct Search<'a, C: Consumer> {
 
 impl<C: Consumer> Search<'_, C> {
     fn queue<'scope>(&'scope self, functions: &[FuncId], scope: &rayon::Scope<'scope>) {
-        let (is_queued, _) = &mut *self.state.lock().expect("the lock guards no panic");
-        for &func in functions {
+        let (is_queued, done) = &mut *self.state.lock().expect("the lock guards no panic");
+        let (mut functions, mut mentioned_by_reused) = (functions.iter().copied(), Vec::new());
+        while let Some(func) = functions.next().or_else(|| mentioned_by_reused.pop()) {
             is_queued.resize(is_queued.len().max(func.index() + 1), false);
-            if !std::mem::replace(&mut is_queued[func.index()], true) {
-                scope.spawn(move |scope| self.carry(func, scope));
+            if std::mem::replace(&mut is_queued[func.index()], true) {
+                continue;
+            }
+            match self.consumer.reuse().and_then(|reuse| reuse.take(self.lowering, func)) {
+                Some(reached) => {
+                    mentioned_by_reused.extend(&reached.summary.functions);
+                    done.insert(func, reached);
+                }
+                None => scope.spawn(move |scope| self.carry(func, scope)),
             }
         }
     }
@@ -90,7 +106,8 @@ impl<C: Consumer> Search<'_, C> {
                 let function = self.timer.part("MIR and PIR", || self.lowering.function(func, scratch));
                 let summary = self.lowering.summary(function);
                 self.queue(&summary.functions, scope);
-                Reached { func, summary, result: self.consumer.consume(worker, function) }
+                let basis = self.consumer.reuse().map(|reuse| reuse.basis(self.lowering, func, &summary));
+                Reached { func, summary, result: self.consumer.consume(worker, function), basis }
             },
         );
         self.state.lock().expect("the lock guards no panic").1.insert(func, reached);

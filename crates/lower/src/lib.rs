@@ -73,6 +73,11 @@ impl<'a> Lowering<'a> {
         Self { program, options, modes: Modes::default(), serial: LAST_SERIAL.fetch_add(1, Ordering::Relaxed) + 1 }
     }
 
+    /// How each function takes its parameters.
+    pub fn modes(&self) -> &Modes {
+        &self.modes
+    }
+
     /// Lowers a source function by way of MIR, or generates glue. The result lies in `scratch` until its next job.
     pub fn function<'s>(&self, func: FuncId, scratch: &'s mut Scratch) -> &'s mut Function {
         let Scratch { mir, tables, function, memo, memo_serial } = scratch;

@@ -1,0 +1,84 @@
+//! Keeps what a build made of each function for the next build.
+//!
+//! Invariant: a function is reused only if its HIR is the very same, and it and its callees take their parameters as
+//! they did. Its code depends on nothing else: a type or signature that changes gets a new id, and positions and node
+//! numbers are filled in by the link. Only a function that is reached again is asked about, since the others may
+//! belong to declarations that are gone.
+
+use std::sync::Mutex;
+
+use cerune_base::{FuncId, Map};
+use cerune_hir::{Instance, ParamModes, Program};
+use cerune_lower::{Lowering, Summary};
+use cerune_sema::Unit;
+
+use crate::reach::Reached;
+
+/// What the code of a function was made from.
+pub struct Basis {
+    /// Of its HIR; glue has none.
+    revision: Option<u64>,
+    modes: Vec<(FuncId, ParamModes)>,
+}
+
+/// The functions of the last build.
+pub struct Kept<T> {
+    /// That of the unit whose ids these are.
+    generation: u64,
+    functions: Map<FuncId, Reached<T>>,
+    /// How many functions the last build made anew, and how many it had.
+    pub redone: (usize, usize),
+}
+
+impl<T> Default for Kept<T> {
+    fn default() -> Self {
+        Self { generation: 0, functions: Map::default(), redone: (0, 0) }
+    }
+}
+
+/// What one build may still take over from the last.
+pub struct Reuse<'a, T> {
+    unit: &'a Unit,
+    /// And how many have been taken.
+    functions: Mutex<(Map<FuncId, Reached<T>>, usize)>,
+}
+
+impl<'a, T> Reuse<'a, T> {
+    pub fn new(unit: &'a Unit, kept: Kept<T>) -> Self {
+        let functions = if kept.generation == unit.generation() { kept.functions } else { Map::default() };
+        Self { unit, functions: Mutex::new((functions, 0)) }
+    }
+
+    fn revision(&self, func: FuncId) -> Option<u64> {
+        self.has_source(func).then(|| self.unit.revision(func))
+    }
+
+    fn has_source(&self, func: FuncId) -> bool {
+        !matches!(self.unit.pool().instance(func), Instance::Glue { .. })
+    }
+
+    pub fn basis(&self, lowering: &Lowering, func: FuncId, summary: &Summary) -> Basis {
+        let involved = summary.functions.iter().copied().chain([func]).filter(|&func| self.has_source(func));
+        let modes = involved.map(|func| (func, lowering.modes().of(self.unit, func))).collect();
+        Basis { revision: self.revision(func), modes }
+    }
+
+    /// What the last build made of `func`, which this one reaches, if that is still right.
+    pub fn take(&self, lowering: &Lowering, func: FuncId) -> Option<Reached<T>> {
+        let (functions, taken) = &mut *self.functions.lock().expect("the lock guards no panic");
+        let reached = functions.remove(&func)?;
+        let basis = reached.basis.as_ref()?;
+        let holds = basis.revision == self.revision(func) && lowering.modes().still_hold(self.unit, &basis.modes);
+        *taken += usize::from(holds);
+        holds.then_some(reached)
+    }
+
+    /// Keeps exactly the functions of this build.
+    pub fn finish(self, reached: Vec<Reached<T>>) -> Kept<T> {
+        let (mut functions, taken) = self.functions.into_inner().expect("the lock guards no panic");
+        let redone = (reached.len() - taken, reached.len());
+        functions.clear();
+        functions.extend(reached.into_iter().map(|reached| (reached.func, reached)));
+        Kept { generation: self.unit.generation(), functions, redone }
+    }
+}

@@ -1,0 +1,118 @@
+//! Waits until one of a compilation's files has been saved.
+//!
+//! Folders are watched, not files, since many editors save by renaming a new file over the old. Neither size nor time
+//! of change is looked at: a file that an event names is read again. A save that the system reports as finished starts
+//! the next round at once, and any other change once things have been quiet for a moment.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::Duration;
+
+use cerune_base::Set;
+use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
+use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
+
+use crate::load::Input;
+use crate::{Compilation, Error, Result};
+
+/// How long an unfinished save may pause. Only Linux says when a file is closed; elsewhere every save waits this long.
+const QUIET: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 100 } else { 20 });
+
+pub struct Watcher {
+    watcher: RecommendedWatcher,
+    events: Receiver<notify::Result<Event>>,
+    inputs: Vec<Input>,
+    folders: Set<PathBuf>,
+    /// Whether a file changed before its folder was watched.
+    has_missed_change: bool,
+}
+
+/// What an event says of the files that it names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Begun,
+    Finished,
+}
+
+impl Watcher {
+    pub fn new() -> Result<Self> {
+        let (sender, events) = channel();
+        let watcher =
+            notify::recommended_watcher(sender).map_err(|cause| Error(format!("failed to watch: {cause}")))?;
+        Ok(Self { watcher, events, inputs: Vec::new(), folders: Set::default(), has_missed_change: false })
+    }
+
+    /// Watches what the last update of `compilation` read, or failed to find.
+    pub fn follow(&mut self, compilation: &mut Compilation) -> Result<()> {
+        self.inputs = compilation.inputs();
+        let parents: Set<&Path> = self.inputs.iter().filter_map(|input| input.path.parent()).collect();
+        let existing = parents.into_iter().filter_map(|parent| parent.ancestors().find(|folder| folder.is_dir()));
+        let wanted: Set<PathBuf> = existing.map(Path::to_owned).collect();
+        for folder in self.folders.difference(&wanted) {
+            // A folder that is gone has lost its watch already.
+            _ = self.watcher.unwatch(folder);
+        }
+        self.folders.retain(|folder| wanted.contains(folder));
+        for folder in wanted {
+            if self.folders.contains(&folder) {
+                continue;
+            }
+            match self.watcher.watch(&folder, RecursiveMode::NonRecursive) {
+                Ok(()) => self.has_missed_change |= compilation.invalidate_changed(&folder),
+                Err(_) if !folder.is_dir() => self.has_missed_change = true,
+                Err(cause) => return Err(Error(format!("failed to watch {}: {cause}", folder.display()))),
+            }
+            self.folders.insert(folder);
+        }
+        Ok(())
+    }
+
+    /// Returns once something has been saved, having told `compilation` what.
+    pub fn wait(&mut self, compilation: &mut Compilation) -> Result<()> {
+        let mut patience = std::mem::take(&mut self.has_missed_change).then_some(QUIET);
+        loop {
+            let received = match patience {
+                Some(patience) => self.events.recv_timeout(patience),
+                None => self.events.recv().map_err(RecvTimeoutError::from),
+            };
+            let event = match received {
+                Ok(Ok(event)) => event,
+                Ok(Err(cause)) => return Err(Error(format!("failed to watch: {cause}"))),
+                Err(RecvTimeoutError::Timeout) => return Ok(()),
+                Err(RecvTimeoutError::Disconnected) => return Err(Error::new("failed to watch: the watcher ended")),
+            };
+            match self.take_in(&event, compilation) {
+                Some(Progress::Begun) => patience = Some(QUIET),
+                Some(Progress::Finished) => patience = Some(Duration::ZERO),
+                None => {}
+            }
+        }
+    }
+
+    /// Invalidates the inputs that `event` concerns, if any.
+    fn take_in(&mut self, event: &Event, compilation: &mut Compilation) -> Option<Progress> {
+        let progress = match event.kind {
+            EventKind::Access(AccessKind::Close(AccessMode::Write))
+            | EventKind::Modify(ModifyKind::Name(RenameMode::To)) => Progress::Finished,
+            // Each half of a rename has had an event of its own.
+            EventKind::Access(_) | EventKind::Modify(ModifyKind::Name(RenameMode::Both)) => return None,
+            // Editors set the mode and times of a file that they have just saved.
+            EventKind::Modify(ModifyKind::Metadata(_)) if cfg!(target_os = "linux") && !compilation.lacks_a_file() => {
+                return None;
+            }
+            _ => Progress::Begun,
+        };
+        if matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))) {
+            // A folder of the same name would be another folder, which needs its own watch.
+            event
+                .paths
+                .iter()
+                .filter(|&path| self.folders.remove(path))
+                .for_each(|path| _ = self.watcher.unwatch(path));
+        }
+        let is_named =
+            |input: &&Input| event.need_rescan() || event.paths.iter().any(|path| input.path.starts_with(path));
+        let named = self.inputs.iter().filter(is_named).inspect(|input| compilation.invalidate(&input.reader));
+        (named.count() > 0).then_some(progress)
+    }
+}
