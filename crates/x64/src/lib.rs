@@ -9,6 +9,7 @@ mod direct;
 mod emitter;
 mod frame;
 mod lir;
+mod optimize;
 mod routines;
 mod select;
 mod text;
@@ -46,6 +47,7 @@ pub struct Compiler {
     assembler: Assembler,
     stubs: Stubs,
     direct: direct::Scratch,
+    optimize: optimize::Scratch,
 }
 
 impl Compiler {
@@ -55,12 +57,18 @@ impl Compiler {
             assembler: Assembler::new(options.origins || options.debug),
             stubs: Stubs::default(),
             direct: direct::Scratch::default(),
+            optimize: optimize::Scratch::default(),
         }
     }
 
     /// `function` is not in SSA form.
     pub fn compile(&mut self, function: &Function) -> Code {
-        direct::compile(Emitter::new(function, &self.settings, &mut self.assembler, &mut self.stubs), &mut self.direct);
+        let Self { settings, assembler, stubs, direct, optimize } = self;
+        let is_optimized = settings.options.optimize
+            && optimize::compile(Emitter::new(function, settings, assembler, stubs), optimize).is_ok();
+        if !is_optimized {
+            direct::compile(Emitter::new(function, settings, assembler, stubs), direct);
+        }
 
         let mut code = self.assembler.code.clone();
         code.params = function.vars.rows[..function.params.len()].iter().map(|param| param.ty).collect();

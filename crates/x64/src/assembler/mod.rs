@@ -4,6 +4,7 @@
 
 mod encode;
 mod pool;
+mod shorten;
 #[cfg(test)]
 mod tests;
 
@@ -84,6 +85,7 @@ impl Assembler {
         (code.frame, code.alignment_log) = Default::default();
         self.labels.reset(label_count as usize, UNBOUND);
         self.jumps.clear();
+        self.shortens_later = false;
         self.listing.lines.clear();
         self.listing.pool.clear();
     }
@@ -119,6 +121,9 @@ impl Assembler {
 
     /// Fills in the jumps and tables. All their labels are bound by now.
     pub fn finish(&mut self) {
+        if self.shortens_later {
+            self.shorten();
+        }
         for jump in &self.jumps {
             let (distance, end) = (self.labels[jump.label].wrapping_sub(jump.end), jump.end as usize);
             if jump.length == 2 {

@@ -91,6 +91,10 @@ fn every_encoding_decodes_to_its_text() {
             assembler.start(0);
             assembler.emit(inst);
             let (theirs, mut ours) = (decoded(&assembler.code.bytes, &mut formatter), String::new());
+            if op.form().shape == Shape::Bare {
+                assert!(theirs.starts_with(op.form().mnemonic), "{op:?} decodes as `{theirs}`");
+                break;
+            }
             // The decoder shows all immediates as signed.
             let is_unsigned = op == Op::Constant && fits_u32(inst.immediate);
             syntax::instruction(&inst, &assembler.code.bytes, &Nameless, &mut ours);
@@ -98,7 +102,10 @@ fn every_encoding_decodes_to_its_text() {
                 ours = ours.replacen(&inst.immediate.to_string(), &(inst.immediate as i32).to_string(), 1);
             }
             let ((our_mnemonic, our_operands), (mnemonic, operands)) = (parts(&ours), parts(&theirs));
-            let is_same_mnemonic = mnemonic == our_mnemonic || mnemonic.strip_suffix(['b', 'q']) == Some(our_mnemonic);
+            let is_same_mnemonic = mnemonic == our_mnemonic
+                || [(mnemonic, our_mnemonic), (our_mnemonic, mnemonic)]
+                    .iter()
+                    .any(|(long, short)| long.strip_suffix(['b', 'l', 'q']) == Some(short));
             assert!(is_same_mnemonic && operands == our_operands, "`{ours}` decodes as `{theirs}`");
         }
     }

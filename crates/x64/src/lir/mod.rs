@@ -134,6 +134,12 @@ impl Rm {
         Self::Mem(Mem { base, index, shift, offset })
     }
 
+    /// Whether this is memory whose address involves `reg`.
+    #[inline]
+    pub fn names(self, reg: Reg) -> bool {
+        matches!(self, Self::Mem(mem) if mem.base == reg || mem.index == reg)
+    }
+
     /// The memory `bytes` further on.
     #[inline]
     pub const fn plus(self, bytes: i32) -> Self {

@@ -197,6 +197,8 @@ operations! {
     RepeatStore    = "rep stosb" Fixed,          0xf3aa Bare,          Absent Unused Unused;
 
     Label          = "label"     Fixed,          0      Pseudo,        Absent Unused Unused;
+    /// Instructions that do nothing, before a loop.
+    Padding        = "padding"   Fixed,          0      Pseudo,        Absent Unused Unused;
     /// Stores the site of the instruction's origin, if it has one, for a stop within the next call.
     Blame          = "blame"     Fixed,          0      Pseudo,        Absent Unused Unused;
     /// This and `Fail` stop the program with the code in the immediate.
@@ -236,6 +238,11 @@ impl Op {
     #[inline]
     pub const fn shifts_by_cl(self) -> bool {
         matches!(self, Self::ShiftLeftByCl | Self::ShiftRightByCl | Self::ShiftSignedByCl)
+    }
+
+    #[inline]
+    pub const fn is_extension(self) -> bool {
+        self as u8 >= Self::ZeroExtendByte as u8 && self as u8 <= Self::SignExtendLong as u8
     }
 
     /// The width of a general register as the `rm` of an instruction of this size.

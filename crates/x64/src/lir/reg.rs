@@ -42,6 +42,22 @@ impl Reg {
         self.0 & Self::FLOAT_BIT != 0
     }
 
+    /// The virtual register with this index.
+    #[inline(always)]
+    pub const fn numbered(index: usize, is_float: bool) -> Self {
+        Self(((index + 1) * Self::PHYSICAL_COUNT) as u32 + if is_float { Self::FLOAT_BIT } else { 0 })
+    }
+
+    #[inline(always)]
+    pub const fn is_virtual(self) -> bool {
+        self.0 as usize >= Self::PHYSICAL_COUNT
+    }
+
+    #[inline(always)]
+    pub const fn index(self) -> usize {
+        self.0 as usize / Self::PHYSICAL_COUNT - 1
+    }
+
     /// A physical register's number within its class.
     #[inline(always)]
     pub const fn number(self) -> u8 {

@@ -4,13 +4,13 @@ mod bytes;
 mod export;
 mod start;
 
-use cerune_base::{Symbol, Target};
+use cerune_base::{FuncId, Symbol, Target};
 use cerune_link::{Code, Referent, Routine};
 use cerune_pir::Image;
 
 use crate::abi::INCOMING_OFFSET;
 use crate::assembler::{Assembler, Listing};
-use crate::emitter::BLAMED;
+use crate::emitter::{BLAMED, STACK_LIMIT};
 use crate::lir::*;
 
 /// A failing check passes its node within its function, shifted left by this, and its stop code.
@@ -60,8 +60,8 @@ impl Routines {
                 all.add(name, true, |assembler| export::adapter(assembler, target, function.id, &code.params));
             }
         }
-        all.add(names.stop, false, |code| code.emit(jump_to(Referent::Function(image.stop))));
-        all.add(names.fail, false, |code| fail(code, Referent::Function(image.stop)));
+        all.add(names.stop, false, |code| stop(code, image.stop));
+        all.add(names.fail, false, |code| fail(code, image.stop));
         all.add(names.move_bytes, false, bytes::move_bytes);
         all.add(names.fill_bytes, false, bytes::fill_bytes);
         if target == Target::Linux {
@@ -93,14 +93,22 @@ fn jump_to(target: Referent) -> Inst {
     Inst::unary(Op::Jump, Size::Long, Rm::Symbol(target, 0))
 }
 
-fn fail(code: &mut Assembler, stop: Referent) {
+/// Lifts the stack limit, so that the runtime can report even an overflow.
+fn stop(code: &mut Assembler, runtime: FuncId) {
+    code.emit_all(&[
+        Inst::immediate(Op::StoreImmediate, Size::Quad, STACK_LIMIT, 0),
+        jump_to(Referent::Function(runtime)),
+    ]);
+}
+
+fn fail(code: &mut Assembler, runtime: FuncId) {
     code.emit_all(&[
         Inst::copy(RAX, RDI),
         Inst::immediate(Op::ShiftRight, Size::Quad, RAX, STOP_CODE_BITS),
         Inst::new(Op::AddTo, Size::Long, RAX, BLAMED),
         Inst::immediate(Op::AndImmediate, Size::Long, RDI, (1 << STOP_CODE_BITS) - 1),
-        jump_to(stop),
     ]);
+    stop(code, runtime);
 }
 
 /// A C function of a Linux system call's number and up to six arguments.

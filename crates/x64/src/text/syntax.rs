@@ -34,6 +34,10 @@ pub fn number(value: impl Into<i64>, out: &mut String) {
 /// Appends `inst`, whose encoding is `bytes`.
 pub fn instruction(inst: &Inst, bytes: &[u8], naming: &impl Naming, out: &mut String) {
     let (form, size) = (inst.op.form(), operand_size(inst));
+    if inst.op == Op::Padding {
+        let bytes = Vec::from_iter(bytes.iter().map(|byte| format!("{byte:#04x}")));
+        return out.extend([".byte ", &bytes.join(","), " # nop"]);
+    }
     if form.shape == Shape::Pseudo {
         operand(inst, naming, out);
         return out.push(':');

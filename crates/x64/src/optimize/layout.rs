@@ -1,0 +1,195 @@
+//! Orders the blocks, and writes them out with the jumps that the order leaves.
+//!
+//! Blocks keep the order of the graph, in which loops lie together, but cold ones go to the end. A jump to a short
+//! block becomes a copy of it. So each arm of an interpreter's loop ends in its own dispatch, which predicts better.
+
+use cerune_base::Table;
+use cerune_pir::BlockId;
+
+use super::graph::{Exit, Graph};
+use super::wrap::needs_frame;
+use crate::abi::CALLEE_SAVED;
+use crate::emitter::Emitter;
+use crate::lir::*;
+
+/// The most instructions in a block that is copied in place of a jump to it, and in one that leads to a jump table.
+const COPIED_ITEMS: usize = 4;
+const COPIED_DISPATCH_ITEMS: usize = 16;
+const COPIED_DISPATCH_ARMS: usize = 256;
+/// How many jumps in a row are followed, through empty blocks or by copying.
+const MOST_HOPS: u32 = 4;
+
+#[derive(Default)]
+pub struct Layout {
+    order: Vec<(usize, BlockId)>,
+    is_reached: Table<BlockId, bool>,
+    pending: Vec<BlockId>,
+}
+
+impl Layout {
+    pub fn emit(&mut self, graph: &mut Graph, emitter: &mut Emitter<'_>, frame_size: u64, saved: RegSet) {
+        let is_leaf = frame_size == 0 && !needs_frame(&graph.items);
+        let touches_saved = |inst: Inst| CALLEE_SAVED.iter().any(|reg| inst.mentions(reg));
+        let mut early_items =
+            graph.blocks.rows.iter().filter(|block| block.is_early).map(|block| &graph.items[block.items.clone()]);
+        if early_items.any(|items| needs_frame(items) || items.iter().any(|item| touches_saved(item.inst))) {
+            graph.blocks.rows.iter_mut().for_each(|block| block.is_early = false);
+        }
+        self.skip_empty_blocks(graph);
+        self.choose_order(graph);
+        let pool = &mut emitter.assembler.listing.pool;
+        pool.targets.iter_mut().zip(&graph.targets).for_each(|(label, &block)| *label = block.into());
+        emitter.assembler.code.alignment_log = 4;
+
+        let (mut has_frame, mut loop_end) = (false, None);
+        for (row, &(_, block)) in self.order.iter().enumerate() {
+            let mut is_labelled = false;
+            if !has_frame && !is_leaf && !graph.blocks[block].is_early {
+                emitter.assembler.emit(Inst::label(block));
+                emitter.prologue(frame_size, saved);
+                (has_frame, is_labelled) = (true, true);
+            }
+            if let Some(last) = self.hot_loop_from(graph, row).filter(|_| loop_end.is_none()) {
+                let label = emitter.assembler.new_label();
+                emitter.assembler.align_loop(label);
+                loop_end = Some((last, label));
+            }
+            if !is_labelled {
+                emitter.assembler.emit(Inst::label(block));
+            }
+            let next = self.order.get(row + 1).map_or(BlockId::NONE, |next| next.1);
+            emit_block(graph, emitter, block, next, has_frame);
+            if let Some((_, label)) = loop_end.take_if(|(last, _)| *last == row) {
+                emitter.assembler.emit(Inst::label(label));
+            }
+        }
+        if !has_frame {
+            emitter.assembler.code.frame.setup = emitter.assembler.offset();
+            emitter.assembler.code.frame.ready = emitter.assembler.offset();
+        }
+    }
+
+    /// Leads jumps past empty blocks, and finds the blocks that are still reached.
+    fn skip_empty_blocks(&mut self, graph: &mut Graph) {
+        self.is_reached.reset(graph.blocks.len(), false);
+        self.is_reached[graph.entry()] = true;
+        self.pending.push(graph.entry());
+        while let Some(block) = self.pending.pop() {
+            let (mut exit, hops) =
+                (graph.blocks[block].exit.clone(), if graph.blocks[block].is_early { 0 } else { MOST_HOPS });
+            exit.retarget(&mut graph.targets, |first| {
+                let target = (0..hops).fold(first, |target, _| match graph.blocks[target].exit {
+                    Exit::Jump(next) if graph.blocks[target].items.is_empty() => next,
+                    _ => target,
+                });
+                if !std::mem::replace(&mut self.is_reached[target], true) {
+                    self.pending.push(target);
+                }
+                target
+            });
+            graph.blocks[block].exit = exit;
+        }
+    }
+
+    fn choose_order(&mut self, graph: &Graph) {
+        // Each block's rank leaves room for one before it and one after it, and the sections follow each other.
+        let (cfg, section) = (&graph.cfg, 3 * graph.blocks.len());
+        let rank = |block: BlockId| {
+            let own = &graph.blocks[block];
+            3 * cfg.position(block) + 1 + section * if own.is_early { 0 } else { 2 + usize::from(own.is_cold) }
+        };
+        self.order.clear();
+        self.order.extend(cfg.order().iter().map(|&block| (rank(block), block)));
+        for &[block, from, to] in &graph.edge_blocks {
+            let (own, is_backward) = (&graph.blocks[block], cfg.position(to) <= cfg.position(from));
+            let rank = if matches!(graph.blocks[from].exit, Exit::Jump(_)) {
+                rank(from) + 1
+            } else if cfg.predecessors(to).len() == 1 || (is_backward && !own.is_cold) {
+                rank(to) - 1
+            } else if cfg.position(to) == cfg.position(from) + 1 && !own.is_cold {
+                rank(from) + 1
+            } else {
+                4 * section
+            };
+            self.order.push((rank, block));
+        }
+        // The block at which the frame is set up comes first among those that have one.
+        let mut first_framed = BlockId::NONE;
+        for early in graph.blocks.rows.iter().filter(|block| block.is_early) {
+            early.exit.each_target(&graph.targets, |next| {
+                first_framed = if graph.blocks[next].is_early { first_framed } else { next }
+            });
+        }
+        self.order.iter_mut().filter(|(_, block)| *block == first_framed).for_each(|(rank, _)| *rank = section);
+        self.order.retain(|&(_, block)| self.is_reached[block]);
+        self.order.sort_unstable();
+    }
+
+    /// If an innermost loop starts at this row of the order, the row of the last jump back to it.
+    fn hot_loop_from(&self, graph: &Graph, row: usize) -> Option<usize> {
+        let (cfg, block) = (&graph.cfg, self.order[row].1);
+        let found = cfg.is_reachable(block).then(|| cfg.innermost_loop(block)).flatten()?;
+        let is_within = |block| !cfg.is_reachable(block) || cfg.loop_contains(found, block);
+        let is_first = self.order[..row]
+            .iter()
+            .rev()
+            .find(|before| cfg.is_reachable(before.1))
+            .is_none_or(|before| !is_within(before.1));
+        let is_hot = cfg.loops()[found].is_innermost && !graph.blocks[block].is_cold;
+        (is_first && is_hot).then(|| row + self.order[row..].iter().take_while(|next| is_within(next.1)).count() - 1)
+    }
+}
+
+fn leads_to_table(graph: &Graph, block: BlockId) -> bool {
+    let is_table =
+        |block: BlockId| matches!(&graph.blocks[block].exit, Exit::Table(rows) if rows.len() <= COPIED_DISPATCH_ARMS);
+    let own = &graph.blocks[block];
+    own.items.len() <= COPIED_DISPATCH_ITEMS
+        && (is_table(block)
+            || matches!(own.exit, Exit::Branch(_, then, otherwise) if is_table(then) || is_table(otherwise)))
+}
+
+fn is_worth_copying(graph: &Graph, block: BlockId) -> bool {
+    let is_in_loop = graph.cfg.is_reachable(block) && graph.cfg.loop_depth(block) > 0;
+    let is_short =
+        graph.items_of(block).len() <= COPIED_ITEMS && !graph.items_of(block).iter().any(|item| item.inst.may_call());
+    is_short || (is_in_loop && leads_to_table(graph, block))
+}
+
+fn emit_block(graph: &Graph, emitter: &mut Emitter<'_>, mut block: BlockId, next: BlockId, has_frame: bool) {
+    let is_cold = graph.blocks[block].is_cold;
+    for hop in 0.. {
+        for item in graph.items_of(block) {
+            emitter.assembler.origin = item.origin;
+            match item.inst.op {
+                Op::Release | Op::Unshare => emitter.counted(item.inst, item.live),
+                Op::Return if !has_frame => emitter.assembler.emit(Inst::bare(Op::Ret)),
+                _ => emitter.emit(item.inst),
+            }
+        }
+        emitter.assembler.origin = graph.blocks[block].exit_origin;
+        let (target, may_copy) = match graph.blocks[block].exit {
+            Exit::Leave | Exit::Table(_) => return,
+            Exit::Jump(target) => (target, true),
+            Exit::Branch(condition, then, otherwise) => {
+                let is_table = |block: BlockId| matches!(graph.blocks[block].exit, Exit::Table(_));
+                let rank = |block| (block == next, is_table(block), -graph.blocks[block].frequency);
+                let (condition, taken, other) = if rank(then) > rank(otherwise) {
+                    (condition.negated(), otherwise, then)
+                } else {
+                    (condition, then, otherwise)
+                };
+                emitter.assembler.emit(Inst::jump_if(condition, taken));
+                (other, is_table(other))
+            }
+        };
+        if target == next {
+            return;
+        }
+        if !may_copy || hop == MOST_HOPS || is_cold || graph.blocks[block].is_early || !is_worth_copying(graph, target)
+        {
+            return emitter.assembler.emit(Inst::jump(target));
+        }
+        block = target;
+    }
+}
