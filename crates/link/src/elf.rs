@@ -9,7 +9,9 @@ use object::{LittleEndian, elf};
 
 use crate::{Error, Layout, Module, Place, Section};
 
-const BASE_ADDRESS: u64 = 0x40_0000;
+/// Where the operating system starts an executable.
+pub const ENTRY: &str = "_start";
+pub(crate) const BASE_ADDRESS: u64 = 0x40_0000;
 const SEGMENT_COUNT: u32 = 4;
 /// The loaded sections, in the order of the file.
 const LOADED: [Section; 4] = [Section::Constants, Section::Text, Section::Data, Section::Zeros];
@@ -183,7 +185,7 @@ impl<'a> Executable<'a> {
     }
 }
 
-fn push_name(table: &mut Vec<u8>, name: &str) -> u32 {
+pub(crate) fn push_name(table: &mut Vec<u8>, name: &str) -> u32 {
     let offset = table.len() as u32;
     table.extend_from_slice(name.as_bytes());
     table.push(0);

@@ -4,9 +4,11 @@
 //! whole seam, and nothing here decodes an instruction. [`Layout`] gives everything a place, and a writer for each
 //! file format does the rest.
 
+pub mod archive;
 mod code;
 pub mod elf;
 mod layout;
+pub mod mixed;
 pub mod pe;
 pub mod relocatable;
 pub mod unwind;
@@ -77,6 +79,10 @@ pub fn origin_symbol(number: u32, piece: usize, index: usize) -> String {
     format!("cerune_origin_n{number}_f{piece}_{index}")
 }
 
+fn words(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
+    words.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
     Undefined(Symbol),
@@ -85,14 +91,27 @@ pub enum Error {
     TooLarge,
     /// The file format cannot hold the program, for this reason.
     Format(String),
+    /// An input is valid, but for this reason is beyond our linker.
+    Unsupported {
+        file: String,
+        what: String,
+    },
+    Damaged {
+        file: String,
+        cause: String,
+    },
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Undefined(name) => write!(f, "nothing defines the function `{name}`"),
-            Self::Duplicate(name) => write!(f, "the function `{name}` is defined twice"),
+            Self::Undefined(name) => write!(f, "nothing defines `{name}`; name the file or the `-l` library that does"),
+            Self::Duplicate(name) => write!(f, "`{name}` is defined twice"),
             Self::TooLarge => f.write_str("the program's code and constants pass the limit of 2 GiB"),
+            Self::Unsupported { file, what } => {
+                write!(f, "our linker cannot link {file}: {what}; `--linker CC` hands the link to a C compiler")
+            }
+            Self::Damaged { file, cause } => write!(f, "{file} is damaged: {cause}"),
             Self::Format(reason) => write!(f, "cannot write the file: {reason}"),
         }
     }

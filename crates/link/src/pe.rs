@@ -5,7 +5,7 @@ use object::pe;
 use object::write::pe::{NtHeaders, SectionRange, Writer};
 
 use crate::unwind::Unwind;
-use crate::{Error, Layout, Module, Place, Referent, Section};
+use crate::{Error, Layout, Module, Place, Referent, Section, words};
 
 const EXECUTABLE_BASE: u64 = 0x1_4000_0000;
 const LIBRARY_BASE: u64 = 0x1_8000_0000;
@@ -146,10 +146,6 @@ fn headers(address_of_entry_point: u32) -> NtHeaders {
         size_of_heap_reserve: 1 << 20,
         size_of_heap_commit: 1 << 12,
     }
-}
-
-fn words(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
-    words.into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
 /// Adds `name` to `strings`, which lie at `at`, and gives its address. Each starts at an even one.

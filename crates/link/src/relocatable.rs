@@ -65,7 +65,7 @@ fn add_unwind_data(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId) -
     Ok(())
 }
 
-fn flags(kind: object::RelocationKind, size: u8) -> RelocationFlags {
+pub(crate) fn flags(kind: object::RelocationKind, size: u8) -> RelocationFlags {
     RelocationFlags::Generic { kind, encoding: RelocationEncoding::Generic, size }
 }
 
@@ -105,12 +105,12 @@ fn add_symbols(file: &mut Object<'_>, layout: &Layout<'_>, piece: usize, section
     }
 }
 
-fn import(file: &mut Object<'_>, name: &str) -> SymbolId {
+pub(crate) fn import(file: &mut Object<'_>, name: &str) -> SymbolId {
     let undefined = symbol(name.into(), SymbolKind::Text, SymbolSection::Undefined);
     file.add_symbol(Symbol { scope: SymbolScope::Dynamic, ..undefined })
 }
 
-fn symbol(name: String, kind: SymbolKind, section: SymbolSection) -> Symbol {
+pub(crate) fn symbol(name: String, kind: SymbolKind, section: SymbolSection) -> Symbol {
     let (name, scope) = (name.into_bytes(), SymbolScope::Compilation);
     Symbol { name, value: 0, size: 0, kind, scope, weak: false, section, flags: SymbolFlags::None }
 }

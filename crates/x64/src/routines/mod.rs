@@ -36,7 +36,7 @@ impl Names {
 }
 
 /// Where the operating system starts an executable.
-pub const PROCESS_ENTRY: &str = "_start";
+pub const PROCESS_ENTRY: &str = cerune_link::elf::ENTRY;
 
 #[derive(Default)]
 pub struct Routines {
