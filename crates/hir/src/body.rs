@@ -252,7 +252,34 @@ pub enum Pattern {
     String(ValueId),
 }
 
+impl Node {
+    /// Whether this is a place, or a part of a temporary.
+    #[inline]
+    pub const fn is_path(self) -> bool {
+        matches!(self, Self::Local(_) | Self::Field { .. } | Self::Index { .. })
+    }
+}
+
 impl Body {
+    /// The local at which a place starts; `None` for any other node.
+    pub fn root_local(&self, mut node: NodeId) -> Option<LocalId> {
+        loop {
+            match self.nodes[node] {
+                Node::Local(local) => return Some(local),
+                Node::Field { base, .. } | Node::Index { base, .. } => node = base,
+                _ => return None,
+            }
+        }
+    }
+
+    /// The two values that an `assert` of this condition shows when it fails.
+    pub fn asserted_sides(&self, condition: NodeId) -> Option<[NodeId; 2]> {
+        match self.nodes[condition] {
+            Node::Compare { op: CompareOp::Eq, lhs, rhs } => Some([lhs, rhs]),
+            _ => None,
+        }
+    }
+
     /// Visits the children of `node` in source order.
     pub fn each_child(&self, node: NodeId, mut visit: impl FnMut(NodeId)) {
         let mut all = |nodes: &[NodeId]| nodes.iter().filter_map(|node| node.get()).for_each(&mut visit);

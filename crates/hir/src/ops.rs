@@ -130,3 +130,10 @@ named_enum! {
         SiteTable = "site_table",
     }
 }
+
+impl Raw {
+    /// Whether it takes over this argument, as a function does an owned one.
+    pub const fn keeps(self, argument: usize) -> bool {
+        matches!((self, argument), (Self::Store, 1) | (Self::PutElement, 2))
+    }
+}

@@ -103,6 +103,19 @@ impl Default for Function {
 }
 
 impl Function {
+    /// Empties a worker's scratch function for its next job, keeping the storage.
+    pub(crate) fn reset(&mut self, id: FuncId) {
+        (self.id, self.result, self.block_count) = (id, Local::NONE, 0);
+        self.locals.clear();
+        self.insts.clear();
+        self.origins.clear();
+        self.parts.clear();
+        self.scalars.clear();
+        self.operands.clear();
+        self.switches.clear();
+        self.assumed_modes.clear();
+    }
+
     #[inline]
     pub fn scalar(&mut self, ty: TypeId, bits: Bits) -> Operand {
         let small = if ty == TypeId::I64 { Operand::small(bits.get() as i64) } else { None };

@@ -3,14 +3,22 @@
 //! Invariant: a tracked local, and each tracked field of it, holds a value exactly while some later use may read it.
 //! Its last use moves it if it can; in every other case a [`Release`] says where it dies. So a dead holder never
 //! causes a duplication, an assignment finds its local or field empty, and the end of a scope has nothing to do.
+//! Only a path that is bound to stop releases less.
+//!
+//! Cost: one look at each node of a body that has nothing to track. Otherwise one walk for each enclosing loop, and
+//! a copy of the live set at each fork.
 
+mod cells;
+mod demand;
+mod liveness;
 mod modes;
+mod stability;
 
-use cerune_base::{FuncId, NodeId};
+use cerune_base::{FuncId, Id, NodeId, Table};
 
 pub use modes::{Modes, ParamModes};
 
-use crate::{LocalId, Program};
+use crate::{Body, LocalId, Node, Program};
 
 /// Which values the consumer of the analysis counts.
 #[derive(Clone, Copy)]
@@ -23,9 +31,10 @@ pub enum Policy<'a> {
 }
 
 /// How a `Local`, `Field` or `Index` node that is no scalar gets its value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Access {
     /// The place stays as it is until the parent is done, which may read it where it lies, or copy it to keep it.
+    #[default]
     Read,
     /// It must be copied now, even if the parent only reads it.
     Copy,
@@ -36,13 +45,13 @@ pub enum Access {
 /// When, relative to a node, something dies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Moment {
-    /// On the way into it: for the root, the body of a branch, loop or arm (once its bindings are made), a guard, the
-    /// right side of `&&` and `||`, and the message of an `assert`.
+    /// On the way into it: for the root, the body of a branch, loop or arm (once its bindings are made and its guard
+    /// has passed), and the right side of `&&` and `||`.
     Before,
     /// Once it is done and has its value: for any node.
     After,
-    /// On the way past it: for the body of an `if` or loop whose test fails, that of an arm whose guard fails, the
-    /// right side of `&&` and `||`, and the message of an `assert` that holds. For a `Try`, as it returns.
+    /// On the way past it: for the body of an `if` or loop whose test fails, that of an arm whose guard fails, and
+    /// the right side of `&&` and `||`. For a `Try`, as it returns.
     Skipped,
 }
 
@@ -55,27 +64,145 @@ pub struct Release<'a> {
 
 /// The analysis of one body. It can be reused for the next.
 #[derive(Default)]
-pub struct Moves {}
+pub struct Moves {
+    /// Empty until a node has something to note.
+    notes: Table<NodeId, Note>,
+    node_count: usize,
+    roles: Table<LocalId, Role>,
+    /// By node and moment.
+    releases: Vec<ReleaseRow>,
+    release_fields: Vec<u32>,
+    /// For each node, a bit for each local, modulo 64, that it passes with `&`. Empty if the body passes none.
+    exposures: Table<NodeId, u64>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Note {
+    access: Access,
+    /// A bit for each [`Moment`] with releases, and the three below.
+    flags: u8,
+}
+
+const TAKES_SUBJECT: u8 = 1 << 3;
+const LATE_BASE: u8 = 1 << 4;
+const FINDS_EMPTY: u8 = 1 << 5;
+
+#[derive(Clone, Copy, Default)]
+struct Role {
+    is_view: bool,
+    is_exposed: bool,
+}
+
+struct ReleaseRow {
+    at: (NodeId, Moment),
+    local: LocalId,
+    fields: std::ops::Range<usize>,
+}
 
 impl Moves {
-    pub fn analyze(&mut self, _program: &dyn Program, _func: FuncId, _policy: Policy) {}
+    pub fn analyze(&mut self, program: &dyn Program, func: FuncId, policy: Policy) {
+        let (body, pool) = (program.body(func), program.pool());
+        self.notes.clear();
+        self.node_count = body.nodes.len();
+        self.roles.reset(body.locals.len(), Role::default());
+        self.releases.clear();
+        self.release_fields.clear();
+        self.exposures.clear();
 
-    pub fn access(&self, _node: NodeId) -> Access {
-        Access::Read
+        let cells = cells::Cells::new(pool, matches!(policy, Policy::Owning { all_aggregates: true }));
+        let params = &program.signature(func).params;
+        if let Policy::Borrowing(modes) = policy
+            && params.iter().any(|param| !param.ty.is_scalar())
+        {
+            let owned = modes.of(program, func);
+            for (index, param) in params.iter().enumerate().filter(|(_, param)| !param.is_inout) {
+                let holds = param.ty.is_scalar() || (owned.is_owned(index) && pool.is_counted(param.ty));
+                self.roles[LocalId::new(index)].is_view = !holds;
+            }
+        }
+        stability::settle(self, program, body, policy);
+        if body.locals.iter().any(|(id, local)| cells.is_tracked(local.ty) && !self.is_view(id)) {
+            liveness::walk(self, program, func, policy, cells);
+            self.releases.sort_by_key(|row| row.at);
+        }
     }
 
-    pub fn releases(&self, _node: NodeId, _moment: Moment) -> impl Iterator<Item = Release<'_>> {
-        std::iter::empty()
+    #[inline]
+    pub fn access(&self, node: NodeId) -> Access {
+        self.notes.get(node).map_or(Access::Read, |note| note.access)
+    }
+
+    #[inline]
+    pub fn has_releases(&self, node: NodeId, moment: Moment) -> bool {
+        self.has_flag(node, 1 << moment as u8)
+    }
+
+    pub fn releases(&self, node: NodeId, moment: Moment) -> impl Iterator<Item = Release<'_>> {
+        let rows = if self.has_releases(node, moment) { &self.releases[..] } else { &[] };
+        rows[rows.partition_point(|row| row.at < (node, moment))..]
+            .iter()
+            .take_while(move |row| row.at == (node, moment))
+            .map(|row| Release { local: row.local, fields: &self.release_fields[row.fields.clone()] })
     }
 
     /// Whether the arm with this body takes the subject, a place, apart: it moves what it binds, and releases the rest.
-    pub fn takes_subject(&self, _arm_body: NodeId) -> bool {
-        false
+    pub fn takes_subject(&self, arm_body: NodeId) -> bool {
+        self.has_flag(arm_body, TAKES_SUBJECT)
     }
 
     /// Whether this `..base`, a place, is read only after the listed fields are evaluated. Then only the other fields
     /// are there to copy, or to move if that is its [`Access`].
-    pub fn is_late_base(&self, _base: NodeId) -> bool {
-        false
+    pub fn is_late_base(&self, base: NodeId) -> bool {
+        self.has_flag(base, LATE_BASE)
+    }
+
+    /// Whether the old value of the place that this `Assign` writes has been moved or released already.
+    pub fn finds_empty(&self, assign: NodeId) -> bool {
+        self.has_flag(assign, FINDS_EMPTY)
+    }
+
+    /// Whether this parameter or binding stands for a value that something else holds.
+    #[inline]
+    pub fn is_view(&self, local: LocalId) -> bool {
+        self.roles[local].is_view
+    }
+
+    /// Whether the body passes this local, or a part of it, with `&`. If it is a scalar, its value is to be taken as
+    /// soon as it is evaluated.
+    #[inline]
+    pub fn is_exposed(&self, local: LocalId) -> bool {
+        self.roles[local].is_exposed
+    }
+
+    /// False only if evaluating `expression` cannot change `local`.
+    #[inline]
+    pub fn may_change(&self, expression: NodeId, local: LocalId) -> bool {
+        self.exposures.get(expression).is_some_and(|bits| bits >> (local.0 % 64) & 1 != 0)
+    }
+
+    #[inline]
+    fn has_flag(&self, node: NodeId, flag: u8) -> bool {
+        self.notes.get(node).is_some_and(|note| note.flags & flag != 0)
+    }
+
+    fn note(&mut self, node: NodeId) -> &mut Note {
+        self.notes.rows.resize(self.node_count, Note::default());
+        &mut self.notes[node]
+    }
+
+    /// The local in which `node` is read, unless it is no place, or lies in a copy made on the way to it.
+    fn home(&self, body: &Body, mut node: NodeId) -> Option<LocalId> {
+        loop {
+            match body.nodes[node] {
+                Node::Local(local) => return Some(local),
+                Node::Field { base, .. } | Node::Index { base, .. } if self.access(base) == Access::Read => node = base,
+                _ => return None,
+            }
+        }
+    }
+
+    /// Whether the parent of `node` reads it where it lies.
+    pub fn is_read_in_place(&self, body: &Body, node: NodeId) -> bool {
+        body.nodes[node].is_path() && !body.types[node].is_scalar() && self.access(node) == Access::Read
     }
 }
