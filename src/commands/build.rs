@@ -45,7 +45,11 @@ fn build_exe(invocation: &Invocation) -> Done {
 }
 
 fn build(invocation: &Invocation, compilation: &Compilation, target: Target, output: &Path) -> Done {
-    save(compilation, output, &compilation.executable(native(invocation, target))?, FileMode::Executable)
+    let bytes = match target {
+        Target::Wasi => super::translate::emit(invocation, compilation, cerune_emit::wasm),
+        _ => compilation.executable(native(invocation, target))?,
+    };
+    save(compilation, output, &bytes, FileMode::Executable)
 }
 
 fn executable_name(entry: &Path, target: Target) -> PathBuf {

@@ -6,13 +6,14 @@ mod emit;
 mod format;
 mod run;
 mod test;
+mod translate;
 
 use std::path::PathBuf;
 
 use crate::cli::{Done, Subcommand, fail};
 
 const GROUPS: &[&[Subcommand]] =
-    &[run::COMMANDS, test::COMMANDS, format::COMMANDS, build::COMMANDS, emit::COMMANDS, about::COMMANDS];
+    &[run::COMMANDS, test::COMMANDS, format::COMMANDS, build::COMMANDS, emit::COMMANDS, translate::COMMANDS, about::COMMANDS];
 
 pub fn all() -> impl Iterator<Item = &'static Subcommand> {
     GROUPS.iter().copied().flatten()

@@ -1,0 +1,174 @@
+//! What every emitter needs to know about the whole program while it prints one function.
+
+use std::fmt::{self, Display};
+
+use cerune_base::{FuncId, Set, StopCode, Symbol};
+use cerune_pir::abi::{buffer, state};
+use cerune_pir::{DataId, Extern, Function, Inst, Origin, Program, Ty, Var};
+use rayon::prelude::*;
+
+use crate::Options;
+use crate::stack::{self, Guard};
+
+/// In place of a site: the stop is blamed on the one that the runtime's state already holds.
+pub const NO_SITE: i32 = -1;
+
+/// The function through which `rt:os` reaches Linux: a call's number, and up to six arguments.
+pub const SYSCALL: &str = "cerune_syscall";
+pub const SYSCALL_OPERANDS: usize = 7;
+
+/// QBE takes no longer name, and nobody reads one.
+const LONGEST_SYMBOL: usize = 64;
+const LONGEST_VARIABLE: usize = 40;
+
+pub struct Context<'a> {
+    pub program: &'a Program,
+    pub options: Options<'a>,
+    symbols: Vec<String>,
+    guards: Vec<Guard>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(program: &'a Program, options: Options<'a>) -> Self {
+        let symbol = |function: &Function| {
+            let mut symbol = program.image.symbol(function.id);
+            if symbol.len() > LONGEST_SYMBOL {
+                // What makes it unique is the number at its end.
+                let number = symbol.rfind('_').unwrap_or(symbol.len());
+                symbol.drain(LONGEST_SYMBOL - (symbol.len() - number)..number);
+            }
+            symbol
+        };
+        Self {
+            program,
+            options,
+            symbols: program.functions.iter().map(symbol).collect(),
+            guards: stack::guards(program),
+        }
+    }
+
+    pub fn symbol(&self, func: FuncId) -> &str {
+        &self.symbols[self.program.image.function_position(func)]
+    }
+
+    pub fn data_symbol(&self, data: DataId) -> impl Display + use<> {
+        let position = self.program.image.data_position(data);
+        fmt::from_fn(move |f| match data {
+            DataId::STATE => f.write_str("cerune_state"),
+            DataId::SITE_TABLE => f.write_str("cerune_sites"),
+            _ => write!(f, "cerune_data_{position}"),
+        })
+    }
+
+    /// The number of the node that a stop at `origin` is blamed on, or [`NO_SITE`].
+    pub fn site(&self, function: &Function, origin: Origin) -> i32 {
+        function.site(origin).map_or(NO_SITE, |node| self.program.image.numbering.number(node) as i32)
+    }
+
+    /// The site that an instruction must store in the runtime's state before it calls, if any.
+    pub fn blame(&self, function: &Function, index: usize) -> Option<i32> {
+        let blames = matches!(function.insts[index], Inst::Call { blames: true, .. });
+        blames.then(|| self.site(function, function.origins[index])).filter(|&site| site != NO_SITE)
+    }
+
+    pub fn guard(&self, func: FuncId) -> Guard {
+        self.guards[self.program.image.function_position(func)]
+    }
+
+    /// The site of a function's stack check.
+    pub fn stack_site(&self, func: FuncId) -> i32 {
+        let function = self.program.function(func);
+        function.stack_check.map_or(NO_SITE, |origin| self.site(function, origin))
+    }
+
+    /// The functions from outside, each name once, in order of first mention.
+    pub fn externs(&self) -> Vec<&'a Extern> {
+        let mut seen = Set::default();
+        let all = self.program.functions.iter().flat_map(|function| &function.externs);
+        all.filter(|callee| seen.insert(callee.name)).collect()
+    }
+
+    /// The `export fn`s, with their C names.
+    pub fn exports(&self) -> impl Iterator<Item = (Symbol, &'a Function)> + use<'a> {
+        let infos = self.program.image.functions.iter().zip(&self.program.functions);
+        infos.filter_map(|(info, function)| Some((info.export?, function)))
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = (&'a Function, &'a Inst)> + use<'a> {
+        self.program.functions.iter().flat_map(|function| function.insts.iter().map(move |inst| (function, inst)))
+    }
+
+    /// Appends hand-written support code, in which `$NAME` stands for a fact about the runtime or this program.
+    pub fn fill_in(&self, text: &mut String, template: &str) {
+        let image = &self.program.image;
+        let facts = [
+            ("$ARGUMENT_ROOM", stack::ARGUMENT_ROOM.to_string()),
+            ("$BLAMED", state::BLAMED.to_string()),
+            ("$ENTRY", image.entry.map_or("", |entry| self.symbol(entry)).to_owned()),
+            ("$INTEGER_OVERFLOW", (StopCode::IntegerOverflow as u8).to_string()),
+            ("$RESERVE", stack::RESERVE.to_string()),
+            ("$STACK_LIMIT", state::STACK_LIMIT.to_string()),
+            ("$STACK_OVERFLOW", (StopCode::StackOverflow as u8).to_string()),
+            ("$STACK_SIZE", self.options.stack_size.unwrap_or(stack::DEFAULT_SIZE).to_string()),
+            ("$STOP", self.symbol(image.stop).to_owned()),
+        ];
+        *text += &facts.iter().fold(template.to_owned(), |filled, (name, value)| filled.replace(name, value));
+    }
+
+    /// Prints all functions in parallel, and appends them in order.
+    pub fn print_functions(&self, text: &mut String, print: impl Fn(&Function, &mut String) + Sync) {
+        const BATCH: usize = 32;
+        let print_batch = |functions: &[Function]| {
+            let mut text = String::with_capacity(functions.iter().map(|function| function.insts.len() * 64).sum());
+            functions.iter().for_each(|function| print(function, &mut text));
+            text
+        };
+        let batches: Vec<String> = self.program.functions.par_chunks(BATCH).map(print_batch).collect();
+        text.reserve(batches.iter().map(String::len).sum::<usize>() + (1 << 16));
+        text.extend(batches);
+    }
+
+    /// The comment for instruction `index`, if comments are wanted and its origin is not `last`, which it becomes.
+    pub fn origin_comment(&self, function: &Function, index: usize, last: &mut Option<Origin>) -> Option<String> {
+        let (locate, origin) = (self.options.origins?, function.origins[index]);
+        (last.replace(origin) != Some(origin)).then(|| match function.node(origin) {
+            Ok(node) => {
+                let (number, (file, span)) = (self.program.image.numbering.number(node), locate(node));
+                let file = if file == 0 { String::new() } else { format!(" file={file}") };
+                format!("cerune-origin: #{number}{file} bytes {}..{}", span.start, span.end)
+            }
+            Err(why) => format!("cerune-origin: synthetic={why}"),
+        })
+    }
+}
+
+/// The source's name for a variable or slot, or `unnamed`. It needs a number to be unique.
+pub fn stem(name: Option<Symbol>, unnamed: &'static str) -> &'static str {
+    name.map_or(unnamed, |name| {
+        let name = name.as_str();
+        name.get(..LONGEST_VARIABLE).unwrap_or(name)
+    })
+}
+
+pub fn parameters(function: &Function) -> impl Iterator<Item = (Var, Ty)> + Clone {
+    function.vars.rows.iter().zip(0..function.params.len() as u32).map(|(var, number)| (Var(number), var.ty))
+}
+
+/// The items with `, ` between them.
+pub fn commas<T: Display>(items: impl Iterator<Item = T> + Clone) -> impl Display {
+    fmt::from_fn(move |f| {
+        items.clone().enumerate().try_for_each(|(at, item)| if at == 0 { item.fmt(f) } else { write!(f, ", {item}") })
+    })
+}
+
+// The support code finds the count at the start of a buffer.
+const _: () = assert!(buffer::COUNT == 0);
+
+/// The spelling for a signed, an unsigned or a floating type. A pointer is unsigned.
+pub fn by_kind(ty: Ty, [signed, unsigned, float]: [&'static str; 3]) -> &'static str {
+    match ty {
+        _ if ty.is_signed() => signed,
+        _ if ty.is_float() => float,
+        _ => unsigned,
+    }
+}

@@ -1,0 +1,176 @@
+//! WebAssembly for WASI preview 1, as text and as a binary module.
+//!
+//! One walk over each function feeds either form. Memory holds the stack of slots, which grows down toward address 0,
+//! then the static data, then the heap, which the runtime grows.
+//! Invariant: a pointer is an `i32`, and so is an integer of up to 32 bits, extended by its sign.
+
+mod binary;
+mod function;
+mod scopes;
+mod storage;
+mod text;
+
+use cerune_base::{FuncId, Map, Symbol, named_enum};
+use cerune_pir::{DataId, Extern, Function, Program, Ty};
+
+pub use self::binary::wasm;
+use self::scopes::Label;
+pub use self::text::wat;
+use crate::Options;
+use crate::context::{Context, parameters};
+
+const PAGE: u64 = 1 << 16;
+const DEFAULT_STACK_SIZE: u64 = 8 << 20;
+/// Addresses of slots stay positive as `i32`s, so that an overflow shows as a low one.
+const LARGEST_STACK: u64 = 1 << 30;
+/// The bottom of the stack, kept for the stop itself.
+const STACK_RESERVE: u64 = PAGE;
+
+/// The `extern fn` that stands for `memory.grow`.
+const MEMORY_GROW: &str = "cerune_memory_grow";
+/// What the names of WASI's functions start with. Any other `extern fn` is imported from `env`.
+const WASI_PREFIXES: [&str; 9] = ["args_", "clock_", "environ_", "fd_", "path_", "poll_", "proc_", "random_", "sched_"];
+
+named_enum! {
+    pub enum ValueType {
+        I32 = "i32",
+        I64 = "i64",
+        F32 = "f32",
+        F64 = "f64",
+    }
+}
+
+impl From<Ty> for ValueType {
+    fn from(ty: Ty) -> Self {
+        match ty {
+            Ty::I64 | Ty::U64 => Self::I64,
+            Ty::F32 => Self::F32,
+            Ty::F64 => Self::F64,
+            _ => Self::I32,
+        }
+    }
+}
+
+/// An instruction that has no type and no immediate that varies: its text and its bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Plain(&'static str, &'static [u8]);
+
+impl Plain {
+    const UNREACHABLE: Self = Self("unreachable", &[0x00]);
+    const IF: Self = Self("if", &[0x04, 0x40]);
+    const END: Self = Self("end", &[0x0B]);
+    const RETURN: Self = Self("return", &[0x0F]);
+    const DROP: Self = Self("drop", &[0x1A]);
+    const SELECT: Self = Self("select", &[0x1B]);
+    const GET_STACK: Self = Self("global.get $stack", &[0x23, 0]);
+    const SET_STACK: Self = Self("global.set $stack", &[0x24, 0]);
+    const MEMORY_GROW: Self = Self("memory.grow", &[0x40, 0]);
+    const MEMORY_COPY: Self = Self("memory.copy", &[0xFC, 10, 0, 0]);
+    const MEMORY_FILL: Self = Self("memory.fill", &[0xFC, 11, 0]);
+}
+
+/// With their opcodes.
+#[derive(Clone, Copy)]
+enum LocalAccess {
+    Get = 0x20,
+    Set = 0x21,
+    Tee = 0x22,
+}
+
+#[derive(Clone, Copy)]
+enum Callee {
+    Import(Symbol),
+    Defined(FuncId),
+}
+
+#[derive(Clone, Copy)]
+pub struct Local {
+    ty: ValueType,
+    /// Shown with the local's index after it.
+    name: &'static str,
+}
+
+/// Takes the code of one function, in either form.
+trait Sink {
+    /// `locals` starts with the parameters.
+    fn begin(&mut self, function: &Function, locals: &[Local]);
+    fn comment(&mut self, text: &str);
+    fn plain(&mut self, op: Plain);
+    /// `TYPE.NAME`.
+    fn numeric(&mut self, ty: ValueType, name: &str);
+    fn constant(&mut self, ty: ValueType, bits: i64);
+    /// `TYPE.NAME`, a load or store of `bytes` bytes.
+    fn memory(&mut self, ty: ValueType, name: &str, bytes: u32, offset: u32);
+    fn local(&mut self, access: LocalAccess, index: u32);
+    fn call(&mut self, callee: Callee);
+    fn open(&mut self, label: Label);
+    /// `depth` counts the scopes that lie within the label's.
+    fn branch(&mut self, is_conditional: bool, label: Label, depth: u32);
+    fn branch_table(&mut self, labels: &[(Label, u32)]);
+}
+
+/// All of a module but its code.
+struct Module<'a> {
+    context: Context<'a>,
+    imports: Vec<&'a Extern>,
+    import_indices: Map<Symbol, u32>,
+    stack_top: u64,
+    /// By position in the image.
+    addresses: Vec<u32>,
+    pages: u64,
+}
+
+impl<'a> Module<'a> {
+    fn new(program: &'a Program, options: Options<'a>) -> Self {
+        let context = Context::new(program, options);
+        let mut imports = context.externs();
+        imports.retain(|import| import.name.as_str() != MEMORY_GROW);
+        let import_indices = imports.iter().map(|import| import.name).zip(0..).collect();
+        let stack_size = options.stack_size.unwrap_or(DEFAULT_STACK_SIZE).min(LARGEST_STACK);
+        let stack_top = STACK_RESERVE + stack_size.next_multiple_of(16);
+        let (mut end, mut addresses) = (stack_top, Vec::new());
+        for data in &program.image.data {
+            addresses.push(end as u32);
+            end += u64::from(data.size).next_multiple_of(8);
+        }
+        Self { context, imports, import_indices, stack_top, addresses, pages: end.div_ceil(PAGE) }
+    }
+
+    fn address(&self, data: DataId) -> u32 {
+        self.addresses[self.context.program.image.data_position(data)]
+    }
+
+    /// What memory starts with, by address. Long runs of zeros are left out.
+    fn segments(&self) -> Vec<(u32, Vec<u8>)> {
+        const LONGEST_GAP: usize = 256;
+        let mut segments: Vec<(u32, Vec<u8>)> = Vec::new();
+        for (data, &address) in self.context.program.image.data.iter().zip(&self.addresses) {
+            let mut bytes = data.bytes.clone();
+            for &(offset, target) in &data.pointers {
+                let range = offset as usize..offset as usize + 4;
+                bytes.resize(bytes.len().max(range.end), 0);
+                bytes[range].copy_from_slice(&self.address(target).to_le_bytes());
+            }
+            match segments.last_mut() {
+                _ if bytes.is_empty() => {}
+                Some((start, earlier)) if address.wrapping_sub(*start) as usize <= earlier.len() + LONGEST_GAP => {
+                    earlier.resize(address.wrapping_sub(*start) as usize, 0);
+                    earlier.append(&mut bytes);
+                }
+                _ => segments.push((address, bytes)),
+            }
+        }
+        segments
+    }
+
+    /// The body of `_start`. The runtime asks WASI for the arguments itself.
+    fn start(&self, entry: FuncId, sink: &mut impl Sink) {
+        parameters(self.context.program.function(entry)).for_each(|(_, ty)| sink.constant(ty.into(), 0));
+        sink.call(Callee::Defined(entry));
+    }
+}
+
+fn import_module(import: &Extern) -> &'static str {
+    let is_wasi = WASI_PREFIXES.iter().any(|prefix| import.name.as_str().starts_with(prefix));
+    if is_wasi { "wasi_snapshot_preview1" } else { "env" }
+}
