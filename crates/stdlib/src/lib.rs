@@ -13,6 +13,9 @@ pub use host::{HostFn, OpenMode, OsError, PathKind, Source};
 pub use modules::{PRELUDE, module_names, source};
 pub use runtime::Runtime;
 
+/// The C beneath `rt:os` and `rt:disk` on [`cerune_base::Platform::Hosted`].
+pub const HOSTED_C: &str = include_str!("../c/hosted.c");
+
 /// Declares an enum of bundled functions, each with its module and name.
 macro_rules! bundled_functions {
     ($(#[$meta:meta])* pub enum $name:ident {

@@ -17,7 +17,7 @@ use crate::context::{Context, commas, parameters, stem};
 use crate::data::{Escape, quoted};
 use crate::stack::Guard;
 
-/// What the names of the functions that `system.c` and its kin define start with.
+/// What the names of the functions of [`cerune_stdlib::HOSTED_C`] start with.
 const SYSTEM_PREFIX: &str = "cerune_os_";
 
 pub fn c(program: &Program, options: Options) -> String {
@@ -50,16 +50,17 @@ pub fn c(program: &Program, options: Options) -> String {
 
     let mut wanted: Set<&str> =
         externs.iter().filter_map(|callee| callee.name.as_str().strip_prefix(SYSTEM_PREFIX)).collect();
-    wanted.extend(["always"].into_iter().chain(program.image.entry.map(|_| "main")));
-    let [common, windows, posix] = [include_str!("system.c"), include_str!("windows.c"), include_str!("posix.c")]
-        .map(|all| sections(all, &wanted));
-    context.fill_in(&mut text, &format!("{common}\n#ifdef _WIN32\n{windows}\n#else\n{posix}\n#endif\n"));
+    wanted.insert("always");
+    text += &sections(cerune_stdlib::HOSTED_C, &wanted);
+    if program.image.entry.is_some() {
+        context.fill_in(&mut text, include_str!("main.c"));
+    }
     text
 }
 
 /// The sections of `source` that are wanted. Each starts with `//@` and the names of those who want it.
 fn sections(source: &str, wanted: &Set<&str>) -> String {
-    let all = source.split("//@ ").filter_map(|section| section.split_once('\n'));
+    let all = source.split("//@ ").skip(1).filter_map(|section| section.split_once('\n'));
     let is_wanted = |names: &str| names.split_whitespace().any(|name| wanted.contains(name));
     all.filter(|(names, _)| is_wanted(names)).flat_map(|(_, code)| ["\n", code]).collect()
 }
