@@ -61,7 +61,7 @@ impl Survey {
         let mut roots = Vec::new();
         for (rank, &file) in unit.order.iter().enumerate() {
             let is_entry = rank == 0;
-            if is_entry || unit.options.check_bundled || !unit.loaded(file).source.kind.is_bundled() {
+            if is_entry || !unit.loaded(file).source.kind.is_bundled() {
                 unit.loaded(file).check(is_entry, unit.options.v02_only, &mut surveyor.errors);
                 surveyor.add_roots(file, is_entry, &mut roots);
             }

@@ -34,13 +34,11 @@ pub struct Options {
     pub const_step_limit: u64,
     /// Rejects every extension in user code, those of `uir::File::extensions` included.
     pub v02_only: bool,
-    /// Also checks the non-generic functions and the tests of bundled modules, reached or not.
-    pub check_bundled: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { defines: Vec::new(), const_step_limit: 100_000_000, v02_only: false, check_bundled: false }
+        Self { defines: Vec::new(), const_step_limit: 100_000_000, v02_only: false }
     }
 }
 
