@@ -62,8 +62,8 @@ fn one_fault_at_the_end_of_a_long_chain_is_one_error() {
 #[test]
 fn instances_nest_to_the_limit() {
     let chain = |depth: usize| {
-        let functions = each(depth - 1, |n| format!("fn f{n}<T>(x: T) -> T {{ return f{}(x); }}\n", n + 1));
-        format!("{functions} fn f{}<T>(x: T) -> T {{ return x; }} print(f0(7));", depth - 1)
+        let functions = each(depth - 1, |n| format!("fn step{n}<T>(x: T) -> T {{ return step{}(x); }}\n", n + 1));
+        format!("{functions} fn step{}<T>(x: T) -> T {{ return x; }} print(step0(7));", depth - 1)
     };
     assert_prints(&chain(256), "7\n");
     assert!(Folder::with_main(chain(257)).cerune(&["check", "main.ceru"]).failure().contains("256"));

@@ -2,6 +2,8 @@
 
 mod examples;
 mod format;
+mod incremental;
+mod large_programs;
 mod library;
 mod outputs;
 mod records;

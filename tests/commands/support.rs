@@ -12,7 +12,7 @@ use wait_timeout::ChildExt;
 pub const CERUNE: &str = env!("CARGO_BIN_EXE_cerune");
 
 /// Only there so that a hang fails one test; nothing is timed.
-const PATIENCE: Duration = Duration::from_secs(300);
+pub const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Ran {

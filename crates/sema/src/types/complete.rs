@@ -1,7 +1,10 @@
 //! Decides whether values of a type can exist, and defines it in the pool if so.
 //!
 //! Invariant: a type is complete only once every type that it can reach is defined. The verdict on a type does not
-//! depend on which others were asked about first, so racing threads agree.
+//! depend on which others were asked about first, so racing threads agree. A fault is shared with the
+//! types on the way to it only if they are not generic, since one thread settles all of those.
+
+use std::sync::Arc;
 
 use cerune_base::{Diagnostic, FileId, Map, Set, SourceKind, Span};
 use cerune_hir::{DeclId, Definition, GenericArg, Type, TypeId};
@@ -25,10 +28,11 @@ pub(crate) struct Extent {
     pub is_instance: bool,
 }
 
+#[derive(Clone)]
 pub(crate) enum Fault {
     TooDeep,
     TooLarge(TypeId),
-    Cycle(Box<Diagnostic>),
+    Cycle(Arc<Diagnostic>),
     /// It reaches a type that has an error of its own.
     Elsewhere,
 }
@@ -40,6 +44,13 @@ pub(crate) struct Contents {
     pub has_dynamic_array: bool,
     /// One opaque type from each file that has any here.
     opaque: Vec<(FileId, DeclId)>,
+}
+
+impl Fault {
+    /// What it means for a type that merely reaches the one that has it.
+    fn at_a_distance(&self) -> Self {
+        if matches!(self, Self::TooDeep) { Self::TooDeep } else { Self::Elsewhere }
+    }
 }
 
 impl Extent {
@@ -54,8 +65,8 @@ impl Unit {
     #[inline]
     pub(crate) fn completion(&self, worker: &mut Worker, ty: TypeId) -> &Completion {
         publish(&self.types[ty].completion, || {
-            let (measured, path, deferred) = Default::default();
-            Measurer { unit: self, worker, measured, path, deferred, is_flawed: false }.complete(ty)
+            let (measured, path, deferred, reached_from) = Default::default();
+            Measurer { unit: self, worker, measured, path, deferred, reached_from }.complete(ty)
         })
     }
 
@@ -83,20 +94,20 @@ struct Measurer<'a> {
     measured: Map<TypeId, Option<Extent>>,
     /// The types that hold the present one by value, each with the type expression of the field that leads on.
     path: Vec<(TypeId, Span)>,
-    /// Types that are reached, but not held by value.
-    deferred: Vec<TypeId>,
-    is_flawed: bool,
+    /// Types that are reached but not held by value, each with the type that reaches it.
+    deferred: Vec<(TypeId, TypeId)>,
+    reached_from: Map<TypeId, TypeId>,
 }
 
 impl Measurer<'_> {
     fn complete(mut self, root: TypeId) -> Completion {
         let unit = self.unit;
-        let extent = self.measure(root)?;
-        while let Some(ty) = self.deferred.pop() {
-            self.measure(ty).map_err(|fault| if matches!(fault, Fault::TooDeep) { fault } else { Fault::Elsewhere })?;
-        }
-        if self.is_flawed {
+        if root == TypeId::ERROR {
             return Err(Fault::Elsewhere);
+        }
+        let extent = self.measure(root, TypeId::NONE).inspect_err(|fault| self.share(fault, TypeId::NONE))?;
+        while let Some((ty, from)) = self.deferred.pop() {
+            self.measure(ty, from).inspect_err(|fault| self.share(fault, from)).map_err(|fault| fault.at_a_distance())?;
         }
         let measured = || self.measured.iter().filter_map(|(&ty, &extent)| Some((ty, extent?)));
         for (ty, Extent { is_counted, .. }) in measured() {
@@ -109,13 +120,30 @@ impl Measurer<'_> {
         Ok(extent)
     }
 
-    fn measure(&mut self, ty: TypeId) -> Completion {
+    /// Gives `fault` to the types that hold its cause, and to `from` and those that lead to it, so that a long chain
+    /// of them is not walked once for each.
+    fn share(&self, fault: &Fault, from: TypeId) {
+        let holders = self.path.iter().map(|&(ty, _)| (ty, fault.clone()));
+        let distant = std::iter::successors(from.get(), |ty| self.reached_from[ty].get());
+        for (ty, fault) in holders.chain(distant.map(|ty| (ty, fault.at_a_distance()))) {
+            if self.is_plain_declaration(ty) {
+                _ = self.unit.types[ty].completion.set(Err(fault));
+            }
+        }
+    }
+
+    fn is_plain_declaration(&self, ty: TypeId) -> bool {
+        self.unit.declaration(ty).is_some_and(|(_, args)| args.is_empty())
+    }
+
+    fn measure(&mut self, ty: TypeId, from: TypeId) -> Completion {
         if ty.0 <= TypeId::ERROR.0 {
-            self.is_flawed |= ty == TypeId::ERROR;
             return Ok(if ty.is_scalar() { Extent::scalar(u64::from(ty.bits() / 8)) } else { Extent::POINTER });
         }
-        if let Some(&Ok(extent)) = self.unit.types[ty].completion.get() {
-            return Ok(extent);
+        match self.unit.types[ty].completion.get() {
+            Some(&Ok(extent)) => return Ok(extent),
+            Some(Err(fault)) if self.is_plain_declaration(ty) => return Err(fault.at_a_distance()),
+            _ => {}
         }
         match self.measured.get(&ty) {
             Some(&Some(extent)) => return Ok(extent),
@@ -123,12 +151,13 @@ impl Measurer<'_> {
             None if self.unit.depth(ty) > MAX_TYPE_DEPTH => return Err(Fault::TooDeep),
             None => self.measured.insert(ty, None),
         };
+        self.reached_from.insert(ty, from);
         self.path.push((ty, Span::default()));
         let extent = self.measure_parts(ty)?;
-        self.path.pop();
         if extent.bytes > MAX_VALUE_BYTES {
             return Err(Fault::TooLarge(ty));
         }
+        self.path.pop();
         self.measured.insert(ty, Some(extent));
         Ok(extent)
     }
@@ -137,21 +166,21 @@ impl Measurer<'_> {
         let unit = self.unit;
         match *unit.pool.ty(ty) {
             Type::Fixed { element, length } => {
-                let element = self.measure(element)?;
+                let element = self.measure(element, ty)?;
                 Ok(Extent { bytes: element.bytes.saturating_mul(length), ..element })
             }
             Type::Dynamic { element } => {
                 // In v0.2 a type may not hold itself even this way.
                 if unit.options.v02_only && self.path.iter().all(|&(holder, _)| !self.is_bundled(holder)) {
-                    self.measure(element)?;
+                    self.measure(element, ty)?;
                 }
-                self.deferred.push(element);
+                self.deferred.push((element, ty));
                 let innermost = std::iter::successors(Some(element), |&ty| unit.array_element(ty)).last();
                 let declaration = innermost.and_then(|ty| unit.declaration(ty));
                 Ok(Extent { is_instance: declaration.is_some_and(|(_, args)| !args.is_empty()), ..Extent::POINTER })
             }
             Type::Declared { decl, ref args } => {
-                self.deferred.extend(type_arguments(args));
+                self.deferred.extend(type_arguments(args).map(|arg| (arg, ty)));
                 Ok(Extent { is_instance: !args.is_empty(), ..self.measure_variants(ty, decl)? })
             }
             Type::BuiltIn => unreachable!("built-in types have no parts"),
@@ -165,7 +194,6 @@ impl Measurer<'_> {
     fn measure_variants(&mut self, ty: TypeId, decl: DeclId) -> Completion {
         let unit = self.unit;
         let shape = unit.shape(self.worker, ty);
-        self.is_flawed |= shape.report.has_failed();
         let tag_bytes = if unit.is_enum(decl) { 4 } else { 0 };
         let mut whole = Extent::scalar(1);
         for (variant, position) in shape.variants.iter().zip(0..) {
@@ -173,12 +201,15 @@ impl Measurer<'_> {
             for (field, written) in variant.fields.iter().zip(unit.fields(decl, position)) {
                 let step = self.path.len() - 1;
                 self.path[step].1 = unit.syntax(decl).code.spans[written.ty];
-                let part = self.measure(field.ty)?;
+                let part = self.measure(field.ty, ty)?;
                 bytes = bytes.next_multiple_of(part.alignment) + part.bytes;
                 whole.alignment = whole.alignment.max(part.alignment);
                 whole.is_counted |= part.is_counted;
             }
             whole.bytes = whole.bytes.max(bytes);
+        }
+        if shape.report.has_failed() {
+            return Err(Fault::Elsewhere);
         }
         Ok(Extent { bytes: whole.bytes.next_multiple_of(whole.alignment), ..whole })
     }
@@ -194,7 +225,7 @@ impl Measurer<'_> {
         };
         let Some((_, decl, span)) = members.min_by_key(order) else { return Fault::Elsewhere };
         let at = unit.locate(decl, span);
-        Fault::Cycle(Box::new(if cycle.iter().any(|step| matches!(unit.pool.ty(step.0), Type::Dynamic { .. })) {
+        Fault::Cycle(Arc::new(if cycle.iter().any(|step| matches!(unit.pool.ty(step.0), Type::Dynamic { .. })) {
             wording::extension(at, "a recursive type")
         } else {
             let name = unit.syntax(decl).name.symbol;

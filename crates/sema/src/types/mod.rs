@@ -6,7 +6,7 @@ mod shape;
 
 use std::fmt::Write;
 
-use cerune_base::FuncId;
+use cerune_base::{FuncId, Symbol};
 use cerune_hir::{DeclId, GenericArg, Instance, InternPool, Type, TypeId};
 
 pub(crate) use complete::{Completion, Contents, Fault, MAX_TYPE_DEPTH};
@@ -62,7 +62,8 @@ impl Unit {
 
     pub(crate) fn instance_name(&self, func: FuncId) -> String {
         let (decl, args) = self.origin(func);
-        let mut text = self.syntax(decl).name.symbol.to_string();
+        let name = self.syntax(decl).name.symbol;
+        let mut text = if name == Symbol::MISSING { Symbol::MAIN } else { name }.to_string();
         self.write_arguments(&mut text, args);
         if let Instance::Default { field, .. } = *self.pool.instance(func) {
             _ = write!(text, ".{}", self.fields(decl, 0)[field as usize].name.symbol);
