@@ -137,10 +137,15 @@ impl Checker<'_> {
     #[inline]
     pub(crate) fn mention_local(&mut self, span: Span, local: uir::LocalId, ty: TypeId) {
         if self.inspection.is_some() {
-            let local = &self.locals[local.0 as usize];
-            let kind = if local.kind == LocalKind::Parameter { MentionKind::Parameter } else { MentionKind::Variable };
-            self.mention(self.last_name_in(span, local.name.symbol), self.at(local.name.span), kind, Some(ty));
+            self.record_local(span, local, ty);
         }
+    }
+
+    #[cold]
+    fn record_local(&mut self, span: Span, local: uir::LocalId, ty: TypeId) {
+        let local = &self.locals[local.0 as usize];
+        let kind = if local.kind == LocalKind::Parameter { MentionKind::Parameter } else { MentionKind::Variable };
+        self.mention(self.last_name_in(span, local.name.symbol), self.at(local.name.span), kind, Some(ty));
     }
 
     #[inline]

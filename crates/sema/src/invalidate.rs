@@ -64,7 +64,7 @@ impl Unit {
                 if decl.get().is_some_and(|old| damage[old] != Damage::Interface) {
                     self.decls[*decl].index = index;
                 } else {
-                    *decl = self.decls.push(DeclState::new(file.id, index));
+                    *decl = self.decls.push(DeclState::new(file.id, index, &file.uir.decls[index as usize]));
                     file.scope.take();
                 }
             }

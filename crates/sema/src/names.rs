@@ -71,7 +71,7 @@ impl<'a> Checker<'a> {
             lookup.file.scope().get(name.symbol).get(namespace).or_else(|| self.predeclared(lookup, namespace))?;
         self.report.reads.push(decl);
         self.mention_decl(name.span, decl);
-        if lookup.is_qualified && !self.unit.syntax(decl).is_public {
+        if lookup.is_qualified && !self.unit.decls[decl].is_public {
             self.private(name, namespace, decl);
         }
         Some(decl)

@@ -59,6 +59,10 @@ impl Survey {
     pub fn of(unit: &Unit) -> (Self, Vec<Diagnostic>) {
         let mut surveyor = Surveyor::new(unit);
         let mut roots = Vec::new();
+        let files = || unit.order.iter().map(|&file| unit.loaded(file));
+        let unscoped: Vec<_> =
+            files().filter(|file| !file.source.kind.is_bundled() && file.scope.get().is_none()).collect();
+        unscoped.par_iter().with_min_len(MIN_SHARE).for_each(|file| _ = file.scope());
         for (rank, &file) in unit.order.iter().enumerate() {
             let is_entry = rank == 0;
             if is_entry || !unit.loaded(file).source.kind.is_bundled() {
@@ -247,7 +251,7 @@ impl<'a> Surveyor<'a> {
     fn take_in(&mut self, decl: DeclId, report: &Report, visit: Visit) {
         let unit = self.unit;
         self.has_failures |= report.has_failed();
-        self.options_read.extend(&report.options);
+        report.options.iter().for_each(|&name| _ = self.options_read.insert(name));
         for error in report.errors.iter().chain(&report.extensions) {
             self.errors.push(self.blame(error.clone(), visit));
         }

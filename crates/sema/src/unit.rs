@@ -75,6 +75,11 @@ pub(crate) struct DeclState {
     pub file: FileId,
     /// Its place among the declarations of its file.
     pub index: u32,
+    /// What its users ask most, kept here to spare them a look at its syntax.
+    pub is_enum: bool,
+    pub is_opaque: bool,
+    pub is_public: bool,
+    pub is_generic: bool,
     /// Its function with no generic arguments.
     pub func: OnceLock<FuncId>,
     /// Its type with no generic arguments.
@@ -85,9 +90,12 @@ pub(crate) struct DeclState {
 }
 
 impl DeclState {
-    pub fn new(file: FileId, index: u32) -> Self {
+    pub fn new(file: FileId, index: u32, syntax: &uir::Decl) -> Self {
+        let (is_public, is_generic) = (syntax.is_public, !syntax.generics.is_empty());
+        let is_enum = matches!(syntax.kind, DeclKind::Type { is_enum: true, .. });
+        let is_opaque = matches!(syntax.kind, DeclKind::Type { is_opaque: true, .. });
         let (func, ty, constant, scheme, members) = Default::default();
-        Self { file, index, func, ty, constant, scheme, members }
+        Self { file, index, is_enum, is_opaque, is_public, is_generic, func, ty, constant, scheme, members }
     }
 }
 
@@ -108,10 +116,13 @@ pub(crate) struct FunctionState {
 /// computing, and `compute` may ask for the same cell: the first to finish wins.
 #[inline]
 pub(crate) fn publish<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
-    cell.get().unwrap_or_else(|| {
+    #[cold]
+    #[inline(never)]
+    fn fill<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
         let value = compute();
         cell.get_or_init(|| value)
-    })
+    }
+    cell.get().unwrap_or_else(|| fill(cell, compute))
 }
 
 impl Unit {

@@ -125,7 +125,11 @@ fn an_edit_redoes_only_what_depends_on_it() {
 fn callers_follow_when_a_body_comes_to_own_its_parameter() {
     edit_shapes(|session| {
         let owning = "mut own: = values; own[0] = 1; return own[0]";
-        assert_eq!(session.cost_of("shapes.ceru", "return values[0]", owning), 3, "`total`, `main` and a copying helper");
+        assert_eq!(
+            session.cost_of("shapes.ceru", "return values[0]", owning),
+            3,
+            "`total`, `main` and a copying helper"
+        );
     });
 }
 

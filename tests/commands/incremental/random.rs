@@ -76,7 +76,8 @@ impl Editor {
 }
 
 fn edit_at_random(seed: u64, platform: Option<Platform>, edits: usize) {
-    let first_versions = |text: &str| text.lines().map(|line| line.split(" | ").next().unwrap().to_owned()).enumerate().collect();
+    let first_versions =
+        |text: &str| text.lines().map(|line| line.split(" | ").next().unwrap().to_owned()).enumerate().collect();
     let files = FILES.iter().map(|(_, text)| first_versions(text)).collect();
     let mut editor = Editor { random: Rng::with_seed(seed), files };
     let texts: Vec<_> = (0..FILES.len()).map(|file| editor.text(file)).collect();

@@ -1,6 +1,6 @@
 //! Calls of declared functions, and what all calls share.
 
-use cerune_base::{FuncId, List, NodeId, SourceKind, Span, Symbol};
+use cerune_base::{FuncId, NodeId, SourceKind, Span, Symbol};
 use cerune_hir::{DeclId, Node, Signature, TypeId};
 use cerune_uir::{self as uir, DeclKind};
 
@@ -122,11 +122,18 @@ impl<'a> Checker<'a> {
     }
 
     /// Whether `call` has from `least` to `most` arguments; if not, an error, and they are checked as they are.
+    #[inline]
     pub(super) fn check_arity(&mut self, call: Call<'a>, least: usize, most: usize, decl: Option<DeclId>) -> bool {
-        let given = call.args.len();
-        if (least..=most).contains(&given) {
-            return true;
+        let fits = (least..=most).contains(&call.args.len());
+        if !fits {
+            self.wrong_arity(call, least, most, decl);
         }
+        fits
+    }
+
+    #[cold]
+    fn wrong_arity(&mut self, call: Call<'a>, least: usize, most: usize, decl: Option<DeclId>) {
+        let given = call.args.len();
         let wanted = wording::count(most, "argument");
         let wanted = if least == most { wanted } else { format!("{least} or {wanted}") };
         let name = self.text(self.path_span(call.path));
@@ -142,16 +149,9 @@ impl<'a> Checker<'a> {
             self.error_unless_broken(self.decl, error)
         }
         self.check_orphans(call.args.iter().copied());
-        false
     }
 
     fn call_declared(&mut self, decl: DeclId, call: Call<'a>) -> Typed {
-        let syntax = self.unit.syntax(decl);
-        let DeclKind::Function { params, .. } = syntax.kind else { unreachable!("a callee is a function") };
-        let params = &syntax.code[syntax.locals][..params as usize];
-        if !self.check_arity(call, params.len(), params.len(), Some(decl)) {
-            return self.failed();
-        }
         self.check_overlap(call.args);
         let is_written_out = !self.path_args(call.path).is_empty();
         let func = if is_written_out {
@@ -159,23 +159,32 @@ impl<'a> Checker<'a> {
                 return self.check_orphans(call.args.iter().copied());
             };
             self.unit.instantiate(decl, &args)
-        } else if syntax.generics.is_empty() {
-            self.unit.instantiate(decl, &[])
+        } else if self.unit.decls[decl].is_generic {
+            return self.call_inferred(decl, call);
         } else {
-            return self.call_inferred(decl, params, call);
+            self.unit.instantiate(decl, &[])
         };
         let signature = self.use_function(func, is_written_out, self.span(call.node));
+        if !self.check_arity(call, signature.params.len(), signature.params.len(), Some(decl)) {
+            return self.failed();
+        }
         let start = self.draft.pending.len();
-        for ((&arg, param), written) in call.args.iter().zip(&signature.params).zip(params) {
+        for ((&arg, param), position) in call.args.iter().zip(&signature.params).zip(0..) {
             let value = self.argument(arg, param.is_inout, param.ty);
-            let value = self.require(arg, value, param.ty, Because::Declared(decl, written.annotation));
+            let value = self.require(arg, value, param.ty, Because::Parameter(decl, position));
             self.draft.pending.push(value);
         }
-        let args: List = self.draft.close_list(start);
+        let args = self.draft.close_list(start);
         self.emit(call.node, Node::Call { func, args }, signature.result)
     }
 
-    fn call_inferred(&mut self, decl: DeclId, params: &[uir::Local], call: Call<'a>) -> Typed {
+    fn call_inferred(&mut self, decl: DeclId, call: Call<'a>) -> Typed {
+        let syntax = self.unit.syntax(decl);
+        let DeclKind::Function { params, .. } = syntax.kind else { unreachable!("a callee is a function") };
+        let params = &syntax.code[syntax.locals][..params as usize];
+        if !self.check_arity(call, params.len(), params.len(), Some(decl)) {
+            return self.failed();
+        }
         let forms = &self.scheme(decl).operands[0];
         let operands: Vec<_> = (call.args.iter().zip(forms).zip(params))
             .map(|((&node, form), param)| Operand { node, form, is_inout: param.is_writable })

@@ -115,7 +115,7 @@ impl<'a> Checker<'a> {
                 None => _ = self.check_orphans([field.value]),
             }
         }
-        let is_inferred = !self.unit.syntax(decl).generics.is_empty() && self.path_args(path).is_empty();
+        let is_inferred = self.unit.decls[decl].is_generic && self.path_args(path).is_empty();
         let mut base = NodeId(parts.base.0);
         let ty = if is_inferred {
             self.inferred_parts(node, (decl, variant), &mut base, &mut fields, expected)

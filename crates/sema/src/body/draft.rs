@@ -50,11 +50,23 @@ impl Draft {
         self.locals.resize(locals, (LocalId::NONE, TypeId::ERROR));
     }
 
-    #[inline]
+    /// Room is made first, so that `node` is written straight into its row and never passes through the stack.
+    #[inline(always)]
     pub(super) fn push(&mut self, node: Node, ty: TypeId, span: Span) -> NodeId {
+        while !(has_room(&self.body.nodes.rows) && has_room(&self.body.types.rows) && has_room(&self.body.spans.rows)) {
+            self.grow();
+        }
         self.body.types.rows.push(ty);
         self.body.spans.rows.push(span);
         self.body.nodes.push(node)
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        const LEAST_GROWTH: usize = 256;
+        self.body.nodes.rows.reserve(LEAST_GROWTH);
+        self.body.types.rows.reserve(LEAST_GROWTH);
+        self.body.spans.rows.reserve(LEAST_GROWTH);
     }
 
     /// Makes a list of the pending items from `start` on.
@@ -127,6 +139,11 @@ impl Draft {
         self.plans.clear();
         finished
     }
+}
+
+#[inline]
+fn has_room<T>(rows: &Vec<T>) -> bool {
+    rows.len() != rows.capacity()
 }
 
 fn moved<T>(rows: &mut Vec<T>) -> Vec<T> {

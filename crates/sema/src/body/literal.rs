@@ -29,6 +29,17 @@ impl Checker<'_> {
             None if expected.is_integer() || expected == TypeId::ERROR => expected,
             None => TypeId::I64,
         };
+        let is_negated = whole != literal;
+        if ty.is_integer() && high == 0 && !is_huge && !is_negated && u64::from(low) >> (ty.bits() - 1) == 0 {
+            return self.scalar(whole, low.into(), ty);
+        }
+        self.wide_integer(whole, literal, ty, expected)
+    }
+
+    /// A literal that is negated, or that takes all the bits of its type or more than 32.
+    #[inline(never)]
+    fn wide_integer(&mut self, whole: uir::NodeId, literal: uir::NodeId, ty: TypeId, expected: TypeId) -> Typed {
+        let uir::Node::Int { value: [low, high], suffix, is_huge } = self.code.nodes[literal] else { unreachable!() };
         let magnitude = i128::from(high) << 32 | i128::from(low);
         let is_negated = whole != literal;
         if ty.is_integer()

@@ -18,6 +18,7 @@ pub(super) enum Because {
     Annotation(uir::NodeId),
     /// A type written in another.
     Declared(DeclId, uir::NodeId),
+    Parameter(DeclId, u32),
     /// The first element or arm.
     Earlier(uir::NodeId),
     Result,
@@ -58,6 +59,11 @@ impl Checker<'_> {
             (Because::Result, DeclKind::Function { result, .. }) => (result, "expected because of this result type"),
             (Because::Declared(decl, node), _) if !self.unit.file_of(decl).source.kind.is_bundled() => {
                 return error.related(self.unit.locate(decl, self.unit.syntax(decl).code.spans[node]), DECLARED);
+            }
+            (Because::Parameter(decl, position), _) => {
+                let callee = self.unit.syntax(decl);
+                let written = callee.code[callee.locals][position as usize].annotation;
+                return self.explain(error, Because::Declared(decl, written));
             }
             (Because::Index, _) => return error.note("indices, bounds and counts are `i64`"),
             _ => return error,

@@ -129,9 +129,11 @@ impl Checker<'_> {
 
     #[inline]
     pub(super) fn close_chain(&mut self, chain: &Chain, value: Typed) -> Typed {
-        if self.draft.pending.len() == chain.pending_start {
-            return value;
-        }
+        if self.draft.pending.len() == chain.pending_start { value } else { self.enclose_cuts(chain, value) }
+    }
+
+    #[cold]
+    fn enclose_cuts(&mut self, chain: &Chain, value: Typed) -> Typed {
         let statements = self.draft.close_list(chain.pending_start);
         self.emit(chain.whole, Node::Block { statements, value: value.node }, value.ty)
     }

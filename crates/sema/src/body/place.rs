@@ -1,7 +1,7 @@
 //! Fields and elements, and the places that assignments and `&` write to.
 
 use cerune_base::{Span, Symbol};
-use cerune_hir::{Node, TypeId};
+use cerune_hir::{DeclId, Node, TypeId};
 use cerune_uir::{self as uir, LocalKind, Name};
 
 use super::{Because, Typed};
@@ -15,14 +15,18 @@ impl Checker<'_> {
         let Some((decl, _)) = self.unit.declaration(value.ty).filter(|&(decl, _)| !self.unit.is_enum(decl)) else {
             return self.no_fields(node, base, value.ty, name);
         };
-        let span = self.last_name_in(self.span(node), name);
-        if !self.may_open(decl, span, "use this field") {
-            return self.failed();
-        }
-        let Some(field) = self.resolve_field_name(decl, 0, Name { symbol: name, span }) else { return self.failed() };
+        let is_plain = !self.unit.is_opaque(decl) && self.inspection.is_none();
+        let known = is_plain.then(|| self.unit.field_named(decl, 0, name)).flatten();
+        let Some(field) = known.or_else(|| self.field_with_care(node, decl, name)) else { return self.failed() };
         let ty = self.unit.shape(self.worker, value.ty).variants[0].fields[field as usize].ty;
         self.note_field_type(ty);
         self.emit(node, Node::Field { base: value.node, field }, ty)
+    }
+
+    /// Finds a field where that may need the place of its name, which only the source text shows.
+    fn field_with_care(&mut self, node: uir::NodeId, decl: DeclId, symbol: Symbol) -> Option<u32> {
+        let span = self.last_name_in(self.span(node), symbol);
+        self.may_open(decl, span, "use this field").then(|| self.resolve_field_name(decl, 0, Name { symbol, span }))?
     }
 
     /// Where `name` stands in `span`, which ends with it but for any closing parentheses.

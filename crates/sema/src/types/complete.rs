@@ -107,7 +107,9 @@ impl Measurer<'_> {
         }
         let extent = self.measure(root, TypeId::NONE).inspect_err(|fault| self.share(fault, TypeId::NONE))?;
         while let Some((ty, from)) = self.deferred.pop() {
-            self.measure(ty, from).inspect_err(|fault| self.share(fault, from)).map_err(|fault| fault.at_a_distance())?;
+            self.measure(ty, from)
+                .inspect_err(|fault| self.share(fault, from))
+                .map_err(|fault| fault.at_a_distance())?;
         }
         let measured = || self.measured.iter().filter_map(|(&ty, &extent)| Some((ty, extent?)));
         for (ty, Extent { is_counted, .. }) in measured() {

@@ -79,7 +79,7 @@ impl<'a> Checker<'a> {
             return Some(ty);
         }
         let decl = self.type_declaration(path)?;
-        if self.path_args(path).is_empty() && self.unit.syntax(decl).generics.is_empty() {
+        if self.path_args(path).is_empty() && !self.unit.decls[decl].is_generic {
             return Some(self.unit.declared_type(decl, &[]));
         }
         let args = self.generic_arguments(decl, path, Self::named_type)?;

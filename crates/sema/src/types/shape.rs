@@ -26,23 +26,26 @@ pub(crate) type Members = Map<(Option<u32>, Symbol), u32>;
 impl Unit {
     #[inline]
     pub(crate) fn shape(&self, worker: &mut Worker, ty: TypeId) -> &Shape {
-        publish::<Box<_>>(&self.types[ty].shape, || {
-            let (decl, args) = self.declaration(ty).expect("only structs and enums have a shape");
-            let mut checker = Checker::new(self, worker, decl, args);
-            checker.check_member_names();
-            let variants = checker.resolve_variants();
-            Box::new(Shape { decl, variants, report: checker.take_report() })
-        })
+        publish::<Box<_>>(&self.types[ty].shape, || self.resolve_shape(worker, ty))
+    }
+
+    #[inline(never)]
+    fn resolve_shape(&self, worker: &mut Worker, ty: TypeId) -> Box<Shape> {
+        let (decl, args) = self.declaration(ty).expect("only structs and enums have a shape");
+        let mut checker = Checker::new(self, worker, decl, args);
+        checker.check_member_names();
+        let variants = checker.resolve_variants();
+        Box::new(Shape { decl, variants, report: checker.take_report() })
     }
 
     #[inline]
     pub(crate) fn is_enum(&self, decl: DeclId) -> bool {
-        matches!(self.syntax(decl).kind, DeclKind::Type { is_enum: true, .. })
+        self.decls[decl].is_enum
     }
 
     #[inline]
     pub(crate) fn is_opaque(&self, decl: DeclId) -> bool {
-        matches!(self.syntax(decl).kind, DeclKind::Type { is_opaque: true, .. })
+        self.decls[decl].is_opaque
     }
 
     #[inline]
@@ -56,7 +59,13 @@ impl Unit {
 
     #[inline]
     pub(crate) fn fields(&self, decl: DeclId, variant: u32) -> &[uir::Field] {
-        self.variants(decl).get(variant as usize).map_or(&[], |variant| &self.syntax(decl).code[variant.fields])
+        let syntax = self.syntax(decl);
+        match syntax.kind {
+            DeclKind::Type { variants, .. } if variant < variants.len => {
+                &syntax.code[syntax.code[variants][variant as usize].fields]
+            }
+            _ => &[],
+        }
     }
 
     #[inline]
@@ -66,7 +75,12 @@ impl Unit {
 
     #[inline]
     pub(crate) fn field_named(&self, decl: DeclId, variant: u32, name: Symbol) -> Option<u32> {
-        self.member_named(decl, Some(variant), self.fields(decl, variant).iter().map(|field| field.name), name)
+        self.field_among(self.fields(decl, variant), decl, variant, name)
+    }
+
+    #[inline]
+    fn field_among(&self, fields: &[uir::Field], decl: DeclId, variant: u32, name: Symbol) -> Option<u32> {
+        self.member_named(decl, Some(variant), fields.iter().map(|field| field.name), name)
     }
 
     #[inline]
@@ -80,7 +94,12 @@ impl Unit {
         if names.len() <= FEW {
             return names.position(|known| known.symbol == name).map(|position| position as u32);
         }
-        let members = publish(&self.decls[decl].members, || {
+        self.members(decl).get(&(owner, name)).copied()
+    }
+
+    #[inline(never)]
+    fn members(&self, decl: DeclId) -> &Members {
+        publish::<Box<_>>(&self.decls[decl].members, || {
             let mut members = Members::default();
             for (variant, position) in self.variants(decl).iter().zip(0..) {
                 members.entry((None, variant.name.symbol)).or_insert(position);
@@ -89,8 +108,7 @@ impl Unit {
                 }
             }
             Box::new(members)
-        });
-        members.get(&(owner, name)).copied()
+        })
     }
 
     /// The functions that give the defaults of a struct's fields.
@@ -165,7 +183,7 @@ impl Checker<'_> {
     #[inline]
     pub fn resolve_field_name(&mut self, decl: DeclId, variant: u32, name: Name) -> Option<u32> {
         let fields = self.unit.fields(decl, variant);
-        let position = self.unit.field_named(decl, variant, name.symbol);
+        let position = self.unit.field_among(fields, decl, variant, name.symbol);
         match position {
             Some(position) => self.mention_member(name, decl, fields[position as usize].name, MentionKind::Field),
             None => {
