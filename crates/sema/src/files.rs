@@ -194,8 +194,8 @@ impl File {
             main.kind,
             DeclKind::Function { linkage: Linkage::Internal, params: 0, result: uir::NodeId::NONE, .. }
         );
-        let is_wrong = !main.has_errors && !(is_plain && main.generics.is_empty());
-        is_wrong.then(|| {
+        let is_right = is_plain && main.generics.is_empty();
+        (!is_right && !main.has_errors).then(|| {
             Diagnostic::new(at, "`main` must be declared as `fn main() -> void`")
                 .note("arguments come from `std:env`, and `exit` of `std:process` sets the exit status")
         })

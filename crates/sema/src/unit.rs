@@ -155,7 +155,7 @@ impl Unit {
 
     /// Changes whenever the body of `func` is checked anew. Not for glue.
     pub fn revision(&self, func: FuncId) -> u64 {
-        self.checked(&mut Worker::default(), func).round
+        self.checked_anywhere(func).round
     }
 
     /// How many of [`Self::functions`] the last update checked, rather than kept.
@@ -218,6 +218,13 @@ impl Unit {
         origin(&self.pool, func).expect("glue has no source")
     }
 
+    /// For callers that have no worker. Only the runtime's functions are still unchecked by then.
+    #[inline]
+    fn checked_anywhere(&self, func: FuncId) -> &Checked {
+        let known = self.functions[func].checked.get().map(Box::as_ref);
+        known.unwrap_or_else(|| self.checked(&mut Worker::default(), func))
+    }
+
     fn number_functions(&self) -> Map<FuncId, u32> {
         let is_function = |decl| matches!(self.syntax(decl).kind, DeclKind::Function { .. });
         let files = self.order.iter().map(|&file| self.loaded(file));
@@ -262,8 +269,7 @@ impl Program for Unit {
     }
 
     fn body(&self, func: FuncId) -> &Body {
-        let known = self.functions[func].checked.get();
-        let checked = known.map_or_else(|| self.checked(&mut Worker::default(), func), |checked| checked);
+        let checked = self.checked_anywhere(func);
         assert!(!checked.report.has_failed(), "bundled code has errors:\n{}", Survey::explain(self, func));
         &checked.body
     }

@@ -148,7 +148,7 @@ impl Checker<'_> {
             let (patterns, bindings) = self.patterns(arm, &mut coverage);
             let guard =
                 arm.guard.get().map_or(NodeId::NONE, |guard| self.check(guard, TypeId::BOOL, Because::Condition));
-            Arm { patterns, bindings, guard, body: self.body_of_branch(arm.body, bodies) }
+            Arm { patterns, bindings: bindings.into(), guard, body: self.body_of_branch(arm.body, bodies) }
         });
         let checked = checked.collect();
         self.finish_coverage(node, subject, arms, &coverage, bodies.is_statement());

@@ -99,7 +99,7 @@ impl Checker<'_> {
         &mut self,
         arm: &uir::Arm,
         coverage: &mut Coverage,
-    ) -> (Box<[Pattern]>, Box<[(u32, LocalId)]>) {
+    ) -> (Box<[Pattern]>, Bindings) {
         let written = &self.code[arm.patterns];
         let (mut patterns, mut bindings) = (Vec::with_capacity(written.len()), Bindings::new());
         let mut has_wildcard = false;
@@ -127,7 +127,7 @@ impl Checker<'_> {
             coverage.has_wildcard |= has_wildcard;
             patterns.iter().for_each(|&pattern| coverage.add(pattern));
         }
-        (if has_wildcard { Box::default() } else { patterns.into() }, bindings.into())
+        (if has_wildcard { Box::default() } else { patterns.into() }, bindings)
     }
 
     fn pattern(&mut self, pattern: &uir::Pattern, coverage: &Coverage, bindings: &mut Bindings) -> Option<Pattern> {
