@@ -1,5 +1,6 @@
 //! `--watch`: runs a command's round again at each save.
 
+use std::fs::File;
 use std::path::Path;
 use std::time::Instant;
 
@@ -28,6 +29,8 @@ impl Invocation<'_> {
         let mut watcher = Watcher::new()?;
         loop {
             let start = Instant::now();
+            // While the old product is open, replacing it need not wait for the system to free it.
+            let replaced = (cfg!(unix) && product.is_file()).then(|| File::open(product));
             let is_built = match self.round(&mut compilation, &then) {
                 Ok(()) => true,
                 // A program whose tests fail has still been built.
@@ -46,6 +49,7 @@ impl Invocation<'_> {
                 "build failed".to_owned()
             };
             write_error(&report::message(&summary, self.format()));
+            drop(replaced);
             watcher.wait(&mut compilation)?;
         }
     }

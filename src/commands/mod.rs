@@ -12,8 +12,15 @@ use std::path::PathBuf;
 
 use crate::cli::{Done, Subcommand, fail};
 
-const GROUPS: &[&[Subcommand]] =
-    &[run::COMMANDS, test::COMMANDS, format::COMMANDS, build::COMMANDS, emit::COMMANDS, translate::COMMANDS, about::COMMANDS];
+const GROUPS: &[&[Subcommand]] = &[
+    run::COMMANDS,
+    test::COMMANDS,
+    format::COMMANDS,
+    build::COMMANDS,
+    emit::COMMANDS,
+    translate::COMMANDS,
+    about::COMMANDS,
+];
 
 pub fn all() -> impl Iterator<Item = &'static Subcommand> {
     GROUPS.iter().copied().flatten()

@@ -84,11 +84,13 @@ pub struct SourceFile {
 pub struct SourceText {
     text: std::borrow::Cow<'static, str>,
     line_starts: OnceLock<Vec<u32>>,
+    /// Its lines as an executable's site table holds them, kept so that a rebuild need not read the text again.
+    pub encoded_lines: OnceLock<Vec<u8>>,
 }
 
 impl SourceText {
     pub fn new(text: impl Into<std::borrow::Cow<'static, str>>) -> Self {
-        Self { text: text.into(), line_starts: OnceLock::new() }
+        Self { text: text.into(), line_starts: OnceLock::new(), encoded_lines: OnceLock::new() }
     }
 
     pub fn as_str(&self) -> &str {

@@ -30,7 +30,7 @@ impl Compilation {
     pub fn new(options: Options) -> Self {
         Self {
             timer: Timer::new(options.time_report),
-            loader: Loader::new(options.platform.unwrap_or(Platform::Hosted), options.packages.clone()),
+            loader: Loader::new(options.platform, options.packages.clone()),
             unit: Unit::new(options.for_sema()),
             sources: Sources::default(),
             diagnostics: Vec::new(),

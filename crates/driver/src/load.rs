@@ -67,12 +67,13 @@ pub struct Loader {
     /// Text that stands in for a file on disk, as an editor's unsaved buffer does.
     overlays: Map<PathBuf, Arc<SourceText>>,
     packages: Packages,
-    platform: Platform,
+    /// `None` if the program will not be lowered.
+    platform: Option<Platform>,
     round: u32,
 }
 
 impl Loader {
-    pub fn new(platform: Platform, packages: Packages) -> Self {
+    pub fn new(platform: Option<Platform>, packages: Packages) -> Self {
         Self { files: Mutex::default(), overlays: Map::default(), packages, platform, round: 0 }
     }
 
@@ -191,6 +192,9 @@ impl Round<'_> {
         cerune_syntax::scan_imports(readable).iter().for_each(|import| _ = follow(&import.path));
         let (uir, mut diagnostics) = self.timer.part("tokens, AST and UIR", || uir::build(file, readable));
         diagnostics.extend(invalid);
+        if self.loader.platform.is_some() && module.path().is_some() {
+            cerune_stdlib::sites::encoded_lines(&text);
+        }
         let imports = uir.imports.iter().map(|import| follow(&import.path)).collect();
         Ok(Loaded { text, uir: Arc::new(uir), diagnostics, imports })
     }
@@ -199,7 +203,8 @@ impl Round<'_> {
         let path = match module {
             Module::File { path, .. } => path,
             Module::Bundled(name) => {
-                let text = cerune_stdlib::source(name, self.loader.platform).expect("resolving checks the name");
+                let platform = self.loader.platform.unwrap_or(Platform::Hosted);
+                let text = cerune_stdlib::source(name, platform).expect("resolving checks the name");
                 return Ok((Arc::new(SourceText::new(text)), None));
             }
         };

@@ -5,7 +5,7 @@ use cerune_lower::Lowering;
 use cerune_pir::{Function, Image, Program};
 
 use crate::Compilation;
-use crate::reach::{Consumer, Reached, reach};
+use crate::reach::{Consumer, InOrder, reach};
 
 /// Keeps a copy of each function.
 struct Keep;
@@ -29,7 +29,7 @@ impl Compilation {
     }
 
     /// What `consumer` makes of each function that the program reaches, in the order of the image.
-    pub(crate) fn lower<C: Consumer>(&self, stage: &str, consumer: &C) -> (Vec<Reached<C::Result>>, Image) {
+    pub(crate) fn lower<C: Consumer>(&self, stage: &str, consumer: &C) -> (InOrder<C::Result>, Image) {
         let platform = self.options.platform.expect("a compilation that is lowered has loaded the runtime");
         let options = cerune_lower::Options { platform, call_depth_limit: self.options.limits.call_depth };
         let lowering = Lowering::new(self.unit(), options);

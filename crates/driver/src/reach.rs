@@ -5,7 +5,7 @@
 
 use std::sync::Mutex;
 
-use cerune_base::{FuncId, Id, Map, Numbering};
+use cerune_base::{FuncId, Id, Numbering};
 use cerune_lower::{Lowering, Scratch, Summary};
 use cerune_pir::Function;
 
@@ -19,6 +19,30 @@ pub struct Reached<T> {
     pub result: T,
     /// Only where the result is kept for another build.
     pub basis: Option<Basis>,
+}
+
+/// Boxed, since each is large and is moved several times.
+pub type InOrder<T> = Vec<Box<Reached<T>>>;
+
+/// At most one result for each function, found by its id.
+pub struct Results<T>(Vec<Option<Box<Reached<T>>>>);
+
+impl<T> Default for Results<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Results<T> {
+    pub fn insert(&mut self, reached: Box<Reached<T>>) {
+        let index = reached.func.index();
+        self.0.resize_with(self.0.len().max(index + 1), || None);
+        self.0[index] = Some(reached);
+    }
+
+    pub fn remove(&mut self, func: FuncId) -> Option<Box<Reached<T>>> {
+        self.0.get_mut(func.index())?.take()
+    }
 }
 
 /// What to make of each function.
@@ -43,22 +67,16 @@ pub fn reach<C: Consumer>(
     numbering: &Numbering,
     consumer: &C,
     timer: &Timer,
-) -> Vec<Reached<C::Result>> {
-    let search = Search {
-        lowering,
-        consumer,
-        timer,
-        workers: PerWorker::new(),
-        state: Mutex::new((Vec::new(), Map::default())),
-    };
+) -> InOrder<C::Result> {
+    let search = Search { lowering, consumer, timer, workers: PerWorker::new(), state: Mutex::default() };
     rayon::scope(|scope| search.queue(roots, scope));
     let (_, mut done) = search.state.into_inner().expect("the lock guards no panic");
 
-    let mut ordered: Vec<_> = roots.iter().filter_map(|root| done.remove(root)).collect();
+    let mut ordered: Vec<_> = roots.iter().filter_map(|&root| done.remove(root)).collect();
     let mut next = 0;
     while next < ordered.len() {
         for mention in 0..ordered[next].summary.functions.len() {
-            ordered.extend(done.remove(&ordered[next].summary.functions[mention]));
+            ordered.extend(done.remove(ordered[next].summary.functions[mention]));
         }
         next += 1;
     }
@@ -69,7 +87,7 @@ pub fn reach<C: Consumer>(
 }
 
 /// Which functions have been queued, and those that are done.
-type State<T> = (Vec<bool>, Map<FuncId, Reached<T>>);
+type State<T> = (Vec<bool>, Results<T>);
 
 struct Search<'a, C: Consumer> {
     lowering: &'a Lowering<'a>,
@@ -91,7 +109,7 @@ impl<C: Consumer> Search<'_, C> {
             match self.consumer.reuse().and_then(|reuse| reuse.take(self.lowering, func)) {
                 Some(reached) => {
                     mentioned_by_reused.extend(&reached.summary.functions);
-                    done.insert(func, reached);
+                    done.insert(reached);
                 }
                 None => scope.spawn(move |scope| self.carry(func, scope)),
             }
@@ -107,9 +125,9 @@ impl<C: Consumer> Search<'_, C> {
                 let summary = self.lowering.summary(function);
                 self.queue(&summary.functions, scope);
                 let basis = self.consumer.reuse().map(|reuse| reuse.basis(self.lowering, func, &summary));
-                Reached { func, summary, result: self.consumer.consume(worker, function), basis }
+                Box::new(Reached { func, summary, result: self.consumer.consume(worker, function), basis })
             },
         );
-        self.state.lock().expect("the lock guards no panic").1.insert(func, reached);
+        self.state.lock().expect("the lock guards no panic").1.insert(reached);
     }
 }

@@ -7,12 +7,12 @@
 
 use std::sync::Mutex;
 
-use cerune_base::{FuncId, Map};
-use cerune_hir::{Instance, ParamModes, Program};
+use cerune_base::FuncId;
+use cerune_hir::{Instance, Param, ParamModes, Program};
 use cerune_lower::{Lowering, Summary};
 use cerune_sema::Unit;
 
-use crate::reach::Reached;
+use crate::reach::{InOrder, Reached, Results};
 
 /// What the code of a function was made from.
 pub struct Basis {
@@ -25,14 +25,14 @@ pub struct Basis {
 pub struct Kept<T> {
     /// That of the unit whose ids these are.
     generation: u64,
-    functions: Map<FuncId, Reached<T>>,
+    functions: Results<T>,
     /// How many functions the last build made anew, and how many it had.
     pub redone: (usize, usize),
 }
 
 impl<T> Default for Kept<T> {
     fn default() -> Self {
-        Self { generation: 0, functions: Map::default(), redone: (0, 0) }
+        Self { generation: 0, functions: Results::default(), redone: (0, 0) }
     }
 }
 
@@ -40,12 +40,12 @@ impl<T> Default for Kept<T> {
 pub struct Reuse<'a, T> {
     unit: &'a Unit,
     /// And how many have been taken.
-    functions: Mutex<(Map<FuncId, Reached<T>>, usize)>,
+    functions: Mutex<(Results<T>, usize)>,
 }
 
 impl<'a, T> Reuse<'a, T> {
     pub fn new(unit: &'a Unit, kept: Kept<T>) -> Self {
-        let functions = if kept.generation == unit.generation() { kept.functions } else { Map::default() };
+        let functions = if kept.generation == unit.generation() { kept.functions } else { Results::default() };
         Self { unit, functions: Mutex::new((functions, 0)) }
     }
 
@@ -58,15 +58,18 @@ impl<'a, T> Reuse<'a, T> {
     }
 
     pub fn basis(&self, lowering: &Lowering, func: FuncId, summary: &Summary) -> Basis {
-        let involved = summary.functions.iter().copied().chain([func]).filter(|&func| self.has_source(func));
+        let is_counted = |param: &Param| !param.is_inout && self.unit.pool().is_counted(param.ty);
+        let has_modes =
+            |&func: &FuncId| self.has_source(func) && self.unit.signature(func).params.iter().any(is_counted);
+        let involved = summary.functions.iter().copied().chain([func]).filter(has_modes);
         let modes = involved.map(|func| (func, lowering.modes().of(self.unit, func))).collect();
         Basis { revision: self.revision(func), modes }
     }
 
     /// What the last build made of `func`, which this one reaches, if that is still right.
-    pub fn take(&self, lowering: &Lowering, func: FuncId) -> Option<Reached<T>> {
+    pub fn take(&self, lowering: &Lowering, func: FuncId) -> Option<Box<Reached<T>>> {
         let (functions, taken) = &mut *self.functions.lock().expect("the lock guards no panic");
-        let reached = functions.remove(&func)?;
+        let reached = functions.remove(func)?;
         let basis = reached.basis.as_ref()?;
         let holds = basis.revision == self.revision(func) && lowering.modes().still_hold(self.unit, &basis.modes);
         *taken += usize::from(holds);
@@ -74,11 +77,11 @@ impl<'a, T> Reuse<'a, T> {
     }
 
     /// Keeps exactly the functions of this build.
-    pub fn finish(self, reached: Vec<Reached<T>>) -> Kept<T> {
-        let (mut functions, taken) = self.functions.into_inner().expect("the lock guards no panic");
+    pub fn finish(self, reached: InOrder<T>) -> Kept<T> {
+        let (_, taken) = self.functions.into_inner().expect("the lock guards no panic");
         let redone = (reached.len() - taken, reached.len());
-        functions.clear();
-        functions.extend(reached.into_iter().map(|reached| (reached.func, reached)));
+        let mut functions = Results::default();
+        reached.into_iter().for_each(|reached| functions.insert(reached));
         Kept { generation: self.unit.generation(), functions, redone }
     }
 }

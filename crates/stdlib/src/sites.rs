@@ -15,7 +15,7 @@
 //! An event is a byte of the file, `gap` after the last one (or after 0): an LF if `kind` is 0, and otherwise a byte
 //! that takes no column. A node with no row is shown as `origin=host`.
 
-use cerune_base::{SourceFile, Span};
+use cerune_base::{SourceFile, SourceText, Span};
 
 /// Appends the row of a function's `node`, whose `span` counts from the function's start.
 #[inline]
@@ -36,7 +36,12 @@ pub fn write_function(functions: &mut Vec<u8>, first_node: u32, file_index: u32,
 pub fn write_file(table: &mut Vec<u8>, file: &SourceFile) {
     write_number(table, file.number);
     write_blob(table, file.relative_name.as_bytes());
-    write_blob(table, &events(file.text.as_str()));
+    write_blob(table, encoded_lines(&file.text));
+}
+
+/// The events of a file. They are quickest to find just after it has been read.
+pub fn encoded_lines(text: &SourceText) -> &[u8] {
+    text.encoded_lines.get_or_init(|| events(text.as_str()))
 }
 
 pub fn write_blob(table: &mut Vec<u8>, bytes: &[u8]) {

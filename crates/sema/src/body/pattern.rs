@@ -95,11 +95,7 @@ impl Checker<'_> {
     }
 
     /// The alternatives of `arm`, and the fields that it binds, which are declared here.
-    pub(super) fn patterns(
-        &mut self,
-        arm: &uir::Arm,
-        coverage: &mut Coverage,
-    ) -> (Box<[Pattern]>, Bindings) {
+    pub(super) fn patterns(&mut self, arm: &uir::Arm, coverage: &mut Coverage) -> (Box<[Pattern]>, Bindings) {
         let written = &self.code[arm.patterns];
         let (mut patterns, mut bindings) = (Vec::with_capacity(written.len()), Bindings::new());
         let mut has_wildcard = false;
