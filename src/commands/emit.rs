@@ -41,6 +41,24 @@ pub const COMMANDS: &[Subcommand] = &[
         run: |invocation| emit_syntax(invocation, untyped),
     },
     Subcommand {
+        name: "emit-ir",
+        about: "Write the typed IR, with a number on each statement and expression",
+        example: "cerune emit-ir main.ceru",
+        arguments: front_end_arguments,
+        run: |invocation| {
+            invocation.compile(None, |program| invocation.deliver(program, program.hir_text().as_bytes()))
+        },
+    },
+    Subcommand {
+        name: "emit-mir",
+        about: "Write the mid-level IR, which shows each check, copy, move and drop",
+        example: "cerune emit-mir main.ceru",
+        arguments: front_end_arguments,
+        run: |invocation| {
+            invocation.compile(None, |program| invocation.deliver(program, program.mir_text().as_bytes()))
+        },
+    },
+    Subcommand {
         name: "emit-pir",
         about: "Write the portable IR that every back end reads",
         example: "cerune emit-pir main.ceru",

@@ -7,6 +7,7 @@ mod error;
 mod execute;
 mod graph;
 mod import;
+mod listing;
 mod load;
 mod native;
 mod options;

@@ -6,6 +6,7 @@ mod body;
 mod moves;
 mod ops;
 mod pool;
+pub mod print;
 mod program;
 mod types;
 

@@ -7,7 +7,7 @@
 //!   none, so there are no drop flags and nothing is cleared. Only a path that is bound to stop leaves values undropped.
 
 use cerune_base::{FuncId, Lists, NodeId, Symbol, Table, named_enum};
-use cerune_hir::{Bits, InternPool, ParamModes, TypeId, Value};
+use cerune_hir::{Bits, InternPool, TypeId, Value};
 
 use crate::{BlockId, Case, Inst, Local, Operand, OperandKind, Part, PartId, Place, ScalarId, SwitchId};
 
@@ -30,8 +30,6 @@ pub struct Function {
     pub scalars: Table<ScalarId, (TypeId, Bits)>,
     pub operands: Lists<Operand>,
     pub switches: Table<SwitchId, Box<[Case]>>,
-    /// The modes, its own and its callees', on which this code relies. See [`cerune_hir::Modes::still_hold`].
-    pub assumed_modes: Vec<(FuncId, ParamModes)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -97,7 +95,6 @@ impl Default for Function {
             scalars: Table::default(),
             operands: Lists::default(),
             switches: Table::default(),
-            assumed_modes: Vec::new(),
         }
     }
 }
@@ -113,7 +110,6 @@ impl Function {
         self.scalars.clear();
         self.operands.clear();
         self.switches.clear();
-        self.assumed_modes.clear();
     }
 
     #[inline]

@@ -6,7 +6,11 @@
 mod build;
 mod function;
 mod inst;
+mod print;
+mod verify;
 
 pub use build::Builder;
 pub use function::*;
 pub use inst::*;
+pub use print::{HEADER, print_function};
+pub use verify::verify;

@@ -1,7 +1,7 @@
 //! The pieces of a local that live and die apart, as bits of one word.
 //!
-//! A struct has one cell for its *shell*, which stands for its untracked fields and for its being there at all,
-//! and then the cells of each tracked field. Any other value is one cell, and so is a part that would not fit.
+//! A struct has one cell for its *shell*, which stands for its uncounted fields and for its being there at all,
+//! and then the cells of each counted field. Any other value is one cell, and so is a part that would not fit.
 
 use cerune_base::Map;
 
@@ -31,25 +31,19 @@ impl Extent {
 
 pub(super) struct Cells<'a> {
     pool: &'a InternPool,
-    all_aggregates: bool,
     /// For each struct seen: its width, and where its fields start in `fields`.
     structs: Map<TypeId, (u32, usize)>,
     fields: Vec<Extent>,
 }
 
 impl<'a> Cells<'a> {
-    pub fn new(pool: &'a InternPool, all_aggregates: bool) -> Self {
-        Self { pool, all_aggregates, structs: Map::default(), fields: Vec::new() }
+    pub fn new(pool: &'a InternPool) -> Self {
+        Self { pool, structs: Map::default(), fields: Vec::new() }
     }
 
-    #[inline]
-    pub fn is_tracked(&self, ty: TypeId) -> bool {
-        !ty.is_scalar() && (self.all_aggregates || self.pool.is_counted(ty))
-    }
-
-    /// Of a whole local. It is empty for a type that is not tracked.
+    /// Of a whole local. It is empty for a type that is not counted.
     pub fn whole(&mut self, ty: TypeId) -> Extent {
-        Extent { first: 0, width: if self.is_tracked(ty) { self.split(ty).0 } else { 0 } }
+        Extent { first: 0, width: if self.pool.is_counted(ty) { self.split(ty).0 } else { 0 } }
     }
 
     /// Of a field of `outer`, which is a split struct of type `ty`.

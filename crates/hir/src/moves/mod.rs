@@ -1,6 +1,6 @@
 //! Where each value is moved, copied or released: the cost model, decided once for MIR and the HIR executor.
 //!
-//! Invariant: a tracked local, and each tracked field of it, holds a value exactly while some later use may read it.
+//! Invariant: a counted local, and each counted field of it, holds a value exactly while some later use may read it.
 //! Its last use moves it if it can; in every other case a [`Release`] says where it dies. So a dead holder never
 //! causes a duplication, an assignment finds its local or field empty, and the end of a scope has nothing to do.
 //! Only a path that is bound to stop releases less.
@@ -19,16 +19,6 @@ use cerune_base::{FuncId, Id, NodeId, Table};
 pub use modes::{Modes, ParamModes};
 
 use crate::{Body, LocalId, Node, Program};
-
-/// Which values the consumer of the analysis counts.
-#[derive(Clone, Copy)]
-pub enum Policy<'a> {
-    /// Counted values are tracked. Parameters are borrowed as these modes say, and bindings may be views.
-    Borrowing(&'a Modes),
-    /// Every parameter and binding holds its value. With `all_aggregates`, those that are not counted are tracked too.
-    /// A released or moved place must be left harmless to release again, since a struct is released whole at the end.
-    Owning { all_aggregates: bool },
-}
 
 /// How a `Local`, `Field` or `Index` node that is no scalar gets its value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -100,7 +90,7 @@ struct ReleaseRow {
 }
 
 impl Moves {
-    pub fn analyze(&mut self, program: &dyn Program, func: FuncId, policy: Policy) {
+    pub fn analyze(&mut self, program: &dyn Program, func: FuncId, modes: &Modes) {
         let (body, pool) = (program.body(func), program.pool());
         self.notes.clear();
         self.node_count = body.nodes.len();
@@ -109,20 +99,17 @@ impl Moves {
         self.release_fields.clear();
         self.exposures.clear();
 
-        let cells = cells::Cells::new(pool, matches!(policy, Policy::Owning { all_aggregates: true }));
         let params = &program.signature(func).params;
-        if let Policy::Borrowing(modes) = policy
-            && params.iter().any(|param| !param.ty.is_scalar())
-        {
+        if params.iter().any(|param| !param.ty.is_scalar()) {
             let owned = modes.of(program, func);
             for (index, param) in params.iter().enumerate().filter(|(_, param)| !param.is_inout) {
                 let holds = param.ty.is_scalar() || (owned.is_owned(index) && pool.is_counted(param.ty));
                 self.roles[LocalId::new(index)].is_view = !holds;
             }
         }
-        stability::settle(self, program, body, policy);
-        if body.locals.iter().any(|(id, local)| cells.is_tracked(local.ty) && !self.is_view(id)) {
-            liveness::walk(self, program, func, policy, cells);
+        stability::settle(self, program, body, modes);
+        if body.locals.iter().any(|(id, local)| pool.is_counted(local.ty) && !self.is_view(id)) {
+            liveness::walk(self, program, func, modes);
             self.releases.sort_by_key(|row| row.at);
         }
     }

@@ -6,14 +6,14 @@
 use cerune_base::{NodeId, Table};
 
 use super::demand::{Demand, demands};
-use super::{Access, Moves, Policy};
+use super::{Access, Modes, Moves};
 use crate::{Arm, Body, LocalId, Loop, Node, Program};
 
 /// Beyond this many operands with an `&` in them, the others are copied on mere suspicion.
 const MAX_WRITERS: usize = 16;
 
-pub(super) fn settle(moves: &mut Moves, program: &dyn Program, body: &Body, policy: Policy) {
-    let mut stability = Stability { moves, program, body, policy, demands: None };
+pub(super) fn settle(moves: &mut Moves, program: &dyn Program, body: &Body, modes: &Modes) {
+    let mut stability = Stability { moves, program, body, modes, demands: None };
     if body.nodes.rows.iter().any(|node| matches!(node, Node::Inout { .. })) {
         stability.find_exposures();
         stability.protect_operands();
@@ -41,7 +41,7 @@ struct Stability<'a> {
     moves: &'a mut Moves,
     program: &'a dyn Program,
     body: &'a Body,
-    policy: Policy<'a>,
+    modes: &'a Modes,
     demands: Option<Table<LocalId, Demand>>,
 }
 
@@ -155,7 +155,6 @@ impl Stability<'_> {
             self.moves.note(subject).access = Access::Copy;
             path = None;
         }
-        let Policy::Borrowing(modes) = self.policy else { return };
         let home = self.moves.home(body, subject).filter(|_| self.moves.access(subject) == Access::Read);
         let is_counted = pool.is_counted(body.types[subject]);
         for arm in arms {
@@ -169,7 +168,7 @@ impl Stability<'_> {
                 Some(local) if is_counted && !self.moves.is_view(local) => {
                     let wanted = self
                         .demands
-                        .get_or_insert_with(|| demands(body, pool, &mut |callee| modes.of(self.program, callee)));
+                        .get_or_insert_with(|| demands(body, pool, &mut |callee| self.modes.of(self.program, callee)));
                     aggregates().all(|local| wanted[local] < Demand::Kept)
                 }
                 Some(_) => true,
@@ -184,8 +183,7 @@ impl Stability<'_> {
             self.moves.note(subject).access = Access::Copy;
         }
         let local = self.body.locals[element];
-        self.moves.roles[element].is_view =
-            matches!(self.policy, Policy::Borrowing(_)) && !local.is_writable && !local.ty.is_scalar();
+        self.moves.roles[element].is_view = !local.is_writable && !local.ty.is_scalar();
     }
 
     /// Where `node` lies, if it is no scalar and something could write there.

@@ -52,7 +52,11 @@ impl Emitter<'_> {
             return self.operand(node);
         }
         let holder = match self.body.nodes[node] {
-            Node::Local(id) if self.moves.access(node) == Access::Move && self.is_plain_variable(id) => local(id),
+            Node::Local(id)
+                if self.moves.access(node) == Access::Move && self.out.locals[local(id)].kind == LocalKind::Value =>
+            {
+                local(id)
+            }
             _ => self.evaluate(node),
         };
         self.stacks.held.push(Operand::moved(holder));
@@ -194,7 +198,7 @@ impl Emitter<'_> {
 
     pub(super) fn call(&mut self, dst: Local, func: FuncId, args: &[NodeId], site: NodeId) -> Inst {
         let has_counted = args.iter().any(|&arg| self.pool.is_counted(self.body.types[arg]));
-        let modes = if has_counted { self.assume_modes(func) } else { Default::default() };
+        let modes = if has_counted { self.modes.of(self.program, func) } else { Default::default() };
         Inst::Call { dst, func, args: self.arguments(args, |position| modes.is_owned(position)), site }
     }
 

@@ -12,7 +12,7 @@ mod expression;
 mod matching;
 
 use cerune_base::{FuncId, Id, NodeId};
-use cerune_hir::{Bits, Body, InternPool, LocalId, Modes, Moment, Moves, ParamModes, Policy, Program, TypeId};
+use cerune_hir::{Bits, Body, InternPool, LocalId, Modes, Moment, Moves, Program, TypeId};
 
 use crate::{BlockId, Function, Inst, Local, LocalDecl, LocalKind, Operand, Origin, Part, Place, Step};
 
@@ -38,7 +38,7 @@ struct Stacks {
 impl Builder {
     /// The MIR of a function that has a body.
     pub fn build(&mut self, program: &dyn Program, modes: &Modes, func: FuncId) -> &Function {
-        self.moves.analyze(program, func, Policy::Borrowing(modes));
+        self.moves.analyze(program, func, modes);
         self.function.reset(func);
         self.stacks.is_reached.clear();
         let mut emitter = Emitter {
@@ -53,6 +53,7 @@ impl Builder {
         };
         emitter.function();
         (self.function, self.stacks) = (emitter.out, emitter.stacks);
+        debug_assert_eq!(crate::verify(program, modes, &self.function), Ok(()), "in `{}`", program.function_name(func));
         &self.function
     }
 }
@@ -81,9 +82,6 @@ impl Emitter<'_> {
             LocalDecl { ty: local.ty, kind, name: local.name, is_addressed: false }
         }));
         self.out.param_count = signature.params.len() as u32;
-        if signature.params.iter().any(|param| self.pool.is_counted(param.ty)) {
-            self.assume_modes(self.out.id);
-        }
         if !signature.result.is_scalar() && signature.result != TypeId::VOID {
             self.out.result = self.temporary(signature.result);
         }
@@ -95,15 +93,6 @@ impl Emitter<'_> {
         self.statement(self.body.root);
         let end = if signature.result == TypeId::VOID { Inst::Return(Operand::NONE) } else { Inst::Unreachable };
         self.terminate(end, Origin::FRAME);
-
-        self.out.assumed_modes.sort_unstable_by_key(|&(func, _)| func);
-        self.out.assumed_modes.dedup();
-    }
-
-    fn assume_modes(&mut self, func: FuncId) -> ParamModes {
-        let modes = self.modes.of(self.program, func);
-        self.out.assumed_modes.push((func, modes));
-        modes
     }
 
     #[inline(always)]
@@ -225,6 +214,6 @@ fn local(id: LocalId) -> Local {
     Local(id.0)
 }
 
-fn fields_of(pool: &InternPool, ty: TypeId, variant: u32) -> &[cerune_hir::Field] {
+pub(crate) fn fields_of(pool: &InternPool, ty: TypeId, variant: u32) -> &[cerune_hir::Field] {
     &pool.definition(ty).expect("only a struct or enum has fields").variants[variant as usize].fields
 }

@@ -10,23 +10,17 @@ use cerune_base::{FuncId, Id, NodeId, Table};
 
 use self::live::{Live, State};
 use super::cells::{Cells, Extent};
-use super::{Access, FINDS_EMPTY, LATE_BASE, Moment, Moves, Policy, ReleaseRow};
+use super::{Access, FINDS_EMPTY, LATE_BASE, Modes, Moment, Moves, ReleaseRow};
 use crate::{Body, Build, LocalId, Node, Program, TypeId};
 
-pub(super) fn walk<'a>(
-    moves: &'a mut Moves,
-    program: &'a dyn Program,
-    func: FuncId,
-    policy: Policy<'a>,
-    cells: Cells<'a>,
-) {
+pub(super) fn walk(moves: &mut Moves, program: &dyn Program, func: FuncId, modes: &Modes) {
     let body = program.body(func);
     let mut walk = Walk {
         moves,
         program,
         body,
-        policy,
-        cells,
+        modes,
+        cells: Cells::new(program.pool()),
         live: Live::new(body.locals.len()),
         owners: Table::filled(body.locals.len(), Use::NOTHING),
         at_return: State::default(),
@@ -48,7 +42,7 @@ struct Walk<'a> {
     moves: &'a mut Moves,
     program: &'a dyn Program,
     body: &'a Body,
-    policy: Policy<'a>,
+    modes: &'a Modes,
     cells: Cells<'a>,
     live: Live,
     /// For each view, what holds its value.
@@ -226,11 +220,10 @@ impl Walk<'_> {
         let (body, pool) = (self.body, self.program.pool());
         let is_counted = |position: usize| pool.is_counted(body.types[args[position]]);
         let is_inout = |position: usize| matches!(body.nodes[args[position]], Node::Inout { .. });
-        let Policy::Borrowing(modes) = self.policy else { return self.operation(node, args, |_| true) };
         if !(0..args.len()).any(is_counted) {
             return self.operation(node, args, |_| false);
         }
-        let modes = modes.of(self.program, func);
+        let modes = self.modes.of(self.program, func);
         let is_owned = |position: usize| modes.is_owned(position) && is_counted(position);
         let mut kept: Vec<bool> = (0..args.len()).map(is_owned).collect();
         // A borrowed part must not keep its dying holder alive, which may share with what the callee writes to.
@@ -344,8 +337,7 @@ impl Walk<'_> {
         if dying & extent.mask() == 0 {
             return;
         }
-        let enough = if matches!(self.policy, Policy::Borrowing(_)) { extent.mask() } else { extent.shell() };
-        if dying & enough == enough {
+        if dying & extent.mask() == extent.mask() {
             let start = self.moves.release_fields.len();
             self.moves.release_fields.extend_from_slice(path);
             self.moves.releases.push(ReleaseRow { at, local, fields: start..start + path.len() });
