@@ -1,0 +1,109 @@
+//! Between the pool's constants and values in memory.
+
+use std::cell::Cell;
+
+use bumpalo::Bump;
+use cerune_base::{Map, ValueId};
+use cerune_hir::{Bits, Constant, InternPool, TypeId, Value};
+
+use super::{Address, Buffer, Kind, Shape, WORD, Width};
+
+/// Lays out each constant once, outside the heap. Its buffers are immortal.
+pub struct Constants<'a> {
+    arena: &'a Bump,
+    pool: &'a InternPool,
+    known: Map<ValueId, Address>,
+}
+
+impl<'a> Constants<'a> {
+    pub fn new(arena: &'a Bump, pool: &'a InternPool) -> Self {
+        Self { arena, pool, known: Map::default() }
+    }
+
+    pub fn get(&mut self, id: ValueId, shape: &'a Shape<'a>) -> Address {
+        if let Some(&known) = self.known.get(&id) {
+            return known;
+        }
+        let value = Address::of(self.arena.alloc_slice_fill_clone(shape.size / WORD, &Cell::new(0)));
+        self.write(id, shape, value);
+        self.known.insert(id, value);
+        value
+    }
+
+    fn write(&mut self, id: ValueId, shape: &'a Shape<'a>, target: Address) {
+        let start = |length| match shape.kind {
+            Kind::Buffer => {
+                let buffer = Buffer::immortal(self.arena, length, shape.element().stride);
+                buffer.store(target);
+                buffer.elements()
+            }
+            _ => target,
+        };
+        match (self.pool.value(id), shape.kind) {
+            (Value::String(text), _) => start(text.len()).write_bytes(text.as_bytes()),
+            (Value::Aggregate { variant, parts, .. }, Kind::Struct(_) | Kind::Enum(_)) => {
+                target.write(u64::from(*variant));
+                for (&part, field) in parts.iter().zip(shape.variant(*variant).fields) {
+                    self.write_part(part, field.shape, Width::Word, target.plus(field.offset));
+                }
+            }
+            (Value::Aggregate { parts, .. }, _) => {
+                let (first, element) = (start(parts.len()), shape.element());
+                for (index, &part) in parts.iter().enumerate() {
+                    self.write_part(part, element, element.width, first.plus(index * element.stride));
+                }
+            }
+        }
+    }
+
+    fn write_part(&mut self, part: Constant, shape: &'a Shape<'a>, width: Width, target: Address) {
+        match part {
+            Constant::Scalar(bits) => width.store(target, bits.get()),
+            Constant::Pooled(id) if shape.is_buffer() => Buffer::at(self.get(id, shape)).store(target),
+            Constant::Pooled(id) => self.write(id, shape, target),
+        }
+    }
+}
+
+/// The value at `value` as a constant of `pool`.
+pub fn intern<'a>(pool: &InternPool, value: Address, shape: &'a Shape<'a>) -> Constant {
+    Interning { pool, buffers: Map::default() }.value(value, shape, Width::Word)
+}
+
+struct Interning<'p> {
+    pool: &'p InternPool,
+    /// So that a buffer with many holders is read once. Empty arrays of all types share a buffer.
+    buffers: Map<(Buffer, TypeId), Constant>,
+}
+
+impl Interning<'_> {
+    fn value<'a>(&mut self, value: Address, shape: &'a Shape<'a>, width: Width) -> Constant {
+        match shape.kind {
+            Kind::Scalar => Constant::Scalar(Bits::new(width.load(value))),
+            Kind::Buffer => {
+                let key = (Buffer::at(value), shape.ty);
+                let constant = self.buffers.get(&key).copied().unwrap_or_else(|| self.pooled(value, shape));
+                *self.buffers.entry(key).or_insert(constant)
+            }
+            _ => self.pooled(value, shape),
+        }
+    }
+
+    fn pooled<'a>(&mut self, value: Address, shape: &'a Shape<'a>) -> Constant {
+        let (ty, variant) = (shape.ty, shape.tag(value));
+        let value = match shape.kind {
+            _ if ty == TypeId::STRING => Value::String(String::from_utf8_lossy(Buffer::at(value).bytes()).into()),
+            Kind::Struct(_) | Kind::Enum(_) => {
+                let fields = shape.variant(variant).fields.iter();
+                let parts = fields.map(|field| self.value(value.plus(field.offset), field.shape, Width::Word));
+                Value::Aggregate { ty, variant, parts: parts.collect() }
+            }
+            _ => {
+                let ((first, length), element) = (shape.elements(value), shape.element());
+                let parts = (0..length).map(|at| self.value(first.plus(at * element.stride), element, element.width));
+                Value::Aggregate { ty, variant, parts: parts.collect() }
+            }
+        };
+        Constant::Pooled(self.pool.intern_value(value))
+    }
+}

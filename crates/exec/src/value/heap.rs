@@ -1,0 +1,258 @@
+//! Counted buffers, and the copying and dropping of values that hold them.
+//!
+//! Invariant: a buffer's count is the number of words that own it, and only a sole owner writes to it.
+//! The budgets are charged for a buffer's length, not its capacity.
+
+use std::cell::Cell;
+
+use bumpalo::Bump;
+use cerune_base::StopCode;
+use cerune_hir::TypeId;
+
+use super::allocator::{Allocator, GRAIN};
+use super::{Address, Kind, Shape, WORD};
+use crate::{HeapStats, Limits};
+
+/// Three words, then the elements.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Buffer(Address);
+
+const COUNT: usize = 0;
+const LENGTH: usize = WORD;
+/// The bytes of the whole block.
+const SIZE: usize = 2 * WORD;
+const ELEMENTS: usize = 3 * WORD;
+/// The count with which a constant starts, so that it never gets down to 1.
+const IMMORTAL: u64 = 1 << 62;
+
+impl Buffer {
+    /// The buffer of the string or dynamic array at `value`.
+    #[inline(always)]
+    pub fn at(value: Address) -> Self {
+        Self(value.read())
+    }
+
+    /// A buffer outside the heap, whose elements the caller writes.
+    pub(super) fn immortal(arena: &Bump, length: usize, stride: usize) -> Self {
+        let words = (ELEMENTS + length * stride).div_ceil(WORD);
+        Self::start(Address::of(arena.alloc_slice_fill_clone(words, &Cell::new(0))), IMMORTAL, length, words * WORD)
+    }
+
+    #[inline]
+    fn start(block: Address, count: u64, length: usize, size: usize) -> Self {
+        block.plus(COUNT).write(count);
+        block.plus(LENGTH).write(length);
+        block.plus(SIZE).write(size);
+        Self(block)
+    }
+
+    /// Makes `value` own one count of this buffer.
+    #[inline(always)]
+    pub fn store(self, value: Address) {
+        value.write(self.0);
+    }
+
+    #[inline(always)]
+    pub fn length(self) -> usize {
+        self.0.plus(LENGTH).read()
+    }
+
+    #[inline(always)]
+    pub fn elements(self) -> Address {
+        self.0.plus(ELEMENTS)
+    }
+
+    /// Of a string or `[u8]`.
+    #[inline]
+    pub fn bytes<'a>(self) -> &'a [u8] {
+        self.elements().bytes(self.length())
+    }
+
+    #[inline(always)]
+    pub fn is_unique(self) -> bool {
+        self.count() == 1
+    }
+
+    #[inline(always)]
+    fn count(self) -> u64 {
+        self.0.plus(COUNT).read()
+    }
+
+    #[inline(always)]
+    pub(super) fn set_count(self, change: impl FnOnce(u64) -> u64) {
+        self.0.plus(COUNT).write(change(self.count()));
+    }
+
+    #[inline(always)]
+    pub(super) fn set_length(self, length: usize) {
+        self.0.plus(LENGTH).write(length);
+    }
+
+    /// In bytes.
+    #[inline(always)]
+    pub(super) fn capacity(self) -> usize {
+        self.size() - ELEMENTS
+    }
+
+    #[inline(always)]
+    fn size(self) -> usize {
+        self.0.plus(SIZE).read()
+    }
+}
+
+/// Visits each word of the value at `value` that holds a buffer.
+#[inline(always)]
+fn each_buffer<'a>(value: Address, shape: &'a Shape<'a>, visit: &mut impl FnMut(Address, &'a Shape<'a>)) {
+    if !shape.is_buffer() {
+        each_inner_buffer(value, shape, visit);
+    } else if value.read::<Address>() != Address::NULL {
+        visit(value, shape);
+    }
+}
+
+fn each_inner_buffer<'a>(value: Address, shape: &'a Shape<'a>, visit: &mut impl FnMut(Address, &'a Shape<'a>)) {
+    match shape.kind {
+        Kind::Scalar | Kind::Buffer => {}
+        Kind::Fixed { length } => each_buffer_in_elements(value, length, shape.element(), visit),
+        Kind::Struct(_) | Kind::Enum(_) => {
+            for field in shape.variant(shape.tag(value)).counted {
+                each_buffer(value.plus(field.offset), field.shape, visit);
+            }
+        }
+    }
+}
+
+#[inline]
+fn each_buffer_in_elements<'a>(
+    first: Address,
+    count: usize,
+    element: &'a Shape<'a>,
+    visit: &mut impl FnMut(Address, &'a Shape<'a>),
+) {
+    if element.is_counted {
+        (0..count).for_each(|index| each_buffer(first.plus(index * element.stride), element, visit));
+    }
+}
+
+/// Makes a bitwise copy of a value an owner too.
+#[inline(always)]
+pub fn retain<'a>(value: Address, shape: &'a Shape<'a>) {
+    each_buffer(value, shape, &mut add_holder);
+}
+
+pub(super) fn retain_elements<'a>(first: Address, count: usize, element: &'a Shape<'a>) {
+    each_buffer_in_elements(first, count, element, &mut add_holder);
+}
+
+#[inline(always)]
+fn add_holder(holder: Address, _: &Shape<'_>) {
+    Buffer::at(holder).set_count(|count| count + 1);
+}
+
+/// Marks a value as moved away, so that dropping it does nothing. Its scalars stay readable.
+#[inline(always)]
+pub fn disown<'a>(value: Address, shape: &'a Shape<'a>) {
+    each_buffer(value, shape, &mut |holder, _| holder.write(Address::NULL));
+}
+
+pub struct Heap<'a> {
+    allocator: Allocator,
+    /// The bytes left in the budgets of arrays and of strings.
+    room: [u64; 2],
+    /// Buffers that nothing holds, whose elements are still to be dropped.
+    doomed: Vec<(Buffer, &'a Shape<'a>)>,
+    pub(super) empty: Buffer,
+    pub stats: HeapStats,
+}
+
+impl<'a> Heap<'a> {
+    pub fn new(arena: &'a Bump, limits: &Limits) -> Self {
+        Self {
+            allocator: Allocator::default(),
+            room: [limits.array_bytes, limits.string_bytes].map(|limit| limit.unwrap_or(u64::MAX)),
+            doomed: Vec::new(),
+            empty: Buffer::immortal(arena, 0, 0),
+            stats: HeapStats::default(),
+        }
+    }
+
+    /// Drops the value at `value`.
+    #[inline(always)]
+    pub fn release(&mut self, value: Address, shape: &'a Shape<'a>) {
+        each_buffer(value, shape, &mut |holder, shape| self.release_buffer(Buffer::at(holder), shape));
+    }
+
+    pub(super) fn release_elements(&mut self, first: Address, count: usize, element: &'a Shape<'a>) {
+        each_buffer_in_elements(first, count, element, &mut |holder, shape| {
+            self.release_buffer(Buffer::at(holder), shape);
+        });
+    }
+
+    #[inline(always)]
+    pub(super) fn release_buffer(&mut self, buffer: Buffer, shape: &'a Shape<'a>) {
+        if buffer.is_unique() { self.destroy(buffer, shape) } else { buffer.set_count(|count| count - 1) }
+    }
+
+    #[inline(never)]
+    fn destroy(&mut self, mut buffer: Buffer, mut shape: &'a Shape<'a>) {
+        loop {
+            let element = shape.element();
+            each_buffer_in_elements(buffer.elements(), buffer.length(), element, &mut |holder, shape| {
+                let inner = Buffer::at(holder);
+                if inner.is_unique() { self.doomed.push((inner, shape)) } else { inner.set_count(|count| count - 1) }
+            });
+            self.refund(shape, buffer.length() * element.stride);
+            self.stats.live -= buffer.size() as u64;
+            self.allocator.free(buffer.0, buffer.size());
+            let Some(next) = self.doomed.pop() else { return };
+            (buffer, shape) = next;
+        }
+    }
+
+    /// Whether the budget for values of `shape` has room for this many more bytes.
+    pub fn has_room(&self, shape: &Shape<'_>, bytes: u64) -> bool {
+        bytes <= self.room[usize::from(shape.ty == TypeId::STRING)]
+    }
+
+    #[inline]
+    pub(super) fn charge(&mut self, shape: &Shape<'_>, bytes: usize) -> Result<(), StopCode> {
+        let room = &mut self.room[usize::from(shape.ty == TypeId::STRING)];
+        *room = room.checked_sub(bytes as u64).ok_or(StopCode::AllocationLimitExceeded)?;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn refund(&mut self, shape: &Shape<'_>, bytes: usize) {
+        self.room[usize::from(shape.ty == TypeId::STRING)] += bytes as u64;
+    }
+
+    /// An empty buffer with one holder and room for at least `capacity` bytes.
+    #[inline]
+    pub(super) fn allocate(&mut self, capacity: usize) -> Result<Buffer, StopCode> {
+        let size = block_size(capacity)?;
+        let block = self.allocator.allocate(size).ok_or(StopCode::AllocationFailed)?;
+        self.count_allocation(size);
+        Ok(Buffer::start(block, 1, 0, size))
+    }
+
+    /// Gives a unique buffer room for at least `capacity` bytes.
+    pub(super) fn grow(&mut self, buffer: Buffer, capacity: usize) -> Result<Buffer, StopCode> {
+        let (length, old_size, size) = (buffer.length(), buffer.size(), block_size(capacity)?);
+        let block = self.allocator.grow(buffer.0, old_size, size).ok_or(StopCode::AllocationFailed)?;
+        self.count_allocation(size - old_size);
+        Ok(Buffer::start(block, 1, length, size))
+    }
+
+    #[inline]
+    fn count_allocation(&mut self, bytes: usize) {
+        self.stats.allocations += 1;
+        self.stats.live += bytes as u64;
+        self.stats.peak = self.stats.peak.max(self.stats.live);
+    }
+}
+
+#[inline]
+fn block_size(capacity: usize) -> Result<usize, StopCode> {
+    let size = capacity.checked_add(ELEMENTS + GRAIN - 1).ok_or(StopCode::AllocationSizeOverflow)?;
+    Ok(size / GRAIN * GRAIN)
+}

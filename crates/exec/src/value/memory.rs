@@ -1,0 +1,135 @@
+//! Raw memory: all of the crate's `unsafe`.
+//!
+//! Invariant, which the rest of the crate keeps: an [`Address`] is read or written only where a live frame or buffer
+//! holds a value of the type that HIR gives it. Offsets come from shapes, indices are checked before they are added,
+//! a call checks that its frame fits, and a buffer is freed only by its last holder.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::ptr;
+
+pub const WORD: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Address(usize);
+
+impl Address {
+    pub const NULL: Self = Self(0);
+
+    pub fn of(words: &[Cell<u64>]) -> Self {
+        Self(words.as_ptr().expose_provenance())
+    }
+
+    #[inline(always)]
+    pub fn from_word(word: u64) -> Self {
+        Self(word as usize)
+    }
+
+    #[inline(always)]
+    pub fn to_word(self) -> u64 {
+        self.0 as u64
+    }
+
+    #[inline(always)]
+    pub fn plus(self, bytes: usize) -> Self {
+        Self(self.0.wrapping_add(bytes))
+    }
+
+    /// The bytes from here up to `end`.
+    #[inline(always)]
+    pub fn until(self, end: Self) -> usize {
+        end.0.wrapping_sub(self.0)
+    }
+
+    #[inline(always)]
+    pub fn read<T: Copy>(self) -> T {
+        // SAFETY: see the module's invariant.
+        unsafe { *(self.0 as *const T) }
+    }
+
+    #[inline(always)]
+    pub fn write<T: Copy>(self, value: T) {
+        // SAFETY: see the module's invariant.
+        unsafe { *(self.0 as *mut T) = value }
+    }
+
+    /// Copies a value of `size` bytes, a whole number of words. `target` is here or does not overlap.
+    #[inline(always)]
+    pub fn copy_words(self, target: Self, size: usize) {
+        // Word by word, since a wide load of words that were just stored one at a time would stall.
+        let copy = |offset| target.plus(offset).write(self.plus(offset).read::<u64>());
+        if size > 4 * WORD {
+            return self.copy_bytes(target, size);
+        }
+        copy(0);
+        if size > WORD {
+            copy(WORD);
+            if size > 2 * WORD {
+                copy(2 * WORD);
+                copy(size - WORD);
+            }
+        }
+    }
+
+    /// The two ranges may overlap.
+    #[inline]
+    pub fn copy_bytes(self, target: Self, count: usize) {
+        // SAFETY: see the module's invariant.
+        unsafe { ptr::copy(self.0 as *const u8, target.0 as *mut u8, count) }
+    }
+
+    /// The caller must be done with the bytes before anything writes to or frees them.
+    #[inline]
+    pub fn bytes<'a>(self, count: usize) -> &'a [u8] {
+        // SAFETY: see the module's invariant.
+        unsafe { std::slice::from_raw_parts(self.0 as *const u8, count) }
+    }
+
+    #[inline]
+    pub fn write_bytes(self, bytes: &[u8]) {
+        Self(bytes.as_ptr().expose_provenance()).copy_bytes(self, bytes.len());
+    }
+}
+
+/// Memory from the system's allocator, which unlike others refuses what the machine could never back.
+pub struct Block {
+    start: Address,
+    layout: Layout,
+}
+
+impl Block {
+    pub fn new(size: usize) -> Option<Self> {
+        let layout = Layout::from_size_align(size.max(WORD), WORD).ok()?;
+        // SAFETY: the size is not zero.
+        let start = Address(unsafe { System.alloc(layout) }.expose_provenance());
+        (start != Address::NULL).then(|| Self { start, layout })
+    }
+
+    /// Keeps the contents, though perhaps not their address. Changes nothing if it fails.
+    pub fn grow(&mut self, size: usize) -> Option<()> {
+        let layout = Layout::from_size_align(size.max(self.size()), WORD).ok()?;
+        // SAFETY: the block came from `System` with `self.layout`, and the new size makes a valid layout.
+        let start = unsafe { System.realloc(self.start.0 as *mut u8, self.layout, layout.size()) };
+        (!start.is_null()).then(|| (self.start, self.layout) = (Address(start.expose_provenance()), layout))
+    }
+
+    pub fn start(&self) -> Address {
+        self.start
+    }
+
+    pub fn size(&self) -> usize {
+        self.layout.size()
+    }
+
+    pub fn end(&self) -> Address {
+        self.start.plus(self.size())
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: the block came from `System` with this layout.
+        unsafe { System.dealloc(self.start.0 as *mut u8, self.layout) }
+    }
+}

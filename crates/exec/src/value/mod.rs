@@ -1,0 +1,24 @@
+//! Values, as both executors hold them.
+//!
+//! Types are static, so a value has no tag: it is a run of 8-byte words that its [`Shape`] explains. Structs, enums
+//! and fixed arrays lie inline. A string or dynamic array is one word that points to a counted [`Buffer`], or null
+//! once it has been moved away. Only array elements are narrower than a word.
+//!
+//! No walk over a value recurses through a buffer, so a value nested a million deep needs no deep stack.
+
+mod allocator;
+mod compare;
+mod constant;
+mod format;
+mod heap;
+mod memory;
+mod sequence;
+mod shape;
+
+pub use compare::{equal, hash};
+pub use constant::{Constants, intern};
+pub use format::{format, quote};
+pub use heap::{Buffer, Heap, disown, retain};
+pub use memory::{Address, Block, WORD};
+pub use sequence::{copy_elements, repeat_element};
+pub use shape::{Field, Kind, Shape, Shapes, Width};

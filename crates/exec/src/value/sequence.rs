@@ -1,0 +1,136 @@
+//! Making, growing and shrinking strings and dynamic arrays.
+//!
+//! Each `shape` here is that of the string or array, and each `holder` is the word that owns its buffer.
+//! After an error the run stops, so nothing is rolled back.
+
+use cerune_base::StopCode;
+
+use super::heap::retain_elements;
+use super::{Address, Buffer, Heap, Shape};
+
+#[inline]
+fn byte_size(length: usize, stride: usize) -> Result<usize, StopCode> {
+    length.checked_mul(stride).filter(|&bytes| bytes <= isize::MAX as usize).ok_or(StopCode::AllocationSizeOverflow)
+}
+
+impl<'a> Heap<'a> {
+    /// Stores a new buffer in `holder`, and returns its elements for the caller to write.
+    #[inline]
+    pub fn create(&mut self, holder: Address, shape: &'a Shape<'a>, length: usize) -> Result<Address, StopCode> {
+        let buffer = if length == 0 {
+            self.empty.set_count(|count| count + 1);
+            self.empty
+        } else {
+            let bytes = byte_size(length, shape.element().stride)?;
+            self.charge(shape, bytes)?;
+            self.allocate(bytes).inspect(|buffer| buffer.set_length(length))?
+        };
+        buffer.store(holder);
+        Ok(buffer.elements())
+    }
+
+    /// Stores a new string or `[u8]` in `holder`.
+    pub fn create_bytes(&mut self, holder: Address, shape: &'a Shape<'a>, bytes: &[u8]) -> Result<(), StopCode> {
+        self.create(holder, shape, bytes.len()).map(|elements| elements.write_bytes(bytes))
+    }
+
+    /// Stores in `holder` a new buffer with copies of `length` elements.
+    pub fn create_copy(
+        &mut self,
+        holder: Address,
+        shape: &'a Shape<'a>,
+        first: Address,
+        length: usize,
+    ) -> Result<(), StopCode> {
+        self.create(holder, shape, length).map(|elements| copy_elements(first, elements, length, shape.element()))
+    }
+
+    /// Stores in `holder` an empty string with room for `capacity` bytes.
+    #[inline]
+    pub fn create_empty(&mut self, holder: Address, capacity: usize) -> Result<(), StopCode> {
+        self.allocate(capacity).map(|buffer| buffer.store(holder))
+    }
+
+    /// Makes `holder` the only holder of its buffer, with room for `extra` more elements.
+    #[inline]
+    pub fn reserve(&mut self, holder: Address, shape: &'a Shape<'a>, extra: usize) -> Result<Buffer, StopCode> {
+        let buffer = Buffer::at(holder);
+        let needed = byte_size(buffer.length().saturating_add(extra), shape.element().stride)?;
+        if buffer.is_unique() && needed <= buffer.capacity() { Ok(buffer) } else { self.replace(holder, shape, needed) }
+    }
+
+    #[inline(never)]
+    fn replace(&mut self, holder: Address, shape: &'a Shape<'a>, needed: usize) -> Result<Buffer, StopCode> {
+        let (old, element) = (Buffer::at(holder), shape.element());
+        let new = if old.is_unique() {
+            self.grow(old, needed.max(2 * old.capacity()))?
+        } else {
+            self.charge(shape, old.length() * element.stride)?;
+            let new = self.allocate(needed)?;
+            copy_elements(old.elements(), new.elements(), old.length(), element);
+            new.set_length(old.length());
+            old.set_count(|count| count - 1);
+            self.stats.duplications += u64::from(old.length() > 0);
+            new
+        };
+        new.store(holder);
+        Ok(new)
+    }
+
+    /// Lengthens the buffer by `extra` elements, and returns the first for the caller to write.
+    #[inline]
+    pub fn extend(&mut self, holder: Address, shape: &'a Shape<'a>, extra: usize) -> Result<Address, StopCode> {
+        let stride = shape.element().stride;
+        self.charge(shape, byte_size(extra, stride)?)?;
+        let buffer = self.reserve(holder, shape, extra)?;
+        let length = buffer.length();
+        buffer.set_length(length + extra);
+        Ok(buffer.elements().plus(length * stride))
+    }
+
+    /// Appends to a string or `[u8]` bytes that do not lie in its buffer, or else that another holder keeps.
+    #[inline]
+    pub fn append(&mut self, holder: Address, shape: &'a Shape<'a>, bytes: &[u8]) -> Result<(), StopCode> {
+        if !bytes.is_empty() {
+            self.extend(holder, shape, bytes.len())?.write_bytes(bytes);
+        }
+        Ok(())
+    }
+
+    /// Shortens a unique buffer. The caller has moved the elements beyond `length` out.
+    #[inline]
+    pub fn forget_tail(&mut self, buffer: Buffer, shape: &'a Shape<'a>, length: usize) {
+        self.refund(shape, (buffer.length() - length) * shape.element().stride);
+        buffer.set_length(length);
+    }
+
+    /// Shortens a unique buffer, and drops the elements beyond `length`.
+    pub fn drop_tail(&mut self, buffer: Buffer, shape: &'a Shape<'a>, length: usize) {
+        let element = shape.element();
+        self.release_elements(buffer.elements().plus(length * element.stride), buffer.length() - length, element);
+        self.forget_tail(buffer, shape, length);
+    }
+}
+
+/// Writes owning copies of `count` elements.
+pub fn copy_elements<'a>(first: Address, target: Address, count: usize, element: &'a Shape<'a>) {
+    first.copy_bytes(target, count * element.stride);
+    retain_elements(target, count, element);
+}
+
+/// Writes `count` owning copies of the value at `value` as elements.
+pub fn repeat_element<'a>(value: Address, target: Address, count: usize, element: &'a Shape<'a>) {
+    /// Copying more at once would leave the cache.
+    const LONGEST_RUN: usize = 1024;
+    if count == 0 {
+        return;
+    }
+    element.pack(value, target);
+    let mut written = 1;
+    while written < count {
+        let run = written.min(count - written).min(LONGEST_RUN);
+        target.copy_bytes(target.plus(written * element.stride), run * element.stride);
+        written += run;
+    }
+    retain_elements(target, count, element);
+}
