@@ -1,9 +1,25 @@
 //! The executors that walk Cerune's HIR and MIR.
+//!
+//! They share their values, their operators and the bundled functions that they do in Rust, and nothing with compiled
+//! code. That makes them a second opinion on lowering, the runtime and the back ends.
 
+mod fault;
+mod function;
+mod handler;
+mod hir;
 mod host;
+mod library;
 mod limits;
+mod machine;
+mod mir;
+mod number;
 mod outcome;
+mod stack;
+mod value;
 
+use std::io;
+
+use bumpalo::Bump;
 use cerune_base::FuncId;
 use cerune_hir::{Constant, Program};
 
@@ -11,22 +27,53 @@ pub use host::{FileRoot, Host, Input, Output};
 pub use limits::Limits;
 pub use outcome::{Call, Detail, Ending, HeapStats, Outcome, OutputFailure, Reason, Stop};
 
+use crate::hir::HirPreparer;
+use crate::machine::{Machine, Preparer};
+use crate::mir::MirPreparer;
+
 /// Runs `entry`, which takes no arguments, by walking HIR. Output is flushed, however the run ends.
-pub fn run_hir(_program: &dyn Program, _entry: FuncId, _limits: &Limits, _host: &mut Host<'_>) -> Outcome {
-    unimplemented!()
+pub fn run_hir(program: &dyn Program, entry: FuncId, limits: &Limits, host: &mut Host<'_>) -> Outcome {
+    run(&mut HirPreparer::default(), program, entry, limits, host)
 }
 
-/// As [`run_hir`], by walking MIR.
-pub fn run_mir(_program: &dyn Program, _entry: FuncId, _limits: &Limits, _host: &mut Host<'_>) -> Outcome {
-    unimplemented!()
+/// As [`run_hir`], by walking MIR. It counts no steps but calls.
+pub fn run_mir(program: &dyn Program, entry: FuncId, limits: &Limits, host: &mut Host<'_>) -> Outcome {
+    run(&mut MirPreparer::default(), program, entry, limits, host)
+}
+
+fn run(
+    preparer: &mut dyn Preparer,
+    program: &dyn Program,
+    entry: FuncId,
+    limits: &Limits,
+    host: &mut Host<'_>,
+) -> Outcome {
+    let arena = Bump::new();
+    let mut machine = Machine::new(&arena, program, preparer, limits, host);
+    let ending = machine.run(entry).err().unwrap_or(Ending::Finished);
+    let ending = match (machine.system.streams.flush(), ending) {
+        (Err(failure), Ending::Finished | Ending::Exited(_)) => {
+            Ending::Stopped(Stop { reason: Reason::Output(failure), site: None, calls: Vec::new() })
+        }
+        (_, ending) => ending,
+    };
+    Outcome { ending, heap: machine.heap.stats }
 }
 
 /// Runs `func`, which takes no arguments and does no input or output, and interns its result.
-pub fn evaluate_constant(_program: &dyn Program, _func: FuncId, _step_limit: u64) -> Result<Constant, Stop> {
-    unimplemented!()
+pub fn evaluate_constant(program: &dyn Program, func: FuncId, step_limit: u64) -> Result<Constant, Stop> {
+    let (arena, mut preparer) = (Bump::new(), HirPreparer::default());
+    let mut host = Host::new(io::empty(), io::sink(), io::sink());
+    let limits = Limits { steps: Some(step_limit), ..Limits::default() };
+    let mut machine = Machine::new(&arena, program, &mut preparer, &limits, &mut host);
+    match machine.run(func) {
+        Ok((function, result)) => Ok(value::intern(program.pool(), result, function.result.expect("it has a type"))),
+        Err(Ending::Stopped(stop)) => Err(stop),
+        Err(ending) => unreachable!("only input or output ends a run as {ending:?}"),
+    }
 }
 
 /// Whether the executors do input or output in place of `func`, so that a constant may not reach it.
-pub fn does_input_or_output(_program: &dyn Program, _func: FuncId) -> bool {
-    unimplemented!()
+pub fn does_input_or_output(program: &dyn Program, func: FuncId) -> bool {
+    function::host_function(program, func).is_some_and(|host| host.is_input_or_output())
 }

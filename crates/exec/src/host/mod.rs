@@ -3,12 +3,14 @@
 mod input;
 mod output;
 mod sandbox;
+mod system;
 
 use std::io::{self, IsTerminal, Read, Write};
 
 pub use input::Input;
 pub use output::Output;
 pub use sandbox::FileRoot;
+pub use system::{Streams, System};
 
 pub struct Host<'io> {
     pub arguments: Vec<String>,

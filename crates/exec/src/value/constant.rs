@@ -92,7 +92,7 @@ impl Interning<'_> {
     fn pooled<'a>(&mut self, value: Address, shape: &'a Shape<'a>) -> Constant {
         let (ty, variant) = (shape.ty, shape.tag(value));
         let value = match shape.kind {
-            _ if ty == TypeId::STRING => Value::String(String::from_utf8_lossy(Buffer::at(value).bytes()).into()),
+            _ if ty == TypeId::STRING => Value::String(Buffer::at(value).text().into()),
             Kind::Struct(_) | Kind::Enum(_) => {
                 let fields = shape.variant(variant).fields.iter();
                 let parts = fields.map(|field| self.value(value.plus(field.offset), field.shape, Width::Word));

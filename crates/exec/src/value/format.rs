@@ -1,10 +1,12 @@
 //! The text that `print` writes for a value.
 
+use std::convert::Infallible;
 use std::io::Write;
 
 use cerune_hir::TypeId;
 
-use super::{Address, Buffer, Field, Kind, Shape, Width};
+use super::shape::Field;
+use super::{Address, Buffer, Kind, Shape, Width};
 
 /// Hands the text of the value at `value` to `write`, piece by piece.
 #[inline]
@@ -30,6 +32,15 @@ pub fn quote<'a>(value: Address, shape: &'a Shape<'a>) -> String {
     });
     let valid = text[..text.len().min(LONGEST)].utf8_chunks().next().map_or("", |chunk| chunk.valid());
     if whole.is_ok() { valid.to_owned() } else { format!("{valid}...") }
+}
+
+pub fn scalar_text(word: u64, ty: TypeId) -> String {
+    let mut text = String::new();
+    let Ok(()) = scalar::<Infallible>(word, ty, &mut |piece| {
+        text.push_str(&String::from_utf8_lossy(piece));
+        Ok(())
+    });
+    text
 }
 
 /// An aggregate whose opening bracket has been written.

@@ -3,6 +3,7 @@
 //! Invariant: a buffer's count is the number of words that own it, and only a sole owner writes to it.
 //! The budgets are charged for a buffer's length, not its capacity.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use bumpalo::Bump;
@@ -24,12 +25,19 @@ const SIZE: usize = 2 * WORD;
 const ELEMENTS: usize = 3 * WORD;
 /// The count with which a constant starts, so that it never gets down to 1.
 const IMMORTAL: u64 = 1 << 62;
+/// More than any allocation can ask for, with room to spare for refunds.
+const UNLIMITED: u64 = 3 << 62;
 
 impl Buffer {
     /// The buffer of the string or dynamic array at `value`.
     #[inline(always)]
     pub fn at(value: Address) -> Self {
         Self(value.read())
+    }
+
+    #[inline(always)]
+    pub fn from_word(word: u64) -> Self {
+        Self(Address::from_word(word))
     }
 
     /// A buffer outside the heap, whose elements the caller writes.
@@ -68,6 +76,11 @@ impl Buffer {
         self.elements().bytes(self.length())
     }
 
+    /// Of a string.
+    pub fn text<'a>(self) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.bytes())
+    }
+
     #[inline(always)]
     pub fn is_unique(self) -> bool {
         self.count() == 1
@@ -103,11 +116,7 @@ impl Buffer {
 /// Visits each word of the value at `value` that holds a buffer.
 #[inline(always)]
 fn each_buffer<'a>(value: Address, shape: &'a Shape<'a>, visit: &mut impl FnMut(Address, &'a Shape<'a>)) {
-    if !shape.is_buffer() {
-        each_inner_buffer(value, shape, visit);
-    } else if value.read::<Address>() != Address::NULL {
-        visit(value, shape);
-    }
+    if shape.is_buffer() { visit(value, shape) } else { each_inner_buffer(value, shape, visit) }
 }
 
 fn each_inner_buffer<'a>(value: Address, shape: &'a Shape<'a>, visit: &mut impl FnMut(Address, &'a Shape<'a>)) {
@@ -149,12 +158,6 @@ fn add_holder(holder: Address, _: &Shape<'_>) {
     Buffer::at(holder).set_count(|count| count + 1);
 }
 
-/// Marks a value as moved away, so that dropping it does nothing. Its scalars stay readable.
-#[inline(always)]
-pub fn disown<'a>(value: Address, shape: &'a Shape<'a>) {
-    each_buffer(value, shape, &mut |holder, _| holder.write(Address::NULL));
-}
-
 pub struct Heap<'a> {
     allocator: Allocator,
     /// The bytes left in the budgets of arrays and of strings.
@@ -169,7 +172,7 @@ impl<'a> Heap<'a> {
     pub fn new(arena: &'a Bump, limits: &Limits) -> Self {
         Self {
             allocator: Allocator::default(),
-            room: [limits.array_bytes, limits.string_bytes].map(|limit| limit.unwrap_or(u64::MAX)),
+            room: [limits.array_bytes, limits.string_bytes].map(|limit| limit.unwrap_or(UNLIMITED).min(UNLIMITED)),
             doomed: Vec::new(),
             empty: Buffer::immortal(arena, 0, 0),
             stats: HeapStats::default(),
@@ -209,9 +212,13 @@ impl<'a> Heap<'a> {
         }
     }
 
-    /// Whether the budget for values of `shape` has room for this many more bytes.
-    pub fn has_room(&self, shape: &Shape<'_>, bytes: u64) -> bool {
-        bytes <= self.room[usize::from(shape.ty == TypeId::STRING)]
+    /// The bytes left in the budget of strings, or else of arrays.
+    pub fn room(&self, of_strings: bool) -> u64 {
+        self.room[usize::from(of_strings)]
+    }
+
+    pub fn lift_budgets(&mut self) {
+        self.room = [UNLIMITED; 2];
     }
 
     #[inline]

@@ -12,6 +12,7 @@ use std::ptr;
 pub const WORD: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
 pub struct Address(usize);
 
 impl Address {
@@ -84,6 +85,13 @@ impl Address {
     pub fn bytes<'a>(self, count: usize) -> &'a [u8] {
         // SAFETY: see the module's invariant.
         unsafe { std::slice::from_raw_parts(self.0 as *const u8, count) }
+    }
+
+    /// The caller must be done with the items before anything else reads, writes or frees them.
+    #[inline]
+    pub fn items<'a, T: Copy>(self, count: usize) -> &'a mut [T] {
+        // SAFETY: see the module's invariant.
+        unsafe { std::slice::from_raw_parts_mut(self.0 as *mut T, count) }
     }
 
     #[inline]

@@ -45,10 +45,20 @@ impl<'a> Heap<'a> {
         self.create(holder, shape, length).map(|elements| copy_elements(first, elements, length, shape.element()))
     }
 
-    /// Stores in `holder` an empty string with room for `capacity` bytes.
-    #[inline]
-    pub fn create_empty(&mut self, holder: Address, capacity: usize) -> Result<(), StopCode> {
-        self.allocate(capacity).map(|buffer| buffer.store(holder))
+    /// Stores in `holder` a string with room for `extra` more bytes. If it `continues`, it takes the place of the
+    /// shared one there, and starts with its text.
+    pub fn start_string(
+        &mut self,
+        holder: Address,
+        shape: &'a Shape<'a>,
+        continues: bool,
+        extra: usize,
+    ) -> Result<(), StopCode> {
+        let old = continues.then(|| Buffer::at(holder));
+        let text = old.map_or(&[][..], Buffer::bytes);
+        self.allocate(text.len().saturating_add(extra))?.store(holder);
+        old.inspect(|old| old.set_count(|count| count - 1));
+        self.append(holder, shape, text)
     }
 
     /// Makes `holder` the only holder of its buffer, with room for `extra` more elements.
@@ -104,11 +114,19 @@ impl<'a> Heap<'a> {
         buffer.set_length(length);
     }
 
-    /// Shortens a unique buffer, and drops the elements beyond `length`.
-    pub fn drop_tail(&mut self, buffer: Buffer, shape: &'a Shape<'a>, length: usize) {
-        let element = shape.element();
+    /// Drops the elements beyond `length`, if there are any.
+    pub fn truncate(&mut self, holder: Address, shape: &'a Shape<'a>, length: usize) -> Result<(), StopCode> {
+        let (buffer, element) = (Buffer::at(holder), shape.element());
+        if length >= buffer.length() {
+            return Ok(());
+        }
+        if !buffer.is_unique() {
+            buffer.set_count(|count| count - 1);
+            return self.create_copy(holder, shape, buffer.elements(), length);
+        }
         self.release_elements(buffer.elements().plus(length * element.stride), buffer.length() - length, element);
         self.forget_tail(buffer, shape, length);
+        Ok(())
     }
 }
 

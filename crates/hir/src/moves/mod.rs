@@ -188,6 +188,33 @@ impl Moves {
         }
     }
 
+    /// Whether two places are the same, judging by indices that are constants or variables that cannot change.
+    pub fn is_same_place(&self, body: &Body, first: NodeId, second: NodeId) -> bool {
+        match (body.nodes[first], body.nodes[second]) {
+            (Node::Local(a), Node::Local(b)) => a == b && !(body.types[first].is_scalar() && self.is_exposed(a)),
+            (Node::Scalar(a), Node::Scalar(b)) => a == b,
+            (Node::Field { base: a, field: f }, Node::Field { base: b, field: g }) => {
+                f == g && self.is_same_place(body, a, b)
+            }
+            (Node::Index { base: a, index: i }, Node::Index { base: b, index: j }) => {
+                self.is_same_place(body, a, b) && self.is_same_place(body, i, j)
+            }
+            _ => false,
+        }
+    }
+
+    /// The argument in `a[i] = step(a[i], …)` that names the target, if no other argument looks into its local.
+    pub fn stand_in(&self, body: &Body, place: NodeId, args: &[NodeId]) -> Option<usize> {
+        let root = body.root_local(place)?;
+        let position = args.iter().position(|&arg| self.is_same_place(body, place, arg))?;
+        let is_apart = |(other, &arg): (usize, &NodeId)| {
+            let is_lent = matches!(body.nodes[arg], Node::Inout { .. })
+                || self.is_read_in_place(body, arg) && body.root_local(arg) == Some(root);
+            other == position || !(is_lent || self.may_change(arg, root))
+        };
+        args.iter().enumerate().all(is_apart).then_some(position)
+    }
+
     /// Whether the parent of `node` reads it where it lies.
     pub fn is_read_in_place(&self, body: &Body, node: NodeId) -> bool {
         body.nodes[node].is_path() && !body.types[node].is_scalar() && self.access(node) == Access::Read

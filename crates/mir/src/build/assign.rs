@@ -85,7 +85,9 @@ impl Emitter<'_> {
             Node::Build(build) if self.can_update(place, &body.builds[build]) => {
                 return self.update_fields(value, dst, &body.builds[build]);
             }
-            Node::Call { args, .. } if is_full && let Some(arg) = self.stand_in(place, &body.lists[args]) => {
+            Node::Call { args, .. }
+                if is_full && let Some(arg) = self.moves.stand_in(body, place, &body.lists[args]) =>
+            {
                 return self.pass_through(node, place, dst, value, arg);
             }
             path if path.is_path()
@@ -120,26 +122,11 @@ impl Emitter<'_> {
         is_plain
     }
 
-    /// Whether two places are the same, judging by indices that are constants or variables that cannot change.
-    fn is_same_place(&self, first: NodeId, second: NodeId) -> bool {
-        match (self.body.nodes[first], self.body.nodes[second]) {
-            (Node::Local(a), Node::Local(b)) => {
-                a == b && !(self.body.types[first].is_scalar() && self.moves.is_exposed(a))
-            }
-            (Node::Scalar(a), Node::Scalar(b)) => a == b,
-            (Node::Field { base: a, field: f }, Node::Field { base: b, field: g }) => {
-                f == g && self.is_same_place(a, b)
-            }
-            (Node::Index { base: a, index: i }, Node::Index { base: b, index: j }) => {
-                self.is_same_place(a, b) && self.is_same_place(i, j)
-            }
-            _ => false,
-        }
-    }
-
     /// Whether `place = S { ..place, … }` need only store the listed fields.
     fn can_update(&self, place: NodeId, build: &Build) -> bool {
-        let Some(base) = build.base.get().filter(|&base| self.is_same_place(place, base)) else { return false };
+        let Some(base) = build.base.get().filter(|&base| self.moves.is_same_place(self.body, place, base)) else {
+            return false;
+        };
         let is_stored_apart = |&(_, value): &(u32, NodeId)| {
             let ty = self.body.types[value];
             ty.is_scalar() || self.pool.is_counted(ty) || !self.moves.is_read_in_place(self.body, value)
@@ -163,18 +150,6 @@ impl Emitter<'_> {
         let start = self.push_fields(build, fields_of(self.pool, self.body.types[node], 0).len());
         self.replace_fields(node, dst, build, start, false);
         self.release(node, Moment::After);
-    }
-
-    /// The argument in `a[i] = step(a[i], …)` that names the target, if no other argument looks into its local.
-    fn stand_in(&self, place: NodeId, args: &[NodeId]) -> Option<usize> {
-        let root = self.body.root_local(place)?;
-        let position = args.iter().position(|&arg| self.is_same_place(place, arg))?;
-        let is_apart = |(other, &arg): (usize, &NodeId)| {
-            let is_lent = matches!(self.body.nodes[arg], Node::Inout { .. })
-                || self.moves.is_read_in_place(self.body, arg) && self.body.root_local(arg) == Some(root);
-            other == position || !(is_lent || self.moves.may_change(arg, root))
-        };
-        args.iter().enumerate().all(is_apart).then_some(position)
     }
 
     /// `a[i] = step(a[i], …)`: if the callee owns the argument, the old element is dropped before the call, which

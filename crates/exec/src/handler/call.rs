@@ -1,0 +1,62 @@
+//! Calls.
+
+use super::{Action, Code, Maker, Operand, Place, deliver, perform};
+use crate::function::{Function, Parameter, Passing};
+use crate::machine::CallSite;
+use crate::value::WORD;
+
+impl<'a> Maker<'a> {
+    /// Performs `arguments`, then calls `function` with its frame at `base`. A plain result goes to `dest`; any other
+    /// stays at `base`.
+    pub fn call(
+        self,
+        function: &'a Function<'a>,
+        site: CallSite,
+        arguments: &[Action<'a>],
+        base: usize,
+        dest: usize,
+    ) -> Code<'a> {
+        let site = &*self.arena.alloc(site);
+        match (function.result.is_some_and(|shape| shape.is_plain), arguments) {
+            (true, &[Action::Run(only)]) => self.code(move |machine, frame| {
+                only(machine, frame)?;
+                machine.call(function, frame.plus(base), site)?;
+                deliver(frame, dest, frame.plus(base).read())
+            }),
+            (has_word, _) => {
+                let arguments = self.keep(arguments);
+                self.code(move |machine, frame| {
+                    perform(arguments, machine, frame)?;
+                    machine.call(function, frame.plus(base), site)?;
+                    if has_word { deliver(frame, dest, frame.plus(base).read()) } else { Ok(0) }
+                })
+            }
+        }
+    }
+
+    /// Holds the call of a host function to the limits.
+    pub fn admit(self, site: CallSite) -> Action<'a> {
+        Action::Run(self.code(move |machine, _| machine.admit(&site).map(|()| 0)))
+    }
+
+    /// Passes `place` for an `inout` parameter of a frame at `base`. Gives what must follow the call.
+    pub fn lend(
+        self,
+        mut place: Place<'a>,
+        parameter: &Parameter<'a>,
+        base: usize,
+        actions: &mut Vec<Action<'a>>,
+    ) -> Option<Action<'a>> {
+        let slot = base + parameter.offset;
+        if parameter.passing == Passing::InoutAddress {
+            actions.push(self.address(place, slot));
+            return None;
+        }
+        if place.is_indexed() {
+            actions.push(self.address(place, slot + WORD));
+            place = place.through(slot + WORD);
+        }
+        actions.push(Action::store(self.load(place, slot), slot));
+        Some(self.store(place, Operand::Slot(slot)))
+    }
+}

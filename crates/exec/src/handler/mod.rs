@@ -1,0 +1,175 @@
+//! Handlers: closures that each do one operation, chosen for its operator, type and kinds of operand.
+//!
+//! Both executors prepare a function once, at its first call, by asking a [`Maker`] for a handler for each node or
+//! instruction. All that the types decide is decided then, so a handler tests only what the program could get wrong.
+//!
+//! A `dest` is an offset in the frame. A handler that computes a word writes it there, last of all, and also returns it.
+
+mod aggregate;
+mod arithmetic;
+mod call;
+mod control;
+mod place;
+mod text;
+
+use bumpalo::Bump;
+use cerune_base::NodeRef;
+
+pub use arithmetic::{Condition, Consumer, Test};
+pub use control::{Binding, Block, Selector};
+pub use place::{Locate, Locator, Place};
+
+use crate::fault::Fault;
+use crate::machine::{Flow, Machine};
+use crate::value::Address;
+
+/// Takes the machine and the frame.
+pub type Code<'a> = &'a (dyn Fn(&mut Machine<'a>, Address) -> Flow + 'a);
+
+/// Makes the handlers of one node.
+#[derive(Clone, Copy)]
+pub struct Maker<'a> {
+    pub arena: &'a Bump,
+    /// What their stops are blamed on.
+    pub site: NodeRef,
+}
+
+/// Where a word comes from.
+#[derive(Clone, Copy)]
+pub enum Operand<'a> {
+    Slot(usize),
+    Const(u64),
+    Code(Code<'a>),
+}
+
+/// An [`Operand`], or one kind of operand, so that a handler need not ask which it has.
+pub trait Evaluate<'a>: Copy + 'a {
+    fn evaluate(self, machine: &mut Machine<'a>, frame: Address) -> Flow;
+}
+
+#[derive(Clone, Copy)]
+struct Slot(usize);
+
+impl<'a> Evaluate<'a> for Slot {
+    #[inline(always)]
+    fn evaluate(self, _: &mut Machine<'a>, frame: Address) -> Flow {
+        Ok(frame.plus(self.0).read())
+    }
+}
+
+impl<'a> Evaluate<'a> for u64 {
+    #[inline(always)]
+    fn evaluate(self, _: &mut Machine<'a>, _: Address) -> Flow {
+        Ok(self)
+    }
+}
+
+impl<'a> Evaluate<'a> for Code<'a> {
+    #[inline(always)]
+    fn evaluate(self, machine: &mut Machine<'a>, frame: Address) -> Flow {
+        self(machine, frame)
+    }
+}
+
+impl<'a> Evaluate<'a> for Operand<'a> {
+    #[inline(always)]
+    fn evaluate(self, machine: &mut Machine<'a>, frame: Address) -> Flow {
+        match self {
+            Self::Slot(slot) => Slot(slot).evaluate(machine, frame),
+            Self::Const(word) => Ok(word),
+            Self::Code(code) => code(machine, frame),
+        }
+    }
+}
+
+/// One step of a sequence. Filling a word is not worth a call.
+#[derive(Clone, Copy)]
+pub enum Action<'a> {
+    Run(Code<'a>),
+    Copy { from: usize, to: usize },
+    Set { word: u64, to: usize },
+}
+
+impl<'a> Action<'a> {
+    /// Leaves `operand` in `dest`. Code must have been made for that `dest`.
+    pub fn store(operand: Operand<'a>, dest: usize) -> Self {
+        match operand {
+            Operand::Slot(from) => Self::Copy { from, to: dest },
+            Operand::Const(word) => Self::Set { word, to: dest },
+            Operand::Code(code) => Self::Run(code),
+        }
+    }
+
+    #[inline(always)]
+    fn perform(&self, machine: &mut Machine<'a>, frame: Address) -> Flow {
+        match *self {
+            Self::Run(code) => code(machine, frame),
+            Self::Copy { from, to } => deliver(frame, to, frame.plus(from).read()),
+            Self::Set { word, to } => deliver(frame, to, word),
+        }
+    }
+}
+
+#[inline(always)]
+pub fn perform<'a>(actions: &[Action<'a>], machine: &mut Machine<'a>, frame: Address) -> Flow<()> {
+    for action in actions {
+        action.perform(machine, frame)?;
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn deliver(frame: Address, dest: usize, word: u64) -> Flow {
+    frame.plus(dest).write(word);
+    Ok(word)
+}
+
+impl<'a> Maker<'a> {
+    /// `Copy`, since the arena drops nothing.
+    pub fn code(self, handler: impl Fn(&mut Machine<'a>, Address) -> Flow + Copy + 'a) -> Code<'a> {
+        self.arena.alloc(handler)
+    }
+
+    pub fn keep<T: Copy>(self, items: &[T]) -> &'a [T] {
+        self.arena.alloc_slice_copy(items)
+    }
+
+    /// Finds each place in turn, and gives `operation` their addresses and then that of `dest`.
+    pub fn primitive<const N: usize>(
+        self,
+        places: [Place<'a>; N],
+        dest: usize,
+        operation: impl Fn(&mut Machine<'a>, [Address; N], Address) -> Result<u64, Fault> + Copy + 'a,
+    ) -> Code<'a> {
+        let (locators, site) = (places.map(|place| self.locator(place)), self.site);
+        self.code(move |machine, frame| {
+            let mut addresses = [Address::NULL; N];
+            for (address, locator) in addresses.iter_mut().zip(&locators) {
+                *address = locator.locate(machine, frame)?;
+            }
+            operation(machine, addresses, frame.plus(dest)).map_err(|fault| machine.halt(site, fault))
+        })
+    }
+
+    /// A [`Self::primitive`] that computes a word.
+    pub fn query<const N: usize>(
+        self,
+        places: [Place<'a>; N],
+        dest: usize,
+        operation: impl Fn(&mut Machine<'a>, [Address; N]) -> Result<u64, Fault> + Copy + 'a,
+    ) -> Code<'a> {
+        self.primitive(places, dest, move |machine, addresses, dest| {
+            operation(machine, addresses).inspect(|&word| dest.write(word))
+        })
+    }
+
+    /// A [`Self::primitive`] that computes no word.
+    pub fn effect<const N: usize>(
+        self,
+        places: [Place<'a>; N],
+        dest: usize,
+        operation: impl Fn(&mut Machine<'a>, [Address; N], Address) -> Result<(), Fault> + Copy + 'a,
+    ) -> Code<'a> {
+        self.primitive(places, dest, move |machine, addresses, dest| operation(machine, addresses, dest).map(|()| 0))
+    }
+}

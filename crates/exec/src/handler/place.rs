@@ -1,0 +1,324 @@
+//! Finding places, and reading and writing the words in them. No count is touched on the way.
+
+use cerune_base::NodeRef;
+
+use super::{Action, Code, Evaluate, Maker, Operand, Slot, deliver};
+use crate::fault::Fault;
+use crate::machine::{Escape, Flow, Machine};
+use crate::value::{Address, Buffer, Kind, Shape, WORD, Width};
+
+/// A borrowed value up to this size is copied bit for bit, which is quicker to read than a pointer to it.
+const LARGEST_INLINE_VIEW: usize = 4 * WORD;
+
+/// Says how to find a value. Each handler that is made from it finds the value anew, evaluating any index.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    root: Root<'a>,
+    offset: usize,
+    pub shape: &'a Shape<'a>,
+    pub(super) width: Width,
+}
+
+#[derive(Clone, Copy)]
+enum Root<'a> {
+    Frame,
+    /// The address is in this slot.
+    Pointer(usize),
+    Static(Address),
+    Element(&'a Element<'a, Locator<'a>, Operand<'a>>),
+}
+
+impl<'a> Place<'a> {
+    fn new(root: Root<'a>, offset: usize, shape: &'a Shape<'a>) -> Self {
+        Self { root, offset, shape, width: Width::Word }
+    }
+
+    pub fn slot(offset: usize, shape: &'a Shape<'a>) -> Self {
+        Self::new(Root::Frame, offset, shape)
+    }
+
+    pub fn pointer(slot: usize, shape: &'a Shape<'a>) -> Self {
+        Self::new(Root::Pointer(slot), 0, shape)
+    }
+
+    /// A value that something else holds. [`Maker::borrow`] fills the slot.
+    pub fn view(slot: usize, shape: &'a Shape<'a>) -> Self {
+        if shape.size <= LARGEST_INLINE_VIEW { Self::slot(slot, shape) } else { Self::pointer(slot, shape) }
+    }
+
+    pub fn constant(value: Address, shape: &'a Shape<'a>) -> Self {
+        Self::new(Root::Static(value), 0, shape)
+    }
+
+    /// A field of a struct, whose one variant is 0, or of an enum that holds this variant.
+    pub fn field(self, variant: u32, field: u32) -> Self {
+        let field = self.shape.variant(variant).fields[field as usize];
+        Self::new(self.root, self.offset + field.offset, field.shape)
+    }
+
+    /// The offset in the frame, if the value lies there.
+    pub fn as_slot(self) -> Option<usize> {
+        matches!(self.root, Root::Frame).then_some(self.offset)
+    }
+
+    /// The same, unless the value is narrower there than a word.
+    pub fn as_word_slot(self) -> Option<usize> {
+        self.as_slot().filter(|_| self.width == Width::Word)
+    }
+
+    /// Where a slot or pointer lies in the frame.
+    pub fn frame_offset(self) -> usize {
+        if let Root::Pointer(slot) = self.root { slot } else { self.offset }
+    }
+
+    /// What a slot or pointer takes of the frame.
+    pub fn frame_bytes(self) -> usize {
+        if self.as_slot().is_some() { self.shape.size } else { WORD }
+    }
+
+    pub fn is_constant(self) -> bool {
+        matches!(self.root, Root::Static(_))
+    }
+
+    /// Whether finding it evaluates an index.
+    pub fn is_indexed(self) -> bool {
+        matches!(self.root, Root::Element(_))
+    }
+
+    /// The same value, once `slot` holds its address.
+    pub fn through(self, slot: usize) -> Self {
+        Self { root: Root::Pointer(slot), offset: 0, ..self }
+    }
+}
+
+pub trait Locate<'a>: Copy + 'a {
+    fn locate(&self, machine: &mut Machine<'a>, frame: Address) -> Flow<Address>;
+}
+
+/// Finds any place.
+#[derive(Clone, Copy)]
+pub enum Locator<'a> {
+    Frame(usize),
+    Pointer { slot: usize, offset: usize },
+    Static(Address),
+    Computed(Code<'a>),
+}
+
+impl<'a> Locate<'a> for Locator<'a> {
+    #[inline(always)]
+    fn locate(&self, machine: &mut Machine<'a>, frame: Address) -> Flow<Address> {
+        match *self {
+            Self::Frame(offset) => Ok(frame.plus(offset)),
+            Self::Pointer { slot, offset } => Ok(frame.plus(slot).read::<Address>().plus(offset)),
+            Self::Static(address) => Ok(address),
+            Self::Computed(code) => code(machine, frame).map(Address::from_word),
+        }
+    }
+}
+
+impl<'a> Locate<'a> for Slot {
+    #[inline(always)]
+    fn locate(&self, _: &mut Machine<'a>, frame: Address) -> Flow<Address> {
+        Ok(frame.plus(self.0))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Element<'a, Array, Index> {
+    array: Array,
+    index: Index,
+    stride: usize,
+    /// Of a fixed array; 0 for a buffer.
+    length: usize,
+    unshares: bool,
+    shape: &'a Shape<'a>,
+    site: NodeRef,
+}
+
+impl<'a, A, I> Element<'a, A, I> {
+    /// The same element and then `offset` bytes on, with other means of finding the array and the index.
+    fn with<const IS_BUFFER: bool, Array, Index>(
+        &self,
+        array: Array,
+        index: Index,
+        offset: usize,
+    ) -> Indexed<'a, IS_BUFFER, Array, Index> {
+        let Self { stride, length, unshares, shape, site, .. } = *self;
+        Indexed { element: Element { array, index, stride, length, unshares, shape, site }, offset }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Indexed<'a, const IS_BUFFER: bool, Array, Index> {
+    element: Element<'a, Array, Index>,
+    offset: usize,
+}
+
+impl<'a, const IS_BUFFER: bool, A: Locate<'a>, I: Evaluate<'a>> Locate<'a> for Indexed<'a, IS_BUFFER, A, I> {
+    #[inline(always)]
+    fn locate(&self, machine: &mut Machine<'a>, frame: Address) -> Flow<Address> {
+        let element = &self.element;
+        let array = element.array.locate(machine, frame)?;
+        let index = element.index.evaluate(machine, frame)?;
+        let length = if IS_BUFFER { Buffer::at(array).length() } else { element.length };
+        if index >= length as u64 {
+            return Err(out_of_bounds(machine, &element.site, index, length));
+        }
+        if IS_BUFFER && element.unshares && !Buffer::at(array).is_unique() {
+            unshare(machine, &element.site, array, element.shape)?;
+        }
+        let first = if IS_BUFFER { Buffer::at(array).elements() } else { array };
+        Ok(first.plus(index as usize * element.stride + self.offset))
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn out_of_bounds(machine: &mut Machine<'_>, site: &NodeRef, index: u64, length: usize) -> Escape {
+    machine.halt(*site, Fault::index(index, length))
+}
+
+#[cold]
+#[inline(never)]
+fn unshare<'a>(machine: &mut Machine<'a>, site: &NodeRef, array: Address, shape: &'a Shape<'a>) -> Flow<()> {
+    machine.heap.reserve(array, shape, 0).map(drop).map_err(|code| machine.halt(*site, code.into()))
+}
+
+/// Makes a handler from whichever means of finding a place suits it best.
+pub(super) trait PlaceUser<'a> {
+    fn make(self, maker: Maker<'a>, place: impl Locate<'a>) -> Code<'a>;
+}
+
+/// Declares a [`PlaceUser`] with these fields and applies it, as a closure that is generic over `$found` would be.
+macro_rules! with_place {
+    ($maker:expr, $place:expr, [$($field:ident: $ty:ty),*], |$inner:ident, $found:ident| $body:expr) => {{
+        struct User<'a>($($ty,)* std::marker::PhantomData<&'a ()>);
+        impl<'a> $crate::handler::place::PlaceUser<'a> for User<'a> {
+            fn make(self, $inner: Maker<'a>, $found: impl $crate::handler::Locate<'a>) -> Code<'a> {
+                let Self($($field,)* _) = self;
+                $body
+            }
+        }
+        $maker.specialize($place, User($($field,)* std::marker::PhantomData))
+    }};
+}
+pub(super) use with_place;
+
+impl<'a> Maker<'a> {
+    /// An element of an array or string, checked against its length. One that is to be written `unshares` the array.
+    pub fn element(self, array: Place<'a>, index: Operand<'a>, unshares: bool) -> Place<'a> {
+        let (shape, element) = (array.shape, array.shape.element());
+        let length = if let Kind::Fixed { length } = shape.kind { length } else { 0 };
+        let (root, offset) = match index {
+            Operand::Const(index) if index < length as u64 => {
+                (array.root, array.offset + index as usize * element.stride)
+            }
+            _ => {
+                let (array, stride, site) = (self.locator(array), element.stride, self.site);
+                (Root::Element(self.arena.alloc(Element { array, index, stride, length, unshares, shape, site })), 0)
+            }
+        };
+        Place { root, offset, shape: element, width: element.width }
+    }
+
+    /// A word that no variable holds, for what takes only places.
+    pub fn constant(self, word: u64, shape: &'a Shape<'a>) -> Place<'a> {
+        Place::constant(Address::of(self.arena.alloc([word.into()])), shape)
+    }
+
+    pub fn locator(self, place: Place<'a>) -> Locator<'a> {
+        match place.root {
+            Root::Frame => Locator::Frame(place.offset),
+            Root::Pointer(slot) => Locator::Pointer { slot, offset: place.offset },
+            Root::Static(value) => Locator::Static(value.plus(place.offset)),
+            Root::Element(_) => Locator::Computed(with_place!(self, place, [], |maker, place| {
+                maker.code(move |machine, frame| place.locate(machine, frame).map(Address::to_word))
+            })),
+        }
+    }
+
+    pub(super) fn specialize(self, place: Place<'a>, user: impl PlaceUser<'a>) -> Code<'a> {
+        let Root::Element(element) = place.root else { return user.make(self, self.locator(place)) };
+        let offset = place.offset;
+        match (element.array, element.index, element.length) {
+            (Locator::Frame(array), Operand::Slot(index), 0) => {
+                user.make(self, element.with::<true, _, _>(Slot(array), Slot(index), offset))
+            }
+            (Locator::Frame(array), Operand::Slot(index), _) => {
+                user.make(self, element.with::<false, _, _>(Slot(array), Slot(index), offset))
+            }
+            (Locator::Frame(array), Operand::Code(index), 0) => {
+                user.make(self, element.with::<true, _, _>(Slot(array), index, offset))
+            }
+            (Locator::Computed(array), Operand::Slot(index), 0) => {
+                user.make(self, element.with::<true, _, _>(Computed(array), Slot(index), offset))
+            }
+            (array, index, 0) => user.make(self, element.with::<true, _, _>(array, index, offset)),
+            (array, index, _) => user.make(self, element.with::<false, _, _>(array, index, offset)),
+        }
+    }
+
+    /// Finds the place for the sake of its checks.
+    pub fn check(self, place: Place<'a>) -> Option<Action<'a>> {
+        if let Locator::Computed(code) = self.locator(place) { Some(Action::Run(code)) } else { None }
+    }
+
+    pub fn address(self, place: Place<'a>, dest: usize) -> Action<'a> {
+        Action::Run(with_place!(self, place, [dest: usize], |maker, place| {
+            maker.code(move |machine, frame| deliver(frame, dest, place.locate(machine, frame)?.to_word()))
+        }))
+    }
+
+    /// The first word of the place: all of a plain value, or the variant of an enum.
+    pub fn load(self, place: Place<'a>, dest: usize) -> Operand<'a> {
+        let width = place.width;
+        match (place.root, width) {
+            (Root::Frame, Width::Word) => return Operand::Slot(place.offset),
+            (Root::Static(value), _) => return Operand::Const(width.load(value.plus(place.offset))),
+            _ => {}
+        }
+        Operand::Code(with_place!(self, place, [width: Width, dest: usize], |maker, place| match width {
+            Width::Word => maker.code(move |machine, frame| deliver(frame, dest, place.locate(machine, frame)?.read())),
+            Width::U8 => maker.code(move |machine, frame| {
+                deliver(frame, dest, Width::U8.load(place.locate(machine, frame)?))
+            }),
+            _ => maker.code(move |machine, frame| deliver(frame, dest, width.load(place.locate(machine, frame)?))),
+        }))
+    }
+
+    /// Finds the place, then evaluates `value`, which must leave the place where it is.
+    pub fn store(self, place: Place<'a>, value: Operand<'a>) -> Action<'a> {
+        let width = place.width;
+        if let (Root::Frame, Width::Word, Operand::Slot(_) | Operand::Const(_)) = (place.root, width, value) {
+            return Action::store(value, place.offset);
+        }
+        Action::Run(with_place!(self, place, [width: Width, value: Operand<'a>], |maker, place| match width {
+            Width::Word => maker.code(move |machine, frame| {
+                let target = place.locate(machine, frame)?;
+                value.evaluate(machine, frame).inspect(|&word| target.write(word))
+            }),
+            _ => maker.code(move |machine, frame| {
+                let target = place.locate(machine, frame)?;
+                value.evaluate(machine, frame).inspect(|&word| width.store(target, word))
+            }),
+        }))
+    }
+
+    pub fn unshare(self, array: Place<'a>) -> Action<'a> {
+        let (shape, array, site) = (array.shape, self.locator(array), self.site);
+        Action::Run(self.code(move |machine, frame| {
+            let array = array.locate(machine, frame)?;
+            if Buffer::at(array).is_unique() { Ok(0) } else { unshare(machine, &site, array, shape).map(|()| 0) }
+        }))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Computed<'a>(Code<'a>);
+
+impl<'a> Locate<'a> for Computed<'a> {
+    #[inline(always)]
+    fn locate(&self, machine: &mut Machine<'a>, frame: Address) -> Flow<Address> {
+        self.0(machine, frame).map(Address::from_word)
+    }
+}

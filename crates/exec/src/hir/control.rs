@@ -1,0 +1,202 @@
+//! Statements, branches and loops.
+
+use cerune_base::NodeId;
+use cerune_hir::{LocalId, Loop, Moment, Node};
+
+use super::Walk;
+use crate::handler::{Action, Binding, Condition, Operand, Place};
+use crate::machine::Escape;
+use crate::value::WORD;
+
+/// A longer `else if` chain is a loop rather than nested handlers, so that it needs no deep stack.
+const LONGEST_NESTED_CHAIN: usize = 16;
+
+impl<'a> Walk<'a, '_> {
+    /// After a statement that `is_last`, the function does nothing more, so a `return` there need not escape.
+    pub(super) fn statement(&mut self, node: NodeId, is_last: bool) {
+        if let Node::Let { local, value } = self.body.nodes[node] {
+            let slot = self.declare(local);
+            return self.operation(node, |walk| walk.store(value, slot));
+        }
+        let is_last = is_last && !self.moves.has_releases(node, Moment::After);
+        self.operation(node, |walk| walk.perform(node, is_last));
+    }
+
+    fn perform(&mut self, node: NodeId, is_last: bool) {
+        let (body, maker) = (self.body, self.at(node));
+        let code = match body.nodes[node] {
+            Node::Block { statements, .. } => {
+                return self.block(&body.lists[statements], is_last, LONGEST_NESTED_CHAIN);
+            }
+            Node::Assign { place, value } => return self.assign(node, place, value),
+            Node::Update { op, place, value } => return self.update(node, op, place, value),
+            Node::Discard { value } => return self.discard(node, value),
+            Node::If { branches, otherwise } => {
+                return self.branches(node, &body.lists[branches], |walk, arm| walk.statement(arm, is_last), otherwise);
+            }
+            Node::Match { subject, arms } => {
+                return self.arms(node, subject, &body.matches[arms], |walk, arm| walk.statement(arm, is_last));
+            }
+            Node::Loop { head, body: inside } => return self.repeat(node, body.loops[head], inside),
+            Node::Assert { condition, message } => return self.assert(node, condition, message),
+            Node::Return { value } => return self.leave(node, value, is_last),
+            Node::Break | Node::Continue => {
+                let drops = self.capture(|walk| walk.abandon_temporaries(node, walk.outside_loop));
+                let escape = if matches!(body.nodes[node], Node::Break) { Escape::Break } else { Escape::Continue };
+                return self.actions.push(maker.escape(&drops, escape));
+            }
+            Node::Print { value } => maker.print(self.pin(value, true)),
+            Node::Flush => maker.flush(),
+            Node::Panic { message } => maker.panic(self.read(message)),
+            Node::Raw { op, args } => {
+                let scratch = self.frame.scratch();
+                self.raw(node, op, &body.lists[args], scratch)
+            }
+            other => unreachable!("{other:?} is no statement"),
+        };
+        self.run(code);
+    }
+
+    /// In a last block, what follows an `if` that returns becomes its `else`, up to `levels` times.
+    fn block(&mut self, statements: &[NodeId], is_last: bool, levels: usize) {
+        for (position, &statement) in statements.iter().enumerate() {
+            let rest = &statements[position + 1..];
+            if is_last
+                && levels > 0
+                && let Some([condition, then]) = self.early_return(statement)
+            {
+                let condition = self.condition(condition);
+                let taken = self.entered(then, |walk| walk.statement(then, true));
+                let otherwise = self.capture(|walk| {
+                    walk.release(then, Moment::Skipped);
+                    walk.block(rest, true, levels - 1);
+                });
+                return self.run(self.at(statement).branch(condition, &taken, &otherwise));
+            }
+            self.statement(statement, is_last && rest.is_empty());
+        }
+    }
+
+    /// The condition and body of an `if` without `else` whose body ends in `return`.
+    fn early_return(&self, statement: NodeId) -> Option<[NodeId; 2]> {
+        let body = self.body;
+        let Node::If { branches, otherwise: NodeId::NONE } = body.nodes[statement] else { return None };
+        let &[condition, then] = &body.lists[branches] else { return None };
+        let Node::Block { statements, .. } = body.nodes[then] else { return None };
+        let returns = matches!(body.nodes[*body.lists[statements].last()?], Node::Return { .. });
+        (returns && !self.moves.has_releases(statement, Moment::After)).then_some([condition, then])
+    }
+
+    fn leave(&mut self, node: NodeId, value: NodeId, is_last: bool) {
+        let actions = self.capture(|walk| {
+            value.get().into_iter().for_each(|value| walk.store(value, 0));
+            walk.abandon_temporaries(node, 0);
+        });
+        if is_last && self.temporaries.is_empty() {
+            self.actions.extend(actions);
+        } else {
+            self.actions.push(self.at(node).escape(&actions, Escape::Return));
+        }
+    }
+
+    /// The body of a branch or loop, from its way in.
+    fn entered(&mut self, body: NodeId, make: impl FnOnce(&mut Self)) -> Vec<Action<'a>> {
+        self.capture(|walk| {
+            walk.release(body, Moment::Before);
+            make(walk);
+        })
+    }
+
+    pub(super) fn branches(
+        &mut self,
+        node: NodeId,
+        branches: &[NodeId],
+        outcome: impl Fn(&mut Self, NodeId),
+        otherwise: NodeId,
+    ) {
+        let maker = self.at(node);
+        let prepare = |&[condition, body]: &[NodeId; 2]| {
+            let (condition, taken) = (self.condition(condition), self.entered(body, |walk| outcome(walk, body)));
+            (condition, taken, self.capture(|walk| walk.release(body, Moment::Skipped)))
+        };
+        let branches: Vec<_> = branches.as_chunks().0.iter().map(prepare).collect();
+        let last = self.capture(|walk| otherwise.get().into_iter().for_each(|otherwise| outcome(walk, otherwise)));
+        if branches.len() <= LONGEST_NESTED_CHAIN {
+            let nest = |rest, (condition, taken, skipped): (_, Vec<_>, Vec<_>)| {
+                vec![Action::Run(maker.branch(condition, &taken, &[skipped, rest].concat()))]
+            };
+            return self.actions.extend(branches.into_iter().rev().fold(last, nest));
+        }
+        let scratch = self.frame.scratch();
+        let flatten = |(condition, taken, skipped): (_, Vec<_>, Vec<_>)| {
+            (maker.decide(condition, &skipped, scratch), maker.sequence(&taken))
+        };
+        self.run(maker.first_of(&Vec::from_iter(branches.into_iter().map(flatten)), maker.sequence(&last)));
+    }
+
+    fn assert(&mut self, node: NodeId, condition: NodeId, message: NodeId) {
+        let maker = self.at(node);
+        let sides = self.body.asserted_sides(condition).map(|sides| {
+            let stays = self.are_quiet(&sides) && message.get().is_none_or(|message| self.is_quiet[message]);
+            sides.map(|side| self.pin(side, stays))
+        });
+        let fails = match sides {
+            Some([lhs, rhs]) => Condition::is(self.are_equal(condition, lhs, rhs), false),
+            None => self.condition(condition).negated(),
+        };
+        let mark = self.temporaries.len();
+        let failure = self.capture(|walk| {
+            let message = message.get().map(|message| walk.temporary(message, false));
+            walk.run(maker.fail_assertion(message, sides));
+        });
+        self.temporaries.truncate(mark);
+        self.run(maker.branch(fails, &failure, &[]));
+    }
+
+    fn repeat(&mut self, node: NodeId, head: Loop, body: NodeId) {
+        let maker = self.at(node);
+        let code = match head {
+            Loop::While { condition, update } => {
+                let (condition, pass) = (self.condition(condition), self.pass(node, body));
+                let update = self.capture(|walk| update.get().into_iter().for_each(|next| walk.statement(next, false)));
+                maker.repeat_while(condition, &pass, &update)
+            }
+            Loop::Range { local, low, high, is_inclusive } => {
+                let (counter, bounds) = (self.declare(local), [self.word(low), self.word(high)]);
+                maker.repeat_range(self.body.types[low], bounds, is_inclusive, counter, &self.pass(node, body))
+            }
+            Loop::Each { index, element, subject } => {
+                let counter = if index == LocalId::NONE { self.frame.reserve(WORD) } else { self.declare(index) };
+                let binding = self.element_binding(element);
+                maker.repeat_each(self.read(subject), counter, binding, &self.pass(node, body))
+            }
+        };
+        let ending = self.capture(|walk| walk.release(body, Moment::Skipped));
+        self.run(if ending.is_empty() {
+            code
+        } else {
+            maker.branch(Condition::is(Operand::Code(code), true), &ending, &[])
+        });
+    }
+
+    fn element_binding(&mut self, element: LocalId) -> (Binding, usize) {
+        let shape = self.loader.shape(self.body.locals[element].ty);
+        if !self.moves.is_view(element) {
+            return (if shape.is_counted { Binding::Holder } else { Binding::Bits }, self.declare(element));
+        }
+        let slot = self.frame.top;
+        let view = *self.locals[element].insert(Place::view(slot, shape));
+        self.frame.reserve(view.frame_bytes());
+        (if view.as_slot().is_some() { Binding::Bits } else { Binding::Address }, slot)
+    }
+
+    fn pass(&mut self, node: NodeId, body: NodeId) -> Vec<Action<'a>> {
+        let outer = std::mem::replace(&mut self.outside_loop, self.temporaries.len());
+        let actions = self.entered(body, |walk| {
+            walk.actions.extend(walk.loader.is_metered.then(|| walk.at(node).step()));
+            walk.statement(body, false);
+        });
+        self.outside_loop = outer;
+        actions
+    }
+}

@@ -1,0 +1,142 @@
+//! `match`: one switch where the patterns alone decide, and else a test for each arm in turn.
+
+use cerune_base::NodeId;
+use cerune_hir::{Arm, Moment, Pattern, TypeId};
+
+use super::Walk;
+use crate::handler::{Action, Code, Condition, Operand, Place, Selector};
+use crate::number;
+
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    place: Place<'a>,
+    /// The temporaries from here on are the subject's.
+    mark: usize,
+    /// Whether the match itself holds it.
+    is_temporary: bool,
+    /// Whether nothing can change its words while an arm runs, so that they can serve as bindings.
+    is_constant: bool,
+}
+
+impl<'a> Walk<'a, '_> {
+    pub(super) fn arms(&mut self, node: NodeId, subject: NodeId, arms: &[Arm], outcome: impl Fn(&mut Self, NodeId)) {
+        let (maker, mark, top) = (self.at(node), self.temporaries.len(), self.frame.top);
+        let stays = arms.iter().filter_map(|arm| arm.guard.get()).all(|guard| self.is_quiet[guard]);
+        let (place, is_temporary) = (self.pin(subject, stays), !self.is_read_in_place(subject));
+        let is_constant = place.as_slot().is_some_and(|slot| slot >= top)
+            || place.as_slot().is_some()
+                && self.body.root_local(subject).is_some_and(|root| !self.body.locals[root].is_writable);
+        let subject = Subject { place, mark, is_temporary, is_constant };
+
+        let scratch = self.frame.scratch();
+        let prepared: Vec<_> = arms.iter().map(|arm| self.arm(subject, arm, &outcome)).collect();
+        self.temporaries.truncate(mark);
+        let key = maker.load(place, scratch);
+        let (&(_, last), earlier) = prepared.split_last().expect("one arm always applies");
+        let bodies = earlier.iter().map(|&(_, body)| body);
+        if arms.iter().all(|arm| arm.guard == NodeId::NONE)
+            && let Some(cases) = disjoint_cases(arms.iter().zip(bodies), place.shape.ty)
+        {
+            return self.run(maker.switch(key, Selector::new(maker, &cases, last)));
+        }
+        let mut tests = Vec::new();
+        for (arm, &(guard, body)) in arms.iter().zip(earlier) {
+            let mut alternatives: Vec<_> =
+                arm.patterns.iter().map(|&pattern| self.test(node, place, pattern)).collect();
+            alternatives.extend(alternatives.is_empty().then_some(Operand::Const(1)));
+            let matches = maker.any(&alternatives);
+            let no = [Action::Set { word: 0, to: scratch }];
+            let guarded = |guard| Operand::Code(maker.branch(Condition::is(matches, true), &[Action::Run(guard)], &no));
+            tests.push((guard.map_or(matches, guarded), body));
+        }
+        self.run(maker.first_of(&tests, last));
+    }
+
+    fn test(&mut self, node: NodeId, subject: Place<'a>, pattern: Pattern) -> Operand<'a> {
+        if let Pattern::String(text) = pattern {
+            let text = self.loader.constant(text, TypeId::STRING);
+            return self.are_equal(node, subject, text);
+        }
+        let (maker, scratch, (low, high)) = (self.at(node), self.frame.scratch(), span(pattern).unwrap_or_default());
+        let is_within = move |word: u64| Ok((word.wrapping_sub(low) <= high.wrapping_sub(low)).into());
+        maker.map(TypeId::U64, maker.load(subject, scratch), scratch, is_within)
+    }
+
+    /// The guard, if any, which first makes the bindings; and the rest of the arm.
+    fn arm(
+        &mut self,
+        subject: Subject<'a>,
+        arm: &Arm,
+        outcome: impl Fn(&mut Self, NodeId),
+    ) -> (Option<Code<'a>>, Code<'a>) {
+        let (maker, top) = (self.at(arm.body), self.frame.top);
+        let is_view = |&(_, local): &(u32, _)| self.moves.is_view(local);
+        let has_views = arm.bindings.iter().any(is_view);
+        let takes_temporary =
+            subject.is_temporary && arm.guard == NodeId::NONE && !arm.bindings.is_empty() && !has_views;
+        let takes_apart = takes_temporary || self.moves.takes_subject(arm.body);
+
+        let mut start = self.capture(|walk| walk.bind(subject, arm, takes_apart));
+        let guard = arm.guard.get().map(|guard| {
+            let (condition, skipped) =
+                (self.condition(guard), self.capture(|walk| walk.release(arm.body, Moment::Skipped)));
+            let scratch = self.frame.scratch();
+            start.push(Action::store(maker.decide(condition, &skipped, scratch), scratch));
+            maker.sequence(&std::mem::take(&mut start))
+        });
+        let rest = self.capture(|walk| {
+            if !has_views && !takes_temporary {
+                walk.abandon_temporaries(arm.body, subject.mark);
+            }
+            let mut ended = if has_views { Vec::new() } else { walk.temporaries.split_off(subject.mark) };
+            walk.release(arm.body, Moment::Before);
+            outcome(walk, arm.body);
+            walk.abandon_temporaries(arm.body, subject.mark);
+            walk.temporaries.append(&mut ended);
+        });
+        self.frame.top = top;
+        (guard, maker.sequence(&[start, rest].concat()))
+    }
+
+    /// An arm that `takes_apart` the subject moves what it binds, and drops the rest.
+    fn bind(&mut self, subject: Subject<'a>, arm: &Arm, takes_apart: bool) {
+        let [Pattern::Variant(variant)] = *arm.patterns else { return };
+        let mut is_bound = vec![false; subject.place.shape.variant(variant).fields.len()];
+        for &(field, local) in &arm.bindings {
+            let payload = subject.place.field(variant, field);
+            is_bound[field as usize] = true;
+            let needs_count = payload.shape.is_counted && !takes_apart;
+            if self.moves.is_view(local) && !payload.shape.is_plain || subject.is_constant && !needs_count {
+                self.locals[local] = Some(payload);
+                continue;
+            }
+            let slot = self.declare(local);
+            if needs_count { self.copy(arm.body, payload, slot) } else { self.transfer(arm.body, payload, slot) }
+        }
+        for (field, _) in (0..).zip(is_bound).filter(|&(_, is_bound)| takes_apart && !is_bound) {
+            self.release_if_counted(arm.body, subject.place.field(variant, field));
+        }
+    }
+}
+
+/// The least and greatest word that a pattern matches, unless it is a string.
+fn span(pattern: Pattern) -> Option<(u64, u64)> {
+    match pattern {
+        Pattern::Variant(number) => Some((number.into(), number.into())),
+        Pattern::Range { low, high } => Some((low.get(), high.get())),
+        Pattern::String(_) => None,
+    }
+}
+
+/// The patterns of the arms in rising order, if no value matches two.
+fn disjoint_cases<'h, T: Copy>(arms: impl Iterator<Item = (&'h Arm, T)>, ty: TypeId) -> Option<Vec<(u64, u64, T)>> {
+    let mut cases = Vec::new();
+    for (arm, target) in arms {
+        arm.patterns.first()?;
+        for &pattern in &arm.patterns {
+            cases.push(span(pattern).map(|(low, high)| (low, high, target))?);
+        }
+    }
+    cases.sort_unstable_by_key(|case| number::integer(ty, case.0));
+    cases.is_sorted_by(|before, after| number::integer(ty, before.1) < number::integer(ty, after.0)).then_some(cases)
+}

@@ -1,0 +1,202 @@
+//! The HIR executor: a tree of handlers in the shape of the HIR, run by plain recursion.
+//!
+//! [`Moves`] says where each local is moved and dropped. What is left to own is temporaries, which are dropped when the
+//! operation that reads them is done, or on the way out of it.
+//!
+//! Invariant: an [`Operand`] or [`Place`] is evaluated only where it is used, and until then has the frame above `top`
+//! to itself. So nothing is stored there between making one and using it.
+
+mod assign;
+mod call;
+mod control;
+mod expression;
+mod matching;
+
+use cerune_base::{FuncId, Id, NodeId, Table};
+use cerune_hir::{Access, Body, LocalId, Moment, Moves, Node};
+
+use crate::function::{FrameLayout, Function, Loader, Prepared};
+use crate::handler::{Action, Code, Maker, Operand, Place};
+use crate::machine::Preparer;
+use crate::value::{Shape, WORD};
+
+#[derive(Default)]
+pub struct HirPreparer {
+    moves: Moves,
+}
+
+impl Preparer for HirPreparer {
+    fn prepare<'a>(&mut self, loader: &mut Loader<'a>, function: &'a Function<'a>) -> Prepared<'a> {
+        self.moves.analyze(loader.program, function.id, &loader.modes);
+        let body = loader.program.body(function.id);
+        let mut locals = Table::filled(body.locals.len(), None);
+        for (index, parameter) in function.params.iter().enumerate() {
+            locals[LocalId::new(index)] = Some(parameter.place());
+        }
+        let mut walk = Walk {
+            func: function.id,
+            result: function.result,
+            body,
+            moves: &self.moves,
+            is_quiet: quiet_nodes(body, &self.moves),
+            loader,
+            locals,
+            frame: FrameLayout::new(function),
+            actions: Vec::new(),
+            temporaries: Vec::new(),
+            outside_loop: 0,
+        };
+        walk.release(body.root, Moment::Before);
+        walk.statement(body.root, true);
+        Prepared { code: walk.at(body.root).sequence(&walk.actions), frame_size: walk.frame.size() }
+    }
+}
+
+/// Which nodes write to no variable and end no holder of a buffer, so that what was found before them stays put.
+fn quiet_nodes(body: &Body, moves: &Moves) -> Table<NodeId, bool> {
+    let mut is_quiet = Table::default();
+    for id in body.nodes.ids() {
+        let releases = [Moment::Before, Moment::After, Moment::Skipped].map(|moment| moves.has_releases(id, moment));
+        let mut quiet = moves.access(id) != Access::Move && releases == [false; 3];
+        body.each_child(id, |child| quiet &= is_quiet[child] && !matches!(body.nodes[child], Node::Inout { .. }));
+        is_quiet.push(quiet);
+    }
+    is_quiet
+}
+
+struct Walk<'a, 'w> {
+    func: FuncId,
+    result: Option<&'a Shape<'a>>,
+    body: &'a Body,
+    moves: &'w Moves,
+    is_quiet: Table<NodeId, bool>,
+    loader: &'w mut Loader<'a>,
+    locals: Table<LocalId, Option<Place<'a>>>,
+    frame: FrameLayout,
+    /// The sequence under way.
+    actions: Vec<Action<'a>>,
+    /// Counted values that no local holds.
+    temporaries: Vec<Temporary<'a>>,
+    /// How many of them outlast the innermost loop's body.
+    outside_loop: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Temporary<'a> {
+    place: Place<'a>,
+    /// Whether its operation takes it over, so that it is dropped only if that is abandoned.
+    is_kept: bool,
+}
+
+impl<'a> Walk<'a, '_> {
+    fn at(&self, node: NodeId) -> Maker<'a> {
+        self.loader.maker(self.func, node)
+    }
+
+    fn shape(&mut self, node: NodeId) -> &'a Shape<'a> {
+        self.loader.shape(self.body.types[node])
+    }
+
+    fn local(&self, local: LocalId) -> Place<'a> {
+        self.locals[local].expect("a local is declared before it is used")
+    }
+
+    /// Gives `local` a slot of its own, until its scope ends.
+    fn declare(&mut self, local: LocalId) -> usize {
+        let shape = self.loader.shape(self.body.locals[local].ty);
+        let slot = self.frame.reserve(shape.size);
+        self.locals[local] = Some(Place::slot(slot, shape));
+        slot
+    }
+
+    fn run(&mut self, code: Code<'a>) {
+        self.actions.push(Action::Run(code));
+    }
+
+    /// What `make` adds to the sequence, kept apart from it.
+    fn capture(&mut self, make: impl FnOnce(&mut Self)) -> Vec<Action<'a>> {
+        let start = self.actions.len();
+        make(self);
+        self.actions.split_off(start)
+    }
+
+    /// Does the operation of `node`, then ends its temporaries and whatever dies with it.
+    fn operation(&mut self, node: NodeId, make: impl FnOnce(&mut Self)) {
+        let (top, mark) = (self.frame.top, self.temporaries.len());
+        make(self);
+        self.end_temporaries(node, mark);
+        self.release(node, Moment::After);
+        self.frame.top = top;
+    }
+
+    /// An [`Self::operation`] that computes a word, and does nothing until that is evaluated.
+    fn word_operation(
+        &mut self,
+        node: NodeId,
+        dest: usize,
+        make: impl FnOnce(&mut Self) -> Operand<'a>,
+    ) -> Operand<'a> {
+        let start = self.actions.len();
+        let (mut operand, mut middle) = (Operand::Const(0), start);
+        self.operation(node, |walk| (operand, middle) = (make(walk), walk.actions.len()));
+        let operand = self.at(node).between(&self.actions[start..middle], operand, &self.actions[middle..], dest);
+        self.actions.truncate(start);
+        operand
+    }
+
+    /// Notes that `place` holds a value until the operation under way is done.
+    fn hold(&mut self, place: Place<'a>, is_kept: bool) {
+        if place.shape.is_counted {
+            self.temporaries.push(Temporary { place, is_kept });
+        }
+    }
+
+    fn end_temporaries(&mut self, node: NodeId, mark: usize) {
+        let maker = self.at(node);
+        let ended = self.temporaries.drain(mark..).filter(|temporary| !temporary.is_kept);
+        self.actions.extend(ended.map(|temporary| maker.release(temporary.place)));
+    }
+
+    /// Drops the temporaries from `mark` on, on a path that leaves their operations undone.
+    fn abandon_temporaries(&mut self, node: NodeId, mark: usize) {
+        let maker = self.at(node);
+        self.actions.extend(self.temporaries[mark..].iter().map(|temporary| maker.release(temporary.place)));
+    }
+
+    /// Drops the locals and fields that die at this moment.
+    fn release(&mut self, node: NodeId, moment: Moment) {
+        for release in self.moves.releases(node, moment) {
+            let step = |place: Place<'a>, &field: &u32| place.field(0, field);
+            let place = release.fields.iter().fold(self.local(release.local), step);
+            self.actions.push(self.at(node).release(place));
+        }
+    }
+
+    fn release_if_counted(&mut self, node: NodeId, place: Place<'a>) {
+        if place.shape.is_counted {
+            self.actions.push(self.at(node).release(place));
+        }
+    }
+
+    /// Copies the bits of a value.
+    fn transfer(&mut self, node: NodeId, from: Place<'a>, dest: usize) {
+        self.at(node).transfer(from, Place::slot(dest, from.shape), &mut self.actions);
+    }
+
+    /// Makes `dest` one more holder of a value.
+    fn copy(&mut self, node: NodeId, from: Place<'a>, dest: usize) {
+        self.at(node).copy(from, Place::slot(dest, from.shape), &mut self.actions);
+    }
+
+    /// Evaluates a plain value now, to be read later.
+    fn settle(&mut self, node: NodeId) -> Operand<'a> {
+        let slot = self.frame.reserve(WORD);
+        match self.word_into(node, slot) {
+            constant @ Operand::Const(_) => constant,
+            operand => {
+                self.actions.push(Action::store(operand, slot));
+                Operand::Slot(slot)
+            }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The input and output of one run, as the runtime's host functions describe it.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, Read, Write};
+use std::time::Instant;
+
+use cap_std::fs::File;
+use cerune_stdlib::{OpenMode, OsError, Source};
+
+use super::sandbox::os_error;
+use super::{FileRoot, Host, Input};
+use crate::OutputFailure;
+
+/// A [`Host`] without the lifetime of its streams.
+pub trait Streams {
+    fn arguments(&self) -> &[String];
+    fn file_root(&self) -> Option<&FileRoot>;
+    fn write(&mut self, bytes: &[u8]) -> Result<(), OutputFailure>;
+    fn flush(&mut self) -> Result<(), OutputFailure>;
+    /// Flushes standard output first. A failure of standard error has nowhere to be told.
+    fn write_error(&mut self, bytes: &[u8]) -> Result<(), OutputFailure>;
+    /// The next bytes of standard input, or none at its end. Flushes standard output before it waits.
+    fn available(&mut self) -> Result<io::Result<&[u8]>, OutputFailure>;
+    fn consume(&mut self, count: usize);
+}
+
+impl Streams for Host<'_> {
+    fn arguments(&self) -> &[String] {
+        &self.arguments
+    }
+
+    fn file_root(&self) -> Option<&FileRoot> {
+        self.file_root.as_ref()
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<(), OutputFailure> {
+        self.output.write(bytes)
+    }
+
+    fn flush(&mut self) -> Result<(), OutputFailure> {
+        self.output.flush()
+    }
+
+    fn write_error(&mut self, bytes: &[u8]) -> Result<(), OutputFailure> {
+        self.output.flush().map(|()| _ = self.errors.write_all(bytes))
+    }
+
+    fn available(&mut self) -> Result<io::Result<&[u8]>, OutputFailure> {
+        if self.input.would_wait() {
+            self.output.flush()?;
+        }
+        Ok(self.input.available())
+    }
+
+    fn consume(&mut self, count: usize) {
+        Input::consume(&mut self.input, count);
+    }
+}
+
+pub struct System<'a> {
+    pub streams: &'a mut dyn Streams,
+    /// Bytes that were read and not yet taken, by [`Source`].
+    queues: [VecDeque<u8>; 2],
+    /// By handle.
+    files: Vec<Option<File>>,
+    started: Option<Instant>,
+}
+
+impl<'a> System<'a> {
+    pub fn new(streams: &'a mut dyn Streams) -> Self {
+        Self { streams, queues: Default::default(), files: Vec::new(), started: None }
+    }
+
+    pub fn now_ns(&mut self) -> u64 {
+        self.started.get_or_insert_with(Instant::now).elapsed().as_nanos() as u64
+    }
+
+    /// Queues standard input up to `limit` bytes, its end or, `by_line`, an LF. Gives the length up to there.
+    pub fn queue_input(&mut self, limit: usize, by_line: bool) -> Result<Result<usize, OsError>, OutputFailure> {
+        let queue = &mut self.queues[Source::StandardInput as usize];
+        let line_end = |bytes: &[u8]| if by_line { memchr::memchr(b'\n', bytes).map(|at| at + 1) } else { None };
+        let mut end = line_end(queue.make_contiguous());
+        while end.is_none() && queue.len() < limit {
+            let bytes = match self.streams.available()? {
+                Ok([]) => break,
+                Ok(bytes) => bytes,
+                Err(error) => return Ok(Err(os_error(error))),
+            };
+            let found = line_end(bytes);
+            let count = found.unwrap_or(bytes.len());
+            if queue.try_reserve(count).is_err() {
+                return Ok(Err(OsError::NoSpace));
+            }
+            queue.extend(&bytes[..count]);
+            self.streams.consume(count);
+            end = found.map(|_| queue.len());
+        }
+        Ok(Ok(end.unwrap_or(queue.len()).min(limit)))
+    }
+
+    pub fn queue_file(&mut self, handle: u64, limit: u64) -> Result<usize, OsError> {
+        let mut bytes = Vec::new();
+        self.file(handle)?.take(limit).read_to_end(&mut bytes).map_err(os_error)?;
+        Ok(self.fill_file_queue(bytes))
+    }
+
+    pub fn queue_names(&mut self, path: &str) -> Result<usize, OsError> {
+        let names = self.root()?.names(path)?;
+        Ok(self.fill_file_queue(names))
+    }
+
+    fn fill_file_queue(&mut self, bytes: Vec<u8>) -> usize {
+        self.queues[Source::File as usize] = bytes.into();
+        self.queues[Source::File as usize].len()
+    }
+
+    /// Shows `count` queued bytes to `take`, and forgets them.
+    pub fn take<T>(&mut self, source: usize, count: usize, take: impl FnOnce(&[u8]) -> T) -> T {
+        let queue = &mut self.queues[source];
+        let taken = take(&queue.make_contiguous()[..count]);
+        queue.drain(..count);
+        taken
+    }
+
+    pub fn root(&self) -> Result<&FileRoot, OsError> {
+        self.streams.file_root().ok_or(OsError::OutsideRoot)
+    }
+
+    pub fn open(&mut self, path: &str, mode: OpenMode) -> Result<usize, OsError> {
+        let file = self.root()?.open_file(path, mode)?;
+        self.files.push(Some(file));
+        Ok(self.files.len() - 1)
+    }
+
+    pub fn write_file(&mut self, handle: u64, bytes: &[u8]) -> Result<usize, OsError> {
+        loop {
+            match self.file(handle)?.write(bytes) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                written => return written.map_err(os_error),
+            }
+        }
+    }
+
+    pub fn close(&mut self, handle: u64) -> Result<(), OsError> {
+        self.files.get_mut(handle as usize).and_then(Option::take).ok_or(OsError::Other)?;
+        while self.files.pop_if(|file| file.is_none()).is_some() {}
+        Ok(())
+    }
+
+    fn file(&mut self, handle: u64) -> Result<&mut File, OsError> {
+        self.files.get_mut(handle as usize).and_then(Option::as_mut).ok_or(OsError::Other)
+    }
+}

@@ -1,0 +1,125 @@
+//! `std:array`.
+
+use cerune_base::StopCode;
+use cerune_stdlib::HostFn;
+
+use super::{Invocation, checked_count, sort};
+use crate::fault::Fault;
+use crate::handler::Code;
+use crate::value::{Address, Buffer, Heap, Shape, copy_elements, retain};
+
+impl<'a> Invocation<'a, '_> {
+    pub(super) fn array(self, function: HostFn) -> Code<'a> {
+        let Self { maker, dest, result, .. } = self;
+        let shape = self.args[0].shape;
+        let (element, stride) = (shape.element(), shape.element().stride);
+        match function {
+            HostFn::Push => maker.effect(self.args(), dest, move |machine, [array, value], _| {
+                put(value, machine.heap.extend(array, shape, 1)?, element);
+                Ok(())
+            }),
+            HostFn::Pop => maker.primitive(self.args(), dest, move |machine, [array], dest| {
+                let Some(last) = Buffer::at(array).length().checked_sub(1) else {
+                    return Err(Fault::explained(StopCode::ArrayIndexOutOfBounds, "the array is empty".into()));
+                };
+                remove(&mut machine.heap, array, shape, last, dest)
+            }),
+            HostFn::Insert => maker.effect(self.args(), dest, move |machine, [array, index, value], _| {
+                let (index, length) = (index.read::<u64>(), Buffer::at(array).length());
+                if index > length as u64 {
+                    return Err(Fault::index(index, length));
+                }
+                machine.heap.extend(array, shape, 1)?;
+                let gap = Buffer::at(array).elements().plus(index as usize * stride);
+                gap.copy_bytes(gap.plus(stride), (length - index as usize) * stride);
+                put(value, gap, element);
+                Ok(())
+            }),
+            HostFn::Remove => maker.primitive(self.args(), dest, move |machine, [array, index], dest| {
+                remove(&mut machine.heap, array, shape, checked_index(array, index)?, dest)
+            }),
+            HostFn::Extend => maker.effect(self.args(), dest, move |machine, [array, more], _| {
+                let (first, count) = shape.elements(more);
+                if count > 0 {
+                    copy_elements(first, machine.heap.extend(array, shape, count)?, count, element);
+                }
+                Ok(())
+            }),
+            HostFn::Truncate => maker.effect(self.args(), dest, move |machine, [array, length], _| {
+                Ok(machine.heap.truncate(array, shape, checked_count(length.read())?)?)
+            }),
+            HostFn::Reserve => {
+                maker.effect(self.args(), dest, move |machine, [array, extra], _| match checked_count(extra.read())? {
+                    0 => Ok(()),
+                    extra => Ok(machine.heap.reserve(array, shape, extra).map(drop)?),
+                })
+            }
+            HostFn::Swap => maker.effect(self.args(), dest, move |machine, [array, first, second], _| {
+                let (first, second) = (checked_index(array, first)?, checked_index(array, second)?);
+                swap(machine.heap.reserve(array, shape, 0)?, first, second, stride);
+                Ok(())
+            }),
+            HostFn::Reverse => maker.effect(self.args(), dest, move |machine, [array], _| {
+                if let length @ 2.. = Buffer::at(array).length() {
+                    let buffer = machine.heap.reserve(array, shape, 0)?;
+                    (0..length / 2).for_each(|index| swap(buffer, index, length - 1 - index, stride));
+                }
+                Ok(())
+            }),
+            HostFn::Sort => maker.effect(self.args(), dest, move |machine, [array], _| {
+                if Buffer::at(array).length() > 1 {
+                    sort::sort(machine.heap.reserve(array, shape, 0)?, element);
+                }
+                Ok(())
+            }),
+            HostFn::Order => maker.effect(self.args(), dest, move |machine, [keys], dest| {
+                let keys = Buffer::at(keys);
+                sort::order(keys, element, machine.heap.create(dest, result, keys.length())?.items(keys.length()));
+                Ok(())
+            }),
+            _ => unreachable!("{function:?} is not of `std:array`"),
+        }
+    }
+}
+
+#[inline]
+fn checked_index(array: Address, index: Address) -> Result<usize, Fault> {
+    let (index, length) = (index.read::<u64>(), Buffer::at(array).length());
+    if index < length as u64 { Ok(index as usize) } else { Err(Fault::index(index, length)) }
+}
+
+/// Writes an owning copy of `value` as an element.
+#[inline]
+fn put<'a>(value: Address, target: Address, element: &'a Shape<'a>) {
+    element.pack(value, target);
+    if element.is_counted {
+        retain(target, element);
+    }
+}
+
+/// Moves an element to `dest`, and gives its first word.
+#[inline]
+fn remove<'a>(
+    heap: &mut Heap<'a>,
+    array: Address,
+    shape: &'a Shape<'a>,
+    index: usize,
+    dest: Address,
+) -> Result<u64, Fault> {
+    let (buffer, element) = (heap.reserve(array, shape, 0)?, shape.element());
+    let (gap, last) = (buffer.elements().plus(index * element.stride), buffer.length() - 1);
+    element.unpack(gap, dest);
+    if index < last {
+        gap.plus(element.stride).copy_bytes(gap, (last - index) * element.stride);
+    }
+    heap.forget_tail(buffer, shape, last);
+    Ok(dest.read())
+}
+
+#[inline]
+fn swap(buffer: Buffer, first: usize, second: usize, stride: usize) {
+    let bytes = |index: usize| buffer.elements().plus(index * stride).items::<std::mem::MaybeUninit<u8>>(stride);
+    if first != second {
+        bytes(first).swap_with_slice(bytes(second));
+    }
+}

@@ -1,0 +1,89 @@
+//! The primitives and bundled functions that the executors do in Rust.
+//!
+//! Each only reads its arguments, where they lie, but for an `inout` first one. The caller drops any that it owns.
+
+mod array;
+mod sort;
+mod system;
+mod text;
+
+use std::ops::Range;
+
+use cerune_base::StopCode;
+use cerune_hir::{Raw, TypeId};
+use cerune_stdlib::HostFn;
+
+use crate::fault::Fault;
+use crate::handler::{Code, Maker, Place};
+use crate::value::{Address, Shape, hash};
+
+/// One call of a primitive or host function.
+#[derive(Clone, Copy)]
+pub struct Invocation<'a, 'args> {
+    pub maker: Maker<'a>,
+    pub args: &'args [Place<'a>],
+    /// `void` has a shape too.
+    pub result: &'a Shape<'a>,
+    pub dest: usize,
+}
+
+impl<'a> Invocation<'a, '_> {
+    fn args<const N: usize>(&self) -> [Place<'a>; N] {
+        self.args.try_into().expect("a bundled function has the parameters that `HostFn` gives it")
+    }
+
+    pub fn host(self, function: HostFn) -> Code<'a> {
+        match function.module() {
+            "std:array" => self.array(function),
+            "std:text" => self.text(function),
+            _ => self.system(function),
+        }
+    }
+
+    /// Any but [`Raw::Stop`].
+    pub fn raw(self, op: Raw) -> Code<'a> {
+        let Self { maker, dest, .. } = self;
+        match op {
+            Raw::Sqrt => self.map(|word| f64::from_bits(word).sqrt().to_bits()),
+            Raw::Bitcast => self.map(|word| word),
+            Raw::CountOnes => self.map(|word| word.count_ones().into()),
+            Raw::LeadingZeros => self.map(|word| word.leading_zeros().into()),
+            Raw::TrailingZeros => self.map(|word| word.trailing_zeros().into()),
+            Raw::MulHigh => maker.query(self.args(), dest, |_, [lhs, rhs]| {
+                Ok(((u128::from(lhs.read::<u64>()) * u128::from(rhs.read::<u64>())) >> 64) as u64)
+            }),
+            Raw::Hash => {
+                let shape = self.args[0].shape;
+                maker.query(self.args(), dest, move |_, [value]| Ok(hash(value, shape)))
+            }
+            _ => maker.refuse("use raw memory"),
+        }
+    }
+
+    fn map(self, apply: impl Fn(u64) -> u64 + Copy + 'a) -> Code<'a> {
+        self.maker.query(self.args(), self.dest, move |_, [operand]| Ok(apply(operand.read())))
+    }
+}
+
+/// Writes the variant of an `Option` to `dest`, and gives the place of a `Some`'s value.
+fn start_option<'a>(option: &'a Shape<'a>, dest: Address, is_some: bool) -> Option<(Address, &'a Shape<'a>)> {
+    dest.write(u64::from(!is_some));
+    let value = option.variant(0).fields[0];
+    is_some.then_some((dest.plus(value.offset), value.shape))
+}
+
+#[inline]
+pub fn checked_count(count: i64) -> Result<usize, Fault> {
+    if count < 0 {
+        return Err(Fault::operand(StopCode::ArrayLengthOutOfRange, TypeId::I64, count as u64));
+    }
+    Ok(usize::try_from(count).unwrap_or(usize::MAX))
+}
+
+#[inline]
+pub fn checked_range(from: i64, to: i64, length: usize) -> Result<Range<usize>, Fault> {
+    if from < 0 || from > to || to > length as i64 {
+        return Err(Fault::explained(StopCode::ArrayRangeOutOfBounds, format!("range {from}..{to}, length {length}")));
+    }
+    Ok(from as usize..to as usize)
+}

@@ -1,0 +1,202 @@
+//! The state of one run: its memory, its limits, and how it ends.
+
+use bumpalo::Bump;
+use cerune_base::{FuncId, NodeId, NodeRef, StopCode};
+use cerune_hir::{FunctionKind, Program};
+
+use crate::fault::{Cause, Fault};
+use crate::function::{Function, Loader, Prepared};
+use crate::host::{Streams, System};
+use crate::stack::Stack;
+use crate::value::{Address, Heap};
+use crate::{Call, Ending, Limits, Reason, Stop};
+
+/// Why a handler leaves early. As wide as a word, so that a [`Flow`] comes back in two registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u64)]
+pub enum Escape {
+    Break,
+    Continue,
+    Return,
+    /// The machine holds the cause. Nothing is dropped on the way out: the heap goes as a whole.
+    Halt,
+}
+
+pub type Flow<T = u64> = Result<T, Escape>;
+
+/// Turns one function of an IR into handlers.
+pub trait Preparer {
+    fn prepare<'a>(&mut self, loader: &mut Loader<'a>, function: &'a Function<'a>) -> Prepared<'a>;
+}
+
+#[derive(Clone, Copy)]
+pub struct CallSite {
+    pub callee: FuncId,
+    /// What a stop in bundled code is blamed on.
+    pub call: NodeRef,
+    /// What the chain of calls names: the statement, if the call is one.
+    pub statement: NodeId,
+    /// Whether it counts toward the call depth.
+    pub is_counted: bool,
+}
+
+impl CallSite {
+    pub fn new(program: &dyn Program, callee: FuncId, call: NodeRef, statement: NodeId) -> Self {
+        let is_counted = is_source_function(program, callee) && !is_bundled(program, call.func);
+        Self { callee, call, statement, is_counted }
+    }
+
+    fn named(&self) -> NodeRef {
+        NodeRef { node: self.statement, ..self.call }
+    }
+}
+
+fn is_source_function(program: &dyn Program, func: FuncId) -> bool {
+    matches!(program.signature(func).kind, FunctionKind::Plain | FunctionKind::Export)
+}
+
+fn is_bundled(program: &dyn Program, func: FuncId) -> bool {
+    program.signature(func).source.is_bundled()
+}
+
+pub struct Machine<'a> {
+    pub stack: Stack,
+    pub heap: Heap<'a>,
+    pub system: System<'a>,
+    limits: Limits,
+    steps: u64,
+    depth: u64,
+    loader: Loader<'a>,
+    preparer: &'a mut dyn Preparer,
+    halt: Option<(Cause, NodeRef)>,
+    /// The calls that a halt has passed through, innermost first.
+    unwound: Vec<&'a CallSite>,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(
+        arena: &'a Bump,
+        program: &'a dyn Program,
+        preparer: &'a mut dyn Preparer,
+        limits: &Limits,
+        streams: &'a mut dyn Streams,
+    ) -> Self {
+        Self {
+            stack: Stack::new(limits.stack_bytes),
+            heap: Heap::new(arena, limits),
+            system: System::new(streams),
+            limits: *limits,
+            steps: 0,
+            depth: 0,
+            loader: Loader::new(arena, program, limits.steps.is_some() || limits.call_depth.is_some()),
+            preparer,
+            halt: None,
+            unwound: Vec::new(),
+        }
+    }
+
+    /// Runs a function without parameters. Its result lies at the address for as long as the machine lives.
+    pub fn run(&mut self, entry: FuncId) -> Result<(&'a Function<'a>, Address), Ending> {
+        let function = self.loader.declare(entry);
+        let Prepared { code, frame_size } = self.prepared(function);
+        self.depth = is_source_function(self.loader.program, entry).into();
+        let Some(frame) = self.stack.push_segment(frame_size) else {
+            let root = NodeRef { func: entry, node: self.loader.program.body(entry).root };
+            self.halt(root, StopCode::StackOverflow.into());
+            return Err(self.ending(entry));
+        };
+        if code(self, frame) == Err(Escape::Halt) { Err(self.ending(entry)) } else { Ok((function, frame)) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn halt(&mut self, site: NodeRef, fault: Fault) -> Escape {
+        self.halt = Some((*fault.0, site));
+        Escape::Halt
+    }
+
+    /// Calls `function`, whose arguments are in `frame`.
+    #[inline(always)]
+    pub fn call(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite) -> Flow<()> {
+        let Prepared { code, frame_size } = function.direct.get();
+        if !self.stack.fits(frame, frame_size) {
+            return self.call_slowly(function, frame, site);
+        }
+        if code(self, frame) == Err(Escape::Halt) { Err(self.unwind(site)) } else { Ok(()) }
+    }
+
+    /// For a first call, one that is counted, or one whose frame needs another segment.
+    #[cold]
+    #[inline(never)]
+    fn call_slowly(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite) -> Flow<()> {
+        self.admit(site)?;
+        let Prepared { code, frame_size } = self.prepared(function);
+        self.depth += u64::from(site.is_counted);
+        let flow = if self.stack.fits(frame, frame_size) {
+            code(self, frame)
+        } else {
+            let segment = self.stack.push_segment(frame_size);
+            let moved = segment.ok_or_else(|| self.halt(site.call, StopCode::StackOverflow.into()))?;
+            frame.copy_bytes(moved, function.head_size);
+            let flow = code(self, moved);
+            moved.copy_bytes(frame, function.head_size);
+            self.stack.pop_segment();
+            flow
+        };
+        self.depth -= u64::from(site.is_counted);
+        if flow == Err(Escape::Halt) { Err(self.unwind(site)) } else { Ok(()) }
+    }
+
+    /// Holds a call to the limits.
+    pub fn admit(&mut self, site: &CallSite) -> Flow<()> {
+        match self.limits.call_depth {
+            Some(limit) if site.is_counted && self.depth >= limit => {
+                Err(self.halt(site.named(), Reason::DepthLimit { limit, callee: site.callee }.into()))
+            }
+            _ => self.step(site.call),
+        }
+    }
+
+    #[inline]
+    pub fn step(&mut self, site: NodeRef) -> Flow<()> {
+        self.steps += 1;
+        match self.limits.steps {
+            Some(limit) if self.steps > limit => Err(self.halt(site, Reason::StepLimit { limit }.into())),
+            _ => Ok(()),
+        }
+    }
+
+    fn prepared(&mut self, function: &'a Function<'a>) -> Prepared<'a> {
+        let prepared = *function.prepared.get_or_init(|| self.preparer.prepare(&mut self.loader, function));
+        if !self.loader.is_metered {
+            function.direct.set(prepared);
+        }
+        prepared
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn unwind(&mut self, site: &'a CallSite) -> Escape {
+        self.unwound.push(site);
+        Escape::Halt
+    }
+
+    fn ending(&mut self, entry: FuncId) -> Ending {
+        let (reason, mut site) = match self.halt.take().expect("a halt leaves its cause") {
+            (Cause::Exit(status), _) => return Ending::Exited(status),
+            (Cause::Stop(reason), site) => (reason, site),
+        };
+        let program = self.loader.program;
+        let mut unwound = self.unwound.drain(..);
+        // The tests of a bundled module have no user to blame, and stand in for one.
+        while is_bundled(program, site.func)
+            && let Some(outer) = unwound.next()
+        {
+            site = outer.call;
+        }
+        let first = is_source_function(program, entry).then_some(Call { callee: entry, site: None });
+        let rest = unwound.rev().filter(|call| call.is_counted);
+        let calls = first.into_iter().chain(rest.map(|call| Call { callee: call.callee, site: Some(call.named()) }));
+        Ending::Stopped(Stop { reason, site: Some(site), calls: calls.collect() })
+    }
+}

@@ -1,0 +1,67 @@
+//! Room for frames: segments that double in size, so that a short run costs little and no frame ever moves.
+
+use crate::value::{Address, Block};
+
+const FIRST_SEGMENT: usize = 16 << 10;
+const LARGEST_SEGMENT: usize = 32 << 20;
+/// Endless recursion ends here, before it has touched much memory.
+const DEEP_LIMIT: usize = 512 << 20;
+/// The first few segments may go beyond that, for frames that hold very large values.
+const SHALLOW_SEGMENTS: usize = 6;
+const SHALLOW_LIMIT: usize = 3 << 30;
+
+pub struct Stack {
+    /// Of the segment in use.
+    end: Address,
+    /// The lowest address of the thread's own stack that a call may start from.
+    native_limit: usize,
+    segments: Vec<Block>,
+    in_use: usize,
+}
+
+#[inline(always)]
+fn native_position() -> usize {
+    let marker = std::mem::MaybeUninit::<u8>::uninit();
+    marker.as_ptr().addr()
+}
+
+impl Stack {
+    pub fn new(native_bytes: usize) -> Self {
+        let native_limit = native_position().saturating_sub(native_bytes);
+        Self { end: Address::NULL, native_limit, segments: Vec::new(), in_use: 0 }
+    }
+
+    #[inline(always)]
+    pub fn fits(&self, frame: Address, size: usize) -> bool {
+        size <= frame.until(self.end) && native_position() > self.native_limit
+    }
+
+    /// Moves on to a segment of at least `size` bytes. `None` is a stack overflow.
+    pub fn push_segment(&mut self, size: usize) -> Option<Address> {
+        if native_position() <= self.native_limit {
+            return None;
+        }
+        if self.segments.get(self.in_use).is_none_or(|spare| spare.size() < size) {
+            self.segments.truncate(self.in_use);
+            let usual = self.segments.last().map_or(FIRST_SEGMENT, |last| LARGEST_SEGMENT.min(2 * last.size()));
+            let size = size.max(usual);
+            let total = self.segments.iter().map(Block::size).fold(size, usize::saturating_add);
+            if total > SHALLOW_LIMIT || self.in_use >= SHALLOW_SEGMENTS && self.deep_bytes() + size > DEEP_LIMIT {
+                return None;
+            }
+            self.segments.push(Block::new(size)?);
+        }
+        let segment = &self.segments[self.in_use];
+        (self.end, self.in_use) = (segment.end(), self.in_use + 1);
+        Some(segment.start())
+    }
+
+    pub fn pop_segment(&mut self) {
+        self.in_use -= 1;
+        self.end = self.segments[..self.in_use].last().map_or(Address::NULL, Block::end);
+    }
+
+    fn deep_bytes(&self) -> usize {
+        self.segments[SHALLOW_SEGMENTS..].iter().map(Block::size).sum()
+    }
+}
