@@ -150,10 +150,10 @@ fn std_fs_stops_with_its_record() {
             .for_each(|(name, bytes)| folder.write(&format!("root/{name}"), bytes));
         let command = program(route, &folder, &[]);
         let attempt = |words: [&str; 2]| run(&mut with_root(route, &command, &words));
-        attempt(["éé", "com0"]).success();
+        attempt(["éé", "com10"]).success();
         attempt(["bytes", "copy"]).success();
         assert_eq!(
-            (attempt(["read", "com0"]).success(), folder.read("root/copy")),
+            (attempt(["read", "com10"]).success(), folder.read("root/copy")),
             ("éé\n".into(), vec![255]),
             "{route}"
         );

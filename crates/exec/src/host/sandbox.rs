@@ -95,8 +95,7 @@ pub fn os_error(error: std::io::Error) -> OsError {
         ErrorKind::DirectoryNotEmpty => OsError::NotEmpty,
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => OsError::NoSpace,
         ErrorKind::BrokenPipe => OsError::BrokenPipe,
-        ErrorKind::InvalidFilename => OsError::InvalidPath,
-        ErrorKind::InvalidInput if error.raw_os_error().is_none() => OsError::InvalidPath,
+        ErrorKind::InvalidFilename | ErrorKind::InvalidInput => OsError::InvalidPath,
         _ => OsError::Other,
     }
 }
