@@ -5,6 +5,7 @@ mod format;
 mod incremental;
 mod large_programs;
 mod library;
+mod native;
 mod outputs;
 mod records;
 mod source_files;

@@ -74,7 +74,7 @@ pub struct Frame {
     pub saved: u32,
     /// The offset of the instruction that saves the caller's frame pointer. Code before it runs without a frame.
     pub setup: u32,
-    /// The offset at which the frame is complete.
+    /// The offset at which the frame is complete; 0 for code that never has one.
     pub ready: u32,
     /// Only with origins: the offset of each return instruction, at which the frame is gone.
     pub returns: Vec<u32>,

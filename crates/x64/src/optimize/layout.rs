@@ -63,10 +63,6 @@ impl Layout {
                 emitter.assembler.emit(Inst::label(label));
             }
         }
-        if !has_frame {
-            emitter.assembler.code.frame.setup = emitter.assembler.offset();
-            emitter.assembler.code.frame.ready = emitter.assembler.offset();
-        }
     }
 
     /// Leads jumps past empty blocks, and finds the blocks that are still reached.
