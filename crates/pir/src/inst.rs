@@ -148,6 +148,12 @@ impl Operand {
         BlockId(self.0 >> Self::TAG_BITS)
     }
 
+    /// As `var().unwrap_or(other)`, without a branch.
+    #[inline]
+    pub fn var_or(self, other: Var) -> Var {
+        std::hint::select_unpredictable(self.0 & 7 == 0, Var(self.0 >> Self::TAG_BITS), other)
+    }
+
     /// This operand, unless it is `NONE`.
     #[inline]
     pub fn get(self) -> Option<Self> {

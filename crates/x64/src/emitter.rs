@@ -6,7 +6,7 @@
 //! A failing check jumps to two instructions that load its node and stop code and go on to a tail, which all the
 //! checks of one source function share. So a check costs no relocation.
 
-use cerune_base::{FuncId, NodeId, NodeRef, StopCode, Target};
+use cerune_base::{FuncId, NodeId, NodeRef, StopCode, Symbol, Target};
 use cerune_link::{CallSite, Referent};
 use cerune_pir::abi::{buffer, state};
 use cerune_pir::{DataId, Function, Origin, Synthetic};
@@ -19,6 +19,8 @@ use crate::routines::{Names, STOP_CODE_BITS};
 
 pub const BLAMED: Rm = Rm::Symbol(Referent::Data(DataId::STATE), state::BLAMED);
 pub const STACK_LIMIT: Rm = Rm::Symbol(Referent::Data(DataId::STATE), state::STACK_LIMIT);
+/// So many tails are searched before a new one is written.
+const RECENT_TAILS: usize = 8;
 const PAGE_SIZE: i32 = 4096;
 
 /// The stubs that a function still owes. A worker reuses the storage.
@@ -26,8 +28,16 @@ const PAGE_SIZE: i32 = 4096;
 pub struct Stubs {
     failures: Vec<Failure>,
     slow_paths: Vec<SlowPath>,
-    /// For each function whose nodes are blamed; `None` keeps the site that a caller stored.
-    tails: Vec<(Option<FuncId>, Label)>,
+    truncations: Vec<SlowPath>,
+    tails: Vec<Tail>,
+}
+
+/// Code that stubs share: it stores the first node of `func`, if there is one to blame, and goes to `routine`.
+#[derive(Clone, Copy)]
+struct Tail {
+    func: Option<FuncId>,
+    routine: Symbol,
+    label: Label,
 }
 
 #[derive(Clone, Copy)]
@@ -65,6 +75,7 @@ impl<'a> Emitter<'a> {
         assembler.origin = Origin::synthetic(Synthetic::Frame);
         stubs.failures.clear();
         stubs.slow_paths.clear();
+        stubs.truncations.clear();
         stubs.tails.clear();
         Self { assembler, function, settings, stubs, overflow: None }
     }
@@ -95,6 +106,7 @@ impl<'a> Emitter<'a> {
             Op::Fail => self.fail(inst.immediate as u8),
             Op::Return => close_frame(self.assembler),
             Op::Call => self.call(inst),
+            Op::Truncate => self.truncate(inst),
             _ => self.assembler.emit_inline(inst),
         }
     }
@@ -130,22 +142,63 @@ impl<'a> Emitter<'a> {
         let site = self.function.site(self.assembler.origin);
         let node = site.map_or(0, |site| i64::from(site.node.0));
         self.assembler.emit_inline(Inst::constant(RDI, node << STOP_CODE_BITS | i64::from(code)));
-        let func = site.map(|site| site.func);
-        match self.stubs.tails.iter().rev().take(8).find(|tail| tail.0 == func) {
-            Some(&(_, tail)) => self.assembler.emit_inline(Inst::jump(tail)),
-            None => self.tail(func),
+        let Names { fail, stop, .. } = self.settings.names;
+        let (func, routine) = site.map_or((None, stop), |site| (Some(site.func), fail));
+        let Some(row) = self.find_tail(func, routine) else {
+            return self.tail(func, routine, Op::Call);
+        };
+        let label = self.stubs.tails[row].label;
+        if !self.assembler.is_near(label) {
+            // The next stubs make short jumps to this long one.
+            self.stubs.tails[row].label = self.assembler.new_label();
+            self.assembler.emit_inline(Inst::label(self.stubs.tails[row].label));
         }
+        self.assembler.emit_inline(Inst::jump(label));
     }
 
-    fn tail(&mut self, func: Option<FuncId>) {
-        let (label, Names { fail, stop, .. }) = (self.assembler.new_label(), self.settings.names);
-        self.stubs.tails.push((func, label));
+    #[inline]
+    fn find_tail(&self, func: Option<FuncId>, routine: Symbol) -> Option<usize> {
+        let mut recent = self.stubs.tails.iter().enumerate().rev().take(RECENT_TAILS);
+        recent.find(|(_, tail)| (tail.func, tail.routine) == (func, routine)).map(|(row, _)| row)
+    }
+
+    /// Writes a new tail, which goes on by `op`.
+    fn tail(&mut self, func: Option<FuncId>, routine: Symbol, op: Op) {
+        let label = self.assembler.new_label();
+        self.stubs.tails.push(Tail { func, routine, label });
         self.assembler.emit_inline(Inst::label(label));
         if let Some(func) = func {
             self.assembler.emit_inline(Inst::store_site(BLAMED, NodeRef { func, node: NodeId(0) }));
         }
-        self.assembler
-            .emit_inline(Inst::call(Referent::Named(if func.is_some() { fail } else { stop }), RegSet::EMPTY));
+        self.assembler.emit(Inst::unary(op, Size::Long, Rm::Symbol(Referent::Named(routine), 0)));
+    }
+
+    fn truncate(&mut self, inst: Inst) {
+        let assembler = &mut *self.assembler;
+        let (label, resume) = (assembler.new_label(), assembler.new_label());
+        assembler.emit_inline(Inst { op: Op::DoubleToInteger, size: Size::Quad, ..inst });
+        assembler.emit_inline(Inst::immediate(Op::CompareImmediate, Size::Quad, inst.reg, 1));
+        assembler.emit_inline(Inst::jump_if(Condition::Overflow, label));
+        assembler.emit_inline(Inst::label(resume));
+        self.stubs.truncations.push(SlowPath { label, resume, origin: assembler.origin, inst, live: RegSet::EMPTY });
+    }
+
+    fn doubtful_truncation(&mut self, SlowPath { label, resume, origin, inst, .. }: SlowPath) {
+        let (Some(site), Rm::Reg(source)) = (self.function.site(origin), inst.rm) else {
+            unreachable!("a truncation has a site, and reads a register");
+        };
+        self.assembler.origin = origin;
+        let (func, routine) = (Some(site.func), self.settings.names.check_truncation);
+        let row = self.find_tail(func, routine).unwrap_or_else(|| {
+            self.tail(func, routine, Op::Jump);
+            self.stubs.tails.len() - 1
+        });
+        let assembler = &mut *self.assembler;
+        assembler.emit_inline(Inst::label(label));
+        assembler.emit_inline(Inst::new(Op::FloatToBits, Size::Quad, source, RCX));
+        assembler.emit_inline(Inst::constant(RDX, i64::from(site.node.0) << STOP_CODE_BITS));
+        assembler.emit_inline(Inst::unary(Op::Call, Size::Long, Rm::Label(self.stubs.tails[row].label)));
+        assembler.emit_inline(Inst::jump(resume));
     }
 
     /// Expands a `Release` or an `Unshare`, whose slow side keeps the `live` registers.
@@ -195,6 +248,9 @@ impl<'a> Emitter<'a> {
     pub fn finish(mut self) {
         for index in 0..self.stubs.slow_paths.len() {
             self.slow_path(self.stubs.slow_paths[index]);
+        }
+        for index in 0..self.stubs.truncations.len() {
+            self.doubtful_truncation(self.stubs.truncations[index]);
         }
         if let Some((label, origin)) = self.overflow {
             self.assembler.origin = origin;

@@ -214,7 +214,7 @@ impl Assembler {
         let (start, target) = (self.offset(), self.labels[label]);
         if target != UNBOUND && !self.shortens_later {
             let distance = i64::from(target) - i64::from(start);
-            if fits_i8(distance - 2) {
+            if fits_i8(distance - 2) && head.opcode != Op::Call.form().opcode {
                 self.put((u64::from(short) | ((distance - 2) as u64) << 8, 2));
             } else {
                 self.put(head.before((distance - 5 - i64::from(is_conditional)) as u32 as u64, 4));

@@ -9,12 +9,13 @@ mod shorten;
 mod tests;
 
 use cerune_base::Table;
-use cerune_link::Code;
+use cerune_link::{Code, Frame};
 use cerune_pir::{Origin, Synthetic};
 
 use crate::lir::{Inst, Label, Op};
 pub use pool::Pool;
 
+const FUNCTION_ALIGNMENT_LOG: u8 = 4;
 const UNBOUND: u32 = u32::MAX;
 
 pub struct Assembler {
@@ -82,7 +83,7 @@ impl Assembler {
         code.calls.clear();
         code.homes.clear();
         code.origins.clear();
-        (code.frame, code.alignment_log) = Default::default();
+        (code.frame, code.alignment_log) = (Frame::default(), FUNCTION_ALIGNMENT_LOG);
         self.labels.reset(label_count as usize, UNBOUND);
         self.jumps.clear();
         self.shortens_later = false;
@@ -98,6 +99,12 @@ impl Assembler {
     #[inline(always)]
     pub fn new_label(&mut self) -> Label {
         self.labels.push(UNBOUND)
+    }
+
+    /// Whether a short jump from about here reaches back to `label`.
+    #[inline(always)]
+    pub fn is_near(&self, label: Label) -> bool {
+        self.offset() - self.labels[label] < 126
     }
 
     /// Appends an instruction whose operation is known where this is called.

@@ -16,9 +16,9 @@ use crate::select::Value;
 
 /// In the order of choice. The selector keeps `rax`, `rcx`, `rdx`, `xmm14` and `xmm15`.
 const PINNED: [Reg; 8] = [R11, R10, R9, RBX, R12, R13, R14, R15];
-const TEMPORARY: [Reg; 6] = [RDI, RSI, R8, R9, R10, R11];
-const FLOAT_PINNED: [Reg; 10] = floats_from(4);
-const FLOAT_TEMPORARY: [Reg; 14] = floats_from(0);
+const FLOAT_PINNED: [Reg; 11] = floats_from(3);
+/// Of each class, the registers that are never pinned. Most temporaries get one of these.
+const TEMPORARY: [[Reg; 3]; 2] = [[RDI, RSI, R8], floats_from(0)];
 /// Below this weight, saving one more register for the caller costs more than it gains.
 const WORTH_SAVING: u32 = 4;
 
@@ -71,10 +71,10 @@ impl Homes {
         self.segment_log = (function.insts.len().max(64).next_power_of_two() / 64).ilog2();
 
         let is_named = |var: Var| keeps_names && function.vars[var].name.is_some();
-        for (var, span) in spans.of.iter() {
-            if is_named(var) && span.last > 0 {
+        for (var, span) in spans.of.iter().filter(|(_, span)| (keeps_names | !span.is_temporary) & (span.last > 0)) {
+            if is_named(var) {
                 self.in_frame.push(var);
-            } else if !span.is_temporary && span.last > 0 {
+            } else if !span.is_temporary {
                 self.candidates.push(u64::from(!span.weight) << 32 | u64::from(var.0));
             }
         }
@@ -90,11 +90,15 @@ impl Homes {
             if !span.is_temporary || span.first != position || is_named(var) {
                 continue;
             }
-            let choices: &[Reg] = if function.vars[var].ty.is_float() { &FLOAT_TEMPORARY } else { &TEMPORARY };
-            let segments = self.segments(span);
-            let is_free = |row: usize| free_from[row] <= position && self.pinned[row] & segments == 0;
-            match choices.iter().find(|&&reg| is_free(row(reg))) {
-                Some(&reg) => {
+            let is_float = function.vars[var].ty.is_float();
+            let choices = &TEMPORARY[usize::from(is_float)];
+            let free =
+                choices.iter().rev().fold(0_u32, |free, &reg| free << 1 | u32::from(free_from[row(reg)] <= position));
+            let found = choices.get(free.trailing_zeros() as usize).copied().or_else(|| {
+                self.unpinned(is_float, span, CALLER_SAVED | self.saved).find(|&reg| free_from[row(reg)] <= position)
+            });
+            match found {
+                Some(reg) => {
                     free_from[row(reg)] = span.last;
                     self.settle(var, reg, span, spans);
                 }
@@ -115,16 +119,23 @@ impl Homes {
         (u64::MAX << (span.first >> self.segment_log)) & (u64::MAX >> (63 - (span.last >> self.segment_log)))
     }
 
+    /// Those of the `allowed` registers that no variable is pinned to during `span`, in the order of choice.
+    #[inline]
+    fn unpinned(&self, is_float: bool, span: Span, allowed: RegSet) -> impl Iterator<Item = Reg> {
+        let (choices, segments): (&[Reg], _) = (if is_float { &FLOAT_PINNED } else { &PINNED }, self.segments(span));
+        choices.iter().copied().filter(move |&reg| allowed.contains(reg) && self.pinned[row(reg)] & segments == 0)
+    }
+
     fn pin(&mut self, var: Var, is_float: bool, spans: &Spans) {
         let span = Span { last: spans.live_until(spans.of[var]), ..spans.of[var] };
         let mut allowed = if span.weight >= WORTH_SAVING { CALLEE_SAVED } else { self.saved };
         if between(&spans.calls, span.first, span.last).is_empty() {
             allowed = allowed | CALLER_SAVED;
         }
-        let (choices, segments): (&[Reg], _) = (if is_float { &FLOAT_PINNED } else { &PINNED }, self.segments(span));
-        match choices.iter().find(|&&reg| allowed.contains(reg) && self.pinned[row(reg)] & segments == 0) {
-            Some(&reg) => {
-                self.pinned[row(reg)] |= segments;
+        let found = self.unpinned(is_float, span, allowed).next();
+        match found {
+            Some(reg) => {
+                self.pinned[row(reg)] |= self.segments(span);
                 self.saved = self.saved.with(reg) & CALLEE_SAVED;
                 self.settle(var, reg, span, spans);
             }

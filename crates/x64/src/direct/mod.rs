@@ -3,7 +3,9 @@
 mod homes;
 mod spans;
 
-use cerune_pir::{Function, Origin, SlotId, Var};
+use std::ops::RangeInclusive;
+
+use cerune_pir::{BlockId, Function, Origin, SlotId, Var};
 
 use crate::assembler::Pool;
 use crate::emitter::Emitter;
@@ -22,6 +24,7 @@ pub struct Scratch {
 
 struct Direct<'a> {
     emitter: Emitter<'a>,
+    spans: &'a Spans,
     homes: &'a [Home],
     slots: &'a Slots,
     /// For each `Release` and `Unshare` still to come.
@@ -37,7 +40,7 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) {
     if settings.options.debug {
         list_homes(function, homes, slots, &mut emitter.assembler.code.homes);
     }
-    let machine = Direct { emitter, homes: &homes.of.rows, slots, live_across: homes.live_across.iter() };
+    let machine = Direct { emitter, spans, homes: &homes.of.rows, slots, live_across: homes.live_across.iter() };
     select(function, settings, machine).emitter.finish();
 }
 
@@ -64,6 +67,17 @@ impl Machine for Direct<'_> {
     #[inline(always)]
     fn scratch(&mut self, reserved: Reg) -> Reg {
         reserved
+    }
+
+    #[inline]
+    fn is_confined(&self, var: Var, positions: RangeInclusive<usize>) -> bool {
+        let span = self.spans.of[var];
+        span.is_temporary && positions.contains(&(span.first as usize)) && positions.contains(&(span.last as usize))
+    }
+
+    #[inline]
+    fn start_of(&self, block: BlockId) -> Option<usize> {
+        self.spans.start_of(block)
     }
 
     fn new_label(&mut self) -> Label {

@@ -38,7 +38,8 @@ enum Block {
     Unseen,
     /// The walk is within its loop, which ends here.
     Open(u32),
-    Passed,
+    /// Its label is here.
+    Passed(u32),
 }
 
 /// All lists are by falling position.
@@ -58,7 +59,8 @@ pub struct Spans {
 
 impl Spans {
     pub fn find(&mut self, function: &Function) {
-        self.of.reset(function.vars.len(), Span::default());
+        // One more row takes the operands that are no variables, which is quicker than telling them apart.
+        self.of.reset(function.vars.len() + 1, Span::default());
         self.blocks.reset(function.block_count as usize, Block::Unseen);
         self.assignments.clear();
         self.calls.clear();
@@ -78,8 +80,12 @@ impl Spans {
                 }
                 Inst::Check { test, .. } => (Var::NONE, [test.lhs, test.rhs]),
                 Inst::Load { dst, address, .. } => (dst, [address.base, address.index]),
+                Inst::Store { address, value, .. } => {
+                    self.read(value, position, weight);
+                    (Var::NONE, [address.base, address.index])
+                }
                 Inst::Label(block) => {
-                    if let Block::Open(end) = std::mem::replace(&mut self.blocks[block], Block::Passed) {
+                    if let Block::Open(end) = std::mem::replace(&mut self.blocks[block], Block::Passed(position)) {
                         self.close_loop(position, end);
                         depth -= 1;
                     }
@@ -122,6 +128,7 @@ impl Spans {
             self.of[param].last = self.of[param].last.max(1);
             self.assign(param, 0, 1, barrier);
         }
+        self.of.rows.pop();
     }
 
     #[inline(always)]
@@ -133,9 +140,8 @@ impl Spans {
 
     #[inline(always)]
     fn read(&mut self, operand: Operand, position: u32, weight: u32) {
-        if let Some(var) = operand.var() {
-            self.mention(var, position, weight);
-        }
+        let spare = Var(self.of.len() as u32 - 1);
+        self.mention(operand.var_or(spare), position, weight);
     }
 
     #[inline(always)]
@@ -154,6 +160,11 @@ impl Spans {
         }
         self.outermost.push(row);
         self.loops.push(Loop { head, end, parent: None });
+    }
+
+    /// Where the label of `block` is.
+    pub fn start_of(&self, block: BlockId) -> Option<usize> {
+        if let Block::Passed(position) = self.blocks[block] { Some(position as usize) } else { None }
     }
 
     /// The last position at which a variable may be live: the end of any loop that uses it and starts after it.

@@ -37,11 +37,17 @@ pub enum Size {
 }
 
 impl Size {
+    #[cfg(test)]
     pub const ALL: [Self; 4] = [Self::Byte, Self::Word, Self::Long, Self::Quad];
 
     #[inline]
     pub const fn of(ty: Ty) -> Self {
-        Self::ALL[ty.size().trailing_zeros() as usize & 3]
+        match ty {
+            Ty::I8 | Ty::U8 => Self::Byte,
+            Ty::I16 | Ty::U16 => Self::Word,
+            Ty::I32 | Ty::U32 | Ty::F32 => Self::Long,
+            Ty::I64 | Ty::U64 | Ty::F64 | Ty::Ptr => Self::Quad,
+        }
     }
 
     /// The width in which to work on `ty`: anything under 32 bits is slow, and longer to encode.

@@ -207,6 +207,8 @@ operations! {
     /// This and `Unshare` may call the function in the immediate, but change no other register.
     Release        = "release"   Fixed,          0      Pseudo,        Absent Read   Unused;
     Unshare        = "unshare"   Fixed,          0      Pseudo,        Absent Modify Unused;
+    /// A double to an `i64`, or a stop. It may change `rcx` and `rdx`.
+    Truncate       = "truncate"  Fixed,          0      Pseudo,        Absent Write  Read;
     /// Leaves the frame and the function. The immediate is the set of registers that carry the result.
     Return         = "return"    Fixed,          0      Pseudo,        Absent Unused Unused;
 }

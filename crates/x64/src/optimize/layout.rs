@@ -39,7 +39,6 @@ impl Layout {
         self.choose_order(graph);
         let pool = &mut emitter.assembler.listing.pool;
         pool.targets.iter_mut().zip(&graph.targets).for_each(|(label, &block)| *label = block.into());
-        emitter.assembler.code.alignment_log = 4;
 
         let (mut has_frame, mut loop_end) = (false, None);
         for (row, &(_, block)) in self.order.iter().enumerate() {

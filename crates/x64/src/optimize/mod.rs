@@ -16,8 +16,10 @@ mod operands;
 mod rewrite;
 mod wrap;
 
+use std::ops::RangeInclusive;
+
 use cerune_base::Target;
-use cerune_pir::{Function, Origin, SlotId, Synthetic, Var};
+use cerune_pir::{BlockId, Function, Origin, SlotId, Synthetic, Var};
 
 use crate::abi::CALLEE_SAVED;
 use crate::assembler::{Assembler, Pool};
@@ -104,6 +106,14 @@ impl Machine for Virtual<'_> {
     #[inline]
     fn scratch(&mut self, reserved: Reg) -> Reg {
         self.graph.new_register(reserved.is_float())
+    }
+
+    fn is_confined(&self, _: Var, _: RangeInclusive<usize>) -> bool {
+        false
+    }
+
+    fn start_of(&self, _: BlockId) -> Option<usize> {
+        None
     }
 
     fn new_label(&mut self) -> Label {

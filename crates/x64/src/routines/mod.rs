@@ -4,7 +4,7 @@ mod bytes;
 mod export;
 mod start;
 
-use cerune_base::{FuncId, Symbol, Target};
+use cerune_base::{FuncId, StopCode, Symbol, Target};
 use cerune_link::{Code, Referent, Routine};
 use cerune_pir::Image;
 
@@ -15,7 +15,7 @@ use crate::lir::*;
 
 /// A failing check passes its node within its function, shifted left by this, and its stop code.
 pub const STOP_CODE_BITS: u32 = 5;
-const _: () = assert!(cerune_base::StopCode::ALL.len() <= 1 << STOP_CODE_BITS);
+const _: () = assert!(StopCode::ALL.len() <= 1 << STOP_CODE_BITS);
 
 /// The routines that compiled functions call.
 #[derive(Clone, Copy)]
@@ -23,15 +23,21 @@ pub struct Names {
     /// Adds the node to the function's first, which is in [`BLAMED`], and stops.
     pub fail: Symbol,
     pub stop: Symbol,
+    /// As `fail`, for a truncation that gave MIN. It returns if that was right.
+    pub check_truncation: Symbol,
     pub move_bytes: Symbol,
     pub fill_bytes: Symbol,
 }
 
 impl Names {
     pub fn new() -> Self {
-        let [fail, stop, move_bytes, fill_bytes] =
-            ["cerune_fail", "cerune_stop", "cerune_move_bytes", "cerune_fill_bytes"].map(Symbol::intern);
-        Self { fail, stop, move_bytes, fill_bytes }
+        Self {
+            fail: Symbol::intern("cerune_fail"),
+            stop: Symbol::intern("cerune_stop"),
+            check_truncation: Symbol::intern("cerune_check_truncation"),
+            move_bytes: Symbol::intern("cerune_move_bytes"),
+            fill_bytes: Symbol::intern("cerune_fill_bytes"),
+        }
     }
 }
 
@@ -62,6 +68,7 @@ impl Routines {
         }
         all.add(names.stop, false, |code| stop(code, image.stop));
         all.add(names.fail, false, |code| fail(code, image.stop));
+        all.add(names.check_truncation, false, |code| check_truncation(code, names.fail));
         all.add(names.move_bytes, false, bytes::move_bytes);
         all.add(names.fill_bytes, false, bytes::fill_bytes);
         if target == Target::Linux {
@@ -72,9 +79,10 @@ impl Routines {
 
     fn add(&mut self, name: Symbol, is_global: bool, write: impl FnOnce(&mut Assembler)) {
         let mut assembler = Assembler::new(true);
+        assembler.start(0);
         write(&mut assembler);
         assembler.finish();
-        self.routines.push(Routine { name, is_global, code: Code { alignment_log: 4, ..assembler.code } });
+        self.routines.push(Routine { name, is_global, code: assembler.code });
         self.listings.push(assembler.listing);
     }
 }
@@ -109,6 +117,27 @@ fn fail(code: &mut Assembler, runtime: FuncId) {
         Inst::immediate(Op::AndImmediate, Size::Long, RDI, (1 << STOP_CODE_BITS) - 1),
     ]);
     stop(code, runtime);
+}
+
+/// Takes the double's bits in `rcx` and the shifted node in `rdx`, and changes no other register if it returns.
+fn check_truncation(code: &mut Assembler, fail: Symbol) {
+    let [refused] = code.new_labels();
+    let least = code.listing.pool.number((i64::MIN as f64).to_bits());
+    let stop_code = |reg, code: StopCode| Inst::new(Op::Lea, Size::Quad, reg, Rm::at(RDX, code as i32));
+    code.emit_all(&[
+        Inst::new(Op::Compare, Size::Quad, RCX, least),
+        Inst::jump_if(Condition::NotEqual, refused).near(),
+        Inst::bare(Op::Ret),
+        Inst::label(refused),
+        stop_code(RDI, StopCode::ConversionOutOfRange),
+        stop_code(RAX, StopCode::ConversionNotFinite),
+        // Without its sign, a double that is not finite is at least infinity.
+        Inst::new(Op::Add, Size::Quad, RCX, RCX),
+        Inst::constant(RSI, (f64::INFINITY.to_bits() << 1) as i64),
+        Inst::new(Op::Compare, Size::Quad, RCX, RSI),
+        Inst::new(Op::MoveIf, Size::Quad, RDI, RAX).when(Condition::AboveOrEqual),
+        jump_to(Referent::Named(fail)),
+    ]);
 }
 
 /// A C function of a Linux system call's number and up to six arguments.

@@ -110,7 +110,18 @@ impl<M: Machine> Selector<'_, M> {
         matches!(self.function.insts.get(position + 1), Some(&pir::Inst::Label(next)) if next == block)
     }
 
-    pub(super) fn go_to(&mut self, block: BlockId, position: usize) {
+    /// A jump back to a loop's test becomes that test, which saves a jump each turn.
+    pub(super) fn jump(&mut self, block: BlockId, position: usize) {
+        if let Some(start) = self.machine.start_of(block).filter(|&start| start < position)
+            && let pir::Inst::Branch { ref test, then, otherwise } = self.function.insts[start + 1]
+        {
+            self.machine.set_origin(self.function.origins[start + 1]);
+            return self.branch(test, then, otherwise, position);
+        }
+        self.go_to(block, position);
+    }
+
+    fn go_to(&mut self, block: BlockId, position: usize) {
         if !self.follows(block, position) {
             self.emit(Inst::jump(block));
         }

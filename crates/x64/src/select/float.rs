@@ -1,6 +1,7 @@
 //! Floating-point arithmetic, and conversions.
 
-use cerune_pir::{BinaryOp, Operand, Ty, UnaryOp, Var};
+use cerune_base::StopCode;
+use cerune_pir::{self as pir, BinaryOp, Cond, Operand, Ty, UnaryOp, Var};
 
 use super::{Machine, Selector, Value};
 use crate::lir::*;
@@ -60,6 +61,40 @@ impl<M: Machine> Selector<'_, M> {
             }
         };
         self.define(dst, result);
+    }
+
+    /// Takes `trunc<i64>` and its three checks as one, if they start at `position`, and returns their count. The
+    /// machine's conversion gives MIN for all that the checks refuse, so one test of the result does.
+    pub(super) fn checked_truncation(&mut self, position: usize) -> Option<usize> {
+        let function = self.function;
+        let insts: &[pir::Inst; 5] = function.insts[position..].first_chunk()?;
+        let [
+            pir::Inst::Unary { op: UnaryOp::Abs, dst: magnitude, src },
+            ref checks @ ..,
+            pir::Inst::Convert { dst, from: Ty::F64, src: converted },
+        ] = *insts
+        else {
+            return None;
+        };
+        let expected = [
+            (StopCode::ConversionNotFinite, Cond::Lt, magnitude.into(), f64::INFINITY),
+            (StopCode::ConversionOutOfRange, Cond::Ge, src, i64::MIN as f64),
+            (StopCode::ConversionOutOfRange, Cond::Lt, src, -(i64::MIN as f64)),
+        ];
+        let origin = function.origins[position];
+        let is_match = checks.iter().zip(expected).all(|(check, (code, cond, lhs, bound))| {
+            matches!(*check, pir::Inst::Check { code: found, test } if (found, test.cond, test.lhs) == (code, cond, lhs)
+                && function.constant_bits(test.rhs) == Some(bound.to_bits() as i64))
+        });
+        let is_match = is_match && converted == src && self.ty(dst) == Ty::I64 && function.site(origin).is_some();
+        let is_one_node = function.origins[position..][..insts.len()].iter().all(|&other| other == origin);
+        if !is_match || !is_one_node || !self.machine.is_confined(magnitude, position..=position + 1) {
+            return None;
+        }
+        let (source, result) = (self.register(self.value(src), XMM15), self.result(dst));
+        self.emit(Inst::new(Op::Truncate, Size::Quad, result, source));
+        self.define(dst, result);
+        Some(insts.len())
     }
 
     fn integer_to_float(&mut self, from: Ty, to: Ty, dst: Var, value: Value) -> Reg {

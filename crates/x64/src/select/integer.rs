@@ -178,6 +178,15 @@ impl<M: Machine> Selector<'_, M> {
 
     pub(super) fn checked(&mut self, op: CheckedOp, dst: Var, lhs: Operand, rhs: Operand) {
         let (ty, lhs, rhs) = (self.ty(dst), self.value(lhs), self.value(rhs));
+        if ty == Ty::I64 && op != CheckedOp::Mul {
+            // Most checked arithmetic is this, and it needs few decisions.
+            let result = match op {
+                CheckedOp::Add => self.two_address(Op::Add, Size::Quad, dst, self.commuted(dst, lhs, rhs)),
+                _ => self.two_address(Op::Sub, Size::Quad, dst, (lhs, rhs)),
+            };
+            self.fail_if(Condition::Overflow, StopCode::IntegerOverflow);
+            return self.define(dst, result);
+        }
         let (size, operands) = (Size::of(ty), self.commuted(dst, lhs, rhs));
         let carried = if ty.is_signed() { Condition::Overflow } else { Condition::Below };
         let (result, overflows) = match (op, ty) {
@@ -201,7 +210,7 @@ impl<M: Machine> Selector<'_, M> {
                 (product, Condition::NotEqual)
             }
         };
-        self.emit(Inst::bare(Op::FailIf).when(overflows).with(StopCode::IntegerOverflow as u8));
+        self.fail_if(overflows, StopCode::IntegerOverflow);
         if ty.is_signed() && overflows == Condition::Overflow {
             self.normalize(ty, result);
         }

@@ -14,10 +14,12 @@ mod float;
 mod integer;
 mod memory;
 
-use cerune_base::Id;
+use std::ops::RangeInclusive;
+
+use cerune_base::{Id, StopCode};
 use cerune_link::Referent;
 use cerune_pir::abi::buffer;
-use cerune_pir::{self as pir, DataId, Function, Operand, OperandKind, Origin, SlotId, Ty, Var};
+use cerune_pir::{self as pir, BlockId, DataId, Function, Operand, OperandKind, Origin, SlotId, Ty, Var};
 
 use crate::Settings;
 use crate::assembler::Pool;
@@ -35,6 +37,12 @@ pub trait Machine {
     /// A register for use within one portable instruction. `reserved` is one of `rax`, `rcx`, `rdx`, `xmm14` and
     /// `xmm15`, and the answer may be that very register or a new one of its class.
     fn scratch(&mut self, reserved: Reg) -> Reg;
+
+    /// Whether all mentions of `var` are known to lie among these instructions.
+    fn is_confined(&self, var: Var, positions: RangeInclusive<usize>) -> bool;
+
+    /// The position of a block's label, if it is known.
+    fn start_of(&self, block: BlockId) -> Option<usize>;
 
     fn new_label(&mut self) -> Label;
 
@@ -66,21 +74,28 @@ pub struct Selector<'a, M> {
 pub fn select<M: Machine>(function: &Function, settings: &Settings, machine: M) -> M {
     let mut selector = Selector { function, settings, machine };
     selector.take_parameters();
-    for (position, (inst, &origin)) in function.insts.iter().zip(&function.origins).enumerate() {
-        selector.machine.set_origin(origin);
-        selector.instruction(inst, position);
+    let mut position = 0;
+    while let Some(inst) = function.insts.get(position) {
+        selector.machine.set_origin(function.origins[position]);
+        position += selector.instruction(inst, position);
     }
     selector.machine
 }
 
 impl<M: Machine> Selector<'_, M> {
+    /// Returns how many instructions it took.
     #[inline(always)]
-    fn instruction(&mut self, inst: &pir::Inst, position: usize) {
+    fn instruction(&mut self, inst: &pir::Inst, position: usize) -> usize {
         match *inst {
             pir::Inst::Label(block) => self.emit(Inst::label(block)),
             pir::Inst::Phi { .. } => unreachable!("a function leaves SSA form before it reaches a back end"),
             pir::Inst::Copy { dst, src } => self.copy(dst, self.value(src)),
-            pir::Inst::Unary { op, dst, src } => self.unary(op, dst, src),
+            pir::Inst::Unary { op, dst, src } => {
+                if let Some(count) = self.checked_truncation(position) {
+                    return count;
+                }
+                self.unary(op, dst, src);
+            }
             pir::Inst::Binary { op, dst, lhs, rhs } => match self.ty(dst) {
                 ty @ (Ty::F32 | Ty::F64) => self.float_binary(op, ty, dst, lhs, rhs),
                 ty => self.integer_binary(op, ty, dst, lhs, rhs),
@@ -92,7 +107,7 @@ impl<M: Machine> Selector<'_, M> {
             pir::Inst::Bitcast { dst, from, src } => self.bitcast(dst, from, self.value(src)),
             pir::Inst::Check { code, ref test } => {
                 let holds = self.test(test);
-                self.emit(Inst::bare(Op::FailIf).when(holds.negated()).with(code as u8));
+                self.fail_if(holds.negated(), code);
             }
             pir::Inst::AddressOf { dst, ref address } => self.address_of(dst, address),
             pir::Inst::Load { dst, ref address, .. } => self.load_from(dst, address),
@@ -114,13 +129,14 @@ impl<M: Machine> Selector<'_, M> {
             }
             pir::Inst::Call { dst, func, args, blames } => self.call_function(dst, func, args, blames),
             pir::Inst::CallExtern { dst, callee, args } => self.call_extern(dst, callee, args),
-            pir::Inst::Jump(target) => self.go_to(target, position),
+            pir::Inst::Jump(target) => self.jump(target, position),
             pir::Inst::Branch { ref test, then, otherwise } => self.branch(test, then, otherwise, position),
             pir::Inst::Switch { value, targets, otherwise, .. } => self.switch(value, targets, otherwise),
             pir::Inst::Return(value) => self.give_result(value),
             pir::Inst::Stop(code) => self.emit(Inst::bare(Op::Fail).with(code as u8)),
             pir::Inst::Unreachable => self.emit(Inst::bare(Op::Trap)),
         }
+        1
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -132,6 +148,11 @@ impl<M: Machine> Selector<'_, M> {
     #[inline(never)]
     fn emit_all(&mut self, insts: &[Inst]) {
         insts.iter().for_each(|&inst| self.machine.emit(inst));
+    }
+
+    #[inline(always)]
+    fn fail_if(&mut self, condition: Condition, code: StopCode) {
+        self.emit(Inst::bare(Op::FailIf).when(condition).with(code as u8));
     }
 
     #[inline(always)]
