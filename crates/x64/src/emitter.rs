@@ -7,7 +7,7 @@
 //! checks of one source function share. So a check costs no relocation.
 
 use cerune_base::{FuncId, NodeId, NodeRef, StopCode, Symbol, Target};
-use cerune_link::{CallSite, Referent};
+use cerune_link::{CallSite, Code, Referent};
 use cerune_pir::abi::{buffer, state};
 use cerune_pir::{DataId, Function, Origin, Synthetic};
 
@@ -245,7 +245,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Writes the stubs, and completes the assembler's code.
-    pub fn finish(mut self) {
+    pub fn finish(mut self) -> Code {
         for index in 0..self.stubs.slow_paths.len() {
             self.slow_path(self.stubs.slow_paths[index]);
         }
@@ -264,7 +264,7 @@ impl<'a> Emitter<'a> {
             self.assembler.emit_inline(Inst::label(label));
             self.fail(code);
         }
-        self.assembler.finish();
+        self.assembler.finish()
     }
 }
 

@@ -64,13 +64,14 @@ impl Compiler {
     /// `function` is not in SSA form.
     pub fn compile(&mut self, function: &Function) -> Code {
         let Self { settings, assembler, stubs, direct, optimize } = self;
-        let is_optimized = settings.options.optimize
-            && optimize::compile(Emitter::new(function, settings, assembler, stubs), optimize).is_ok();
-        if !is_optimized {
-            direct::compile(Emitter::new(function, settings, assembler, stubs), direct);
-        }
-
-        let mut code = self.assembler.code.clone();
+        let optimized = settings
+            .options
+            .optimize
+            .then(|| optimize::compile(Emitter::new(function, settings, assembler, stubs), optimize));
+        let mut code = match optimized {
+            Some(Ok(code)) => code,
+            _ => direct::compile(Emitter::new(function, settings, assembler, stubs), direct),
+        };
         code.params = function.vars.rows[..function.params.len()].iter().map(|param| param.ty).collect();
         code.origins =
             self.assembler.listing.origin_changes().map(|line| (line.offset, function.node(line.origin))).collect();

@@ -33,7 +33,7 @@ impl Head {
     fn of(inst: &Inst) -> Self {
         let form = inst.op.form();
         let wide = if inst.size == Size::Quad { REX_WIDE } else { 0 };
-        let opcode = form.opcode + if inst.op.is_conditional() { inst.condition as u16 } else { 0 };
+        let opcode = form.opcode | if inst.op.is_conditional() { inst.condition as u16 } else { 0 };
         let (prefix, rex, opcode) = match (form.sizing, inst.size) {
             (Sizing::Integer, Size::Byte) => (0, byte_register_rex(inst.reg), opcode & !1),
             (Sizing::Integer, Size::Word) | (Sizing::Packed, Size::Quad) => (OPERAND_SIZE_PREFIX, 0, opcode),
@@ -50,7 +50,7 @@ impl Head {
     /// Extends a register field: `bit` is 4 for `reg`, 2 for an index and 1 for a base.
     #[inline(always)]
     fn extended(self, number: u8, bit: u8) -> Self {
-        Self { rex: self.rex | if number >= 8 { REX | bit } else { 0 }, ..self }
+        Self { rex: self.rex | ((number >> 3) * (REX | bit)), ..self }
     }
 
     /// These bytes and then the `length` bytes of `rest`, lowest first, and how many there are.
@@ -74,9 +74,7 @@ impl Assembler {
     /// Appends the low `length` bytes of `bytes`.
     #[inline(always)]
     fn put(&mut self, (bytes, length): (u64, usize)) {
-        let end = self.code.bytes.len() + length;
-        self.code.bytes.extend_from_slice(&bytes.to_le_bytes());
-        self.code.bytes.truncate(end);
+        self.buffer.put(bytes, length);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -111,8 +109,8 @@ impl Assembler {
 
     #[inline(always)]
     fn in_opcode(&mut self, head: Head, reg: Reg) {
-        let opcode = head.opcode + u16::from(reg.number() & 7);
-        self.put(Head { opcode, ..head }.extended(reg.number(), 1).before(0, 0));
+        let opcode = head.opcode as u8 | reg.number() & 7;
+        self.put(Head { opcode: u16::from(opcode), ..head }.extended(reg.number(), 1).before(0, 0));
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -159,27 +157,21 @@ impl Assembler {
         }
     }
 
+    #[inline(always)]
     fn with_memory(&mut self, head: Head, field: u8, mem: Mem) {
-        let base = mem.base.number() & 7;
-        let (mode, offset_length) = match mem.offset {
-            0 if base != RBP.number() => (0, 0),
-            -128..128 => (0x40, 1),
-            _ => (0x80, 4),
-        };
-        let modrm = u64::from(mode | (field & 7) << 3);
-        let head = head.extended(field, 4).extended(mem.base.number(), 1);
+        let (base, has_index) = (mem.base.number() & 7, mem.index != Reg::NONE);
         // The number of `rsp` means "an index byte follows" as a base, and "none" as an index.
-        let start = if mem.index == Reg::NONE && base != RSP.number() {
-            head.before(modrm | u64::from(base), 1)
-        } else {
-            let index = if mem.index == Reg::NONE { RSP } else { mem.index }.number();
-            let index_byte = mem.shift << 6 | (index & 7) << 3 | base;
-            head.extended(index, 2).before(modrm | u64::from(RSP.number()) | u64::from(index_byte) << 8, 2)
-        };
-        self.put(start);
-        self.put((mem.offset as u64, offset_length));
+        let index = if has_index { mem.index } else { RSP }.number();
+        let has_index_byte = has_index | (base == RSP.number());
+        let mode = u8::from((mem.offset != 0) | (base == RBP.number())) + u8::from(!fits_i8(mem.offset.into()));
+        let modrm = mode << 6 | (field & 7) << 3 | if has_index_byte { RSP.number() } else { base };
+        let rest = u16::from_le_bytes([modrm, mem.shift << 6 | (index & 7) << 3 | base]);
+        let head = head.extended(field, 4).extended(index, 2).extended(mem.base.number(), 1);
+        self.put(head.before(rest.into(), 1 + usize::from(has_index_byte)));
+        self.put((mem.offset as u64, [0, 1, 4][usize::from(mode)]));
     }
 
+    #[inline(always)]
     fn with_symbol(&mut self, head: Head, field: u8, target: Referent, offset: i32) {
         self.put(head.extended(field, 4).before(u64::from((field & 7) << 3 | 5), 1));
         self.put((0, 4));
@@ -192,7 +184,7 @@ impl Assembler {
         self.code.relocations.push(Relocation { offset: self.offset() - 4, kind, target, addend });
     }
 
-    #[inline]
+    #[inline(always)]
     fn constant(&mut self, reg: Reg, value: i64) {
         let head = |rex, opcode| Head { prefix: 0, rex, opcode };
         if fits_u32(value) {

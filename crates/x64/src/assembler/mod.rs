@@ -2,6 +2,7 @@
 //!
 //! Instructions are encoded as they come. A forward jump takes its long form and is patched at the end.
 
+mod buffer;
 mod encode;
 mod pool;
 mod shorten;
@@ -13,18 +14,20 @@ use cerune_link::{Code, Frame};
 use cerune_pir::{Origin, Synthetic};
 
 use crate::lir::{Inst, Label, Op};
+use buffer::Buffer;
 pub use pool::Pool;
 
 const FUNCTION_ALIGNMENT_LOG: u8 = 4;
 const UNBOUND: u32 = u32::MAX;
 
 pub struct Assembler {
-    /// The function so far. Its storage is reused for the next.
+    /// The function so far, but for its bytes. Its storage is reused for the next.
     pub code: Code,
     /// Of the instructions that come next.
     pub origin: Origin,
     pub listing: Listing,
     pub keeps_lines: bool,
+    buffer: Buffer,
     shortens_later: bool,
     labels: Table<Label, u32>,
     jumps: Vec<Jump>,
@@ -69,6 +72,7 @@ impl Assembler {
             origin: Origin::synthetic(Synthetic::Entry),
             listing: Listing::default(),
             keeps_lines,
+            buffer: Buffer::default(),
             shortens_later: false,
             labels: Table::default(),
             jumps: Vec::new(),
@@ -78,7 +82,7 @@ impl Assembler {
     /// Starts a function whose first `label_count` labels are taken.
     pub fn start(&mut self, label_count: u32) {
         let code = &mut self.code;
-        code.bytes.clear();
+        self.buffer.clear();
         code.relocations.clear();
         code.calls.clear();
         code.homes.clear();
@@ -93,7 +97,7 @@ impl Assembler {
 
     #[inline(always)]
     pub fn offset(&self) -> u32 {
-        self.code.bytes.len() as u32
+        self.buffer.length()
     }
 
     #[inline(always)]
@@ -127,18 +131,19 @@ impl Assembler {
     }
 
     /// Fills in the jumps and tables. All their labels are bound by now.
-    pub fn finish(&mut self) {
+    pub fn finish(&mut self) -> Code {
         if self.shortens_later {
             self.shorten();
         }
+        let bytes = self.buffer.bytes();
         for jump in &self.jumps {
             let (distance, end) = (self.labels[jump.label].wrapping_sub(jump.end), jump.end as usize);
             if jump.length == 2 {
-                self.code.bytes[end - 1] = distance as u8;
+                bytes[end - 1] = distance as u8;
             } else {
-                self.code.bytes[end - 4..end].copy_from_slice(&distance.to_le_bytes());
+                bytes[end - 4..end].copy_from_slice(&distance.to_le_bytes());
             }
         }
-        self.listing.pool.write(&self.labels, &mut self.code.constants);
+        Code { bytes: bytes.to_vec(), constants: self.listing.pool.bytes(&self.labels), ..self.code.clone() }
     }
 }

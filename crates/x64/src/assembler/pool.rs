@@ -54,14 +54,14 @@ impl Pool {
         (self.tables.len() as u32 - 1, Rm::Symbol(Referent::Constants, first_word as i32 * 8))
     }
 
-    pub(super) fn write(&self, labels: &Table<Label, u32>, out: &mut Vec<u8>) {
-        out.clear();
-        out.extend(self.words.iter().flat_map(|word| word.to_le_bytes()));
+    pub(super) fn bytes(&self, labels: &Table<Label, u32>) -> Vec<u8> {
+        let mut out = Vec::from_iter(self.words.iter().map(|word| word.to_le_bytes())).into_flattened();
         for table in &self.tables {
             let entries = out[table.first_word * 8..].chunks_exact_mut(4);
             for (entry, &label) in entries.zip(&self.targets[table.targets.clone()]) {
                 entry.copy_from_slice(&labels[label].to_le_bytes());
             }
         }
+        out
     }
 }

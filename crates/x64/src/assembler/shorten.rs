@@ -39,7 +39,7 @@ impl Assembler {
             let inst = Inst::unary(Op::Padding, Size::Long, Rm::None);
             self.keep_line(Line { offset: self.offset(), inst, origin: self.origin });
         }
-        self.code.bytes.extend([0; PADDING as usize]);
+        (0..PADDING).for_each(|_| self.buffer.put(0, 1));
         self.jumps.push(Jump { end: self.offset(), label: end, length: PADDING });
     }
 
@@ -62,11 +62,10 @@ impl Assembler {
             (0..jumps.len()).for_each(|row| lost[row + 1] = lost[row] + u32::from(jumps[row].length - lengths[row]));
         }
 
-        let (old, mut copied) = (std::mem::take(&mut self.code.bytes), 0);
+        let (old, mut copied) = (self.buffer.bytes(), 0);
         // As `lost`, with the paddings.
         let mut gains = vec![0];
-        let bytes = &mut self.code.bytes;
-        bytes.reserve(old.len());
+        let mut bytes = Vec::with_capacity(old.len());
         for (row, (jump, &(target, before))) in jumps.iter().zip(&targets).enumerate() {
             let (start, end) = ((jump.end - u32::from(jump.length)) as usize, jump.end as usize);
             bytes.extend_from_slice(&old[copied..start]);
@@ -87,6 +86,7 @@ impl Assembler {
             gains.push((end - bytes.len()) as u32);
         }
         bytes.extend_from_slice(&old[copied..]);
+        self.buffer.replace(bytes);
 
         let moved = |offset: &mut u32| *offset -= gains[count_before(*offset)];
         let code = &mut self.code;

@@ -90,14 +90,15 @@ fn every_encoding_decodes_to_its_text() {
             let inst = random_instruction(op, &mut rng);
             assembler.start(0);
             assembler.emit(inst);
-            let (theirs, mut ours) = (decoded(&assembler.code.bytes, &mut formatter), String::new());
+            let bytes = assembler.finish().bytes;
+            let (theirs, mut ours) = (decoded(&bytes, &mut formatter), String::new());
             if op.form().shape == Shape::Bare {
                 assert!(theirs.starts_with(op.form().mnemonic), "{op:?} decodes as `{theirs}`");
                 break;
             }
             // The decoder shows all immediates as signed.
             let is_unsigned = op == Op::Constant && fits_u32(inst.immediate);
-            syntax::instruction(&inst, &assembler.code.bytes, &Nameless, &mut ours);
+            syntax::instruction(&inst, &bytes, &Nameless, &mut ours);
             if is_unsigned {
                 ours = ours.replacen(&inst.immediate.to_string(), &(inst.immediate as i32).to_string(), 1);
             }
@@ -123,8 +124,7 @@ fn jumps_reach_their_labels_from_either_side_of_the_short_range() {
         {
             assembler.emit(inst);
         }
-        assembler.finish();
-        let (bytes, end) = (&assembler.code.bytes, assembler.offset().into());
+        let (bytes, end) = (&assembler.finish().bytes, assembler.offset().into());
         let jumps = Decoder::new(64, bytes, 0).into_iter().filter(|instruction| instruction.len() > 1);
         assert_eq!(Vec::from_iter(jumps.map(|jump| jump.near_branch_target())), [end, 0, 0, end]);
     }

@@ -5,6 +5,7 @@ mod spans;
 
 use std::ops::RangeInclusive;
 
+use cerune_link::Code;
 use cerune_pir::{BlockId, Function, Origin, SlotId, Var};
 
 use crate::assembler::Pool;
@@ -31,7 +32,7 @@ struct Direct<'a> {
     live_across: std::slice::Iter<'a, RegSet>,
 }
 
-pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) {
+pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Code {
     let (function, settings) = (emitter.function, emitter.settings);
     let Scratch { spans, homes, slots } = scratch;
     spans.find(function);
@@ -41,7 +42,7 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) {
         list_homes(function, homes, slots, &mut emitter.assembler.code.homes);
     }
     let machine = Direct { emitter, spans, homes: &homes.of.rows, slots, live_across: homes.live_across.iter() };
-    select(function, settings, machine).emitter.finish();
+    select(function, settings, machine).emitter.finish()
 }
 
 fn list_homes(function: &Function, homes: &Homes, slots: &Slots, out: &mut Vec<(cerune_pir::Operand, i64)>) {

@@ -19,6 +19,7 @@ pub struct Span {
     pub first: u32,
     /// 0 for a variable that is never mentioned.
     pub last: u32,
+    /// It may wrap, which costs only a poor choice.
     pub weight: u32,
     /// It lies within one block, and no call lies within it.
     pub is_temporary: bool,
@@ -71,8 +72,8 @@ impl Spans {
         // A temporary ends at or before the next call or label.
         let (mut depth, mut weight, mut barrier) = (0, 1, u32::MAX);
         let weight_at = |depth: u32| 1 << (LOOP_WEIGHT_LOG * depth.min(DEEPEST_WEIGHTED_LOOP));
-        for (position, inst) in function.insts.iter().enumerate().skip(1).rev() {
-            let position = position as u32;
+        for (position, inst) in function.insts[1..].iter().enumerate().rev() {
+            let position = position as u32 + 1;
             let (dst, operands) = match *inst {
                 Inst::Binary { dst, lhs, rhs, .. } | Inst::Checked { dst, lhs, rhs, .. } => (dst, [lhs, rhs]),
                 Inst::Copy { dst, src } | Inst::Unary { dst, src, .. } | Inst::Convert { dst, src, .. } => {
@@ -92,7 +93,7 @@ impl Spans {
                     (weight, barrier) = (weight_at(depth), position);
                     continue;
                 }
-                _ if inst.is_terminator() => {
+                Inst::Jump(_) | Inst::Branch { .. } | Inst::Switch { .. } => {
                     function.each_successor(*inst, |target| {
                         if let Block::Unseen = self.blocks[target] {
                             self.blocks[target] = Block::Open(position);
@@ -134,7 +135,7 @@ impl Spans {
     #[inline(always)]
     fn mention(&mut self, var: Var, position: u32, weight: u32) -> &mut Span {
         let span = &mut self.of[var];
-        (span.last, span.weight) = (span.last.max(position), span.weight.saturating_add(weight));
+        (span.last, span.weight) = (span.last.max(position), span.weight.wrapping_add(weight));
         span
     }
 

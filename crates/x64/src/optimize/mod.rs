@@ -19,6 +19,7 @@ mod wrap;
 use std::ops::RangeInclusive;
 
 use cerune_base::Target;
+use cerune_link::Code;
 use cerune_pir::{BlockId, Function, Origin, SlotId, Synthetic, Var};
 
 use crate::abi::CALLEE_SAVED;
@@ -57,7 +58,7 @@ struct Virtual<'a> {
     graph: &'a mut Graph,
 }
 
-pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Result<(), TooLarge> {
+pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Result<Code, TooLarge> {
     let (function, settings) = (emitter.function, emitter.settings);
     let Scratch { slots, graph, folder, liveness, coalescer, allocator, rewriter, layout } = scratch;
     // Which registers are saved is not known yet, so slots leave room for all.
@@ -89,8 +90,7 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Result<(), To
     emitter.assembler.shorten_later();
     emitter.assembler.origin = Origin::synthetic(Synthetic::Frame);
     layout.emit(graph, &mut emitter, frame_size, saved);
-    emitter.finish();
-    Ok(())
+    Ok(emitter.finish())
 }
 
 impl Machine for Virtual<'_> {

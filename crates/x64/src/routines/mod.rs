@@ -81,8 +81,8 @@ impl Routines {
         let mut assembler = Assembler::new(true);
         assembler.start(0);
         write(&mut assembler);
-        assembler.finish();
-        self.routines.push(Routine { name, is_global, code: assembler.code });
+
+        self.routines.push(Routine { name, is_global, code: assembler.finish() });
         self.listings.push(assembler.listing);
     }
 }

@@ -37,7 +37,11 @@ impl<M: Machine> Selector<'_, M> {
             }
             _ => {
                 let reg = self.register(lhs, RAX);
-                self.apply(Op::Compare, size, reg, rhs);
+                if size == Size::Quad {
+                    self.apply(Op::Compare, Size::Quad, reg, rhs);
+                } else {
+                    self.apply_any(Op::Compare, size, reg, rhs);
+                }
             }
         }
         condition

@@ -64,6 +64,13 @@ pub enum Value {
     DataAddress(DataId),
 }
 
+impl Value {
+    #[inline(always)]
+    fn is(self, reg: Reg) -> bool {
+        matches!(self, Self::Reg(own) if own == reg)
+    }
+}
+
 pub struct Selector<'a, M> {
     function: &'a Function,
     settings: &'a Settings,
@@ -165,12 +172,16 @@ impl<M: Machine> Selector<'_, M> {
         if let Some(var) = operand.var() {
             return self.machine.home(var);
         }
+        if let OperandKind::Small(bits) = operand.kind() { Value::Bits(bits.into()) } else { self.rare_value(operand) }
+    }
+
+    #[inline(never)]
+    fn rare_value(&self, operand: Operand) -> Value {
         match operand.kind() {
-            OperandKind::Small(bits) => Value::Bits(bits.into()),
             OperandKind::Large(constant) => Value::Bits(self.function.constants.rows[constant.index()]),
             OperandKind::Slot(slot) => Value::SlotAddress(slot),
             OperandKind::Data(data) => Value::DataAddress(data),
-            OperandKind::Var(_) | OperandKind::None => Value::Bits(0),
+            _ => Value::Bits(0),
         }
     }
 
@@ -180,6 +191,7 @@ impl<M: Machine> Selector<'_, M> {
         match value {
             Value::Reg(source) if source == reg => {}
             Value::Reg(source) => self.move_register(reg, source),
+            Value::Bits(bits) if !reg.is_float() => self.load_constant(reg, bits),
             _ => self.fetch(reg, value),
         }
     }
@@ -192,6 +204,10 @@ impl<M: Machine> Selector<'_, M> {
         }
     }
 
+    fn load_constant(&mut self, reg: Reg, bits: i64) {
+        self.emit(Inst::constant(reg, bits));
+    }
+
     fn fetch(&mut self, reg: Reg, value: Value) {
         match value {
             Value::Bits(0) if reg.is_float() => self.emit(Inst::on_reg(Op::FloatZero, reg)),
@@ -199,7 +215,7 @@ impl<M: Machine> Selector<'_, M> {
                 let source = self.source(value, reg);
                 self.emit(Inst::new(Op::FloatLoad, Size::Quad, reg, source));
             }
-            Value::Bits(bits) => self.emit(Inst::constant(reg, bits)),
+            Value::Bits(bits) => self.load_constant(reg, bits),
             Value::Frame(offset) => self.emit(Inst::new(Op::Move, Size::Quad, reg, Rm::at(RBP, offset))),
             Value::Reg(source) => self.move_register(reg, source),
             Value::SlotAddress(slot) => self.frame_address(reg, self.machine.slot(slot)),
@@ -238,8 +254,10 @@ impl<M: Machine> Selector<'_, M> {
     /// A register or memory that holds `value`.
     #[inline(always)]
     fn source(&mut self, value: Value, reserved: Reg) -> Rm {
+        if let Value::Reg(reg) = value {
+            return Rm::Reg(reg);
+        }
         match value {
-            Value::Reg(reg) => Rm::Reg(reg),
             Value::Frame(offset) => Rm::at(RBP, offset),
             Value::Bits(bits) if reserved.is_float() => self.machine.pool().number(bits as u64),
             _ => Rm::Reg(self.scratch_with(value, reserved)),
@@ -269,7 +287,7 @@ impl<M: Machine> Selector<'_, M> {
     #[inline(always)]
     fn result_before(&mut self, dst: Var, first: Value, second: Value) -> Reg {
         let reg = match self.machine.home(dst) {
-            Value::Reg(reg) if second != Value::Reg(reg) || first == second => reg,
+            Value::Reg(reg) if !second.is(reg) || first.is(reg) => reg,
             _ => self.spare_for(dst),
         };
         self.load(reg, first);
@@ -279,7 +297,8 @@ impl<M: Machine> Selector<'_, M> {
     /// The operands of an operation that commutes, in the order that needs fewest moves.
     #[inline(always)]
     fn commuted(&self, dst: Var, lhs: Value, rhs: Value) -> (Value, Value) {
-        if matches!(lhs, Value::Bits(_)) || rhs == self.machine.home(dst) { (rhs, lhs) } else { (lhs, rhs) }
+        let is_in_place = matches!(self.machine.home(dst), Value::Reg(reg) if rhs.is(reg));
+        if matches!(lhs, Value::Bits(_)) || is_in_place { (rhs, lhs) } else { (lhs, rhs) }
     }
 
     #[inline(always)]
