@@ -1,0 +1,184 @@
+//! Runs generated programs down the routes, and shrinks one on which they differ.
+//!
+//! Each run is a process of its own, so a crash or an endless loop in a route is one more finding.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use cerune_driver::behaviour::{Behaviour, End, Run};
+use cerune_driver::route::{Job, Route};
+use cerune_driver::{Error, Result};
+use fastrand::Rng;
+
+use crate::generate;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Passes {
+    None,
+    /// `-O`.
+    Standard,
+    /// A list that the seed picks.
+    Random,
+}
+
+/// One way to run a program, and one in how many programs takes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Way {
+    pub route: Route,
+    pub passes: Passes,
+    pub one_in: u64,
+}
+
+impl Way {
+    /// Every route that this machine can take. Those that start outside tools are slow, and are sampled.
+    pub fn all() -> Vec<Self> {
+        let mut ways = Vec::new();
+        for &route in Route::ALL.iter().filter(|route| **route != Route::Run && route.lacks().is_none()) {
+            let rarities: &[u64] = match route {
+                Route::RunMir => &[1],
+                Route::Native => &[1, 1, 2],
+                Route::RunVm => &[1, 4, 8],
+                Route::Ssa | Route::Image => &[19],
+                Route::Wasm | Route::Asm | Route::Obj | Route::Qbe => &[61, 67],
+                Route::Windows => &[211, 223],
+                _ => &[149, 151],
+            };
+            let choices = [Passes::None, Passes::Standard, Passes::Random].into_iter().zip(rarities);
+            ways.extend(choices.map(|(passes, &one_in)| Self { route, passes, one_in }));
+        }
+        ways
+    }
+
+    fn flags(self, seed: u64) -> Vec<String> {
+        let mut random = Rng::with_seed(seed);
+        // Counting the heap changes the runtime's code, so both forms are tried.
+        let mut flags = Vec::from_iter((self.route == Route::Run || random.bool()).then(|| "--heap-stats".to_owned()));
+        match self.passes {
+            Passes::None => {}
+            Passes::Standard => flags.push("-O".to_owned()),
+            Passes::Random => flags.extend(["--passes".to_owned(), random_passes(&mut random)]),
+        }
+        flags
+    }
+}
+
+fn random_passes(_random: &mut Rng) -> String {
+    String::new()
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.route.name())?;
+        f.write_str(["", " -O", " --passes"][self.passes as usize])
+    }
+}
+
+const REFERENCE: Way = Way { route: Route::Run, passes: Passes::None, one_in: 1 };
+
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// How many programs ended in each way: `finished`, `exit`, or the code of a stop.
+    pub endings: BTreeMap<String, u64>,
+    pub runs: BTreeMap<Way, u64>,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub seed: u64,
+    pub route: Route,
+    pub flags: Vec<String>,
+    pub difference: String,
+    /// Shrunk.
+    pub program: String,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { seed, route, flags, difference, program } = self;
+        write!(f, "seed {seed} on `{route} {}`: {difference}\n\n{program}", flags.join(" "))
+    }
+}
+
+pub struct Campaign {
+    /// The `cerune` whose HIR executor says what is right.
+    pub reference: PathBuf,
+    /// The `cerune` whose routes are tried.
+    pub cerune: PathBuf,
+    pub ways: Vec<Way>,
+    pub tally: Tally,
+    scratch: tempfile::TempDir,
+}
+
+impl Campaign {
+    pub fn new(cerune: &Path, ways: Vec<Way>) -> Result<Self> {
+        let scratch =
+            tempfile::tempdir().map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
+        Ok(Self { reference: cerune.to_owned(), cerune: cerune.to_owned(), ways, tally: Tally::default(), scratch })
+    }
+
+    /// Tries the program of this seed. Only a failure to start the reference is an `Err`.
+    pub fn try_seed(&mut self, seed: u64) -> Result<Option<Failure>> {
+        let text = generate(seed).text();
+        let expected = self.observe(REFERENCE, seed, &text)?;
+        if let Some(flaw) = flaw(&expected) {
+            return Ok(Some(self.shrink(REFERENCE, seed, flaw)));
+        }
+        let code = expected.record.split(' ').find_map(|word| word.strip_prefix("code="));
+        let ending = code.unwrap_or(if expected.end == End::Status(0) { "finished" } else { "exit" });
+        *self.tally.endings.entry(ending.to_owned()).or_default() += 1;
+        for way in self.ways.clone().into_iter().filter(|way| (seed + way.route as u64).is_multiple_of(way.one_in)) {
+            *self.tally.runs.entry(way).or_default() += 1;
+            if let Some(difference) = self.differs(way, seed, &text, &expected) {
+                return Ok(Some(self.shrink(way, seed, difference)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn observe(&self, way: Way, seed: u64, text: &str) -> Result<Behaviour> {
+        let (scratch, flags) = (self.scratch.path(), Vec::from_iter(way.flags(seed).into_iter().map(OsString::from)));
+        let source = scratch.join("main.ceru");
+        std::fs::write(&source, text).map_err(|cause| Error::io("write", &source, &cause))?;
+        let cerune = if way == REFERENCE { &self.reference } else { &self.cerune };
+        let job = Job { cerune, source: &source, scratch, flags: &flags, file_root: None };
+        Ok(way.route.observe(&job, &Run { arguments: &[], input: None, patience: Some(PATIENCE) })?.0)
+    }
+
+    fn differs(&self, way: Way, seed: u64, text: &str, expected: &Behaviour) -> Option<String> {
+        match self.observe(way, seed, text) {
+            Ok(found) if found.errors.is_empty() => found.difference(expected),
+            Ok(found) => Some(found.errors),
+            Err(Error(message)) => Some(message),
+        }
+    }
+
+    fn shrink(&self, way: Way, seed: u64, mut difference: String) -> Failure {
+        let gist = |message: &str| String::from_iter(message.chars().take(24).filter(char::is_ascii_alphabetic));
+        let original = gist(&difference);
+        let program = generate(seed).shrink(|text| {
+            let Ok(expected) = self.observe(REFERENCE, seed, text) else { return false };
+            let found = match flaw(&expected) {
+                // Shrinking makes many invalid programs, so this must be the same complaint.
+                flaw if way == REFERENCE => flaw.filter(|flaw| gist(flaw) == original),
+                Some(_) => None,
+                None => self.differs(way, seed, text, &expected),
+            };
+            found.map(|found| difference = found).is_some()
+        });
+        Failure { seed, route: way.route, flags: way.flags(seed), difference, program: program.text() }
+    }
+}
+
+/// What is wrong with a run of the reference, judged by itself: a compile error, a crash or a leak.
+fn flaw(behaviour: &Behaviour) -> Option<String> {
+    if !behaviour.errors.is_empty() {
+        return Some(behaviour.errors.clone());
+    }
+    let is_sound = matches!(behaviour.end, End::Status(_)) && !behaviour.record.starts_with("live=");
+    (!is_sound).then(|| behaviour.to_string())
+}
