@@ -4,6 +4,7 @@ mod about;
 mod build;
 mod emit;
 mod format;
+mod image;
 mod run;
 mod test;
 mod translate;
@@ -17,6 +18,7 @@ const GROUPS: &[&[Subcommand]] = &[
     test::COMMANDS,
     format::COMMANDS,
     build::COMMANDS,
+    image::COMMANDS,
     emit::COMMANDS,
     translate::COMMANDS,
     about::COMMANDS,

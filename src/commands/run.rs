@@ -63,10 +63,15 @@ fn run(invocation: &Invocation, executor: Executor) -> Done {
 
 /// The host that the command line asks for, if the program can run in one.
 pub fn sandbox(invocation: &Invocation, compilation: &Compilation) -> Done<Host<'static>> {
+    refuse_externs(invocation, compilation)?;
+    host(invocation)
+}
+
+pub fn refuse_externs(invocation: &Invocation, compilation: &Compilation) -> Done {
     if let Err(error) = compilation.refuse_externs(compilation.main()) {
         invocation.reject(compilation.sources(), &[*error])?;
     }
-    host(invocation)
+    Ok(())
 }
 
 pub fn host(invocation: &Invocation) -> Done<Host<'static>> {

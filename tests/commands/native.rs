@@ -6,7 +6,8 @@ use crate::support::{Folder, run, tool};
 
 const LINUX: &str = "x86_64-unknown-linux-gnu";
 const LEVELS: [&[&str]; 2] = [&[], &["-O"]];
-const SQUARES: &str = "fn square(n: f64) -> f64 { return n * n; }\nfor (i: i64 in 1..4) { print(square(f64(i)) / 2.0); }\n";
+const SQUARES: &str =
+    "fn square(n: f64) -> f64 { return n * n; }\nfor (i: i64 in 1..4) { print(square(f64(i)) / 2.0); }\n";
 const SQUARES_OUTPUT: &str = "0.5\n2\n4.5\n";
 
 fn built(text: &str, flags: &[&str]) -> Folder {
@@ -58,7 +59,9 @@ fn assembly_and_objects_link_with_and_without_position_independence() {
 #[test]
 fn every_lir_instruction_has_an_origin() {
     for level in LEVELS {
-        let text = Folder::with_main(SQUARES).cerune(&[&["emit-lir", "main.ceru", "--target", LINUX], level].concat()).success();
+        let text = Folder::with_main(SQUARES)
+            .cerune(&[&["emit-lir", "main.ceru", "--target", LINUX], level].concat())
+            .success();
         assert!(text.starts_with("cerune-lir-observation-v1\n") && text.contains("mulsd"));
         for line in text.lines().filter(|line| line.starts_with("  i")) {
             assert!(line.contains("; hir=#") || line.contains("; synthetic="), "{line}");

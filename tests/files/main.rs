@@ -20,6 +20,8 @@ const LEAKS: &[&str] = &["--heap-stats"];
 const WAYS: &[(Route, &[&str], u64)] = &[
     (Route::Run, LEAKS, 1),
     (Route::RunMir, LEAKS, 1),
+    (Route::RunVm, LEAKS, 1),
+    (Route::Image, &[], 4),
     (Route::Native, LEAKS, 1),
     (Route::Native, &[], 4),
     (Route::Asm, &[], 8),

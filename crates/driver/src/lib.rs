@@ -3,6 +3,7 @@
 //! The stages do no I/O and start no threads of their own; both happen here.
 
 pub mod behaviour;
+mod bytecode;
 mod compilation;
 mod error;
 mod execute;

@@ -23,7 +23,7 @@ use bumpalo::Bump;
 use cerune_base::FuncId;
 use cerune_hir::{Constant, Program};
 
-pub use host::{FileRoot, Host, Input, Output};
+pub use host::{FileRoot, Host, Input, Output, System, os_error};
 pub use limits::Limits;
 pub use outcome::{Call, Detail, Ending, HeapStats, Outcome, OutputFailure, Reason, Stop};
 

@@ -21,7 +21,9 @@ fn both_libraries() -> impl Iterator<Item = Route> {
 
 /// One route for each implementation of `rt:os`.
 fn every_platform() -> impl Iterator<Item = Route> {
-    [Route::Run, Route::Native, Route::C, Route::Wasm, Route::Windows].into_iter().filter(|&route| can_take(route))
+    [Route::Run, Route::RunVm, Route::Native, Route::C, Route::Wasm, Route::Windows]
+        .into_iter()
+        .filter(|&route| can_take(route))
 }
 
 /// The command that runs the folder's `main.ceru`, whose files lie in its subfolder `root`.

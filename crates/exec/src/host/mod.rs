@@ -9,7 +9,7 @@ use std::io::{self, IsTerminal, Read, Write};
 
 pub use input::Input;
 pub use output::Output;
-pub use sandbox::FileRoot;
+pub use sandbox::{FileRoot, os_error};
 pub use system::{Streams, System};
 
 pub struct Host<'io> {

@@ -132,13 +132,14 @@ impl<'a> System<'a> {
         Ok(self.files.len() - 1)
     }
 
+    pub fn read_file(&mut self, handle: u64, room: &mut [u8]) -> Result<usize, OsError> {
+        let file = self.file(handle)?;
+        uninterrupted(|| file.read(room))
+    }
+
     pub fn write_file(&mut self, handle: u64, bytes: &[u8]) -> Result<usize, OsError> {
-        loop {
-            match self.file(handle)?.write(bytes) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                written => return written.map_err(os_error),
-            }
-        }
+        let file = self.file(handle)?;
+        uninterrupted(|| file.write(bytes))
     }
 
     pub fn close(&mut self, handle: u64) -> Result<(), OsError> {
@@ -149,5 +150,14 @@ impl<'a> System<'a> {
 
     fn file(&mut self, handle: u64) -> Result<&mut File, OsError> {
         self.files.get_mut(handle as usize).and_then(Option::as_mut).ok_or(OsError::Other)
+    }
+}
+
+fn uninterrupted(mut transfer: impl FnMut() -> io::Result<usize>) -> Result<usize, OsError> {
+    loop {
+        match transfer() {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            done => return done.map_err(os_error),
+        }
     }
 }

@@ -1,0 +1,59 @@
+//! Compiles a program to bytecode, and runs that in the sandbox.
+
+use cerune_exec::{Call, Detail, Ending, Host, Reason, Stop};
+use cerune_hir::{FunctionKind, Instance, Program};
+use cerune_vm::{Bytecode, Reporting, Verified};
+
+use crate::report::one_line;
+use crate::{Compilation, Error, Result};
+
+impl Compilation {
+    /// The compilation must be for [`cerune_base::Platform::Hosted`].
+    pub fn bytecode(&self) -> Bytecode {
+        let program = self.portable();
+        self.timer.stage("bytecode", || cerune_vm::compile(&program))
+    }
+
+    /// Only under [`Reporting::Caller`] does it end as [`Ending::Stopped`].
+    pub fn run_bytecode(&self, host: &mut Host, reporting: Reporting) -> Result<Ending> {
+        let program = self.portable();
+        let image = self.timer.stage("bytecode", || Verified::new(cerune_vm::compile(&program).image));
+        let failure = |cause: String| Error(format!("failed to run the bytecode: {}", one_line(&cause)));
+        let image = image.map_err(failure)?;
+        match self.timer.stage("run", || cerune_vm::run(&image, host, reporting)) {
+            cerune_vm::Ending::Exited(status) => Ok(Ending::Exited(status)),
+            cerune_vm::Ending::Stopped(stop) => Ok(Ending::Stopped(self.describe_stop(stop, &program.image))),
+            cerune_vm::Ending::Failed(cause) => Err(failure(cause)),
+        }
+    }
+
+    /// The stop as the other executors would give it.
+    fn describe_stop(&self, stop: cerune_vm::Stop, image: &cerune_pir::Image) -> Stop {
+        let unit = self.unit();
+        let calls = stop.calls.iter().filter_map(|call| {
+            let callee = image.functions[call.function as usize].id;
+            let is_source = !matches!(unit.pool().instance(callee), Instance::Glue { .. });
+            let signature = is_source.then(|| unit.signature(callee))?;
+            let is_shown =
+                matches!(signature.kind, FunctionKind::Plain | FunctionKind::Export) && !signature.source.is_bundled();
+            is_shown.then(|| Call { callee, site: self.numbering().node(call.site) })
+        });
+        let reason = match stop.code {
+            Some(code) if stop.text.is_empty() => Reason::Code { code, detail: Detail::None },
+            Some(code) => Reason::Code { code, detail: Detail::Message(stop.text) },
+            None => self.read_record(&stop.text),
+        };
+        Stop { reason, site: self.numbering().node(stop.site), calls: calls.collect() }
+    }
+
+    fn read_record(&self, text: &str) -> Reason {
+        let line = text.lines().next().unwrap_or_default().trim_start_matches("cerune: ");
+        let record = line.rsplit_once(" node=").or(line.rsplit_once(" origin=")).map_or(line, |(record, _)| record);
+        let refused = || {
+            let number: u32 = record.strip_prefix("call-v1 ")?.rsplit_once("function=")?.1.parse().ok()?;
+            let callee = *self.unit().functions().iter().find(|&&func| self.unit().function_number(func) == number)?;
+            Some(Reason::DepthLimit { limit: self.options.limits.call_depth?, callee })
+        };
+        refused().unwrap_or_else(|| Reason::Record(record.to_owned()))
+    }
+}

@@ -1,0 +1,93 @@
+//! The machine's one linear memory: the image, then the heap, and the frames at the top.
+//!
+//! All of it is reserved at once and its size is a power of two, so masking an address is all the check it needs.
+
+use std::io;
+use std::ops::Range;
+
+use memmap2::{MmapMut, MmapOptions};
+
+use crate::Image;
+
+/// The sizes to try, as powers of two, from the last. Windows has to promise every page that is reserved.
+const SIZES: Range<u32> = 26..if cfg!(windows) || usize::BITS < 64 { 31 } else { 36 };
+const MOST_FRAME_BYTES: u64 = 5 << 28;
+
+pub(super) struct Memory {
+    bytes: MmapMut,
+    /// The heap is free from here up to the frames.
+    heap: u64,
+    frames: Range<u64>,
+}
+
+/// Zeros, which take no memory until they are touched.
+pub(super) fn reserve(bytes: usize) -> io::Result<MmapMut> {
+    MmapOptions::new().len(bytes).no_reserve_swap().map_anon()
+}
+
+pub(super) fn span(memory: &[u8], start: u64, size: u64) -> Option<Range<usize>> {
+    let end = start.checked_add(size).filter(|&end| end <= memory.len() as u64)?;
+    Some(start as usize..end as usize)
+}
+
+impl Memory {
+    pub fn new(image: &Image) -> io::Result<Self> {
+        let too_small = || io::Error::from(io::ErrorKind::OutOfMemory);
+        let mut bytes =
+            SIZES.rev().find_map(|power| reserve((1 << power) + size_of::<u64>()).ok()).ok_or_else(too_small)?;
+        let size = (bytes.len() - size_of::<u64>()) as u64;
+        let frames = size - MOST_FRAME_BYTES.min(size / 4)..size;
+        if image.heap > frames.start {
+            return Err(too_small());
+        }
+        bytes[..image.memory.len()].copy_from_slice(&image.memory);
+        Ok(Self { bytes, heap: image.heap.next_multiple_of(8), frames })
+    }
+
+    /// The first byte, and the mask of an address.
+    pub fn raw(&mut self) -> (*mut u8, usize) {
+        (self.bytes.as_mut_ptr(), self.bytes.len() - size_of::<u64>() - 1)
+    }
+
+    pub fn frames(&self) -> Range<u64> {
+        self.frames.clone()
+    }
+
+    pub fn get(&mut self, start: u64, size: u64) -> Option<&mut [u8]> {
+        span(&self.bytes, start, size).map(|span| &mut self.bytes[span])
+    }
+
+    /// The UTF-8 from `start` up to a NUL.
+    pub fn text(&self, start: u64) -> Option<&str> {
+        std::ffi::CStr::from_bytes_until_nul(self.bytes.get(usize::try_from(start).ok()?..)?).ok()?.to_str().ok()
+    }
+
+    /// Puts NUL-terminated words, and the list of their addresses, above the frames. Gives the list's address.
+    pub fn push_arguments<'a>(&mut self, words: impl Iterator<Item = &'a str>) -> Option<u64> {
+        let addresses: Option<Vec<_>> =
+            words.map(|word| Some(self.push(&[word.as_bytes(), b"\0"].concat())?.to_le_bytes())).collect();
+        self.push(addresses?.as_flattened())
+    }
+
+    fn push(&mut self, bytes: &[u8]) -> Option<u64> {
+        let start = self
+            .frames
+            .end
+            .checked_sub(bytes.len().next_multiple_of(8) as u64)
+            .filter(|&at| at >= self.frames.start)?;
+        self.get(start, bytes.len() as u64)?.copy_from_slice(bytes);
+        self.frames.end = start;
+        Some(start)
+    }
+
+    pub fn allocate(&mut self, size: u64) -> Option<u64> {
+        self.resize(self.heap, 0, size)
+    }
+
+    /// Only the last block can grow or shrink.
+    pub fn resize(&mut self, block: u64, old_size: u64, size: u64) -> Option<u64> {
+        let is_last = block.checked_add(old_size) == Some(self.heap);
+        self.heap = block.checked_add(size).filter(|&end| is_last && end <= self.frames.start)?;
+        Some(block)
+    }
+}

@@ -1,0 +1,88 @@
+//! The functions of `rt:os` and `rt:disk`, over the sandbox that the other executors use.
+//!
+//! Invariant: no argument is trusted. An address outside memory is an error like any other.
+
+use cerune_exec::{System, os_error};
+use cerune_stdlib::{OpenMode, OsError};
+
+use super::Memory;
+use crate::HostCall;
+
+const STANDARD_INPUT: u64 = 0;
+const STANDARD_OUTPUT: u64 = 1;
+pub(super) const STANDARD_ERROR: u64 = 2;
+const FIRST_FILE: u64 = 3;
+const SANDBOX: u64 = 1;
+const SANDBOX_WITH_ROOT: u64 = 2;
+const OPEN_MODES: [OpenMode; 4] = [OpenMode::Read, OpenMode::Create, OpenMode::ReadInRoot, OpenMode::CreateInRoot];
+
+pub(super) struct Os<'a> {
+    pub system: System<'a>,
+    pub is_terminal: bool,
+}
+
+impl Os<'_> {
+    /// Any call but those that end the run.
+    pub fn call(
+        &mut self,
+        call: HostCall,
+        [first, second, third, _]: [u64; 4],
+        memory: &mut Memory,
+    ) -> Result<u64, OsError> {
+        let system = &mut self.system;
+        let path = |address| memory.text(address).ok_or(OsError::InvalidPath);
+        Ok(match call {
+            HostCall::Start | HostCall::Exit | HostCall::Stop => 0,
+            HostCall::Allocate => memory.allocate(first).unwrap_or(0),
+            HostCall::Resize => memory.resize(first, second, third).unwrap_or(0),
+            HostCall::Release => memory.resize(first, second, 0).is_some().into(),
+            HostCall::Read => self.read(first, memory.get(second, third).ok_or(OsError::Other)?)? as u64,
+            HostCall::Write => self.write(first, memory.get(second, third).ok_or(OsError::Other)?)? as u64,
+            HostCall::IsTerminal => self.is_terminal.into(),
+            HostCall::NowNs => system.now_ns(),
+            HostCall::Confinement => system.root().map_or(SANDBOX, |_| SANDBOX_WITH_ROOT),
+            HostCall::OpenRoot => return Err(OsError::Denied),
+            HostCall::Open => {
+                let mode = *OPEN_MODES.get(second as usize).ok_or(OsError::Other)?;
+                system.open(path(first)?, mode)? as u64 + FIRST_FILE
+            }
+            HostCall::Close => system.close(first.wrapping_sub(FIRST_FILE)).map(|()| 0)?,
+            HostCall::Replace => system.root()?.replace(path(first)?, path(second)?).map(|()| 0)?,
+            HostCall::Remove => system.root()?.remove(path(first)?).map(|()| 0)?,
+            HostCall::MakeDir => system.root()?.make_dir(path(first)?).map(|()| 0)?,
+            HostCall::Kind => system.root()?.kind(path(first)?)? as u64,
+            HostCall::List => {
+                let names = system.root()?.names(path(first)?)?;
+                if let Some(room) = memory.get(second, third).ok_or(OsError::Other)?.get_mut(..names.len()) {
+                    room.copy_from_slice(&names);
+                }
+                names.len() as u64
+            }
+        })
+    }
+
+    fn read(&mut self, handle: u64, room: &mut [u8]) -> Result<usize, OsError> {
+        if handle != STANDARD_INPUT {
+            return self.system.read_file(handle.wrapping_sub(FIRST_FILE), room);
+        }
+        let bytes = self.system.streams.available().map_err(|_| OsError::Other)?.map_err(os_error)?;
+        let count = bytes.len().min(room.len());
+        room[..count].copy_from_slice(&bytes[..count]);
+        self.system.streams.consume(count);
+        Ok(count)
+    }
+
+    fn write(&mut self, handle: u64, bytes: &[u8]) -> Result<usize, OsError> {
+        let streams = &mut *self.system.streams;
+        let written = match handle {
+            STANDARD_OUTPUT => streams.write(bytes).and_then(|()| streams.flush()),
+            STANDARD_ERROR => streams.write_error(bytes),
+            _ => return self.system.write_file(handle.wrapping_sub(FIRST_FILE), bytes),
+        };
+        match written {
+            Ok(()) => Ok(bytes.len()),
+            Err(failure) if failure.accepted > 0 => Ok(failure.accepted),
+            Err(failure) => Err(os_error(failure.kind.into())),
+        }
+    }
+}

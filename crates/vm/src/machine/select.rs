@@ -1,0 +1,148 @@
+//! Chooses a handler for each instruction when an image is loaded.
+//!
+//! Where two common instructions follow each other, the first gets a handler that runs both. The second keeps its
+//! own, so a jump may still land on it.
+
+use std::marker::PhantomData;
+
+use super::cpu::{Handler, Slot, Step, handler};
+use super::steps::*;
+use crate::{Image, Inst, Op, Test};
+
+/// The slots of a verified image, and where each function starts. Each entry point has two before them all: its call,
+/// and the way out.
+pub(super) fn thread(image: &Image, entries: &[u32]) -> (Vec<Slot>, Vec<usize>) {
+    let mut end = 2 * entries.len();
+    let starts: Vec<usize> = image.functions.iter().map(|function| (end, end += function.code.len()).0).collect();
+    let mut slots = Vec::with_capacity(end);
+    for &entry in entries {
+        let call = prepare(image, &starts, 0, slots.len(), &Inst { a: 1, b: 1, k: entry as i32, ..Inst::of(Op::Call) });
+        slots.extend([call, Slot { handler: handler::<Finish>, ..call }]);
+    }
+    for (function, &start) in image.functions.iter().zip(&starts) {
+        for (at, inst) in function.code.iter().enumerate() {
+            let slot = prepare(image, &starts, start, start + at, inst);
+            let code = &function.code[at..];
+            slots.push(Slot {
+                handler: common(image, code, First { image, code }).flatten().unwrap_or(slot.handler),
+                ..slot
+            });
+        }
+    }
+    (slots, starts)
+}
+
+/// The slot at `position`, in the function that starts at `start`, with a handler for `inst` alone.
+fn prepare(image: &Image, starts: &[usize], start: usize, position: usize, inst: &Inst) -> Slot {
+    let distance = |target: usize| (target as i32 - position as i32) * size_of::<Slot>() as i32;
+    let Inst { a, b, c, k, m, .. } = *inst;
+    let slot = Slot { handler: single(inst), a, b, c, k, m };
+    match inst.op {
+        Op::Call => {
+            let callee = &image.functions[k as usize];
+            Slot {
+                c: u64::from(callee.frame_size) << 32 | u64::from(callee.register_count),
+                k: distance(starts[k as usize]),
+                ..slot
+            }
+        }
+        _ if has_reciprocal(inst) => {
+            let (factor, shift) = reciprocal(c as u32);
+            Slot { c: u64::from(shift) << 32 | c, k: factor as i32, m: (factor >> 32) as u32, ..slot }
+        }
+        op if op.form().jumps() => Slot { k: distance(start + k as usize), ..slot },
+        _ => slot,
+    }
+}
+
+fn has_reciprocal(inst: &Inst) -> bool {
+    matches!(inst.op, Op::DivS | Op::RemS) && inst.is_immediate && (2..=u32::MAX.into()).contains(&inst.c)
+}
+
+fn single(inst: &Inst) -> Handler {
+    let (is_immediate, is_indexed) = (inst.is_immediate, inst.m != 0);
+    macro_rules! by {
+        ($flag:expr, $step:ident $(, $fixed:tt)*) => {
+            if $flag { handler::<$step<$($fixed,)* true>> } else { handler::<$step<$($fixed,)* false>> }
+        };
+    }
+    macro_rules! store {
+        ($bytes:literal) => {
+            if is_indexed { by!(is_immediate, Store, $bytes, true) } else { by!(is_immediate, Store, $bytes, false) }
+        };
+    }
+    macro_rules! by_test {
+        ($step:ident) => { by_test!($step: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19) };
+        ($step:ident: $($test:literal)*) => {{
+            let handlers: [Handler; Test::ALL.len()] = [$(by!(is_immediate, $step, $test)),*];
+            handlers[inst.test as usize]
+        }};
+    }
+    macro_rules! choose {
+        (plain: $($plain:ident)*; with_value: $($valued:ident)*; $($other:tt)*) => {
+            match inst.op {
+                $($other)*
+                $(Op::$plain => handler::<$plain>,)*
+                $(Op::$valued => by!(is_immediate, $valued),)*
+            }
+        };
+    }
+    choose! {
+        plain: Trap Stop CallHost Retain Release JumpIfShared Jump Switch Blame ExtendI8 ExtendI16 ExtendI32 CountOnes
+            LeadingZeros TrailingZeros Sqrt Trunc Floor Ceil RoundEven SignedToF32 UnsignedToF32 SignedToF64
+            UnsignedToF64 ToSigned ToUnsigned Promote Demote;
+        with_value: Move Select MoveBytes FillBytes CheckIndex Return Add Sub Mul DivS DivU RemS RemU MulHighS MulHighU
+            And Or Xor Shl ShrS ShrU AddCheckedS AddCheckedU SubCheckedS SubCheckedU MulCheckedS MulCheckedU AddF32
+            AddF64 SubF32 SubF64 MulF32 MulF64 DivF32 DivF64;
+        op if has_reciprocal(inst) => by!(op == Op::RemS, DivideByConstant),
+        Op::Compare => by_test!(Compare),
+        Op::JumpIf => by_test!(JumpIf),
+        Op::StopIf => by_test!(StopIf),
+        Op::Element => by!(is_indexed, Element),
+        Op::LoadI8 => by!(is_indexed, Load, 1, true),
+        Op::LoadU8 => by!(is_indexed, Load, 1, false),
+        Op::LoadI16 => by!(is_indexed, Load, 2, true),
+        Op::LoadU16 => by!(is_indexed, Load, 2, false),
+        Op::LoadI32 => by!(is_indexed, Load, 4, true),
+        Op::LoadU32 => by!(is_indexed, Load, 4, false),
+        Op::Load64 => by!(is_indexed, Load, 8, false),
+        Op::Store8 => store!(1),
+        Op::Store16 => store!(2),
+        Op::Store32 => store!(4),
+        Op::Store64 => store!(8),
+        Op::Call => handler::<Call<true>>,
+    }
+}
+
+/// Takes a step, as a type, and the number of slots that it covers.
+trait Visitor {
+    fn visit<S: Step>(self, length: usize) -> Option<Handler>;
+}
+
+struct First<'a> {
+    image: &'a Image,
+    code: &'a [Inst],
+}
+
+impl Visitor for First<'_> {
+    fn visit<S: Step>(self, length: usize) -> Option<Handler> {
+        common(self.image, &self.code[length..], Second::<S>(PhantomData)).flatten().or(Some(handler::<S>))
+    }
+}
+
+struct Second<First>(PhantomData<First>);
+
+impl<First: Step> Visitor for Second<First> {
+    fn visit<S: Step>(self, _: usize) -> Option<Handler> {
+        Some(handler::<Then<First, S>>)
+    }
+}
+
+/// Visits the step at the start of `code`, if it is one of those that are worth pairing.
+fn common(image: &Image, code: &[Inst], visitor: impl Visitor) -> Option<Option<Handler>> {
+    let inst = code.first()?;
+    Some(match inst.op {
+        Op::Call if image.functions[inst.k as usize].frame_size == 0 => visitor.visit::<Call<false>>(1),
+        _ => return None,
+    })
+}
