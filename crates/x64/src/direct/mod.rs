@@ -55,6 +55,8 @@ fn list_homes(function: &Function, homes: &Homes, slots: &Slots, out: &mut Vec<(
 }
 
 impl Machine for Direct<'_> {
+    const IS_VIRTUAL: bool = false;
+
     #[inline(always)]
     fn home(&self, var: Var) -> Value {
         self.homes[var.0 as usize].value()

@@ -260,6 +260,12 @@ impl Inst {
         Self::unary(Op::JumpIf, Size::Long, Rm::Label(label.into())).when(condition)
     }
 
+    /// Says that this conditional jump is seldom taken.
+    #[inline]
+    pub fn rarely(self) -> Self {
+        self.with(1)
+    }
+
     /// Promises that this jump's label is within 127 bytes.
     #[inline(always)]
     pub fn near(self) -> Self {

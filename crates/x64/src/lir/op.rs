@@ -178,6 +178,20 @@ operations! {
     FloatToBits    = "mov"       Mixed(0x66),    0x0f7e ToRm,          Absent Read   Write;
     VectorLoad     = "movups"    Fixed,          0x0f10 ToReg,         Absent Write  Read;
     VectorStore    = "movups"    Fixed,          0x0f11 ToRm,          Absent Read   Write;
+    FloatOr        = "orps"      Fixed,          0x0f56 ToReg,         Absent Modify Read;
+    VectorAdd      = "addp"      Packed,         0x0f58 ToReg,         Absent Modify Read;
+    VectorMultiply = "mulp"      Packed,         0x0f59 ToReg,         Absent Modify Read;
+    VectorSub      = "subp"      Packed,         0x0f5c ToReg,         Absent Modify Read;
+    VectorDivide   = "divp"      Packed,         0x0f5e ToReg,         Absent Modify Read;
+    AddBytes       = "paddb"     Prefixed(0x66), 0x0ffc ToReg,         Absent Modify Read;
+    AddWords       = "paddw"     Prefixed(0x66), 0x0ffd ToReg,         Absent Modify Read;
+    AddLongs       = "paddd"     Prefixed(0x66), 0x0ffe ToReg,         Absent Modify Read;
+    AddQuads       = "paddq"     Prefixed(0x66), 0x0fd4 ToReg,         Absent Modify Read;
+    SubBytes       = "psubb"     Prefixed(0x66), 0x0ff8 ToReg,         Absent Modify Read;
+    SubWords       = "psubw"     Prefixed(0x66), 0x0ff9 ToReg,         Absent Modify Read;
+    SubLongs       = "psubd"     Prefixed(0x66), 0x0ffa ToReg,         Absent Modify Read;
+    SubQuads       = "psubq"     Prefixed(0x66), 0x0ffb ToReg,         Absent Modify Read;
+    VectorRoot     = "sqrtp"     Packed,         0x0f51 SameReg,       Absent Modify Unused;
     /// Copies the low half of a register to its high half.
     VectorSpread   = "punpcklqdq" Prefixed(0x66), 0x0f6c SameReg,      Absent Modify Unused;
 

@@ -10,6 +10,7 @@ use crate::lir::Op;
 
 const TURNS: f32 = 8.0;
 const STOPS: f32 = 0.001;
+const RARE: f32 = 0.02;
 const CALLS: f32 = 0.12;
 /// Beside a way around it.
 const ENTERS_LOOP: f32 = 4.0;
@@ -75,6 +76,9 @@ fn likelihood(graph: &Graph, from: BlockId, to: BlockId) -> f32 {
     let starts_loop = |block| cfg.loop_headed_by(block).is_some() && cfg.position(block) > cfg.position(from);
     if stops(graph, to) {
         STOPS
+    } else if matches!(graph.blocks[from].exit, Exit::Branch(_, then, _) if then == to && graph.blocks[from].branches_rarely)
+    {
+        RARE
     } else if starts_loop(to) || matches!(graph.blocks[to].exit, Exit::Jump(next) if is_own && starts_loop(next)) {
         ENTERS_LOOP
     } else if is_own && cfg.loop_depth(from) > 0 && calls() {

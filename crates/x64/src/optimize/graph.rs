@@ -53,6 +53,8 @@ pub struct Block {
     pub exit_origin: Origin,
     /// An estimate of how often it runs for each call.
     pub frequency: f32,
+    /// Its branch seldom goes to the first target.
+    pub branches_rarely: bool,
     /// It belongs out of line.
     pub is_cold: bool,
     /// It runs before the frame is set up, if it turns out to need none.
@@ -61,7 +63,7 @@ pub struct Block {
 
 impl Block {
     pub fn new(items: Range<usize>, exit: Exit, exit_origin: Origin) -> Self {
-        Self { items, exit, exit_origin, frequency: 0.0, is_cold: false, is_early: false }
+        Self { items, exit, exit_origin, frequency: 0.0, branches_rarely: false, is_cold: false, is_early: false }
     }
 }
 
@@ -135,18 +137,11 @@ impl Graph {
                 (Op::Label | Op::Jump, Some(target)) => (position, Exit::Jump(target)),
                 (Op::JumpIf, Some(target)) => {
                     let other = next_label.unwrap_or_else(|| assembler.new_label());
-                    let block = Block::new(
-                        start..position,
-                        Exit::Branch(item.inst.condition, target, BlockId(other.0)),
-                        item.origin,
-                    );
                     if next_label.is_none() {
-                        self.set_block(label, block);
-                        self.items[position].delete();
-                        (label, start, position) = (other, position, position + 1);
-                        continue;
+                        // It becomes the label of a new block.
+                        self.items[position].inst = Inst::label(other);
                     }
-                    (position, block.exit)
+                    (position, Exit::Branch(item.inst.condition, target, BlockId(other.0)))
                 }
                 (Op::JumpIndirect, _) => (
                     position + 1,
@@ -158,7 +153,8 @@ impl Graph {
                     continue;
                 }
             };
-            self.set_block(label, Block::new(start..end, exit, item.origin));
+            let branches_rarely = item.inst.op == Op::JumpIf && item.inst == item.inst.rarely();
+            self.set_block(label, Block { branches_rarely, ..Block::new(start..end, exit, item.origin) });
             let Some(skipped) = self.items[position..].iter().position(|item| !item.is_real()) else { break };
             start = position + skipped;
             (label, position) = (label_of(&self.items[start]).expect("a block starts with a label"), start + 1);

@@ -94,6 +94,8 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Result<Code, 
 }
 
 impl Machine for Virtual<'_> {
+    const IS_VIRTUAL: bool = true;
+
     #[inline]
     fn home(&self, var: Var) -> Value {
         Value::Reg(Reg::numbered(var.0 as usize, self.function.vars[var].ty.is_float()))

@@ -206,7 +206,10 @@ impl Rewriter {
                     next_fix(Step::Fold).map(|fix| item.inst.with_memory_for(fix.reg, Rm::at(RBP, fix.offset)));
                 let after: Vec<_> = std::iter::from_fn(|| next_fix(Step::LoadAfter)).map(access).collect();
                 item.inst = folded.map_or(item.inst, |folded| folded.expect("the allocator found that it folds"));
-                let is_checked = graph.items.get(position + 1).is_some_and(|next| next.inst.op == Op::FailIf);
+                let is_checked = match graph.items[..items.end].get(position + 1) {
+                    Some(next) => next.inst.op == Op::FailIf,
+                    None => matches!(graph.blocks[block].exit, Exit::Branch(..)),
+                };
                 push(out, start, item, is_checked);
                 out.extend(after);
             }

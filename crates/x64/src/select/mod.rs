@@ -13,6 +13,7 @@ mod divide;
 mod float;
 mod integer;
 mod memory;
+mod vector;
 
 use std::ops::RangeInclusive;
 
@@ -28,6 +29,9 @@ pub use memory::calls_routine;
 
 /// Where the selector's operands come from and its instructions go.
 pub trait Machine {
+    /// Each variable and each scratch value has a register of its own.
+    const IS_VIRTUAL: bool;
+
     /// Where a variable lives: [`Value::Reg`] or [`Value::Frame`].
     fn home(&self, var: Var) -> Value;
 
@@ -94,7 +98,14 @@ impl<M: Machine> Selector<'_, M> {
     #[inline(always)]
     fn instruction(&mut self, inst: &pir::Inst, position: usize) -> usize {
         match *inst {
-            pir::Inst::Label(block) => self.emit(Inst::label(block)),
+            pir::Inst::Label(block) => {
+                if M::IS_VIRTUAL
+                    && let Some(count) = self.vector_loop(block, position)
+                {
+                    return count;
+                }
+                self.emit(Inst::label(block));
+            }
             pir::Inst::Phi { .. } => unreachable!("a function leaves SSA form before it reaches a back end"),
             pir::Inst::Copy { dst, src } => self.copy(dst, self.value(src)),
             pir::Inst::Unary { op, dst, src } => {
@@ -144,6 +155,11 @@ impl<M: Machine> Selector<'_, M> {
             pir::Inst::Unreachable => self.emit(Inst::bare(Op::Trap)),
         }
         1
+    }
+
+    #[inline(never)]
+    fn instruction_out_of_line(&mut self, position: usize) {
+        self.instruction(&self.function.insts[position], position);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

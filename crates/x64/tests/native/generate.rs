@@ -246,9 +246,71 @@ impl<'a> Generator<'a> {
         self.memory = to;
         (0..live).for_each(|_| self.assignment(true));
         self.statements(0, slow_side, None);
+        self.hash_memory(Ty::U64);
+    }
+
+    /// A loop of one block that works element by element, on runs that may overlap, and may fail a check on the way.
+    fn elementwise(&mut self) {
+        let (ty, region, memory) = (Self::random_type(self.rng), Region::Any, self.memory);
+        let (start, bound, shift) = (self.small(Ty::I64, 3), self.small(Ty::I64, 127), self.small(Ty::I64, 15));
+        let (mut value, length) = (self.operand(ty), self.rng.i64(120..400));
+        let (dst, head, exit) = (self.function.new_var(Ty::I64), self.function.new_block(), self.function.new_block());
+        [Inst::Copy { dst, src: start }, Inst::Jump(head), Inst::Label(head)]
+            .into_iter()
+            .for_each(|inst| self.push(inst));
+        let (counter, length, fixed) = (dst.into(), self.function.constant(length), value);
+        for _ in 0..self.rng.u8(1..3) {
+            let index =
+                self.temporary(Ty::I64, |dst| Inst::Checked { op: CheckedOp::Add, dst, lhs: counter, rhs: shift });
+            let test = Test { cond: Cond::Below, ty: Ty::I64, lhs: index, rhs: length };
+            self.push(Inst::Check { code: StopCode::ArrayIndexOutOfBounds, test });
+            let [from, to] = [(); 2].map(|()| Address {
+                base: memory,
+                index: self.pick(&[index, counter]),
+                scale: ty.size(),
+                offset: self.pick(&[0, 8, 1024]),
+            });
+            let loaded = self.temporary(ty, |dst| Inst::Load { dst, region, address: from });
+            let (lhs, rhs) = self.pick(&[(loaded, value), (value, loaded), (loaded, fixed)]);
+            let (op, unary) = (
+                self.pick(&BinaryOp::ALL[..if ty.is_float() { 4 } else { 3 }]),
+                self.pick(&[UnaryOp::Neg, UnaryOp::Abs]),
+            );
+            value = match self.rng.u8(..4) {
+                0 if ty.is_float() => self.temporary(ty, |dst| Inst::Unary { op: unary, dst, src: loaded }),
+                0 => self.temporary(ty, |dst| Inst::Binary { op: BinaryOp::Xor, dst, lhs, rhs }),
+                1 => fixed,
+                _ => self.temporary(ty, |dst| Inst::Binary { op, dst, lhs, rhs }),
+            };
+            self.push(Inst::Store { ty, region, address: to, value });
+        }
+        let one = self.function.constant(1);
+        self.push(Inst::Checked { op: CheckedOp::Add, dst, lhs: counter, rhs: one });
+        let test = Test { cond: self.pick(&[Cond::Lt, Cond::Le]), ty: Ty::I64, lhs: counter, rhs: bound };
+        [Inst::Branch { test, then: head, otherwise: exit }, Inst::Label(exit)]
+            .into_iter()
+            .for_each(|inst| self.push(inst));
+        self.observe(dst);
+        self.hash_memory(ty);
+    }
+
+    /// A body that fills its memory with numbers of no pattern, and then runs a loop over it.
+    pub fn vector_body(&mut self) {
+        self.memory = self.function.slots.push(Slot { size: MEMORY as u32, name: None }).into();
         self.counted_loop(MEMORY / 8, |generator, index, _| {
-            let (dst, address) =
-                (generator.function.new_var(Ty::U64), Address { base: to, index, scale: 8, offset: 0 });
+            let value = generator.binary(Ty::I64, BinaryOp::Mul, index, 0x2545_f491_4f6c_dd1d);
+            let address = Address { base: generator.memory, index, scale: 8, offset: 0 };
+            generator.push(Inst::Store { ty: Ty::I64, region: Region::Any, address, value });
+        });
+        self.elementwise();
+    }
+
+    fn hash_memory(&mut self, ty: Ty) {
+        self.counted_loop(MEMORY / i64::from(ty.size()), |generator, index, _| {
+            let (dst, address) = (
+                generator.function.new_var(ty),
+                Address { base: generator.memory, index, scale: ty.size(), offset: 0 },
+            );
             generator.push(Inst::Load { dst, region: Region::Any, address });
             generator.observe(dst);
         });

@@ -180,6 +180,13 @@ fn values_survive_pressure_loops_and_calls() {
     agree(60, large);
 }
 
+#[test]
+fn vector_loops_do_what_their_turns_would() {
+    let vectors = |generator: &mut Generator<'_>, _, _: &mut Rng| generator.vector_body();
+    assert!(cerune_x64::assembly(Target::Linux, OPTIMIZED, &program(0, 100, vectors).0, None).contains("addp"));
+    agree(100, vectors);
+}
+
 /// A section's bytes, with each relocated field holding its whole addend: COFF has several ways to say one.
 fn contents(file: &[u8], section: &str) -> Vec<u8> {
     let file = object::File::parse(file).unwrap();
