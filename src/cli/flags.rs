@@ -23,6 +23,9 @@ pub const DIAGNOSTIC_FORMAT: &str = "diagnostic-format";
 pub const ENTRY_TEST: &str = "entry-test";
 pub const FILE_ROOT: &str = "file-root";
 pub const HEAP_STATS: &str = "heap-stats";
+pub const DEBUG: &str = "debug";
+pub const LINKER: &str = "linker";
+pub const OPTIMIZE: &str = "optimize";
 pub const OUTPUT: &str = "output";
 pub const STD: &str = "std";
 pub const STRING_HEAP_LIMIT: &str = "string-heap-limit";
@@ -43,7 +46,7 @@ pub const SHAPING: &[&str] = &[
     HEAP_STATS,
 ];
 /// The flags that choose passes.
-pub const PASS_FLAGS: &[&str] = &[];
+pub const PASS_FLAGS: &[&str] = &[OPTIMIZE];
 
 /// The reference implementation's flags that we lack, and whether each takes a value.
 pub const UNPROVIDED: &[(&str, bool)] = &[
@@ -110,7 +113,10 @@ pub fn compiling(command: Command) -> Command {
         .iter()
         .map(|&(name, takes_value)| if takes_value { option(name, "", "") } else { switch(name, "") }.hide(true));
     reporting(command).args(unprovided).args([
-        option(DEFINE, "NAME=VALUE", "Set a `build_option`").short('D').action(ArgAction::Append).value_parser(define),
+        option(DEFINE, "NAME=VALUE", "Set a `build_option`; with NAME?=VALUE, one that may be absent")
+            .short('D')
+            .action(ArgAction::Append)
+            .value_parser(define),
         count(CONST_STEP_LIMIT, 0, "The most calls and loop passes in one constant [default: 100000000]"),
         // How `cerune test --via` has any command run one test in place of the program.
         count(ENTRY_TEST, 0, "").hide(true),
@@ -143,7 +149,24 @@ pub fn limits(command: Command) -> Command {
 
 /// What a command that goes through the portable IR takes.
 pub fn lowering(command: Command) -> Command {
-    limits(source(command))
+    passes(limits(source(command)))
+}
+
+/// As [`lowering`], where a manifest names the files.
+pub fn project(command: Command) -> Command {
+    passes(limits(compiling(command)))
+}
+
+fn passes(command: Command) -> Command {
+    command.arg(switch(OPTIMIZE, "Optimize").short('O'))
+}
+
+pub fn debug() -> Arg {
+    switch(DEBUG, "Add DWARF, for a debugger").short('g')
+}
+
+pub fn linker() -> Arg {
+    option(LINKER, "CC", "Hand the link, and any C, to this C compiler").value_parser(value_parser!(OsString))
 }
 
 pub fn output() -> Arg {

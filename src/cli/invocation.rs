@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use cerune::report::{Format, Reporter};
-use cerune::{Compilation, FileMode, Limits, Options, Sources, write_file};
+use cerune::{Compilation, FileMode, Limits, Options, Shape, Sources, write_file};
 use cerune_base::{Diagnostic, Platform, Target};
 use clap::ArgMatches;
 
@@ -87,6 +87,8 @@ impl<'a> Invocation<'a> {
             v02_only: self.value::<String>(flags::STD).is_some(),
             entry_test: self.value::<u64>(flags::ENTRY_TEST).map(|index| index as usize),
             limits: self.limits(),
+            optimize: self.has(flags::OPTIMIZE),
+            debug: self.has(flags::DEBUG),
             heap_stats: self.has(flags::HEAP_STATS),
             time_report: self.has(flags::TIME_REPORT),
             ..Options::new(self.file())
@@ -109,14 +111,23 @@ impl<'a> Invocation<'a> {
 
     /// Checks the program, and hands it to `then` if it has no errors. `platform` is for a program to be lowered.
     pub fn compile(&self, platform: Option<Platform>, then: impl FnOnce(&Compilation) -> Done) -> Done {
+        self.compile_with(self.options(platform), then)
+    }
+
+    /// The options for one file that a C compiler will make a program of, or link into one.
+    pub fn linkable(&self, platform: Platform, is_native: bool) -> Options {
+        Options { shape: Shape::Linkable, is_native, ..self.options(Some(platform)) }
+    }
+
+    pub fn compile_with(&self, options: Options, then: impl FnOnce(&Compilation) -> Done) -> Done {
         // The process is about to end, and freeing a large program takes milliseconds.
-        let compilation = Box::leak(Box::new(Compilation::new(self.options(platform))));
+        let compilation = Box::leak(Box::new(Compilation::new(options)));
         self.round(compilation, then)
     }
 
     /// One update of `compilation`, with its report.
     pub fn round(&self, compilation: &mut Compilation, then: impl FnOnce(&Compilation) -> Done) -> Done {
-        compilation.update()?;
+        cerune_project::update(compilation)?;
         let done = self.reject(compilation.sources(), compilation.diagnostics()).and_then(|()| then(compilation));
         write_error(&compilation.timer.report().unwrap_or_default());
         done

@@ -14,6 +14,7 @@ use clap::error::ErrorKind;
 use crate::commands;
 
 pub use invocation::{Invocation, save};
+pub use watch::Round;
 
 /// One command of the tool.
 pub struct Subcommand {

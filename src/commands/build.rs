@@ -1,81 +1,158 @@
-//! The commands that make executables.
+//! The commands that make executables and libraries.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cerune::{Compilation, Error, FileMode, Native};
+use cerune::{CCompiler, Compilation, Error, Foreign, Product, scratch_folder};
 use cerune_base::Target;
+use clap::{Arg, ArgAction, value_parser};
 
-use crate::cli::{Done, Failure, Invocation, Subcommand, flags, save};
+use super::product::Order;
+use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags};
+
+const MORE_FILES: &str = "MORE";
+const LIBRARY: &str = "library";
+const LIBRARY_FOLDER: &str = "library-folder";
+const INCLUDE: &str = "include";
+const SHARED: &str = "shared";
 
 pub const COMMANDS: &[Subcommand] = &[
     Subcommand {
         name: "build-exe",
         about: "Compile a program to an executable",
-        example: "cerune build-exe main.ceru -o hello",
-        arguments: |command| {
-            let output = flags::output().help("The executable [default: the entry's name without `.ceru`]");
-            flags::lowering(command).args([output, flags::target(), flags::watch()])
-        },
-        run: build_exe,
+        example: "cerune build-exe main.ceru helper.c -l z -o hello",
+        arguments: |command| mixed(product_arguments(command)).arg(flags::watch()),
+        run: |invocation| build(invocation, Product::Executable),
     },
     Subcommand {
         name: "run-native",
         about: "Compile a program to a temporary executable and run that",
         example: "cerune run-native main.ceru -- one two",
         arguments: |command| {
-            flags::lowering(command)
+            mixed(flags::lowering(command))
                 .args([flags::file_root().help("The folder of `std:fs`"), flags::program_arguments()])
         },
         run: run_native,
     },
+    Subcommand {
+        name: "build-obj",
+        about: "Compile the `export fn`s to an object file, with a C header beside it",
+        example: "cerune build-obj geometry.ceru",
+        arguments: product_arguments,
+        run: |invocation| build(invocation, Product::Object),
+    },
+    Subcommand {
+        name: "build-lib",
+        about: "Compile the `export fn`s to a library, with a C header or a JavaScript loader beside it",
+        example: "cerune build-lib geometry.ceru --shared",
+        arguments: |command| {
+            mixed(product_arguments(command)).arg(flags::switch(SHARED, "A shared library, not a static one"))
+        },
+        run: |invocation| {
+            build(invocation, if invocation.has(SHARED) { Product::SharedLibrary } else { Product::StaticLibrary })
+        },
+    },
 ];
 
-pub fn native(invocation: &Invocation, target: Target) -> Native {
-    let options = cerune_x64::Options { origins: invocation.has(flags::ANNOTATE_ORIGINS), ..Default::default() };
-    Native { target, options }
+fn product_arguments(command: clap::Command) -> clap::Command {
+    let output = flags::output().help("Write to this file [default: named after the entry]");
+    flags::lowering(command).args([output, flags::target(), flags::debug()])
 }
 
-fn build_exe(invocation: &Invocation) -> Done {
-    let target = invocation.target()?;
-    let output = invocation.value(flags::OUTPUT).unwrap_or_else(|| executable_name(&invocation.file(), target));
-    invocation.compile_or_watch(Some(target.platform()), &output, |compilation| {
-        build(invocation, compilation, target, &output)
-    })
+/// The arguments for the parts of a product that are not Cerune.
+fn mixed(command: clap::Command) -> clap::Command {
+    let many = |arg: Arg, short| arg.short(short).action(ArgAction::Append);
+    command.args([
+        Arg::new(MORE_FILES).num_args(0..).help("C sources, objects and archives").value_parser(value_parser!(PathBuf)),
+        many(flags::option(LIBRARY, "NAME", "Link this library"), 'l'),
+        many(flags::path(LIBRARY_FOLDER, "DIR", "Look for libraries here too"), 'L'),
+        many(flags::path(INCLUDE, "DIR", "Look for C headers here too"), 'I'),
+        flags::linker(),
+    ])
 }
 
-fn build(invocation: &Invocation, compilation: &Compilation, target: Target, output: &Path) -> Done {
-    let bytes = match target {
-        Target::Wasi => super::translate::emit(invocation, compilation, cerune_emit::wasm),
-        _ => compilation.executable(native(invocation, target))?,
+/// What the command line asks for, to be written to `output` or else to a file named after the entry.
+fn order(invocation: &Invocation, product: Product, output: Option<PathBuf>) -> Done<Order> {
+    let is_foreign = |path: &PathBuf| {
+        let extension = path.extension().and_then(|extension| extension.to_str());
+        matches!(extension, Some("c" | "o" | "obj" | "a" | "lib" | "so"))
+            || path.with_extension("").extension().is_some_and(|inner| inner == "so")
     };
-    save(compilation, output, &bytes, FileMode::Executable)
+    let all = [invocation.file()].into_iter().chain(invocation.values(MORE_FILES));
+    let (files, entries): (Vec<_>, Vec<_>) = all.partition(is_foreign);
+    if let [entry, other, ..] = &entries[..] {
+        let (entry, other) = (entry.display(), other.display());
+        return fail(format!(
+            "{other} is no `.c`, `.o`, `.a` or `.so` file, and the entry is {entry}: other Cerune files are imported"
+        ));
+    }
+    let entry = entries.into_iter().next();
+    if entry.is_none() && product == Product::Object {
+        return fail("`build-obj` takes a Cerune file; `cerune cc -c` compiles C");
+    }
+    let target = invocation.value(flags::TARGET).or(Target::HOST);
+    let named = || {
+        product.file_name(
+            entry.as_ref().unwrap_or_else(|| &files[0]).file_stem().unwrap_or_default(),
+            target.unwrap_or(Target::Linux),
+        )
+    };
+    let output = output.unwrap_or_else(named);
+    let foreign = Foreign {
+        files,
+        c_flags: invocation
+            .values::<PathBuf>(INCLUDE)
+            .into_iter()
+            .flat_map(|folder| ["-I".into(), folder.into()])
+            .collect(),
+        libraries: invocation.values(LIBRARY),
+        library_folders: invocation.values(LIBRARY_FOLDER),
+        linker: invocation.value::<OsString>(flags::LINKER).as_deref().map(CCompiler::named),
+    };
+    Order::new(invocation.options(None), entry, foreign, product, target, output)
 }
 
-fn executable_name(entry: &Path, target: Target) -> PathBuf {
-    let mut name = entry.file_stem().unwrap_or_default().to_owned();
-    name.push(match target {
-        Target::Linux => "",
-        Target::Windows => ".exe",
-        Target::Wasi => ".wasm",
-    });
-    name.into()
+fn build(invocation: &Invocation, product: Product) -> Done {
+    fulfil(invocation, &order(invocation, product, invocation.value(flags::OUTPUT))?)
+}
+
+pub fn fulfil(invocation: &Invocation, order: &Order) -> Done {
+    let save = |compilation: Option<&Compilation>| order.save(compilation).map(drop);
+    match order.options.clone() {
+        Some(options) if invocation.has(flags::WATCH) => {
+            invocation.watch(options, &order.foreign.files, &order.output, |compilation| save(Some(compilation)))
+        }
+        Some(options) => invocation.compile_with(options, |compilation| save(Some(compilation))),
+        None if invocation.has(flags::WATCH) => {
+            fail("`--watch` needs a Cerune entry; `cerune build --watch` follows a project that is all C")
+        }
+        None => save(None),
+    }
 }
 
 fn run_native(invocation: &Invocation) -> Done {
-    let target = invocation.target()?;
-    let scratch = super::scratch_folder()?;
-    let program = scratch.path().join(executable_name(&invocation.file(), target));
-    invocation.compile(Some(target.platform()), |compilation| build(invocation, compilation, target, &program))?;
+    let scratch = scratch_folder()?;
+    let program = scratch
+        .path()
+        .join(invocation.file().file_stem().unwrap_or_default())
+        .with_extension(std::env::consts::EXE_EXTENSION);
+    fulfil(invocation, &order(invocation, Product::Executable, Some(program.clone()))?)?;
+    start(invocation, &program, Some(scratch))
+}
 
-    let mut command = Command::new(&program);
+/// Runs a built program on our own streams, and ends as it does. `scratch` is removed as soon as can be.
+pub fn start(invocation: &Invocation, program: &Path, scratch: Option<tempfile::TempDir>) -> Done {
+    let mut command = Command::new(program);
     if let Some(root) = invocation.value::<PathBuf>(flags::FILE_ROOT) {
         command.args(["--cerune-runtime-v1", "--file-root"]).arg(root).arg("--");
     }
-    let failed = |cause| Error::io("run", &program, &cause);
+    let failed = |cause| Error::io("run", program, &cause);
     let mut child = command.args(invocation.program_arguments()).spawn().map_err(failed)?;
     // Where a running program's file can be removed, do it now: then an interrupt leaves nothing behind.
-    let _kept = cfg!(windows).then_some(scratch);
-    let status = child.wait().map_err(failed)?;
-    Err(Failure::Exit(status.code().map_or(1, |code| code as u8)))
+    let _kept = scratch.filter(|_| cfg!(windows));
+    match child.wait().map_err(failed)? {
+        status if let Some(code) = status.code() => Err(Failure::Exit(code as u8)),
+        status => fail(format!("the program ended by {status}")),
+    }
 }

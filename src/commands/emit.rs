@@ -1,12 +1,11 @@
 //! The commands that show a stage.
 
 use cerune::report::sources_json;
-use cerune::{Error, Sources, read_source};
+use cerune::{Compilation, Error, Sources, read_source};
 use cerune_base::{Diagnostic, Platform, Target};
 use cerune_syntax::{Ast, Parser, Source};
 use clap::Command;
 
-use super::build::native;
 use crate::cli::{Done, Invocation, Subcommand, flags};
 
 pub const COMMANDS: &[Subcommand] = &[
@@ -70,7 +69,7 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Write the x86-64 instructions, each with its origin",
         example: "cerune emit-lir main.ceru",
         arguments: |command| flags::lowering(command).args([flags::output(), flags::target()]),
-        run: emit_lir,
+        run: |invocation| emit_native(invocation, lir),
     },
     Subcommand {
         name: "emit-asm",
@@ -79,7 +78,7 @@ pub const COMMANDS: &[Subcommand] = &[
         arguments: |command| {
             flags::lowering(command).args([flags::output(), flags::target(), flags::annotate_origins()])
         },
-        run: emit_asm,
+        run: |invocation| emit_native(invocation, assembly),
     },
     Subcommand {
         name: "emit-obj",
@@ -87,9 +86,14 @@ pub const COMMANDS: &[Subcommand] = &[
         example: "cerune emit-obj main.ceru --target x86_64-unknown-linux-gnu -o main.o",
         arguments: |command| {
             let target = flags::target().required(true).help("The machine to compile for");
-            flags::lowering(command).args([flags::output().required(true), target, flags::annotate_origins()])
+            flags::lowering(command).args([
+                flags::output().required(true),
+                target,
+                flags::annotate_origins(),
+                flags::debug(),
+            ])
         },
-        run: emit_obj,
+        run: |invocation| emit_native(invocation, Compilation::object),
     },
 ];
 
@@ -125,31 +129,26 @@ fn emit_pir(invocation: &Invocation) -> Done {
     })
 }
 
-fn emit_lir(invocation: &Invocation) -> Done {
-    let native = native(invocation, invocation.x64_target()?);
-    invocation.compile(Some(native.target.platform()), |compilation| {
-        let text = cerune_x64::lir(native.target, native.options, &compilation.portable(), &|at| compilation.place(at));
-        invocation.deliver(compilation, text.as_bytes())
+/// Compiles for x86-64, and delivers what `make` gives. That is told whether to mark origins.
+fn emit_native(invocation: &Invocation, make: fn(&Compilation, Target, bool) -> Result<Vec<u8>, Error>) -> Done {
+    let target = invocation.x64_target()?;
+    invocation.compile_with(invocation.linkable(target.platform(), true), |compilation| {
+        invocation.deliver(compilation, &make(compilation, target, invocation.has(flags::ANNOTATE_ORIGINS))?)
     })
 }
 
-fn emit_asm(invocation: &Invocation) -> Done {
-    let native = native(invocation, invocation.x64_target()?);
-    invocation.compile(Some(native.target.platform()), |compilation| {
-        let place = |at| compilation.place(at);
-        let text = cerune_x64::assembly(
-            native.target,
-            native.options,
-            &compilation.portable(),
-            native.options.origins.then_some(&place),
-        );
-        invocation.deliver(compilation, text.as_bytes())
-    })
+fn lir(compilation: &Compilation, target: Target, origins: bool) -> Result<Vec<u8>, Error> {
+    Ok(cerune_x64::lir(target, compilation.x64_options(origins), &compilation.portable(), &|at| compilation.place(at))
+        .into())
 }
 
-fn emit_obj(invocation: &Invocation) -> Done {
-    let native = native(invocation, invocation.x64_target()?);
-    invocation.compile(Some(native.target.platform()), |compilation| {
-        invocation.deliver(compilation, &compilation.object(native)?)
-    })
+fn assembly(compilation: &Compilation, target: Target, origins: bool) -> Result<Vec<u8>, Error> {
+    let place = |at| compilation.place(at);
+    Ok(cerune_x64::assembly(
+        target,
+        compilation.x64_options(origins),
+        &compilation.portable(),
+        origins.then_some(&place),
+    )
+    .into())
 }

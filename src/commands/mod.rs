@@ -2,9 +2,12 @@
 
 mod about;
 mod build;
+mod cc;
 mod emit;
 mod format;
 mod image;
+mod product;
+mod project;
 mod run;
 mod test;
 mod translate;
@@ -19,6 +22,8 @@ const GROUPS: &[&[Subcommand]] = &[
     format::COMMANDS,
     build::COMMANDS,
     image::COMMANDS,
+    project::COMMANDS,
+    cc::COMMANDS,
     emit::COMMANDS,
     translate::COMMANDS,
     about::COMMANDS,
@@ -30,9 +35,4 @@ pub fn all() -> impl Iterator<Item = &'static Subcommand> {
 
 fn own_path() -> Done<PathBuf> {
     std::env::current_exe().or_else(|cause| fail(format!("failed to find the `cerune` executable: {cause}")))
-}
-
-/// A folder that is removed with all it holds when dropped.
-fn scratch_folder() -> Done<tempfile::TempDir> {
-    Ok(tempfile::tempdir().map_err(|cause| cerune::Error::io("make a folder in", &std::env::temp_dir(), &cause))?)
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Mutex;
 
@@ -16,62 +16,86 @@ use rayon::prelude::*;
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_output};
 
 const FILTER: &str = "filter";
-const VIA: &str = "via";
+pub const VIA: &str = "via";
 
 pub const COMMANDS: &[Subcommand] = &[Subcommand {
     name: "test",
     about: "Run the `test` blocks of a file and of what it imports",
     example: "cerune test main.ceru --filter parse --via native",
-    arguments: |command| {
-        flags::lowering(command).args([
-            flags::option(FILTER, "TEXT", "Run only the tests whose names contain this"),
-            flags::option(VIA, "ROUTE", "The route to run them on [default: run]")
-                .value_parser(flags::one_of(Route::ALL, Route::name)),
-            flags::file_root(),
-            flags::watch(),
-        ])
-    },
+    arguments: |command| selection(flags::lowering(command)).args([flags::file_root(), flags::watch()]),
     run: |invocation| {
-        invocation.compile_or_watch(None, &invocation.file(), |compilation| run_tests(invocation, compilation))
+        invocation.compile_or_watch(None, &invocation.file(), |compilation| {
+            let mut tally = Tally::default();
+            tally.run(invocation, compilation, invocation.value(VIA).unwrap_or(Route::Run), &[], |_| true)?;
+            tally.conclude()
+        })
     },
 }];
+
+/// The flags that say which tests to run, and how.
+pub fn selection(command: clap::Command) -> clap::Command {
+    command.args([
+        flags::option(FILTER, "TEXT", "Run only the tests whose names contain this"),
+        flags::option(VIA, "ROUTE", "The route to run tests on [default: run]")
+            .value_parser(flags::one_of(Route::ALL, Route::name)),
+    ])
+}
 
 /// All that a failed test wrote, and then why it failed.
 type Verdict = Result<(), Vec<u8>>;
 
-pub fn run_tests(invocation: &Invocation, compilation: &Compilation) -> Done {
-    let filter: String = invocation.value(FILTER).unwrap_or_default();
-    let tests: Vec<_> =
-        compilation.tests().enumerate().filter(|(_, test)| test.name.as_str().contains(&filter)).collect();
-    let route = invocation.value(VIA).unwrap_or(Route::Run);
-    if let Some(missing) = route.lacks() {
-        return fail(format!("the route `{route}` needs {missing}"));
-    }
-    if let (true, Err(error)) =
-        (route.is_executor(), compilation.refuse_externs(tests.iter().map(|(_, test)| test.func)))
-    {
-        return invocation.reject(compilation.sources(), &[error.note("`--via native` runs tests that call C")]);
+#[derive(Default)]
+pub struct Tally {
+    passed: usize,
+    failed: usize,
+}
+
+impl Tally {
+    /// Runs the tests of the files that `takes`, and shows each failure. `words` go to the command of the route.
+    pub fn run(
+        &mut self,
+        invocation: &Invocation,
+        compilation: &Compilation,
+        route: Route,
+        words: &[OsString],
+        takes: impl Fn(&Path) -> bool,
+    ) -> Done {
+        let filter: String = invocation.value(FILTER).unwrap_or_default();
+        let tests = compilation.tests().enumerate().filter(|(_, test)| test.name.as_str().contains(&filter));
+        let tests: Vec<_> =
+            tests.filter(|(_, test)| compilation.sources().path(test.file).is_none_or(&takes)).collect();
+        if let Some(missing) = route.lacks() {
+            return fail(format!("the route `{route}` needs {missing}"));
+        }
+        if let (true, Err(error)) =
+            (route.is_executor(), compilation.refuse_externs(tests.iter().map(|(_, test)| test.func)))
+        {
+            return invocation.reject(compilation.sources(), &[error.note("`--via native` runs tests that call C")]);
+        }
+
+        // Tests that may share files take turns.
+        let may_overlap = route.is_executor() && invocation.value::<PathBuf>(flags::FILE_ROOT).is_none();
+        for batch in tests.chunks(if may_overlap { 16 * rayon::current_num_threads() } else { 1 }) {
+            let verdicts = batch.par_iter().map(|&(index, test)| match route {
+                Route::Run => in_process(invocation, compilation, Executor::Hir, test.func),
+                Route::RunMir => in_process(invocation, compilation, Executor::Mir, test.func),
+                _ => by_route(invocation, compilation, route, words, index),
+            });
+            for ((_, test), verdict) in batch.iter().zip(verdicts.collect::<Done<Vec<_>>>()?) {
+                *if verdict.is_ok() { &mut self.passed } else { &mut self.failed } += 1;
+                let Err(written) = verdict else { continue };
+                let file = &compilation.sources().file(test.file).name;
+                let heading = format!("FAILED test \"{}\" in {}\n", one_line(test.name.as_str()), one_line(file));
+                write_output(&[heading.as_bytes(), &written, b"\n"].concat())?;
+            }
+        }
+        Ok(())
     }
 
-    // Tests that may share files take turns.
-    let may_overlap = route.is_executor() && invocation.value::<PathBuf>(flags::FILE_ROOT).is_none();
-    let mut failed = 0;
-    for batch in tests.chunks(if may_overlap { 16 * rayon::current_num_threads() } else { 1 }) {
-        let verdicts = batch.par_iter().map(|&(index, test)| match route {
-            Route::Run => in_process(invocation, compilation, Executor::Hir, test.func),
-            Route::RunMir => in_process(invocation, compilation, Executor::Mir, test.func),
-            _ => by_route(invocation, compilation, route, index),
-        });
-        for ((_, test), verdict) in batch.iter().zip(verdicts.collect::<Done<Vec<_>>>()?) {
-            let Err(written) = verdict else { continue };
-            failed += 1;
-            let file = &compilation.sources().file(test.file).name;
-            let heading = format!("FAILED test \"{}\" in {}\n", one_line(test.name.as_str()), one_line(file));
-            write_output(&[heading.as_bytes(), &written, b"\n"].concat())?;
-        }
+    pub fn conclude(self) -> Done {
+        write_output(format!("{} passed, {} failed\n", self.passed, self.failed).as_bytes())?;
+        if self.failed == 0 { Ok(()) } else { Err(Failure::Exit(1)) }
     }
-    write_output(format!("{} passed, {failed} failed\n", tests.len() - failed).as_bytes())?;
-    if failed == 0 { Ok(()) } else { Err(Failure::Exit(1)) }
 }
 
 /// Takes both of a test's streams, in the order of writing.
@@ -103,10 +127,16 @@ fn in_process(invocation: &Invocation, compilation: &Compilation, executor: Exec
     Ok(Err([transcript.0.into_inner().expect("appending never panics"), cause.into_bytes()].concat()))
 }
 
-fn by_route(invocation: &Invocation, compilation: &Compilation, route: Route, index: usize) -> Done<Verdict> {
-    let mut flags = invocation.compile_flags(route.takes_passes());
+fn by_route(
+    invocation: &Invocation,
+    compilation: &Compilation,
+    route: Route,
+    words: &[OsString],
+    index: usize,
+) -> Done<Verdict> {
+    let mut flags = [words, &invocation.compile_flags(route.takes_passes())].concat();
     flags.extend([format!("--{}", flags::ENTRY_TEST), index.to_string()].map(OsString::from));
-    let (cerune, scratch) = (super::own_path()?, super::scratch_folder()?);
+    let (cerune, scratch) = (super::own_path()?, cerune::scratch_folder()?);
     let file_root = invocation.value::<PathBuf>(flags::FILE_ROOT).and_then(|root| std::path::absolute(root).ok());
     let job = Job {
         cerune: &cerune,

@@ -54,13 +54,13 @@ fn arguments(command: Command) -> Command {
 }
 
 fn translate(invocation: &Invocation, platform: Platform, print: fn(&Program, Options) -> String) -> Done {
-    invocation.compile(Some(platform), |compilation| {
+    invocation.compile_with(invocation.linkable(platform, false), |compilation| {
         invocation.deliver(compilation, emit(invocation, compilation, print).as_bytes())
     })
 }
 
 /// Hands the program to one of the emitters.
-pub fn emit<T>(invocation: &Invocation, compilation: &Compilation, emitter: fn(&Program, Options) -> T) -> T {
+fn emit<T>(invocation: &Invocation, compilation: &Compilation, emitter: fn(&Program, Options) -> T) -> T {
     let (program, place) = (compilation.portable(), |at| compilation.place(at));
     let origins = invocation.has(flags::ANNOTATE_ORIGINS).then_some(&place as cerune_emit::Locate);
     let options = Options { origins, stack_size: invocation.value(STACK_SIZE) };

@@ -1,13 +1,19 @@
 //! Tests of the `cerune` command as a user calls it.
 
+mod c_programs;
+mod debugging;
 mod examples;
 mod format;
 mod incremental;
 mod large_programs;
+mod libraries;
 mod library;
 mod native;
 mod outputs;
+mod packages;
+mod projects;
 mod records;
+mod server;
 mod source_files;
 pub mod support;
 mod test_blocks;

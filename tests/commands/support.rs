@@ -85,6 +85,15 @@ impl Folder {
         folder
     }
 
+    /// A folder that holds a copy of the files of `examples/NAME`.
+    pub fn with_example(name: &str) -> Self {
+        let folder = Self::new();
+        for entry in repository("examples").join(name).read_dir().unwrap().map(Result::unwrap) {
+            fs::copy(entry.path(), folder.path.join(entry.file_name())).unwrap();
+        }
+        folder
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -112,6 +121,11 @@ impl Folder {
 
     pub fn cerune(&self, words: &[&str]) -> Ran {
         run(&mut self.command(CERUNE, words))
+    }
+
+    /// Runs a line of `sh`, in which `$0` is `cerune`.
+    pub fn shell(&self, line: &str) -> Ran {
+        run(&mut self.command("sh", &["-c", line, CERUNE]))
     }
 
     /// Runs a program that lies in this folder.
@@ -143,6 +157,19 @@ pub fn tool(name: &str) -> Option<PathBuf> {
         skip(name);
     }
     found
+}
+
+/// A headless browser that keeps to itself, with its profile in `folder`.
+pub fn chromium(folder: &Folder) -> Option<Command> {
+    let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --no-proxy-server";
+    let mut command = folder.command(tool("chromium")?, &flags.split(' ').collect::<Vec<_>>());
+    command.arg(format!("--user-data-dir={}", folder.join("profile").display()));
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::uid(&folder.path.metadata().unwrap()) == 0 {
+        // It refuses to start as root otherwise.
+        command.arg("--no-sandbox");
+    }
+    Some(command)
 }
 
 pub fn can_take(route: Route) -> bool {

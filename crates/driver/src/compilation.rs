@@ -9,6 +9,7 @@ use cerune_link::Code;
 use cerune_sema::{Test, Unit};
 use cerune_stdlib::{PRELUDE, Runtime};
 
+use crate::crossing::Crossing;
 use crate::import::Module;
 use crate::load::{Input, Loader};
 use crate::reuse::Kept;
@@ -20,6 +21,7 @@ pub struct Compilation {
     pub timer: Timer,
     loader: Loader,
     unit: Unit,
+    crossing: Crossing,
     sources: Sources,
     diagnostics: Vec<Diagnostic>,
     numbering: Numbering,
@@ -31,7 +33,8 @@ impl Compilation {
         Self {
             timer: Timer::new(options.time_report),
             loader: Loader::new(options.platform, options.packages.clone()),
-            unit: Unit::new(options.for_sema()),
+            unit: Unit::new(options.for_sema(Crossing::default())),
+            crossing: Crossing::default(),
             sources: Sources::default(),
             diagnostics: Vec::new(),
             numbering: Numbering::default(),
@@ -55,6 +58,29 @@ impl Compilation {
         let mut inputs = self.loader.inputs();
         inputs.push(Input::through_links(&self.options.entry, &self.entry_path()));
         inputs
+    }
+
+    /// The paths that the last update read, or went through to find an import.
+    pub fn input_paths(&mut self) -> Vec<PathBuf> {
+        self.inputs().into_iter().map(|input| input.path).collect()
+    }
+
+    /// Whether the last update met a `pkg:` import, with no packages to look in.
+    pub fn lacks_packages(&self) -> bool {
+        let names_one = |&file| {
+            cerune_syntax::scan_imports(self.sources.file(file).text.as_str())
+                .iter()
+                .any(|import| import.path.starts_with("pkg:"))
+        };
+        !self.diagnostics.is_empty()
+            && self.options.packages.is_empty()
+            && self.sources.imported().iter().any(names_one)
+    }
+
+    /// Takes effect at the next update.
+    pub fn set_packages(&mut self, packages: crate::Packages) {
+        self.loader.packages = packages.clone();
+        self.options.packages = packages;
     }
 
     /// Whether the last update failed to read a file.
@@ -92,6 +118,10 @@ impl Compilation {
             return Err(Error::io("read", &self.options.entry, cause));
         }
         let graph = graph::order(files, &roots, &self.options.entry.display().to_string(), &self.options.packages);
+        let crossing = Crossing::of(&graph.modules);
+        if std::mem::replace(&mut self.crossing, crossing) != crossing {
+            (self.unit, self.kept_code) = (Unit::new(self.options.for_sema(crossing)), Mutex::default());
+        }
         self.sources = graph.sources;
         self.diagnostics = graph.diagnostics;
         self.diagnostics.extend(self.timer.stage("semantic analysis", || self.unit.update(graph.modules)));
@@ -131,6 +161,11 @@ impl Compilation {
             None => Module::File { path: self.entry_path(), package: 0 },
         };
         std::iter::once(entry).chain(bundled.into_iter().map(|name| Module::Bundled(name.to_owned()))).collect()
+    }
+
+    /// Whether the user's code declares an `extern fn`.
+    pub fn calls_c(&self) -> bool {
+        self.crossing.calls_c
     }
 
     pub fn diagnostics(&self) -> &[Diagnostic] {

@@ -66,7 +66,7 @@ pub struct Loader {
     files: Mutex<Files>,
     /// Text that stands in for a file on disk, as an editor's unsaved buffer does.
     overlays: Map<PathBuf, Arc<SourceText>>,
-    packages: Packages,
+    pub packages: Packages,
     /// `None` if the program will not be lowered.
     platform: Option<Platform>,
     round: u32,

@@ -2,22 +2,16 @@
 
 use cerune_base::Target;
 use cerune_link::Code;
-use cerune_pir::{Function, Image};
-use cerune_x64::{self as x64, Compiler};
+use cerune_pir::Function;
+use cerune_x64::{self as x64, Compiler, Output};
 
 use crate::reach::Consumer;
 use crate::reuse::Reuse;
 use crate::{Compilation, Error, Result, Timer};
 
-/// The target, and how to compile for it.
-#[derive(Clone, Copy)]
-pub struct Native {
-    pub target: Target,
-    pub options: x64::Options,
-}
-
 struct Encode<'a> {
-    native: Native,
+    target: Target,
+    options: x64::Options,
     timer: &'a Timer,
     reuse: Option<Reuse<'a, Code>>,
 }
@@ -27,7 +21,7 @@ impl Consumer for Encode<'_> {
     type Result = Code;
 
     fn worker(&self) -> Compiler {
-        Compiler::new(self.native.target, self.native.options)
+        Compiler::new(self.target, self.options)
     }
 
     fn consume(&self, compiler: &mut Compiler, function: &Function) -> Code {
@@ -40,28 +34,37 @@ impl Consumer for Encode<'_> {
 }
 
 impl Compilation {
-    pub fn executable(&self, native: Native) -> Result<Vec<u8>> {
-        self.link(native, x64::executable)
+    /// With `origins`, the code remembers the node that each instruction comes from.
+    pub fn x64_options(&self, origins: bool) -> x64::Options {
+        x64::Options { optimize: self.options.optimize, origins, debug: self.options.debug }
     }
 
-    /// One object file that defines `main`.
-    pub fn object(&self, native: Native) -> Result<Vec<u8>> {
-        self.link(native, x64::object)
+    /// For a program that does not call C; [`crate::Build`] makes any.
+    pub fn executable(&self, target: Target) -> Result<Vec<u8>> {
+        self.link(target, Output::Executable, false)
     }
 
-    fn link(
-        &self,
-        native: Native,
-        link: fn(Target, &Image, &[&Code]) -> Result<Vec<u8>, cerune_link::Error>,
-    ) -> Result<Vec<u8>> {
+    /// One object file. With `origins`, symbols mark where each node's code starts.
+    pub fn object(&self, target: Target, origins: bool) -> Result<Vec<u8>> {
+        self.link(target, Output::Object, origins)
+    }
+
+    pub(crate) fn link(&self, target: Target, output: Output, origins: bool) -> Result<Vec<u8>> {
+        if self.options.debug && target == Target::Windows && output != Output::Object {
+            return Err(Error::new(
+                "our linker leaves DWARF out of Windows files; with `-g`, hand the link over by `--linker CC`",
+            ));
+        }
         let reuse = self.options.keeps_code.then(|| Reuse::new(self.unit(), std::mem::take(&mut self.kept_code())));
-        let encode = Encode { native, timer: &self.timer, reuse };
+        let encode = Encode { target, options: self.x64_options(origins), timer: &self.timer, reuse };
         let (reached, image) = self.lower("lower and encode", &encode);
         let code: Vec<_> = reached.iter().map(|reached| &reached.result).collect();
-        let linked = self.timer.stage("link", || link(native.target, &image, &code));
+        let describe = || self.timer.stage("DWARF", || cerune_debug::describe(self.unit(), &image, &code));
+        let debug = if self.options.debug { describe() } else { Vec::new() };
+        let linked = self.timer.stage("link", || x64::link(target, output, &image, &code, debug));
         if let Some(reuse) = encode.reuse {
             *self.kept_code() = reuse.finish(reached);
         }
-        linked.map_err(|cause| Error(cause.to_string()))
+        Ok(linked?)
     }
 }

@@ -6,14 +6,22 @@ use cerune_base::Platform;
 use cerune_stdlib::options as runtime;
 
 use crate::Packages;
+use crate::crossing::Crossing;
 
 #[derive(Clone, Debug)]
 pub struct Options {
     pub entry: PathBuf,
     /// `None` if the program is only checked, or run from HIR or MIR: then the runtime is not loaded.
     pub platform: Option<Platform>,
+    pub shape: Shape,
+    /// The x86-64 back end will make the code, so a stop can show the chain of calls.
+    pub is_native: bool,
+    /// `-O`.
+    pub optimize: bool,
+    /// `-g`.
+    pub debug: bool,
     pub packages: Packages,
-    /// `-D name=value`.
+    /// `-D name=value`. A name that ends in `?` need not be read.
     pub defines: Vec<(String, String)>,
     pub const_step_limit: Option<u64>,
     /// Rejects our extensions.
@@ -25,6 +33,16 @@ pub struct Options {
     pub time_report: bool,
     /// Keeps each function's machine code for the next build, which must have the same target and flags.
     pub keeps_code: bool,
+}
+
+/// Where control enters the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Program,
+    /// A program, unless it has `export fn`s and nothing to run: then `main` is left to C.
+    Linkable,
+    /// Only by the `export fn`s, and a stop goes to their user first.
+    Library,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +65,10 @@ impl Options {
         Self {
             entry: entry.into(),
             platform: None,
+            shape: Shape::Program,
+            is_native: false,
+            optimize: false,
+            debug: false,
             packages: Packages::new(),
             defines: Vec::new(),
             const_step_limit: None,
@@ -60,7 +82,7 @@ impl Options {
     }
 
     /// The runtime learns the limits as `build_option`s, so that a program pays only for those that are set.
-    pub(crate) fn for_sema(&self) -> cerune_sema::Options {
+    pub(crate) fn for_sema(&self, crossing: Crossing) -> cerune_sema::Options {
         let Limits { string_bytes, array_bytes, call_depth, argument_count, argument_bytes } = self.limits;
         let limits = [
             (runtime::STRING_HEAP_LIMIT, string_bytes),
@@ -71,7 +93,14 @@ impl Options {
         ];
         let mut defines = self.defines.clone();
         defines.extend(limits.into_iter().filter_map(|(name, limit)| Some((name.to_owned(), limit?.to_string()))));
-        defines.push((runtime::HEAP_STATS.to_owned(), self.heap_stats.to_string()));
+        let switches = [
+            (runtime::HEAP_STATS, self.heap_stats),
+            (runtime::NATIVE, self.is_native),
+            (runtime::LIBRARY, self.shape == Shape::Library),
+            (runtime::CALLS_C, crossing.calls_c && self.platform != Some(Platform::Wasi)),
+            (runtime::SHARES_OUTPUT, crossing.shares_output),
+        ];
+        defines.extend(switches.map(|(name, is_on)| (name.to_owned(), is_on.to_string())));
         let usual = cerune_sema::Options::default();
         cerune_sema::Options {
             defines,

@@ -1,11 +1,12 @@
 //! From checked HIR to the portable IR, whole or one function at a time.
 
-use cerune_base::{FuncId, NodeRef, Span};
+use cerune_base::{FuncId, NodeRef, Platform, Span};
 use cerune_lower::Lowering;
 use cerune_pir::{Function, Image, Program};
+use cerune_stdlib::Runtime;
 
-use crate::Compilation;
 use crate::reach::{Consumer, InOrder, reach};
+use crate::{Compilation, Options, Shape};
 
 /// Keeps a copy of each function.
 struct Keep;
@@ -30,16 +31,32 @@ impl Compilation {
 
     /// What `consumer` makes of each function that the program reaches, in the order of the image.
     pub(crate) fn lower<C: Consumer>(&self, stage: &str, consumer: &C) -> (InOrder<C::Result>, Image) {
-        let platform = self.options.platform.expect("a compilation that is lowered has loaded the runtime");
-        let options = cerune_lower::Options { platform, call_depth_limit: self.options.limits.call_depth };
-        let lowering = Lowering::new(self.unit(), options);
-        let entry = lowering.entry(self.main());
-        let roots: Vec<FuncId> =
-            [entry, lowering.stop()].into_iter().chain(self.unit().exports().iter().copied()).collect();
-        let reached = self.timer.stage(stage, || reach(&lowering, &roots, self.numbering(), consumer, &self.timer));
+        let Options { platform, shape, debug, limits, .. } = self.options;
+        let platform = platform.expect("a compilation that is lowered has loaded the runtime");
+        let exports = self.unit().exports();
+        let has_entry =
+            shape == Shape::Program || shape == Shape::Linkable && (self.main().is_some() || exports.is_empty());
+        let lower_with = |stop| {
+            let options = cerune_lower::Options { platform, call_depth_limit: limits.call_depth, stop, debug };
+            let lowering = Lowering::new(self.unit(), options);
+            let entry = has_entry.then(|| lowering.entry(self.main()));
+            let roots: Vec<FuncId> =
+                entry.into_iter().chain([lowering.stop()]).chain(exports.iter().copied()).collect();
+            let reached = self.timer.stage(stage, || reach(&lowering, &roots, self.numbering(), consumer, &self.timer));
+            (lowering, entry, reached)
+        };
+        let (mut lowering, mut entry, mut reached) =
+            lower_with(if shape == Shape::Library { Runtime::StopAlone } else { Runtime::Stop });
+        // A library that needs the system anyway can afford to say why it stops. In WebAssembly its loader does that.
+        let is_of_system = |func| lowering.name(func).starts_with("rt:os::");
+        if shape == Shape::Library
+            && platform != Platform::Wasi
+            && reached.iter().any(|reached| is_of_system(reached.func))
+        {
+            (lowering, entry, reached) = lower_with(Runtime::StopAndReport);
+        }
         let summaries: Vec<_> = reached.iter().map(|reached| (reached.func, &reached.summary)).collect();
-        let image =
-            self.timer.stage("static data", || lowering.image(&summaries, Some(entry), self.numbering().clone()));
+        let image = self.timer.stage("static data", || lowering.image(&summaries, entry, self.numbering().clone()));
         (reached, image)
     }
 

@@ -42,9 +42,10 @@ impl Watcher {
         Ok(Self { watcher, events, inputs: Vec::new(), folders: Set::default(), has_missed_change: false })
     }
 
-    /// Watches what the last update of `compilation` read, or failed to find.
-    pub fn follow(&mut self, compilation: &mut Compilation) -> Result<()> {
-        self.inputs = compilation.inputs();
+    /// Watches what the last update of each compilation read or failed to find, and the `others`.
+    pub fn follow(&mut self, compilations: &mut [Compilation], others: &[PathBuf]) -> Result<()> {
+        let others = others.iter().map(|path| Input::through_links(path, path));
+        self.inputs = compilations.iter_mut().flat_map(Compilation::inputs).chain(others).collect();
         let parents: Set<&Path> = self.inputs.iter().filter_map(|input| input.path.parent()).collect();
         let existing = parents.into_iter().filter_map(|parent| parent.ancestors().find(|folder| folder.is_dir()));
         let wanted: Set<PathBuf> = existing.map(Path::to_owned).collect();
@@ -58,7 +59,9 @@ impl Watcher {
                 continue;
             }
             match self.watcher.watch(&folder, RecursiveMode::NonRecursive) {
-                Ok(()) => self.has_missed_change |= compilation.invalidate_changed(&folder),
+                Ok(()) => {
+                    compilations.iter_mut().for_each(|one| self.has_missed_change |= one.invalidate_changed(&folder))
+                }
                 Err(_) if !folder.is_dir() => self.has_missed_change = true,
                 Err(cause) => return Err(Error(format!("failed to watch {}: {cause}", folder.display()))),
             }
@@ -67,8 +70,8 @@ impl Watcher {
         Ok(())
     }
 
-    /// Returns once something has been saved, having told `compilation` what.
-    pub fn wait(&mut self, compilation: &mut Compilation) -> Result<()> {
+    /// Returns once something has been saved, having told the compilations what.
+    pub fn wait(&mut self, compilations: &mut [Compilation]) -> Result<()> {
         let mut patience = std::mem::take(&mut self.has_missed_change).then_some(QUIET);
         loop {
             let received = match patience {
@@ -81,7 +84,7 @@ impl Watcher {
                 Err(RecvTimeoutError::Timeout) => return Ok(()),
                 Err(RecvTimeoutError::Disconnected) => return Err(Error::new("failed to watch: the watcher ended")),
             };
-            match self.take_in(&event, compilation) {
+            match self.take_in(&event, compilations) {
                 Some(Progress::Begun) => patience = Some(QUIET),
                 Some(Progress::Finished) => patience = Some(Duration::ZERO),
                 None => {}
@@ -90,14 +93,16 @@ impl Watcher {
     }
 
     /// Invalidates the inputs that `event` concerns, if any.
-    fn take_in(&mut self, event: &Event, compilation: &mut Compilation) -> Option<Progress> {
+    fn take_in(&mut self, event: &Event, compilations: &mut [Compilation]) -> Option<Progress> {
         let progress = match event.kind {
             EventKind::Access(AccessKind::Close(AccessMode::Write))
             | EventKind::Modify(ModifyKind::Name(RenameMode::To)) => Progress::Finished,
             // Each half of a rename has had an event of its own.
             EventKind::Access(_) | EventKind::Modify(ModifyKind::Name(RenameMode::Both)) => return None,
             // Editors set the mode and times of a file that they have just saved.
-            EventKind::Modify(ModifyKind::Metadata(_)) if cfg!(target_os = "linux") && !compilation.lacks_a_file() => {
+            EventKind::Modify(ModifyKind::Metadata(_))
+                if cfg!(target_os = "linux") && !compilations.iter_mut().any(Compilation::lacks_a_file) =>
+            {
                 return None;
             }
             _ => Progress::Begun,
@@ -112,7 +117,11 @@ impl Watcher {
         }
         let is_named =
             |input: &&Input| event.need_rescan() || event.paths.iter().any(|path| input.path.starts_with(path));
-        let named = self.inputs.iter().filter(is_named).inspect(|input| compilation.invalidate(&input.reader));
+        let named = self
+            .inputs
+            .iter()
+            .filter(is_named)
+            .inspect(|input| compilations.iter_mut().for_each(|one| one.invalidate(&input.reader)));
         (named.count() > 0).then_some(progress)
     }
 }

@@ -4,7 +4,7 @@
 //! rebuild can link it again for as long as the function's own portable IR stays the same.
 
 use cerune_base::{FuncId, NodeRef, Symbol};
-use cerune_pir::{DataId, Operand, Synthetic, Ty};
+use cerune_pir::{DataId, Synthetic, Ty};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Code {
@@ -22,8 +22,16 @@ pub struct Code {
     pub params: Vec<Ty>,
     /// Only on request: each offset, rising, at which the origin changes.
     pub origins: Vec<(u32, Result<NodeRef, Synthetic>)>,
-    /// Only on request: each slot and named variable that lies in the frame, and its offset from the frame pointer.
-    pub homes: Vec<(Operand, i64)>,
+    /// Only on request: where each variable of the source lies, in the order of [`cerune_pir::Function::bindings`].
+    pub homes: Vec<Option<Home>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Home {
+    /// From the frame pointer.
+    pub offset: i64,
+    /// What lies there is the value's address.
+    pub is_indirect: bool,
 }
 
 /// A field of [`Code::bytes`] that the linker fills in from `target + addend`.
@@ -86,5 +94,7 @@ pub struct Routine {
     pub name: Symbol,
     /// Other object files can see it.
     pub is_global: bool,
+    /// Another file's definition takes its place.
+    pub is_weak: bool,
     pub code: Code,
 }

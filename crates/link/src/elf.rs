@@ -89,7 +89,7 @@ impl<'a> Executable<'a> {
             e_phoff: self.encoder.file_header_size(),
             segment_num: SEGMENT_COUNT,
             e_shoff,
-            section_num: SECTION_NAMES.len() as u32 + 1,
+            section_num: (SECTION_NAMES.len() + self.layout.module.debug.len()) as u32 + 1,
             shstrtab_index: SECTION_NAMES.len() as u32,
         };
         self.encoder.file_header(&mut out, &header, &tables)?;
@@ -129,11 +129,23 @@ impl<'a> Executable<'a> {
         headers.push(SectionHeader { sh_offset: self.tables_offset, sh_size: tables.len() as u64, ..symbols });
 
         let mut section_names = vec![0];
-        let name_offsets = SECTION_NAMES.map(|name| push_name(&mut section_names, name));
+        let names = SECTION_NAMES.into_iter().chain(self.layout.module.debug.iter().map(|section| section.name));
+        let name_offsets: Vec<_> = names.map(|name| push_name(&mut section_names, name)).collect();
         for strings in [symbol_names, section_names] {
             let (sh_offset, sh_size) = (self.tables_offset + tables.len() as u64, strings.len() as u64);
             headers.push(SectionHeader { sh_offset, sh_size, ..self.encoder.strtab_section_header() });
             tables.extend(strings);
+        }
+        for section in &self.layout.module.debug {
+            let (sh_offset, sh_size) = (self.tables_offset + tables.len() as u64, section.bytes.len() as u64);
+            headers.push(SectionHeader {
+                sh_type: elf::SHT_PROGBITS,
+                sh_offset,
+                sh_size,
+                sh_addralign: 1,
+                ..Default::default()
+            });
+            section.write(self.layout, self.address(Section::Text), &mut tables);
         }
 
         tables.resize(tables.len().next_multiple_of(8), 0);

@@ -204,6 +204,22 @@ impl<'a> Layout<'a> {
     }
 }
 
+/// The table that `rt:calls` reads, for `functions` laid out from the start of [`Section::Text`].
+pub fn call_table(image: &cerune_pir::Image, functions: &[&crate::Code]) -> Vec<u64> {
+    let (mut table, mut end) = (vec![0, 0], 0_u64);
+    for code in functions {
+        let start = end.next_multiple_of(1 << code.alignment_log);
+        table.extend(
+            code.calls
+                .iter()
+                .map(|call| (start + u64::from(call.resume)) << 32 | u64::from(image.numbering.number(call.site))),
+        );
+        end = start + code.bytes.len() as u64;
+    }
+    (table[0], table[1]) = (end, table.len() as u64 - 2);
+    table
+}
+
 impl Section {
     pub const ALL: [Self; 4] = [Self::Text, Self::Constants, Self::Data, Self::Zeros];
 

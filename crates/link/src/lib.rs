@@ -6,6 +6,7 @@
 
 pub mod archive;
 mod code;
+mod debug;
 pub mod elf;
 mod layout;
 pub mod mixed;
@@ -19,7 +20,8 @@ use cerune_base::Symbol;
 use cerune_pir::Image;
 
 pub use code::*;
-pub use layout::{Layout, Place, Section};
+pub use debug::*;
+pub use layout::{Layout, Place, Section, call_table};
 
 /// What the linker must know of a processor.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +49,7 @@ pub struct Module<'a> {
     /// In the order of [`Image::functions`].
     pub functions: &'a [&'a Code],
     pub routines: Vec<Routine>,
+    pub debug: Vec<DebugSection>,
 }
 
 impl Module<'_> {

@@ -6,7 +6,7 @@ use object::write::{Object, Relocation, StandardSection, Symbol, SymbolId, Symbo
 use object::{Endianness, RelocationEncoding, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope};
 
 use crate::unwind::Unwind;
-use crate::{Error, Layout, Module, Place, RelocationKind, Section, origin_symbol};
+use crate::{DebugTarget, Error, Layout, Module, Place, Referent, RelocationKind, Section, origin_symbol};
 
 pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
     let layout = Layout::new(module)?;
@@ -20,10 +20,17 @@ pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
     }
 
     let mut imports = Map::default();
+    let symbols =
+        (0..module.piece_count()).map(|piece| add_symbols(&mut file, &layout, piece, SymbolSection::Section(text)));
+    let routines = module.routines.iter().zip(symbols.collect::<Vec<_>>().split_off(module.functions.len()));
+    let weak: Vec<_> = routines
+        .filter(|(routine, _)| routine.is_weak)
+        .map(|(routine, id)| (Referent::Named(routine.name), id))
+        .collect();
     for piece in 0..module.piece_count() {
-        add_symbols(&mut file, &layout, piece, SymbolSection::Section(text));
         for relocation in &module.code(piece).relocations {
             let (symbol, offset) = match layout.place(piece, relocation.target) {
+                _ if let Some(&(_, symbol)) = weak.iter().find(|weak| weak.0 == relocation.target) => (symbol, 0),
                 Place::Within(Section::Text, _) | Place::Number(_) => continue,
                 Place::Within(section, offset) => (section_symbols[section as usize], offset),
                 Place::Outside(name) => (*imports.entry(name).or_insert_with(|| import(&mut file, name.as_str())), 0),
@@ -42,10 +49,38 @@ pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
         let relocation = Relocation { offset: field, symbol, addend: offset as i64, flags };
         file.add_relocation(sections[Section::Data as usize], relocation)?;
     }
+    add_debug_sections(&mut file, &layout, section_symbols[Section::Text as usize])?;
     if format == Format::Coff {
         add_unwind_data(&mut file, &layout, section_symbols[Section::Text as usize])?;
     }
     Ok(file.write()?)
+}
+
+fn add_debug_sections(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId) -> Result<(), Error> {
+    let sections = &layout.module.debug;
+    let ids: Vec<_> =
+        sections.iter().map(|section| file.add_section(Vec::new(), section.name.into(), SectionKind::Debug)).collect();
+    let within = if file.format() == Format::Coff {
+        object::RelocationKind::SectionOffset
+    } else {
+        object::RelocationKind::Absolute
+    };
+    for (section, &id) in sections.iter().zip(&ids) {
+        file.set_section_data(id, section.bytes.clone(), 1);
+        for relocation in &section.relocations {
+            let (symbol, start, flags) = match relocation.target {
+                DebugTarget::Piece(piece) => {
+                    (text, layout.text_offset(piece), flags(object::RelocationKind::Absolute, 64))
+                }
+                DebugTarget::Section(index) => (file.section_symbol(ids[index]), 0, flags(within, 32)),
+            };
+            file.add_relocation(
+                id,
+                Relocation { offset: relocation.offset, symbol, addend: (start + relocation.addend) as i64, flags },
+            )?;
+        }
+    }
+    Ok(())
 }
 
 fn add_unwind_data(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId) -> Result<(), Error> {
@@ -91,18 +126,26 @@ fn add_section(file: &mut Object<'_>, layout: &Layout<'_>, section: Section) -> 
 }
 
 /// Names a piece, and each place in it at which the code of a node starts.
-fn add_symbols(file: &mut Object<'_>, layout: &Layout<'_>, piece: usize, section: SymbolSection) {
+fn add_symbols(file: &mut Object<'_>, layout: &Layout<'_>, piece: usize, section: SymbolSection) -> SymbolId {
     let (module, start) = (layout.module, layout.text_offset(piece));
     let code = module.code(piece);
     let scope = if module.is_global(piece) { SymbolScope::Dynamic } else { SymbolScope::Compilation };
     let size = code.bytes.len() as u64;
-    file.add_symbol(Symbol { value: start, size, scope, ..symbol(module.symbol(piece), SymbolKind::Text, section) });
-    for (index, &(offset, origin)) in code.origins.iter().enumerate() {
+    let weak = module.routine(piece).is_some_and(|routine| routine.is_weak);
+    let id = file.add_symbol(Symbol {
+        value: start,
+        size,
+        scope,
+        weak,
+        ..symbol(module.symbol(piece), SymbolKind::Text, section)
+    });
+    for (index, &(offset, origin)) in code.origins.iter().enumerate().filter(|_| module.debug.is_empty()) {
         if let Ok(node) = origin {
             let name = origin_symbol(module.image.numbering.number(node), piece, index);
             file.add_symbol(Symbol { value: start + u64::from(offset), ..symbol(name, SymbolKind::Label, section) });
         }
     }
+    id
 }
 
 pub(crate) fn import(file: &mut Object<'_>, name: &str) -> SymbolId {

@@ -35,6 +35,10 @@ pub struct Options {
     pub platform: Platform,
     /// With a limit, user code counts its calls.
     pub call_depth_limit: Option<u64>,
+    /// What a failed check calls.
+    pub stop: Runtime,
+    /// Gives each variable a place of its own, and fills in [`Function::bindings`].
+    pub debug: bool,
 }
 
 /// What all workers share while they lower one program.
@@ -106,7 +110,7 @@ impl<'a> Lowering<'a> {
 
     /// [`cerune_pir::Image::stop`]. Checks do not mention it, so it is a root beside the entry.
     pub fn stop(&self) -> FuncId {
-        self.program.bundled(Runtime::Stop.module(), Runtime::Stop.name(), &[])
+        self.program.bundled(self.options.stop.module(), self.options.stop.name(), &[])
     }
 
     /// What people call a function, glue included.

@@ -22,7 +22,7 @@ pub mod state {
     /// Room for stopping, and for functions without a stack check, lies below it.
     pub const STACK_LIMIT: i32 = 8;
     /// Where the runtime's own fields start.
-    pub const RUNTIME: i32 = 32;
+    pub const RUNTIME: i32 = 24;
     pub const SIZE: u32 = 2048;
 }
 

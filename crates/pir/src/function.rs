@@ -36,6 +36,16 @@ pub struct Function {
     /// One more than the greatest origin that is not synthetic.
     pub origin_count: u32,
     pub inlined: Vec<Inlined>,
+    /// Only for a debugger, and only until a pass runs: where each variable of the source lies, by its number in HIR.
+    pub bindings: Vec<Binding>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Binding {
+    /// A variable or a slot; `NONE` if nothing uses it.
+    pub place: Operand,
+    /// The variable holds the value's address.
+    pub is_indirect: bool,
 }
 
 /// What the callee may assume of a parameter for as long as the call lasts.
@@ -93,6 +103,7 @@ impl Function {
             externs: Vec::new(),
             origin_count: 0,
             inlined: Vec::new(),
+            bindings: Vec::new(),
         }
     }
 
@@ -110,6 +121,7 @@ impl Function {
         self.tables.clear();
         self.externs.clear();
         self.inlined.clear();
+        self.bindings.clear();
     }
 
     #[inline]

@@ -310,7 +310,7 @@ impl<'a> Surveyor<'a> {
         let mut known: Vec<&str> = self.options_read.iter().map(|name| name.as_str()).collect();
         known.sort_unstable();
         for (name, _) in &unit.options.defines {
-            if !name.starts_with("cerune.") && !known.contains(&name.as_str()) {
+            if !name.starts_with("cerune.") && !name.ends_with('?') && !known.contains(&name.as_str()) {
                 let at = Location { file: entry, span: Span::default() };
                 let error = Diagnostic::new(at, format!("`-D {name}` is read by no `build_option`"));
                 self.errors.push(match wording::closest(name, known.iter().copied()) {

@@ -29,7 +29,7 @@ pub struct Module {
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// `-D name=value`, and the driver's own `cerune.…` settings, which need not be read.
+    /// `-D name=value`, and the driver's own `cerune.…` settings, which need not be read; nor need a `name?`.
     pub defines: Vec<(String, String)>,
     pub const_step_limit: u64,
     /// Rejects every extension in user code, those of `uir::File::extensions` included.

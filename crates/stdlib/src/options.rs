@@ -12,3 +12,11 @@ pub const CALL_DEPTH_LIMIT: &str = "cerune.call_depth_limit";
 pub const ARGUMENT_COUNT_LIMIT: &str = "cerune.argument_count_limit";
 /// `i64`, 1048576 by default: `--argument-byte-limit`.
 pub const ARGUMENT_BYTE_LIMIT: &str = "cerune.argument_byte_limit";
+/// `bool`, false by default: the x86-64 back end makes the code, and so supplies the table of calls.
+pub const NATIVE: &str = "cerune.native";
+/// `bool`, false by default: the output is an object or library.
+pub const LIBRARY: &str = "cerune.library";
+/// `bool`, false by default: user code declares an `extern fn`.
+pub const CALLS_C: &str = "cerune.calls_c";
+/// `bool`, false by default: user code may print, and has an `extern fn` or `export fn`.
+pub const SHARES_OUTPUT: &str = "cerune.shares_output";

@@ -6,7 +6,7 @@ crate::bundled_functions! {
     /// None binds, stores or forwards a string or array parameter that is not `inout`, so those are all borrowed:
     /// `FreeArray` and `Duplicate` fit `Release` and `Unshare` as they are.
     ///
-    /// State that is all zeros is valid, so a library needs no `Start`; its exports call `Flush` before they return.
+    /// State that is all zeros is valid, so a library needs no `Start`.
     pub enum Runtime {
         /// `(argc: i64, argv: u64)`: first. It sets the blamed site to `u32::MAX`, which is `origin=host`.
         Start = ("rt:process", "start"),
@@ -22,6 +22,10 @@ crate::bundled_functions! {
         /// `(code: u8, message: string)`: for `panic` and `assert`; does not return. A failed `assert(a == b)` passes
         /// `left: A, right: B`, after its own message and `; ` if it has one.
         StopWith = ("rt:stop", "stop_with"),
+        /// `(code: u8)`: in place of `Stop`, for a library that reaches nothing of `rt:os`.
+        StopAlone = ("rt:library", "stop_alone"),
+        /// `(code: u8)`: in place of `Stop`, for any other library.
+        StopAndReport = ("rt:library", "stop_and_report"),
         /// `(function: i64)`: under a call-depth limit, right before each call that counts, blamed on that call.
         /// The call of `main` blames nothing.
         Enter = ("rt:depth", "enter"),
@@ -87,5 +91,7 @@ crate::bundled_functions! {
         EndLine = ("rt:output", "end_line"),
         /// `()`: `flush();`.
         Flush = ("rt:output", "flush_now"),
+        /// `()`: before user code calls an `extern fn`, and before an `export fn` returns.
+        GiveWay = ("rt:output", "give_way"),
     }
 }

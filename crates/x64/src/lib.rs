@@ -1,7 +1,7 @@
 //! The x86-64 back end of cerune.
 //!
 //! A [`Compiler`] turns one function of the portable IR into machine [`Code`] that knows nothing of its place.
-//! [`executable`] and [`object`] link such code, and [`assembly`] and [`lir`] show it. `docs/native.md` has the design.
+//! [`link`] makes a file of such code, and [`assembly`] and [`lir`] show it. `docs/native.md` has the design.
 
 mod abi;
 mod assembler;
@@ -16,7 +16,7 @@ mod text;
 
 use cerune_base::{Symbol, Target};
 use cerune_link::relocatable::Format;
-use cerune_link::{Code, Error, Machine, Module, pe};
+use cerune_link::{Code, DebugSection, Error, Machine, Module, pe};
 use cerune_pir::{Function, Image};
 
 use assembler::Assembler;
@@ -79,24 +79,33 @@ impl Compiler {
     }
 }
 
-/// What the linker needs to make a file of `functions`, which are in the order of [`Image::functions`].
-pub fn module<'a>(target: Target, image: &'a Image, functions: &'a [&'a Code], is_executable: bool) -> Module<'a> {
-    let routines = Routines::new(target, image, functions, is_executable).routines;
-    Module { machine: Machine::X86_64, image, functions, routines }
+/// The kinds of file that code is linked into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output<'a> {
+    /// Static on Linux.
+    Executable,
+    /// Position-independent. It defines the exports, and `main` if the program has an entry.
+    Object,
+    /// A DLL of this name.
+    WindowsLibrary(&'a str),
 }
 
-/// A static executable.
-pub fn executable(target: Target, image: &Image, functions: &[&Code]) -> Result<Vec<u8>, Error> {
-    let module = module(target, image, functions, true);
-    match target {
-        Target::Linux => cerune_link::elf::executable(&module, Symbol::intern(PROCESS_ENTRY)),
-        Target::Windows => pe::image(&module, pe::Kind::Executable(Symbol::intern(PROCESS_ENTRY))),
-        Target::Wasi => Err(Error::Format(format!("there is no executable format for {target}"))),
+/// Makes a file of `functions`, which are in the order of [`Image::functions`].
+pub fn link(
+    target: Target,
+    output: Output,
+    image: &Image,
+    functions: &[&Code],
+    debug: Vec<DebugSection>,
+) -> Result<Vec<u8>, Error> {
+    let routines = Routines::new(target, image, functions, output == Output::Executable).routines;
+    let (module, entry) =
+        (Module { machine: Machine::X86_64, image, functions, routines, debug }, Symbol::intern(PROCESS_ENTRY));
+    match (output, target) {
+        (Output::Executable, Target::Windows) => pe::image(&module, pe::Kind::Executable(entry)),
+        (Output::Executable, _) => cerune_link::elf::executable(&module, entry),
+        (Output::Object, Target::Windows) => cerune_link::relocatable::object(&module, Format::Coff),
+        (Output::Object, _) => cerune_link::relocatable::object(&module, Format::Elf),
+        (Output::WindowsLibrary(name), _) => pe::image(&module, pe::Kind::Library(name)),
     }
-}
-
-/// A position-independent object file. It defines the exports, and `main` if the program has an entry.
-pub fn object(target: Target, image: &Image, functions: &[&Code]) -> Result<Vec<u8>, Error> {
-    let format = if target == Target::Windows { Format::Coff } else { Format::Elf };
-    cerune_link::relocatable::object(&module(target, image, functions, false), format)
 }

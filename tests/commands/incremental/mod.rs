@@ -6,7 +6,7 @@ mod watch;
 use std::collections::BTreeMap;
 
 use cerune::report::{Format, Reporter};
-use cerune::{Compilation, Native, Options, with_workers};
+use cerune::{Compilation, Options, with_workers};
 use cerune_base::{Platform, Target};
 use cerune_hir::Program;
 
@@ -75,8 +75,7 @@ fn build(compilation: &mut Compilation) -> Outcome {
         let reporter = Reporter { sources: compilation.sources(), format: Format::Human, is_colored: false };
         return Err(reporter.diagnostics(compilation.diagnostics()));
     }
-    let native = Native { target: Target::Linux, options: Default::default() };
-    Ok(compilation.options.platform.map_or_else(Vec::new, |_| compilation.executable(native).unwrap()))
+    Ok(compilation.options.platform.map_or_else(Vec::new, |_| compilation.executable(Target::Linux).unwrap()))
 }
 
 const MAIN: &str = r#"import "shapes.ceru" as shapes;

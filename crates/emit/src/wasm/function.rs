@@ -9,7 +9,7 @@ use cerune_pir::{
 use super::ValueType::{F32, F64, I32, I64};
 use super::scopes::{Label, scopes};
 use super::storage::{Home, Storage};
-use super::{Callee, LocalAccess, MEMORY_GROW, Module, Plain, STACK_RESERVE, Sink, ValueType};
+use super::{Callee, LocalAccess, MEMORY_GROW, Module, Plain, STACK_RESERVE, STOP_HOOK, Sink, TRAP, ValueType};
 use crate::context::{NO_SITE, by_kind, parameters};
 use crate::expand::expand;
 use crate::fold::Folding;
@@ -283,11 +283,20 @@ impl<S: Sink> Encoder<'_, S> {
                 self.sink.call(Callee::Defined(func));
                 self.drop_unless_wanted(dst, callee.result);
             }
+            Inst::CallExtern { callee, args, .. } if function.externs[callee as usize].name.as_str() == STOP_HOOK => {
+                let arguments = function.externs[callee as usize].params.iter().zip(&function.operands[args]);
+                for ((&ty, &arg), offset) in arguments.zip((0..).step_by(8)) {
+                    self.sink.constant(ValueType::I32, 0);
+                    self.push(ty, arg);
+                    self.sink.memory(ty.into(), "store", ty.size(), offset);
+                }
+            }
             Inst::CallExtern { dst, callee, args } => {
                 let callee = &function.externs[callee as usize];
                 callee.params.iter().zip(&function.operands[args]).for_each(|(&ty, &arg)| self.push(ty, arg));
                 match callee.name.as_str() {
                     MEMORY_GROW => self.sink.plain(Plain::MEMORY_GROW),
+                    TRAP => self.sink.plain(Plain::UNREACHABLE),
                     _ => self.sink.call(Callee::Import(callee.name)),
                 }
                 self.wrap(ty);

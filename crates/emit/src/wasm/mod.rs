@@ -28,6 +28,9 @@ const STACK_RESERVE: u64 = PAGE;
 
 /// The `extern fn` that stands for `memory.grow`.
 const MEMORY_GROW: &str = "cerune_memory_grow";
+/// A library's stop leaves the arguments of this at address 0, eight bytes each, for its loader; and then it traps.
+const STOP_HOOK: &str = "cerune_on_stop";
+const TRAP: &str = "cerune_trap";
 /// What the names of WASI's functions start with. Any other `extern fn` is imported from `env`.
 const WASI_PREFIXES: [&str; 9] = ["args_", "clock_", "environ_", "fd_", "path_", "poll_", "proc_", "random_", "sched_"];
 
@@ -124,7 +127,7 @@ impl<'a> Module<'a> {
     fn new(program: &'a Program, options: Options<'a>) -> Self {
         let context = Context::new(program, options);
         let mut imports = context.externs();
-        imports.retain(|import| import.name.as_str() != MEMORY_GROW);
+        imports.retain(|import| ![MEMORY_GROW, STOP_HOOK, TRAP].contains(&import.name.as_str()));
         let import_indices = imports.iter().map(|import| import.name).zip(0..).collect();
         let stack_size = options.stack_size.unwrap_or(DEFAULT_STACK_SIZE).min(LARGEST_STACK);
         let stack_top = STACK_RESERVE + stack_size.next_multiple_of(16);

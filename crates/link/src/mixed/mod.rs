@@ -17,6 +17,7 @@ mod write;
 use crate::Error;
 
 /// An object, an archive or a shared library.
+#[derive(Clone)]
 pub struct Input<'a> {
     /// For messages; and how the loader finds a shared library that has no name of its own.
     pub name: String,

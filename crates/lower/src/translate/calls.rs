@@ -77,6 +77,9 @@ impl Translator<'_> {
     }
 
     fn call_extern(&mut self, dst: Local, signature: &Signature, args: &[mir::Operand]) {
+        if !self.out.function.is_bundled {
+            self.out.call_runtime(Runtime::GiveWay, &[]);
+        }
         let mut copies = Vec::new();
         let (params, arguments): (Vec<Ty>, Vec<Operand>) =
             args.iter().zip(&signature.params).map(|(&arg, param)| self.c_argument(arg, param, &mut copies)).unzip();

@@ -15,7 +15,7 @@ use std::ops::Range;
 use cerune_base::{Map, SourceKind, Table};
 use cerune_hir::{Signature, TypeId};
 use cerune_mir::{self as mir, Local, LocalKind};
-use cerune_pir::{ParamKind, Slot, SlotId, Ty, Var, Variable, abi};
+use cerune_pir::{Binding, Operand, ParamKind, Slot, SlotId, Ty, Var, Variable, abi};
 
 use super::Translator;
 use crate::layout::scalar_ty;
@@ -80,9 +80,21 @@ impl Translator<'_> {
                 self.out.store_word(self.out.function.vars[var].ty, Memory::at(slot), var.into());
             }
         }
-        if slot_bytes > SMALL_FRAME {
+        if slot_bytes > SMALL_FRAME && !self.out.lowering.options.debug {
             self.share_slots();
         }
+    }
+
+    /// The first `count` locals are the source's own.
+    pub(super) fn list_bindings(&mut self, count: usize) {
+        self.out.function.bindings.extend(self.tables.homes.rows[..count].iter().map(|&home| {
+            let place = match home {
+                Home::Variable(var) | Home::Pointer(var) => var.into(),
+                Home::Slot(slot) => slot.into(),
+                Home::Unplaced => Operand::NONE,
+            };
+            Binding { place, is_indirect: matches!(home, Home::Pointer(_)) }
+        }));
     }
 
     fn take_parameter(&mut self, local: &mir::LocalDecl, keeps_borrowed: bool) -> Home {

@@ -41,6 +41,7 @@ pub(crate) struct Translator<'a> {
     pending_store: Option<(Var, SlotId)>,
     /// The array that the last instruction checked or unshared, and its buffer, which the next will likely want.
     recent_buffer: (mir::Place, Operand),
+    is_export: bool,
     first_user_call: Option<Origin>,
     recursive_call: Option<Origin>,
 }
@@ -64,6 +65,7 @@ impl<'a> Translator<'a> {
             tables,
             pending_store: None,
             recent_buffer: Self::NO_BUFFER,
+            is_export: signature.kind == hir::FunctionKind::Export,
             first_user_call: None,
             recursive_call: None,
         };
@@ -77,6 +79,9 @@ impl<'a> Translator<'a> {
             this.inst(inst);
         }
         this.guard_stack(body.root);
+        if this.out.lowering.options.debug {
+            this.list_bindings(body.locals.len());
+        }
     }
 
     fn guard_stack(&mut self, root: NodeId) {
@@ -164,6 +169,9 @@ impl<'a> Translator<'a> {
             }
             mir::Inst::Return(value) => {
                 let result = self.out.function.result.map_or(Operand::NONE, |ty| self.word(ty, value));
+                if self.is_export {
+                    self.out.call_runtime(Runtime::GiveWay, &[]);
+                }
                 self.out.push(Inst::Return(result));
             }
             mir::Inst::Panic { message } => {
@@ -278,7 +286,8 @@ impl<'a> Translator<'a> {
 
     fn assertion_failed(&mut self, message: mir::Operand, lhs: mir::Operand, rhs: mir::Operand) {
         let has_message = message != mir::Operand::NONE;
-        let message = if lhs != mir::Operand::NONE {
+        // Showing both sides allocates, which a library that stands alone must not.
+        let message = if lhs != mir::Operand::NONE && self.out.lowering.options.stop != Runtime::StopAlone {
             let text = self.start_text(message);
             for (label, side) in [(if has_message { "; left: " } else { "left: " }, lhs), (", right: ", rhs)] {
                 self.out.append_literal(text.into(), label);

@@ -143,7 +143,9 @@ impl<'a> Checker<'a> {
             return self.failed_as(ty);
         };
         self.draft.truncate(&mark);
-        let Some((_, text)) = self.unit.options.defines.iter().rfind(|(defined, _)| defined == name) else {
+        let Some((_, text)) =
+            self.unit.options.defines.iter().rfind(|(defined, _)| defined.trim_end_matches('?') == name)
+        else {
             return self.constant(node, default, ty);
         };
         let value = match ty {

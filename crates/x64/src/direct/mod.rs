@@ -45,13 +45,15 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Code {
     select(function, settings, machine).emitter.finish()
 }
 
-fn list_homes(function: &Function, homes: &Homes, slots: &Slots, out: &mut Vec<(cerune_pir::Operand, i64)>) {
-    for (var, _) in function.vars.iter().filter(|(_, variable)| variable.name.is_some()) {
-        if let Value::Frame(offset) = homes.of[var].value() {
-            out.push((var.into(), offset.into()));
-        }
-    }
-    out.extend(slots.0.iter().map(|(slot, &offset)| (slot.into(), offset)));
+fn list_homes(function: &Function, homes: &Homes, slots: &Slots, out: &mut Vec<Option<cerune_link::Home>>) {
+    out.extend(function.bindings.iter().map(|binding| {
+        let offset = match binding.place.kind() {
+            cerune_pir::OperandKind::Var(var) if let Value::Frame(offset) = homes.of[var].value() => offset.into(),
+            cerune_pir::OperandKind::Slot(slot) => slots.0[slot],
+            _ => return None,
+        };
+        Some(cerune_link::Home { offset, is_indirect: binding.is_indirect })
+    }));
 }
 
 impl Machine for Direct<'_> {

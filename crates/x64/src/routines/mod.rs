@@ -3,8 +3,9 @@
 mod bytes;
 mod export;
 mod start;
+mod stops;
 
-use cerune_base::{FuncId, StopCode, Symbol, Target};
+use cerune_base::{FuncId, Set, StopCode, Symbol, Target};
 use cerune_link::{Code, Referent, Routine};
 use cerune_pir::Image;
 
@@ -44,6 +45,9 @@ impl Names {
 /// Where the operating system starts an executable.
 pub const PROCESS_ENTRY: &str = cerune_link::elf::ENTRY;
 
+/// What the user of a library may define in place of ours.
+const STOP_HOOK: &str = "cerune_on_stop";
+
 #[derive(Default)]
 pub struct Routines {
     pub routines: Vec<Routine>,
@@ -71,9 +75,20 @@ impl Routines {
         all.add(names.check_truncation, false, |code| check_truncation(code, names.fail));
         all.add(names.move_bytes, false, bytes::move_bytes);
         all.add(names.fill_bytes, false, bytes::fill_bytes);
-        if target == Target::Linux {
-            all.add(Symbol::intern("cerune_syscall"), false, system_call);
-        }
+        let relocations = functions.iter().flat_map(|code| &code.relocations);
+        let called: Set<_> = relocations
+            .filter_map(|relocation| match relocation.target {
+                Referent::Named(name) => Some(name),
+                _ => None,
+            })
+            .collect();
+        let mut add_if_called = |name, is_global, write: &dyn Fn(&mut Assembler)| {
+            called.get(&Symbol::intern(name)).inspect(|&&name| all.add(name, is_global, write));
+        };
+        add_if_called("cerune_syscall", false, &system_call);
+        add_if_called("cerune_describe_stack", false, &|code| stops::describe_stack(code, target, image, functions));
+        add_if_called("cerune_trap", false, &|code| code.emit(Inst::bare(Op::Trap)));
+        add_if_called(STOP_HOOK, true, &|code| code.emit(Inst::bare(Op::Ret)));
         all
     }
 
@@ -81,8 +96,7 @@ impl Routines {
         let mut assembler = Assembler::new(true);
         assembler.start(0);
         write(&mut assembler);
-
-        self.routines.push(Routine { name, is_global, code: assembler.finish() });
+        self.routines.push(Routine { name, is_global, is_weak: name.as_str() == STOP_HOOK, code: assembler.finish() });
         self.listings.push(assembler.listing);
     }
 }

@@ -71,7 +71,7 @@ fn show_all<T: Send>(
         let (symbol, listing) = (&symbols.functions[piece], &compiler.assembler.listing);
         let shown =
             show(&View { symbols, piece, symbol, is_global: false, function: Some(function), code: &code, listing });
-        (shown, Code { frame: code.frame, params: code.params, ..Code::default() })
+        (shown, Code { origins: Vec::new(), ..code })
     });
     let (mut shown, outlines): (Vec<T>, Vec<Code>) = compiled.unzip();
 

@@ -138,7 +138,14 @@ fn compile(target: Target, options: Options, program: &Program) -> Vec<Code> {
 
 fn run(options: Options, program: &Program) -> Vec<[u64; 2]> {
     let codes = compile(Target::Linux, options, program);
-    let bytes = cerune_x64::executable(Target::Linux, &program.image, &Vec::from_iter(&codes)).unwrap();
+    let bytes = cerune_x64::link(
+        Target::Linux,
+        cerune_x64::Output::Executable,
+        &program.image,
+        &Vec::from_iter(&codes),
+        vec![],
+    )
+    .unwrap();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("program");
     let _alone = STARTING.lock();
@@ -214,7 +221,9 @@ fn assembling_the_text_gives_the_object() {
             };
             assert_eq!(String::from_utf8_lossy(&output.stderr), "");
             let codes = compile(target, options, &program);
-            let ours = cerune_x64::object(target, &program.image, &Vec::from_iter(&codes)).unwrap();
+            let ours =
+                cerune_x64::link(target, cerune_x64::Output::Object, &program.image, &Vec::from_iter(&codes), vec![])
+                    .unwrap();
             let theirs = std::fs::read(&assembled).unwrap();
             for section in [".text", if target == Target::Linux { ".rodata" } else { ".rdata" }] {
                 let [ours, theirs] = [&ours, &theirs].map(|file| contents(file, section));

@@ -1,0 +1,59 @@
+//! DWARF for native code: lines, functions and unwinding, and without `-O` the variables and their types.
+//!
+//! Each run of functions from one file is a compilation unit of its own, written in parallel and then joined.
+//! Bundled code gets unwinding only, so that a debugger steps over it. Paths count from the entry file's folder.
+
+mod frames;
+mod lines;
+mod sections;
+mod types;
+mod unit;
+
+use cerune_base::FileId;
+use cerune_hir::{Instance, Program};
+use cerune_link::{Code, DebugSection};
+use cerune_pir::Image;
+use gimli::write::{Address, Sections};
+use gimli::{Encoding, Format};
+use rayon::prelude::*;
+
+const ENCODING: Encoding = Encoding { address_size: 8, format: Format::Dwarf32, version: 4 };
+const FUNCTIONS_PER_UNIT: usize = 256;
+
+/// One function of the image.
+#[derive(Clone, Copy)]
+struct Piece<'a> {
+    position: usize,
+    info: &'a cerune_pir::FunctionInfo,
+    code: &'a Code,
+    /// `None` for bundled code and glue.
+    file: Option<FileId>,
+}
+
+impl Piece<'_> {
+    fn address(&self, offset: u32) -> Address {
+        Address::Symbol { symbol: self.position, addend: offset.into() }
+    }
+}
+
+/// `functions` are in the order of the image, and were compiled with their origins.
+pub fn describe(program: &dyn Program, image: &Image, functions: &[&Code]) -> Vec<DebugSection> {
+    let file_of = |func| {
+        let signature =
+            (!matches!(program.pool().instance(func), Instance::Glue { .. })).then(|| program.signature(func))?;
+        (!signature.source.is_bundled()).then_some(signature.file)
+    };
+    let pieces = image.functions.iter().zip(functions).enumerate();
+    let pieces: Vec<_> =
+        pieces.map(|(position, (info, code))| Piece { position, info, code, file: file_of(info.id) }).collect();
+    let units: Vec<_> =
+        pieces.chunk_by(|left, right| left.file == right.file).flat_map(|run| run.chunks(FUNCTIONS_PER_UNIT)).collect();
+    let written = units.into_par_iter().with_max_len(1).map(|pieces| {
+        let mut sections = Sections::new(sections::Section::default());
+        let unit = pieces[0].file.map(|file| unit::describe(program, file, pieces).write(&mut sections));
+        let done = unit.transpose().and_then(|_| frames::describe(pieces).write_debug_frame(&mut sections.debug_frame));
+        done.expect("what we describe fits DWARF");
+        sections
+    });
+    sections::join(written.collect())
+}

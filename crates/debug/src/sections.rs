@@ -1,0 +1,63 @@
+//! Collects what gimli writes, with its relocations, for the linker.
+
+use cerune_link::{DebugRelocation, DebugSection, DebugTarget};
+use gimli::write::{EndianVec, RelocateWriter, Relocation, RelocationTarget, Sections};
+use gimli::{LittleEndian, SectionId};
+
+const WRITTEN: [SectionId; 5] =
+    [SectionId::DebugInfo, SectionId::DebugAbbrev, SectionId::DebugLine, SectionId::DebugFrame, SectionId::DebugRanges];
+
+#[derive(Clone)]
+pub struct Section {
+    bytes: EndianVec<LittleEndian>,
+    relocations: Vec<Relocation>,
+}
+
+impl Default for Section {
+    fn default() -> Self {
+        Self { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() }
+    }
+}
+
+impl RelocateWriter for Section {
+    type Writer = EndianVec<LittleEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.bytes
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.bytes
+    }
+
+    fn relocate(&mut self, relocation: Relocation) {
+        self.relocations.push(relocation);
+    }
+}
+
+/// Puts the units end to end.
+pub fn join(units: Vec<Sections<Section>>) -> Vec<DebugSection> {
+    let mut joined = WRITTEN.map(|id| DebugSection { name: id.name(), bytes: Vec::new(), relocations: Vec::new() });
+    for unit in units {
+        let starts = joined.each_ref().map(|section| section.bytes.len() as u64);
+        for ((id, start), section) in WRITTEN.into_iter().zip(starts).zip(&mut joined) {
+            let part = unit.get(id).expect("gimli writes all of these");
+            section.bytes.extend_from_slice(part.bytes.slice());
+            section.relocations.extend(part.relocations.iter().map(|relocation| {
+                let (target, shift) = match relocation.target {
+                    RelocationTarget::Symbol(piece) => (DebugTarget::Piece(piece), 0),
+                    RelocationTarget::Section(id) => {
+                        let index = WRITTEN.iter().position(|&known| known == id).expect("we use no other section");
+                        (DebugTarget::Section(index), starts[index])
+                    }
+                };
+                DebugRelocation {
+                    offset: start + relocation.offset as u64,
+                    target,
+                    addend: relocation.addend as u64 + shift,
+                }
+            }));
+        }
+    }
+    joined.into()
+}

@@ -1,0 +1,185 @@
+//! One compilation unit: its functions, and their scopes and variables.
+
+use std::ops::Range;
+
+use cerune_base::{FileId, NodeId, Table};
+use cerune_hir::{Body, LocalId, Loop, Node, Program, TypeId};
+use cerune_link::Home;
+use gimli::X86_64;
+use gimli::constants::*;
+use gimli::write::{
+    self, Address, AttributeValue as Value, DwarfUnit, Expression, RangeList, Unit, UnitEntryId as Entry,
+};
+
+use crate::lines::Lines;
+use crate::types::Types;
+use crate::{ENCODING, Piece};
+
+pub fn add<const COUNT: usize>(
+    unit: &mut Unit,
+    parent: Entry,
+    tag: DwTag,
+    attributes: [(DwAt, Value); COUNT],
+) -> Entry {
+    let id = unit.add(parent, tag);
+    let entry = unit.get_mut(id);
+    entry.reserve(COUNT);
+    attributes.into_iter().for_each(|(name, value)| entry.set(name, value));
+    id
+}
+
+pub fn text(text: &str) -> Value {
+    Value::String(text.replace('\0', "").into())
+}
+
+pub fn describe(program: &dyn Program, file: FileId, pieces: &[Piece]) -> DwarfUnit {
+    let mut dwarf = DwarfUnit::new(ENCODING);
+    let (unit, source) = (&mut dwarf.unit, program.file(file));
+    let (mut lines, mut types) = (Lines::new(program, file), Types::new(program.pool()));
+    let (root, line_file) = (unit.root(), lines.file(file));
+    let mut extents = Table::default();
+    for piece in pieces {
+        lines.add(piece);
+        let (signature, body) = (program.signature(piece.info.id), program.body(piece.info.id));
+        let mut frame_base = Expression::new();
+        frame_base.op_breg(X86_64::RBP, 0);
+        let function = add(
+            unit,
+            root,
+            DW_TAG_subprogram,
+            [
+                (DW_AT_name, text(&piece.info.name)),
+                (DW_AT_external, Value::FlagPresent),
+                (DW_AT_decl_file, Value::FileIndex(Some(line_file))),
+                (DW_AT_decl_line, Value::Udata(source.text.line(program.start(piece.info.id)).into())),
+                (DW_AT_low_pc, Value::Address(piece.address(0))),
+                (DW_AT_high_pc, Value::Udata(piece.code.bytes.len() as u64)),
+                (DW_AT_frame_base, Value::Exprloc(frame_base)),
+            ],
+        );
+        // Only an integer comes back where a debugger would look for it.
+        if signature.result.is_integer() || signature.result == TypeId::BOOL {
+            let result = types.of(unit, signature.result);
+            unit.get_mut(function).set(DW_AT_type, result);
+        }
+        if !piece.code.homes.is_empty() {
+            find_extents(piece, body, &mut extents);
+            let mut scopes = Scopes { unit, types: &mut types, piece, body, extents: &extents };
+            (0..signature.params.len() as u32)
+                .for_each(|local| scopes.variable(function, DW_TAG_formal_parameter, LocalId(local)));
+            scopes.contents(function, body.root);
+        }
+    }
+
+    let code = pieces
+        .iter()
+        .map(|piece| write::Range::StartLength { begin: piece.address(0), length: piece.code.bytes.len() as u64 });
+    let code = unit.ranges.add(RangeList(code.collect()));
+    unit.line_program = lines.table;
+    let attributes = [
+        (DW_AT_producer, text(concat!("cerune ", env!("CARGO_PKG_VERSION")))),
+        (DW_AT_language, Value::Language(DW_LANG_C99)),
+        (DW_AT_name, text(&source.relative_name)),
+        (DW_AT_comp_dir, text(".")),
+        (DW_AT_low_pc, Value::Address(Address::Constant(0))),
+        (DW_AT_ranges, Value::RangeListRef(code)),
+    ];
+    attributes.into_iter().for_each(|(name, value)| unit.get_mut(root).set(name, value));
+    dwarf
+}
+
+const NO_CODE: Range<u32> = Range { start: u32::MAX, end: 0 };
+
+/// The bytes that each node's code, and its children's, lies within.
+fn find_extents(piece: &Piece, body: &Body, extents: &mut Table<NodeId, Range<u32>>) {
+    extents.reset(body.nodes.len(), NO_CODE);
+    let widen = |extent: &mut Range<u32>, by: Range<u32>| *extent = extent.start.min(by.start)..extent.end.max(by.end);
+    let end = piece.code.frame.returns.last().map_or(piece.code.bytes.len() as u32, |offset| offset + 1);
+    let origins = &piece.code.origins[..piece.code.origins.partition_point(|&(offset, _)| offset < end)];
+    let ends = origins.iter().skip(1).map(|&(offset, _)| offset).chain([end]);
+    for (&(offset, origin), end) in origins.iter().zip(ends) {
+        if let Some(at) = origin.ok().filter(|at| at.func == piece.info.id) {
+            widen(&mut extents[at.node], offset..end);
+        }
+    }
+    for node in body.nodes.ids() {
+        let mut extent = extents[node].clone();
+        body.each_child(node, |child| widen(&mut extent, extents[child].clone()));
+        extents[node] = extent;
+    }
+}
+
+struct Scopes<'a, 'p> {
+    unit: &'a mut Unit,
+    types: &'a mut Types<'p>,
+    piece: &'a Piece<'a>,
+    body: &'a Body,
+    extents: &'a Table<NodeId, Range<u32>>,
+}
+
+impl Scopes<'_, '_> {
+    /// Adds to `scope` what the children of `node` declare.
+    fn contents(&mut self, scope: Entry, node: NodeId) {
+        let body = self.body;
+        body.each_child(node, |child| match body.nodes[child] {
+            Node::Let { local, .. } => self.variable(scope, DW_TAG_variable, local),
+            _ if body.types[child] == TypeId::VOID => self.statement(scope, child),
+            _ => {}
+        });
+    }
+
+    fn statement(&mut self, scope: Entry, node: NodeId) {
+        let body = self.body;
+        match body.nodes[node] {
+            Node::Block { statements, .. }
+                if body.lists[statements].iter().any(|&child| matches!(body.nodes[child], Node::Let { .. })) =>
+            {
+                self.inner(scope, node, &[]);
+            }
+            Node::Block { .. } | Node::If { .. } => self.contents(scope, node),
+            Node::Loop { head, body: pass } => match body.loops[head] {
+                Loop::While { .. } => self.statement(scope, pass),
+                Loop::Range { local, .. } => self.inner(scope, pass, &[local]),
+                Loop::Each { index, element, .. } => self.inner(scope, pass, &[index, element]),
+            },
+            Node::Match { arms, .. } => {
+                for arm in &body.matches[arms] {
+                    self.inner(scope, arm.body, &arm.bindings.iter().map(|&(_, local)| local).collect::<Vec<_>>());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Opens a scope over the code of `block`, in which `bound` are visible beside its own variables.
+    fn inner(&mut self, outer: Entry, block: NodeId, bound: &[LocalId]) {
+        let extent = &self.extents[block];
+        if !extent.is_empty() {
+            let code = [
+                (DW_AT_low_pc, Value::Address(self.piece.address(extent.start))),
+                (DW_AT_high_pc, Value::Udata(extent.len() as u64)),
+            ];
+            let scope = add(self.unit, outer, DW_TAG_lexical_block, code);
+            bound.iter().filter_map(|local| local.get()).for_each(|local| self.variable(scope, DW_TAG_variable, local));
+            self.contents(scope, block);
+        }
+    }
+
+    fn variable(&mut self, scope: Entry, tag: DwTag, local: LocalId) {
+        let (declared, home) =
+            (self.body.locals[local], self.piece.code.homes.get(local.0 as usize).copied().flatten());
+        let Some(name) = declared.name else { return };
+        let mut location = Expression::new();
+        if let Some(Home { offset, is_indirect }) = home {
+            location.op_fbreg(offset);
+            is_indirect.then(|| location.op_deref());
+        }
+        let ty = self.types.of(self.unit, declared.ty);
+        add(
+            self.unit,
+            scope,
+            tag,
+            [(DW_AT_name, text(name.as_str())), (DW_AT_type, ty), (DW_AT_location, Value::Exprloc(location))],
+        );
+    }
+}

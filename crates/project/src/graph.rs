@@ -1,0 +1,101 @@
+//! A project and, transitively, the packages that it depends on.
+
+use std::path::{Path, PathBuf};
+
+use cerune_driver::{Compilation, Error, Package, Packages, Result};
+
+use crate::{Dependency, MANIFEST, Manifest, Origin, Store};
+
+/// Where `pkg:NAME` looks if the manifest names no `root`.
+const USUAL_ROOTS: [&str; 2] = ["src/lib.ceru", "lib.ceru"];
+
+pub struct Project {
+    /// Canonical.
+    pub folder: PathBuf,
+    pub manifest: Manifest,
+}
+
+/// A project's packages, itself first, and the manifest of each.
+pub struct Resolved {
+    pub packages: Packages,
+    pub manifests: Vec<Manifest>,
+}
+
+impl Project {
+    /// The nearest folder, from the canonical `start` upward, that holds a manifest.
+    pub fn folder_above(start: &Path) -> Option<&Path> {
+        start.ancestors().find(|folder| folder.join(MANIFEST).is_file())
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        Ok(Self { folder: folder.to_owned(), manifest: Manifest::read(&folder.join(MANIFEST))? })
+    }
+
+    /// Fetches what the cache lacks.
+    pub fn resolve(&self) -> Result<Resolved> {
+        let mut resolved = Resolved { packages: Vec::new(), manifests: Vec::new() };
+        resolved.add(self.folder.clone(), self.manifest.clone());
+        // For each package, the fetched one that it lies in, which its paths may not leave.
+        let mut fences: Vec<Option<PathBuf>> = vec![None];
+        let mut next = 0;
+        while next < resolved.packages.len() {
+            for dependency in resolved.manifests[next].dependencies.clone() {
+                let owner = &resolved.packages[next];
+                let explain =
+                    |error: Error| Error(format!("{error} (dependency `{}` of `{}`)", dependency.name, owner.name));
+                let folder = locate(&dependency, &owner.folder, fences[next].as_deref()).map_err(explain)?;
+                let mut index = resolved.packages.iter().position(|package| package.folder == folder);
+                if index.is_none() {
+                    fences.push(if dependency.hash.is_some() { Some(folder.clone()) } else { fences[next].clone() });
+                    let manifest = manifest_of(&folder, &dependency.name)?;
+                    index = Some(resolved.add(folder, manifest));
+                }
+                resolved.packages[next].dependencies.extend(index.map(|index| (dependency.name, index)));
+            }
+            next += 1;
+        }
+        Ok(resolved)
+    }
+}
+
+/// Updates `compilation`. If it turns out to import a package, that is looked up in the project around its entry.
+pub fn update(compilation: &mut Compilation) -> Result<()> {
+    compilation.update()?;
+    if compilation.lacks_packages()
+        && let Some(folder) = Project::folder_above(&compilation.entry_path())
+    {
+        compilation.set_packages(Project::open(folder)?.resolve()?.packages);
+        compilation.update()?;
+    }
+    Ok(())
+}
+
+impl Resolved {
+    fn add(&mut self, folder: PathBuf, manifest: Manifest) -> usize {
+        let usual =
+            || USUAL_ROOTS.into_iter().find(|root| folder.join(root).is_file()).unwrap_or(USUAL_ROOTS[0]).to_owned();
+        let root_file = manifest.root.clone().unwrap_or_else(usual);
+        self.packages.push(Package { name: manifest.name.clone(), folder, root_file, dependencies: Vec::new() });
+        self.manifests.push(manifest);
+        self.packages.len() - 1
+    }
+}
+
+fn locate(dependency: &Dependency, base: &Path, fence: Option<&Path>) -> Result<PathBuf> {
+    let canonical = |path: PathBuf| path.canonicalize().map_err(|cause| Error::io("read", &path, &cause));
+    if let (Origin::Path(path), Some(fence)) = (&dependency.origin, fence)
+        && !canonical(base.join(path))?.starts_with(fence)
+    {
+        return Err(Error(format!("the path `{path}` leaves the fetched package")));
+    }
+    canonical(match &dependency.hash {
+        Some(hash) => Store::open()?.find(dependency, hash, base)?,
+        None => base.join(dependency.origin.address()),
+    })
+}
+
+/// A package needs no manifest.
+fn manifest_of(folder: &Path, name: &str) -> Result<Manifest> {
+    let path = folder.join(MANIFEST);
+    if path.exists() { Manifest::read(&path) } else { Ok(Manifest { name: name.to_owned(), ..Manifest::default() }) }
+}

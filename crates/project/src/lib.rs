@@ -1,0 +1,20 @@
+//! Projects and packages for cerune: manifests, fetching and the build cache. See `docs/projects.md`.
+
+mod archive;
+mod cache;
+mod fetch;
+mod graph;
+mod init;
+mod manifest;
+mod store;
+mod table;
+
+pub use cache::{Cache, Inputs};
+pub use fetch::Origin;
+pub use graph::{Project, Resolved, update};
+pub use init::init;
+pub use manifest::{Artifact, ArtifactKind, CInputs, Dependency, MANIFEST, Manifest, save_dependency};
+pub use store::Store;
+
+/// The folder, beside the manifest, that a build writes to.
+pub const OUTPUT_FOLDER: &str = "cerune-out";

@@ -1,0 +1,6 @@
+# make CC="cerune cc"
+greeter: main.o clock.o
+	$(CC) $^ -o $@
+
+%.o: %.ceru
+	$(CC) $(CFLAGS) -c $< -o $@

@@ -1,0 +1,135 @@
+//! An executable or library to be made, whether a command line or a manifest asks for it.
+
+use std::path::{Path, PathBuf};
+
+use cerune::{Build, Compilation, Error, FileMode, Foreign, Options, Product, Shape, scratch_folder, write_file};
+use cerune_base::{Platform, Target};
+
+use crate::cli::{Done, fail};
+
+#[derive(Clone, Debug)]
+pub struct Order {
+    /// `None` if it is all C.
+    pub options: Option<Options>,
+    pub foreign: Foreign,
+    pub product: Product,
+    /// `None` for a machine that we have no back end for, which is served by way of C.
+    pub target: Option<Target>,
+    pub output: PathBuf,
+}
+
+impl Order {
+    /// Completes `options` for the product.
+    pub fn new(
+        options: Options,
+        entry: Option<PathBuf>,
+        mut foreign: Foreign,
+        product: Product,
+        target: Option<Target>,
+        output: PathBuf,
+    ) -> Done<Self> {
+        let is_native = matches!(target, Some(Target::Linux | Target::Windows));
+        match target {
+            None if product != Product::Executable => {
+                return fail("there is no back end for this machine: name one with `--target`");
+            }
+            Some(Target::Wasi) if !foreign.is_empty() => {
+                return fail(format!("C cannot be linked for {}", Target::Wasi));
+            }
+            Some(Target::Wasi) if options.debug => return fail("`-g` is for native code"),
+            _ => {}
+        }
+        let shape = match product {
+            Product::Executable if foreign.files.is_empty() => Shape::Program,
+            Product::Executable => Shape::Linkable,
+            _ => Shape::Library,
+        };
+        let levels = [(options.optimize, "-O2"), (options.debug, "-g")];
+        foreign.c_flags.splice(0..0, levels.into_iter().filter(|level| level.0).map(|level| level.1.into()));
+        let platform = Some(target.map_or(Platform::Hosted, Target::platform));
+        let options = entry.map(|entry| Options { entry, platform, shape, is_native, ..options });
+        Ok(Self { options, foreign, product, target, output })
+    }
+
+    /// Writes the product and what belongs beside it, and gives each file's path and bytes.
+    pub fn save(&self, compilation: Option<&Compilation>) -> Done<Vec<(PathBuf, Vec<u8>)>> {
+        let name = self.output.file_name().unwrap_or_default().to_string_lossy();
+        let mut files = vec![(self.output.clone(), self.make(compilation, &name)?)];
+        if let Some(library) = compilation.filter(|compilation| compilation.options.shape == Shape::Library) {
+            files.extend(self.companions(library, &name)?.into_iter().map(|(path, text)| (path, text.into_bytes())));
+        }
+        for (path, _) in &files {
+            compilation.map(|compilation| compilation.sources().guard(path)).transpose()?;
+            if path.canonicalize().is_ok_and(|path| {
+                self.foreign.files.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path))
+            }) {
+                return fail(format!("the output {} is one of the inputs", path.display()));
+            }
+        }
+        let runs = matches!(self.product, Product::Executable | Product::SharedLibrary);
+        let write = || {
+            files.iter().try_for_each(|(path, bytes)| {
+                write_file(
+                    path,
+                    bytes,
+                    if runs && *path == self.output { FileMode::Executable } else { FileMode::Data },
+                )
+            })
+        };
+        compilation.map_or_else(write, |compilation| compilation.timer.stage("write", write))?;
+        Ok(files)
+    }
+
+    fn make(&self, cerune: Option<&Compilation>, name: &str) -> Done<Vec<u8>> {
+        if cerune.is_some_and(|cerune| cerune.options.shape == Shape::Library && cerune.unit().exports().is_empty()) {
+            return fail("there is no `export fn` to make a library of");
+        }
+        Ok(match (self.target, cerune) {
+            (Some(Target::Wasi), Some(cerune)) => cerune_emit::wasm(&cerune.portable(), Default::default()),
+            (Some(target), _) => Build { cerune, foreign: &self.foreign, target, product: self.product, name }.run()?,
+            (None, _) => self.by_way_of_c(cerune)?,
+        })
+    }
+
+    fn by_way_of_c(&self, cerune: Option<&Compilation>) -> Result<Vec<u8>, Error> {
+        let (scratch, compiler) = (scratch_folder()?, self.foreign.compiler());
+        let mut command = compiler.command();
+        if let Some(cerune) = cerune {
+            let source = scratch.path().join("program.c");
+            write_file(&source, cerune_emit::c(&cerune.portable(), Default::default()).as_bytes(), FileMode::Data)?;
+            command.arg(source);
+        }
+        command.args(&self.foreign.c_flags).args(self.foreign.files.iter().map(|path| cerune::as_operand(path)));
+        compiler.produce(self.foreign.with_libraries(command, true), "program.exe")
+    }
+
+    /// The header or the loader. A file of that name that someone else wrote is not ours to replace.
+    fn companions(&self, library: &Compilation, name: &str) -> Done<Vec<(PathBuf, String)>> {
+        let stem = Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or(name);
+        let beside = |stem: &str, extension: &str| self.output.with_file_name(format!("{stem}.{extension}"));
+        let files = match self.target {
+            Some(Target::Wasi) => vec![
+                (beside(stem, "js"), library.javascript_loader(name)),
+                (beside(stem, "d.ts"), library.javascript_types()),
+            ],
+            Some(Target::Linux) if self.product != Product::Object => {
+                vec![(
+                    beside(stem.strip_prefix("lib").filter(|rest| !rest.is_empty()).unwrap_or(stem), "h"),
+                    library.c_header(),
+                )]
+            }
+            _ => vec![(beside(stem, "h"), library.c_header())],
+        };
+        let is_anothers = |path: &Path| {
+            std::fs::read(path)
+                .is_ok_and(|old| !old.is_empty() && !String::from_utf8_lossy(&old).contains("Written by cerune"))
+        };
+        match files.iter().find(|(path, _)| is_anothers(path)) {
+            Some((path, _)) => fail(format!(
+                "{} is in the way, and cerune did not write it; move it, or name another output",
+                path.display()
+            )),
+            None => Ok(files),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Native programs under gdb, and their chain of calls at a stop.
+
+use crate::support::{Folder, run, tool};
+
+const PROGRAM: &str = "\
+type Point { x: i64, y: f64, name: string }
+enum Shape { Dot, Box { corner: Point, sides: [u16] } }
+enum Color { Red, Green }
+
+fn scale(p: Point, by: i64, inout calls: i32) -> Point {
+    calls += 1;
+    mut scaled: = p;
+    for (i: in 0..2) {
+        by: = by + i;
+        scaled.x *= by;
+    }
+    return scaled;
+}
+
+fn main() -> void {
+    mut calls: i32 = 0;
+    color: = Color::Green;
+    shape: = Shape::Box { corner: Point { x: 1, y: 2.5, name: \"é\" }, sides: [300, 400] };
+    p: = scale(Point { x: 3, y: 0.5, name: f\"p{calls}\" }, 7, &calls);
+    print(f\"{p} {shape} {color}\");
+    print(scale(p, 9223372036854775807, &calls));
+}
+";
+
+fn under_gdb(build: &[&str], commands: &[&str]) -> Option<String> {
+    let (gdb, folder) = (tool("gdb")?, Folder::with_main(PROGRAM));
+    folder.cerune(&[&["build-exe", "main.ceru"], build].concat()).success();
+    let mut command = folder.command(gdb, &["-nx", "-batch", "-iex", "set debuginfod enabled off", "main"]);
+    let ran = run(command.args(commands.iter().flat_map(|command| ["-ex", command])).env("LC_ALL", "C.UTF-8"));
+    assert!(!ran.stderr.to_lowercase().contains("dwarf"), "{}", ran.stderr);
+    Some(ran.stdout + &ran.stderr)
+}
+
+#[test]
+fn gdb_breaks_steps_and_prints_values() {
+    let commands = [
+        "break main.ceru:10",
+        "run",
+        "continue",
+        "print by",
+        "print scaled",
+        "backtrace",
+        "up",
+        "print shape",
+        "print color",
+        "delete",
+        "down",
+        "next",
+        "finish",
+    ];
+    // The second goes by way of an object file and the linker for C.
+    for build in [&["-g"][..], &["-g", "-l", "m"]] {
+        let Some(session) = under_gdb(build, &commands) else { return };
+        let expected = [
+            "10\t        scaled.x *= by;",
+            "$1 = 8",
+            "$2 = {x = 21, y = 0.5, name = \"p0\"}",
+            "by=7, calls=1) at main.ceru:10",
+            "in main () at main.ceru:19",
+            "$3 = {variant = Box, Box = {corner = {x = 1, y = 2.5, name = \"é\"}, sides = {300, 400}}}",
+            "$4 = Green",
+            "8\t    for (i: in 0..2) {",
+        ];
+        expected.iter().for_each(|text| assert!(session.contains(text), "no `{text}` in\n{session}"));
+    }
+}
+
+#[test]
+fn optimized_code_keeps_its_lines_and_unwinds() {
+    let Some(session) = under_gdb(
+        &["-g", "-O"],
+        &["break main.ceru:20", "run", "delete", "catch syscall exit_group", "continue", "backtrace"],
+    ) else {
+        return;
+    };
+    assert!(session.contains("at main.ceru:20") && session.contains("rt_stop"), "{session}");
+}
+
+#[test]
+fn functions_are_named_without_debugging_data() {
+    let Some(session) = under_gdb(&[], &["catch syscall exit_group", "run", "backtrace"]) else { return };
+    assert!(session.contains("cerune_fn_scale_") && session.contains("cerune_fn_main_"), "{session}");
+}
+
+#[test]
+fn a_native_stop_shows_the_chain_of_calls() {
+    let folder = Folder::with_main(
+        "import \"std:array\" as array;\nfn down(n: i64) -> i64 {\n    mut a: [i64] = [];\n    return if n == 0 { array::pop(&a) } else { 1 + down(n - 1) };\n}\nprint(down(build_option(\"depth\", 2)));",
+    );
+    let stderr = folder.cerune(&["run-native", "main.ceru"]).failure();
+    let lines: Vec<_> = stderr.lines().skip(1).collect();
+    assert_eq!(
+        lines,
+        ["main.ceru:4:24", "  called at main.ceru:4:52", "  called at main.ceru:4:52", "  called at main.ceru:6:7"]
+    );
+    assert!(
+        folder.cerune(&["run-native", "main.ceru", "-D", "depth=115"]).failure().ends_with("  ... 100 more calls\n")
+    );
+}

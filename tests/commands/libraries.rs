@@ -1,0 +1,148 @@
+//! Cerune that C, Python and JavaScript call.
+
+use crate::c_programs::{TWELVE, TWELVE_IN_C};
+use crate::server::serve;
+use crate::support::{Folder, chromium, run, tool};
+
+const EXAMPLE_OUTPUT: &str = "5\n42\ninteger-overflow at geometry.ceru:10:12\n";
+
+fn twelve_arguments() -> Folder {
+    let folder = Folder::new();
+    folder.write("mixed.ceru", format!("export fn show({TWELVE}) -> i8 {{ print(f\"{{a}} {{b}} {{c}} {{d}} {{e}} {{f}} {{g}} {{h}} {{i}} {{j}} {{k}} {{l}}\"); return a - 1; }}"));
+    folder.write("main.c", format!(
+        "#include <stdbool.h>\n#include <stdint.h>\n#include <stdio.h>\nint8_t show({TWELVE_IN_C});\n\
+         int main(void) {{ printf(\"%d\\n\", show(-1, 2.5, 65535, 4.5, -5, true, 200, 8.5, -9, UINT64_MAX, 11.5, 4000000000)); }}"
+    ));
+    folder
+}
+const TWELVE_OUTPUT: &str = "-1 2.5 65535 4.5 -5 true 200 8.5 -9 18446744073709551615 11.5 4000000000\n-2\n";
+
+#[test]
+fn c_calls_an_object_a_static_and_a_shared_library_and_hears_of_a_stop() {
+    let folder = Folder::with_example("c/library");
+    for (build, file) in [
+        (&["build-obj"][..], "geometry.o"),
+        (&["build-lib", "-O"], "libgeometry.a"),
+        (&["build-lib", "--shared"], "./libgeometry.so"),
+    ] {
+        folder.cerune(&[build, &["geometry.ceru"]].concat()).success();
+        run(&mut folder.command("cc", &["-Wall", "-Wextra", "-Werror", "main.c", file, "-Wl,-rpath,.", "-o", "main"]))
+            .success();
+        assert_eq!(folder.start("main", &[]).success(), EXAMPLE_OUTPUT, "{file}");
+        folder.cerune(&["build-exe", "main.c", file, "-o", "ours"]).success();
+        assert_eq!(
+            run(folder.command(folder.join("ours"), &[]).env("LD_LIBRARY_PATH", ".")).success(),
+            EXAMPLE_OUTPUT,
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn a_dozen_mixed_arguments_arrive_from_c_on_every_compiled_route() {
+    let folder = twelve_arguments();
+    let mut lines = vec![
+        "$0 build-lib mixed.ceru && cc main.c libmixed.a -o p",
+        "$0 build-exe main.c mixed.ceru -O -o p",
+        "$0 emit-c mixed.ceru -o p.c && cc main.c p.c -lm -o p",
+    ];
+    lines.extend(tool("clang-19").map(|_| "$0 emit-llvm mixed.ceru -o p.ll && clang-19 main.c p.ll -lm -o p"));
+    lines.extend(tool("qbe").map(|_| "$0 emit-qbe mixed.ceru | qbe -o p.s && cc main.c p.s -lm -o p"));
+    for line in lines {
+        assert_eq!(folder.shell(&format!("{line} && ./p")).success(), TWELVE_OUTPUT, "{line}");
+    }
+    if tool("x86_64-w64-mingw32-gcc").and(tool("wine")).is_some() {
+        for (flag, file) in [("", "mixed.lib"), ("--shared", "mixed.dll")] {
+            let line = format!(
+                "$0 build-lib mixed.ceru {flag} --target x86_64-pc-windows-msvc && x86_64-w64-mingw32-gcc main.c {file} -o p.exe && WINEDEBUG=-all wine p.exe"
+            );
+            assert_eq!(folder.shell(&line).success().replace('\r', ""), TWELVE_OUTPUT, "{file}");
+        }
+    }
+}
+
+#[test]
+fn python_calls_a_shared_library() {
+    let Some(python) = tool("python3") else { return };
+    let example = Folder::with_example("c/library");
+    example.cerune(&["build-lib", "geometry.ceru", "--shared"]).success();
+    assert_eq!(run(&mut example.command(&python, &["main.py"])).success(), "5.0 42\n");
+    let folder = twelve_arguments();
+    folder.cerune(&["build-lib", "mixed.ceru", "--shared"]).success();
+    let script = "from ctypes import *\nshow = CDLL('./libmixed.so').show\nshow.restype = c_int8\n\
+        show.argtypes = [c_int8, c_double, c_uint16, c_float, c_int64, c_bool, c_uint8, c_double, c_int32, c_uint64, c_float, c_uint32]\n\
+        print(show(-1, 2.5, 65535, 4.5, -5, True, 200, 8.5, -9, 2**64 - 1, 11.5, 4000000000), flush=True)\nshow(-128, *[0] * 11)";
+    let ran = run(&mut folder.command(python, &["-c", script]));
+    assert!(ran.stdout.starts_with(TWELVE_OUTPUT), "{ran:?}");
+    assert!(ran.failure().starts_with("cerune: runtime-v1 code=integer-overflow"));
+}
+
+#[test]
+fn two_libraries_share_one_program() {
+    let folder = Folder::new();
+    for name in ["one", "two"] {
+        folder.write(
+            &format!("{name}.ceru"),
+            format!("export fn {name}(n: i64) -> i64 {{ print(f\"{name} {{n}}\"); return byte_len(f\"{{n}}\"); }}"),
+        );
+        folder.cerune(&["build-lib", &format!("{name}.ceru")]).success();
+    }
+    folder.write("main.c", "#include \"one.h\"\n#include \"two.h\"\nint main(void) { return one(two(100)) != 1; }");
+    assert_eq!(folder.shell("cc main.c libone.a libtwo.a && ./a.out").success(), "two 100\none 3\n");
+}
+
+#[test]
+fn an_object_that_only_computes_needs_nothing_and_traps() {
+    let folder = Folder::with_main("export fn half(n: i64) -> i64 { assert(n % 2 == 0, \"odd\"); return n / 2; }");
+    folder.cerune(&["build-obj", "main.ceru"]).success();
+    assert_eq!(folder.shell("nm -u main.o; objdump -d main.o | grep -c 'syscall$'").stdout, "0\n");
+    folder.write("start.c", "#include \"main.h\"\nvoid _start(void) { half(half(2)); }");
+    assert_eq!(folder.shell("cc -static -nostdlib start.c main.o && ./a.out; kill -l $?").stdout, "ILL\n");
+}
+
+#[test]
+fn a_header_that_someone_else_wrote_is_kept() {
+    let folder = Folder::with_main("export fn one() -> i64 { return 1; }");
+    folder.write("main.h", "/* mine */");
+    assert!(folder.cerune(&["build-lib", "main.ceru"]).failure().contains("main.h"));
+    assert_eq!(folder.read("main.h"), b"/* mine */");
+}
+
+#[test]
+fn node_calls_a_module_and_a_stop_is_an_exception() {
+    let Some(node) = tool("node") else { return };
+    let folder = twelve_arguments();
+    folder.write("pure.ceru", "export fn last(n: u64) -> u64 {\n    if n == 1 { panic(f\"not {n}\"); }\n    return ~array_repeat(n, 2)[i64(n)];\n}");
+    for name in ["mixed.ceru", "pure.ceru"] {
+        folder.cerune(&["build-lib", name, "--target", "wasm32-wasip1"]).success();
+    }
+    folder.write("package.json", r#"{ "type": "module" }"#);
+    folder.write("main.js", r#"
+        import { readFileSync } from "node:fs";
+        import mixed from "./mixed.js";
+        import { load, CeruneStop } from "./pure.js";
+        console.log((await mixed()).show(-1, 2.5, 65535, 4.5, -5n, true, 200, 8.5, -9, 2n ** 64n - 1n, 11.5, 4000000000));
+        console.log(WebAssembly.Module.imports(new WebAssembly.Module(readFileSync("pure.wasm"))).length);
+        const { last } = await load();
+        for (const n of [2n, 1n, -1n, 0n]) {
+            try { console.log(last(n)); } catch (error) { console.log(error instanceof CeruneStop, error.line, error.message); }
+        }
+    "#);
+    let rest = "0\ntrue 3 array-index-out-of-bounds at pure.ceru:3:13\ntrue 2 panic at pure.ceru:2:17: not 1\nfalse undefined -1 does not fit u64\n18446744073709551615n\n";
+    assert_eq!(run(&mut folder.command(node, &["main.js"])).success(), format!("{TWELVE_OUTPUT}{rest}"));
+    assert!(String::from_utf8(folder.read("pure.d.ts")).unwrap().contains("last: ($n: bigint) => bigint;"));
+}
+
+#[test]
+fn a_page_calls_an_exported_function() {
+    let folder = Folder::with_example("web");
+    let Some(mut browser) = chromium(&folder) else { return };
+    folder.cerune(&["build-lib", "primes.ceru", "--target", "wasm32-wasip1"]).success();
+    let page = run(browser.args([
+        "--virtual-time-budget=20000",
+        "--dump-dom",
+        &format!("{}/index.html", serve(folder.path())),
+    ]))
+    .success();
+    assert!(page.contains("<output>78498</output>"), "{page}");
+}
