@@ -11,6 +11,7 @@ use cerune_hir::{FunctionKind, Modes, Program, TypeId};
 use cerune_stdlib::HostFn;
 
 use crate::handler::{Code, Maker, Place};
+use crate::machine::{CallSite, Site};
 use crate::value::{Constants, Shape, Shapes, WORD};
 
 pub struct Function<'a> {
@@ -97,8 +98,8 @@ impl<'a> Loader<'a> {
         Self { arena, program, modes: Modes::default(), is_metered, shapes, constants, callees: Map::default() }
     }
 
-    pub fn maker(&self, func: FuncId, node: NodeId) -> Maker<'a> {
-        Maker { arena: self.arena, site: NodeRef { func, node } }
+    pub fn maker(&self, func: FuncId, node: NodeId, within: Option<&'a CallSite<'a>>) -> Maker<'a> {
+        Maker { arena: self.arena, site: Site { at: NodeRef { func, node }, within } }
     }
 
     pub fn shape(&mut self, ty: TypeId) -> &'a Shape<'a> {

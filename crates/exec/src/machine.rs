@@ -29,25 +29,33 @@ pub trait Preparer {
     fn prepare<'a>(&mut self, loader: &mut Loader<'a>, function: &'a Function<'a>) -> Prepared<'a>;
 }
 
+/// Where a handler comes from.
 #[derive(Clone, Copy)]
-pub struct CallSite {
+pub struct Site<'a> {
+    pub at: NodeRef,
+    /// The call in whose place its function was prepared, if it was.
+    pub within: Option<&'a CallSite<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct CallSite<'a> {
     pub callee: FuncId,
     /// What a stop in bundled code is blamed on.
-    pub call: NodeRef,
+    pub call: Site<'a>,
     /// What the chain of calls names: the statement, if the call is one.
     pub statement: NodeId,
     /// Whether it counts toward the call depth.
     pub is_counted: bool,
 }
 
-impl CallSite {
-    pub fn new(program: &dyn Program, callee: FuncId, call: NodeRef, statement: NodeId) -> Self {
-        let is_counted = is_source_function(program, callee) && !is_bundled(program, call.func);
+impl<'a> CallSite<'a> {
+    pub fn new(program: &dyn Program, callee: FuncId, call: Site<'a>, statement: NodeId) -> Self {
+        let is_counted = is_source_function(program, callee) && !is_bundled(program, call.at.func);
         Self { callee, call, statement, is_counted }
     }
 
     fn named(&self) -> NodeRef {
-        NodeRef { node: self.statement, ..self.call }
+        NodeRef { node: self.statement, ..self.call.at }
     }
 }
 
@@ -70,7 +78,7 @@ pub struct Machine<'a> {
     preparer: &'a mut dyn Preparer,
     halt: Option<(Cause, NodeRef)>,
     /// The calls that a halt has passed through, innermost first.
-    unwound: Vec<&'a CallSite>,
+    unwound: Vec<&'a CallSite<'a>>,
 }
 
 impl<'a> Machine<'a> {
@@ -102,7 +110,7 @@ impl<'a> Machine<'a> {
         self.depth = is_source_function(self.loader.program, entry).into();
         let Some(frame) = self.stack.push_segment(frame_size) else {
             let root = NodeRef { func: entry, node: self.loader.program.body(entry).root };
-            self.halt(root, StopCode::StackOverflow.into());
+            self.halt(Site { at: root, within: None }, StopCode::StackOverflow.into());
             return Err(self.ending(entry));
         };
         if code(self, frame) == Err(Escape::Halt) { Err(self.ending(entry)) } else { Ok((function, frame)) }
@@ -110,14 +118,14 @@ impl<'a> Machine<'a> {
 
     #[cold]
     #[inline(never)]
-    pub fn halt(&mut self, site: NodeRef, fault: Fault) -> Escape {
-        self.halt = Some((*fault.0, site));
-        Escape::Halt
+    pub fn halt(&mut self, site: Site<'a>, fault: Fault) -> Escape {
+        self.halt = Some((*fault.0, site.at));
+        site.within.map_or(Escape::Halt, |call| self.unwind(call))
     }
 
     /// Calls `function`, whose arguments are in `frame`.
     #[inline(always)]
-    pub fn call(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite) -> Flow<()> {
+    pub fn call(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite<'a>) -> Flow<()> {
         let Prepared { code, frame_size } = function.direct.get();
         if !self.stack.fits(frame, frame_size) {
             return self.call_slowly(function, frame, site);
@@ -128,7 +136,7 @@ impl<'a> Machine<'a> {
     /// For a first call, one that is counted, or one whose frame needs another segment.
     #[cold]
     #[inline(never)]
-    fn call_slowly(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite) -> Flow<()> {
+    fn call_slowly(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite<'a>) -> Flow<()> {
         self.admit(site)?;
         let Prepared { code, frame_size } = self.prepared(function);
         self.depth += u64::from(site.is_counted);
@@ -148,17 +156,18 @@ impl<'a> Machine<'a> {
     }
 
     /// Holds a call to the limits.
-    pub fn admit(&mut self, site: &CallSite) -> Flow<()> {
+    pub fn admit(&mut self, site: &CallSite<'a>) -> Flow<()> {
         match self.limits.call_depth {
-            Some(limit) if site.is_counted && self.depth >= limit => {
-                Err(self.halt(site.named(), Reason::DepthLimit { limit, callee: site.callee }.into()))
-            }
+            Some(limit) if site.is_counted && self.depth >= limit => Err(self.halt(
+                Site { at: site.named(), ..site.call },
+                Reason::DepthLimit { limit, callee: site.callee }.into(),
+            )),
             _ => self.step(site.call),
         }
     }
 
     #[inline]
-    pub fn step(&mut self, site: NodeRef) -> Flow<()> {
+    pub fn step(&mut self, site: Site<'a>) -> Flow<()> {
         self.steps += 1;
         match self.limits.steps {
             Some(limit) if self.steps > limit => Err(self.halt(site, Reason::StepLimit { limit }.into())),
@@ -176,8 +185,8 @@ impl<'a> Machine<'a> {
 
     #[cold]
     #[inline(never)]
-    fn unwind(&mut self, site: &'a CallSite) -> Escape {
-        self.unwound.push(site);
+    fn unwind(&mut self, site: &'a CallSite<'a>) -> Escape {
+        self.unwound.extend(std::iter::successors(Some(site), |inner| inner.call.within));
         Escape::Halt
     }
 
@@ -192,7 +201,7 @@ impl<'a> Machine<'a> {
         while is_bundled(program, site.func)
             && let Some(outer) = unwound.next()
         {
-            site = outer.call;
+            site = outer.call.at;
         }
         let first = is_source_function(program, entry).then_some(Call { callee: entry, site: None });
         let rest = unwound.rev().filter(|call| call.is_counted);

@@ -3,7 +3,7 @@
 //! It does each copy, move and drop that MIR spells out and none of its own, so a fault in MIR's ownership shows here
 //! as a wrong value or a leak.
 
-use cerune_base::{Id, List, NodeId, Table};
+use cerune_base::{FuncId, Id, List, Map, NodeId, Table};
 use cerune_hir::{Bits, TypeId};
 use cerune_mir::{self as mir, BlockId, Builder, Inst, Local, LocalKind, OperandKind, Step};
 
@@ -35,9 +35,10 @@ impl Preparer for MirPreparer {
             }
         };
         let locals = source.locals.iter().map(&mut place).collect();
-        let maker = loader.maker(function.id, loader.program.body(function.id).root);
+        let maker = loader.maker(function.id, loader.program.body(function.id).root, None);
         let scratch = frame.reserve(WORD);
-        let mut walk = Walk { source, loader, locals, frame, scratch, maker, actions: Vec::new() };
+        let mut walk =
+            Walk { source, loader, locals, frame, scratch, maker, actions: Vec::new(), checks: Map::default() };
         Prepared { code: walk.blocks(), frame_size: walk.frame.size() }
     }
 }
@@ -52,18 +53,21 @@ struct Walk<'a, 'w> {
     maker: Maker<'a>,
     /// The block under way.
     actions: Vec<Action<'a>>,
+    /// The latest check of each array and index. Following a path checks it, in the name of that check.
+    checks: Map<[mir::Operand; 2], Maker<'a>>,
 }
 
 impl<'a> Walk<'a, '_> {
     fn blocks(&mut self) -> Code<'a> {
         let source = self.source;
         let mut blocks: Table<BlockId, _> = Table::filled(source.block_count as usize, Block::RETURN);
-        let (mut entry, mut current, root) = (None, BlockId::NONE, self.maker.site.node);
-        for (&inst, origin) in source.insts.iter().zip(&source.origins) {
-            self.maker.site.node = origin.node().unwrap_or(root);
+        let (mut entry, mut current, root) = (None, BlockId::NONE, self.maker.site.at.node);
+        for (position, (&inst, origin)) in source.insts.iter().zip(&source.origins).enumerate() {
+            self.maker.site.at.node = origin.node().unwrap_or(root);
             let top = self.frame.top;
             match inst {
                 Inst::Label(block) => (current, _) = (block, entry.get_or_insert(block)),
+                Inst::CheckIndex { array, index } => self.check(array, index, source.insts[position + 1]),
                 _ if inst.is_terminator() => {
                     let exit = self.terminator(inst);
                     blocks[current] = Block { actions: self.maker.keep(&self.actions), exit };
@@ -73,7 +77,31 @@ impl<'a> Walk<'a, '_> {
             }
             self.frame.top = top;
         }
+        // A jump to a block that only branches, such as the head of a loop, branches at once.
+        for block in blocks.ids() {
+            if let Operand::Const(next) = blocks[block].exit
+                && let Some(&Block { actions: [], exit }) = blocks.rows.get(next as usize)
+            {
+                blocks[block].exit = exit;
+            }
+        }
         self.maker.graph(&blocks.rows, entry.expect("a function has a block").index())
+    }
+
+    /// A check needs no handler of its own if the `next` instruction starts by following the same path.
+    fn check(&mut self, array: mir::Operand, index: mir::Operand, next: Inst) {
+        self.checks.insert([array, index], self.maker);
+        if let Inst::Copy { src: mut path, .. } | Inst::CheckIndex { array: mut path, .. } = next {
+            while let OperandKind::Part(part) = path.kind() {
+                let mir::Part { base, step, .. } = self.source.parts[part];
+                if (base, step) == (array, Step::Index(index)) {
+                    return;
+                }
+                path = base;
+            }
+        }
+        let element = self.maker.element(self.place(array), self.word(index), false);
+        self.actions.extend(self.maker.check(element));
     }
 
     /// Says which block comes next.
@@ -116,10 +144,6 @@ impl<'a> Walk<'a, '_> {
             Inst::Borrow { src, .. } => return maker.borrow(self.place(src), dest, &mut self.actions),
             Inst::Drop { place } => return self.with_place(place, Maker::release),
             Inst::Unshare { array } => return self.with_place(array, Maker::unshare),
-            Inst::CheckIndex { array, index } => {
-                let element = maker.element(self.place(array), self.word(index), false);
-                return self.actions.extend(maker.check(element));
-            }
             Inst::Unary { op, ty, src, .. } => maker.unary(op, ty, self.word(src), dest),
             Inst::Binary { op, ty, lhs, rhs, .. } => maker.binary(op, ty, self.word(lhs), self.word(rhs), dest),
             Inst::Compare { op, lhs, rhs, .. } => maker.compare_any(op, self.place(lhs), self.place(rhs), dest),
@@ -146,7 +170,7 @@ impl<'a> Walk<'a, '_> {
             Inst::Call { dst, func, args, site } => return self.call(dst, dest, func, args, site),
             Inst::Print { value } => Operand::Code(maker.print(self.place(value))),
             Inst::Flush => Operand::Code(maker.flush()),
-            _ => unreachable!("{inst:?} starts or ends a block"),
+            _ => unreachable!("{inst:?} is no plain instruction"),
         };
         self.actions.push(Action::store(word, dest));
     }
@@ -167,7 +191,10 @@ impl<'a> Walk<'a, '_> {
                 return match step {
                     Step::Field(field) => self.place(base).field(0, field),
                     Step::Payload { variant, field } => self.place(base).field(variant, field),
-                    Step::Index(index) => self.maker.element(self.place(base), self.word(index), false),
+                    Step::Index(index) => {
+                        let maker = self.checks.get(&[base, index]).copied().unwrap_or(self.maker);
+                        maker.element(self.place(base), self.word(index), false)
+                    }
                 };
             }
             OperandKind::Small(value) => (TypeId::I64, Bits::new(i64::from(value) as u64)),
@@ -215,7 +242,7 @@ impl<'a> Walk<'a, '_> {
         self.actions.extend(moved.map(|(_, place)| maker.release(place)));
     }
 
-    fn call(&mut self, dst: Local, dest: usize, func: cerune_base::FuncId, args: List, statement: NodeId) {
+    fn call(&mut self, dst: Local, dest: usize, func: FuncId, args: List, statement: NodeId) {
         let maker = self.maker;
         let site = CallSite::new(self.loader.program, func, maker.site, statement);
         let function = match self.loader.callee(func) {

@@ -79,6 +79,12 @@ impl<'a> Maker<'a> {
     /// Drops a counted value.
     pub fn release(self, place: Place<'a>) -> Action<'a> {
         let shape = place.shape;
+        if let (true, Some(slot)) = (shape.is_buffer(), place.as_slot()) {
+            return Action::Run(self.code(move |machine, frame| {
+                machine.heap.release_buffer(Buffer::at(frame.plus(slot)), shape);
+                Ok(0)
+            }));
+        }
         Action::Run(self.effect([place], 0, move |machine, [value], _| {
             machine.heap.release(value, shape);
             Ok(())

@@ -1,12 +1,12 @@
 //! Operators, comparisons and conversions.
 
-use cerune_base::{NodeRef, StopCode};
+use cerune_base::StopCode;
 use cerune_hir::{BinaryOp, CompareOp, Conversion, TypeId, UnaryOp};
 
 use super::place::with_place;
 use super::{Action, Code, Evaluate, Locate, Maker, Operand, Place, Slot, deliver};
 use crate::fault::Fault;
-use crate::machine::{Escape, Flow, Machine};
+use crate::machine::{Escape, Flow, Machine, Site};
 use crate::number::{self, Arithmetic, Checked, F32, F64, I64, Integer, U64};
 use crate::value::{Address, Buffer, Width, equal};
 
@@ -92,15 +92,15 @@ impl<'a> Consumer<'a> for Truth {
 
 /// What a failed operator needs for its message.
 #[derive(Clone, Copy)]
-struct Operator {
-    site: NodeRef,
+struct Operator<'a> {
+    site: Site<'a>,
     ty: TypeId,
 }
 
-impl Operator {
+impl<'a> Operator<'a> {
     #[cold]
     #[inline(never)]
-    fn fail(&self, machine: &mut Machine<'_>, code: StopCode, lhs: u64, rhs: u64) -> Escape {
+    fn fail(&self, machine: &mut Machine<'a>, code: StopCode, lhs: u64, rhs: u64) -> Escape {
         machine.halt(self.site, Fault::operands(code, self.ty, lhs, rhs))
     }
 }
@@ -278,6 +278,9 @@ impl<'a> Maker<'a> {
     pub fn compare_places(self, op: CompareOp, lhs: Place<'a>, rhs: Place<'a>, dest: usize) -> Code<'a> {
         let shape = lhs.shape;
         match shape.ty {
+            TypeId::STRING if op <= CompareOp::Ne => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| {
+                Ok(((Buffer::at(lhs).bytes() == Buffer::at(rhs).bytes()) == (op == CompareOp::Eq)).into())
+            }),
             TypeId::STRING => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| {
                 Ok(number::holds(op, Buffer::at(lhs).bytes(), Buffer::at(rhs).bytes()).into())
             }),
@@ -307,11 +310,11 @@ impl<'a> Maker<'a> {
 }
 
 /// The operator, its two sides and its `dest`.
-type Operands<'a> = (Operator, Operand<'a>, Operand<'a>, usize);
+type Operands<'a> = (Operator<'a>, Operand<'a>, Operand<'a>, usize);
 
 #[derive(Clone, Copy)]
 struct Update<'a> {
-    operator: Operator,
+    operator: Operator<'a>,
     value: Operand<'a>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Action, Code, Maker, Operand, Place, deliver, perform};
 use crate::function::{Function, Parameter, Passing};
-use crate::machine::CallSite;
+use crate::machine::{CallSite, Escape};
 use crate::value::WORD;
 
 impl<'a> Maker<'a> {
@@ -11,7 +11,7 @@ impl<'a> Maker<'a> {
     pub fn call(
         self,
         function: &'a Function<'a>,
-        site: CallSite,
+        site: CallSite<'a>,
         arguments: &[Action<'a>],
         base: usize,
         dest: usize,
@@ -34,8 +34,17 @@ impl<'a> Maker<'a> {
         }
     }
 
+    /// Runs a body that was prepared in place of its call, and gives the word that it leaves in `dest`.
+    pub fn catch_return(self, body: &[Action<'a>], dest: usize) -> Code<'a> {
+        let body = self.keep(body);
+        self.code(move |machine, frame| match perform(body, machine, frame) {
+            Err(Escape::Halt) => Err(Escape::Halt),
+            _ => Ok(frame.plus(dest).read()),
+        })
+    }
+
     /// Holds the call of a host function to the limits.
-    pub fn admit(self, site: CallSite) -> Action<'a> {
+    pub fn admit(self, site: CallSite<'a>) -> Action<'a> {
         Action::Run(self.code(move |machine, _| machine.admit(&site).map(|()| 0)))
     }
 

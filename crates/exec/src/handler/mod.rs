@@ -13,14 +13,13 @@ mod place;
 mod text;
 
 use bumpalo::Bump;
-use cerune_base::NodeRef;
 
 pub use arithmetic::{Condition, Consumer, Test};
 pub use control::{Binding, Block, Selector};
 pub use place::{Locate, Locator, Place};
 
 use crate::fault::Fault;
-use crate::machine::{Flow, Machine};
+use crate::machine::{Flow, Machine, Site};
 use crate::value::Address;
 
 /// Takes the machine and the frame.
@@ -31,7 +30,7 @@ pub type Code<'a> = &'a (dyn Fn(&mut Machine<'a>, Address) -> Flow + 'a);
 pub struct Maker<'a> {
     pub arena: &'a Bump,
     /// What their stops are blamed on.
-    pub site: NodeRef,
+    pub site: Site<'a>,
 }
 
 /// Where a word comes from.
@@ -144,8 +143,8 @@ impl<'a> Maker<'a> {
         let (locators, site) = (places.map(|place| self.locator(place)), self.site);
         self.code(move |machine, frame| {
             let mut addresses = [Address::NULL; N];
-            for (address, locator) in addresses.iter_mut().zip(&locators) {
-                *address = locator.locate(machine, frame)?;
+            for (index, address) in addresses.iter_mut().enumerate() {
+                *address = locators[index].locate(machine, frame)?;
             }
             operation(machine, addresses, frame.plus(dest)).map_err(|fault| machine.halt(site, fault))
         })

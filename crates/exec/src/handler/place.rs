@@ -1,10 +1,8 @@
 //! Finding places, and reading and writing the words in them. No count is touched on the way.
 
-use cerune_base::NodeRef;
-
 use super::{Action, Code, Evaluate, Maker, Operand, Slot, deliver};
 use crate::fault::Fault;
-use crate::machine::{Escape, Flow, Machine};
+use crate::machine::{Escape, Flow, Machine, Site};
 use crate::value::{Address, Buffer, Kind, Shape, WORD, Width};
 
 /// A borrowed value up to this size is copied bit for bit, which is quicker to read than a pointer to it.
@@ -25,7 +23,7 @@ enum Root<'a> {
     /// The address is in this slot.
     Pointer(usize),
     Static(Address),
-    Element(&'a Element<'a, Locator<'a>, Operand<'a>>),
+    Element(&'a Element<'a, Place<'a>, Operand<'a>>),
 }
 
 impl<'a> Place<'a> {
@@ -99,7 +97,7 @@ pub trait Locate<'a>: Copy + 'a {
 #[derive(Clone, Copy)]
 pub enum Locator<'a> {
     Frame(usize),
-    Pointer { slot: usize, offset: usize },
+    Pointer(Pointer),
     Static(Address),
     Computed(Code<'a>),
 }
@@ -109,7 +107,7 @@ impl<'a> Locate<'a> for Locator<'a> {
     fn locate(&self, machine: &mut Machine<'a>, frame: Address) -> Flow<Address> {
         match *self {
             Self::Frame(offset) => Ok(frame.plus(offset)),
-            Self::Pointer { slot, offset } => Ok(frame.plus(slot).read::<Address>().plus(offset)),
+            Self::Pointer(pointer) => pointer.locate(machine, frame),
             Self::Static(address) => Ok(address),
             Self::Computed(code) => code(machine, frame).map(Address::from_word),
         }
@@ -124,6 +122,19 @@ impl<'a> Locate<'a> for Slot {
 }
 
 #[derive(Clone, Copy)]
+pub struct Pointer {
+    slot: usize,
+    offset: usize,
+}
+
+impl<'a> Locate<'a> for Pointer {
+    #[inline(always)]
+    fn locate(&self, _: &mut Machine<'a>, frame: Address) -> Flow<Address> {
+        Ok(frame.plus(self.slot).read::<Address>().plus(self.offset))
+    }
+}
+
+#[derive(Clone, Copy)]
 struct Element<'a, Array, Index> {
     array: Array,
     index: Index,
@@ -132,7 +143,7 @@ struct Element<'a, Array, Index> {
     length: usize,
     unshares: bool,
     shape: &'a Shape<'a>,
-    site: NodeRef,
+    site: Site<'a>,
 }
 
 impl<'a, A, I> Element<'a, A, I> {
@@ -174,13 +185,13 @@ impl<'a, const IS_BUFFER: bool, A: Locate<'a>, I: Evaluate<'a>> Locate<'a> for I
 
 #[cold]
 #[inline(never)]
-fn out_of_bounds(machine: &mut Machine<'_>, site: &NodeRef, index: u64, length: usize) -> Escape {
+fn out_of_bounds<'a>(machine: &mut Machine<'a>, site: &Site<'a>, index: u64, length: usize) -> Escape {
     machine.halt(*site, Fault::index(index, length))
 }
 
 #[cold]
 #[inline(never)]
-fn unshare<'a>(machine: &mut Machine<'a>, site: &NodeRef, array: Address, shape: &'a Shape<'a>) -> Flow<()> {
+fn unshare<'a>(machine: &mut Machine<'a>, site: &Site<'a>, array: Address, shape: &'a Shape<'a>) -> Flow<()> {
     machine.heap.reserve(array, shape, 0).map(drop).map_err(|code| machine.halt(*site, code.into()))
 }
 
@@ -214,7 +225,7 @@ impl<'a> Maker<'a> {
                 (array.root, array.offset + index as usize * element.stride)
             }
             _ => {
-                let (array, stride, site) = (self.locator(array), element.stride, self.site);
+                let (stride, site) = (element.stride, self.site);
                 (Root::Element(self.arena.alloc(Element { array, index, stride, length, unshares, shape, site })), 0)
             }
         };
@@ -229,7 +240,7 @@ impl<'a> Maker<'a> {
     pub fn locator(self, place: Place<'a>) -> Locator<'a> {
         match place.root {
             Root::Frame => Locator::Frame(place.offset),
-            Root::Pointer(slot) => Locator::Pointer { slot, offset: place.offset },
+            Root::Pointer(slot) => Locator::Pointer(Pointer { slot, offset: place.offset }),
             Root::Static(value) => Locator::Static(value.plus(place.offset)),
             Root::Element(_) => Locator::Computed(with_place!(self, place, [], |maker, place| {
                 maker.code(move |machine, frame| place.locate(machine, frame).map(Address::to_word))
@@ -239,22 +250,28 @@ impl<'a> Maker<'a> {
 
     pub(super) fn specialize(self, place: Place<'a>, user: impl PlaceUser<'a>) -> Code<'a> {
         let Root::Element(element) = place.root else { return user.make(self, self.locator(place)) };
-        let offset = place.offset;
-        match (element.array, element.index, element.length) {
-            (Locator::Frame(array), Operand::Slot(index), 0) => {
-                user.make(self, element.with::<true, _, _>(Slot(array), Slot(index), offset))
+        let (array, offset) = (element.array, place.offset);
+        match (array.root, element.index, element.length) {
+            (Root::Frame, Operand::Slot(index), 0) => {
+                user.make(self, element.with::<true, _, _>(Slot(array.offset), Slot(index), offset))
             }
-            (Locator::Frame(array), Operand::Slot(index), _) => {
-                user.make(self, element.with::<false, _, _>(Slot(array), Slot(index), offset))
+            (Root::Frame, Operand::Slot(index), _) => {
+                user.make(self, element.with::<false, _, _>(Slot(array.offset), Slot(index), offset))
             }
-            (Locator::Frame(array), Operand::Code(index), 0) => {
-                user.make(self, element.with::<true, _, _>(Slot(array), index, offset))
+            (Root::Frame, Operand::Code(index), 0) => {
+                user.make(self, element.with::<true, _, _>(Slot(array.offset), index, offset))
             }
-            (Locator::Computed(array), Operand::Slot(index), 0) => {
-                user.make(self, element.with::<true, _, _>(Computed(array), Slot(index), offset))
+            (Root::Pointer(slot), Operand::Slot(index), 0) => {
+                user.make(self, element.with::<true, _, _>(Pointer { slot, offset: array.offset }, Slot(index), offset))
             }
-            (array, index, 0) => user.make(self, element.with::<true, _, _>(array, index, offset)),
-            (array, index, _) => user.make(self, element.with::<false, _, _>(array, index, offset)),
+            (Root::Element(outer), Operand::Slot(index), 0)
+                if let (Some(rows), Operand::Slot(row), 0) = (outer.array.as_slot(), outer.index, outer.length) =>
+            {
+                let row = outer.with::<true, _, _>(Slot(rows), Slot(row), array.offset);
+                user.make(self, element.with::<true, _, _>(row, Slot(index), offset))
+            }
+            (_, index, 0) => user.make(self, element.with::<true, _, _>(self.locator(array), index, offset)),
+            (_, index, _) => user.make(self, element.with::<false, _, _>(self.locator(array), index, offset)),
         }
     }
 
@@ -310,15 +327,5 @@ impl<'a> Maker<'a> {
             let array = array.locate(machine, frame)?;
             if Buffer::at(array).is_unique() { Ok(0) } else { unshare(machine, &site, array, shape).map(|()| 0) }
         }))
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Computed<'a>(Code<'a>);
-
-impl<'a> Locate<'a> for Computed<'a> {
-    #[inline(always)]
-    fn locate(&self, machine: &mut Machine<'a>, frame: Address) -> Flow<Address> {
-        self.0(machine, frame).map(Address::from_word)
     }
 }

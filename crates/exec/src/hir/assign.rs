@@ -35,7 +35,7 @@ impl<'a> Walk<'a, '_> {
             Node::Index { base, index } => {
                 let ([readable, writable], maker) = (self.settled_path(base, stays), self.at(node));
                 let index = match self.body.nodes[index] {
-                    Node::Local(_) if stays => self.word(index),
+                    Node::Local(local) if stays && let Some(slot) = self.local(local).as_slot() => Operand::Slot(slot),
                     _ => self.settle(index),
                 };
                 let readable = maker.element(readable, index, false);
@@ -46,7 +46,7 @@ impl<'a> Walk<'a, '_> {
         }
     }
 
-    fn may_change(&self, expression: NodeId, place: NodeId) -> bool {
+    pub(super) fn may_change(&self, expression: NodeId, place: NodeId) -> bool {
         self.body.root_local(place).is_some_and(|root| self.moves.may_change(expression, root))
     }
 

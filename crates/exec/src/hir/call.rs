@@ -1,17 +1,17 @@
 //! Calls of functions, host functions and primitives.
 
 use cerune_base::{FuncId, NodeId, StopCode};
-use cerune_hir::{Node, Raw};
+use cerune_hir::{Node, Raw, TypeId};
 
 use super::Walk;
 use crate::function::{Callee, Function, Passing};
-use crate::handler::{Action, Code, Place};
+use crate::handler::{Code, Operand, Place};
 use crate::library::Invocation;
 use crate::machine::CallSite;
 use crate::value::WORD;
 
 impl<'a> Walk<'a, '_> {
-    /// Gives the last handler of the call `node`, which leaves any result in `dest`.
+    /// Gives the last step of the call `node`, which leaves any result in `dest`.
     pub(super) fn call(
         &mut self,
         node: NodeId,
@@ -19,10 +19,13 @@ impl<'a> Walk<'a, '_> {
         func: FuncId,
         args: &[NodeId],
         dest: usize,
-    ) -> Code<'a> {
+    ) -> Operand<'a> {
         let maker = self.at(node);
         let site = CallSite::new(self.loader.program, func, maker.site, statement);
-        match self.loader.callee(func) {
+        Operand::Code(match self.loader.callee(func) {
+            Callee::Function(function) if self.can_inline(function, args) => {
+                return self.inline(function, site, args, dest);
+            }
             Callee::Function(function) => self.call_function(function, site, args, dest, |_| ()),
             Callee::Host(function) => {
                 let args = self.primitive_arguments(args);
@@ -30,7 +33,7 @@ impl<'a> Walk<'a, '_> {
                 Invocation { maker, args: &args, result: self.shape(node), dest }.host(function)
             }
             Callee::Extern => maker.refuse("call an `extern` function"),
-        }
+        })
     }
 
     pub(super) fn raw(&mut self, node: NodeId, op: Raw, args: &[NodeId], dest: usize) -> Code<'a> {
@@ -55,12 +58,12 @@ impl<'a> Walk<'a, '_> {
     pub(super) fn call_function(
         &mut self,
         function: &'a Function<'a>,
-        site: CallSite,
+        site: CallSite<'a>,
         args: &[NodeId],
         dest: usize,
         before_entry: impl FnOnce(&mut Self),
     ) -> Code<'a> {
-        let (node, maker) = (site.call.node, self.at(site.call.node));
+        let (node, maker) = (site.call.at.node, self.at(site.call.at.node));
         // What the caller drops after the call must lie below the callee's frame.
         let mut homes = Vec::new();
         for (&arg, parameter) in args.iter().zip(function.params) {
@@ -119,11 +122,11 @@ impl<'a> Walk<'a, '_> {
     /// A call statement, or `_ = value;`.
     pub(super) fn discard(&mut self, statement: NodeId, value: NodeId) {
         match self.body.nodes[value] {
-            _ if self.body.types[value] != cerune_hir::TypeId::VOID => _ = self.temporary(value, false),
+            _ if self.body.types[value] != TypeId::VOID => _ = self.temporary(value, false),
             Node::Call { func, args } => self.operation(value, |walk| {
                 let scratch = walk.frame.scratch();
                 let call = walk.call(value, statement, func, &walk.body.lists[args], scratch);
-                walk.actions.push(Action::Run(call));
+                walk.put(call, scratch);
             }),
             _ => self.statement(value, false),
         }

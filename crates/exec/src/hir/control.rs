@@ -89,18 +89,19 @@ impl<'a> Walk<'a, '_> {
 
     fn leave(&mut self, node: NodeId, value: NodeId, is_last: bool) {
         let actions = self.capture(|walk| {
-            value.get().into_iter().for_each(|value| walk.store(value, 0));
+            value.get().into_iter().for_each(|value| walk.store(value, walk.result_slot));
             walk.abandon_temporaries(node, 0);
         });
         if is_last && self.temporaries.is_empty() {
             self.actions.extend(actions);
         } else {
-            self.actions.push(self.at(node).escape(&actions, Escape::Return));
+            let exit = self.early_exit(node, &actions);
+            self.actions.push(exit);
         }
     }
 
     /// The body of a branch or loop, from its way in.
-    fn entered(&mut self, body: NodeId, make: impl FnOnce(&mut Self)) -> Vec<Action<'a>> {
+    pub(super) fn entered(&mut self, body: NodeId, make: impl FnOnce(&mut Self)) -> Vec<Action<'a>> {
         self.capture(|walk| {
             walk.release(body, Moment::Before);
             make(walk);

@@ -5,7 +5,6 @@ use cerune_hir::{Access, Build, Builtin, CompareOp, Moment, Node, TypeId, UnaryO
 
 use super::Walk;
 use crate::handler::{Action, Condition, Operand, Place};
-use crate::machine::Escape;
 use crate::number;
 use crate::value::WORD;
 
@@ -20,11 +19,16 @@ impl<'a> Walk<'a, '_> {
 
     /// The same. If it is code, the last that it does is to write `dest`.
     pub(super) fn word_into(&mut self, node: NodeId, dest: usize) -> Operand<'a> {
-        if let Node::Block { .. } | Node::If { .. } | Node::Match { .. } | Node::Try { .. } = self.body.nodes[node] {
+        if self.is_compound(node) {
             let actions = self.capture(|walk| walk.operation(node, |walk| walk.compute(node, dest)));
             return self.at(node).between(&actions, Operand::Slot(dest), &[], dest);
         }
         self.word_operation(node, dest, |walk| walk.compute_word(node, dest))
+    }
+
+    /// Whether the expression is a sequence of actions, whatever its type.
+    pub(super) fn is_compound(&self, node: NodeId) -> bool {
+        matches!(self.body.nodes[node], Node::Block { .. } | Node::If { .. } | Node::Match { .. } | Node::Try { .. })
     }
 
     fn compute_word(&mut self, node: NodeId, dest: usize) -> Operand<'a> {
@@ -62,7 +66,7 @@ impl<'a> Walk<'a, '_> {
                 ))
             }
             Node::Builtin { op: Builtin::Length, args } => maker.length(self.read(body.lists[args][0]), dest),
-            Node::Call { func, args } => Operand::Code(self.call(node, node, func, &body.lists[args], dest)),
+            Node::Call { func, args } => self.call(node, node, func, &body.lists[args], dest),
             Node::Raw { op, args } => Operand::Code(self.raw(node, op, &body.lists[args], dest)),
             Node::Panic { message } => Operand::Code(maker.panic(self.read(message))),
             other => unreachable!("{other:?} gives no word"),
@@ -154,10 +158,9 @@ impl<'a> Walk<'a, '_> {
 
     /// Evaluates `node` into `dest`, which then holds its value. Unless that is plain, nothing else may use `dest`.
     pub(super) fn store(&mut self, node: NodeId, dest: usize) {
-        let is_compound = matches!(self.body.nodes[node], Node::Block { .. } | Node::If { .. } | Node::Match { .. });
-        if self.shape(node).is_plain && !is_compound {
+        if self.shape(node).is_plain && !self.is_compound(node) {
             let word = self.word_into(node, dest);
-            return self.actions.push(Action::store(word, dest));
+            return self.put(word, dest);
         }
         self.operation(node, |walk| walk.compute(node, dest));
     }
@@ -176,7 +179,10 @@ impl<'a> Walk<'a, '_> {
             Node::Array { elements } => return self.array(node, &body.lists[elements], dest),
             Node::Repeat { value } => maker.fill(shape, self.pin(value, true), dest),
             Node::Build(build) => return self.build(node, &body.builds[build], dest),
-            Node::Call { func, args } => self.call(node, node, func, &body.lists[args], dest),
+            Node::Call { func, args } => {
+                let last = self.call(node, node, func, &body.lists[args], dest);
+                return self.put(last, dest);
+            }
             Node::Builtin { op, args } => maker.builtin(op, &self.pin_all(&body.lists[args]), shape, dest),
             Node::Raw { op, args } => self.raw(node, op, &body.lists[args], dest),
             Node::Panic { message } => maker.panic(self.read(message)),
@@ -266,13 +272,14 @@ impl<'a> Walk<'a, '_> {
             walk.abandon_temporaries(node, 0);
             let result = walk.result.expect("`?` returns a value");
             for (number, field) in (0..).zip(result.variant(1).fields) {
-                walk.transfer(node, subject.field(1, number), field.offset);
+                walk.transfer(node, subject.field(1, number), walk.result_slot + field.offset);
             }
-            walk.actions.push(Action::Set { word: 1, to: 0 });
+            walk.actions.push(Action::Set { word: 1, to: walk.result_slot });
             walk.release(node, Moment::Skipped);
         });
         let fails = Condition::is(maker.load(subject, dest), true);
-        self.run(maker.branch(fails, &[maker.escape(&failure, Escape::Return)], &[]));
+        let exit = self.early_exit(node, &failure);
+        self.run(maker.branch(fails, &[exit], &[]));
         self.transfer(node, subject.field(0, 0), dest);
     }
 

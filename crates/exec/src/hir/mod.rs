@@ -10,14 +10,15 @@ mod assign;
 mod call;
 mod control;
 mod expression;
+mod inline;
 mod matching;
 
 use cerune_base::{FuncId, Id, NodeId, Table};
 use cerune_hir::{Access, Body, LocalId, Moment, Moves, Node};
 
-use crate::function::{FrameLayout, Function, Loader, Prepared};
+use crate::function::{FrameLayout, Function, Loader, Parameter, Prepared};
 use crate::handler::{Action, Code, Maker, Operand, Place};
-use crate::machine::Preparer;
+use crate::machine::{CallSite, Escape, Preparer};
 use crate::value::{Shape, WORD};
 
 #[derive(Default)]
@@ -28,27 +29,11 @@ pub struct HirPreparer {
 impl Preparer for HirPreparer {
     fn prepare<'a>(&mut self, loader: &mut Loader<'a>, function: &'a Function<'a>) -> Prepared<'a> {
         self.moves.analyze(loader.program, function.id, &loader.modes);
-        let body = loader.program.body(function.id);
-        let mut locals = Table::filled(body.locals.len(), None);
-        for (index, parameter) in function.params.iter().enumerate() {
-            locals[LocalId::new(index)] = Some(parameter.place());
-        }
-        let mut walk = Walk {
-            func: function.id,
-            result: function.result,
-            body,
-            moves: &self.moves,
-            is_quiet: quiet_nodes(body, &self.moves),
-            loader,
-            locals,
-            frame: FrameLayout::new(function),
-            actions: Vec::new(),
-            temporaries: Vec::new(),
-            outside_loop: 0,
-        };
-        walk.release(body.root, Moment::Before);
-        walk.statement(body.root, true);
-        Prepared { code: walk.at(body.root).sequence(&walk.actions), frame_size: walk.frame.size() }
+        let (mut frame, params) =
+            (FrameLayout::new(function), Vec::from_iter(function.params.iter().map(Parameter::place)));
+        let mut walk = Walk::new(loader, &mut frame, function, &self.moves, &params);
+        let actions = walk.whole_body();
+        Prepared { code: walk.at(walk.body.root).sequence(&actions), frame_size: frame.size() }
     }
 }
 
@@ -66,13 +51,18 @@ fn quiet_nodes(body: &Body, moves: &Moves) -> Table<NodeId, bool> {
 
 struct Walk<'a, 'w> {
     func: FuncId,
+    /// The call in whose place the function is prepared, if it is.
+    within: Option<&'a CallSite<'a>>,
     result: Option<&'a Shape<'a>>,
+    result_slot: usize,
+    /// Whether some handler escapes to return.
+    returns_early: bool,
     body: &'a Body,
     moves: &'w Moves,
     is_quiet: Table<NodeId, bool>,
     loader: &'w mut Loader<'a>,
     locals: Table<LocalId, Option<Place<'a>>>,
-    frame: FrameLayout,
+    frame: &'w mut FrameLayout,
     /// The sequence under way.
     actions: Vec<Action<'a>>,
     /// Counted values that no local holds.
@@ -88,9 +78,39 @@ struct Temporary<'a> {
     is_kept: bool,
 }
 
-impl<'a> Walk<'a, '_> {
+impl<'a, 'w> Walk<'a, 'w> {
+    fn new(
+        loader: &'w mut Loader<'a>,
+        frame: &'w mut FrameLayout,
+        function: &Function<'a>,
+        moves: &'w Moves,
+        params: &[Place<'a>],
+    ) -> Self {
+        let body = loader.program.body(function.id);
+        Self {
+            func: function.id,
+            within: None,
+            result: function.result,
+            result_slot: 0,
+            returns_early: false,
+            body,
+            moves,
+            is_quiet: quiet_nodes(body, moves),
+            loader,
+            locals: body.locals.ids().map(|local| params.get(local.index()).copied()).collect(),
+            frame,
+            actions: Vec::new(),
+            temporaries: Vec::new(),
+            outside_loop: 0,
+        }
+    }
+
+    fn whole_body(&mut self) -> Vec<Action<'a>> {
+        self.entered(self.body.root, |walk| walk.statement(walk.body.root, true))
+    }
+
     fn at(&self, node: NodeId) -> Maker<'a> {
-        self.loader.maker(self.func, node)
+        self.loader.maker(self.func, node, self.within)
     }
 
     fn shape(&mut self, node: NodeId) -> &'a Shape<'a> {
@@ -111,6 +131,19 @@ impl<'a> Walk<'a, '_> {
 
     fn run(&mut self, code: Code<'a>) {
         self.actions.push(Action::Run(code));
+    }
+
+    /// Leaves a word in `dest`.
+    fn put(&mut self, word: Operand<'a>, dest: usize) {
+        if !matches!(word, Operand::Slot(slot) if slot == dest) {
+            self.actions.push(Action::store(word, dest));
+        }
+    }
+
+    /// Does `before`, and returns.
+    fn early_exit(&mut self, node: NodeId, before: &[Action<'a>]) -> Action<'a> {
+        self.returns_early = true;
+        self.at(node).escape(before, Escape::Return)
     }
 
     /// What `make` adds to the sequence, kept apart from it.

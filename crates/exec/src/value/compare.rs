@@ -67,8 +67,19 @@ impl<'a> Comparison<'a> {
 }
 
 /// Equal for equal values, which hold no float.
+#[inline]
 pub fn hash<'a>(value: Address, shape: &'a Shape<'a>) -> u64 {
-    let mut digest = Digest { hasher: foldhash::quality::FixedState::default().build_hasher(), postponed: Vec::new() };
+    let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+    match shape.ty {
+        _ if shape.is_plain => hasher.write_u64(value.read()),
+        TypeId::STRING => hasher.write(Buffer::at(value).bytes()),
+        _ => return hash_aggregate(hasher, value, shape),
+    }
+    hasher.finish()
+}
+
+fn hash_aggregate<'a>(hasher: impl Hasher, value: Address, shape: &'a Shape<'a>) -> u64 {
+    let mut digest = Digest { hasher, postponed: Vec::new() };
     digest.value(value, shape);
     while let Some((buffer, element)) = digest.postponed.pop() {
         digest.elements(buffer.elements(), buffer.length(), element);

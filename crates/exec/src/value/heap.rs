@@ -192,7 +192,7 @@ impl<'a> Heap<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn release_buffer(&mut self, buffer: Buffer, shape: &'a Shape<'a>) {
+    pub fn release_buffer(&mut self, buffer: Buffer, shape: &'a Shape<'a>) {
         if buffer.is_unique() { self.destroy(buffer, shape) } else { buffer.set_count(|count| count - 1) }
     }
 
