@@ -26,6 +26,7 @@ use crate::lir::*;
 const LENGTH_BIAS: f32 = 50.0;
 /// A piece that was evicted this often evicts nothing more.
 const MOST_EVICTIONS: u8 = 3;
+const DEEPEST_PEELED_LOOP: u32 = 6;
 /// No instruction asks for these by name, so they are the best for long lives.
 const UNNAMED: RegSet = RegSet(RegSet::of(&[R8, R9, R10, R11]).0 | 0xfffc_0000);
 
@@ -343,10 +344,20 @@ impl Run<'_> {
         let outer = self.loops_around(first).find(|&id| self.graph.cfg.loop_contains(id, last));
         let is_rough =
             |run: &Self, range: &LiveRange| run.graph.blocks[range.block].is_cold || run.block_calls(range.block);
-        let was_split = self
-            .split(members.clone(), |run, range| run.loop_within(outer, range.block).unwrap_or(LoopId::NONE).0)
+        // In a very deep nest, peeling one loop at a time would take too long.
+        let cfg = &self.graph.cfg;
+        let is_deep = outer.is_some_and(|outer| cfg.loops()[outer].depth >= DEEPEST_PEELED_LOOP);
+        let by_loop = |run: &Self, range: &LiveRange| {
+            if is_deep { cfg.innermost_loop(range.block) } else { run.loop_within(outer, range.block) }
+                .unwrap_or(LoopId::NONE)
+                .0
+        };
+        let was_split = self.split(members.clone(), by_loop)
             || self.split(members.clone(), |run, range| is_rough(run, range).into())
-            || self.split(members.clone(), |_, range| range.block.0)
+            || self.split(
+                members.clone(),
+                |_, range| if range.mentions.is_empty() { BlockId::NONE } else { range.block }.0,
+            )
             || self.split(members, |_, range| range.start);
         if !was_split {
             return self.spill(piece);

@@ -64,6 +64,14 @@ impl<M: Machine> Selector<'_, M> {
             }
             return quotient;
         }
+        if M::IS_VIRTUAL && magnitude.checked_add(1).is_some_and(u64::is_power_of_two) {
+            // `n - q × (2^k - 1)` is `(n + q) - (q << k)`, whose halves run side by side.
+            let result = self.result_from(dst, dividend);
+            self.apply_any(Op::Add, Size::Quad, result, Value::Reg(quotient));
+            self.shift_by(Op::ShiftLeft, Size::Quad, quotient, magnitude.ilog2() + 1);
+            self.apply_any(Op::Sub, Size::Quad, result, Value::Reg(quotient));
+            return result;
+        }
         if !magnitude.is_power_of_two() {
             self.multiply_back(quotient, magnitude as i64);
         }
