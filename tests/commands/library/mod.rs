@@ -19,7 +19,7 @@ fn both_libraries() -> impl Iterator<Item = Route> {
     [Route::Run, Route::Native].into_iter().filter(|&route| can_take(route))
 }
 
-/// One route for each implementation of `rt:os`.
+/// One route for each way of reaching the operating system.
 fn every_platform() -> impl Iterator<Item = Route> {
     [Route::Run, Route::RunVm, Route::Native, Route::C, Route::Wasm, Route::Windows]
         .into_iter()
