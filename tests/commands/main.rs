@@ -1,7 +1,9 @@
 //! Tests of the `cerune` command as a user calls it.
 
+mod arithmetic;
 mod c_programs;
 mod debugging;
+mod emitters;
 mod examples;
 mod format;
 mod incremental;

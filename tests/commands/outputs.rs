@@ -24,7 +24,9 @@ fn output_depends_on_neither_threads_nor_folder() {
     let folder = Folder::new();
     many_files(&folder, "one");
     many_files(&folder, "some other/フォルダ");
-    for command in ["build-exe", "emit-asm", "emit-pir", "emit-mir", "emit-ir"] {
+    for command in
+        ["build-exe", "emit-asm", "emit-pir", "emit-mir", "emit-ir", "emit-c", "emit-llvm", "emit-qbe", "emit-wat"]
+    {
         folder.cerune(&[command, "one/main.ceru", "-j", "1", "-o", "first"]).success();
         for threads in ["2", "7"] {
             let mut elsewhere =

@@ -118,3 +118,12 @@ fn sources_are_listed_in_import_order() {
         ])
     );
 }
+
+#[test]
+fn a_failed_equality_shows_both_sides() {
+    let folder = Folder::with_main(r#"assert("a " == "a", "differ");"#);
+    for command in ["run", "run-mir", "run-native"] {
+        let message = folder.cerune(&[command, "main.ceru"]).failure();
+        assert!(message.contains(r#"differ; left: "a ", right: "a""#), "{command}: {message}");
+    }
+}

@@ -26,6 +26,11 @@ const WAYS: &[(Route, &[&str], u64)] = &[
     (Route::Native, &[], 4),
     (Route::Asm, &[], 8),
     (Route::Obj, &[], 8),
+    (Route::C, LEAKS, 12),
+    (Route::Llvm, LEAKS, 12),
+    (Route::Qbe, LEAKS, 8),
+    (Route::Wat, &[], 24),
+    (Route::Wasm, LEAKS, 6),
 ];
 
 fn main() {

@@ -138,9 +138,7 @@ impl Route {
                 &[],
                 program,
             )?),
-            Self::C => {
-                Command::new(job.convert(CC, &job.emit("emit-c", &[], "program.c")?, &["-O2", "-lm"], program)?)
-            }
+            Self::C => Command::new(job.compile_c(&job.emit("emit-c", &[], "program.c")?, program)?),
             Self::Llvm => Command::new(job.convert(
                 CLANG,
                 &job.emit("emit-llvm", &[], "program.ll")?,
@@ -183,7 +181,16 @@ impl Job<'_> {
         Ok(output)
     }
 
-    fn convert(&self, tool: Tool, input: &Path, words: &[&str], output: &str) -> Result<PathBuf> {
+    /// Builds with `cc -O2`, or with the compiler and flags in `CERUNE_CC`.
+    fn compile_c(&self, input: &Path, output: &str) -> Result<PathBuf> {
+        let chosen = std::env::var("CERUNE_CC").unwrap_or_default();
+        match chosen.split_whitespace().chain(["-lm"]).collect::<Vec<_>>()[..] {
+            [compiler, ref words @ ..] if !words.is_empty() => self.convert(&[compiler], input, words, output),
+            _ => self.convert(CC, input, &["-O2", "-lm"], output),
+        }
+    }
+
+    fn convert(&self, tool: &[&str], input: &Path, words: &[&str], output: &str) -> Result<PathBuf> {
         let output = self.scratch.join(output);
         finish(tool_command(tool)?.arg("-o").arg(&output).arg(input).args(words))?;
         Ok(output)
@@ -210,7 +217,7 @@ pub fn find_tool(names: &[&str]) -> Option<PathBuf> {
     names.iter().find_map(|name| which::which(name).ok())
 }
 
-fn tool_command(tool: Tool) -> Result<Command> {
+fn tool_command(tool: &[&str]) -> Result<Command> {
     find_tool(tool).map(Command::new).ok_or_else(|| Error(format!("`{}` is not installed", tool[0])))
 }
 

@@ -235,7 +235,7 @@ impl Printer<'_> {
         let run = Run { on_continue: head, on_break: outer.onward(end), ..outer.inner(end, head) };
         let rest = match self.condition(head, end).filter(|test| test.otherwise == run.on_break && self.is_bare(head)) {
             Some(condition) => {
-                self.comment(self.structure.blocks[head].body.end, outer.depth);
+                self.comment_blocks(condition.blocks.clone(), outer.depth);
                 let test = self.condition_text(&condition);
                 line!(self, outer.depth, "CE_WHILE ({test}) {{");
                 condition.blocks.end
@@ -300,7 +300,9 @@ impl Printer<'_> {
     fn if_chain(&mut self, mut conditional: Conditional, run: Run) -> usize {
         let end = conditional.otherwise.end;
         let (whole, mut keyword) = (Run { end, follow: run.onward(end), ..run }, "if");
+        let mut uncommented = conditional.condition.blocks.start + 1;
         loop {
+            self.comment_blocks(uncommented..conditional.condition.blocks.end, run.depth);
             let (test, else_start) = (self.condition_text(&conditional.condition), conditional.otherwise.start);
             line!(self, run.depth, "{keyword} ({test}) {{");
             self.run(conditional.condition.blocks.end, whole.inner(else_start, whole.follow));
@@ -313,7 +315,7 @@ impl Printer<'_> {
                 .flatten()
                 .filter(|next| next.otherwise.end == end)
             {
-                Some(next) => (conditional, keyword) = (next, "} else if"),
+                Some(next) => (conditional, keyword, uncommented) = (next, "} else if", else_start),
                 None => {
                     line!(self, run.depth, "}} else {{");
                     self.run(else_start, whole.inner(end, whole.follow));
@@ -356,13 +358,20 @@ impl Printer<'_> {
         }
     }
 
+    /// Names the origins of blocks that become one line.
+    fn comment_blocks(&mut self, positions: Range<usize>, depth: usize) {
+        for block in &self.structure.blocks[positions] {
+            (block.body.start..=block.body.end).for_each(|index| self.comment(index, depth));
+        }
+    }
+
     fn statement(&mut self, index: usize, depth: usize) {
         let expressions @ Expressions { context, function, folding } = self.expressions;
         let inst = function.insts[index];
+        self.comment(index, depth);
         if folding.is_folded(inst) || matches!(inst, Inst::Copy { dst, src } if src == dst.into()) {
             return;
         }
-        self.comment(index, depth);
         if let Some(site) = context.blame(function, index) {
             line!(self, depth, "ce_blame({site});");
         }

@@ -173,7 +173,12 @@ impl<'a> Printer<'a> {
                     BinaryOp::Shr => by_kind(ty, ["sar", "shr", "shr"]),
                     _ => op.name(),
                 };
-                self.assign_wrapped(dst, format_args!("{name} {}, {}", self.operand(lhs), self.operand(rhs)));
+                let (lhs, mut rhs) = (self.operand(lhs), self.operand(rhs));
+                if ty.is_float() && matches!(rhs, Value::Bits(0 | 1)) {
+                    // QBE 1.2 would take these bits for the integers that change nothing.
+                    rhs = self.compute(class(ty), format_args!("cast {rhs}"));
+                }
+                self.assign_wrapped(dst, format_args!("{name} {lhs}, {rhs}"));
             }
             Inst::Compare { dst, test } => {
                 let holds = self.test(test);

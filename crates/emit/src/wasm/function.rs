@@ -3,7 +3,7 @@
 use cerune_base::StopCode;
 use cerune_pir::abi::state;
 use cerune_pir::{
-    Address, BinaryOp, BlockId, Cond, DataId, Function, Inst, Operand, OperandKind, Test, Ty, UnaryOp, Var,
+    Address, BinaryOp, BlockId, Cond, DataId, Function, Inst, Operand, OperandKind, Origin, Test, Ty, UnaryOp, Var,
 };
 
 use super::ValueType::{F32, F64, I32, I64};
@@ -26,6 +26,9 @@ struct Encoder<'a, S> {
     open: Vec<usize>,
     /// By target: how many scopes lie around its `block`, and around its `loop`.
     levels: Vec<[u32; 2]>,
+    /// The instruction whose code is being written.
+    current: usize,
+    last_origin: Option<Origin>,
 }
 
 pub(super) fn encode(module: &Module, function: &Function, sink: &mut impl Sink) {
@@ -33,13 +36,25 @@ pub(super) fn encode(module: &Module, function: &Function, sink: &mut impl Sink)
     let (folding, structure) = (Folding::of(function), &Structure::of(function));
     let (storage, levels) = (Storage::of(function, &folding), vec![[0; 2]; structure.blocks.len()]);
     sink.begin(function, &storage.locals);
-    Encoder { module, function, folding, structure, storage, sink, open: Vec::new(), levels }.body();
+    Encoder {
+        module,
+        function,
+        folding,
+        structure,
+        storage,
+        sink,
+        open: Vec::new(),
+        levels,
+        current: 0,
+        last_origin: None,
+    }
+    .body();
 }
 
 impl<S: Sink> Encoder<'_, S> {
     fn body(&mut self) {
         self.enter();
-        let (mut scopes, mut last_origin) = (scopes(self.structure).into_iter().peekable(), None);
+        let mut scopes = scopes(self.structure).into_iter().peekable();
         for (position, block) in self.structure.blocks.iter().enumerate() {
             while let Some(scope) = scopes.next_if(|scope| scope.start == position) {
                 self.levels[scope.label.target][usize::from(scope.label.is_loop)] = self.open.len() as u32;
@@ -47,19 +62,23 @@ impl<S: Sink> Encoder<'_, S> {
                 self.sink.open(scope.label);
             }
             for index in block.body.start..=block.body.end {
-                if self.folding.is_folded(self.function.insts[index]) {
-                    continue;
+                if !self.folding.is_folded(self.function.insts[index]) {
+                    self.comment(index);
+                    self.statement(position, index);
                 }
-                if let Some(comment) = self.module.context.origin_comment(self.function, index, &mut last_origin) {
-                    self.sink.comment(&comment);
-                }
-                self.statement(position, index);
             }
             while self.open.pop_if(|end| *end == position + 1).is_some() {
                 self.sink.plain(Plain::END);
             }
         }
         self.sink.plain(Plain::UNREACHABLE);
+    }
+
+    fn comment(&mut self, index: usize) {
+        self.current = index;
+        if let Some(comment) = self.module.context.origin_comment(self.function, index, &mut self.last_origin) {
+            self.sink.comment(&comment);
+        }
     }
 
     /// Only the stack of slots is checked. The engine looks after its own.
@@ -136,7 +155,12 @@ impl<S: Sink> Encoder<'_, S> {
 
     fn push(&mut self, ty: Ty, operand: Operand) {
         match operand.kind() {
-            _ if let Some(index) = self.folding.definition(operand) => self.value(index),
+            _ if let Some(index) = self.folding.definition(operand) => {
+                let user = self.current;
+                self.comment(index);
+                self.value(index);
+                self.comment(user);
+            }
             OperandKind::Var(var) => match self.storage.homes[var] {
                 Home::Local(index) => self.sink.local(LocalAccess::Get, index),
                 Home::Frame(offset) => {
