@@ -16,6 +16,8 @@ use fastrand::Rng;
 use crate::generate;
 
 const PATIENCE: Duration = Duration::from_secs(30);
+/// A crash may come with a long backtrace.
+const LONGEST_DIFFERENCE: usize = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Passes {
@@ -170,6 +172,7 @@ impl Campaign {
             };
             found.map(|found| difference = found).is_some()
         });
+        difference.truncate(difference.floor_char_boundary(LONGEST_DIFFERENCE));
         Failure { seed, route: way.route, flags: way.flags(seed), difference, program: program.text() }
     }
 }

@@ -275,7 +275,7 @@ impl<'a> Walk<'a, '_> {
                 walk.transfer(node, subject.field(1, number), walk.result_slot + field.offset);
             }
             walk.actions.push(Action::Set { word: 1, to: walk.result_slot });
-            walk.release(node, Moment::Skipped);
+            walk.release(node, Moment::Returning);
         });
         let fails = Condition::is(maker.load(subject, dest), true);
         let exit = self.early_exit(node, &failure);

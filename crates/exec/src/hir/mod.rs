@@ -41,8 +41,9 @@ impl Preparer for HirPreparer {
 fn quiet_nodes(body: &Body, moves: &Moves) -> Table<NodeId, bool> {
     let mut is_quiet = Table::default();
     for id in body.nodes.ids() {
-        let releases = [Moment::Before, Moment::After, Moment::Skipped].map(|moment| moves.has_releases(id, moment));
-        let mut quiet = moves.access(id) != Access::Move && releases == [false; 3];
+        let releases = [Moment::Before, Moment::After, Moment::Skipped, Moment::Returning]
+            .map(|moment| moves.has_releases(id, moment));
+        let mut quiet = moves.access(id) != Access::Move && releases == [false; 4];
         body.each_child(id, |child| quiet &= is_quiet[child] && !matches!(body.nodes[child], Node::Inout { .. }));
         is_quiet.push(quiet);
     }

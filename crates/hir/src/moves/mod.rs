@@ -41,8 +41,10 @@ pub enum Moment {
     /// Once it is done and has its value: for any node.
     After,
     /// On the way past it: for the body of an `if` or loop whose test fails, that of an arm whose guard fails, and
-    /// the right side of `&&` and `||`. For a `Try`, as it returns.
+    /// the right side of `&&` and `||`.
     Skipped,
+    /// For a `Try`, as it returns. It may itself be a body or a right side that is skipped.
+    Returning,
 }
 
 /// A local, or a field of a field of it, that has died.
@@ -73,9 +75,9 @@ struct Note {
     flags: u8,
 }
 
-const TAKES_SUBJECT: u8 = 1 << 3;
-const LATE_BASE: u8 = 1 << 4;
-const FINDS_EMPTY: u8 = 1 << 5;
+const TAKES_SUBJECT: u8 = 1 << 4;
+const LATE_BASE: u8 = 1 << 5;
+const FINDS_EMPTY: u8 = 1 << 6;
 
 #[derive(Clone, Copy, Default)]
 struct Role {

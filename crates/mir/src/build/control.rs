@@ -116,7 +116,7 @@ impl Emitter<'_> {
         self.emit(Inst::Build { dst: self.out.result, variant: 1, fields }, node);
         self.drop_unless_taken_apart(subject, 1, node);
         self.abandon_temporaries(0, node);
-        self.release(node, Moment::Skipped);
+        self.release(node, Moment::Returning);
         self.terminate(Inst::Return(self.result()), node);
 
         self.start(succeeds, node);

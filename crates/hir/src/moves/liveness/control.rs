@@ -55,7 +55,7 @@ impl Walk<'_> {
     }
 
     pub(super) fn propagate(&mut self, node: NodeId, operand: NodeId) {
-        self.fork((node, Moment::After), &self.at_return.clone(), (node, Moment::Skipped));
+        self.fork((node, Moment::After), &self.at_return.clone(), (node, Moment::Returning));
         self.value(operand);
     }
 
