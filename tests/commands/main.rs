@@ -5,6 +5,7 @@ mod c_programs;
 mod debugging;
 mod emitters;
 mod examples;
+mod executors;
 mod format;
 mod incremental;
 mod large_programs;
