@@ -161,6 +161,5 @@ impl<'a> Invocation<'a> {
 }
 
 pub fn save(compilation: &Compilation, path: &std::path::Path, bytes: &[u8], mode: FileMode) -> Done {
-    compilation.sources().guard(path)?;
-    Ok(compilation.timer.stage("write", || write_file(path, bytes, mode))?)
+    Ok(compilation.save(path, bytes, mode)?)
 }

@@ -34,7 +34,7 @@ fn wide_enums_structs_and_matches() {
     assert_prints(&format!("enum E {{ {variants} }} print(match E::V9999 {{ {arms} }});"), "9999\n");
 
     let arms = each(10_000, |n| format!("{} => {n},", 2 * (n * 7919 % 10_000)));
-    assert_prints(&format!("print(match 15838 {{ {arms} _ => -1 }});"), "2\n");
+    assert_prints(&format!("print(match 15838 {{ {arms} _ => -1 }});"), "1\n");
 
     let (fields, values) = (each(10_000, |n| format!("f{n}: i64,")), each(10_000, |n| format!("f{n}: {n},")));
     assert_prints(&format!("type S {{ {fields} }} print((S {{ {values} }}).f9999);"), "9999\n");

@@ -13,7 +13,8 @@ use crate::crossing::Crossing;
 use crate::import::Module;
 use crate::load::{Input, Loader};
 use crate::reuse::Kept;
-use crate::{Error, Options, Result, Sources, Timer, graph};
+use crate::standby::Standby;
+use crate::{Error, FileMode, Options, Result, Sources, Timer, graph};
 
 pub struct Compilation {
     pub options: Options,
@@ -26,6 +27,7 @@ pub struct Compilation {
     diagnostics: Vec<Diagnostic>,
     numbering: Numbering,
     kept_code: Mutex<Kept<Code>>,
+    standby: Mutex<Standby>,
 }
 
 impl Compilation {
@@ -39,6 +41,7 @@ impl Compilation {
             diagnostics: Vec::new(),
             numbering: Numbering::default(),
             kept_code: Mutex::default(),
+            standby: Mutex::default(),
             options,
         }
     }
@@ -92,6 +95,16 @@ impl Compilation {
         self.kept_code.lock().expect("the lock guards one move")
     }
 
+    pub(crate) fn standby(&self) -> MutexGuard<'_, Standby> {
+        self.standby.lock().expect("saving never panics")
+    }
+
+    /// Writes an output whole or not at all, and never over one of the sources.
+    pub fn save(&self, path: &Path, bytes: &[u8], mode: FileMode) -> Result<()> {
+        self.sources.guard(path)?;
+        self.timer.stage("write", || self.standby().save(path, bytes, mode))
+    }
+
     /// How many functions were redone since the last update, and of how many: those that were compiled if their code
     /// is kept, and otherwise those that were checked.
     pub fn redone(&self) -> (usize, usize) {
@@ -111,6 +124,7 @@ impl Compilation {
     /// Nothing may be run, lowered or printed from the program unless there are no diagnostics.
     pub fn update(&mut self) -> Result<&[Diagnostic]> {
         self.timer = Timer::new(self.options.time_report);
+        self.standby().start_round();
         let roots = self.roots();
         let roots = self.timer.stage("load", || self.loader.load(roots, &self.timer));
         let files = self.loader.files();

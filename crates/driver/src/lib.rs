@@ -24,6 +24,7 @@ mod reach;
 pub mod report;
 mod reuse;
 pub mod route;
+mod standby;
 mod timing;
 mod watch;
 mod workers;

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
+use tempfile::NamedTempFile;
+
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +27,11 @@ pub fn write_file(path: &Path, bytes: &[u8], mode: FileMode) -> Result<()> {
     write().map_err(|cause| Error::io("write", path, &cause))
 }
 
+/// Has `make` create a file under a new name in `folder`. It is removed unless it is persisted.
+pub fn draft_in<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
+    tempfile::Builder::new().prefix(".cerune-").make_in(folder, make)
+}
+
 fn replace(path: &Path, bytes: &[u8], mode: FileMode) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new(""));
     let mut options = fs::OpenOptions::new();
@@ -32,8 +39,7 @@ fn replace(path: &Path, bytes: &[u8], mode: FileMode) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, if mode == FileMode::Executable { 0o777 } else { 0o666 });
 
-    let (mut file, draft) =
-        tempfile::Builder::new().prefix(".cerune-").make_in(folder, |draft| options.open(draft))?.into_parts();
+    let (mut file, draft) = draft_in(folder, |draft| options.open(draft))?.into_parts();
     if mode == FileMode::Unchanged
         && let Ok(replaced) = fs::metadata(path)
     {

@@ -72,6 +72,7 @@ impl Watcher {
 
     /// Returns once something has been saved, having told the compilations what.
     pub fn wait(&mut self, compilations: &mut [Compilation]) -> Result<()> {
+        compilations.iter().for_each(|compilation| compilation.standby().get_ready());
         let mut patience = std::mem::take(&mut self.has_missed_change).then_some(QUIET);
         loop {
             let received = match patience {
