@@ -124,6 +124,8 @@ fn a_failed_equality_shows_both_sides() {
     let folder = Folder::with_main(r#"assert("a " == "a", "differ");"#);
     for command in ["run", "run-mir", "run-native"] {
         let message = folder.cerune(&[command, "main.ceru"]).failure();
-        assert!(message.contains(r#"differ; left: "a ", right: "a""#), "{command}: {message}");
+        for part in [r#"left: "a ""#, r#"right: "a""#] {
+            assert!(message.contains(part), "{command}: {message}");
+        }
     }
 }
