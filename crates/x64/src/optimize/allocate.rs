@@ -47,8 +47,8 @@ struct Piece {
 #[derive(Clone, Copy)]
 struct Hints {
     latest: Reg,
-    /// What its hottest copy is to or from, physical or virtual, and how hot that is.
-    partner: (Reg, f32),
+    /// What its hottest copies are to or from, and how hot they are: a physical register, and a virtual one.
+    partners: [(Reg, f32); 2],
 }
 
 #[derive(Default)]
@@ -75,13 +75,16 @@ struct Run<'a> {
     graph: &'a Graph,
     liveness: &'a mut Liveness,
     state: &'a mut Allocator,
+    /// How often the frame is set up.
+    framed: f32,
 }
 
 impl Allocator {
     /// Fills in the place of each range.
     pub fn run(&mut self, graph: &Graph, liveness: &mut Liveness) {
         self.survey(graph);
-        let mut run = Run { graph, liveness, state: self };
+        let framed = graph.cfg.order().iter().map(|&block| &graph.blocks[block]).find(|block| !block.is_early);
+        let mut run = Run { graph, liveness, state: self, framed: framed.map_or(1.0, |block| block.frequency) };
         for index in 0..graph.register_count {
             let (rows, start) = (run.liveness.rows(index), run.state.members.len());
             run.state.members.extend(rows.start as u32..rows.end as u32);
@@ -109,7 +112,7 @@ impl Allocator {
         self.pieces.clear();
         self.members.clear();
         self.hints.clear();
-        self.hints.resize(graph.register_count, Hints { latest: Reg::NONE, partner: (Reg::NONE, 0.0) });
+        self.hints.resize(graph.register_count, Hints { latest: Reg::NONE, partners: [(Reg::NONE, 0.0); 2] });
         self.has_folded.clear();
         self.has_folded.resize(graph.items.len(), false);
         self.calls_before.clear();
@@ -123,10 +126,9 @@ impl Allocator {
         for &block in graph.cfg.order() {
             let frequency = graph.blocks[block].frequency;
             for (to, from) in graph.items_of(block).iter().filter_map(|item| item.inst.as_copy()) {
-                for (reg, other) in [(to, from), (from, to)] {
-                    if reg.is_virtual() && self.hints[reg.index()].partner.1 < frequency {
-                        self.hints[reg.index()].partner = (other, frequency);
-                    }
+                for (reg, other) in [(to, from), (from, to)].into_iter().filter(|(reg, _)| reg.is_virtual()) {
+                    let partner = &mut self.hints[reg.index()].partners[usize::from(other.is_virtual())];
+                    *partner = if partner.1 < frequency { (other, frequency) } else { *partner };
                 }
             }
         }
@@ -210,10 +212,10 @@ impl Run<'_> {
         let class = if value.is_float() { RegSet::FLOATS } else { (CALLER_SAVED | CALLEE_SAVED) - RegSet::FLOATS };
         let is_early = self.ranges(piece).next().is_some_and(|range| self.graph.blocks[range.block].is_early);
         // One more saved register costs a push and a pop for each call of the function.
-        let is_worth_saving = uses >= 2.0 && !is_early;
+        let is_worth_saving = uses >= 2.0 * self.framed;
         let saved = if is_worth_saving { CALLEE_SAVED } else { CALLEE_SAVED & self.state.used };
         let saved = if is_early { RegSet::EMPTY } else { saved & class };
-        if calls == 0.0 || (calls < 0.5 && 4.0 * calls < uses) {
+        if calls == 0.0 || (calls < 0.5 * self.framed && 4.0 * calls < uses) {
             let cheap = if calls == 0.0 { CALLER_SAVED } else { CALLER_SAVED | (saved & self.state.used) };
             [cheap & class, saved]
         } else {
@@ -224,7 +226,7 @@ impl Run<'_> {
     fn place(&mut self, piece: usize) {
         let Piece { value, uses, calls, length, evictions, .. } = self.state.pieces[piece];
         let (taken, [better, worse]) = (self.during(piece, &self.state.taken), self.choices(piece));
-        let Hints { latest, partner: (partner, _) } = self.state.hints[value.index()];
+        let Hints { latest, partners: [physical, other] } = self.state.hints[value.index()];
         if uses == 0.0 {
             // Staying in its neighbours' register saves moves. Any other would only add some.
             if latest != Reg::NONE && !taken.contains(latest) && (calls == 0.0 || CALLEE_SAVED.contains(latest)) {
@@ -232,18 +234,16 @@ impl Run<'_> {
             }
             return;
         }
-        let partner = if partner != Reg::NONE && partner.is_virtual() {
-            self.state.hints[partner.index()].latest
-        } else {
-            partner
-        };
+        let other = (if other.0 == Reg::NONE { Reg::NONE } else { self.state.hints[other.0.index()].latest }, other.1);
+        let [first, second] = if other.1 > physical.1 { [other.0, physical.0] } else { [physical.0, other.0] };
         let hinted = (if calls == 0.0 { better | (worse & self.state.used) } else { better }) - taken;
         let preferred = if calls > 0.0 { CALLEE_SAVED & self.state.used } else { RegSet::EMPTY };
         let unnamed = if length > 32 { UNNAMED } else { RegSet::EMPTY };
-        let free = [latest, partner].into_iter().find(|&reg| reg != Reg::NONE && hinted.contains(reg)).or_else(|| {
-            let sets = [better & preferred, better & unnamed, better, worse & self.state.used, worse];
-            sets.into_iter().find_map(|set| (set - taken).iter().next())
-        });
+        let free =
+            [latest, first, second].into_iter().find(|&reg| reg != Reg::NONE && hinted.contains(reg)).or_else(|| {
+                let sets = [better & preferred, better & unnamed, better, worse & self.state.used, worse];
+                sets.into_iter().find_map(|set| (set - taken).iter().next())
+            });
         let may_evict = evictions < MOST_EVICTIONS;
         match free.or_else(|| may_evict.then(|| self.evict_for(piece, better | worse)).flatten()) {
             Some(reg) => self.assign(piece, reg),

@@ -10,6 +10,7 @@ use crate::lir::*;
 
 /// How far a load may move.
 const REACH: usize = 12;
+const FORWARD_REACH: usize = 40;
 
 #[derive(Default)]
 pub struct Folder {
@@ -31,6 +32,9 @@ impl Folder {
         }
         for block in &graph.blocks.rows {
             let Range { start, end } = block.items;
+            for position in start..end {
+                self.forward(&mut graph.items[position..end]);
+            }
             for position in start..end {
                 let rest = &mut graph.items[position..end];
                 match rest[0].inst.rm {
@@ -75,6 +79,55 @@ impl Folder {
         (commutes && operation.inst.reg == result && is_better).then(|| {
             (copy.inst.rm, operation.inst.rm) = (second.into(), first.into());
         })
+    }
+
+    /// Puts a copy's source, or the parts of an address, in the place of each use, if all of them are near.
+    fn forward(&mut self, items: &mut [Item]) -> Option<()> {
+        let (Inst { reg: result, rm: source, .. }, is_copy) = (items[0].inst, items[0].inst.as_copy().is_some());
+        let parts = match source {
+            Rm::Reg(reg) if is_copy && reg.is_virtual() => [reg, reg],
+            Rm::Mem(mem) if (items[0].inst.op, items[0].inst.size) == (Op::Lea, Size::Quad) => [mem.base, mem.index],
+            _ => return None,
+        };
+        let substitute = |mut inst: Inst| {
+            match (source, inst.rm) {
+                (Rm::Reg(from), _) if !inst.writes_register(result) => {
+                    inst.each_register_mut(|reg, _| *reg = if *reg == result { from } else { *reg })
+                }
+                (Rm::Mem(inner), Rm::Mem(outer))
+                    if outer.base == result && (inner.index == Reg::NONE || outer.index == Reg::NONE) =>
+                {
+                    let indexed = if outer.index == Reg::NONE { inner } else { outer };
+                    inst.rm =
+                        Rm::indexed(inner.base, indexed.index, indexed.shift, inner.offset.checked_add(outer.offset)?);
+                }
+                _ => {}
+            }
+            (!inst.mentions(result)).then_some(inst)
+        };
+        let uses =
+            result.is_virtual().then(|| self.mentions[result.index()] - 1).filter(|_| !parts.contains(&result))?;
+        let (mut left, mut end) = (uses, 1);
+        while left > 0 {
+            let inst = items.get(end).filter(|_| end < FORWARD_REACH)?.inst;
+            if inst.mentions(result) {
+                substitute(inst)?;
+                left -= 1;
+            }
+            if left > 0 && parts.iter().any(|&part| inst.writes_register(part)) {
+                return None;
+            }
+            end += 1;
+        }
+        for item in items[1..end].iter_mut().filter(|item| item.inst.mentions(result)) {
+            item.inst = substitute(item.inst)?;
+        }
+        for part in parts[..if is_copy { 1 } else { 2 }].iter().filter(|&&part| part != Reg::NONE && part.is_virtual())
+        {
+            self.mentions[part.index()] += uses.saturating_sub(1);
+        }
+        items[0].delete();
+        Some(())
     }
 
     /// The width of the load that `items` starts with, and the position of the only use of what it loads.

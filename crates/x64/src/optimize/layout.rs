@@ -16,6 +16,8 @@ use crate::lir::*;
 const COPIED_ITEMS: usize = 4;
 const COPIED_DISPATCH_ITEMS: usize = 16;
 const COPIED_DISPATCH_ARMS: usize = 256;
+/// A share of the ways into a block.
+const SELDOM: f32 = 0.35;
 /// How many jumps in a row are followed, through empty blocks or by copying.
 const MOST_HOPS: u32 = 4;
 
@@ -118,6 +120,26 @@ impl Layout {
         self.order.iter_mut().filter(|(_, block)| *block == first_framed).for_each(|(rank, _)| *rank = section);
         self.order.retain(|&(_, block)| self.is_reached[block]);
         self.order.sort_unstable();
+
+        // A seldom way into a block moves out of line, if the way before it then falls through.
+        for row in 2..self.order.len() {
+            let [before, seldom, join] = [row - 2, row - 1, row].map(|row| self.order[row].1);
+            let (mut joins, mut falls) = (false, false);
+            graph.blocks[before]
+                .exit
+                .each_target(&graph.targets, |next| (joins, falls) = (joins || next == join, falls || next == seldom));
+            let own = &graph.blocks[seldom];
+            if joins
+                && !falls
+                && own.exit == Exit::Jump(join)
+                && !own.is_early
+                && seldom != first_framed
+                && own.frequency < SELDOM * graph.blocks[join].frequency
+            {
+                self.order[row - 1].0 = 4 * section;
+            }
+        }
+        self.order.sort_unstable();
     }
 
     /// If an innermost loop starts at this row of the order, the row of the last jump back to it.
@@ -125,11 +147,18 @@ impl Layout {
         let (cfg, block) = (&graph.cfg, self.order[row].1);
         let found = cfg.is_reachable(block).then(|| cfg.innermost_loop(block)).flatten()?;
         let is_within = |block| !cfg.is_reachable(block) || cfg.loop_contains(found, block);
-        let is_first = self.order[..row]
-            .iter()
-            .rev()
-            .find(|before| cfg.is_reachable(before.1))
-            .is_none_or(|before| !is_within(before.1));
+        // A header that is copied to the loop's end is run only once where it stands.
+        let is_copied = |block| {
+            block == cfg.loops()[found].header
+                && cfg.loop_blocks(found).len() > 1
+                && is_worth_copying(graph, block)
+                && cfg
+                    .predecessors(block)
+                    .last()
+                    .is_some_and(|&latch| matches!(graph.blocks[latch].exit, Exit::Jump(_)))
+        };
+        let before = self.order[..row].iter().rev().find(|before| cfg.is_reachable(before.1));
+        let is_first = !is_copied(block) && before.is_none_or(|before| !is_within(before.1) || is_copied(before.1));
         let is_hot = cfg.loops()[found].is_innermost && !graph.blocks[block].is_cold;
         (is_first && is_hot).then(|| row + self.order[row..].iter().take_while(|next| is_within(next.1)).count() - 1)
     }
