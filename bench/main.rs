@@ -1,9 +1,11 @@
 //! Times `cerune` beside a peer, turn about, and prints ours / theirs: below 1, we are faster.
 //! `cargo bench -- --help` lists the benchmarks, and `docs/benchmarks.md` has the current figures.
 
+mod commands;
 mod compile;
 mod kernels;
 mod race;
+mod shapes;
 
 use std::path::PathBuf;
 
@@ -41,6 +43,8 @@ fn command() -> Command {
             Command::new("rebuild")
                 .about("From saving one edit to the executable, against tcc's whole build")
                 .args(&program),
+            Command::new("commands").about("Every command, on a tiny, a usual and a tenfold program, and on selfhost/"),
+            Command::new("shapes").about("Every command, on programs of odd shapes, at a size and at a tenth of it"),
             Command::new("kernels")
                 .about("Run time of the kernels, against the same programs in another language")
                 .args([
@@ -80,6 +84,8 @@ fn main() {
     let benchmark = match name {
         "compile" => compile::whole,
         "rebuild" => compile::after_an_edit,
+        "commands" => commands::on_usual_programs,
+        "shapes" => commands::on_odd_shapes,
         _ => kernels::measure,
     };
     benchmark(&Settings(matches), work.path());
