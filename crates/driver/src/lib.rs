@@ -3,8 +3,8 @@
 //! The stages do no I/O and start no threads of their own; both happen here.
 
 pub mod behaviour;
-mod bytecode;
 mod bindings;
+mod bytecode;
 mod c_compiler;
 mod compilation;
 mod crossing;

@@ -106,7 +106,6 @@ impl Options {
             defines,
             const_step_limit: self.const_step_limit.unwrap_or(usual.const_step_limit),
             v02_only: self.v02_only,
-            ..usual
         }
     }
 }
