@@ -98,7 +98,7 @@ impl<'a> Context<'a> {
         self.program.functions.iter().flat_map(|function| function.insts.iter().map(move |inst| (function, inst)))
     }
 
-    /// Appends hand-written support code, in which `$NAME` stands for a fact about the runtime or this program.
+    /// Appends support code, in which `$NAME` stands for a fact about the runtime or this program.
     pub fn fill_in(&self, text: &mut String, template: &str) {
         let image = &self.program.image;
         let facts = [
