@@ -146,6 +146,15 @@ impl Function {
         Operand::small(bits).unwrap_or_else(|| self.constants.push(bits).into())
     }
 
+    /// The row of `callee` in `externs`, which is added if it is new.
+    pub fn intern_extern(&mut self, callee: &Extern) -> u32 {
+        let row = self.externs.iter().position(|known| known == callee).unwrap_or_else(|| {
+            self.externs.push(callee.clone());
+            self.externs.len() - 1
+        });
+        row as u32
+    }
+
     /// The bits of an operand that is a number.
     #[inline]
     pub fn constant_bits(&self, operand: Operand) -> Option<i64> {

@@ -213,6 +213,8 @@ impl Address {
 pub enum Region {
     /// The runtime's raw memory: anything, and possibly unaligned.
     Any,
+    /// Aligned bytes of a value that is being copied, whatever their type: they overlap any `Value`.
+    Bytes,
     /// The length of a buffer.
     Length,
     /// A scalar within a value. It overlaps only a `Value` of the same [`Ty`], and only if both name the same field

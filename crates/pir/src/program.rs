@@ -1,5 +1,7 @@
 //! A whole program in the portable IR.
 
+use std::mem::take;
+
 use cerune_base::{FuncId, Map, Numbering, Platform, Symbol};
 
 use crate::{DataId, Function};
@@ -60,6 +62,14 @@ impl Image {
         let function_positions = functions.iter().map(|function| function.id).zip(0..).collect();
         let data_positions = data.iter().map(|data| data.id).zip(0..).collect();
         Self { platform, functions, data, entry, stop, numbering, function_positions, data_positions }
+    }
+
+    /// Drops the functions and data that the entry points no longer reach.
+    pub fn retain(&mut self, keeps_function: impl Fn(FuncId) -> bool, keeps_data: impl Fn(DataId) -> bool) {
+        let (mut functions, mut data) = (take(&mut self.functions), take(&mut self.data));
+        functions.retain(|function| keeps_function(function.id));
+        data.retain(|data| keeps_data(data.id));
+        *self = Self::new(self.platform, functions, data, self.entry, self.stop, take(&mut self.numbering));
     }
 
     pub fn has_function(&self, func: FuncId) -> bool {

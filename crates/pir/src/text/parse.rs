@@ -115,6 +115,7 @@ impl<'a> Words<'a> {
     fn region(&mut self) -> Parsed<Region> {
         match self.next() {
             "raw" => Ok(Region::Any),
+            "bytes" => Ok(Region::Bytes),
             "length" => Ok(Region::Length),
             "value" => Ok(Region::Value { field: 0 }),
             "field" => Ok(Region::Value { field: self.number::<u8>()?.wrapping_add(1) }),

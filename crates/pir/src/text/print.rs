@@ -64,6 +64,7 @@ impl Display for Region {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Any => f.write_str("raw"),
+            Self::Bytes => f.write_str("bytes"),
             Self::Length => f.write_str("length"),
             Self::Value { field: 0 } => f.write_str("value"),
             Self::Value { field } => write!(f, "field {}", field - 1),

@@ -1,0 +1,185 @@
+//! The call graph, and what a call of each function may do.
+//!
+//! Invariant: summaries are made before any pass runs, and passes only take effects away, so they stay true.
+
+use cerune_base::{FuncId, Map};
+use cerune_pir::{BlockId, Cfg, DataId, Function, Image, Inst, ParamKind, Program, Ty};
+use rayon::prelude::*;
+
+/// What a function may do, itself or through its callees.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Effects {
+    /// Reads or writes raw memory, or calls outside the program.
+    pub is_raw: bool,
+    /// Raises the count of a buffer that it was given.
+    pub retains: bool,
+    /// Lowers a count, or asks whether it is 1.
+    pub releases: bool,
+    pub stops: bool,
+}
+
+impl Effects {
+    fn add(&mut self, other: Self) {
+        self.is_raw |= other.is_raw;
+        self.retains |= other.retains;
+        self.releases |= other.releases;
+        self.stops |= other.stops;
+    }
+
+    pub fn touches_counts(self) -> bool {
+        self.retains || self.releases
+    }
+}
+
+pub(crate) struct Summary {
+    pub effects: Effects,
+    pub params: Vec<(ParamKind, Ty)>,
+    /// Whether it may be given a raw address, and reach through it what its caller sees as values.
+    pub takes_addresses: bool,
+    /// Its result depends only on the numbers that it is given, and it does nothing else but stop.
+    pub is_pure: bool,
+    pub is_recursive: bool,
+    /// Whether it is called from a loop or a recursion, directly or not.
+    pub is_hot: bool,
+    pub call_sites: u32,
+    /// Its callees are in earlier rounds, or call it back.
+    pub round: usize,
+}
+
+pub(crate) struct CallGraph {
+    positions: Map<FuncId, usize>,
+    summaries: Vec<Summary>,
+}
+
+/// The function that `inst` may call.
+pub(crate) fn callee(inst: Inst) -> Option<FuncId> {
+    match inst {
+        Inst::Call { func, .. } | Inst::Release { free: func, .. } | Inst::Unshare { duplicate: func, .. } => Some(func),
+        _ => None,
+    }
+}
+
+struct Call {
+    callee: usize,
+    is_in_loop: bool,
+    /// False for the slow paths of `Release` and `Unshare`, which cannot raise a count that their caller relies on.
+    is_plain: bool,
+}
+
+fn scan(function: &Function, image: &Image) -> (Effects, Vec<Call>) {
+    let mut effects = Effects { stops: function.stack_check.is_some(), ..Effects::default() };
+    let (mut calls, cfg) = (Vec::new(), Cfg::of(function));
+    let mut block = BlockId::NONE;
+    for &inst in &function.insts {
+        match inst {
+            Inst::Label(label) => block = label,
+            Inst::Convert { dst, from, .. } => effects.is_raw |= from == Ty::Ptr || function.vars[dst].ty == Ty::Ptr,
+            Inst::CallExtern { .. } => effects.is_raw = true,
+            Inst::Retain { .. } => effects.retains = true,
+            Inst::Release { .. } | Inst::Unshare { .. } => effects.releases = true,
+            Inst::Checked { .. } | Inst::Check { .. } | Inst::Stop(_) => effects.stops = true,
+            _ => {}
+        }
+        if function.is_bundled {
+            function.each_operand(inst, |operand| effects.is_raw |= operand == DataId::STATE.into());
+        }
+        calls.extend(callee(inst).map(|func| Call {
+            callee: image.function_position(func),
+            is_in_loop: cfg.loop_depth(block) > 0,
+            is_plain: matches!(inst, Inst::Call { .. }),
+        }));
+    }
+    // Raw code may lower and test counts by hand, and may read the blamed site.
+    effects.releases |= effects.is_raw;
+    effects.stops |= effects.is_raw;
+    (effects, calls)
+}
+
+/// Tarjan's strongly connected components, callees first.
+fn components(calls: &[Vec<Call>]) -> Vec<Vec<usize>> {
+    const DONE: usize = usize::MAX;
+    let (mut low, mut components) = (vec![0; calls.len()], Vec::new());
+    let (mut open, mut path) = (Vec::new(), Vec::new());
+    for root in 0..calls.len() {
+        let mut discovered = Some(root).filter(|&root| low[root] == 0);
+        loop {
+            if let Some(function) = discovered.take() {
+                open.push(function);
+                low[function] = open.len();
+                path.push((function, open.len(), calls[function].iter()));
+            }
+            let Some((function, height, rest)) = path.last_mut() else { break };
+            let (function, height) = (*function, *height);
+            match rest.next() {
+                Some(call) if low[call.callee] == 0 => discovered = Some(call.callee),
+                Some(call) => low[function] = low[function].min(low[call.callee]),
+                None => {
+                    path.pop();
+                    if low[function] == height {
+                        let members = open.split_off(height - 1);
+                        members.iter().for_each(|&member| low[member] = DONE);
+                        components.push(members);
+                    } else if let Some(&(caller, ..)) = path.last() {
+                        low[caller] = low[caller].min(low[function]);
+                    }
+                }
+            }
+        }
+    }
+    components
+}
+
+impl CallGraph {
+    pub fn of(program: &Program) -> Self {
+        let (effects, calls): (Vec<_>, Vec<_>) =
+            program.functions.par_iter().map(|function| scan(function, &program.image)).unzip();
+        let summarize = |(function, effects): (&Function, Effects)| Summary {
+            effects,
+            params: function.params.iter().zip(&function.vars.rows).map(|(&kind, var)| (kind, var.ty)).collect(),
+            takes_addresses: function.is_bundled,
+            is_pure: false,
+            is_recursive: false,
+            is_hot: false,
+            call_sites: 0,
+            round: 0,
+        };
+        let mut summaries: Vec<_> = program.functions.iter().zip(effects).map(summarize).collect();
+        let components = components(&calls);
+        let mut is_done = vec![false; calls.len()];
+        for members in &components {
+            let (mut effects, mut round, mut is_recursive) = (Effects::default(), 0, false);
+            members.iter().for_each(|&member| effects.add(summaries[member].effects));
+            for call in members.iter().flat_map(|&member| &calls[member]) {
+                let callee = &mut summaries[call.callee];
+                callee.call_sites += 1;
+                effects.add(Effects { retains: callee.effects.retains && call.is_plain, ..callee.effects });
+                is_recursive |= !is_done[call.callee];
+                round = round.max(if is_done[call.callee] { callee.round + 1 } else { 0 });
+            }
+            for &member in members {
+                is_done[member] = true;
+                let summary = &mut summaries[member];
+                let takes = |wanted| summary.params.iter().any(|&(_, ty)| ty == wanted);
+                let is_closed = !takes(Ty::Ptr) && program.functions[member].result != Some(Ty::Ptr);
+                summary.takes_addresses &= effects.is_raw && takes(Ty::U64);
+                summary.is_pure = is_closed && !effects.is_raw && !effects.touches_counts();
+                (summary.effects, summary.round, summary.is_recursive) = (effects, round, is_recursive);
+            }
+        }
+        for &member in components.iter().rev().flatten() {
+            let is_hot = summaries[member].is_hot || summaries[member].is_recursive;
+            summaries[member].is_hot = is_hot;
+            calls[member].iter().for_each(|call| summaries[call.callee].is_hot |= is_hot || call.is_in_loop);
+        }
+        let positions = program.functions.iter().map(|function| function.id).zip(0..).collect();
+        Self { positions, summaries }
+    }
+
+    pub fn position(&self, func: FuncId) -> usize {
+        self.positions[&func]
+    }
+
+    pub fn summary(&self, func: FuncId) -> &Summary {
+        &self.summaries[self.position(func)]
+    }
+}

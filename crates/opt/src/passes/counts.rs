@@ -1,0 +1,87 @@
+//! Cancels a `Retain` against the `Release`s of the same buffer that follow it.
+//!
+//! Invariant: between the two, nothing can free the buffer or ask whether it is shared, unless it is frozen, in which
+//! case another holder outlives the function and shares it all along.
+//!
+//! Cost: the search from each `Retain` is bounded.
+
+use cerune_pir::{BlockId, Inst, Operand, Region};
+
+use super::Context;
+use crate::analysis::alias::Aliases;
+use crate::body::Body;
+
+const MAX_SEARCHED_NODES: usize = 400;
+
+pub(super) fn run(body: &mut Body, context: &Context) -> bool {
+    if !body.nodes().any(|node| matches!(node.inst, Inst::Retain { .. })) {
+        return false;
+    }
+    let aliases = Aliases::of(body, context.graph);
+    let mut is_changed = false;
+    // Inner pairs first, since they stand in the way of outer ones.
+    for block in body.cfg.order().to_vec().into_iter().rev() {
+        for index in (0..body.blocks[block].nodes.len()).rev() {
+            let Inst::Retain { buffer } = body.blocks[block].nodes[index].inst else { continue };
+            let Some(releases) = find_releases(body, context, &aliases, buffer, (block, index)) else { continue };
+            for (block, index) in releases.into_iter().chain([(block, index)]) {
+                body.blocks[block].nodes[index].inst = Inst::Unreachable;
+            }
+            is_changed = true;
+        }
+    }
+    body.blocks.rows.iter_mut().for_each(|block| block.nodes.retain(|node| node.inst != Inst::Unreachable));
+    is_changed
+}
+
+/// The releases that end every path from `retain`, if no other path leads to them.
+fn find_releases(
+    body: &Body,
+    context: &Context,
+    aliases: &Aliases,
+    buffer: Operand,
+    retain: (BlockId, usize),
+) -> Option<Vec<(BlockId, usize)>> {
+    let is_frozen = aliases.is_frozen(buffer);
+    let (mut releases, mut entered, mut passed_through) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut pending, mut budget) = (vec![(retain.0, retain.1 + 1)], MAX_SEARCHED_NODES);
+    'paths: while let Some((block, start)) = pending.pop() {
+        for (index, node) in body.blocks[block].nodes.iter().enumerate().skip(start) {
+            budget = budget.checked_sub(1)?;
+            let is_in_the_way = match node.inst {
+                Inst::Release { buffer: released, .. } if released == buffer => {
+                    releases.push((block, index));
+                    continue 'paths;
+                }
+                Inst::Retain { buffer: retained } => retained == buffer,
+                _ if is_frozen => false,
+                Inst::Unshare { buffer: written, .. } => aliases.may_be_same(buffer, written),
+                Inst::Release { buffer: released, .. } => !aliases.is_frozen(released),
+                Inst::Call { func, args, .. } => {
+                    let may_hold = |&arg: &Operand| aliases.may_hold_buffers(body, arg);
+                    let callee = context.graph.summary(func);
+                    callee.takes_addresses || callee.effects.releases && body.function.operands[args].iter().any(may_hold)
+                }
+                Inst::Convert { src, .. } => aliases.may_hold_buffers(body, src),
+                Inst::Load { region, .. } => region == Region::Any,
+                _ => false,
+            };
+            if is_in_the_way {
+                return None;
+            }
+        }
+        if matches!(body.blocks[block].exit.inst, Inst::Return(_)) {
+            return None;
+        }
+        passed_through.push(block);
+        for &next in body.cfg.successors(block) {
+            budget = budget.checked_sub(2).filter(|_| next != retain.0)?;
+            if !entered.contains(&next) {
+                entered.push(next);
+                pending.push((next, 0));
+            }
+        }
+    }
+    let is_closed = |&block: &BlockId| body.cfg.predecessors(block).iter().all(|from| passed_through.contains(from));
+    (!releases.is_empty() && entered.iter().all(is_closed)).then_some(releases)
+}

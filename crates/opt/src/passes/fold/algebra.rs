@@ -1,0 +1,233 @@
+//! The identities by which one instruction gets simpler, given those that made its operands.
+//!
+//! Invariant: each is exact for all operands. So a checked operation is never reassociated, and floats keep `x + 0.0`,
+//! `x * 0.0` and `x == x`. A constant goes to the right, so that other rules and passes look in one place.
+
+use cerune_pir::{Address, BinaryOp, CheckedOp, Cond, Inst, Operand, OperandKind, Test, Ty, UnaryOp, Var};
+
+use super::evaluate;
+use crate::analysis::alias::{joined, reindexed};
+use crate::body::{Body, Definitions};
+
+/// The test that holds exactly when `test` does not. With NaN about, most tests of floats have none.
+pub(crate) fn negated(test: Test) -> Option<Test> {
+    let cond = match test.cond {
+        Cond::Eq => Cond::Ne,
+        Cond::Ne => Cond::Eq,
+        _ if test.ty.is_float() => return None,
+        Cond::Lt => Cond::Ge,
+        Cond::Le => Cond::Gt,
+        Cond::Gt => Cond::Le,
+        Cond::Ge => Cond::Lt,
+        Cond::Below => Cond::NotBelow,
+        Cond::NotBelow => Cond::Below,
+    };
+    Some(Test { cond, ..test })
+}
+
+/// The same test with its operands swapped.
+pub(crate) fn mirrored(test: Test) -> Option<Test> {
+    let cond = match test.cond {
+        Cond::Eq | Cond::Ne => test.cond,
+        Cond::Lt => Cond::Gt,
+        Cond::Le => Cond::Ge,
+        Cond::Gt => Cond::Lt,
+        Cond::Ge => Cond::Le,
+        Cond::Below | Cond::NotBelow => return None,
+    };
+    Some(Test { cond, lhs: test.rhs, rhs: test.lhs, ..test })
+}
+
+/// The outcome of a test that its operands alone decide.
+pub(crate) fn decided(body: &Body, Test { cond, ty, lhs, rhs }: Test) -> Option<bool> {
+    match (body.bits(lhs), body.bits(rhs)) {
+        (Some(lhs), Some(rhs)) => Some(evaluate::holds(cond, ty, lhs, rhs)),
+        _ => (lhs == rhs && !ty.is_float()).then(|| evaluate::holds(cond, ty, 0, 0)),
+    }
+}
+
+pub(super) fn is_commutative(op: BinaryOp) -> bool {
+    matches!(op, BinaryOp::Add | BinaryOp::Mul | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::MulHigh)
+}
+
+/// Whether an address may have this scale at no cost, on the machines that we know.
+pub(crate) fn is_natural(scale: u32) -> bool {
+    matches!(scale, 0 | 1 | 2 | 4 | 8)
+}
+
+pub(super) struct Algebra<'a> {
+    pub body: &'a mut Body,
+    pub definitions: &'a Definitions,
+}
+
+impl Algebra<'_> {
+    /// One step. A `Copy` says that the instruction gives a value that is already at hand.
+    pub fn simplify(&mut self, inst: Inst) -> Option<Inst> {
+        match inst {
+            Inst::Unary { op, dst, src } => self.unary(op, dst, src),
+            Inst::Binary { op, dst, lhs, rhs } => self.binary(op, dst, lhs, rhs),
+            Inst::Checked { op, dst, lhs, rhs } => self.checked(op, dst, lhs, rhs),
+            Inst::Compare { dst, test } => match decided(self.body, test) {
+                Some(holds) => self.number(dst, holds.into()),
+                None => Some(Inst::Compare { dst, test: self.test(test)? }),
+            },
+            Inst::Select { dst, test, then, otherwise } => match decided(self.body, test) {
+                Some(holds) => Some(Inst::Copy { dst, src: if holds { then } else { otherwise } }),
+                None if then == otherwise => Some(Inst::Copy { dst, src: then }),
+                None => Some(Inst::Select { dst, test: self.test(test)?, then, otherwise }),
+            },
+            Inst::Check { code, test } => Some(Inst::Check { code, test: self.test(test)? }),
+            Inst::Branch { test, then, otherwise } => match (self.test(test), self.truth(test)) {
+                (Some(test), _) => Some(Inst::Branch { test, then, otherwise }),
+                (None, Some((test, _))) => Some(Inst::Branch { test, then: otherwise, otherwise: then }),
+                (None, None) => None,
+            },
+            Inst::Convert { dst, from, src } => self.convert(dst, from, src),
+            Inst::Bitcast { dst, src, .. } => match self.definitions.get(src) {
+                Inst::Bitcast { src, .. } => Some(Inst::Copy { dst, src }),
+                _ => self.number(dst, self.body.bits(src)?),
+            },
+            Inst::AddressOf { dst, address: Address { base, index: Operand::NONE, offset: 0, .. } } => {
+                Some(Inst::Copy { dst, src: base })
+            }
+            Inst::AddressOf { dst, address } => Some(Inst::AddressOf { dst, address: self.address(address)? }),
+            Inst::Load { dst, region, address } => Some(Inst::Load { dst, region, address: self.address(address)? }),
+            Inst::Store { ty, region, address, value } => {
+                Some(Inst::Store { ty, region, address: self.address(address)?, value })
+            }
+            _ => None,
+        }
+    }
+
+    fn number(&mut self, dst: Var, bits: i64) -> Option<Inst> {
+        Some(Inst::Copy { dst, src: self.body.constant(bits) })
+    }
+
+    fn with_constant(&mut self, op: BinaryOp, dst: Var, lhs: Operand, bits: i64) -> Option<Inst> {
+        Some(Inst::Binary { op, dst, lhs, rhs: self.body.constant(bits) })
+    }
+
+    fn unary(&mut self, op: UnaryOp, dst: Var, src: Operand) -> Option<Inst> {
+        match (op, self.definitions.get(src)) {
+            (UnaryOp::Neg | UnaryOp::Not, Inst::Unary { op: inner, src, .. }) if inner == op => Some(Inst::Copy { dst, src }),
+            _ => self.number(dst, evaluate::unary(op, self.body.ty(dst), self.body.bits(src)?)?),
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, dst: Var, lhs: Operand, rhs: Operand) -> Option<Inst> {
+        let ty = self.body.ty(dst);
+        let bits = match (self.body.bits(lhs), self.body.bits(rhs)) {
+            (Some(lhs), Some(rhs)) => return self.number(dst, evaluate::binary(op, ty, lhs, rhs)?),
+            (Some(_), None) if is_commutative(op) => return Some(Inst::Binary { op, dst, lhs: rhs, rhs: lhs }),
+            (None, Some(bits)) if ty.is_float() && op == BinaryOp::Div => {
+                return self.with_constant(BinaryOp::Mul, dst, lhs, evaluate::exact_reciprocal(ty, bits)?);
+            }
+            _ if ty.is_float() => return None,
+            (None, Some(bits)) => bits,
+            _ => return self.binary_of_variables(op, dst, lhs, rhs),
+        };
+        let is_all_ones = bits == ty.wrap(-1);
+        match (op, bits) {
+            (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or | BinaryOp::Xor | BinaryOp::Shl | BinaryOp::Shr, 0)
+            | (BinaryOp::Mul | BinaryOp::Div, 1) => return Some(Inst::Copy { dst, src: lhs }),
+            (BinaryOp::And, _) if is_all_ones => return Some(Inst::Copy { dst, src: lhs }),
+            (BinaryOp::Mul | BinaryOp::And | BinaryOp::MulHigh, 0) | (BinaryOp::Rem, 1) => return self.number(dst, 0),
+            (BinaryOp::Sub, _) if ty.is_signed() && ty.wrap(bits.wrapping_neg()) != bits => {
+                return self.with_constant(BinaryOp::Add, dst, lhs, -bits);
+            }
+            (BinaryOp::Div, 2..) if !ty.is_signed() && bits.count_ones() == 1 => {
+                return self.with_constant(BinaryOp::Shr, dst, lhs, bits.trailing_zeros().into());
+            }
+            (BinaryOp::Rem, 2..) if !ty.is_signed() && bits.count_ones() == 1 => {
+                return self.with_constant(BinaryOp::And, dst, lhs, bits - 1);
+            }
+            _ => {}
+        }
+        match self.definitions.get(lhs) {
+            Inst::Compare { test, .. } if (op, bits) == (BinaryOp::Xor, 1) => Some(Inst::Compare { dst, test: negated(test)? }),
+            Inst::Binary { op: inner, lhs, rhs, .. } if inner == op && is_commutative(op) && op != BinaryOp::MulHigh => {
+                self.with_constant(op, dst, lhs, evaluate::binary(op, ty, self.body.bits(rhs)?, bits)?)
+            }
+            _ => None,
+        }
+    }
+
+    fn binary_of_variables(&mut self, op: BinaryOp, dst: Var, lhs: Operand, rhs: Operand) -> Option<Inst> {
+        match (op, self.definitions.get(lhs)) {
+            (BinaryOp::Sub | BinaryOp::Xor, _) if lhs == rhs => self.number(dst, 0),
+            (BinaryOp::And | BinaryOp::Or, _) if lhs == rhs => Some(Inst::Copy { dst, src: lhs }),
+            (BinaryOp::Sub, Inst::Binary { op: BinaryOp::Add, lhs: first, rhs: second, .. }) if first == rhs => {
+                Some(Inst::Copy { dst, src: second })
+            }
+            _ => None,
+        }
+    }
+
+    fn checked(&mut self, op: CheckedOp, dst: Var, lhs: Operand, rhs: Operand) -> Option<Inst> {
+        match (op, self.body.bits(lhs), self.body.bits(rhs)) {
+            (_, Some(lhs), Some(rhs)) => self.number(dst, evaluate::checked(op, self.body.ty(dst), lhs, rhs)?),
+            (CheckedOp::Add | CheckedOp::Mul, Some(_), None) => Some(Inst::Checked { op, dst, lhs: rhs, rhs: lhs }),
+            (CheckedOp::Add | CheckedOp::Sub, _, Some(0)) | (CheckedOp::Mul, _, Some(1)) => Some(Inst::Copy { dst, src: lhs }),
+            (CheckedOp::Mul, _, Some(0)) => self.number(dst, 0),
+            (CheckedOp::Sub, ..) if lhs == rhs => self.number(dst, 0),
+            _ => None,
+        }
+    }
+
+    /// The comparison whose result `test` looks at, and whether `test` holds when it does.
+    fn truth(&self, test: Test) -> Option<(Test, bool)> {
+        let Inst::Compare { test: inner, .. } = self.definitions.get(test.lhs) else { return None };
+        let [if_false, if_true] = [0, 1].map(|value| Some(evaluate::holds(test.cond, test.ty, value, self.body.bits(test.rhs)?)));
+        (if_false != if_true).then_some((inner, if_true?))
+    }
+
+    fn test(&mut self, test: Test) -> Option<Test> {
+        match (self.body.bits(test.lhs), self.body.bits(test.rhs)) {
+            (Some(_), None) => mirrored(test),
+            (None, Some(_)) => self.truth(test).and_then(|(inner, agrees)| if agrees { Some(inner) } else { negated(inner) }),
+            _ => None,
+        }
+    }
+
+    fn convert(&mut self, dst: Var, from: Ty, src: Operand) -> Option<Inst> {
+        let to = self.body.ty(dst);
+        if from == to {
+            return Some(Inst::Copy { dst, src });
+        }
+        if let Some(bits) = self.body.bits(src) {
+            return self.number(dst, evaluate::convert(from, to, bits)?);
+        }
+        if to == Ty::Ptr {
+            return Some(Inst::AddressOf { dst, address: self.raw_address(src, 2)? });
+        }
+        let Inst::Convert { from: first, src, .. } = self.definitions.get(src) else { return None };
+        let ((least, greatest), (first_least, first_greatest)) = (from.bounds(), first.bounds());
+        let keeps_enough = from.size() >= to.size() || least <= first_least && first_greatest <= greatest;
+        ([first, from, to].iter().all(|ty| ty.is_integer()) && keeps_enough).then_some(Inst::Convert { dst, from: first, src })
+    }
+
+    /// The runtime's sum of a pointer, constants and an index, as an address.
+    fn raw_address(&self, number: Operand, depth: u32) -> Option<Address> {
+        match self.definitions.get(number) {
+            Inst::Convert { from: Ty::Ptr, src, .. } => Some(Address::at(src, 0)),
+            Inst::Binary { op: BinaryOp::Add, lhs, rhs, .. } if depth > 0 => {
+                let outer = match (self.body.bits(rhs), self.definitions.get(rhs)) {
+                    (Some(offset), _) => Address::at(lhs, offset.try_into().ok()?),
+                    (_, Inst::Convert { from: Ty::I64, src, .. }) => Address { base: lhs, index: src, scale: 1, offset: 0 },
+                    _ => return None,
+                };
+                joined(self.raw_address(lhs, depth - 1)?, outer)
+            }
+            _ => None,
+        }
+    }
+
+    fn address(&self, address: Address) -> Option<Address> {
+        if let Some(steps) = self.body.bits(address.index) {
+            return reindexed(address, Operand::NONE, steps);
+        }
+        let Inst::AddressOf { address: inner, .. } = self.definitions.get(address.base) else { return None };
+        let is_cheap = is_natural(inner.scale) && !matches!(inner.base.kind(), OperandKind::Data(_) if inner.scale > 0);
+        joined(inner, address).filter(|_| is_cheap)
+    }
+}

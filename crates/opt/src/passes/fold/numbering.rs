@@ -1,0 +1,250 @@
+//! What is known on the way down the dominator tree: values computed, tests decided, and the contents of memory.
+//!
+//! Invariant: `log` holds every write that may have happened since the function was entered, on any path to the
+//! current instruction: a join adds those of the paths from its dominator, and a loop all of its own. A fact about
+//! memory holds if no write after its place in the log changes it.
+//!
+//! Cost: a question looks at no more than `MAX_LOOKBACK` writes, and each join at each block above it once.
+
+use cerune_base::{FuncId, Map, Table};
+use cerune_pir::abi::buffer;
+use cerune_pir::{Address, BlockId, CheckedOp, Inst, Operand, Region, Test, Ty, Var};
+
+use super::algebra::{is_commutative, mirrored, negated};
+use super::evaluate::wrapping;
+use crate::analysis::alias::{Aliases, Place, Write, Writes};
+use crate::analysis::calls::CallGraph;
+use crate::analysis::loops;
+use crate::body::{Body, Definitions};
+use crate::scoped::Scopes;
+
+const MAX_LOOKBACK: usize = 128;
+const MAX_PURE_ARGS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    /// With no destination.
+    Value(Inst, Ty),
+    Call(FuncId, [Operand; MAX_PURE_ARGS]),
+    Test(Test),
+    Contents(Address, Ty),
+    Unshared(Operand),
+}
+
+#[derive(Clone, Copy)]
+struct Fact {
+    value: Operand,
+    /// The length of the log when it was last known to hold.
+    since: usize,
+}
+
+pub(super) struct Numbering<'a> {
+    graph: &'a CallGraph,
+    aliases: Aliases<'a>,
+    facts: Map<Key, Fact>,
+    undo: Vec<(Key, Option<Fact>)>,
+    log: Vec<Write>,
+    scopes: Scopes<(usize, usize)>,
+    /// For a block already entered, the writes from the end of its dominator to its own end. Until then, for a
+    /// loop's header, the writes of the loop.
+    writes: Table<BlockId, Writes>,
+    counted_for: Table<BlockId, BlockId>,
+    block: BlockId,
+}
+
+fn truth(holds: bool) -> Operand {
+    Operand::small(holds.into()).unwrap_or(Operand::NONE)
+}
+
+/// One spelling for a test, its mirror image and their negations, and whether it agrees with `test`.
+fn test_key(test: Test) -> (Key, bool) {
+    let is_ordered = |test: &Test| test.rhs.var().is_none() || test.lhs.var() < test.rhs.var();
+    let test = mirrored(test).filter(|_| !is_ordered(&test)).unwrap_or(test);
+    match negated(test).filter(|opposite| opposite.cond < test.cond) {
+        Some(opposite) => (Key::Test(opposite), false),
+        None => (Key::Test(test), true),
+    }
+}
+
+fn value_key(mut inst: Inst, ty: Ty) -> Key {
+    let commutes = match inst {
+        Inst::Binary { op, .. } => is_commutative(op) && !ty.is_float(),
+        Inst::Checked { op, .. } => op != CheckedOp::Sub,
+        _ => false,
+    };
+    if let Inst::Binary { lhs, rhs, .. } | Inst::Checked { lhs, rhs, .. } = &mut inst
+        && commutes
+        && lhs.var() > rhs.var()
+    {
+        std::mem::swap(lhs, rhs);
+    }
+    inst.dst_mut().into_iter().for_each(|dst| *dst = Var::NONE);
+    Key::Value(inst, ty)
+}
+
+impl<'a> Numbering<'a> {
+    pub fn new(body: &Body, graph: &'a CallGraph) -> Self {
+        let aliases = Aliases::of(body, graph);
+        let mut writes = Table::filled(body.blocks.len(), Writes::default());
+        if !body.cfg.loops().is_empty() {
+            let loop_writes = loops::writes(body, &aliases, &Definitions::of(body));
+            body.cfg.loops().rows.iter().zip(loop_writes.rows).for_each(|(each, all)| writes[each.header] = all);
+        }
+        Self {
+            graph,
+            aliases,
+            facts: Map::with_capacity_and_hasher(body.size_of(body.cfg.order()).min(1 << 10), Default::default()),
+            undo: Vec::new(),
+            log: Vec::new(),
+            scopes: Scopes::new(),
+            writes,
+            counted_for: Table::filled(body.blocks.len(), BlockId::NONE),
+            block: body.entry,
+        }
+    }
+
+    pub fn enter(&mut self, body: &Body, block: BlockId) {
+        let (undo, log) = self.scopes.enter(body.cfg.dominator_depth(block), (self.undo.len(), self.log.len()));
+        for (key, old) in self.undo.drain(undo..).rev() {
+            match old {
+                Some(old) => self.facts.insert(key, old),
+                None => self.facts.remove(&key),
+            };
+        }
+        self.log.truncate(log);
+        self.block = block;
+
+        let dominator = body.cfg.immediate_dominator(block);
+        let mut writes = std::mem::take(&mut self.writes[block]);
+        for &from in body.cfg.predecessors(block).iter().filter(|&&from| !body.cfg.dominates(block, from)) {
+            let mut at = Some(from);
+            while let Some(above) = at.filter(|_| at != dominator)
+                && std::mem::replace(&mut self.counted_for[above], block) != block
+            {
+                writes.extend(&self.writes[above]);
+                at = body.cfg.immediate_dominator(above);
+            }
+        }
+        self.log.extend(writes.as_slice());
+        self.writes[block] = writes;
+
+        if let &[from] = body.cfg.predecessors(block)
+            && let Inst::Branch { test, then, otherwise } = body.blocks[from].exit.inst
+            && then != otherwise
+        {
+            self.assume(test, block == then);
+        }
+    }
+
+    pub fn outcome(&self, test: Test) -> Option<bool> {
+        let (key, agrees) = test_key(test);
+        Some(self.facts.get(&key)?.value == truth(agrees))
+    }
+
+    fn assume(&mut self, test: Test, holds: bool) {
+        let (key, agrees) = test_key(test);
+        self.learn(key, truth(holds == agrees));
+    }
+
+    fn learn(&mut self, key: Key, value: Operand) {
+        let old = self.facts.insert(key, Fact { value, since: self.log.len() });
+        self.undo.push((key, old));
+    }
+
+    /// The value that `key` had, if `place` has not changed since.
+    fn recall(&mut self, key: Key, place: &Place) -> Option<Operand> {
+        let Fact { value, since } = *self.facts.get(&key)?;
+        let writes = if place.is_frozen { &[] } else { &self.log[since..] };
+        if writes.len() > MAX_LOOKBACK || writes.iter().any(|write| write.changes(place)) {
+            return None;
+        }
+        if writes.len() > MAX_LOOKBACK / 8 {
+            self.learn(key, value);
+        }
+        Some(value)
+    }
+
+    fn log_writes(&mut self, body: &Body, definitions: &Definitions, inst: Inst) {
+        self.aliases.each_write(body, definitions, inst, |write| {
+            self.log.push(write);
+            self.writes[self.block].add(write);
+        });
+    }
+
+    /// What is left of `inst`: itself, a `Copy` of a value at hand, or nothing.
+    pub fn visit(&mut self, body: &Body, definitions: &Definitions, inst: Inst) -> Option<Inst> {
+        let reuse = |dst, known: Option<Operand>| known.map(|src| Inst::Copy { dst, src });
+        let key = match inst {
+            Inst::Copy { .. } => return Some(inst),
+            Inst::Check { test, .. } => {
+                return (self.outcome(test) != Some(true)).then(|| self.assume(test, true)).map(|()| inst);
+            }
+            Inst::Compare { dst, test } if let Some(holds) = self.outcome(test) => return reuse(dst, Some(truth(holds))),
+            Inst::Select { dst, test, then, otherwise } if let Some(holds) = self.outcome(test) => {
+                return reuse(dst, Some(if holds { then } else { otherwise }));
+            }
+            Inst::Load { dst, region, address } => {
+                let place = self.aliases.place(body, definitions, region, body.ty(dst), address);
+                let key = Key::Contents(place.address, body.ty(dst));
+                return reuse(dst, self.recall(key, &place)).or_else(|| {
+                    self.learn(key, dst.into());
+                    Some(inst)
+                });
+            }
+            Inst::Store { ty, region, address, value } => {
+                let place = self.aliases.place(body, definitions, region, ty, address);
+                let key = Key::Contents(place.address, ty);
+                if self.recall(key, &place) == Some(value) {
+                    return None;
+                }
+                self.log_writes(body, definitions, inst);
+                self.learn(key, value);
+                return Some(inst);
+            }
+            Inst::Unshare { dst, buffer, .. } => return Some(self.unshare(body, definitions, inst, dst, buffer)),
+            Inst::Call { dst, func, args, .. }
+                if dst != Var::NONE
+                    && self.graph.summary(func).is_pure
+                    && body.function.operands[args].len() <= MAX_PURE_ARGS =>
+            {
+                let args = &body.function.operands[args];
+                Key::Call(func, std::array::from_fn(|index| args.get(index).copied().unwrap_or(Operand::NONE)))
+            }
+            Inst::Call { .. } | Inst::CallExtern { .. } => {
+                self.log_writes(body, definitions, inst);
+                return Some(inst);
+            }
+            _ => match inst.dst() {
+                Some(dst) => value_key(inst, body.ty(dst)),
+                None => {
+                    self.log_writes(body, definitions, inst);
+                    return Some(inst);
+                }
+            },
+        };
+        let dst = inst.dst()?;
+        if let Some(known) = self.facts.get(&key) {
+            return reuse(dst, Some(known.value));
+        }
+        self.learn(key, dst.into());
+        if let Inst::Checked { op, lhs, rhs, .. } = inst {
+            self.learn(value_key(Inst::Binary { op: wrapping(op), dst, lhs, rhs }, body.ty(dst)), dst.into());
+        }
+        Some(inst)
+    }
+
+    fn unshare(&mut self, body: &Body, definitions: &Definitions, inst: Inst, dst: Var, buffer: Operand) -> Inst {
+        if !self.aliases.is_frozen(buffer) && self.recall(Key::Unshared(buffer), &self.aliases.count(buffer)).is_some() {
+            return Inst::Copy { dst, src: buffer };
+        }
+        let length = Address::at(buffer, buffer::LENGTH);
+        let place = self.aliases.place(body, definitions, Region::Length, Ty::I64, length);
+        let length = self.recall(Key::Contents(length, Ty::I64), &place);
+        self.log_writes(body, definitions, inst);
+        self.learn(Key::Unshared(dst.into()), Operand::NONE);
+        if let Some(length) = length {
+            self.learn(Key::Contents(Address::at(dst, buffer::LENGTH), Ty::I64), length);
+        }
+        inst
+    }
+}

@@ -1,0 +1,212 @@
+//! Replaces calls by the bodies of their callees, which have already been simplified.
+//!
+//! Invariant: each inlined node keeps an origin of its own, through a row of [`cerune_pir::Function::inlined`], so a
+//! stop is blamed on the span that it would have been. What a callee knew of its parameters is not carried over,
+//! since it held only for the span of the call.
+//!
+//! Growth is bounded for each call and for each caller. A small recursive function is inlined into itself, but never
+//! becomes a loop: endless recursion must still run out of stack.
+
+use std::mem::take;
+
+use cerune_base::FuncId;
+use cerune_pir::abi::{UNCHECKED_FRAME, state};
+use cerune_pir::{Address, BlockId, DataId, Inlined, Inst, OperandKind, Origin, SlotId, Synthetic, Var};
+
+use super::{Context, flow, fold};
+use crate::body::{Block, Body, Node, copy_lists, edit_successors};
+
+/// Sizes in instructions. A body this small is no larger than its call.
+const ALWAYS: usize = 14;
+const IN_HOT_FUNCTION: usize = 48;
+const IN_LOOP: usize = 110;
+const ONLY_CALL_IN_LOOP: usize = 300;
+/// A constant argument usually folds some of the body away.
+const PER_CONSTANT: usize = 4;
+const INTO_ITSELF: usize = 30;
+const MAX_SELF_INLINED: usize = 130;
+const MAX_GROWTH: usize = 1500;
+const MAX_INLINED_FRAME: u64 = 512;
+const MAX_INLINED_BODIES: usize = 256;
+const MAX_ORIGINS: u32 = 1 << 24;
+
+/// A simplified body that may be inlined.
+pub(crate) struct Template {
+    body: Body,
+    size: usize,
+}
+
+impl Template {
+    pub fn of(body: &Body, context: &Context) -> Option<Self> {
+        let size = body.size_of(body.cfg.order());
+        let returns = body.blocks.rows.iter().any(|block| matches!(block.exit.inst, Inst::Return(_)));
+        if size > ONLY_CALL_IN_LOOP || !returns || body.function.inlined.len() > MAX_INLINED_BODIES {
+            return None;
+        }
+        // Written out and read back, it keeps no unused variable, slot or block.
+        let mut body = Body::new(crate::ssa::with_phis(body));
+        if body.function.is_bundled {
+            fold::run(&mut body, context);
+        }
+        // The site is stored only on the way into a call, so what looks at it must stay one.
+        let blamed = Address::at(DataId::STATE, state::BLAMED);
+        let sees_site = |node: &Node| matches!(node.inst, Inst::Load { address, .. } | Inst::Store { address, .. } if address == blamed);
+        (body.frame_size() <= MAX_INLINED_FRAME && !body.nodes().any(sees_site)).then_some(Self { body, size })
+    }
+}
+
+pub(super) fn run(body: &mut Body, context: &Context) -> bool {
+    let own = context.graph.summary(body.function.id);
+    inline_calls(body, |body, block, func, constants| {
+        let template = context.template(body.function.id, func)?;
+        let is_in_loop = body.cfg.loop_depth(block) > 0;
+        // What the library calls only now and then is its slow path, which is there to keep the fast one small.
+        let is_slow_path = body.function.is_bundled && !is_in_loop && !runs_on_most_paths(body, block);
+        let limit = match () {
+            () if body.blocks[block].is_dead_end() => return None,
+            () if is_slow_path => ALWAYS,
+            () if is_in_loop && context.graph.summary(func).call_sites == 1 => ONLY_CALL_IN_LOOP,
+            () if is_in_loop => IN_LOOP,
+            () if own.is_hot => IN_HOT_FUNCTION,
+            () => ALWAYS,
+        };
+        let is_allowed = template.body.function.is_bundled || !body.function.is_bundled;
+        (is_allowed && template.size <= limit + PER_CONSTANT * constants).then_some(template)
+    })
+}
+
+pub(super) fn run_recursive(body: &mut Body, context: &Context) -> bool {
+    let id = body.function.id;
+    let calls = body.nodes().filter(|node| matches!(node.inst, Inst::Call { func, .. } if func == id)).count();
+    if calls == 0 || body.size_of(body.cfg.order()) > INTO_ITSELF {
+        return false;
+    }
+    let Some(template) = Template::of(body, context) else { return false };
+    let (mut size, mut added) = (template.size, template.size * calls);
+    let mut is_changed = false;
+    for _ in 0..3 {
+        size += added;
+        added *= calls;
+        is_changed |= size <= MAX_SELF_INLINED && inline_calls(body, |_, _, func, _| (func == id).then_some(&template));
+    }
+    is_changed
+}
+
+/// Whether `block` dominates the last return.
+fn runs_on_most_paths(body: &Body, block: BlockId) -> bool {
+    let mut returns = body.cfg.order().iter().filter(|&&block| matches!(body.blocks[block].exit.inst, Inst::Return(_)));
+    returns.next_back().is_some_and(|&last| body.cfg.dominates(block, last))
+}
+
+fn inline_calls<'a>(
+    body: &mut Body,
+    choose: impl Fn(&Body, BlockId, FuncId, usize) -> Option<&'a Template>,
+) -> bool {
+    let mut sites = Vec::new();
+    for &block in body.cfg.order() {
+        for (index, node) in body.blocks[block].nodes.iter().enumerate() {
+            if let Inst::Call { func, args, .. } = node.inst {
+                let constants = body.function.operands[args].iter().filter(|&&arg| body.bits(arg).is_some()).count();
+                sites.extend(choose(body, block, func, constants).map(|template| (block, index, template)));
+            }
+        }
+    }
+    if sites.is_empty() {
+        return false;
+    }
+    sites.sort_by_key(|&(block, _, template)| (std::cmp::Reverse(body.cfg.loop_depth(block)), template.size));
+    let (mut room, mut origins) = (MAX_GROWTH, MAX_ORIGINS.saturating_sub(body.function.origin_count));
+    sites.retain(|(_, _, template)| {
+        let size = if template.size <= ALWAYS { 0 } else { template.size };
+        let rest = room.checked_sub(size).zip(origins.checked_sub(template.body.function.origin_count));
+        rest.inspect(|&rest| (room, origins) = rest).is_some()
+    });
+    // The last call of a block goes first, so that the places of the others stay as they are.
+    sites.sort_by_key(|&(block, index, _)| (block, std::cmp::Reverse(index)));
+    for &(block, index, template) in &sites {
+        splice(body, block, index, &template.body);
+    }
+    body.refresh();
+    flow::tidy(body);
+    if body.function.stack_check.is_none() && body.frame_size() > UNCHECKED_FRAME.into() {
+        body.function.stack_check = Some(body.blocks[body.entry].origin);
+    }
+    !sites.is_empty()
+}
+
+/// Adds the rows for `callee`'s nodes, and says how its origins become the caller's.
+fn adopt_origins(body: &mut Body, callee: &Body, call: Origin) -> impl Fn(Origin) -> Origin + use<> {
+    let (function, callee) = (&mut body.function, &callee.function);
+    let first = function.origin_count;
+    let adopted = move |origin: Origin| match origin.as_synthetic() {
+        None => Origin(first + origin.0),
+        Some(Synthetic::Merge) => origin,
+        Some(_) => call,
+    };
+    if callee.inlined.first().map_or(callee.origin_count, |row| row.first.0) > 0 {
+        function.inlined.push(Inlined { first: Origin(first), func: callee.id, is_bundled: callee.is_bundled, call });
+    }
+    let rows = callee.inlined.iter().map(|row| Inlined { first: adopted(row.first), call: adopted(row.call), ..*row });
+    function.inlined.extend(rows);
+    function.origin_count += callee.origin_count;
+    adopted
+}
+
+fn splice(body: &mut Body, block: BlockId, index: usize, callee: &Body) {
+    let call = body.blocks[block].nodes[index];
+    let Inst::Call { dst, args, blames, .. } = call.inst else { unreachable!("only calls are inlined") };
+    let adopted = adopt_origins(body, callee, call.origin);
+    body.function.stack_check = body.function.stack_check.or(callee.function.stack_check.map(&adopted));
+    let (first_var, first_slot) = (body.function.vars.len() as u32, body.function.slots.len() as u32);
+    body.function.vars.rows.extend(&callee.function.vars.rows);
+    body.function.slots.rows.extend(&callee.function.slots.rows);
+    let constants: Vec<_> = callee.function.constants.rows.iter().map(|&bits| body.constant(bits)).collect();
+
+    let first_block = body.blocks.len() as u32;
+    let before = &mut body.blocks[block];
+    let enter = Node { inst: Inst::Jump(BlockId(first_block + callee.entry.0)), origin: call.origin };
+    let after = Block {
+        origin: call.origin,
+        params: dst.get().into_iter().collect(),
+        nodes: before.nodes.split_off(index + 1),
+        exit: std::mem::replace(&mut before.exit, enter),
+        args: take(&mut before.args),
+        is_cold: before.is_cold,
+    };
+    before.nodes.pop();
+    before.args = body.function.operands[args].to_vec();
+
+    let resume = BlockId(first_block + callee.blocks.len() as u32);
+    for original in &callee.blocks.rows {
+        let mut copy = Block { origin: adopted(original.origin), ..original.clone() };
+        copy.params.iter_mut().for_each(|param| param.0 += first_var);
+        for Node { inst, origin } in copy.nodes.iter_mut().chain([&mut copy.exit]) {
+            *origin = adopted(*origin);
+            copy_lists(Some(&callee.function), &mut body.function, inst);
+            edit_successors(&mut body.function, inst, |target| target.0 += first_block);
+            inst.dst_mut().into_iter().for_each(|dst| dst.0 += first_var);
+            match inst {
+                Inst::Call { blames: inner, .. } if callee.function.is_bundled => *inner = blames,
+                Inst::CallExtern { callee: row, .. } => {
+                    *row = body.function.intern_extern(&callee.function.externs[*row as usize]);
+                }
+                _ => {}
+            }
+        }
+        if let Inst::Return(value) = copy.exit.inst {
+            (copy.exit.inst, copy.args) = (Inst::Jump(resume), dst.get().map(|_| value).into_iter().collect());
+        }
+        let copy = body.blocks.push(copy);
+        body.edit_uses(copy, |operand| {
+            *operand = match operand.kind() {
+                OperandKind::Var(var) => Var(first_var + var.0).into(),
+                OperandKind::Slot(slot) => SlotId(first_slot + slot.0).into(),
+                OperandKind::Large(id) => constants[id.0 as usize],
+                _ => *operand,
+            };
+        });
+    }
+    let params = (0..callee.function.params.len() as u32).map(|param| Var(first_var + param));
+    body.blocks[BlockId(first_block + callee.entry.0)].params.extend(params);
+    body.blocks.push(after);
+}

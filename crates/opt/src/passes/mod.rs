@@ -1,0 +1,116 @@
+//! The table of passes, and the lists that `-O` stands for.
+//!
+//! Invariant: each pass takes any valid function to a valid one with the same output, stop and blamed span, so passes
+//! may run alone and in any order.
+
+mod counts;
+pub(crate) mod dead;
+mod flow;
+pub(crate) mod fold;
+pub(crate) mod inline;
+mod rotate;
+mod select;
+mod split;
+mod thread;
+
+use std::fmt;
+
+use crate::body::Body;
+use crate::context::Context;
+
+/// A pass returns whether it changed anything.
+type Run = fn(&mut Body, &Context) -> bool;
+
+pub struct Pass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// Callers inline a function as it was before the first late pass, since those make it harder to see through.
+    pub(crate) is_late: bool,
+    pub(crate) run: Run,
+}
+
+const fn early(name: &'static str, run: Run, summary: &'static str) -> Pass {
+    Pass { name, summary, is_late: false, run }
+}
+
+const fn late(name: &'static str, run: Run, summary: &'static str) -> Pass {
+    Pass { name, summary, is_late: true, run }
+}
+
+pub static PASSES: &[Pass] = &[
+    early("ssa", |_, _| false, "only goes into SSA form and out again, as every list of passes does"),
+    early("fold", fold::run, "folds constants, copies and algebraic identities"),
+    early("flow", flow::run, "merges blocks, and turns branches to stops into checks"),
+    early("inline", inline::run, "replaces calls of small or hot functions by their bodies"),
+    early("split", split::run, "splits small aggregates into scalars"),
+    early("values", fold::run_with_numbering, "reuses values, checks, loads and uniqueness tests, and folds"),
+    early("thread", thread::run, "sends jumps straight to the outcome of a test that they decide"),
+    early("counts", counts::run, "cancels a retain against the releases that follow it"),
+    early("dead", dead::run, "deletes unused values and unread stores"),
+    late("unfold", inline::run_recursive, "inlines a small recursive function into itself"),
+    late("select", select::run, "turns small branches into conditional moves"),
+    late("rotate", rotate::run, "moves the test of a loop to its bottom"),
+];
+
+/// What runs the optimized program, which decides the passes that pay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Consumer {
+    /// Our own back end.
+    Machine,
+    /// The VM, for which every instruction costs about the same.
+    Interpreter,
+    /// Another compiler, which chooses instructions itself.
+    Compiler,
+}
+
+const SIMPLIFY: &str = "fold,inline,fold,split,values,thread,counts,dead";
+
+/// The passes of `-O`.
+pub fn standard(consumer: Consumer) -> Vec<&'static Pass> {
+    let finish = match consumer {
+        Consumer::Machine => "unfold,values,select,rotate,fold,dead",
+        Consumer::Interpreter => "unfold,values,rotate,fold,dead",
+        Consumer::Compiler => "unfold,values,dead",
+    };
+    parse_passes(&format!("{SIMPLIFY},{finish}")).expect("the standard lists name passes")
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct UnknownPass(String);
+
+impl fmt::Display for UnknownPass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "there is no pass `{}`; `--passes help` lists them", self.0)
+    }
+}
+
+impl std::error::Error for UnknownPass {}
+
+/// The passes that `list` names, with commas between.
+pub fn parse_passes(list: &str) -> Result<Vec<&'static Pass>, UnknownPass> {
+    let find = |name: &str| PASSES.iter().find(|pass| pass.name == name).ok_or_else(|| UnknownPass(name.to_owned()));
+    list.split(',').map(str::trim).filter(|_| !list.is_empty()).map(find).collect()
+}
+
+/// The inverse of [`parse_passes`].
+pub fn pass_list(passes: &[&Pass]) -> String {
+    passes.iter().map(|pass| pass.name).collect::<Vec<_>>().join(",")
+}
+
+/// The text of `--passes help`.
+pub fn help() -> String {
+    let rows: String = PASSES.iter().map(|pass| format!("  {:9}{}\n", pass.name, pass.summary)).collect();
+    let list = |consumer| pass_list(&standard(consumer));
+    format!(
+        "Passes:\n{rows}\n-O runs these, in native code:\n  {}\non the VM:\n  {}\nand for other compilers:\n  {}\n",
+        list(Consumer::Machine),
+        list(Consumer::Interpreter),
+        list(Consumer::Compiler),
+    )
+}
+
+impl fmt::Debug for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

@@ -1,0 +1,105 @@
+//! Turns a small `if` that only chooses values into conditional moves, which cost the same whichever way it goes.
+//!
+//! Invariant: what was in an arm now runs always, so it must be cheap and unable to stop. A checked sum qualifies by
+//! adding 0 when its arm is not taken.
+
+use std::mem::take;
+
+use cerune_pir::{BinaryOp, BlockId, CheckedOp, Inst, Operand, Origin, Test, Ty, UnaryOp};
+
+use super::fold::negated;
+use super::{Context, flow};
+use crate::body::{Body, Node};
+
+const MAX_COST: usize = 6;
+const MAX_ROUNDS: usize = 2;
+
+pub(super) fn run(body: &mut Body, _: &Context) -> bool {
+    let mut rounds = 0;
+    while rounds < MAX_ROUNDS && body.cfg.order().to_vec().into_iter().fold(false, |any, block| convert(body, block) || any) {
+        body.refresh();
+        flow::tidy(body);
+        rounds += 1;
+    }
+    rounds > 0
+}
+
+fn cost(body: &Body, inst: Inst) -> Option<usize> {
+    let is_integer = inst.dst().is_some_and(|dst| !body.ty(dst).is_float());
+    match inst {
+        _ if !is_integer => None,
+        Inst::Binary { op: BinaryOp::Div | BinaryOp::Rem | BinaryOp::MulHigh, .. } => None,
+        Inst::Binary { op: BinaryOp::Shl | BinaryOp::Shr, rhs, .. } => body.bits(rhs).map(|_| 1),
+        Inst::Binary { op: BinaryOp::Mul, .. } | Inst::Select { .. } | Inst::Compare { .. } => Some(2),
+        Inst::Checked { op: CheckedOp::Add | CheckedOp::Sub, .. } => Some(2),
+        Inst::Binary { .. } | Inst::Unary { op: UnaryOp::Neg | UnaryOp::Not, .. } => Some(1),
+        Inst::Convert { from, .. } if from.is_integer() => Some(0),
+        _ => None,
+    }
+}
+
+fn convert(body: &mut Body, block: BlockId) -> bool {
+    let Node { inst: Inst::Branch { test, then, otherwise }, origin } = body.blocks[block].exit else { return false };
+    let Some(join) = body.blocks[then].jump_target() else { return false };
+    let arms = [&body.blocks[then], &body.blocks[otherwise]];
+    if then == otherwise || arms[1].jump_target() != Some(join) {
+        return false;
+    }
+    let choices = body.blocks[join].params.iter().zip(arms[0].args.iter().zip(&arms[1].args));
+    // Floats have no conditional move, and a chosen buffer would hide which one it is.
+    let choices = choices.filter(|(_, (left, right))| left != right).map(|(&param, _)| body.ty(param).is_integer().then_some(1));
+    let nodes = arms.iter().flat_map(|arm| &arm.nodes).map(|node| cost(body, node.inst));
+    if choices.chain(nodes).sum::<Option<usize>>().is_none_or(|cost| cost > MAX_COST) {
+        return false;
+    }
+
+    let mut nodes = take(&mut body.blocks[block].nodes);
+    let mut choose = Chooser { nodes: &mut nodes, test, origin };
+    // Each checked sum, with the value that it has when its arm is not taken.
+    let mut idle_sums = Vec::new();
+    for arm in [then, otherwise] {
+        for mut node in take(&mut body.blocks[arm].nodes) {
+            if let Inst::Checked { dst, lhs, rhs, .. } = &mut node.inst {
+                let (first, second) = if arm == then { (*rhs, Operand::ZERO) } else { (Operand::ZERO, *rhs) };
+                *rhs = choose.between(body, body.ty(*dst), first, second);
+                idle_sums.push((arm, Operand::from(*dst), *lhs));
+            }
+            choose.nodes.push(node);
+        }
+    }
+    let values = take(&mut body.blocks[then].args).into_iter().zip(take(&mut body.blocks[otherwise].args));
+    let args = body.blocks[join].params.clone().into_iter().zip(values).map(|(param, (first, second))| match () {
+        () if first == second || idle_sums.contains(&(then, first, second)) => first,
+        () if idle_sums.contains(&(otherwise, second, first)) => second,
+        () => choose.between(body, body.ty(param), first, second),
+    });
+    let args = args.collect();
+    let block = &mut body.blocks[block];
+    (block.nodes, block.args, block.exit.inst) = (nodes, args, Inst::Jump(join));
+    true
+}
+
+struct Chooser<'a> {
+    nodes: &'a mut Vec<Node>,
+    test: Test,
+    origin: Origin,
+}
+
+impl Chooser<'_> {
+    fn between(&mut self, body: &mut Body, ty: Ty, then: Operand, otherwise: Operand) -> Operand {
+        let (dst, origin) = (body.function.new_var(ty), self.origin);
+        let test = match (body.bits(then), body.bits(otherwise)) {
+            (Some(1), Some(0)) => Some(self.test),
+            (Some(0), Some(1)) => negated(self.test),
+            _ => None,
+        };
+        if let Some(test) = test {
+            let flag = body.function.new_var(Ty::U8);
+            let insts = [Inst::Compare { dst: flag, test }, Inst::Convert { dst, from: Ty::U8, src: flag.into() }];
+            self.nodes.extend(insts.map(|inst| Node { inst, origin }));
+        } else {
+            self.nodes.push(Node { inst: Inst::Select { dst, test: self.test, then, otherwise }, origin });
+        }
+        dst.into()
+    }
+}

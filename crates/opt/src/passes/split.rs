@@ -1,0 +1,423 @@
+//! Splits small slots into variables, one for each scalar in them, and copies of such slots into copies of those.
+//!
+//! A slot is split if all that reaches it is at fixed offsets. Its *pieces* come from its loads and stores, and from
+//! the slots that it is copied to or from. Where accesses overlap in different types, as the variants of an enum do,
+//! one unsigned piece holds them all. Around a call that is given part of the slot, those pieces go through memory.
+//!
+//! Invariant: the pieces of a slot are aligned and apart, and cover each byte that is both written and read.
+
+use std::mem::take;
+
+use cerune_base::{Symbol, Table};
+use cerune_pir::{
+    Address, BinaryOp, BlockId, Inst, Operand, OperandKind, Origin, ParamKind, Region, SlotId, Ty, Var, Variable,
+};
+
+use super::Context;
+use crate::body::{Body, Node};
+
+const MAX_SLOT: u32 = u128::BITS;
+/// More bytes than this, of which nothing is known but that they are copied, are better left to a wide copy.
+const MAX_UNTYPED: u32 = 32;
+
+/// Part of a slot.
+#[derive(Clone, Copy)]
+struct Span {
+    slot: SlotId,
+    offset: u32,
+    size: u32,
+}
+
+fn mask(offset: u32, size: u32) -> u128 {
+    u128::MAX.unbounded_shr(MAX_SLOT.saturating_sub(size)).unbounded_shl(offset)
+}
+
+fn unsigned(size: u32) -> Ty {
+    [Ty::U8, Ty::U16, Ty::U32, Ty::U64][size.ilog2() as usize]
+}
+
+#[derive(Clone, Copy)]
+struct Piece {
+    offset: u32,
+    ty: Ty,
+    var: Var,
+}
+
+impl Piece {
+    fn mask(self) -> u128 {
+        mask(self.offset, self.ty.size())
+    }
+}
+
+#[derive(Clone)]
+struct Plan {
+    is_split: bool,
+    pieces: Vec<Piece>,
+    /// One bit for each byte.
+    written: u128,
+    read: u128,
+    /// The bytes before which a copy or a call starts or ends.
+    cuts: u128,
+    /// Copies between this slot, the first of each pair, and another; and whether this one is the target.
+    links: Vec<(Span, Span, bool)>,
+    /// The block that dominates all accesses.
+    top: BlockId,
+}
+
+impl Plan {
+    fn add(&mut self, offset: u32, ty: Ty) -> bool {
+        let new = Piece { offset, ty, var: Var::NONE };
+        if !offset.is_multiple_of(ty.size()) {
+            return take(&mut self.is_split);
+        }
+        let overlapping = self.pieces.iter().filter(|piece| piece.mask() & new.mask() != 0);
+        let merged = match overlapping.max_by_key(|piece| piece.ty.size()) {
+            None => new,
+            Some(old) if old.ty == ty => return false,
+            Some(&old) if old.ty.size() >= ty.size() && old.ty == unsigned(old.ty.size()) => return false,
+            Some(&old) if old.ty.size() >= ty.size() => Piece { ty: unsigned(old.ty.size()), ..old },
+            Some(_) => Piece { ty: unsigned(ty.size()), ..new },
+        };
+        self.pieces.retain(|piece| piece.mask() & merged.mask() == 0);
+        self.pieces.push(merged);
+        true
+    }
+
+    fn cut(&mut self, span: Span) {
+        self.cuts |= mask(span.offset, 1) | mask(span.offset + span.size, 1);
+    }
+
+    fn is_cut(&self, offset: u32, size: u32) -> bool {
+        self.cuts & mask(offset + 1, size - 1) != 0
+    }
+
+    fn within(&self, span: Span) -> Vec<Piece> {
+        self.pieces.iter().copied().filter(|piece| piece.mask() & mask(span.offset, span.size) != 0).collect()
+    }
+
+    /// Adds pieces for the bytes that only pass through.
+    fn fill_gaps(&mut self) {
+        let mut gaps = self.pieces.iter().fold(self.written & self.read, |gaps, piece| gaps & !piece.mask());
+        self.is_split &= gaps.count_ones() <= MAX_UNTYPED;
+        while gaps != 0 && self.is_split {
+            let offset = gaps.trailing_zeros();
+            let fits = |&size: &u32| offset.is_multiple_of(size) && mask(offset, size) & !gaps == 0 && !self.is_cut(offset, size);
+            let size = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
+            self.add(offset, unsigned(size));
+            gaps &= !mask(offset, size);
+        }
+    }
+}
+
+pub(super) fn run(body: &mut Body, context: &Context) -> bool {
+    if body.function.slots.is_empty() {
+        return false;
+    }
+    let plan = |slot: &cerune_pir::Slot| Plan {
+        is_split: slot.size <= MAX_SLOT,
+        pieces: Vec::new(),
+        written: 0,
+        read: 0,
+        cuts: 0,
+        links: Vec::new(),
+        top: BlockId::NONE,
+    };
+    let plans = body.function.slots.rows.iter().map(plan).collect();
+    let mut splitter = Splitter { context, plans, addresses: Table::filled(body.function.vars.len(), None) };
+    for &block in body.cfg.order() {
+        splitter.survey(body, block);
+    }
+    splitter.settle();
+    if !splitter.plans.rows.iter().any(|plan| plan.is_split && plan.top != BlockId::NONE) {
+        return false;
+    }
+    splitter.rewrite(body);
+    body.restore_ssa();
+    true
+}
+
+struct Splitter<'a> {
+    context: &'a Context<'a>,
+    plans: Table<SlotId, Plan>,
+    /// The variables that hold an address within a slot.
+    addresses: Table<Var, Option<(SlotId, u32)>>,
+}
+
+impl Splitter<'_> {
+    fn root(&self, pointer: Operand) -> Option<(SlotId, u32)> {
+        match pointer.kind() {
+            OperandKind::Slot(slot) => Some((slot, 0)),
+            OperandKind::Var(var) => *self.addresses.get(var)?,
+            _ => None,
+        }
+    }
+
+    /// `size` bytes at `address`, if they lie at a fixed place in a slot that is to be split.
+    fn span(&self, address: Address, size: Option<i64>) -> Option<Span> {
+        let (slot, offset) = self.root(address.base).filter(|_| address.index == Operand::NONE)?;
+        let (offset, size) = (offset.checked_add_signed(address.offset)?, u32::try_from(size?).ok()?);
+        (self.plans[slot].is_split && offset.checked_add(size)? <= MAX_SLOT).then_some(Span { slot, offset, size })
+    }
+
+    fn escape(&mut self, pointer: Operand) {
+        if let Some((slot, _)) = self.root(pointer) {
+            self.plans[slot].is_split = false;
+        }
+    }
+
+    fn access(&mut self, body: &Body, block: BlockId, address: Address, size: Option<i64>) -> Option<Span> {
+        let span = self.span(address, size).filter(|span| span.offset + span.size <= body.function.slots[span.slot].size);
+        match span {
+            Some(Span { slot, .. }) => {
+                let top = &mut self.plans[slot].top;
+                *top = top.get().map_or(block, |top| body.cfg.common_dominator(top, block));
+            }
+            None => self.escape(address.base),
+        }
+        span
+    }
+
+    fn mark(&mut self, span: Span, is_written: bool) -> &mut Plan {
+        let plan = &mut self.plans[span.slot];
+        *(if is_written { &mut plan.written } else { &mut plan.read }) |= mask(span.offset, span.size);
+        plan
+    }
+
+    /// For each argument of a call: its size, if it is passed by address, and whether the callee may write it.
+    fn by_address(&self, body: &Body, inst: Inst) -> Vec<(Operand, Option<i64>, bool)> {
+        let Inst::Call { func, args, .. } = inst else { return Vec::new() };
+        let args = body.function.operands[args].iter().zip(&self.context.graph.summary(func).params);
+        let describe = |(&arg, &(kind, _)): (&Operand, &(ParamKind, Ty))| match kind {
+            ParamKind::Exclusive { size } => (arg, Some(size.into()), true),
+            ParamKind::ReadOnly { size } => (arg, Some(size.into()), false),
+            ParamKind::Plain | ParamKind::Borrowed => (arg, None, false),
+        };
+        args.filter(|&(&arg, _)| self.root(arg).is_some()).map(describe).collect()
+    }
+
+    fn survey(&mut self, body: &Body, block: BlockId) {
+        let start = |pointer| Address::at(pointer, 0);
+        for &Node { inst, .. } in body.blocks[block].nodes.iter().chain([&body.blocks[block].exit]) {
+            match inst {
+                Inst::AddressOf { dst, address } => {
+                    self.addresses[dst] = self.access(body, block, address, Some(0)).map(|span| (span.slot, span.offset));
+                }
+                Inst::Load { dst, address, .. } => {
+                    if let Some(span) = self.access(body, block, address, Some(body.ty(dst).size().into())) {
+                        self.mark(span, false).add(span.offset, body.ty(dst));
+                    }
+                }
+                Inst::Store { ty, address, value, .. } => {
+                    self.escape(value);
+                    if let Some(span) = self.access(body, block, address, Some(ty.size().into())) {
+                        self.mark(span, true).add(span.offset, ty);
+                    }
+                }
+                Inst::MoveBytes { to, from, size } => {
+                    let [to, from] = [to, from].map(|end| self.access(body, block, start(end), body.bits(size)));
+                    for (end, other, is_target) in [(to, from, true), (from, to, false)] {
+                        let Some(end) = end else { continue };
+                        self.plans[end.slot].cut(end);
+                        match other {
+                            Some(other) => self.plans[end.slot].links.push((end, other, is_target)),
+                            None => _ = self.mark(end, is_target),
+                        }
+                    }
+                }
+                Inst::FillBytes { to, byte: Operand::ZERO, size } => {
+                    if let Some(span) = self.access(body, block, start(to), body.bits(size)) {
+                        self.mark(span, true).cut(span);
+                    }
+                }
+                Inst::Call { .. } => {
+                    for (arg, size, is_written) in self.by_address(body, inst) {
+                        let is_worthwhile = |&size: &i64| size <= 8 || body.blocks[block].is_dead_end();
+                        if let Some(span) = self.access(body, block, start(arg), size.filter(is_worthwhile)) {
+                            self.mark(span, false).cut(span);
+                            self.mark(span, is_written);
+                        }
+                    }
+                }
+                _ => body.function.each_operand(inst, |operand| self.escape(operand)),
+            }
+        }
+        body.blocks[block].args.iter().for_each(|&arg| self.escape(arg));
+    }
+
+    fn settle(&mut self) {
+        for plan in self.plans.rows.iter_mut().filter(|plan| !plan.is_split) {
+            (plan.written, plan.read) = (u128::MAX, u128::MAX);
+        }
+        self.spread();
+        self.plans.rows.iter_mut().for_each(Plan::fill_gaps);
+        self.spread();
+        for plan in &mut self.plans.rows {
+            plan.pieces.sort_by_key(|piece| piece.offset);
+            plan.is_split &= !plan.pieces.iter().any(|piece| plan.is_cut(piece.offset, piece.ty.size()));
+            // The bits of another variant may pass through a piece, and a narrow pointer would lose some.
+            let is_copied = plan.cuts != 0 && self.context.has_narrow_pointers();
+            plan.pieces.iter_mut().filter(|piece| is_copied && piece.ty == Ty::Ptr).for_each(|piece| piece.ty = Ty::U64);
+        }
+    }
+
+    /// Carries pieces both ways along copies, written bytes forward and read bytes backward.
+    fn spread(&mut self) {
+        let mut pending: Vec<_> = self.plans.ids().collect();
+        while let Some(slot) = pending.pop() {
+            for index in 0..self.plans[slot].links.len() {
+                let plan = &self.plans[slot];
+                let (ours, theirs, is_target) = plan.links[index];
+                let carried = if is_target { plan.read } else { plan.written } & mask(ours.offset, ours.size);
+                let carried = carried.unbounded_shr(ours.offset).unbounded_shl(theirs.offset);
+                let mut pieces = plan.within(ours);
+                pieces.retain(|piece| piece.mask() & !mask(ours.offset, ours.size) == 0);
+                let other = &mut self.plans[theirs.slot];
+                let bytes = if is_target { &mut other.read } else { &mut other.written };
+                let mut is_changed = carried & !*bytes != 0;
+                *bytes |= carried;
+                for piece in pieces {
+                    is_changed |= other.add(piece.offset - ours.offset + theirs.offset, piece.ty);
+                }
+                pending.extend(is_changed.then_some(theirs.slot));
+            }
+        }
+    }
+
+    fn rewrite(&mut self, body: &mut Body) {
+        let mut starts = Table::<BlockId, Vec<Var>>::filled(body.blocks.len(), Vec::new());
+        for slot in self.plans.ids() {
+            let (plan, name) = (&mut self.plans[slot], body.function.slots[slot].name);
+            let is_whole = plan.pieces.len() == 1;
+            for piece in plan.pieces.iter_mut().filter(|_| plan.is_split && plan.top != BlockId::NONE) {
+                let name = name.map(|name| if is_whole { name } else { Symbol::intern(&format!("{name}_{}", piece.offset)) });
+                piece.var = body.function.vars.push(Variable { ty: piece.ty, name });
+                starts[plan.top].push(piece.var);
+            }
+        }
+        let mut is_touched = Table::<SlotId, bool>::filled(self.plans.len(), false);
+        for block in body.cfg.order().to_vec() {
+            let nodes = take(&mut body.blocks[block].nodes);
+            let mut out = Emitter { origin: body.blocks[block].origin, nodes: Vec::with_capacity(nodes.len()), body };
+            // The fields of another variant are never assigned, but may be copied.
+            starts[block].iter().for_each(|&dst| out.push(Inst::Copy { dst, src: Operand::ZERO }));
+            for node in nodes {
+                out.origin = node.origin;
+                self.rewrite_inst(&mut out, node.inst, &mut is_touched);
+            }
+            body.blocks[block].nodes = out.nodes;
+        }
+    }
+
+    fn rewrite_inst(&self, out: &mut Emitter, inst: Inst, is_touched: &mut Table<SlotId, bool>) {
+        let start = |pointer| Address::at(pointer, 0);
+        let piece_at = |span: Span| self.plans[span.slot].within(span)[0];
+        let mut touch = |span: Span| std::mem::replace(&mut is_touched[span.slot], true);
+        match inst {
+            Inst::Load { dst, address, .. } if let Some(span) = self.span(address, Some(1)) => {
+                let src = out.extract(piece_at(span), span.offset, out.body.ty(dst));
+                out.push(Inst::Copy { dst, src });
+            }
+            Inst::Store { ty, address, value, .. } if let Some(span) = self.span(address, Some(1)) => {
+                touch(span);
+                out.insert(piece_at(span), span.offset, ty, value);
+            }
+            Inst::FillBytes { to, size, .. } if let Some(span) = self.span(start(to), out.body.bits(size)) => {
+                touch(span);
+                self.plans[span.slot].within(span).iter().for_each(|piece| out.push(Inst::Copy { dst: piece.var, src: Operand::ZERO }));
+            }
+            Inst::MoveBytes { to, from, size } => {
+                let spans = [to, from].map(|end| self.span(start(end), out.body.bits(size)));
+                spans[0].map(touch);
+                match spans {
+                    [Some(to), Some(from)] => {
+                        for piece in self.plans[to.slot].within(to) {
+                            let offset = piece.offset - to.offset + from.offset;
+                            let src = out.extract(piece_at(Span { offset, size: 1, ..from }), offset, piece.ty);
+                            out.push(Inst::Copy { dst: piece.var, src });
+                        }
+                    }
+                    [Some(to), None] => self.load(out, to, from),
+                    [None, Some(from)] => self.store(out, from, to),
+                    [None, None] => out.push(inst),
+                }
+            }
+            _ => {
+                let passed = self.by_address(out.body, inst).into_iter();
+                let passed: Vec<_> = passed.filter_map(|(arg, size, is_written)| Some((arg, self.span(start(arg), size)?, is_written))).collect();
+                passed.iter().filter(|&&(_, span, _)| touch(span)).for_each(|&(arg, span, _)| self.store(out, span, arg));
+                out.push(inst);
+                passed.iter().filter(|&&(.., is_written)| is_written).for_each(|&(arg, span, _)| self.load(out, span, arg));
+            }
+        }
+    }
+
+    fn load(&self, out: &mut Emitter, span: Span, from: Operand) {
+        for piece in self.plans[span.slot].within(span) {
+            let address = Address::at(from, (piece.offset - span.offset) as i32);
+            out.push(Inst::Load { dst: piece.var, region: Region::Bytes, address });
+        }
+    }
+
+    fn store(&self, out: &mut Emitter, span: Span, to: Operand) {
+        let plan = &self.plans[span.slot];
+        for piece in plan.within(span).into_iter().filter(|piece| piece.mask() & plan.written != 0) {
+            let address = Address::at(to, (piece.offset - span.offset) as i32);
+            out.push(Inst::Store { ty: piece.ty, region: Region::Bytes, address, value: piece.var.into() });
+        }
+    }
+}
+
+struct Emitter<'a> {
+    body: &'a mut Body,
+    nodes: Vec<Node>,
+    origin: Origin,
+}
+
+impl Emitter<'_> {
+    fn push(&mut self, inst: Inst) {
+        self.nodes.push(Node { inst, origin: self.origin });
+    }
+
+    fn value(&mut self, ty: Ty, inst: impl FnOnce(Var) -> Inst) -> Operand {
+        let dst = self.body.function.new_var(ty);
+        self.push(inst(dst));
+        dst.into()
+    }
+
+    fn binary(&mut self, op: BinaryOp, ty: Ty, lhs: Operand, bits: i64) -> Operand {
+        let rhs = self.body.constant(ty.wrap(bits));
+        self.value(ty, |dst| Inst::Binary { op, dst, lhs, rhs })
+    }
+
+    /// The same bits in another type, through unsigned ones; they are cut or filled with zeros to fit.
+    fn reinterpret(&mut self, mut src: Operand, mut from: Ty, to: Ty) -> Operand {
+        for next in [unsigned(from.size()), unsigned(to.size()), to] {
+            if from == to {
+                break;
+            }
+            let is_bitcast = from.is_float() || next.is_float();
+            src = self.value(next, |dst| if is_bitcast { Inst::Bitcast { dst, from, src } } else { Inst::Convert { dst, from, src } });
+            from = next;
+        }
+        src
+    }
+
+    fn extract(&mut self, piece: Piece, offset: u32, ty: Ty) -> Operand {
+        let whole = match 8 * i64::from(offset - piece.offset) {
+            0 => piece.var.into(),
+            shift => self.binary(BinaryOp::Shr, piece.ty, piece.var.into(), shift),
+        };
+        self.reinterpret(whole, piece.ty, ty)
+    }
+
+    fn insert(&mut self, piece: Piece, offset: u32, ty: Ty, value: Operand) {
+        let mut src = self.reinterpret(value, ty, piece.ty);
+        if ty.size() < piece.ty.size() {
+            let shift = 8 * i64::from(offset - piece.offset);
+            let rhs = self.binary(BinaryOp::Shl, piece.ty, src, shift);
+            let lhs = self.binary(BinaryOp::And, piece.ty, piece.var.into(), !(((1 << ty.bits()) - 1) << shift));
+            src = self.value(piece.ty, |dst| Inst::Binary { op: BinaryOp::Or, dst, lhs, rhs });
+        }
+        self.push(Inst::Copy { dst: piece.var, src });
+    }
+}

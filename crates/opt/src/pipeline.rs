@@ -1,0 +1,189 @@
+//! Runs a list of passes over a whole program.
+//!
+//! The early passes go up the call graph a round at a time, so that a function is simplified before its callers
+//! inline it. The late passes then run on what is still reached. Functions are worked on in parallel in both.
+//!
+//! Invariant: the result depends only on the program and the list.
+
+use std::mem::take;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use cerune_base::crash::Blame;
+use cerune_base::{FuncId, Set};
+use cerune_pir::{DataId, Function, Image, OperandKind, Program};
+use rayon::prelude::*;
+
+use crate::analysis::calls::{CallGraph, callee};
+use crate::body::Body;
+use crate::context::Context;
+use crate::passes::Pass;
+use crate::passes::inline::Template;
+use crate::ssa;
+
+/// Is shown a function in SSA form, and how many passes of the list have run on it: first with 0, and then after
+/// each pass that changed it. Calls come from any thread, but those for one function come in order.
+pub type Trace<'a> = &'a (dyn Fn(usize, &Function) + Sync);
+
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    pub passes: &'a [&'static Pass],
+    pub trace: Option<Trace<'a>>,
+    /// Leaves the program in SSA form, which only the verifier and the printer take.
+    pub keeps_ssa: bool,
+}
+
+/// The time that all threads spent in each pass.
+pub type Timings = Vec<(&'static str, Duration)>;
+
+/// Also drops the functions and data that are no longer reached.
+pub fn optimize(program: &mut Program, options: Options) -> Timings {
+    let graph = CallGraph::of(program);
+    let Program { functions, image } = program;
+    let templates: Vec<_> = functions.iter().map(|_| OnceLock::new()).collect();
+    let context = Context { image, graph: &graph, templates: &templates };
+    let nanoseconds = (0..options.passes.len() + 2).map(|_| AtomicU64::new(0)).collect();
+    let runner = Runner { options, context, nanoseconds };
+    let first_late = options.passes.iter().position(|pass| pass.is_late).unwrap_or(options.passes.len());
+    let inlines = options.passes.iter().any(|pass| pass.name == "inline");
+
+    let mut waiting = take(functions);
+    waiting.sort_by_key(|function| graph.summary(function.id).round);
+    let mut jobs = Vec::with_capacity(waiting.len());
+    let mut waiting = waiting.into_iter().peekable();
+    while let Some(round) = waiting.peek().map(|next| graph.summary(next.id).round) {
+        let batch: Vec<_> = std::iter::from_fn(|| waiting.next_if(|next| graph.summary(next.id).round == round)).collect();
+        jobs.par_extend(batch.into_par_iter().map(|function| {
+            let mut job = runner.start(function);
+            runner.run(&mut job, 0..first_late);
+            if let Some(template) = inlines.then(|| Template::of(&job.body, &runner.context)).flatten() {
+                templates[graph.position(job.body.function.id)].get_or_init(|| template);
+            }
+            job
+        }));
+    }
+    jobs.sort_by_key(|job| graph.position(job.body.function.id));
+    let reached = reach(image, |position| jobs[position].body.nodes().filter_map(|node| callee(node.inst)).collect());
+    jobs.retain(|job| reached.contains(&job.body.function.id));
+    let finish = |mut job: Job| {
+        runner.run(&mut job, first_late..options.passes.len());
+        let write_out = if options.keeps_ssa { ssa::with_phis } else { ssa::leave_ssa };
+        runner.timed(options.passes.len() + 1, || write_out(&job.body))
+    };
+    *functions = jobs.into_par_iter().map(finish).collect();
+    let timings = runner.timings();
+    image.retain(|func| reached.contains(&func), |_| true);
+    prune(program);
+    timings
+}
+
+struct Job {
+    body: Body,
+    /// The passes that have found nothing to do since the last change.
+    idle: Vec<&'static str>,
+}
+
+struct Runner<'a> {
+    options: Options<'a>,
+    context: Context<'a>,
+    /// For going into SSA form, for each pass of the list, and for leaving it.
+    nanoseconds: Vec<AtomicU64>,
+}
+
+impl Runner<'_> {
+    fn timed<T>(&self, step: usize, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        self.nanoseconds[step].fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        result
+    }
+
+    fn timings(&self) -> Timings {
+        let names = ["ssa"].into_iter().chain(self.options.passes.iter().map(|pass| pass.name)).chain(["ssa"]);
+        let mut timings = Timings::new();
+        for (name, nanoseconds) in names.zip(&self.nanoseconds) {
+            let time = Duration::from_nanos(nanoseconds.load(Ordering::Relaxed));
+            match timings.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, total)) => *total += time,
+                None => timings.push((name, time)),
+            }
+        }
+        timings
+    }
+
+    fn name(&self, func: FuncId) -> String {
+        self.context.image.functions[self.context.graph.position(func)].name.clone()
+    }
+
+    fn start(&self, function: Function) -> Job {
+        let id = function.id;
+        let _blame = Blame(|| self.name(id));
+        let body = self.timed(0, || Body::new(function));
+        self.show(0, &body);
+        Job { body, idle: Vec::new() }
+    }
+
+    fn run(&self, job: &mut Job, steps: std::ops::Range<usize>) {
+        let id = job.body.function.id;
+        let _blame = Blame(|| self.name(id));
+        for step in steps {
+            let pass = self.options.passes[step];
+            if job.idle.contains(&pass.name) {
+                continue;
+            }
+            if self.timed(step + 1, || (pass.run)(&mut job.body, &self.context)) {
+                job.idle.clear();
+                self.show(step + 1, &job.body);
+            } else {
+                job.idle.push(pass.name);
+            }
+        }
+    }
+
+    fn show(&self, passes_run: usize, body: &Body) {
+        if !cfg!(debug_assertions) && self.options.trace.is_none() {
+            return;
+        }
+        let function = ssa::with_phis(body);
+        debug_assert_eq!(cerune_pir::verify(&function), Ok(()), "after {:?}", &self.options.passes[..passes_run]);
+        self.options.trace.inspect(|trace| trace(passes_run, &function));
+    }
+}
+
+fn reach(image: &Image, callees: impl Fn(usize) -> Vec<FuncId>) -> Set<FuncId> {
+    let exports = image.functions.iter().filter(|function| function.export.is_some()).map(|function| function.id);
+    let mut pending: Vec<_> = exports.chain(image.entry).chain([image.stop]).collect();
+    let mut reached = Set::default();
+    while let Some(func) = pending.pop() {
+        if reached.insert(func) {
+            pending.extend(callees(image.function_position(func)));
+        }
+    }
+    reached
+}
+
+fn prune(Program { functions, image }: &mut Program) {
+    let reached = reach(image, |position| functions[position].insts.iter().copied().filter_map(callee).collect());
+    functions.retain(|function| reached.contains(&function.id));
+    let named = |function: &Function| {
+        let mut named = Vec::new();
+        for &inst in &function.insts {
+            function.each_operand(inst, |operand| {
+                if let OperandKind::Data(data) = operand.kind() {
+                    named.push(data);
+                }
+            });
+        }
+        named
+    };
+    let mut pending: Vec<_> = functions.par_iter().flat_map_iter(named).collect();
+    pending.extend([DataId::STATE, DataId::SITE_TABLE]);
+    let mut data = Set::default();
+    while let Some(id) = pending.pop() {
+        if image.has_data(id) && data.insert(id) {
+            pending.extend(image.data[image.data_position(id)].pointers.iter().map(|&(_, target)| target));
+        }
+    }
+    image.retain(|func| reached.contains(&func), |id| data.contains(&id));
+}
