@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use cerune::opt;
 use cerune::report::Format;
 use cerune_base::Target;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -27,6 +28,8 @@ pub const DEBUG: &str = "debug";
 pub const LINKER: &str = "linker";
 pub const OPTIMIZE: &str = "optimize";
 pub const OUTPUT: &str = "output";
+pub const PASSES: &str = "passes";
+pub const SSA: &str = "ssa";
 pub const STD: &str = "std";
 pub const STRING_HEAP_LIMIT: &str = "string-heap-limit";
 pub const TARGET: &str = "target";
@@ -46,7 +49,7 @@ pub const SHAPING: &[&str] = &[
     HEAP_STATS,
 ];
 /// The flags that choose passes.
-pub const PASS_FLAGS: &[&str] = &[OPTIMIZE];
+pub const PASS_FLAGS: &[&str] = &[OPTIMIZE, PASSES];
 
 /// The reference implementation's flags that we lack, and whether each takes a value.
 pub const UNPROVIDED: &[(&str, bool)] = &[
@@ -149,16 +152,24 @@ pub fn limits(command: Command) -> Command {
 
 /// What a command that goes through the portable IR takes.
 pub fn lowering(command: Command) -> Command {
-    passes(limits(source(command)))
+    passes(limits(source(command))).arg(ssa())
+}
+
+pub fn passes(command: Command) -> Command {
+    let list = |text: &str| opt::parse_passes(text);
+    command.args([
+        switch(OPTIMIZE, "Run the standard passes, and allocate registers well").short('O'),
+        option(PASSES, "A,B,…", "Run exactly these passes; `--passes help` lists them").value_parser(list),
+    ])
+}
+
+pub fn ssa() -> Arg {
+    switch(SSA, "Take the portable IR through SSA form, and verify that")
 }
 
 /// As [`lowering`], where a manifest names the files.
 pub fn project(command: Command) -> Command {
     passes(limits(compiling(command)))
-}
-
-fn passes(command: Command) -> Command {
-    command.arg(switch(OPTIMIZE, "Optimize").short('O'))
 }
 
 pub fn debug() -> Arg {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use cerune::report::{Format, Reporter};
-use cerune::{Compilation, FileMode, Limits, Options, Shape, Sources, write_file};
+use cerune::{Compilation, FileMode, Limits, Options, Passes, Shape, Sources, write_file};
 use cerune_base::{Diagnostic, Platform, Target};
 use clap::ArgMatches;
 
@@ -79,6 +79,15 @@ impl<'a> Invocation<'a> {
         }
     }
 
+    pub fn passes(&self) -> Passes {
+        match self.value(flags::PASSES) {
+            Some(passes) => Passes::Listed(passes),
+            None if self.has(flags::OPTIMIZE) => Passes::Standard,
+            None if self.has(flags::SSA) => Passes::Ssa,
+            None => Passes::None,
+        }
+    }
+
     pub fn options(&self, platform: Option<Platform>) -> Options {
         Options {
             platform,
@@ -89,6 +98,7 @@ impl<'a> Invocation<'a> {
             limits: self.limits(),
             optimize: self.has(flags::OPTIMIZE),
             debug: self.has(flags::DEBUG),
+            passes: self.passes(),
             heap_stats: self.has(flags::HEAP_STATS),
             time_report: self.has(flags::TIME_REPORT),
             ..Options::new(self.file())

@@ -60,6 +60,9 @@ pub fn command() -> Command {
 
 /// The exit status.
 pub fn main() -> u8 {
+    if asks_for_passes() {
+        return status(write_output(cerune::opt::help().as_bytes()), Format::Human);
+    }
     let matches = match command().try_get_matches() {
         Ok(matches) => matches,
         Err(error) => return status(explain(&error), Format::Human),
@@ -72,6 +75,12 @@ pub fn main() -> u8 {
     let run = || invocation.refuse_unprovided().and_then(|()| (known.run)(&invocation));
     let done = with_workers(invocation.value(flags::THREADS), run).unwrap_or_else(|error| Err(error.into()));
     status(done, invocation.format())
+}
+
+/// `--passes help` needs no file, so it is looked for before the rest is parsed.
+fn asks_for_passes() -> bool {
+    let words: Vec<_> = std::env::args_os().take_while(|word| word != "--").collect();
+    words.windows(2).any(|pair| pair == ["--passes", "help"] || pair[1] == "--passes=help")
 }
 
 fn explain(error: &clap::Error) -> Done {

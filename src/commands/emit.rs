@@ -52,10 +52,10 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "emit-mir",
         about: "Write the mid-level IR, which shows each check, copy, move and drop",
         example: "cerune emit-mir main.ceru",
-        arguments: front_end_arguments,
-        run: |invocation| {
-            invocation.compile(None, |program| invocation.deliver(program, program.mir_text().as_bytes()))
+        arguments: |command| {
+            front_end_arguments(command).arg(flags::ssa().help("Show the portable IR in SSA form too"))
         },
+        run: emit_mir,
     },
     Subcommand {
         name: "emit-pir",
@@ -122,10 +122,20 @@ fn untyped(text: &str) -> (String, Vec<Diagnostic>) {
     (cerune_uir::print(&file, text), errors)
 }
 
+fn emit_mir(invocation: &Invocation) -> Done {
+    if !invocation.has(flags::SSA) {
+        return invocation.compile(None, |program| invocation.deliver(program, program.mir_text().as_bytes()));
+    }
+    invocation.compile(Some(Platform::Hosted), |program| {
+        invocation.deliver(program, program.ssa_text(&program.ssa_form()).as_bytes())
+    })
+}
+
 fn emit_pir(invocation: &Invocation) -> Done {
     let platform = invocation.target().map_or(Platform::Hosted, Target::platform);
     invocation.compile(Some(platform), |compilation| {
-        invocation.deliver(compilation, compilation.portable().to_string().as_bytes())
+        let program = if invocation.has(flags::SSA) { compilation.ssa_form() } else { compilation.portable() };
+        invocation.deliver(compilation, program.to_string().as_bytes())
     })
 }
 

@@ -59,7 +59,7 @@ fn bytecode(invocation: &Invocation, compilation: &Compilation) -> Done<Bytecode
     Ok(compilation.bytecode())
 }
 
-fn run_vm(invocation: &Invocation) -> Done {
+pub fn run_vm(invocation: &Invocation) -> Done {
     invocation.compile(Some(Platform::Hosted), |compilation| {
         let reporting = if invocation.format() == Format::Records { Reporting::Record } else { Reporting::Caller };
         let ending = compilation.run_bytecode(&mut sandbox(invocation, compilation)?, reporting)?;

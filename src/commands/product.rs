@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use cerune::opt::Consumer;
 use cerune::{Build, Compilation, Error, FileMode, Foreign, Options, Product, Shape, scratch_folder, write_file};
 use cerune_base::{Platform, Target};
 
@@ -85,7 +86,7 @@ impl Order {
             return fail("there is no `export fn` to make a library of");
         }
         Ok(match (self.target, cerune) {
-            (Some(Target::Wasi), Some(cerune)) => cerune_emit::wasm(&cerune.portable(), Default::default()),
+            (Some(Target::Wasi), Some(cerune)) => cerune_emit::wasm(&cerune.portable_for(Consumer::Compiler), Default::default()),
             (Some(target), _) => Build { cerune, foreign: &self.foreign, target, product: self.product, name }.run()?,
             (None, _) => self.by_way_of_c(cerune)?,
         })
@@ -96,7 +97,7 @@ impl Order {
         let mut command = compiler.command();
         if let Some(cerune) = cerune {
             let source = scratch.path().join("program.c");
-            write_file(&source, cerune_emit::c(&cerune.portable(), Default::default()).as_bytes(), FileMode::Data)?;
+            write_file(&source, cerune_emit::c(&cerune.portable_for(Consumer::Compiler), Default::default()).as_bytes(), FileMode::Data)?;
             command.arg(source);
         }
         command.args(&self.foreign.c_flags).args(self.foreign.files.iter().map(|path| cerune::as_operand(path)));

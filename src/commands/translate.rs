@@ -1,6 +1,7 @@
 //! The commands that write a program for another compiler or an engine.
 
 use cerune::Compilation;
+use cerune::opt::Consumer;
 use cerune_base::{Platform, Target};
 use cerune_emit::Options;
 use cerune_pir::Program;
@@ -61,7 +62,7 @@ fn translate(invocation: &Invocation, platform: Platform, print: fn(&Program, Op
 
 /// Hands the program to one of the emitters.
 fn emit<T>(invocation: &Invocation, compilation: &Compilation, emitter: fn(&Program, Options) -> T) -> T {
-    let (program, place) = (compilation.portable(), |at| compilation.place(at));
+    let (program, place) = (compilation.portable_for(Consumer::Compiler), |at| compilation.place(at));
     let origins = invocation.has(flags::ANNOTATE_ORIGINS).then_some(&place as cerune_emit::Locate);
     let options = Options { origins, stack_size: invocation.value(STACK_SIZE) };
     compilation.timer.stage("emit", || emitter(&program, options))

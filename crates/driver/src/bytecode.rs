@@ -1,5 +1,6 @@
 //! Compiles a program to bytecode, and runs that in the sandbox.
 
+use cerune_opt::Consumer;
 use cerune_exec::{Call, Detail, Ending, Host, Reason, Stop};
 use cerune_hir::{FunctionKind, Instance, Program};
 use cerune_vm::{Bytecode, Reporting, Verified};
@@ -10,13 +11,13 @@ use crate::{Compilation, Error, Result};
 impl Compilation {
     /// The compilation must be for [`cerune_base::Platform::Hosted`].
     pub fn bytecode(&self) -> Bytecode {
-        let program = self.portable();
+        let program = self.portable_for(Consumer::Interpreter);
         self.timer.stage("bytecode", || cerune_vm::compile(&program))
     }
 
     /// Only under [`Reporting::Caller`] does it end as [`Ending::Stopped`].
     pub fn run_bytecode(&self, host: &mut Host, reporting: Reporting) -> Result<Ending> {
-        let program = self.portable();
+        let program = self.portable_for(Consumer::Interpreter);
         let image = self.timer.stage("bytecode", || Verified::new(cerune_vm::compile(&program).image));
         let failure = |cause: String| Error(format!("failed to run the bytecode: {}", one_line(&cause)));
         let image = image.map_err(failure)?;

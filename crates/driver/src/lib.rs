@@ -30,13 +30,14 @@ mod watch;
 mod workers;
 
 pub use c_compiler::{CCompiler, as_operand, read_file, scratch_folder};
+pub use cerune_opt as opt;
 pub use compilation::Compilation;
 pub use error::{Error, Result};
 pub use execute::{Executor, open_root, standard_host};
 pub use graph::{Sources, relative_path};
 pub use import::{Package, Packages};
 pub use load::{decode, read_source};
-pub use options::{Limits, Options, Shape};
+pub use options::{Limits, Options, Passes, Shape};
 pub use output::{FileMode, write_file};
 pub use product::{Build, Foreign, Product};
 pub use timing::Timer;

@@ -2,12 +2,13 @@
 
 use cerune_base::Target;
 use cerune_link::Code;
-use cerune_pir::Function;
+use cerune_pir::{Function, Image, Program};
 use cerune_x64::{self as x64, Compiler, Output};
+use rayon::prelude::*;
 
 use crate::reach::Consumer;
 use crate::reuse::Reuse;
-use crate::{Compilation, Error, Result, Timer};
+use crate::{Compilation, Error, Passes, Result, Timer};
 
 struct Encode<'a> {
     target: Target,
@@ -55,13 +56,23 @@ impl Compilation {
                 "our linker leaves DWARF out of Windows files; with `-g`, hand the link over by `--linker CC`",
             ));
         }
-        let reuse = self.options.keeps_code.then(|| Reuse::new(self.unit(), std::mem::take(&mut self.kept_code())));
-        let encode = Encode { target, options: self.x64_options(origins), timer: &self.timer, reuse };
+        let mut encode = Encode { target, options: self.x64_options(origins), timer: &self.timer, reuse: None };
+        let link = |image: &Image, code: Vec<&Code>| {
+            let describe = || self.timer.stage("DWARF", || cerune_debug::describe(self.unit(), image, &code));
+            let debug = if self.options.debug { describe() } else { Vec::new() };
+            let linked = self.timer.stage("link", || x64::link(target, output, image, &code, debug));
+            linked.map_err(|cause| Error(cause.to_string()))
+        };
+        // Passes see the whole program, so no function's code can be kept from an earlier build.
+        if !matches!(self.options.passes, Passes::None) {
+            let Program { functions, image } = self.portable();
+            let code = functions.into_par_iter().map_init(|| encode.worker(), |worker, function| encode.consume(worker, &function));
+            let code: Vec<_> = self.timer.stage("encode", || code.collect());
+            return link(&image, code.iter().collect());
+        }
+        encode.reuse = self.options.keeps_code.then(|| Reuse::new(self.unit(), std::mem::take(&mut self.kept_code())));
         let (reached, image) = self.lower("lower and encode", &encode);
-        let code: Vec<_> = reached.iter().map(|reached| &reached.result).collect();
-        let describe = || self.timer.stage("DWARF", || cerune_debug::describe(self.unit(), &image, &code));
-        let debug = if self.options.debug { describe() } else { Vec::new() };
-        let linked = self.timer.stage("link", || x64::link(target, output, &image, &code, debug));
+        let linked = link(&image, reached.iter().map(|reached| &reached.result).collect());
         if let Some(reuse) = encode.reuse {
             *self.kept_code() = reuse.finish(reached);
         }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use cerune_base::Platform;
+use cerune_opt::{Consumer, Pass};
 use cerune_stdlib::options as runtime;
 
 use crate::Packages;
@@ -29,6 +30,7 @@ pub struct Options {
     /// Runs this one of [`crate::Compilation::tests`] in place of the program.
     pub entry_test: Option<usize>,
     pub limits: Limits,
+    pub passes: Passes,
     pub heap_stats: bool,
     pub time_report: bool,
     /// Keeps each function's machine code for the next build, which must have the same target and flags.
@@ -43,6 +45,29 @@ pub enum Shape {
     Linkable,
     /// Only by the `export fn`s, and a stop goes to their user first.
     Library,
+}
+
+/// What is done to the portable IR before it is used.
+#[derive(Clone, Debug)]
+pub enum Passes {
+    None,
+    /// It goes into SSA form, is verified, and comes out again.
+    Ssa,
+    /// `-O`.
+    Standard,
+    Listed(Vec<&'static Pass>),
+}
+
+impl Passes {
+    /// `None` if the IR does not even go into SSA form.
+    pub fn list(&self, consumer: Consumer) -> Option<Vec<&'static Pass>> {
+        match self {
+            Self::None => None,
+            Self::Ssa => Some(Vec::new()),
+            Self::Standard => Some(cerune_opt::standard(consumer)),
+            Self::Listed(passes) => Some(passes.clone()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +100,7 @@ impl Options {
             v02_only: false,
             entry_test: None,
             limits: Limits::default(),
+            passes: Passes::None,
             heap_stats: false,
             time_report: false,
             keeps_code: false,

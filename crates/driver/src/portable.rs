@@ -2,11 +2,12 @@
 
 use cerune_base::{FuncId, NodeRef, Platform, Span};
 use cerune_lower::Lowering;
+use cerune_opt as opt;
 use cerune_pir::{Function, Image, Program};
 use cerune_stdlib::Runtime;
 
 use crate::reach::{Consumer, InOrder, reach};
-use crate::{Compilation, Options, Shape};
+use crate::{Compilation, Options, Passes, Shape};
 
 /// Keeps a copy of each function.
 struct Keep;
@@ -23,8 +24,42 @@ impl Consumer for Keep {
 }
 
 impl Compilation {
-    /// The whole program in the portable IR.
+    /// The whole program in the portable IR, after the chosen passes, for our own back end.
     pub fn portable(&self) -> Program {
+        self.portable_for(opt::Consumer::Machine)
+    }
+
+    pub fn portable_for(&self, consumer: opt::Consumer) -> Program {
+        match self.options.passes.list(consumer) {
+            Some(passes) => self.optimized(opt::Options { passes: &passes, ..Default::default() }),
+            None => self.lowered(),
+        }
+    }
+
+    /// The whole program in SSA form, after the chosen passes, and verified.
+    pub fn ssa_form(&self) -> Program {
+        let passes = self.options.passes.list(opt::Consumer::Machine).unwrap_or_default();
+        self.optimized(opt::Options { passes: &passes, keeps_ssa: true, ..Default::default() })
+    }
+
+    /// What `emit-mir --ssa` shows: the MIR, and then `ssa`.
+    pub fn ssa_text(&self, ssa: &Program) -> String {
+        format!("; Cerune scalar SSA v0.1\noriginal-mir {{\n{}}}\nssa {{\n{ssa}}}\n", self.mir_text())
+    }
+
+    /// The whole program after exactly the passes of `options`.
+    pub fn optimized(&self, options: opt::Options) -> Program {
+        let mut program = self.lowered();
+        let options =
+            opt::Options { verifies: options.keeps_ssa || matches!(self.options.passes, Passes::Ssa), ..options };
+        for (pass, time) in self.timer.stage("optimize", || opt::optimize(&mut program, options)) {
+            self.timer.add_part(pass, time);
+        }
+        program
+    }
+
+    /// The whole program in the portable IR, before any pass.
+    pub fn lowered(&self) -> Program {
         let (reached, image) = self.lower("lower", &Keep);
         Program { functions: reached.into_iter().map(|reached| reached.result).collect(), image }
     }

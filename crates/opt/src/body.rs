@@ -166,7 +166,8 @@ impl Body {
         let (entry, insts, origins) = (function.entry(), take(&mut function.insts), take(&mut function.origins));
         let blocks = Table::filled(function.block_count as usize, Block::default());
         let mut body = Self { function, blocks, entry, cfg: Cfg::default(), large_constants: Map::default() };
-        let constants: Vec<_> = take(&mut body.function.constants).rows.iter().map(|&bits| body.constant(bits)).collect();
+        let constants: Vec<_> =
+            take(&mut body.function.constants).rows.iter().map(|&bits| body.constant(bits)).collect();
         let (mut block, mut phis) = (entry, Vec::new());
         let mut nodes = Vec::new();
         for (mut inst, origin) in insts.into_iter().zip(origins) {
@@ -235,18 +236,18 @@ impl Body {
         blocks.iter().map(|&block| size(&self.blocks[block])).sum()
     }
 
-/// The bytes of the slots that are still in use.
-pub fn frame_size(&self) -> u64 {
-    let mut is_used = Table::<SlotId, _>::filled(self.function.slots.len(), false);
-    for &block in self.cfg.order().iter().filter(|_| !self.function.slots.is_empty()) {
-        self.each_use(block, |operand| {
-            if let OperandKind::Slot(slot) = operand.kind() {
-                is_used[slot] = true;
-            }
-        });
+    /// The bytes of the slots that are still in use.
+    pub fn frame_size(&self) -> u64 {
+        let mut is_used = Table::<SlotId, _>::filled(self.function.slots.len(), false);
+        for &block in self.cfg.order().iter().filter(|_| !self.function.slots.is_empty()) {
+            self.each_use(block, |operand| {
+                if let OperandKind::Slot(slot) = operand.kind() {
+                    is_used[slot] = true;
+                }
+            });
+        }
+        self.function.slots.iter().filter(|&(id, _)| is_used[id]).map(|(_, slot)| u64::from(slot.size)).sum()
     }
-    self.function.slots.iter().filter(|&(id, _)| is_used[id]).map(|(_, slot)| u64::from(slot.size)).sum()
-}
 
     /// Visits every operand that `block` reads.
     pub fn each_use(&self, block: BlockId, mut visit: impl FnMut(Operand)) {

@@ -6,6 +6,7 @@
 mod analysis;
 mod body;
 mod context;
+mod emitter;
 mod passes;
 mod pipeline;
 mod scoped;

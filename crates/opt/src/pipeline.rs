@@ -6,8 +6,8 @@
 //! Invariant: the result depends only on the program and the list.
 
 use std::mem::take;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use cerune_base::crash::Blame;
@@ -30,6 +30,8 @@ pub type Trace<'a> = &'a (dyn Fn(usize, &Function) + Sync);
 pub struct Options<'a> {
     pub passes: &'a [&'static Pass],
     pub trace: Option<Trace<'a>>,
+    /// Verifies each function after each step, as a debug build always does.
+    pub verifies: bool,
     /// Leaves the program in SSA form, which only the verifier and the printer take.
     pub keeps_ssa: bool,
 }
@@ -53,7 +55,8 @@ pub fn optimize(program: &mut Program, options: Options) -> Timings {
     let mut jobs = Vec::with_capacity(waiting.len());
     let mut waiting = waiting.into_iter().peekable();
     while let Some(round) = waiting.peek().map(|next| graph.summary(next.id).round) {
-        let batch: Vec<_> = std::iter::from_fn(|| waiting.next_if(|next| graph.summary(next.id).round == round)).collect();
+        let batch: Vec<_> =
+            std::iter::from_fn(|| waiting.next_if(|next| graph.summary(next.id).round == round)).collect();
         jobs.par_extend(batch.into_par_iter().map(|function| {
             let mut job = runner.start(function);
             runner.run(&mut job, 0..first_late);
@@ -75,6 +78,7 @@ pub fn optimize(program: &mut Program, options: Options) -> Timings {
     let timings = runner.timings();
     image.retain(|func| reached.contains(&func), |_| true);
     prune(program);
+    debug_assert_eq!(cerune_pir::verify_program(program), Ok(()));
     timings
 }
 
@@ -142,11 +146,14 @@ impl Runner<'_> {
     }
 
     fn show(&self, passes_run: usize, body: &Body) {
-        if !cfg!(debug_assertions) && self.options.trace.is_none() {
+        let verifies = self.options.verifies || cfg!(debug_assertions);
+        if !verifies && self.options.trace.is_none() {
             return;
         }
         let function = ssa::with_phis(body);
-        debug_assert_eq!(cerune_pir::verify(&function), Ok(()), "after {:?}", &self.options.passes[..passes_run]);
+        if verifies && let Err(fault) = cerune_pir::verify(&function) {
+            panic!("invalid SSA form after {:?}, {fault}", &self.options.passes[..passes_run]);
+        }
         self.options.trace.inspect(|trace| trace(passes_run, &function));
     }
 }

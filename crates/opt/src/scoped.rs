@@ -26,8 +26,8 @@ pub(crate) struct ScopedTable<I, T> {
 }
 
 impl<I: Id, T: Copy> ScopedTable<I, T> {
-    pub fn filled(len: usize, value: T) -> Self {
-        Self { rows: Table::filled(len, value), undo: Vec::new(), scopes: Scopes::new() }
+    pub fn new(rows: Table<I, T>) -> Self {
+        Self { rows, undo: Vec::new(), scopes: Scopes::new() }
     }
 
     /// Undoes what was set in blocks that do not dominate this one.
@@ -38,9 +38,10 @@ impl<I: Id, T: Copy> ScopedTable<I, T> {
         }
     }
 
+    /// Sets a row for good, which suits one that only this block's subtree looks at.
     #[inline]
-    pub fn get(&self, id: I) -> Option<T> {
-        self.rows.get(id).copied()
+    pub fn initialize(&mut self, id: I, value: T) {
+        self.rows[id] = value;
     }
 
     #[inline]

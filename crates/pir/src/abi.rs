@@ -8,6 +8,8 @@ pub mod buffer {
     pub const LENGTH: i32 = 8;
     /// In elements.
     pub const CAPACITY: i32 = 16;
+    /// No buffer is longer: the runtime fails to allocate one, even of elements that take no room.
+    pub const MAX_LENGTH: i64 = 1 << 56;
     pub const ELEMENTS: i32 = 24;
     /// The count with which a constant starts. It lies in writable data and is counted like any other buffer,
     /// but never gets down to 1.

@@ -223,6 +223,14 @@ pub enum Region {
     Value { field: u8 },
 }
 
+impl Region {
+    /// A scalar that an array holds directly.
+    pub const ELEMENT: Self = Self::Value { field: ARRAY_HOLDER };
+}
+
+/// The `field` of [`Region::ELEMENT`].
+pub const ARRAY_HOLDER: u8 = 255;
+
 named_enum! {
     pub enum UnaryOp {
         /// Wraps for integers, and flips the sign bit of floats.

@@ -62,7 +62,9 @@ impl Place {
         let (ours, theirs) = (self.address, other.address);
         let is_same_base = ours.base == theirs.base && ours.base != Operand::NONE;
         // Two buffers are the same or apart, so within them only the offsets matter.
-        if (is_same_base || self.is_in_buffer && other.is_in_buffer) && (ours.index, ours.scale) == (theirs.index, theirs.scale) {
+        if (is_same_base || self.is_in_buffer && other.is_in_buffer)
+            && (ours.index, ours.scale) == (theirs.index, theirs.scale)
+        {
             let distance = i64::from(theirs.offset) - i64::from(ours.offset);
             let meets = distance < self.size.into() && -distance < other.size.into();
             if is_same_base || !meets {
@@ -157,7 +159,8 @@ impl<'a> Aliases<'a> {
         let first_var = 1 + function.slots.len() as u32;
         let hopeful = |var| Pointer { zone: Zone(first_var + var), is_frozen: true, is_buffer: true, is_private: true };
         let pointers = (0..function.vars.len() as u32).map(hopeful).collect();
-        let mut aliases = Self { graph, pointers, slot_zones: (1..first_var).map(Zone).collect(), is_frame_exposed: false };
+        let mut aliases =
+            Self { graph, pointers, slot_zones: (1..first_var).map(Zone).collect(), is_frame_exposed: false };
         let mut zones = UnionFind::new(first_var as usize + function.vars.len());
         // The runtime takes liberties with the buffers that it is given.
         let is_runtime = function.is_bundled && graph.summary(function.id).effects.is_raw;
@@ -205,14 +208,18 @@ impl<'a> Aliases<'a> {
                     }
                     Inst::CallExtern { args, .. } => {
                         let is_pointer = |arg: &&Operand| arg.var().is_none_or(|var| body.ty(var) == Ty::Ptr);
-                        flows.extend(body.function.operands[args].iter().filter(is_pointer).map(|&arg| (Var::NONE, arg)));
+                        flows.extend(
+                            body.function.operands[args].iter().filter(is_pointer).map(|&arg| (Var::NONE, arg)),
+                        );
                     }
                     _ => {}
                 }
                 let Some(dst) = node.inst.dst().filter(|&dst| body.ty(dst) == Ty::Ptr) else { continue };
                 match node.inst {
                     Inst::Copy { src, .. } => steps.push((dst, Step::Same, src)),
-                    Inst::Select { then, otherwise, .. } => steps.extend([then, otherwise].map(|src| (dst, Step::Same, src))),
+                    Inst::Select { then, otherwise, .. } => {
+                        steps.extend([then, otherwise].map(|src| (dst, Step::Same, src)))
+                    }
                     Inst::AddressOf { address, .. } => steps.push((dst, Step::Inside, address.base)),
                     Inst::Load { region: Region::Any, .. } => steps.push((dst, Step::LoadedFrom, Operand::NONE)),
                     Inst::Load { address, .. } => steps.push((dst, Step::LoadedFrom, address.base)),
@@ -254,11 +261,15 @@ impl<'a> Aliases<'a> {
     fn pointer(&self, operand: Operand) -> Pointer {
         match operand.kind() {
             OperandKind::Var(var) => self.pointers.get(var).copied().unwrap_or(Pointer::UNKNOWN),
-            OperandKind::Slot(slot) => Pointer { zone: self.slot_zones[slot.0 as usize], is_private: true, ..Pointer::UNKNOWN },
+            OperandKind::Slot(slot) => {
+                Pointer { zone: self.slot_zones[slot.0 as usize], is_private: true, ..Pointer::UNKNOWN }
+            }
             OperandKind::Data(DataId::STATE) | OperandKind::None => Pointer::UNKNOWN,
             OperandKind::Data(_) => Pointer { is_frozen: true, ..Pointer::UNKNOWN },
             // Null, or no value at all: nothing is reached through it.
-            OperandKind::Small(_) | OperandKind::Large(_) => Pointer { zone: HEAP, is_frozen: true, is_buffer: true, is_private: true },
+            OperandKind::Small(_) | OperandKind::Large(_) => {
+                Pointer { zone: HEAP, is_frozen: true, is_buffer: true, is_private: true }
+            }
         }
     }
 
@@ -315,12 +326,31 @@ impl<'a> Aliases<'a> {
         }
     }
 
+    /// Visits the runs of bytes that a copy or a call is given to read or write.
+    pub fn each_span(&self, body: &Body, definitions: &Definitions, inst: Inst, mut visit: impl FnMut(Place)) {
+        let mut visit = |pointer, size| visit(self.bytes(body, definitions, pointer, size));
+        match inst {
+            Inst::MoveBytes { to, from, size } => [to, from].into_iter().for_each(|end| visit(end, body.bits(size))),
+            Inst::FillBytes { to, size, .. } => visit(to, body.bits(size)),
+            Inst::Call { func, args, .. } => {
+                for (&arg, &(kind, _)) in body.function.operands[args].iter().zip(&self.graph.summary(func).params) {
+                    if let ParamKind::Exclusive { size } | ParamKind::ReadOnly { size } = kind {
+                        visit(arg, Some(size.into()));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// Visits what `inst` may write.
     pub fn each_write(&self, body: &Body, definitions: &Definitions, inst: Inst, mut visit: impl FnMut(Write)) {
         let bytes = |pointer, size| Write::To(self.bytes(body, definitions, pointer, size));
         let any_count = |pointer| Write::To(self.count(pointer).anywhere_in_zone());
         match inst {
-            Inst::Store { ty, region, address, .. } => visit(Write::To(self.place(body, definitions, region, ty, address))),
+            Inst::Store { ty, region, address, .. } => {
+                visit(Write::To(self.place(body, definitions, region, ty, address)))
+            }
             Inst::MoveBytes { to, size, .. } | Inst::FillBytes { to, size, .. } => visit(bytes(to, body.bits(size))),
             Inst::Retain { buffer } => {
                 visit(Write::Runtime);

@@ -54,7 +54,9 @@ pub(crate) struct CallGraph {
 /// The function that `inst` may call.
 pub(crate) fn callee(inst: Inst) -> Option<FuncId> {
     match inst {
-        Inst::Call { func, .. } | Inst::Release { free: func, .. } | Inst::Unshare { duplicate: func, .. } => Some(func),
+        Inst::Call { func, .. } | Inst::Release { free: func, .. } | Inst::Unshare { duplicate: func, .. } => {
+            Some(func)
+        }
         _ => None,
     }
 }

@@ -45,14 +45,6 @@ pub(crate) struct Counter {
     pub step: i64,
 }
 
-/// The test with which a loop starts: it goes on to `inside` while `test` holds.
-#[derive(Clone, Copy)]
-pub(crate) struct Condition {
-    pub test: Test,
-    pub inside: BlockId,
-    pub outside: BlockId,
-}
-
 impl Shape {
     /// Inner loops first.
     pub fn all(body: &Body) -> Vec<Self> {
@@ -78,11 +70,12 @@ impl Shape {
         targets.copied().filter(|&target| !body.cfg.loop_contains(self.id, target)).collect()
     }
 
-    pub fn condition(&self, body: &Body) -> Option<Condition> {
+    /// The test with which the loop starts, as what holds while it goes on.
+    pub fn condition(&self, body: &Body) -> Option<Test> {
         let Inst::Branch { test, then, otherwise } = body.blocks[self.header].exit.inst else { return None };
         match [then, otherwise].map(|arm| body.cfg.loop_contains(self.id, arm)) {
-            [true, false] => Some(Condition { test, inside: then, outside: otherwise }),
-            [false, true] => Some(Condition { test: negated(test)?, inside: otherwise, outside: then }),
+            [true, false] => Some(test),
+            [false, true] => negated(test),
             _ => None,
         }
     }
@@ -138,7 +131,7 @@ impl Homes {
     }
 
     /// Variables that are newer than this table were made outside every loop that is asked about.
-    pub fn is_outside(&self, body: &Body, shape: &Shape, operand: Operand) -> bool {
-        operand.var().and_then(|var| self.0.get(var)).is_none_or(|&home| !body.cfg.loop_contains(shape.id, home))
+    pub fn is_outside(&self, body: &Body, id: LoopId, operand: Operand) -> bool {
+        operand.var().and_then(|var| self.0.get(var)).is_none_or(|&home| !body.cfg.loop_contains(id, home))
     }
 }

@@ -60,7 +60,8 @@ fn find_releases(
                 Inst::Call { func, args, .. } => {
                     let may_hold = |&arg: &Operand| aliases.may_hold_buffers(body, arg);
                     let callee = context.graph.summary(func);
-                    callee.takes_addresses || callee.effects.releases && body.function.operands[args].iter().any(may_hold)
+                    callee.takes_addresses
+                        || callee.effects.releases && body.function.operands[args].iter().any(may_hold)
                 }
                 Inst::Convert { src, .. } => aliases.may_hold_buffers(body, src),
                 Inst::Load { region, .. } => region == Region::Any,

@@ -98,10 +98,7 @@ fn runs_on_most_paths(body: &Body, block: BlockId) -> bool {
     returns.next_back().is_some_and(|&last| body.cfg.dominates(block, last))
 }
 
-fn inline_calls<'a>(
-    body: &mut Body,
-    choose: impl Fn(&Body, BlockId, FuncId, usize) -> Option<&'a Template>,
-) -> bool {
+fn inline_calls<'a>(body: &mut Body, choose: impl Fn(&Body, BlockId, FuncId, usize) -> Option<&'a Template>) -> bool {
     let mut sites = Vec::new();
     for &block in body.cfg.order() {
         for (index, node) in body.blocks[block].nodes.iter().enumerate() {

@@ -3,15 +3,21 @@
 //! Invariant: each pass takes any valid function to a valid one with the same output, stop and blamed span, so passes
 //! may run alone and in any order.
 
+mod address;
 mod counts;
 pub(crate) mod dead;
 mod flow;
 pub(crate) mod fold;
+mod hoist;
 pub(crate) mod inline;
+mod promote;
+mod ranges;
 mod rotate;
 mod select;
 mod split;
 mod thread;
+mod unroll;
+mod version;
 
 use std::fmt;
 
@@ -45,9 +51,16 @@ pub static PASSES: &[Pass] = &[
     early("split", split::run, "splits small aggregates into scalars"),
     early("values", fold::run_with_numbering, "reuses values, checks, loads and uniqueness tests, and folds"),
     early("thread", thread::run, "sends jumps straight to the outcome of a test that they decide"),
+    early("ranges", ranges::run, "deletes checks and tests that the ranges of their numbers decide"),
     early("counts", counts::run, "cancels a retain against the releases that follow it"),
     early("dead", dead::run, "deletes unused values and unread stores"),
     late("unfold", inline::run_recursive, "inlines a small recursive function into itself"),
+    late("unroll", unroll::run, "unrolls a small loop that runs a constant number of times"),
+    late("promote", promote::run, "keeps a scalar behind `inout` in a variable through a loop"),
+    late("hoist", hoist::run, "moves what does not change out of loops"),
+    late("version", version::run, "tests bounds and sharing once, before a copy of a loop that has no such tests"),
+    late("divide", ranges::run_with_division, "does as `ranges`, and divides by multiplying or in fewer bits"),
+    late("address", address::run, "folds parts of an index into the base and the offset"),
     late("select", select::run, "turns small branches into conditional moves"),
     late("rotate", rotate::run, "moves the test of a loop to its bottom"),
 ];
@@ -63,14 +76,18 @@ pub enum Consumer {
     Compiler,
 }
 
-const SIMPLIFY: &str = "fold,inline,fold,split,values,thread,counts,dead";
+const SIMPLIFY: &str = "fold,inline,fold,split,values,thread,counts,ranges,fold,dead";
 
 /// The passes of `-O`.
 pub fn standard(consumer: Consumer) -> Vec<&'static Pass> {
     let finish = match consumer {
-        Consumer::Machine => "unfold,values,select,rotate,fold,dead",
-        Consumer::Interpreter => "unfold,values,rotate,fold,dead",
-        Consumer::Compiler => "unfold,values,dead",
+        Consumer::Machine => {
+            "unfold,unroll,split,promote,hoist,values,version,values,divide,address,select,rotate,hoist,values,dead"
+        }
+        Consumer::Interpreter => {
+            "unfold,unroll,split,promote,hoist,values,version,values,ranges,address,rotate,hoist,values,dead"
+        }
+        Consumer::Compiler => "unfold,promote,hoist,values,version,values,ranges,fold,dead",
     };
     parse_passes(&format!("{SIMPLIFY},{finish}")).expect("the standard lists name passes")
 }

@@ -18,7 +18,8 @@ pub(super) fn run(body: &mut Body, _: &Context) -> bool {
     for shape in Shape::all(body) {
         let (header, latch) = (&body.blocks[shape.header], &body.blocks[shape.latch]);
         let leaves = |block| body.cfg.successors(block).iter().any(|&to| !body.cfg.loop_contains(shape.id, to));
-        let ends_with_test = latch.nodes.is_empty() && matches!(body.cfg.predecessors(shape.latch), &[last] if leaves(last));
+        let ends_with_test =
+            latch.nodes.is_empty() && matches!(body.cfg.predecessors(shape.latch), &[last] if leaves(last));
         if matches!(header.exit.inst, Inst::Branch { .. })
             && leaves(shape.header)
             && !ends_with_test

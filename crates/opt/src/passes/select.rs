@@ -16,7 +16,9 @@ const MAX_ROUNDS: usize = 2;
 
 pub(super) fn run(body: &mut Body, _: &Context) -> bool {
     let mut rounds = 0;
-    while rounds < MAX_ROUNDS && body.cfg.order().to_vec().into_iter().fold(false, |any, block| convert(body, block) || any) {
+    while rounds < MAX_ROUNDS
+        && body.cfg.order().to_vec().into_iter().fold(false, |any, block| convert(body, block) || any)
+    {
         body.refresh();
         flow::tidy(body);
         rounds += 1;
@@ -47,7 +49,8 @@ fn convert(body: &mut Body, block: BlockId) -> bool {
     }
     let choices = body.blocks[join].params.iter().zip(arms[0].args.iter().zip(&arms[1].args));
     // Floats have no conditional move, and a chosen buffer would hide which one it is.
-    let choices = choices.filter(|(_, (left, right))| left != right).map(|(&param, _)| body.ty(param).is_integer().then_some(1));
+    let choices =
+        choices.filter(|(_, (left, right))| left != right).map(|(&param, _)| body.ty(param).is_integer().then_some(1));
     let nodes = arms.iter().flat_map(|arm| &arm.nodes).map(|node| cost(body, node.inst));
     if choices.chain(nodes).sum::<Option<usize>>().is_none_or(|cost| cost > MAX_COST) {
         return false;

@@ -10,11 +10,12 @@ use std::mem::take;
 
 use cerune_base::{Symbol, Table};
 use cerune_pir::{
-    Address, BinaryOp, BlockId, Inst, Operand, OperandKind, Origin, ParamKind, Region, SlotId, Ty, Var, Variable,
+    Address, BinaryOp, BlockId, Inst, Operand, OperandKind, ParamKind, Region, SlotId, Ty, Var, Variable,
 };
 
 use super::Context;
 use crate::body::{Body, Node};
+use crate::emitter::Emitter;
 
 const MAX_SLOT: u32 = u128::BITS;
 /// More bytes than this, of which nothing is known but that they are copied, are better left to a wide copy.
@@ -101,7 +102,9 @@ impl Plan {
         self.is_split &= gaps.count_ones() <= MAX_UNTYPED;
         while gaps != 0 && self.is_split {
             let offset = gaps.trailing_zeros();
-            let fits = |&size: &u32| offset.is_multiple_of(size) && mask(offset, size) & !gaps == 0 && !self.is_cut(offset, size);
+            let fits = |&size: &u32| {
+                offset.is_multiple_of(size) && mask(offset, size) & !gaps == 0 && !self.is_cut(offset, size)
+            };
             let size = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
             self.add(offset, unsigned(size));
             gaps &= !mask(offset, size);
@@ -166,7 +169,8 @@ impl Splitter<'_> {
     }
 
     fn access(&mut self, body: &Body, block: BlockId, address: Address, size: Option<i64>) -> Option<Span> {
-        let span = self.span(address, size).filter(|span| span.offset + span.size <= body.function.slots[span.slot].size);
+        let span =
+            self.span(address, size).filter(|span| span.offset + span.size <= body.function.slots[span.slot].size);
         match span {
             Some(Span { slot, .. }) => {
                 let top = &mut self.plans[slot].top;
@@ -200,7 +204,8 @@ impl Splitter<'_> {
         for &Node { inst, .. } in body.blocks[block].nodes.iter().chain([&body.blocks[block].exit]) {
             match inst {
                 Inst::AddressOf { dst, address } => {
-                    self.addresses[dst] = self.access(body, block, address, Some(0)).map(|span| (span.slot, span.offset));
+                    self.addresses[dst] =
+                        self.access(body, block, address, Some(0)).map(|span| (span.slot, span.offset));
                 }
                 Inst::Load { dst, address, .. } => {
                     if let Some(span) = self.access(body, block, address, Some(body.ty(dst).size().into())) {
@@ -256,7 +261,10 @@ impl Splitter<'_> {
             plan.is_split &= !plan.pieces.iter().any(|piece| plan.is_cut(piece.offset, piece.ty.size()));
             // The bits of another variant may pass through a piece, and a narrow pointer would lose some.
             let is_copied = plan.cuts != 0 && self.context.has_narrow_pointers();
-            plan.pieces.iter_mut().filter(|piece| is_copied && piece.ty == Ty::Ptr).for_each(|piece| piece.ty = Ty::U64);
+            plan.pieces
+                .iter_mut()
+                .filter(|piece| is_copied && piece.ty == Ty::Ptr)
+                .for_each(|piece| piece.ty = Ty::U64);
         }
     }
 
@@ -289,7 +297,8 @@ impl Splitter<'_> {
             let (plan, name) = (&mut self.plans[slot], body.function.slots[slot].name);
             let is_whole = plan.pieces.len() == 1;
             for piece in plan.pieces.iter_mut().filter(|_| plan.is_split && plan.top != BlockId::NONE) {
-                let name = name.map(|name| if is_whole { name } else { Symbol::intern(&format!("{name}_{}", piece.offset)) });
+                let name =
+                    name.map(|name| if is_whole { name } else { Symbol::intern(&format!("{name}_{}", piece.offset)) });
                 piece.var = body.function.vars.push(Variable { ty: piece.ty, name });
                 starts[plan.top].push(piece.var);
             }
@@ -297,14 +306,14 @@ impl Splitter<'_> {
         let mut is_touched = Table::<SlotId, bool>::filled(self.plans.len(), false);
         for block in body.cfg.order().to_vec() {
             let nodes = take(&mut body.blocks[block].nodes);
-            let mut out = Emitter { origin: body.blocks[block].origin, nodes: Vec::with_capacity(nodes.len()), body };
+            let mut out = Emitter::new(body, block, nodes.len());
             // The fields of another variant are never assigned, but may be copied.
             starts[block].iter().for_each(|&dst| out.push(Inst::Copy { dst, src: Operand::ZERO }));
             for node in nodes {
                 out.origin = node.origin;
                 self.rewrite_inst(&mut out, node.inst, &mut is_touched);
             }
-            body.blocks[block].nodes = out.nodes;
+            out.finish();
         }
     }
 
@@ -323,7 +332,10 @@ impl Splitter<'_> {
             }
             Inst::FillBytes { to, size, .. } if let Some(span) = self.span(start(to), out.body.bits(size)) => {
                 touch(span);
-                self.plans[span.slot].within(span).iter().for_each(|piece| out.push(Inst::Copy { dst: piece.var, src: Operand::ZERO }));
+                self.plans[span.slot]
+                    .within(span)
+                    .iter()
+                    .for_each(|piece| out.push(Inst::Copy { dst: piece.var, src: Operand::ZERO }));
             }
             Inst::MoveBytes { to, from, size } => {
                 let spans = [to, from].map(|end| self.span(start(end), out.body.bits(size)));
@@ -343,10 +355,18 @@ impl Splitter<'_> {
             }
             _ => {
                 let passed = self.by_address(out.body, inst).into_iter();
-                let passed: Vec<_> = passed.filter_map(|(arg, size, is_written)| Some((arg, self.span(start(arg), size)?, is_written))).collect();
-                passed.iter().filter(|&&(_, span, _)| touch(span)).for_each(|&(arg, span, _)| self.store(out, span, arg));
+                let passed: Vec<_> = passed
+                    .filter_map(|(arg, size, is_written)| Some((arg, self.span(start(arg), size)?, is_written)))
+                    .collect();
+                passed
+                    .iter()
+                    .filter(|&&(_, span, _)| touch(span))
+                    .for_each(|&(arg, span, _)| self.store(out, span, arg));
                 out.push(inst);
-                passed.iter().filter(|&&(.., is_written)| is_written).for_each(|&(arg, span, _)| self.load(out, span, arg));
+                passed
+                    .iter()
+                    .filter(|&&(.., is_written)| is_written)
+                    .for_each(|&(arg, span, _)| self.load(out, span, arg));
             }
         }
     }
@@ -367,28 +387,7 @@ impl Splitter<'_> {
     }
 }
 
-struct Emitter<'a> {
-    body: &'a mut Body,
-    nodes: Vec<Node>,
-    origin: Origin,
-}
-
 impl Emitter<'_> {
-    fn push(&mut self, inst: Inst) {
-        self.nodes.push(Node { inst, origin: self.origin });
-    }
-
-    fn value(&mut self, ty: Ty, inst: impl FnOnce(Var) -> Inst) -> Operand {
-        let dst = self.body.function.new_var(ty);
-        self.push(inst(dst));
-        dst.into()
-    }
-
-    fn binary(&mut self, op: BinaryOp, ty: Ty, lhs: Operand, bits: i64) -> Operand {
-        let rhs = self.body.constant(ty.wrap(bits));
-        self.value(ty, |dst| Inst::Binary { op, dst, lhs, rhs })
-    }
-
     /// The same bits in another type, through unsigned ones; they are cut or filled with zeros to fit.
     fn reinterpret(&mut self, mut src: Operand, mut from: Ty, to: Ty) -> Operand {
         for next in [unsigned(from.size()), unsigned(to.size()), to] {
@@ -396,7 +395,9 @@ impl Emitter<'_> {
                 break;
             }
             let is_bitcast = from.is_float() || next.is_float();
-            src = self.value(next, |dst| if is_bitcast { Inst::Bitcast { dst, from, src } } else { Inst::Convert { dst, from, src } });
+            src = self.value(next, |dst| {
+                if is_bitcast { Inst::Bitcast { dst, from, src } } else { Inst::Convert { dst, from, src } }
+            });
             from = next;
         }
         src
@@ -405,7 +406,7 @@ impl Emitter<'_> {
     fn extract(&mut self, piece: Piece, offset: u32, ty: Ty) -> Operand {
         let whole = match 8 * i64::from(offset - piece.offset) {
             0 => piece.var.into(),
-            shift => self.binary(BinaryOp::Shr, piece.ty, piece.var.into(), shift),
+            shift => self.with_constant(BinaryOp::Shr, piece.ty, piece.var.into(), shift),
         };
         self.reinterpret(whole, piece.ty, ty)
     }
@@ -414,8 +415,8 @@ impl Emitter<'_> {
         let mut src = self.reinterpret(value, ty, piece.ty);
         if ty.size() < piece.ty.size() {
             let shift = 8 * i64::from(offset - piece.offset);
-            let rhs = self.binary(BinaryOp::Shl, piece.ty, src, shift);
-            let lhs = self.binary(BinaryOp::And, piece.ty, piece.var.into(), !(((1 << ty.bits()) - 1) << shift));
+            let rhs = self.with_constant(BinaryOp::Shl, piece.ty, src, shift);
+            let lhs = self.with_constant(BinaryOp::And, piece.ty, piece.var.into(), !(((1 << ty.bits()) - 1) << shift));
             src = self.value(piece.ty, |dst| Inst::Binary { op: BinaryOp::Or, dst, lhs, rhs });
         }
         self.push(Inst::Copy { dst: piece.var, src });

@@ -44,7 +44,8 @@ pub(super) fn classes(body: &Body) -> UnionFind<Var> {
         if lifetimes[large].len() < lifetimes[small].len() {
             (large, small) = (small, large);
         }
-        let overlaps = |(&start, &end)| lifetimes[large].range(..end).next_back().is_some_and(|(_, &last)| last > start);
+        let overlaps =
+            |(&start, &end)| lifetimes[large].range(..end).next_back().is_some_and(|(_, &last)| last > start);
         if large != small && !lifetimes[small].iter().any(overlaps) {
             let joined = take(&mut lifetimes[small]);
             lifetimes[large].extend(joined);

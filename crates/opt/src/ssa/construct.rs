@@ -110,7 +110,7 @@ fn place_params(
 
 fn rename(body: &mut Body, vars: &mut Table<Var, Assignments>, added: &Table<BlockId, Vec<Var>>) {
     // A value that no assignment reaches is never looked at, so any will do.
-    let mut current = ScopedTable::<Var, Operand>::filled(vars.len(), Operand::ZERO);
+    let mut current = ScopedTable::new(Table::filled(vars.len(), Operand::ZERO));
     for position in 0..body.cfg.order().len() {
         let id = body.cfg.dominator_order()[position];
         current.enter(body.cfg.dominator_depth(id));

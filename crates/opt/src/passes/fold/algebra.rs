@@ -109,7 +109,9 @@ impl Algebra<'_> {
 
     fn unary(&mut self, op: UnaryOp, dst: Var, src: Operand) -> Option<Inst> {
         match (op, self.definitions.get(src)) {
-            (UnaryOp::Neg | UnaryOp::Not, Inst::Unary { op: inner, src, .. }) if inner == op => Some(Inst::Copy { dst, src }),
+            (UnaryOp::Neg | UnaryOp::Not, Inst::Unary { op: inner, src, .. }) if inner == op => {
+                Some(Inst::Copy { dst, src })
+            }
             _ => self.number(dst, evaluate::unary(op, self.body.ty(dst), self.body.bits(src)?)?),
         }
     }
@@ -144,8 +146,12 @@ impl Algebra<'_> {
             _ => {}
         }
         match self.definitions.get(lhs) {
-            Inst::Compare { test, .. } if (op, bits) == (BinaryOp::Xor, 1) => Some(Inst::Compare { dst, test: negated(test)? }),
-            Inst::Binary { op: inner, lhs, rhs, .. } if inner == op && is_commutative(op) && op != BinaryOp::MulHigh => {
+            Inst::Compare { test, .. } if (op, bits) == (BinaryOp::Xor, 1) => {
+                Some(Inst::Compare { dst, test: negated(test)? })
+            }
+            Inst::Binary { op: inner, lhs, rhs, .. }
+                if inner == op && is_commutative(op) && op != BinaryOp::MulHigh =>
+            {
                 self.with_constant(op, dst, lhs, evaluate::binary(op, ty, self.body.bits(rhs)?, bits)?)
             }
             _ => None,
@@ -167,7 +173,9 @@ impl Algebra<'_> {
         match (op, self.body.bits(lhs), self.body.bits(rhs)) {
             (_, Some(lhs), Some(rhs)) => self.number(dst, evaluate::checked(op, self.body.ty(dst), lhs, rhs)?),
             (CheckedOp::Add | CheckedOp::Mul, Some(_), None) => Some(Inst::Checked { op, dst, lhs: rhs, rhs: lhs }),
-            (CheckedOp::Add | CheckedOp::Sub, _, Some(0)) | (CheckedOp::Mul, _, Some(1)) => Some(Inst::Copy { dst, src: lhs }),
+            (CheckedOp::Add | CheckedOp::Sub, _, Some(0)) | (CheckedOp::Mul, _, Some(1)) => {
+                Some(Inst::Copy { dst, src: lhs })
+            }
             (CheckedOp::Mul, _, Some(0)) => self.number(dst, 0),
             (CheckedOp::Sub, ..) if lhs == rhs => self.number(dst, 0),
             _ => None,
@@ -177,14 +185,17 @@ impl Algebra<'_> {
     /// The comparison whose result `test` looks at, and whether `test` holds when it does.
     fn truth(&self, test: Test) -> Option<(Test, bool)> {
         let Inst::Compare { test: inner, .. } = self.definitions.get(test.lhs) else { return None };
-        let [if_false, if_true] = [0, 1].map(|value| Some(evaluate::holds(test.cond, test.ty, value, self.body.bits(test.rhs)?)));
+        let [if_false, if_true] =
+            [0, 1].map(|value| Some(evaluate::holds(test.cond, test.ty, value, self.body.bits(test.rhs)?)));
         (if_false != if_true).then_some((inner, if_true?))
     }
 
     fn test(&mut self, test: Test) -> Option<Test> {
         match (self.body.bits(test.lhs), self.body.bits(test.rhs)) {
             (Some(_), None) => mirrored(test),
-            (None, Some(_)) => self.truth(test).and_then(|(inner, agrees)| if agrees { Some(inner) } else { negated(inner) }),
+            (None, Some(_)) => {
+                self.truth(test).and_then(|(inner, agrees)| if agrees { Some(inner) } else { negated(inner) })
+            }
             _ => None,
         }
     }
@@ -203,7 +214,11 @@ impl Algebra<'_> {
         let Inst::Convert { from: first, src, .. } = self.definitions.get(src) else { return None };
         let ((least, greatest), (first_least, first_greatest)) = (from.bounds(), first.bounds());
         let keeps_enough = from.size() >= to.size() || least <= first_least && first_greatest <= greatest;
-        ([first, from, to].iter().all(|ty| ty.is_integer()) && keeps_enough).then_some(Inst::Convert { dst, from: first, src })
+        ([first, from, to].iter().all(|ty| ty.is_integer()) && keeps_enough).then_some(Inst::Convert {
+            dst,
+            from: first,
+            src,
+        })
     }
 
     /// The runtime's sum of a pointer, constants and an index, as an address.
@@ -213,7 +228,9 @@ impl Algebra<'_> {
             Inst::Binary { op: BinaryOp::Add, lhs, rhs, .. } if depth > 0 => {
                 let outer = match (self.body.bits(rhs), self.definitions.get(rhs)) {
                     (Some(offset), _) => Address::at(lhs, offset.try_into().ok()?),
-                    (_, Inst::Convert { from: Ty::I64, src, .. }) => Address { base: lhs, index: src, scale: 1, offset: 0 },
+                    (_, Inst::Convert { from: Ty::I64, src, .. }) => {
+                        Address { base: lhs, index: src, scale: 1, offset: 0 }
+                    }
                     _ => return None,
                 };
                 joined(self.raw_address(lhs, depth - 1)?, outer)

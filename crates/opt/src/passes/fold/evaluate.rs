@@ -11,12 +11,12 @@ pub(crate) fn integer(ty: Ty, bits: i64) -> i128 {
     if ty.is_signed() { bits.into() } else { (bits as u64).into() }
 }
 
-fn float(ty: Ty, bits: i64) -> f64 {
+pub(crate) fn float(ty: Ty, bits: i64) -> f64 {
     if ty == Ty::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }
 }
 
 /// An `f64` is wide enough that rounding it again gives the right `f32`, for each operator that we have.
-pub(crate) fn float_bits(ty: Ty, value: f64) -> Option<i64> {
+fn float_bits(ty: Ty, value: f64) -> Option<i64> {
     let bits = if ty == Ty::F32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 };
     (!value.is_nan()).then_some(bits)
 }

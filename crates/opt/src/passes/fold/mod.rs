@@ -16,7 +16,7 @@ use cerune_pir::{BlockId, Inst, Operand, OperandKind, Region, Var};
 
 use self::algebra::Algebra;
 pub(crate) use self::algebra::{decided, is_natural, mirrored, negated};
-pub(crate) use self::evaluate::{float_bits, integer, wrapping};
+pub(crate) use self::evaluate::{float, integer, wrapping};
 use self::numbering::Numbering;
 use super::{Context, flow};
 use crate::body::{Body, Definitions, Node, Renames, edit_operands};

@@ -179,7 +179,9 @@ impl<'a> Numbering<'a> {
             Inst::Check { test, .. } => {
                 return (self.outcome(test) != Some(true)).then(|| self.assume(test, true)).map(|()| inst);
             }
-            Inst::Compare { dst, test } if let Some(holds) = self.outcome(test) => return reuse(dst, Some(truth(holds))),
+            Inst::Compare { dst, test } if let Some(holds) = self.outcome(test) => {
+                return reuse(dst, Some(truth(holds)));
+            }
             Inst::Select { dst, test, then, otherwise } if let Some(holds) = self.outcome(test) => {
                 return reuse(dst, Some(if holds { then } else { otherwise }));
             }
@@ -234,7 +236,8 @@ impl<'a> Numbering<'a> {
     }
 
     fn unshare(&mut self, body: &Body, definitions: &Definitions, inst: Inst, dst: Var, buffer: Operand) -> Inst {
-        if !self.aliases.is_frozen(buffer) && self.recall(Key::Unshared(buffer), &self.aliases.count(buffer)).is_some() {
+        if !self.aliases.is_frozen(buffer) && self.recall(Key::Unshared(buffer), &self.aliases.count(buffer)).is_some()
+        {
             return Inst::Copy { dst, src: buffer };
         }
         let length = Address::at(buffer, buffer::LENGTH);

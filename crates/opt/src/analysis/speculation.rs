@@ -1,0 +1,75 @@
+//! Which instructions may run before a loop although the loop might not have run them.
+
+use cerune_pir::{BinaryOp, Inst, Operand, OperandKind, Region, Test, Ty};
+
+use super::alias::Place;
+use crate::body::{Body, Definitions};
+
+/// Whether `inst` only gives a value, and needs no earlier check to be defined.
+pub(crate) fn is_total(body: &Body, inst: Inst) -> bool {
+    match inst {
+        Inst::Binary { op: BinaryOp::Div | BinaryOp::Rem, dst, rhs, .. } => {
+            body.ty(dst).is_float() || body.bits(rhs).is_some_and(|divisor| divisor > 0)
+        }
+        Inst::Binary { op: BinaryOp::Shl | BinaryOp::Shr, dst, rhs, .. } => {
+            body.bits(rhs).is_some_and(|count| (0..body.ty(dst).bits().into()).contains(&count))
+        }
+        Inst::Convert { dst, from, .. } => !from.is_float() || body.ty(dst).is_float(),
+        Inst::Copy { .. } | Inst::Unary { .. } | Inst::Binary { .. } | Inst::Bitcast { .. } => true,
+        Inst::Compare { .. } | Inst::Select { .. } | Inst::AddressOf { .. } => true,
+        _ => false,
+    }
+}
+
+/// Whether `inst` may tell one variant of an enum from another, where the enum is the same on each pass.
+/// Until it has, what looks like a buffer may be the number in another variant.
+pub(crate) fn may_test_tag(definitions: &Definitions, inst: Inst, is_invariant: impl Fn(Operand) -> bool) -> bool {
+    let (Inst::Branch { test: Test { ty, lhs: tested, .. }, .. }
+    | Inst::Check { test: Test { ty, lhs: tested, .. }, .. }
+    | Inst::Switch { ty, value: tested, .. }) = inst
+    else {
+        return false;
+    };
+    let is_other_value = match definitions.get(tested) {
+        Inst::Load { region: Region::ELEMENT, .. } => true,
+        Inst::Load { address, .. } => !is_invariant(address.index),
+        _ => false,
+    };
+    matches!(ty, Ty::U8 | Ty::U16 | Ty::U32 | Ty::Ptr) && !is_other_value
+}
+
+/// Whether `pointer` is a buffer whichever variant any enum has.
+pub(crate) fn is_surely_buffer(body: &Body, definitions: &Definitions, pointer: Operand) -> bool {
+    is_param(body, pointer)
+        || matches!(
+            definitions.get(pointer),
+            Inst::Call { .. } | Inst::Unshare { .. } | Inst::Load { region: Region::Value { .. }, .. }
+        )
+}
+
+fn is_param(body: &Body, operand: Operand) -> bool {
+    operand.var().is_some_and(|var| (var.0 as usize) < body.function.params.len())
+}
+
+/// Whether `place` is at a fixed offset in a slot, or in what a parameter points to.
+pub(crate) fn is_in_frame(body: &Body, place: &Place) -> bool {
+    let base = place.address.base;
+    place.is_private
+        && place.address.index == Operand::NONE
+        && (matches!(base.kind(), OperandKind::Slot(_)) || is_param(body, base))
+}
+
+/// Whether a load reads valid memory, and gives a value that is valid for its type, with no check before it.
+pub(crate) fn is_safe_load(
+    body: &Body,
+    definitions: &Definitions,
+    load: Inst,
+    place: &Place,
+    is_behind_tag: bool,
+) -> bool {
+    let Inst::Load { dst, region, address } = load else { return false };
+    match region {
+        Region::Length => place.is_in_buffer && (!is_behind_tag || is_surely_buffer(body, definitions, address.base)),
+        _ => is_in_frame(body, place) && !(is_behind_tag && body.ty(dst) == Ty::Ptr),
+    }
+}
