@@ -139,7 +139,7 @@ fn region_node(ty: Ty, field: u8) -> u32 {
 /// What follows a load or store of `ty` in `region`.
 fn access(ty: Ty, region: Region) -> impl Display {
     fmt::from_fn(move |f| match region {
-        Region::Any => f.write_str(", align 1"),
+        Region::Any | Region::Bytes => f.write_str(", align 1"),
         Region::Length => f.write_str(", !tbaa !6"),
         Region::Value { field } => write!(f, ", !tbaa !{}", region_node(ty, field) + 1),
     })
