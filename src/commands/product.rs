@@ -86,7 +86,9 @@ impl Order {
             return fail("there is no `export fn` to make a library of");
         }
         Ok(match (self.target, cerune) {
-            (Some(Target::Wasi), Some(cerune)) => cerune_emit::wasm(&cerune.portable_for(Consumer::Compiler), Default::default()),
+            (Some(Target::Wasi), Some(cerune)) => {
+                cerune_emit::wasm(&cerune.portable_for(Consumer::Compiler), Default::default())
+            }
             (Some(target), _) => Build { cerune, foreign: &self.foreign, target, product: self.product, name }.run()?,
             (None, _) => self.by_way_of_c(cerune)?,
         })
@@ -97,7 +99,11 @@ impl Order {
         let mut command = compiler.command();
         if let Some(cerune) = cerune {
             let source = scratch.path().join("program.c");
-            write_file(&source, cerune_emit::c(&cerune.portable_for(Consumer::Compiler), Default::default()).as_bytes(), FileMode::Data)?;
+            write_file(
+                &source,
+                cerune_emit::c(&cerune.portable_for(Consumer::Compiler), Default::default()).as_bytes(),
+                FileMode::Data,
+            )?;
             command.arg(source);
         }
         command.args(&self.foreign.c_flags).args(self.foreign.files.iter().map(|path| cerune::as_operand(path)));

@@ -47,7 +47,9 @@ pub const COMMANDS: &[Subcommand] = &[
             let command = flags::passes(executor_arguments(command)).arg(ssa);
             command.mut_arg(flags::OPTIMIZE, needs_ssa).mut_arg(flags::PASSES, needs_ssa)
         },
-        run: |invocation| if invocation.has(flags::SSA) { super::image::run_vm(invocation) } else { run(invocation, Executor::Mir) },
+        run: |invocation| {
+            if invocation.has(flags::SSA) { super::image::run_vm(invocation) } else { run(invocation, Executor::Mir) }
+        },
     },
 ];
 

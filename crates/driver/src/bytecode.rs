@@ -1,8 +1,8 @@
 //! Compiles a program to bytecode, and runs that in the sandbox.
 
-use cerune_opt::Consumer;
 use cerune_exec::{Call, Detail, Ending, Host, Reason, Stop};
 use cerune_hir::{FunctionKind, Instance, Program};
+use cerune_opt::Consumer;
 use cerune_vm::{Bytecode, Reporting, Verified};
 
 use crate::report::one_line;

@@ -66,7 +66,9 @@ impl Compilation {
         // Passes see the whole program, so no function's code can be kept from an earlier build.
         if !matches!(self.options.passes, Passes::None) {
             let Program { functions, image } = self.portable();
-            let code = functions.into_par_iter().map_init(|| encode.worker(), |worker, function| encode.consume(worker, &function));
+            let code = functions
+                .into_par_iter()
+                .map_init(|| encode.worker(), |worker, function| encode.consume(worker, &function));
             let code: Vec<_> = self.timer.stage("encode", || code.collect());
             return link(&image, code.iter().collect());
         }
