@@ -30,6 +30,10 @@ impl<I: Id, T: Copy> ScopedTable<I, T> {
         Self { rows, undo: Vec::new(), scopes: Scopes::new() }
     }
 
+    pub fn extend(&mut self, rows: impl Iterator<Item = T>) {
+        self.rows.rows.extend(rows);
+    }
+
     /// Undoes what was set in blocks that do not dominate this one.
     pub fn enter(&mut self, depth: u32) {
         let mark = self.scopes.enter(depth, self.undo.len());

@@ -6,7 +6,7 @@
 //! Cost: a question follows at most `MAX_HOPS` relations.
 
 use cerune_base::Table;
-use cerune_pir::{Cond, Operand, Test, Ty, Var};
+use cerune_pir::{Cond, Operand, Test, Ty, Var, Variable};
 
 use super::interval::Interval;
 use crate::body::Body;
@@ -54,10 +54,16 @@ pub(super) struct Facts {
 
 impl Facts {
     pub fn new(body: &Body) -> Self {
-        let vars = &body.function.vars;
-        let known = vars.rows.iter().map(|var| Known { interval: Interval::of(var.ty), newest_bound: u32::MAX });
-        let terms = vars.ids().map(|var| Term { var, offset: 0 }).collect();
-        Self { terms, known: ScopedTable::new(known.collect()), bounds: Vec::new() }
+        let mut facts = Self { terms: Table::default(), known: ScopedTable::new(Table::default()), bounds: Vec::new() };
+        facts.admit_new_vars(body);
+        facts
+    }
+
+    pub fn admit_new_vars(&mut self, body: &Body) {
+        let (vars, first) = (&body.function.vars, self.terms.len());
+        self.terms.rows.extend((first as u32..vars.len() as u32).map(|var| Term { var: Var(var), offset: 0 }));
+        let unknown = |var: &Variable| Known { interval: Interval::of(var.ty), newest_bound: u32::MAX };
+        self.known.extend(vars.rows[first..].iter().map(unknown));
     }
 
     pub fn enter(&mut self, depth: u32) {

@@ -121,6 +121,7 @@ impl<'a> Walk<'a> {
                 body.blocks[block].nodes.iter().for_each(|node| self.learn(body, node.inst));
             } else {
                 self.rewrite(body, block);
+                self.facts.admit_new_vars(body);
             }
             self.leave(body, block);
         }
