@@ -10,7 +10,7 @@ use cerune_pir::{Cond, Operand, Test, Ty, Var, Variable};
 
 use super::interval::Interval;
 use crate::body::Body;
-use crate::passes::fold::{float, integer};
+use crate::passes::fold::{decided, float, integer};
 use crate::scoped::ScopedTable;
 
 const MAX_HOPS: u32 = 24;
@@ -157,7 +157,11 @@ impl Facts {
         self.interval(term).low >= 0
     }
 
-    pub fn decide(&self, body: &Body, Test { cond, ty, lhs, rhs }: Test) -> Option<bool> {
+    pub fn decide(&self, body: &Body, test: Test) -> Option<bool> {
+        let Test { cond, ty, lhs, rhs } = test;
+        if lhs.var().or(rhs.var()).is_none() {
+            return decided(body, test);
+        }
         let (lhs, rhs) = (self.whole(body, ty, lhs)?, self.whole(body, ty, rhs)?);
         let is_less = |lhs: Term, rhs: Term| match () {
             () if self.is_at_most(lhs.plus(1), rhs) => Some(true),
