@@ -142,11 +142,10 @@ impl<'a> Printer<'a> {
     fn address(&mut self, Address { base, index, scale, offset }: Address) -> Value<'a> {
         let mut pointer = self.operand(base);
         if index != Operand::NONE {
-            let mut distance = self.operand(index);
-            if scale != 1 {
-                distance = self.compute("l", format_args!("mul {distance}, {scale}"));
-            }
-            pointer = self.compute("l", format_args!("add {pointer}, {distance}"));
+            // QBE 1.2 folds any constant that is added into a 32-bit displacement, even an index that a check guards
+            // and that does not fit. It leaves a subtraction alone.
+            let distance = self.compute("l", format_args!("mul {}, -{scale}", self.operand(index)));
+            pointer = self.compute("l", format_args!("sub {pointer}, {distance}"));
         }
         if offset == 0 { pointer } else { self.compute("l", format_args!("add {pointer}, {offset}")) }
     }
