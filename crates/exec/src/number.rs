@@ -1,7 +1,7 @@
 //! Operators and conversions on scalars. Each scalar is a word, as in [`cerune_hir::Bits`].
 
 use cerune_base::StopCode;
-use cerune_hir::{BinaryOp, CompareOp, Conversion, Rounding, TypeId, UnaryOp};
+use cerune_hir::{BinaryOp, Conversion, Rounding, TypeId, UnaryOp};
 
 pub type Checked = Result<u64, StopCode>;
 
@@ -140,18 +140,6 @@ pub fn unary(op: UnaryOp, ty: TypeId, operand: u64) -> Checked {
         UnaryOp::Complement => Ok(Integer::of(ty).wrap(!operand)),
         UnaryOp::Negate if ty.is_float() => Ok(operand ^ 1 << (ty.bits() - 1)),
         UnaryOp::Negate => Integer::of(ty).apply(BinaryOp::Sub, 0, operand),
-    }
-}
-
-#[inline(always)]
-pub fn holds<T: PartialOrd>(op: CompareOp, lhs: T, rhs: T) -> bool {
-    match op {
-        CompareOp::Eq => lhs == rhs,
-        CompareOp::Ne => lhs != rhs,
-        CompareOp::Lt => lhs < rhs,
-        CompareOp::Le => lhs <= rhs,
-        CompareOp::Gt => lhs > rhs,
-        CompareOp::Ge => lhs >= rhs,
     }
 }
 

@@ -43,6 +43,20 @@ named_enum! {
     }
 }
 
+impl CompareOp {
+    #[inline(always)]
+    pub fn holds<T: PartialOrd>(self, lhs: T, rhs: T) -> bool {
+        match self {
+            Self::Eq => lhs == rhs,
+            Self::Ne => lhs != rhs,
+            Self::Lt => lhs < rhs,
+            Self::Le => lhs <= rhs,
+            Self::Gt => lhs > rhs,
+            Self::Ge => lhs >= rhs,
+        }
+    }
+}
+
 named_enum! {
     pub enum Rounding {
         Trunc = "trunc",

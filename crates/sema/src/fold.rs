@@ -3,7 +3,7 @@
 //! Invariant: where this gives a value, the executor would give the same. It gives none for whatever would stop.
 
 use cerune_base::NodeId;
-use cerune_hir::{BinaryOp, Bits, Body, CompareOp, Constant, Conversion, InternPool, Node, TypeId, UnaryOp, Value};
+use cerune_hir::{BinaryOp, Bits, Body, Constant, Conversion, InternPool, Node, TypeId, UnaryOp, Value};
 
 /// The number that the bits of an integer or `bool` stand for.
 #[inline]
@@ -45,22 +45,11 @@ pub(crate) fn fold(pool: &InternPool, body: &Body, node: NodeId) -> Option<Const
         Node::Convert { how: Conversion::Exact, operand } if ty.is_integer() => number(operand)?,
         Node::And { lhs, rhs } => number(lhs)? & number(rhs)?,
         Node::Or { lhs, rhs } => number(lhs)? | number(rhs)?,
-        Node::Compare { op, lhs, rhs } => compare(op, number(lhs)?, number(rhs)?).into(),
+        Node::Compare { op, lhs, rhs } => op.holds(number(lhs)?, number(rhs)?).into(),
         Node::Binary { op, lhs, rhs } => arithmetic(op, ty, number(lhs)?, number(rhs)?)?,
         _ => return None,
     };
     fit(ty, value).map(Constant::Scalar)
-}
-
-fn compare(op: CompareOp, lhs: i128, rhs: i128) -> bool {
-    match op {
-        CompareOp::Eq => lhs == rhs,
-        CompareOp::Ne => lhs != rhs,
-        CompareOp::Lt => lhs < rhs,
-        CompareOp::Le => lhs <= rhs,
-        CompareOp::Gt => lhs > rhs,
-        CompareOp::Ge => lhs >= rhs,
-    }
 }
 
 fn arithmetic(op: BinaryOp, ty: TypeId, lhs: i128, rhs: i128) -> Option<i128> {

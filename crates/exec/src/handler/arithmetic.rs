@@ -262,7 +262,7 @@ impl<'a> Maker<'a> {
     ) -> Code<'a> {
         with_comparison!(op, OP => self.code(move |machine, frame| {
             let (lhs, rhs) = (lhs.evaluate(machine, frame)?, rhs.evaluate(machine, frame)?);
-            deliver(frame, dest, number::holds(OP, read(lhs), read(rhs)).into())
+            deliver(frame, dest, OP.holds(read(lhs), read(rhs)).into())
         }))
     }
 
@@ -282,7 +282,7 @@ impl<'a> Maker<'a> {
                 Ok(((Buffer::at(lhs).bytes() == Buffer::at(rhs).bytes()) == (op == CompareOp::Eq)).into())
             }),
             TypeId::STRING => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| {
-                Ok(number::holds(op, Buffer::at(lhs).bytes(), Buffer::at(rhs).bytes()).into())
+                Ok(op.holds(Buffer::at(lhs).bytes(), Buffer::at(rhs).bytes()).into())
             }),
             _ => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| {
                 Ok((equal(lhs, rhs, shape) == (op == CompareOp::Eq)).into())
@@ -303,7 +303,7 @@ impl<'a> Maker<'a> {
     pub fn consume(self, Condition { op, lhs, rhs }: Condition<'a>, consumer: impl Consumer<'a>) -> Code<'a> {
         with_comparison!(op, OP => with_operands!(self, lhs, rhs, {
             consumer.make(self, #[inline(always)] move |machine: &mut Machine<'a>, frame| {
-                Ok(number::holds(OP, lhs.evaluate(machine, frame)? as i64, rhs.evaluate(machine, frame)? as i64))
+                Ok(OP.holds(lhs.evaluate(machine, frame)? as i64, rhs.evaluate(machine, frame)? as i64))
             })
         }))
     }
