@@ -3,6 +3,7 @@
 mod about;
 mod build;
 mod cc;
+mod compare;
 mod emit;
 mod format;
 mod image;
@@ -19,6 +20,7 @@ use crate::cli::{Done, Subcommand, fail};
 const GROUPS: &[&[Subcommand]] = &[
     run::COMMANDS,
     test::COMMANDS,
+    compare::COMMANDS,
     format::COMMANDS,
     build::COMMANDS,
     image::COMMANDS,

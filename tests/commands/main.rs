@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod c_programs;
+mod compare;
 mod debugging;
 mod emitters;
 mod examples;

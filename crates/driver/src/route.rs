@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use cerune_base::{Target, named_enum};
+use cerune_opt::Consumer;
 
 use crate::{Error, Result};
 
@@ -83,6 +84,15 @@ impl Route {
     /// Whether the route goes through the portable IR, and so takes `-O` and `--passes`.
     pub const fn takes_passes(self) -> bool {
         !matches!(self, Self::Run | Self::RunMir)
+    }
+
+    /// What the route's passes prepare the portable IR for.
+    pub const fn consumer(self) -> Consumer {
+        match self {
+            Self::Native | Self::Asm | Self::Obj | Self::Windows => Consumer::Machine,
+            _ if self.is_executor() => Consumer::Interpreter,
+            _ => Consumer::Compiler,
+        }
     }
 
     /// Whether the route is one of the toolchain's sandboxed executors.

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use cerune_driver::behaviour::{Behaviour, End, Run};
 use cerune_driver::route::{Job, Route};
-use cerune_driver::{Error, Result};
+use cerune_driver::{Error, Result, scratch_folder};
+use cerune_opt::PASSES;
 use fastrand::Rng;
 
 use crate::generate;
@@ -63,14 +64,24 @@ impl Way {
         match self.passes {
             Passes::None => {}
             Passes::Standard => flags.push("-O".to_owned()),
-            Passes::Random => flags.extend(["--passes".to_owned(), random_passes(&mut random)]),
+            Passes::Random => {
+                flags.push(format!("--passes={}", random_passes(&mut random, self.route)));
+                flags.extend(random.bool().then(|| "-O".to_owned()));
+            }
         }
         flags
     }
 }
 
-fn random_passes(_random: &mut Rng) -> String {
-    String::new()
+/// Any order is valid. Half the lists are the standard one with gaps, since passes do most after their usual forerunners.
+fn random_passes(random: &mut Rng, route: Route) -> String {
+    let mut passes = cerune_opt::standard(route.consumer());
+    if random.bool() {
+        passes.retain(|_| random.u32(..4) > 0);
+    } else {
+        passes = (0..random.usize(1..16)).map(|_| &PASSES[random.usize(..PASSES.len())]).collect();
+    }
+    cerune_opt::pass_list(&passes)
 }
 
 impl fmt::Display for Way {
@@ -118,8 +129,7 @@ pub struct Campaign {
 
 impl Campaign {
     pub fn new(cerune: &Path, ways: Vec<Way>) -> Result<Self> {
-        let scratch =
-            tempfile::tempdir().map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
+        let scratch = scratch_folder()?;
         Ok(Self { reference: cerune.to_owned(), cerune: cerune.to_owned(), ways, tally: Tally::default(), scratch })
     }
 

@@ -184,7 +184,9 @@ fn dependency(all: Table, name: &str) -> Result<Dependency> {
         [None, Some(url), None] => Origin::Git { url, revision: table.only(&["git", "rev", "hash"])?.string("rev")? },
         [None, None, Some(url)] => table.only(&["url", "hash"]).map(|_| Origin::Archive(url))?,
         _ => {
-            return Err(all.error(name, format!("the dependency `{name}` needs exactly one of `path`, `git` and `url`")));
+            return Err(
+                all.error(name, format!("the dependency `{name}` needs exactly one of `path`, `git` and `url`"))
+            );
         }
     };
     let hash =

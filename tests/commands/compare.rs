@@ -1,0 +1,83 @@
+//! `cerune compare`, and the random programs that hold every route to `cerune run`.
+
+use std::path::Path;
+
+use cerune::route::Route;
+use cerune_generate::{Campaign, Passes, Way, generate};
+
+use crate::support::{CERUNE, Folder, run_with_input, runs_everything};
+
+const OWN_ROUTES: [&str; 2] = ["--routes", "run-mir,run-vm,native"];
+
+#[test]
+fn every_route_gets_the_same_input_arguments_and_files() {
+    let folder = Folder::with_main(
+        r#"import "std:env" as env; import "std:file" as file; import "std:io" as io;
+        print(io::read_all());
+        print(env::args());
+        print(file::read("note"));
+        print(file::write("note", "changed"));
+        print(1 / (env::arg_count() - 1));"#,
+    );
+    folder.write("data/note", "first");
+    let words = [&["compare", "main.ceru", "-O", "--file-root", "data"][..], &OWN_ROUTES, &["--", "one"]].concat();
+    let table = run_with_input(&mut folder.command(CERUNE, &words), b"hi").success();
+    let output = "[104, 105]\n[\"one\"]\nOk{value: \"first\"}\nOk{value: 7}\n";
+    assert!(table.contains("exit 1 (code=division-by-zero file=1 bytes="), "{table}");
+    assert!(table.contains(&format!(", {} bytes of output", output.len())), "{table}");
+    assert_eq!(table.matches("the same").count(), 3, "{table}");
+    assert_eq!(folder.read("data/note"), b"first");
+}
+
+#[test]
+fn a_difference_names_its_line_and_stage() {
+    // Compiled code reads the system's clock, and the executors count from their first reading.
+    let folder = Folder::with_main("import \"std:time\" as time;\nprint(1);\nprint(time::now_ns() < 1_000_000_000);");
+    let ran = folder.cerune(&["compare", "main.ceru", "-O", "--routes", "run-mir,native"]);
+    assert!(ran.stdout.contains(r#"DIFFERS: line 2 of output is "false\n", not "true\n""#), "{}", ran.stdout);
+    assert_eq!((ran.status, ran.stderr.as_str()), (1, "cerune: the routes first differ at the x86-64 code\n"));
+}
+
+#[test]
+fn random_programs_agree_on_every_route() {
+    let mut campaign = Campaign::new(Path::new(CERUNE), Way::all()).unwrap();
+    let count = if runs_everything() { 1000 } else { 30 };
+    for seed in 0..count {
+        if let Some(failure) = campaign.try_seed(seed).unwrap() {
+            panic!("{failure}");
+        }
+    }
+    let finished = campaign.tally.endings["finished"];
+    assert!(finished > count / 2 && finished < count, "most programs end well, and some stop: {:?}", campaign.tally);
+}
+
+/// Each fault is a toolchain that compiles one construct as another.
+#[cfg(unix)]
+#[test]
+fn planted_faults_are_found_and_shrunk() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let faults = [
+        ("an inclusive range ends early", r"/for (/s/\.\.=/../", "..="),
+        ("`continue` leaves the loop", "s/continue;/break;/", "continue;"),
+        ("a wrapping product is checked", r"s/ \*% / * /", "*%"),
+    ];
+    for (fault, edit, construct) in faults {
+        let folder = Folder::new();
+        let script = format!("#!/bin/sh\nsed '{edit}' \"$2\" > \"$2.ceru\"\nroute=$1 file=$2.ceru\nshift 2\n");
+        folder.write("cerune", format!("{script}exec '{CERUNE}' \"$route\" \"$file\" \"$@\"\n"));
+        std::fs::set_permissions(folder.join("cerune"), PermissionsExt::from_mode(0o755)).unwrap();
+        let way = Way { route: Route::RunMir, passes: Passes::None, one_in: 1 };
+        let mut campaign = Campaign::new(Path::new(CERUNE), vec![way]).unwrap();
+        campaign.cerune = folder.join("cerune");
+
+        // A stop's span moves with the edit, so only programs that end well can show the fault itself.
+        let ends_well = |&seed: &u64| {
+            folder.write("main.ceru", generate(seed).text());
+            folder.cerune(&["run", "main.ceru"]).status == 0
+        };
+        let failure = (0..200).filter(ends_well).find_map(|seed| campaign.try_seed(seed).unwrap()).expect(fault);
+        assert!(failure.program.contains(construct), "{fault}: {failure}");
+        assert!(failure.program.len() < generate(failure.seed).text().len() / 3, "{fault}: {failure}");
+    }
+}
