@@ -11,6 +11,8 @@ use crate::{ARGUMENTS, HostCall, Inst, NO_SITE, Op};
 
 /// How far a chain of jumps is followed, since it may be a ring.
 const MAX_HOPS: usize = 8;
+/// The longest block that is copied in place of a jump to it.
+const MAX_COPIED: usize = 6;
 
 /// A call that is made only when a count calls for it.
 pub(super) struct Detour {
@@ -61,9 +63,11 @@ impl Translator<'_> {
             return;
         }
         let range = self.blocks[target].clone();
-        match self.source.insts[range.start] {
-            pir::Inst::Branch { .. } | pir::Inst::Return(_) => self.instructions(range, next),
-            _ => self.jump_to(target),
+        let ends_path = matches!(self.source.insts[range.end - 1], pir::Inst::Branch { .. } | pir::Inst::Return(_));
+        if ends_path && range.len() <= MAX_COPIED {
+            self.instructions(range, next);
+        } else {
+            self.jump_to(target);
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod control;
 mod function;
+mod operands;
 mod registers;
 mod values;
 
@@ -26,7 +27,8 @@ pub struct Bytecode {
 /// that is no [`crate::HostCall`] becomes a trap.
 pub fn compile(program: &pir::Program) -> Bytecode {
     let links = Links::new(&program.image);
-    let (functions, origins) = program.functions.par_iter().map(|source| function::translate(&links, source)).unzip();
+    let (functions, origins) =
+        program.functions.par_iter().map(|source| function::translate(&links, &operands::fold(&links, source))).unzip();
     let image = Image {
         functions,
         memory: links.memory(),

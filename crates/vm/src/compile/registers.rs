@@ -100,7 +100,7 @@ impl Registers {
     }
 }
 
-fn usage(function: &Function) -> Table<Var, Usage> {
+pub(super) fn usage(function: &Function) -> Table<Var, Usage> {
     let mut usage = Table::<Var, _>::filled(function.vars.len(), Usage::default());
     (0..function.params.len()).for_each(|param| usage[Var::new(param)].writes = 1);
     let mut block_start = 0;

@@ -4,6 +4,7 @@ use cerune_base::StopCode;
 use cerune_pir::{self as pir, BinaryOp, CheckedOp, Cond, Operand, Ty, UnaryOp};
 
 use super::function::{Translator, Value};
+use super::operands::is_free_conversion;
 use crate::{Inst, Op, Test};
 
 impl Translator<'_> {
@@ -79,7 +80,7 @@ impl Translator<'_> {
         let b = self.register(src);
         let to_integer = if to == Ty::U64 { Op::ToUnsigned } else { Op::ToSigned };
         match (from, to) {
-            (Ty::F32, Ty::F32) | (Ty::F64, Ty::F64) => self.set(a, Value::Register(b)),
+            _ if is_free_conversion(from, to) => self.set(a, Value::Register(b)),
             (Ty::F32, Ty::F64) => self.apply(&[Op::Promote], a, b),
             (Ty::F64, Ty::F32) => self.apply(&[Op::Demote], a, b),
             (Ty::F32, _) => self.apply(&[Op::Promote, to_integer], a, b),
@@ -88,7 +89,6 @@ impl Translator<'_> {
             (Ty::U64, Ty::F64) => self.apply(&[Op::UnsignedToF64], a, b),
             (_, Ty::F32) => self.apply(&[Op::SignedToF32], a, b),
             (_, Ty::F64) => self.apply(&[Op::SignedToF64], a, b),
-            _ if from.size() < to.size() && (to.is_signed() || !from.is_signed()) => self.set(a, Value::Register(b)),
             _ => self.wrap(to, a, b),
         }
     }

@@ -4,13 +4,14 @@
 //! - A slot's handler was made for its instruction, and gives this module no register or distance but the slot's own.
 //! - The window lies within the register stack, since [`Cpu::call`] checks that. The word below it links to the
 //!   calling slot, and no instruction can name it.
-//! - An address is masked into memory, which has a word to spare at its end.
+//! - An address is masked into memory, which has some bytes to spare at its end.
 //!
 //! A handler ends by calling the next one, which an optimizing build makes a jump. Nothing rests on that: after so many
 //! jumps a handler returns to [`Thread::run`], and in a debug build it always does.
 #![allow(unsafe_code)]
 
 use super::Stacks;
+use super::memory::SPARE_BYTES;
 use crate::Verified;
 
 /// Taken jumps between two returns to [`Thread::run`].
@@ -141,10 +142,16 @@ impl Cpu<'_> {
 
     #[inline(always)]
     pub fn load<const BYTES: usize>(&self, address: u64) -> u64 {
-        const { assert!(BYTES <= WORD) };
+        self.load_after::<0, BYTES>(address)
+    }
+
+    #[inline(always)]
+    pub fn load_after<const OFFSET: usize, const BYTES: usize>(&self, address: u64) -> u64 {
+        const { assert!(OFFSET + BYTES <= SPARE_BYTES) };
+        // SAFETY: a masked address has that many bytes of memory after it.
+        let bytes = unsafe { *self.memory.add((address as usize & self.mask) + OFFSET).cast::<[u8; BYTES]>() };
         let mut word = [0; WORD];
-        // SAFETY: a masked address has a word of memory after it.
-        word[..BYTES].copy_from_slice(&unsafe { *self.memory.add(address as usize & self.mask).cast::<[u8; BYTES]>() });
+        word[..BYTES].copy_from_slice(&bytes);
         u64::from_le_bytes(word)
     }
 

@@ -11,6 +11,8 @@ use crate::Image;
 
 /// The sizes to try, as powers of two, from the last. Windows has to promise every page that is reserved.
 const SIZES: Range<u32> = 26..if cfg!(windows) || usize::BITS < 64 { 31 } else { 36 };
+/// After the last address, so that a read which starts there stays inside.
+pub(super) const SPARE_BYTES: usize = 16;
 const MOST_FRAME_BYTES: u64 = 5 << 28;
 
 pub(super) struct Memory {
@@ -33,9 +35,8 @@ pub(super) fn span(memory: &[u8], start: u64, size: u64) -> Option<Range<usize>>
 impl Memory {
     pub fn new(image: &Image) -> io::Result<Self> {
         let too_small = || io::Error::from(io::ErrorKind::OutOfMemory);
-        let mut bytes =
-            SIZES.rev().find_map(|power| reserve((1 << power) + size_of::<u64>()).ok()).ok_or_else(too_small)?;
-        let size = (bytes.len() - size_of::<u64>()) as u64;
+        let mut bytes = SIZES.rev().find_map(|power| reserve((1 << power) + SPARE_BYTES).ok()).ok_or_else(too_small)?;
+        let size = (bytes.len() - SPARE_BYTES) as u64;
         let frames = size - MOST_FRAME_BYTES.min(size / 4)..size;
         if image.heap > frames.start {
             return Err(too_small());
@@ -46,7 +47,7 @@ impl Memory {
 
     /// The first byte, and the mask of an address.
     pub fn raw(&mut self) -> (*mut u8, usize) {
-        (self.bytes.as_mut_ptr(), self.bytes.len() - size_of::<u64>() - 1)
+        (self.bytes.as_mut_ptr(), self.bytes.len() - SPARE_BYTES - 1)
     }
 
     pub fn frames(&self) -> Range<u64> {

@@ -5,6 +5,8 @@
 
 use std::marker::PhantomData;
 
+use cerune_pir::abi::buffer;
+
 use super::cpu::{Handler, Slot, Step, handler};
 use super::steps::*;
 use crate::{Image, Inst, Op, Test};
@@ -23,10 +25,7 @@ pub(super) fn thread(image: &Image, entries: &[u32]) -> (Vec<Slot>, Vec<usize>) 
         for (at, inst) in function.code.iter().enumerate() {
             let slot = prepare(image, &starts, start, start + at, inst);
             let code = &function.code[at..];
-            slots.push(Slot {
-                handler: common(image, code, First { image, code }).flatten().unwrap_or(slot.handler),
-                ..slot
-            });
+            slots.push(Slot { handler: common(image, code, First { image, code }).unwrap_or(slot.handler), ..slot });
         }
     }
     (slots, starts)
@@ -95,6 +94,9 @@ fn single(inst: &Inst) -> Handler {
             And Or Xor Shl ShrS ShrU AddCheckedS AddCheckedU SubCheckedS SubCheckedU MulCheckedS MulCheckedU AddF32
             AddF64 SubF32 SubF64 MulF32 MulF64 DivF32 DivF64;
         op if has_reciprocal(inst) => by!(op == Op::RemS, DivideByConstant),
+        Op::MoveBytes if is_immediate && inst.c == 16 => handler::<MoveWords<2>>,
+        Op::MoveBytes if is_immediate && inst.c == 24 => handler::<MoveWords<3>>,
+        Op::MoveBytes if is_immediate && inst.c == 32 => handler::<MoveWords<4>>,
         Op::Compare => by_test!(Compare),
         Op::JumpIf => by_test!(JumpIf),
         Op::StopIf => by_test!(StopIf),
@@ -116,7 +118,7 @@ fn single(inst: &Inst) -> Handler {
 
 /// Takes a step, as a type, and the number of slots that it covers.
 trait Visitor {
-    fn visit<S: Step>(self, length: usize) -> Option<Handler>;
+    fn visit<S: Step>(self, length: usize) -> Handler;
 }
 
 struct First<'a> {
@@ -125,24 +127,87 @@ struct First<'a> {
 }
 
 impl Visitor for First<'_> {
-    fn visit<S: Step>(self, length: usize) -> Option<Handler> {
-        common(self.image, &self.code[length..], Second::<S>(PhantomData)).flatten().or(Some(handler::<S>))
+    fn visit<S: Step>(self, length: usize) -> Handler {
+        common(self.image, &self.code[length..], Second::<S>(PhantomData)).unwrap_or(handler::<S>)
     }
 }
 
 struct Second<First>(PhantomData<First>);
 
 impl<First: Step> Visitor for Second<First> {
-    fn visit<S: Step>(self, _: usize) -> Option<Handler> {
-        Some(handler::<Then<First, S>>)
+    fn visit<S: Step>(self, _: usize) -> Handler {
+        handler::<Then<First, S>>
     }
 }
 
-/// Visits the step at the start of `code`, if it is one of those that are worth pairing.
-fn common(image: &Image, code: &[Inst], visitor: impl Visitor) -> Option<Option<Handler>> {
-    let inst = code.first()?;
-    Some(match inst.op {
-        Op::Call if image.functions[inst.k as usize].frame_size == 0 => visitor.visit::<Call<false>>(1),
+type LoadWord = Load<8, false, false>;
+type StoreWord = Store<8, false, false>;
+
+/// Visits the step at the start of `code`, if it is a common one. There is a handler for every pair of these.
+fn common<V: Visitor>(image: &Image, code: &[Inst], visitor: V) -> Option<Handler> {
+    let shape = |inst: &Inst| (inst.op, inst.is_immediate, inst.m != 0);
+    let (inst, next) = (code.first()?, code.get(1).map(shape));
+    let is_whole = |at: usize, bytes: u32| (code[at].k, code[at].m) == (buffer::ELEMENTS, bytes);
+    let has_same_buffer = code.get(1).is_some_and(|next| next.b == inst.b);
+    let reads_checked = has_same_buffer && code[1].c == inst.c;
+    macro_rules! step {
+        ($step:ty) => {
+            step!($step, 1)
+        };
+        ($step:ty, $length:literal) => {
+            visitor.visit::<$step>($length)
+        };
+    }
+    Some(match (shape(inst), next) {
+        ((Op::CheckIndex, false, _), Some((Op::Load64, _, true))) if reads_checked => {
+            if is_whole(1, 8) {
+                step!(CheckedLoad<8, true>, 2)
+            } else {
+                step!(CheckedLoad<8, false>, 2)
+            }
+        }
+        ((Op::CheckIndex, false, _), Some((Op::LoadU8, ..))) if reads_checked && is_whole(1, 1) => {
+            step!(CheckedLoad<1, true>, 2)
+        }
+        ((Op::JumpIfShared, ..), Some((Op::Store64, false, _))) if has_same_buffer && is_whole(1, 8) => {
+            step!(UniqueStore, 2)
+        }
+        ((Op::Load64, ..), _) if is_whole(0, 8) => step!(LoadElement<8>),
+        ((Op::Store64, false, _), _) if is_whole(0, 8) => step!(StoreElement),
+        ((Op::CheckIndex, false, _), _) => step!(CheckIndex<false>),
+        ((Op::Load64, _, false), Some((Op::Store64, false, false))) => step!(Then<LoadWord, StoreWord>, 2),
+        ((Op::Load64, _, false), _) => step!(LoadWord),
+        ((Op::Load64, _, true), _) => step!(Load<8, false, true>),
+        ((Op::Store64, false, false), _) => step!(StoreWord),
+        ((Op::Store64, false, true), _) => step!(Store<8, true, false>),
+        ((Op::JumpIfShared, ..), _) => step!(JumpIfShared),
+        ((Op::Move, false, _), Some((Op::Move, false, _))) => step!(Then<Move<false>, Move<false>>, 2),
+        ((Op::Move, false, _), _) => step!(Move<false>),
+        ((Op::Move, true, _), _) => step!(Move<true>),
+        ((Op::Add, false, _), _) => step!(Add<false>),
+        ((Op::Add, true, _), _) => step!(Add<true>),
+        ((Op::And, true, _), _) => step!(And<true>),
+        ((Op::AddCheckedS, false, _), _) => step!(AddCheckedS<false>),
+        ((Op::AddCheckedS, true, _), _) => step!(AddCheckedS<true>),
+        ((Op::SubCheckedS, true, _), _) => step!(SubCheckedS<true>),
+        ((Op::MulCheckedS, false, _), _) => step!(MulCheckedS<false>),
+        ((Op::AddF64, false, _), _) => step!(AddF64<false>),
+        ((Op::SubF64, false, _), _) => step!(SubF64<false>),
+        ((Op::MulF64, false, _), _) => step!(MulF64<false>),
+        ((Op::StopIf, false, _), _) if inst.test == Test::GeU => step!(StopIf<{ Test::GeU as u8 }, false>),
+        ((Op::JumpIf, is_immediate, _), _) => match (inst.test, is_immediate) {
+            (Test::Eq, true) => step!(JumpIf<{ Test::Eq as u8 }, true>),
+            (Test::Ne, true) => step!(JumpIf<{ Test::Ne as u8 }, true>),
+            (Test::LtS, true) => step!(JumpIf<{ Test::LtS as u8 }, true>),
+            (Test::GeS, true) => step!(JumpIf<{ Test::GeS as u8 }, true>),
+            (Test::LtS, false) => step!(JumpIf<{ Test::LtS as u8 }, false>),
+            (Test::GeS, false) => step!(JumpIf<{ Test::GeS as u8 }, false>),
+            (Test::LeS, false) => step!(JumpIf<{ Test::LeS as u8 }, false>),
+            _ => return None,
+        },
+        ((Op::Jump, ..), _) => step!(Jump),
+        ((Op::Call, ..), _) if image.functions[inst.k as usize].frame_size == 0 => step!(Call<false>),
+        ((Op::Return, false, _), _) => step!(Return<false>),
         _ => return None,
     })
 }

@@ -36,6 +36,16 @@ fn address<const INDEXED: bool>(cpu: &Cpu, index: u64) -> u64 {
     cpu.get(b).wrapping_add(k as u64).wrapping_add(scaled)
 }
 
+#[inline(always)]
+fn element<const BYTES: usize>(buffer: u64, index: u64) -> u64 {
+    buffer.wrapping_add(index.wrapping_mul(BYTES as u64)).wrapping_add(buffer::ELEMENTS as u64)
+}
+
+#[inline(always)]
+fn length(cpu: &Cpu, buffer: u64) -> u64 {
+    cpu.load_after::<{ buffer::LENGTH as usize }, 8>(buffer)
+}
+
 macro_rules! steps {
     ($($(#[$doc:meta])* $name:ident $(<$($param:ident: $ty:ty),*>)? = |$cpu:pat_param, $slot:pat_param| $body:expr;)*) => {$(
         $(#[$doc])*
@@ -87,6 +97,13 @@ steps! {
         cpu.memory().copy_within(from, to.start);
         Flow::Next
     };
+    /// A `MoveBytes` of a few words, for which calling the library would take longer.
+    MoveWords<COUNT: usize> = |cpu, slot| {
+        let (to, from) = (cpu.get(slot.a), cpu.get(slot.b));
+        let words: [u64; COUNT] = std::array::from_fn(|word| cpu.load::<8>(from.wrapping_add(8 * word as u64)));
+        (0..).zip(words).for_each(|(word, value)| cpu.store::<8>(to.wrapping_add(8 * word), value));
+        Flow::Next
+    };
     FillBytes<IMMEDIATE: bool> = |cpu, slot| {
         let (to, byte, size) = (cpu.get(slot.a), cpu.get(slot.b), value::<IMMEDIATE>(cpu));
         let Some(to) = span(cpu, to, size) else { return Flow::Exit(Exit::Trap) };
@@ -94,8 +111,33 @@ steps! {
         Flow::Next
     };
 
-    CheckIndex<IMMEDIATE: bool> = |cpu, slot| {
-        unless(value::<IMMEDIATE>(cpu) >= cpu.load::<8>(cpu.get(slot.b).wrapping_add(buffer::LENGTH as u64)), Exit::Stop)
+    CheckIndex<IMMEDIATE: bool> = |cpu, slot| unless(value::<IMMEDIATE>(cpu) >= length(cpu, cpu.get(slot.b)), Exit::Stop);
+    /// An indexed load or store of a whole element, whose scale and offset are thereby known.
+    LoadElement<BYTES: usize> = |cpu, slot| give(cpu, cpu.load::<BYTES>(element::<BYTES>(cpu.get(slot.b), cpu.get(slot.c))));
+    StoreElement = |cpu, slot| {
+        cpu.store::<8>(element::<8>(cpu.get(slot.b), cpu.get(slot.a)), cpu.get(slot.c));
+        Flow::Next
+    };
+    /// A `CheckIndex`, and then a load with the same buffer and index: of a whole element, or of a field.
+    CheckedLoad<BYTES: usize, IS_WHOLE: bool> = |cpu, slot| {
+        let (buffer, index) = (cpu.get(slot.b), cpu.get(slot.c));
+        if index >= length(cpu, buffer) {
+            return Flow::Exit(Exit::Stop);
+        }
+        cpu.advance();
+        let field = |slot: Slot| buffer.wrapping_add(slot.k as u64).wrapping_add(index.wrapping_mul(slot.m.into()));
+        give(cpu, cpu.load::<BYTES>(if IS_WHOLE { element::<BYTES>(buffer, index) } else { field(cpu.slot()) }))
+    };
+    /// A `JumpIfShared`, and then the store of a whole element of the same buffer.
+    UniqueStore = |cpu, slot| {
+        let buffer = cpu.get(slot.b);
+        if cpu.load::<8>(buffer) != 1 {
+            std::hint::cold_path();
+            return cpu.jump(0);
+        }
+        cpu.advance();
+        cpu.store::<8>(element::<8>(buffer, cpu.get(cpu.slot().a)), cpu.get(cpu.slot().c));
+        Flow::Next
     };
     Retain = |cpu, slot| {
         cpu.store::<8>(cpu.get(slot.b), cpu.load::<8>(cpu.get(slot.b)).wrapping_add(1));
