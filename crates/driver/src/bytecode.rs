@@ -1,8 +1,9 @@
 //! Compiles a program to bytecode, and runs that in the sandbox.
 
+use cerune_base::NodeRef;
 use cerune_exec::{Call, Detail, Ending, Host, Reason, Stop};
-use cerune_hir::{FunctionKind, Instance, Program};
 use cerune_opt::Consumer;
+use cerune_hir::{FunctionKind, Instance, Node, Program};
 use cerune_vm::{Bytecode, Reporting, Verified};
 
 use crate::report::one_line;
@@ -31,13 +32,18 @@ impl Compilation {
     /// The stop as the other executors would give it.
     fn describe_stop(&self, stop: cerune_vm::Stop, image: &cerune_pir::Image) -> Stop {
         let unit = self.unit();
+        // A call statement is known by the statement, which is what a `call-v1` record names.
+        let call_in = |site: NodeRef| match unit.body(site.func).nodes[site.node] {
+            Node::Discard { value } => NodeRef { node: value, ..site },
+            _ => site,
+        };
         let calls = stop.calls.iter().filter_map(|call| {
             let callee = image.functions[call.function as usize].id;
             let is_source = !matches!(unit.pool().instance(callee), Instance::Glue { .. });
             let signature = is_source.then(|| unit.signature(callee))?;
             let is_shown =
                 matches!(signature.kind, FunctionKind::Plain | FunctionKind::Export) && !signature.source.is_bundled();
-            is_shown.then(|| Call { callee, site: self.numbering().node(call.site) })
+            is_shown.then(|| Call { callee, site: self.numbering().node(call.site).map(call_in) })
         });
         let reason = match stop.code {
             Some(code) if stop.text.is_empty() => Reason::Code { code, detail: Detail::None },

@@ -16,6 +16,8 @@ use self::os::Os;
 use crate::{ARGUMENTS, Form, HostCall, Image, Inst, NO_SITE, Op, Verified};
 
 const REGISTER_BYTES: usize = 256 << 20;
+/// Far more than a diagnostic shows.
+const MOST_MESSAGE_BYTES: u64 = 1 << 20;
 
 /// Who tells of a stop. The numbers are what `cerune_os_stop` answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -210,5 +212,5 @@ fn failed_check(thread: &mut Thread, inst: Inst) -> (StopCode, u32, String) {
 }
 
 fn text(thread: &mut Thread, start: u64, size: u64) -> String {
-    String::from_utf8_lossy(thread.memory().get(start, size).unwrap_or_default()).into_owned()
+    String::from_utf8_lossy(thread.memory().get(start, size.min(MOST_MESSAGE_BYTES)).unwrap_or_default()).into_owned()
 }
