@@ -1,9 +1,9 @@
 //! Compiles a program to bytecode, and runs that in the sandbox.
 
-use cerune_base::NodeRef;
+use cerune_base::{NodeId, NodeRef};
 use cerune_exec::{Call, Detail, Ending, Host, Reason, Stop};
+use cerune_hir::{FunctionKind, Instance, Node, Program, TypeId};
 use cerune_opt::Consumer;
-use cerune_hir::{FunctionKind, Instance, Node, Program};
 use cerune_vm::{Bytecode, Reporting, Verified};
 
 use crate::report::one_line;
@@ -32,10 +32,11 @@ impl Compilation {
     /// The stop as the other executors would give it.
     fn describe_stop(&self, stop: cerune_vm::Stop, image: &cerune_pir::Image) -> Stop {
         let unit = self.unit();
-        // A call statement is known by the statement, which is what a `call-v1` record names.
-        let call_in = |site: NodeRef| match unit.body(site.func).nodes[site.node] {
-            Node::Discard { value } => NodeRef { node: value, ..site },
-            _ => site,
+        // A call that is a statement is shown through its `;`.
+        let call_in = |site: NodeRef| {
+            let (body, node) = (unit.body(site.func), NodeId(site.node.0 + 1));
+            let is_statement = matches!(body.nodes.get(node), Some(&Node::Discard { value }) if value == site.node);
+            if is_statement && body.types[site.node] == TypeId::VOID { NodeRef { node, ..site } } else { site }
         };
         let calls = stop.calls.iter().filter_map(|call| {
             let callee = image.functions[call.function as usize].id;
