@@ -49,7 +49,7 @@ fn command() -> Command {
                 .about("Run time of the kernels, against the same programs in another language")
                 .args([
                     choice("peer", kernels::PEERS),
-                    choice("suite", &["kernels", "library"]),
+                    choice("suite", &["kernels", "library", "algorithms"]),
                     choice("size", &["full", "small", "tiny"]),
                     Arg::new("route").long("route").default_value("native"),
                 ]),
