@@ -35,6 +35,10 @@ const WAYS: &[(Route, &[&str], u64)] = &[
     (Route::Qbe, LEAKS, 8),
     (Route::Wat, &[], 24),
     (Route::Wasm, LEAKS, 6),
+    (Route::C, &["-O"], 24),
+    (Route::Llvm, &["-O"], 24),
+    (Route::Qbe, &["-O"], 16),
+    (Route::Wasm, &["-O"], 12),
 ];
 
 fn main() {

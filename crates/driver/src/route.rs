@@ -42,8 +42,10 @@ pub struct Job<'a> {
     pub file_root: Option<&'a Path>,
 }
 
-/// Runs a module on Node's WASI, with the working directory open to it.
+/// Runs a module on Node's WASI, with the working directory open to it. Node 20 crashes if it collects garbage within
+/// one of its fast calls, which a module's growing memory brings about, so those are off.
 const WASI_HOST: &str = "
+require('node:v8').setFlagsFromString('--no-turbo-fast-api-calls');
 const { WASI } = require('node:wasi');
 const args = process.argv.slice(1);
 const wasi = new WASI({ version: 'preview1', args, preopens: { '.': '.' }, returnOnExit: true });

@@ -26,10 +26,13 @@ pub enum Guard {
     BeforeCall(u64),
 }
 
+pub fn slot_bytes(function: &Function) -> u64 {
+    function.slots.rows.iter().map(|slot| u64::from(slot.size).next_multiple_of(8)).sum()
+}
+
 fn frame_bytes(function: &Function) -> u64 {
     const LINKAGE: u64 = 64;
-    let slots: u64 = function.slots.rows.iter().map(|slot| u64::from(slot.size)).sum();
-    LINKAGE + slots + 8 * function.vars.len() as u64
+    LINKAGE + slot_bytes(function) + 8 * function.vars.len() as u64
 }
 
 /// The guard of each function of the program.

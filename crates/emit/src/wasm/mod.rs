@@ -18,9 +18,9 @@ use self::scopes::Label;
 pub use self::text::wat;
 use crate::Options;
 use crate::context::{Context, parameters};
+use crate::stack::{Guard, slot_bytes};
 
 const PAGE: u64 = 1 << 16;
-const DEFAULT_STACK_SIZE: u64 = 8 << 20;
 /// Addresses of slots stay positive as `i32`s, so that an overflow shows as a low one.
 const LARGEST_STACK: u64 = 1 << 30;
 /// The bottom of the stack, kept for the stop itself.
@@ -129,7 +129,7 @@ impl<'a> Module<'a> {
         let mut imports = context.externs();
         imports.retain(|import| ![MEMORY_GROW, STOP_HOOK, TRAP].contains(&import.name.as_str()));
         let import_indices = imports.iter().map(|import| import.name).zip(0..).collect();
-        let stack_size = options.stack_size.unwrap_or(DEFAULT_STACK_SIZE).min(LARGEST_STACK);
+        let stack_size = options.stack_size.unwrap_or_else(|| default_stack_size(&context)).min(LARGEST_STACK);
         let stack_top = STACK_RESERVE + stack_size.next_multiple_of(16);
         let (mut end, mut addresses) = (stack_top, Vec::new());
         for data in &program.image.data {
@@ -171,6 +171,17 @@ impl<'a> Module<'a> {
         parameters(self.context.program.function(entry)).for_each(|(_, ty)| sink.constant(ty.into(), 0));
         sink.call(Callee::Defined(entry));
     }
+}
+
+/// Room for every frame once, and for recursion about as deep as an engine's own stack allows.
+fn default_stack_size(context: &Context) -> u64 {
+    const ENGINE_DEPTH: u64 = 20_000;
+    const MOST_FOR_RECURSION: u64 = 16 << 20;
+    let functions = &context.program.functions;
+    let guarded = functions.iter().filter(|function| context.guard(function.id) != Guard::None);
+    let recursion = guarded.map(slot_bytes).sum::<u64>().saturating_mul(ENGINE_DEPTH).min(MOST_FOR_RECURSION);
+    functions.iter().map(|function| slot_bytes(function) + storage::most_spilled_bytes(function)).sum::<u64>()
+        + recursion
 }
 
 fn import_module(import: &Extern) -> &'static str {

@@ -11,6 +11,12 @@ use crate::fold::Folding;
 /// Engines refuse a function with more than 50,000. Further variables lie in the frame.
 const MOST_LOCALS: usize = 40_000;
 
+/// A bound on what variables add to a frame, even once the function is expanded.
+pub fn most_spilled_bytes(function: &Function) -> u64 {
+    const MOST_VARIABLES_PER_INSTRUCTION: usize = 20;
+    8 * (function.vars.len() + MOST_VARIABLES_PER_INSTRUCTION * function.insts.len()).saturating_sub(MOST_LOCALS) as u64
+}
+
 #[derive(Clone, Copy)]
 pub enum Home {
     Local(u32),
