@@ -143,6 +143,7 @@ operations! {
     ShiftLeft      = "shl"       Integer,        0xc1   Digit(4),      Byte   Unused Modify;
     ShiftRight     = "shr"       Integer,        0xc1   Digit(5),      Byte   Unused Modify;
     ShiftSigned    = "sar"       Integer,        0xc1   Digit(7),      Byte   Unused Modify;
+    RotateLeft     = "rol"       Integer,        0xc1   Digit(0),      Byte   Unused Modify;
     ShiftLeftByCl  = "shl"       Integer,        0xd3   Digit(4),      Absent Unused Modify;
     ShiftRightByCl = "shr"       Integer,        0xd3   Digit(5),      Absent Unused Modify;
     ShiftSignedByCl = "sar"      Integer,        0xd3   Digit(7),      Absent Unused Modify;

@@ -229,7 +229,11 @@ impl Run<'_> {
         let Hints { latest, partners: [physical, other] } = self.state.hints[value.index()];
         if uses == 0.0 {
             // Staying in its neighbours' register saves moves. Any other would only add some.
-            if latest != Reg::NONE && !taken.contains(latest) && (calls == 0.0 || CALLEE_SAVED.contains(latest)) {
+            if latest != Reg::NONE
+                && !taken.contains(latest)
+                && (calls == 0.0 || CALLEE_SAVED.contains(latest))
+                && self.moves_saved(piece, latest) > 0.0
+            {
                 self.assign(piece, latest);
             }
             return;
@@ -249,6 +253,25 @@ impl Run<'_> {
             Some(reg) => self.assign(piece, reg),
             None => self.break_up(piece),
         }
+    }
+
+    /// How many fewer moves run on the edges around a piece if it is in `reg` than if it is in the frame.
+    fn moves_saved(&self, piece: usize, reg: Reg) -> f32 {
+        let (graph, Piece { value, members, .. }) = (self.graph, &self.state.pieces[piece]);
+        let (members, rows, mut saved) = (&self.state.members[members.clone()], self.liveness.rows(value.index()), 0.0);
+        for range in self.ranges(piece) {
+            let before = graph.cfg.predecessors(range.block).iter().map(|&block| 2 * graph.blocks[block].items.end - 1);
+            let after = graph.cfg.successors(range.block).iter().map(|&block| 2 * graph.blocks[block].items.start);
+            let neighbours = before.chain(after).filter_map(|point| self.liveness.row_at(rows.clone(), point));
+            for other in neighbours
+                .filter(|&row| members.binary_search(&(row as u32)).is_err())
+                .map(|row| &self.liveness.ranges[row])
+            {
+                let frequency = graph.blocks[range.block].frequency.min(graph.blocks[other.block].frequency);
+                saved += frequency * (f32::from(other.place != Reg::NONE) - f32::from(other.place != reg));
+            }
+        }
+        saved
     }
 
     fn assign(&mut self, piece: usize, reg: Reg) {

@@ -33,6 +33,7 @@ impl Folder {
         for block in &graph.blocks.rows {
             let Range { start, end } = block.items;
             for position in start..end {
+                self.rotate(&mut graph.items[position..end]);
                 self.forward(&mut graph.items[position..end]);
             }
             for position in start..end {
@@ -51,6 +52,40 @@ impl Folder {
 
     fn is_named(&self, reg: Reg, times: u32) -> bool {
         reg.is_virtual() && self.mentions[reg.index()] == times
+    }
+
+    /// `x << n | x >> (width - n)`, in either order, is a rotation.
+    fn rotate(&self, items: &mut [Item]) -> Option<()> {
+        let window: &mut [Item; 6] = items
+            .first_chunk_mut()
+            .filter(|window: &&mut [Item; 6]| matches!(window[5].inst.op, Op::Or | Op::Xor | Op::Add))?;
+        let [first_copy, first_shift, second_copy, second_shift, copy, merge] = window.map(|item| item.inst);
+        let ((first, value), (second, same), (result, one)) =
+            (first_copy.as_copy()?, second_copy.as_copy()?, copy.as_copy()?);
+        let left = match (first_shift.op, second_shift.op) {
+            (Op::ShiftLeft, Op::ShiftRight) => first_shift.immediate,
+            (Op::ShiftRight, Op::ShiftLeft) => second_shift.immediate,
+            _ => return None,
+        };
+        let size = merge.size;
+        let are_halves = (first_shift.rm, first_shift.size, second_shift.rm, second_shift.size)
+            == (first.into(), size, second.into(), size)
+            && first_shift.immediate + second_shift.immediate == i64::from(8 * size.bytes());
+        let are_merged =
+            merge.reg == result && [(first, second.into()), (second, first.into())].contains(&(one, merge.rm));
+        if !are_halves
+            || !are_merged
+            || value != same
+            || value == first
+            || !self.is_named(first, 3)
+            || !self.is_named(second, 3)
+        {
+            return None;
+        }
+        window[..4].iter_mut().for_each(Item::delete);
+        (window[4].inst, window[5].inst) =
+            (Inst::copy(result, value), Inst::immediate(Op::RotateLeft, size, result, left));
+        Some(())
     }
 
     /// `mov d, a; and d, bits; test d, d` needs no `d`.

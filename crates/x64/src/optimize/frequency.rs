@@ -6,12 +6,14 @@
 use cerune_pir::BlockId;
 
 use super::graph::{Exit, Graph};
-use crate::lir::Op;
+use crate::lir::{Condition, Op};
 
 const TURNS: f32 = 8.0;
 const STOPS: f32 = 0.001;
 const RARE: f32 = 0.02;
 const CALLS: f32 = 0.12;
+/// Two numbers are more often different.
+const EQUAL: f32 = 0.6;
 /// Beside a way around it.
 const ENTERS_LOOP: f32 = 4.0;
 /// Keeps weights apart and finite, however deep the nesting.
@@ -85,6 +87,9 @@ fn likelihood(graph: &Graph, from: BlockId, to: BlockId) -> f32 {
         CALLS
     } else if let Exit::Table(rows) = &graph.blocks[to].exit {
         rows.len() as f32
+    } else if matches!(graph.blocks[from].exit, Exit::Branch(Condition::Equal, equal, _) | Exit::Branch(Condition::NotEqual, _, equal) if equal == to)
+    {
+        EQUAL
     } else {
         1.0
     }

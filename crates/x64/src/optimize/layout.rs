@@ -17,7 +17,7 @@ const COPIED_ITEMS: usize = 4;
 const COPIED_DISPATCH_ITEMS: usize = 16;
 const COPIED_DISPATCH_ARMS: usize = 256;
 /// A share of the ways into a block.
-const SELDOM: f32 = 0.35;
+const SELDOM: f32 = 0.3;
 /// How many jumps in a row are followed, through empty blocks or by copying.
 const MOST_HOPS: u32 = 4;
 

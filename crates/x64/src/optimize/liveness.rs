@@ -222,9 +222,9 @@ impl Liveness {
         next
     }
 
-    /// The range in which the register with this index leaves `block`, where it is live.
-    pub fn leaving(&self, graph: &Graph, index: usize, block: BlockId) -> &LiveRange {
-        let (ranges, end) = (&self.ranges[self.rows(index)], 2 * graph.blocks[block].items.end as u32);
-        &ranges[ranges.partition_point(|range| range.end < end)]
+    /// Which of one register's `rows` covers `point`.
+    pub fn row_at(&self, rows: Range<usize>, point: usize) -> Option<usize> {
+        let row = rows.start + self.ranges[rows.clone()].partition_point(|range| range.end as usize <= point);
+        (row < rows.end && self.ranges[row].start as usize <= point).then_some(row)
     }
 }

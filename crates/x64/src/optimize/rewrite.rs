@@ -99,7 +99,9 @@ impl Rewriter {
             for range in ranges.iter().filter(|range| range.start as usize == 2 * graph.blocks[range.block].items.start)
             {
                 for &before in graph.cfg.predecessors(range.block) {
-                    let (from, to) = (liveness.leaving(graph, index, before).place, range.place);
+                    let leaving = liveness.row_at(liveness.rows(index), 2 * graph.blocks[before].items.end - 1);
+                    let (from, to) =
+                        (liveness.ranges[leaving.expect("what enters a block left the one before")].place, range.place);
                     self.edge_moves.extend((from != to).then_some(EdgeMove {
                         edge: (before, range.block),
                         from,

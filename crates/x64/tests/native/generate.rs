@@ -151,6 +151,11 @@ impl<'a> Generator<'a> {
         let (op, mut lhs, mut rhs) = (self.pick(BinaryOp::ALL), self.operand(ty), self.operand(ty));
         match op {
             BinaryOp::Shl | BinaryOp::Shr => rhs = self.small(ty, i64::from(ty.bits()) - 1),
+            BinaryOp::Or if self.rng.bool() => {
+                let (left, missing) = (self.rng.i64(2..ty.bits().into()), self.rng.i64(0..2));
+                rhs = self.binary(ty, BinaryOp::Shl, lhs, left);
+                lhs = self.binary(ty, BinaryOp::Shr, lhs, i64::from(ty.bits()) - left + missing);
+            }
             BinaryOp::Div | BinaryOp::Rem => {
                 if self.function.constant_bits(rhs).is_none_or(|bits| bits == 0) {
                     rhs = self.guarded(ty, rhs, Cond::Ne, 0, 7);

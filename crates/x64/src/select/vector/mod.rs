@@ -15,7 +15,7 @@ use super::{Machine, Selector, Value};
 use crate::lir::*;
 use plan::{Counter, Lanes, Plan};
 
-const LONGEST_BODY: usize = 48;
+const LONGEST_BODY: usize = 64;
 const VECTOR_BYTES: i32 = 16;
 const VECTORS_PER_TURN: i32 = 2;
 
@@ -50,13 +50,22 @@ impl<M: Machine> Selector<'_, M> {
     fn run_ahead(&mut self, plan: &Plan, skip: Label) {
         let (size, regs) = plan.size.zip(plan.registers()).expect("a plan stores something, and fits the registers");
         let shift = size as u8;
+        plan.lengths.iter().for_each(|(dst, address)| self.load_from(*dst, address));
         let firsts = self.first_values(plan, skip);
         let turns = self.safe_turns(plan, &firsts, (VECTORS_PER_TURN * VECTOR_BYTES) >> shift, skip);
-        let starts = Vec::from_iter(plan.streams.iter().map(|stream| {
-            let (base, start) = (self.register(self.value(stream.base), RAX), self.machine.scratch(RAX));
-            self.lea(start, Rm::indexed(base, firsts[stream.counter], shift, stream.offset));
-            start
-        }));
+        let mut starts: Vec<Reg> = Vec::new();
+        for stream in &plan.streams {
+            let shared = plan
+                .streams
+                .iter()
+                .zip(&starts)
+                .find(|(other, _)| (other.base, other.counter) == (stream.base, stream.counter));
+            starts.push(shared.map(|(_, &start)| start).unwrap_or_else(|| {
+                let (base, start) = (self.register(self.value(stream.base), RAX), self.machine.scratch(RAX));
+                self.lea(start, Rm::indexed(base, firsts[stream.counter], shift, 0));
+                start
+            }));
+        }
         self.check_apart(plan, &starts, skip);
 
         for (lanes, &reg) in plan.lanes.iter().zip(&regs).filter(|&(_, &reg)| reg != Reg::NONE) {
@@ -69,7 +78,7 @@ impl<M: Machine> Selector<'_, M> {
         let (done, again) = (self.machine.scratch(RAX), self.machine.new_label());
         self.emit_all(&[Inst::on_reg(Op::Zero, done), Inst::label(again)]);
         for offset in (0..VECTORS_PER_TURN).map(|vector| vector * VECTOR_BYTES) {
-            let memory = |stream: usize| Rm::indexed(starts[stream], done, shift, offset);
+            let memory = |stream: usize| Rm::indexed(starts[stream], done, shift, plan.streams[stream].offset + offset);
             for (lanes, &reg) in plan.lanes.iter().zip(&regs) {
                 if let Lanes::Root(first) | Lanes::Apply(_, first, _) = *lanes {
                     self.load(reg, Value::Reg(regs[first]));
@@ -160,7 +169,10 @@ impl<M: Machine> Selector<'_, M> {
         let pairs = (0..starts.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
         for (first, second) in pairs.filter(|&(first, second)| is_written(first) || is_written(second)) {
             let gap = self.machine.scratch(RAX);
-            self.lea(gap, Rm::at(starts[first], VECTOR_BYTES - 1));
+            self.lea(
+                gap,
+                Rm::at(starts[first], plan.streams[first].offset - plan.streams[second].offset + VECTOR_BYTES - 1),
+            );
             self.apply_any(Op::Sub, Size::Quad, gap, Value::Reg(starts[second]));
             self.apply_any(Op::Compare, Size::Quad, gap, Value::Bits((2 * VECTOR_BYTES - 1).into()));
             self.skip_if(Condition::Below, skip);

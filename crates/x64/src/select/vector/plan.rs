@@ -1,10 +1,10 @@
 //! Finds out whether a loop can run several turns at a time, and what such a turn does.
 
-use cerune_pir::{self as pir, Address, BinaryOp, CheckedOp, Cond, Function, Operand, Test, Ty, UnaryOp, Var};
+use cerune_pir::{self as pir, Address, BinaryOp, CheckedOp, Cond, Function, Operand, Region, Test, Ty, UnaryOp, Var};
 
 use crate::lir::{Condition, Op, Reg, Size};
 
-const MOST_STREAMS: usize = 6;
+const MOST_STREAMS: usize = 12;
 /// Lanes get registers from `xmm15` down, and leave a few for values that outlive the loop.
 const MOST_LANES: usize = 13;
 
@@ -49,6 +49,8 @@ pub enum Lanes {
 pub struct Plan {
     assigned: Vec<Var>,
     known: Vec<(Var, Kind)>,
+    /// The loads of lengths, which nothing in the loop changes.
+    pub lengths: Vec<(Var, Address)>,
     pub counters: Vec<Counter>,
     /// Each counter that must stay below something fixed, by this condition. The loop's own test is the last.
     pub limits: Vec<(usize, Condition, Operand)>,
@@ -84,7 +86,10 @@ impl Plan {
                 if matches!(plan.counters[last], Counter::Offset(from, Op::Add, step) if from == row && function.constant_bits(step) == Some(1)))
         };
         let stores = plan.lanes.iter().any(|lanes| matches!(lanes, Lanes::Store(..)));
-        let fits = plan.streams.len() <= MOST_STREAMS && plan.registers().is_some();
+        let may_store_lengths = body.iter().any(|inst| matches!(inst, pir::Inst::Store { region: Region::Any, .. }));
+        let fits = (plan.lengths.is_empty() || !may_store_lengths)
+            && plan.streams.len() <= MOST_STREAMS
+            && plan.registers().is_some();
         (stores && fits && plan.counters.iter().enumerate().all(steps_by_one)).then_some(plan)
     }
 
@@ -107,12 +112,24 @@ impl Plan {
         }
     }
 
-    fn stream(&mut self, ty: Ty, address: &Address) -> Option<usize> {
+    fn stream(&mut self, function: &Function, ty: Ty, address: &Address) -> Option<usize> {
         let (Kind::Fixed(base), Kind::Counter(counter)) = (self.kind(address.base), self.kind(address.index)) else {
             return None;
         };
-        (address.scale == ty.size())
-            .then(|| intern(&mut self.streams, Stream { base, counter, offset: address.offset }))
+        let mut stream = Stream { base, counter, offset: address.offset };
+        // Neighbouring elements share a register.
+        if let Counter::Offset(from, op, by) = self.counters[counter]
+            && let Some(by) = function.constant_bits(by).and_then(|by| i16::try_from(by).ok())
+        {
+            let bytes = i32::from(by) * ty.size() as i32;
+            stream = Stream {
+                base,
+                counter: from,
+                offset: stream.offset.checked_add(if op == Op::Add { bytes } else { -bytes })?,
+            };
+        }
+        (address.scale == ty.size() && stream.offset.unsigned_abs() < 1 << 29)
+            .then(|| intern(&mut self.streams, stream))
     }
 
     fn limit(&mut self, test: Test) -> Option<()> {
@@ -145,7 +162,13 @@ impl Plan {
             pir::Inst::Checked { op: CheckedOp::Add, lhs, rhs, .. } if counts => self.offset(Op::Add, lhs, rhs)?,
             pir::Inst::Checked { op: CheckedOp::Sub, lhs, rhs, .. } if counts => self.offset(Op::Sub, lhs, rhs)?,
             pir::Inst::Binary { op, lhs, rhs, .. } => match (self.lanes(lhs), self.lanes(rhs), op) {
-                (Some(lhs), Some(rhs), _) => self.push(ty, Lanes::Apply(vector_operation(op, ty)?, lhs, rhs))?,
+                (Some(lhs), Some(rhs), _) => {
+                    // The result overwrites the first operand, which a fixed value must survive.
+                    let commutes = !matches!(op, BinaryOp::Sub | BinaryOp::Div);
+                    let (lhs, rhs) =
+                        if commutes && matches!(self.lanes[lhs], Lanes::Spread(_)) { (rhs, lhs) } else { (lhs, rhs) };
+                    self.push(ty, Lanes::Apply(vector_operation(op, ty)?, lhs, rhs))?
+                }
                 (.., BinaryOp::Add) if counts => self.offset(Op::Add, lhs, rhs)?,
                 (.., BinaryOp::Sub) if counts => self.offset(Op::Sub, lhs, rhs)?,
                 _ => return None,
@@ -161,12 +184,19 @@ impl Plan {
                 };
                 self.push(ty, lanes)?
             }
+            pir::Inst::Load { dst, region: Region::Length, address } => {
+                let is_fixed = address.index == Operand::NONE && self.kind(address.base) == Kind::Fixed(address.base);
+                let is_assigned_once = self.assigned.iter().filter(|&&var| var == dst).count() == 1;
+                self.lengths.push((dst, address));
+                (is_fixed && is_assigned_once).then_some(Kind::Fixed(dst.into()))?
+            }
+            pir::Inst::Store { region: Region::Length, .. } => return None,
             pir::Inst::Load { ref address, .. } => {
-                let stream = self.stream(ty, address)?;
+                let stream = self.stream(function, ty, address)?;
                 self.push(ty, Lanes::Load(stream))?
             }
             pir::Inst::Store { ty, ref address, value, .. } => {
-                let store = Lanes::Store(self.stream(ty, address)?, self.lanes(value)?);
+                let store = Lanes::Store(self.stream(function, ty, address)?, self.lanes(value)?);
                 self.push(ty, store)?
             }
             _ => return None,
