@@ -6,7 +6,7 @@
 use cerune_base::{FuncId, ValueId};
 use cerune_hir::{self as hir, Constant, Type, TypeId};
 use cerune_pir::abi::buffer;
-use cerune_pir::{ARRAY_HOLDER, Address, Inst, Operand, Region, Ty, Var};
+use cerune_pir::{ARRAY_HOLDER, Address, Inst, Operand, Region, TAG_HOLDER, Ty, Var};
 use cerune_stdlib::Runtime;
 
 use crate::builder::Builder;
@@ -17,9 +17,8 @@ use crate::glue::Glue;
 const MOST_INLINE_WORDS: u32 = 4;
 const MOST_INLINE_BUFFERS: u32 = 2;
 
-// What holds a word directly, as a `Region::Value` names it. Fields take the numbers between.
+// How a `Region::Value` says that what holds a word is not known. Fields take the numbers from 1.
 const UNKNOWN_HOLDER: u8 = 0;
-const TAG_HOLDER: u8 = 254;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Memory {

@@ -190,6 +190,7 @@ impl Body {
                 _ => nodes.push(Node { inst, origin }),
             }
         }
+        take(&mut body.function.cold).into_iter().for_each(|block| body.blocks[block].is_cold = true);
         body.refresh();
         let mut carriers = Table::filled(if phis.is_empty() { 0 } else { body.blocks.len() }, BlockId::NONE);
         for (block, incoming) in phis {

@@ -1,7 +1,7 @@
 //! Runs a list of passes over a whole program.
 //!
-//! The early passes go up the call graph a round at a time, so that a function is simplified before its callers
-//! inline it. The late passes then run on what is still reached. Functions are worked on in parallel in both.
+//! We go up the call graph a round at a time, so that a function is simplified before its callers inline it. The
+//! functions of a round are worked on in parallel, each carried through all passes while it is in the cache.
 //!
 //! Invariant: the result depends only on the program and the list.
 
@@ -52,31 +52,28 @@ pub fn optimize(program: &mut Program, options: Options) -> Timings {
 
     let mut waiting = take(functions);
     waiting.sort_by_key(|function| graph.summary(function.id).round);
-    let mut jobs = Vec::with_capacity(waiting.len());
+    let mut done = Vec::with_capacity(waiting.len());
     let mut waiting = waiting.into_iter().peekable();
-    while let Some(round) = waiting.peek().map(|next| graph.summary(next.id).round) {
-        let batch: Vec<_> =
-            std::iter::from_fn(|| waiting.next_if(|next| graph.summary(next.id).round == round)).collect();
-        jobs.par_extend(batch.into_par_iter().map(|function| {
-            let mut job = runner.start(function);
-            runner.run(&mut job, 0..first_late);
-            if let Some(template) = inlines.then(|| Template::of(&job.body, &runner.context)).flatten() {
-                templates[graph.position(job.body.function.id)].get_or_init(|| template);
-            }
-            job
-        }));
-    }
-    jobs.sort_by_key(|job| graph.position(job.body.function.id));
-    let reached = reach(image, |position| jobs[position].body.nodes().filter_map(|node| callee(node.inst)).collect());
-    jobs.retain(|job| reached.contains(&job.body.function.id));
     let finish = |mut job: Job| {
         runner.run(&mut job, first_late..options.passes.len());
         let write_out = if options.keeps_ssa { ssa::with_phis } else { ssa::leave_ssa };
         runner.timed(options.passes.len() + 1, || write_out(&job.body))
     };
-    *functions = jobs.into_par_iter().map(finish).collect();
+    while let Some(round) = waiting.peek().map(|next| graph.summary(next.id).round) {
+        let batch: Vec<_> =
+            std::iter::from_fn(|| waiting.next_if(|next| graph.summary(next.id).round == round)).collect();
+        done.par_extend(batch.into_par_iter().map(|function| {
+            let mut job = runner.start(function);
+            runner.run(&mut job, 0..first_late);
+            if let Some(template) = inlines.then(|| Template::of(&job.body, &runner.context)).flatten() {
+                templates[graph.position(job.body.function.id)].get_or_init(|| template);
+            }
+            finish(job)
+        }));
+    }
+    done.sort_by_key(|function| graph.position(function.id));
+    *functions = done;
     let timings = runner.timings();
-    image.retain(|func| reached.contains(&func), |_| true);
     prune(program);
     debug_assert_eq!(cerune_pir::verify_program(program), Ok(()));
     timings

@@ -36,6 +36,8 @@ pub struct Function {
     /// One more than the greatest origin that is not synthetic.
     pub origin_count: u32,
     pub inlined: Vec<Inlined>,
+    /// A hint: the blocks that seldom run, by rising id.
+    pub cold: Vec<BlockId>,
     /// Only for a debugger, and only until a pass runs: where each variable of the source lies, by its number in HIR.
     pub bindings: Vec<Binding>,
 }
@@ -103,6 +105,7 @@ impl Function {
             externs: Vec::new(),
             origin_count: 0,
             inlined: Vec::new(),
+            cold: Vec::new(),
             bindings: Vec::new(),
         }
     }
@@ -121,6 +124,7 @@ impl Function {
         self.tables.clear();
         self.externs.clear();
         self.inlined.clear();
+        self.cold.clear();
         self.bindings.clear();
     }
 

@@ -230,6 +230,8 @@ impl Region {
 
 /// The `field` of [`Region::ELEMENT`].
 pub const ARRAY_HOLDER: u8 = 255;
+/// The `field` of an enum's tag.
+pub const TAG_HOLDER: u8 = 254;
 
 named_enum! {
     pub enum UnaryOp {

@@ -198,7 +198,7 @@ impl<'a> Aliases<'a> {
             LoadedFrom,
             Written,
         }
-        let (mut flows, mut steps) = (Vec::new(), Vec::new());
+        let (mut flows, mut steps, mut buffers) = (Vec::new(), Vec::new(), Vec::new());
         for &id in body.cfg.order() {
             let block = &body.blocks[id];
             for node in &block.nodes {
@@ -206,6 +206,9 @@ impl<'a> Aliases<'a> {
                     Inst::Store { ty: Ty::Ptr, value: src, .. } | Inst::Convert { from: Ty::Ptr, src, .. } => {
                         flows.push((Var::NONE, src));
                     }
+                    Inst::Load { region: Region::Length, address: Address { base: buffer, .. }, .. }
+                    | Inst::Store { region: Region::Length, address: Address { base: buffer, .. }, .. }
+                    | Inst::Unshare { buffer, .. } => buffers.extend(buffer.var()),
                     Inst::CallExtern { args, .. } => {
                         let is_pointer = |arg: &&Operand| arg.var().is_none_or(|var| body.ty(var) == Ty::Ptr);
                         flows.extend(
@@ -249,6 +252,7 @@ impl<'a> Aliases<'a> {
                 is_changed |= self.pointers[dst] != old;
             }
         }
+        buffers.into_iter().for_each(|buffer| self.pointers[buffer].is_buffer = true);
         for (dst, step, src) in steps {
             if !self.pointers[dst].is_frozen {
                 flows.push((dst, if step == Step::LoadedFrom { Operand::NONE } else { src }));

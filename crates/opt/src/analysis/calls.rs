@@ -6,6 +6,8 @@ use cerune_base::{FuncId, Map};
 use cerune_pir::{BlockId, Cfg, DataId, Function, Image, Inst, ParamKind, Program, Ty};
 use rayon::prelude::*;
 
+const MAX_ROUNDS_IN_CYCLE: usize = 3;
+
 /// What a function may do, itself or through its callees.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Effects {
@@ -158,7 +160,9 @@ impl CallGraph {
                 is_recursive |= !is_done[call.callee];
                 round = round.max(if is_done[call.callee] { callee.round + 1 } else { 0 });
             }
-            for &member in members {
+            // The cycle is cut at the function by which it was entered, so that the others can be inlined.
+            for (step, &member) in members.iter().rev().enumerate() {
+                let round = round + step.min(MAX_ROUNDS_IN_CYCLE);
                 is_done[member] = true;
                 let summary = &mut summaries[member];
                 let takes = |wanted| summary.params.iter().any(|&(_, ty)| ty == wanted);

@@ -1,6 +1,6 @@
 //! Which instructions may run before a loop although the loop might not have run them.
 
-use cerune_pir::{BinaryOp, Inst, Operand, OperandKind, Region, Test, Ty};
+use cerune_pir::{BinaryOp, Inst, Operand, OperandKind, Region, TAG_HOLDER, Test, Ty};
 
 use super::alias::Place;
 use crate::body::{Body, Definitions};
@@ -30,9 +30,14 @@ pub(crate) fn may_test_tag(definitions: &Definitions, inst: Inst, is_invariant: 
     else {
         return false;
     };
-    let is_other_value = match definitions.get(tested) {
-        Inst::Load { region: Region::ELEMENT, .. } => true,
+    let (ty, source) = match definitions.get(tested) {
+        Inst::Convert { from, src, .. } if from.size() < ty.size() => (from, definitions.get(src)),
+        source => (ty, source),
+    };
+    let is_other_value = match source {
+        Inst::Load { region: Region::Value { field }, .. } if field != 0 && field != TAG_HOLDER => true,
         Inst::Load { address, .. } => !is_invariant(address.index),
+        Inst::Checked { .. } | Inst::Binary { op: BinaryOp::Add | BinaryOp::Mul | BinaryOp::Xor, .. } => true,
         _ => false,
     };
     matches!(ty, Ty::U8 | Ty::U16 | Ty::U32 | Ty::Ptr) && !is_other_value
@@ -69,7 +74,7 @@ pub(crate) fn is_safe_load(
 ) -> bool {
     let Inst::Load { dst, region, address } = load else { return false };
     match region {
-        Region::Length => place.is_in_buffer && (!is_behind_tag || is_surely_buffer(body, definitions, address.base)),
+        Region::Length => !is_behind_tag || is_surely_buffer(body, definitions, address.base),
         _ => is_in_frame(body, place) && !(is_behind_tag && body.ty(dst) == Ty::Ptr),
     }
 }

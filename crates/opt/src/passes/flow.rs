@@ -119,6 +119,7 @@ fn absorb_successors(body: &mut Body, block: BlockId) -> bool {
     while let Some(next) = body.blocks[block].jump_target().filter(|&next| body.cfg.predecessors(next).len() == 1) {
         let mut next = take(&mut body.blocks[next]);
         let block = &mut body.blocks[block];
+        block.is_cold |= next.is_cold;
         block.nodes.append(&mut next.nodes);
         (block.exit, block.args) = (next.exit, next.args);
         is_changed = true;

@@ -11,9 +11,10 @@ use std::mem::take;
 
 use cerune_base::FuncId;
 use cerune_pir::abi::{UNCHECKED_FRAME, state};
-use cerune_pir::{Address, BlockId, DataId, Inlined, Inst, OperandKind, Origin, SlotId, Synthetic, Var};
+use cerune_pir::{Address, BlockId, DataId, Inlined, Inst, OperandKind, Origin, ParamKind, SlotId, Synthetic, Var};
 
 use super::{Context, flow, fold};
+use crate::analysis::calls::Summary;
 use crate::body::{Block, Body, Node, copy_lists, edit_successors};
 
 /// Sizes in instructions. A body this small is no larger than its call.
@@ -34,13 +35,26 @@ const MAX_ORIGINS: u32 = 1 << 24;
 pub(crate) struct Template {
     body: Body,
     size: usize,
+    /// Its loops gain more from knowing that its parameters are frozen than they would from saving the call.
+    is_better_alone: bool,
+}
+
+fn limit_in_loop(is_better_alone: bool, callee: &Summary) -> usize {
+    match () {
+        () if is_better_alone => IN_HOT_FUNCTION,
+        () if callee.call_sites == 1 => ONLY_CALL_IN_LOOP,
+        () => IN_LOOP,
+    }
 }
 
 impl Template {
     pub fn of(body: &Body, context: &Context) -> Option<Self> {
-        let size = body.size_of(body.cfg.order());
+        let (size, summary) = (body.size_of(body.cfg.order()), context.graph.summary(body.function.id));
+        let is_frozen = |kind: &ParamKind| matches!(kind, ParamKind::Borrowed | ParamKind::ReadOnly { .. });
+        let is_better_alone = !body.cfg.loops().is_empty() && body.function.params.iter().any(is_frozen);
+        let most = limit_in_loop(is_better_alone, summary) + PER_CONSTANT * summary.params.len();
         let returns = body.blocks.rows.iter().any(|block| matches!(block.exit.inst, Inst::Return(_)));
-        if size > ONLY_CALL_IN_LOOP || !returns || body.function.inlined.len() > MAX_INLINED_BODIES {
+        if size > most || !returns || body.function.inlined.len() > MAX_INLINED_BODIES {
             return None;
         }
         // Written out and read back, it keeps no unused variable, slot or block.
@@ -51,22 +65,42 @@ impl Template {
         // The site is stored only on the way into a call, so what looks at it must stay one.
         let blamed = Address::at(DataId::STATE, state::BLAMED);
         let sees_site = |node: &Node| matches!(node.inst, Inst::Load { address, .. } | Inst::Store { address, .. } if address == blamed);
-        (body.frame_size() <= MAX_INLINED_FRAME && !body.nodes().any(sees_site)).then_some(Self { body, size })
+        (body.frame_size() <= MAX_INLINED_FRAME && !body.nodes().any(sees_site)).then_some(Self {
+            body,
+            size,
+            is_better_alone,
+        })
     }
 }
 
 pub(super) fn run(body: &mut Body, context: &Context) -> bool {
     let own = context.graph.summary(body.function.id);
+    let last_return =
+        body.cfg.order().iter().copied().rfind(|&block| matches!(body.blocks[block].exit.inst, Inst::Return(_)));
+    // What the library calls only now and then is its slow path, which is there to keep the fast one small.
+    let is_slow_path = |body: &Body, block| {
+        body.function.is_bundled
+            && body.cfg.loop_depth(block) == 0
+            && !last_return.is_some_and(|last| body.cfg.dominates(block, last))
+    };
+    for block in body.cfg.order().to_vec() {
+        let is_raw_call =
+            |node: &Node| matches!(node.inst, Inst::Call { func, .. } if context.graph.summary(func).effects.is_raw);
+        let is_detour = body.blocks[block].jump_target().is_some_and(|join| {
+            let mut others = body.cfg.predecessors(join).iter().filter(|&&other| other != block);
+            others.any(|&other| body.blocks[other].nodes.is_empty())
+        });
+        let is_cold = is_slow_path(body, block) && is_detour && body.blocks[block].nodes.iter().any(is_raw_call);
+        body.blocks[block].is_cold |= is_cold;
+    }
     inline_calls(body, |body, block, func, constants| {
-        let template = context.template(body.function.id, func)?;
-        let is_in_loop = body.cfg.loop_depth(block) > 0;
-        // What the library calls only now and then is its slow path, which is there to keep the fast one small.
-        let is_slow_path = body.function.is_bundled && !is_in_loop && !runs_on_most_paths(body, block);
+        let (template, callee) = (context.template(body.function.id, func)?, context.graph.summary(func));
         let limit = match () {
             () if body.blocks[block].is_dead_end() => return None,
-            () if is_slow_path => ALWAYS,
-            () if is_in_loop && context.graph.summary(func).call_sites == 1 => ONLY_CALL_IN_LOOP,
-            () if is_in_loop => IN_LOOP,
+            () if is_slow_path(body, block) => ALWAYS,
+            () if body.cfg.loop_depth(block) > 0 || own.is_recursive && !body.function.is_bundled => {
+                limit_in_loop(template.is_better_alone, callee)
+            }
             () if own.is_hot => IN_HOT_FUNCTION,
             () => ALWAYS,
         };
@@ -90,12 +124,6 @@ pub(super) fn run_recursive(body: &mut Body, context: &Context) -> bool {
         is_changed |= size <= MAX_SELF_INLINED && inline_calls(body, |_, _, func, _| (func == id).then_some(&template));
     }
     is_changed
-}
-
-/// Whether `block` dominates the last return.
-fn runs_on_most_paths(body: &Body, block: BlockId) -> bool {
-    let mut returns = body.cfg.order().iter().filter(|&&block| matches!(body.blocks[block].exit.inst, Inst::Return(_)));
-    returns.next_back().is_some_and(|&last| body.cfg.dominates(block, last))
 }
 
 fn inline_calls<'a>(body: &mut Body, choose: impl Fn(&Body, BlockId, FuncId, usize) -> Option<&'a Template>) -> bool {

@@ -12,7 +12,9 @@ use crate::analysis::loops::{self, Shape};
 use crate::body::{Body, Definitions};
 
 const MAX_PASSES: usize = 16;
-const MAX_UNROLLED_SIZE: usize = 96;
+const MAX_UNROLLED_SIZE: usize = 128;
+/// A larger loop gains little unless it has indices to make constant.
+const TINY_LOOP: usize = 8;
 
 pub(super) fn run(body: &mut Body, context: &Context) -> bool {
     if !loops::normalize(body) {
@@ -45,7 +47,10 @@ fn passes(body: &mut Body, definitions: &Definitions, shape: &Shape) -> Option<u
     let test = shape.condition(body).filter(|_| shape.is_hot_and_innermost(body))?;
     let counter = shape.counters(body, definitions).into_iter().find(|counter| test.lhs == counter.var.into())?;
     let blocks = body.cfg.loop_blocks(shape.id);
-    if blocks.iter().flat_map(|&block| &body.blocks[block].nodes).any(|node| calls_out(node.inst)) {
+    let insts = || blocks.iter().flat_map(|&block| &body.blocks[block].nodes).map(|node| node.inst);
+    let is_indexed = |inst| matches!(inst, Inst::Load { address, .. } | Inst::Store { address, .. } if address.index.var().is_some());
+    let is_tiny = body.size_of(blocks) <= TINY_LOOP;
+    if insts().any(calls_out) || !is_tiny && !insts().any(is_indexed) {
         return None;
     }
     let (mut value, most) = (body.bits(counter.start)?, MAX_UNROLLED_SIZE / body.size_of(blocks));

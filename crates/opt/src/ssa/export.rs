@@ -18,7 +18,7 @@ pub(crate) fn with_phis(body: &Body) -> Function {
     }
     for &id in body.cfg.order() {
         let block = &body.blocks[id];
-        writer.function.push(Inst::Label(writer.labels[id]), block.origin);
+        writer.label(id);
         for (index, &param) in block.params.iter().enumerate() {
             let dst = writer.var(param);
             let input = |&from| [Operand::block(writer.labels[from]), writer.operand(body.blocks[from].args[index])];
@@ -50,7 +50,7 @@ pub(crate) fn leave_ssa(body: &Body) -> Function {
     }
     for &id in body.cfg.order().iter().filter(|&&id| !is_skipped[id]) {
         let block = &body.blocks[id];
-        writer.function.push(Inst::Label(writer.labels[id]), block.origin);
+        writer.label(id);
         block.nodes.iter().for_each(|&node| writer.write(node));
         let copies = writer.copies(id);
         let copies = copies.into_iter().map(|(dst, src)| (writer.var(dst), writer.operand(src))).collect();
@@ -117,6 +117,12 @@ impl<'a> Writer<'a> {
             writer.var(Var(param));
         }
         writer
+    }
+
+    fn label(&mut self, block: BlockId) {
+        let (label, block) = (self.labels[block], &self.body.blocks[block]);
+        self.function.push(Inst::Label(label), block.origin);
+        self.function.cold.extend(block.is_cold.then_some(label));
     }
 
     fn var(&mut self, old: Var) -> Var {

@@ -11,7 +11,7 @@ use cerune_base::{FileId, FuncId, Id, Map, Numbering, Platform, StopCode, Symbol
 
 use crate::{
     Address, BinaryOp, BlockId, CheckedOp, Cond, Data, DataId, Extern, Function, FunctionInfo, Image, Inlined, Inst,
-    Operand, Origin, ParamKind, Program, Region, Slot, SlotId, Synthetic, Test, Ty, UnaryOp, Var, Variable,
+    Operand, Origin, ParamKind, Program, Region, Slot, SlotId, Synthetic, TAG_HOLDER, Test, Ty, UnaryOp, Var, Variable,
 };
 
 #[derive(Debug, PartialEq, Eq)]
@@ -118,6 +118,8 @@ impl<'a> Words<'a> {
             "bytes" => Ok(Region::Bytes),
             "length" => Ok(Region::Length),
             "value" => Ok(Region::Value { field: 0 }),
+            "element" => Ok(Region::ELEMENT),
+            "tag" => Ok(Region::Value { field: TAG_HOLDER }),
             "field" => Ok(Region::Value { field: self.number::<u8>()?.wrapping_add(1) }),
             word => Err(format!("expected a region, found `{word}`")),
         }
@@ -443,7 +445,11 @@ impl InstParser<'_, '_> {
     fn inst(&mut self) -> Parsed<Inst> {
         if self.words.peek().strip_prefix('b').is_some_and(|number| number.parse::<u32>().is_ok()) {
             let block = self.block()?;
-            return self.after(":").map(|_| Inst::Label(block));
+            if self.words.expect(":")?.eat("cold") {
+                let cold = &mut self.open.function.cold;
+                cold.insert(cold.partition_point(|&other| other < block), block);
+            }
+            return Ok(Inst::Label(block));
         }
         let mut dst = Var::NONE;
         if self.words.peek().starts_with('%') {

@@ -5,8 +5,8 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use cerune_base::{FuncId, Map, Symbol};
 
 use crate::{
-    Address, Data, DataId, Function, Image, Inst, Operand, OperandKind, Origin, ParamKind, Program, Region, Test, Ty,
-    Var,
+    ARRAY_HOLDER, Address, Data, DataId, Function, Image, Inst, Operand, OperandKind, Origin, ParamKind, Program,
+    Region, TAG_HOLDER, Test, Ty, Var,
 };
 
 /// The first line of a printed program.
@@ -67,6 +67,8 @@ impl Display for Region {
             Self::Bytes => f.write_str("bytes"),
             Self::Length => f.write_str("length"),
             Self::Value { field: 0 } => f.write_str("value"),
+            Self::Value { field: ARRAY_HOLDER } => f.write_str("element"),
+            Self::Value { field: TAG_HOLDER } => f.write_str("tag"),
             Self::Value { field } => write!(f, "field {}", field - 1),
         }
     }
@@ -291,6 +293,7 @@ impl Line<'_> {
         let args = |args| list(function.operands[args].iter().map(|&arg| self.operand(arg, Ty::I64)));
         let name = |func| self.printer.function_name(func);
         match inst {
+            Inst::Label(block) if function.cold.binary_search(&block).is_ok() => write!(f, "b{}: cold", block.0),
             Inst::Label(block) => write!(f, "b{}:", block.0),
             Inst::Phi { incoming, .. } => {
                 let inputs =

@@ -78,6 +78,8 @@ fn likelihood(graph: &Graph, from: BlockId, to: BlockId) -> f32 {
     let starts_loop = |block| cfg.loop_headed_by(block).is_some() && cfg.position(block) > cfg.position(from);
     if stops(graph, to) {
         STOPS
+    } else if graph.rare.binary_search(&to).is_ok() {
+        RARE
     } else if matches!(graph.blocks[from].exit, Exit::Branch(_, then, _) if then == to && graph.blocks[from].branches_rarely)
     {
         RARE

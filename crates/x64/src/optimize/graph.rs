@@ -81,6 +81,8 @@ pub struct Graph {
     pub targets: Vec<BlockId>,
     /// The blocks that were made for the moves of an edge: each with the edge's start and end.
     pub edge_blocks: Vec<[BlockId; 3]>,
+    /// As [`cerune_pir::Function::cold`].
+    pub rare: Vec<BlockId>,
     pub cfg: Cfg,
     pub register_count: usize,
     entry: u32,

@@ -67,6 +67,7 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Result<Code, 
         return Err(TooLarge);
     }
     graph.start(function.vars.len());
+    graph.rare.clone_from(&function.cold);
     select(function, settings, Virtual { function, assembler: emitter.assembler, slots, graph });
     graph.cut_blocks(emitter.assembler);
     folder.run(graph);

@@ -55,6 +55,14 @@ pub(crate) fn is_natural(scale: u32) -> bool {
     matches!(scale, 0 | 1 | 2 | 4 | 8)
 }
 
+/// Whether both are integer types, and `wide` has every value of `narrow`.
+fn holds_all(wide: Ty, narrow: Ty) -> bool {
+    wide.is_integer()
+        && narrow.is_integer()
+        && wide.bounds().0 <= narrow.bounds().0
+        && narrow.bounds().1 <= wide.bounds().1
+}
+
 pub(super) struct Algebra<'a> {
     pub body: &'a mut Body,
     pub definitions: &'a Definitions,
@@ -82,6 +90,10 @@ impl Algebra<'_> {
                 (None, Some((test, _))) => Some(Inst::Branch { test, then: otherwise, otherwise: then }),
                 (None, None) => None,
             },
+            Inst::Switch { value, targets, otherwise, .. } => {
+                let (ty, value) = self.narrower(value).filter(|(ty, _)| !ty.is_signed())?;
+                Some(Inst::Switch { ty, value, targets, otherwise })
+            }
             Inst::Convert { dst, from, src } => self.convert(dst, from, src),
             Inst::Bitcast { dst, src, .. } => match self.definitions.get(src) {
                 Inst::Bitcast { src, .. } => Some(Inst::Copy { dst, src }),
@@ -146,6 +158,11 @@ impl Algebra<'_> {
             _ => {}
         }
         match self.definitions.get(lhs) {
+            Inst::Checked { op: CheckedOp::Add, lhs, rhs, .. }
+                if op == BinaryOp::Add && self.body.bits(rhs) == Some(bits.wrapping_neg()) =>
+            {
+                Some(Inst::Copy { dst, src: lhs })
+            }
             Inst::Compare { test, .. } if (op, bits) == (BinaryOp::Xor, 1) => {
                 Some(Inst::Compare { dst, test: negated(test)? })
             }
@@ -190,14 +207,48 @@ impl Algebra<'_> {
         (if_false != if_true).then_some((inner, if_true?))
     }
 
+    /// The operand that `operand` was widened from, with its type.
+    fn narrower(&self, operand: Operand) -> Option<(Ty, Operand)> {
+        let Inst::Convert { dst, from, src } = self.definitions.get(operand) else { return None };
+        holds_all(self.body.ty(dst), from).then_some((from, src))
+    }
+
     fn test(&mut self, test: Test) -> Option<Test> {
         match (self.body.bits(test.lhs), self.body.bits(test.rhs)) {
-            (Some(_), None) => mirrored(test),
-            (None, Some(_)) => {
-                self.truth(test).and_then(|(inner, agrees)| if agrees { Some(inner) } else { negated(inner) })
+            (Some(_), None) if let Some(test) = mirrored(test) => Some(test),
+            (None, Some(_)) if let Some((inner, agrees)) = self.truth(test) => {
+                if agrees {
+                    Some(inner)
+                } else {
+                    negated(inner)
+                }
             }
-            _ => None,
+            (None, Some(bits)) if let Some((ty, lhs)) = self.narrower(test.lhs) => {
+                (matches!(test.cond, Cond::Eq | Cond::Ne) && bits >= 0 && ty.wrap(bits) == bits).then_some(Test {
+                    ty,
+                    lhs,
+                    ..test
+                })
+            }
+            _ => self.bounds_test(test),
         }
+    }
+
+    /// The library tests bounds by comparing signed numbers as unsigned ones.
+    fn bounds_test(&self, test: Test) -> Option<Test> {
+        let signed = |operand| match self.definitions.get(operand) {
+            Inst::Convert { from: Ty::I64, src, .. } if test.ty == Ty::U64 => Some(src),
+            _ => self.body.bits(operand).filter(|_| test.ty == Ty::U64).map(|_| operand),
+        };
+        let (lhs, rhs) = (signed(test.lhs)?, signed(test.rhs)?);
+        let (cond, lhs, rhs) = match test.cond {
+            Cond::Lt => (Cond::Below, lhs, rhs),
+            Cond::Ge => (Cond::NotBelow, lhs, rhs),
+            Cond::Gt => (Cond::Below, rhs, lhs),
+            Cond::Le => (Cond::NotBelow, rhs, lhs),
+            cond => (cond, lhs, rhs),
+        };
+        Some(Test { cond, ty: Ty::I64, lhs, rhs })
     }
 
     fn convert(&mut self, dst: Var, from: Ty, src: Operand) -> Option<Inst> {
@@ -212,8 +263,7 @@ impl Algebra<'_> {
             return Some(Inst::AddressOf { dst, address: self.raw_address(src, 2)? });
         }
         let Inst::Convert { from: first, src, .. } = self.definitions.get(src) else { return None };
-        let ((least, greatest), (first_least, first_greatest)) = (from.bounds(), first.bounds());
-        let keeps_enough = from.size() >= to.size() || least <= first_least && first_greatest <= greatest;
+        let keeps_enough = from.size() >= to.size() || holds_all(from, first);
         ([first, from, to].iter().all(|ty| ty.is_integer()) && keeps_enough).then_some(Inst::Convert {
             dst,
             from: first,

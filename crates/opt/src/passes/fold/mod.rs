@@ -11,7 +11,7 @@ mod numbering;
 
 use std::mem::take;
 
-use cerune_base::Table;
+use cerune_base::{Set, Table};
 use cerune_pir::{BlockId, Inst, Operand, OperandKind, Region, Var};
 
 use self::algebra::Algebra;
@@ -30,6 +30,12 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
 
 pub(super) fn run_with_numbering(body: &mut Body, context: &Context) -> bool {
     Walk::new(body, context, Some(Numbering::new(body, context.graph))).run(body)
+}
+
+/// Does as `values`, and also gives the stores that put an unshared buffer back where the buffer was.
+pub(super) fn find_stores_back(body: &mut Body, context: &Context) -> (bool, Set<Inst>) {
+    let mut walk = Walk::new(body, context, Some(Numbering::new(body, context.graph)));
+    (walk.run(body), walk.numbering.map(|numbering| numbering.stored_back).unwrap_or_default())
 }
 
 /// Where a branch or switch goes, if its operands alone decide that.
@@ -62,7 +68,7 @@ impl<'a> Walk<'a> {
         Self { context, numbering, definitions, renames, is_reached, is_changed: false, needs_tidying: false }
     }
 
-    fn run(mut self, body: &mut Body) -> bool {
+    fn run(&mut self, body: &mut Body) -> bool {
         for position in 0..body.cfg.order().len() {
             let block = body.cfg.dominator_order()[position];
             if self.is_reached[block] {

@@ -6,7 +6,7 @@
 //!
 //! Cost: a question looks at no more than `MAX_LOOKBACK` writes, and each join at each block above it once.
 
-use cerune_base::{FuncId, Map, Table};
+use cerune_base::{FuncId, Map, Set, Table};
 use cerune_pir::abi::buffer;
 use cerune_pir::{Address, BlockId, CheckedOp, Inst, Operand, Region, Test, Ty, Var};
 
@@ -50,6 +50,8 @@ pub(super) struct Numbering<'a> {
     writes: Table<BlockId, Writes>,
     counted_for: Table<BlockId, BlockId>,
     block: BlockId,
+    /// The stores of an unshared buffer to the place that held the buffer.
+    pub stored_back: Set<Inst>,
 }
 
 fn truth(holds: bool) -> Operand {
@@ -100,6 +102,7 @@ impl<'a> Numbering<'a> {
             writes,
             counted_for: Table::filled(body.blocks.len(), BlockId::NONE),
             block: body.entry,
+            stored_back: Set::default(),
         }
     }
 
@@ -196,8 +199,12 @@ impl<'a> Numbering<'a> {
             Inst::Store { ty, region, address, value } => {
                 let place = self.aliases.place(body, definitions, region, ty, address);
                 let key = Key::Contents(place.address, ty);
-                if self.recall(key, &place) == Some(value) {
+                let old = self.recall(key, &place);
+                if old == Some(value) {
                     return None;
+                }
+                if matches!(definitions.get(value), Inst::Unshare { buffer, .. } if old == Some(buffer)) {
+                    self.stored_back.insert(inst);
                 }
                 self.log_writes(body, definitions, inst);
                 self.learn(key, value);
