@@ -1,6 +1,7 @@
 //! What each instruction does. A step is a type, so that one handler can be made of several.
 
 use std::marker::PhantomData;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use cerune_pir::abi::buffer;
 
@@ -26,7 +27,12 @@ fn unless(fails: bool, exit: Exit) -> Flow {
 
 #[inline(always)]
 fn jump_if(cpu: &mut Cpu, is_taken: bool) -> Flow {
-    if is_taken { cpu.jump(0) } else { Flow::Next }
+    if !is_taken {
+        return Flow::Next;
+    }
+    // Keeps this a branch. As a conditional move, it would make all later slots wait for the test.
+    compiler_fence(Ordering::SeqCst);
+    cpu.jump(0)
 }
 
 #[inline(always)]
@@ -157,7 +163,7 @@ steps! {
             return Flow::Next;
         }
         std::hint::cold_path();
-        cpu.jump(0)
+        jump_if(cpu, true)
     };
 
     Jump = |cpu, _| cpu.jump(0);
