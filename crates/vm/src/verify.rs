@@ -7,7 +7,7 @@ use cerune_base::StopCode;
 
 use crate::{ARGUMENTS, Form, Function, HostCall, Image, Inst, Op};
 
-/// These keep every distance in the machine's code within 31 bits.
+/// These bound the memory that loading takes, and keep sums of registers from overflowing.
 const MAX_INSTRUCTIONS: usize = 1 << 25;
 const MAX_REGISTERS: u32 = 1 << 24;
 

@@ -1,7 +1,7 @@
 //! Threaded code and the state that runs it: all of the machine that is unsafe.
 //!
 //! Invariants, which [`Verified`] and [`Code::new`] establish:
-//! - A slot's handler was made for its instruction, and gives this module no register or distance but the slot's own.
+//! - A slot's handler was made for its instruction, and gives this module no register or target but the slot's own.
 //! - The window lies within the register stack, since [`Cpu::call`] checks that. The word below it links to the
 //!   calling slot, and no instruction can name it.
 //! - An address is masked into memory, which has some bytes to spare at its end.
@@ -20,8 +20,9 @@ const WORD: usize = size_of::<u64>();
 
 pub(super) type Handler = fn(*const Slot, *mut u64, *mut u8, usize, usize, &mut Shared) -> Exit;
 
-/// An instruction, ready to run. A target in `k` is a distance in bytes.
+/// An instruction, ready to run. A target is the address of a slot, in [`Slot::wide`].
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(super) struct Slot {
     pub handler: Handler,
     pub a: u32,
@@ -29,6 +30,18 @@ pub(super) struct Slot {
     pub c: u64,
     pub k: i32,
     pub m: u32,
+}
+
+impl Slot {
+    /// `k` and `m` as one word.
+    #[inline(always)]
+    pub fn wide(self) -> u64 {
+        u64::from(self.m) << 32 | u64::from(self.k as u32)
+    }
+
+    pub fn with_wide(self, word: u64) -> Self {
+        Self { k: word as i32, m: (word >> 32) as u32, ..self }
+    }
 }
 
 /// Why the handlers have handed back control. The current slot is the one that says so.
@@ -124,7 +137,7 @@ impl Cpu<'_> {
     #[inline(always)]
     pub fn jump(&mut self, ahead: usize) -> Flow {
         self.slot = self.slot.wrapping_add(ahead);
-        self.slot = self.slot.wrapping_byte_offset(self.slot().k as isize);
+        self.slot = std::ptr::with_exposed_provenance(self.slot().wide() as usize);
         Flow::Jumped
     }
 

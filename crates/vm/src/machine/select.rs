@@ -16,42 +16,38 @@ use crate::{Image, Inst, Op, Test};
 pub(super) fn thread(image: &Image, entries: &[u32]) -> (Vec<Slot>, Vec<usize>) {
     let mut end = 2 * entries.len();
     let starts: Vec<usize> = image.functions.iter().map(|function| (end, end += function.code.len()).0).collect();
-    let mut slots = Vec::with_capacity(end);
+    // The slots never move, since they all fit.
+    let mut slots: Vec<Slot> = Vec::with_capacity(end);
+    let first = slots.as_ptr().expose_provenance();
+    let prepare = |inst: &Inst, start: usize| {
+        let address = |position: usize| (first + position * size_of::<Slot>()) as u64;
+        let Inst { a, b, c, k, m, .. } = *inst;
+        let slot = Slot { handler: single(inst), a, b, c, k, m };
+        match inst.op {
+            Op::Call => {
+                let callee = &image.functions[k as usize];
+                let c = u64::from(callee.frame_size) << 32 | u64::from(callee.register_count);
+                Slot { c, ..slot }.with_wide(address(starts[k as usize]))
+            }
+            _ if has_reciprocal(inst) => {
+                let (factor, shift) = reciprocal(c as u32);
+                Slot { c: u64::from(shift) << 32 | c, ..slot }.with_wide(factor)
+            }
+            op if op.form().jumps() => slot.with_wide(address(start + k as usize)),
+            _ => slot,
+        }
+    };
     for &entry in entries {
-        let call = prepare(image, &starts, 0, slots.len(), &Inst { a: 1, b: 1, k: entry as i32, ..Inst::of(Op::Call) });
+        let call = prepare(&Inst { a: 1, b: 1, k: entry as i32, ..Inst::of(Op::Call) }, 0);
         slots.extend([call, Slot { handler: handler::<Finish>, ..call }]);
     }
     for (function, &start) in image.functions.iter().zip(&starts) {
         for (at, inst) in function.code.iter().enumerate() {
-            let slot = prepare(image, &starts, start, start + at, inst);
-            let code = &function.code[at..];
+            let (slot, code) = (prepare(inst, start), &function.code[at..]);
             slots.push(Slot { handler: common(image, code, First { image, code }).unwrap_or(slot.handler), ..slot });
         }
     }
     (slots, starts)
-}
-
-/// The slot at `position`, in the function that starts at `start`, with a handler for `inst` alone.
-fn prepare(image: &Image, starts: &[usize], start: usize, position: usize, inst: &Inst) -> Slot {
-    let distance = |target: usize| (target as i32 - position as i32) * size_of::<Slot>() as i32;
-    let Inst { a, b, c, k, m, .. } = *inst;
-    let slot = Slot { handler: single(inst), a, b, c, k, m };
-    match inst.op {
-        Op::Call => {
-            let callee = &image.functions[k as usize];
-            Slot {
-                c: u64::from(callee.frame_size) << 32 | u64::from(callee.register_count),
-                k: distance(starts[k as usize]),
-                ..slot
-            }
-        }
-        _ if has_reciprocal(inst) => {
-            let (factor, shift) = reciprocal(c as u32);
-            Slot { c: u64::from(shift) << 32 | c, k: factor as i32, m: (factor >> 32) as u32, ..slot }
-        }
-        op if op.form().jumps() => Slot { k: distance(start + k as usize), ..slot },
-        _ => slot,
-    }
 }
 
 fn has_reciprocal(inst: &Inst) -> bool {

@@ -81,7 +81,7 @@ steps! {
     Compare<TEST: u8, IMMEDIATE: bool> = |cpu, _| give(cpu, holds::<TEST, IMMEDIATE>(cpu).into());
     /// By the divisor `c`, through its reciprocal: see [`reciprocal`].
     DivideByConstant<GIVES_REMAINDER: bool> = |cpu, slot| {
-        let (dividend, factor) = (cpu.get(slot.b) as i64, i64::from(slot.m) << 32 | i64::from(slot.k as u32));
+        let (dividend, factor) = (cpu.get(slot.b) as i64, slot.wide() as i64);
         let high = (((i128::from(dividend) * i128::from(factor)) >> 64) as i64).wrapping_add(dividend);
         let quotient = high.wrapping_shr((slot.c >> 32) as u32) - (dividend >> 63);
         let remainder = dividend.wrapping_sub(quotient.wrapping_mul((slot.c as u32).into()));
