@@ -13,6 +13,7 @@ mod incremental;
 mod large_programs;
 mod libraries;
 mod library;
+mod mir_verifier;
 mod native;
 mod outputs;
 mod ownership;
