@@ -337,9 +337,12 @@ impl<'a> Aliases<'a> {
             Inst::MoveBytes { to, from, size } => [to, from].into_iter().for_each(|end| visit(end, body.bits(size))),
             Inst::FillBytes { to, size, .. } => visit(to, body.bits(size)),
             Inst::Call { func, args, .. } => {
-                for (&arg, &(kind, _)) in body.function.operands[args].iter().zip(&self.graph.summary(func).params) {
-                    if let ParamKind::Exclusive { size } | ParamKind::ReadOnly { size } = kind {
-                        visit(arg, Some(size.into()));
+                for (&arg, &(kind, ty)) in body.function.operands[args].iter().zip(&self.graph.summary(func).params) {
+                    match kind {
+                        ParamKind::Exclusive { size } | ParamKind::ReadOnly { size } => visit(arg, Some(size.into())),
+                        // The glue that counts a value's buffers promises nothing of its pointer.
+                        ParamKind::Plain if ty == Ty::Ptr => visit(arg, None),
+                        _ => {}
                     }
                 }
             }
