@@ -7,6 +7,7 @@
 
 mod control;
 mod expression;
+mod kernel;
 mod number;
 mod place;
 mod statement;

@@ -18,7 +18,7 @@ impl Generator {
         self.current.work += self.passes;
         loop {
             self.expression_depth = self.random.u32(0..=2);
-            let statement = match self.random.u32(..40) {
+            let statement = match self.random.u32(..44) {
                 0..=4 => Some(self.binding()),
                 5..=10 => self.assignment(),
                 11..=14 => self.update(),
@@ -26,6 +26,7 @@ impl Generator {
                 19..=23 => self.call_statement(),
                 24..=26 => self.array_statement(),
                 27 => self.rare_statement(),
+                28..=31 => self.kernel(),
                 _ => self.control(),
             };
             if let Some(statement) = statement {
