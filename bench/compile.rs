@@ -24,7 +24,7 @@ pub fn generate(shape: [usize; 3], language: &str, folder: &Path, edit: Option<u
     sources
 }
 
-fn shape(settings: &Settings) -> [usize; 3] {
+pub fn shape(settings: &Settings) -> [usize; 3] {
     ["lines", "files", "seed"].map(|name| settings.get(name))
 }
 

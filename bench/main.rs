@@ -3,6 +3,7 @@
 
 mod commands;
 mod compile;
+mod editor;
 mod kernels;
 mod race;
 mod shapes;
@@ -43,6 +44,7 @@ fn command() -> Command {
             Command::new("rebuild")
                 .about("From saving one edit to the executable, against tcc's whole build")
                 .args(&program),
+            Command::new("editor").about("From a keystroke to diagnostics, and a completion").args(&program),
             Command::new("commands").about("Every command, on a tiny, a usual and a tenfold program, and on selfhost/"),
             Command::new("shapes").about("Every command, on programs of odd shapes, at a size and at a tenth of it"),
             Command::new("kernels")
@@ -85,6 +87,7 @@ fn main() {
         "compile" => compile::whole,
         "rebuild" => compile::after_an_edit,
         "commands" => commands::on_usual_programs,
+        "editor" => editor::measure,
         "shapes" => commands::on_odd_shapes,
         _ => kernels::measure,
     };

@@ -7,6 +7,7 @@ mod compare;
 mod emit;
 mod format;
 mod image;
+mod lsp;
 mod product;
 mod project;
 mod run;
@@ -28,6 +29,7 @@ const GROUPS: &[&[Subcommand]] = &[
     cc::COMMANDS,
     emit::COMMANDS,
     translate::COMMANDS,
+    lsp::COMMANDS,
     about::COMMANDS,
 ];
 

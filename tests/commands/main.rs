@@ -4,6 +4,7 @@ mod arithmetic;
 mod c_programs;
 mod compare;
 mod debugging;
+mod editor;
 mod emitters;
 mod examples;
 mod executors;

@@ -1,7 +1,6 @@
 //! What lowering, the back ends and the runtime agree on. A pointer takes eight bytes in memory on every target.
 
 /// A string or dynamic array is one pointer to a *buffer*: three `i64`s, then the elements.
-/// Null stands only for a value that was moved away.
 pub mod buffer {
     /// How many values hold the buffer.
     pub const COUNT: i32 = 0;

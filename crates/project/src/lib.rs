@@ -14,7 +14,7 @@ pub use fetch::Origin;
 pub use graph::{Project, Resolved, update};
 pub use init::init;
 pub use manifest::{Artifact, ArtifactKind, CInputs, Dependency, MANIFEST, Manifest, save_dependency};
-pub use store::Store;
+pub use store::{Store, cache_folder};
 
 /// The folder, beside the manifest, that a build writes to.
 pub const OUTPUT_FOLDER: &str = "cerune-out";

@@ -20,13 +20,8 @@ pub struct Store {
 }
 
 impl Store {
-    /// In `CERUNE_CACHE_DIR`, or else in the user's cache folder.
     pub fn open() -> Result<Self> {
-        let cache =
-            std::env::var_os("CERUNE_CACHE_DIR").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("cerune")));
-        let cache =
-            cache.ok_or_else(|| Error::new("there is no folder for the package cache: set CERUNE_CACHE_DIR"))?;
-        Ok(Self { folder: cache.join("packages") })
+        Ok(Self { folder: cache_folder()?.join("packages") })
     }
 
     /// The folder of a pinned dependency, which is fetched unless the cache has it. `base` is the manifest's folder.
@@ -67,6 +62,13 @@ impl Store {
         }
         Ok((hash, pinned))
     }
+}
+
+/// `CERUNE_CACHE_DIR`, or else ours within the user's cache folder.
+pub fn cache_folder() -> Result<PathBuf> {
+    let folder =
+        std::env::var_os("CERUNE_CACHE_DIR").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("cerune")));
+    folder.ok_or_else(|| Error::new("there is no folder for the package cache: set CERUNE_CACHE_DIR"))
 }
 
 pub fn is_hash(text: &str) -> bool {

@@ -57,6 +57,11 @@ impl Unit {
         inspection
     }
 
+    /// A file's untyped IR, and the file of each of its imports.
+    pub fn syntax_of(&self, file: FileId) -> (&uir::File, &[Option<FileId>]) {
+        (&self.loaded(file).uir, &self.loaded(file).imports)
+    }
+
     /// The file and the position in it of the declaration of a struct or enum.
     pub fn declaration_of(&self, ty: TypeId) -> Option<(FileId, usize)> {
         let state = &self.decls[self.declaration(ty)?.0];

@@ -1,0 +1,194 @@
+//! What may be written at the cursor. The editor narrows the list by what has been typed.
+
+use cerune_base::{Set, Symbol};
+use cerune_hir::TypeId;
+use cerune_syntax::{Role, Token, TokenKind};
+use cerune_uir::{Decl, DeclKind, Local, Variant};
+use serde_json::{Value, json};
+
+use crate::cursor::{Before, open_brackets, path_before};
+use crate::describe::{BUILT_INS, built_in_name, documentation, heading, markdown, written_type};
+use crate::view::View;
+
+const CONTEXTUAL_WORDS: [&str; 7] = ["export", "extern", "infer", "inout", "let", "opaque", "test"];
+const CASTS: [&str; 8] = ["convert", "trunc", "floor", "ceil", "round", "round_ties_even", "wrap", "nearest"];
+
+/// By the protocol's numbers.
+#[derive(Clone, Copy)]
+enum Kind {
+    Function = 3,
+    Field = 5,
+    Variable = 6,
+    Module = 9,
+    Enum = 13,
+    Keyword = 14,
+    Variant = 20,
+    Constant = 21,
+    Struct = 22,
+    Generic = 25,
+}
+
+fn item(label: &str, kind: Kind, detail: &str, prose: &str) -> Value {
+    let mut item = json!({ "label": label, "kind": kind as u8, "detail": detail });
+    if !prose.is_empty() {
+        item["documentation"] = markdown(prose);
+    }
+    item
+}
+
+pub fn complete(view: &View, params: &Value) -> Option<Value> {
+    let offset = view.offset(params);
+    let Before { mut tokens, is_in_comment } = Before::new(view, offset);
+    let typed = tokens
+        .pop_if(|token| token.span.end == offset && !token.kind.is_symbol() && token.kind != TokenKind::HoleStart);
+    let is_word = typed.is_none_or(|token| token.kind == TokenKind::Name || token.kind.is_keyword());
+    Some(Value::Array(match &tokens[..] {
+        _ if is_in_comment => Vec::new(),
+        [.., Token { kind: TokenKind::Import, .. }] => typed.map_or(Vec::new(), |path| modules(view, path)),
+        _ if !is_word => Vec::new(),
+        [.., receiver, Token { kind: TokenKind::Dot, .. }] => fields_of_value(view, receiver.span.end),
+        [path @ .., Token { kind: TokenKind::ColonColon, .. }] => members(view, &path_before(path)),
+        // The colon of an annotation opens no list by itself.
+        [.., Token { kind: TokenKind::Colon, .. }] if params["context"]["triggerCharacter"] == ":" => Vec::new(),
+        _ => fields_to_give(view, &tokens).unwrap_or_else(|| in_scope(view, &tokens, offset)),
+    }))
+}
+
+fn modules(view: &View, path: Token) -> Vec<Value> {
+    let range = view.lines().range(cerune_base::Span::new(path.span.start + 1, path.span.end));
+    let names = cerune_stdlib::module_names().filter(|name| name.starts_with("std:"));
+    names.map(|name| json!({ "label": name, "kind": Kind::Module as u8, "textEdit": { "range": range, "newText": name } })).collect()
+}
+
+fn fields_of_value(view: &View, end: u32) -> Vec<Value> {
+    let receiver = view.inspect_at(end).receivers.into_iter().rfind(|(span, _)| span.end == end);
+    let fields = receiver.map_or(&[][..], |(_, ty)| view.unit().readable_fields(ty, view.file));
+    fields.iter().map(|field| item(field.name.as_str(), Kind::Field, &view.unit().type_name(field.ty), "")).collect()
+}
+
+fn variants<'a>(view: &View<'a>, path: &[Symbol], of_enum: bool) -> Option<(View<'a>, &'a Decl, &'a [Variant])> {
+    let (home, decl) =
+        view.look_up(path, |kind| matches!(kind, DeclKind::Type { is_enum, .. } if is_enum == of_enum))?;
+    let DeclKind::Type { variants, is_opaque, .. } = decl.kind else { return None };
+    (!is_opaque || home.file == view.file).then(|| (home, decl, &decl.code[variants]))
+}
+
+/// What may follow `path::`.
+fn members(view: &View, path: &[Symbol]) -> Vec<Value> {
+    if let [alias] = *path
+        && let Some(module) = view.aliased(alias)
+    {
+        return module
+            .decls()
+            .iter()
+            .filter(|decl| decl.is_public)
+            .filter_map(|decl| declared(&module, decl))
+            .collect();
+    }
+    let Some((home, decl, variants)) = variants(view, path, true) else { return Vec::new() };
+    let describe = |variant: &Variant| {
+        let fields: Vec<_> = decl.code[variant.fields].iter().map(|field| field.name.symbol.as_str()).collect();
+        item(
+            variant.name.symbol.as_str(),
+            Kind::Variant,
+            &fields.join(", "),
+            &documentation(&home, decl.span.start + variant.name.span.start),
+        )
+    };
+    variants.iter().map(describe).collect()
+}
+
+/// Where a field's name belongs, in a construction or a pattern: those that are still missing.
+fn fields_to_give(view: &View, tokens: &[Token]) -> Option<Vec<Value>> {
+    tokens.last().filter(|token| matches!(token.kind, TokenKind::OpenBrace | TokenKind::Comma))?;
+    let (brace, _) = open_brackets(tokens)
+        .next()
+        .filter(|&(at, _)| tokens[at].kind == TokenKind::OpenBrace && tokens[at].role == Role::Plain)?;
+    let path = path_before(&tokens[..brace]);
+    let (&last, of_enum) = path.split_last()?;
+    let (home, decl, variants) = variants(view, &path, false).or_else(|| variants(view, of_enum, true))?;
+    let variant = variants.iter().find(|variant| variant.name.symbol == last)?;
+    let pairs =
+        tokens[brace..].windows(2).filter(|pair| matches!(pair[0].kind, TokenKind::OpenBrace | TokenKind::Comma));
+    let given: Set<_> = pairs.filter(|pair| pair[1].kind == TokenKind::Name).map(|pair| pair[1].name).collect();
+    let missing = decl.code[variant.fields].iter().filter(|field| !given.contains(&field.name.symbol));
+    let describe = |name: cerune_uir::Name| {
+        let span = name.span.shifted(decl.span.start);
+        item(
+            name.symbol.as_str(),
+            Kind::Field,
+            &written_type(&home, decl, span).unwrap_or_default(),
+            &documentation(&home, span.start),
+        )
+    };
+    Some(missing.map(|field| describe(field.name)).collect())
+}
+
+fn declared(view: &View, decl: &Decl) -> Option<Value> {
+    let kind = match decl.kind {
+        DeclKind::Function { .. } => Kind::Function,
+        DeclKind::Type { is_enum: true, .. } => Kind::Enum,
+        DeclKind::Type { .. } => Kind::Struct,
+        DeclKind::Constant { .. } => Kind::Constant,
+        DeclKind::Test { .. } | DeclKind::TopLevel { .. } => return None,
+    };
+    let heading = heading(view, decl);
+    let detail = heading.lines().next().unwrap_or("").trim_end_matches(['{', ' ']);
+    Some(item(decl.name.symbol.as_str(), kind, detail, &documentation(view, decl.span.start)))
+        .filter(|_| decl.name.symbol != Symbol::MISSING)
+}
+
+fn in_scope(view: &View, tokens: &[Token], offset: u32) -> Vec<Value> {
+    let mut items = view.decl_at(offset).map_or(Vec::new(), |index| locals(view, &view.decls()[index], tokens, offset));
+    for file in [Some(*view), view.prelude()].iter().flatten() {
+        items.extend(file.decls().iter().filter_map(|decl| declared(file, decl)));
+    }
+    items.extend(view.imports().map(|(import, _)| item(import.alias.symbol.as_str(), Kind::Module, &import.path, "")));
+    items.extend(
+        BUILT_INS.iter().map(|(signature, prose)| item(built_in_name(signature), Kind::Function, signature, prose)),
+    );
+    items.extend(CASTS.map(|name| item(name, Kind::Function, &format!("{name}<T>(value)"), "")));
+    items.extend(TypeId::BUILT_IN_NAMES[..TypeId::VOID.0 as usize].iter().map(|name| item(name, Kind::Struct, "", "")));
+    let keywords =
+        TokenKind::ALL.iter().filter(|kind| kind.is_keyword() && !matches!(kind, TokenKind::Print | TokenKind::Flush));
+    items
+        .extend(keywords.map(|kind| kind.name()).chain(CONTEXTUAL_WORDS).map(|word| item(word, Kind::Keyword, "", "")));
+    items
+}
+
+/// The innermost first, without those that it hides.
+fn locals(view: &View, decl: &Decl, tokens: &[Token], offset: u32) -> Vec<Value> {
+    let is_script = matches!(decl.kind, DeclKind::TopLevel { .. });
+    let (within, mentions) = (offset.saturating_sub(decl.span.start), view.inspect_at(offset).mentions);
+    // A scope that reaches the end of unfinished code goes on to the cursor, unless a brace has closed it.
+    let is_unclosed = |local: &Local| {
+        let after = &tokens[tokens.partition_point(|token| token.span.start < decl.span.start + local.name.span.end)..];
+        let step = |token: &Token| {
+            i32::from(token.kind == TokenKind::OpenBrace) - i32::from(token.kind == TokenKind::CloseBrace)
+        };
+        after.iter().try_fold(0, |depth, token| Some(depth + step(token)).filter(|&depth| depth >= 0)).is_some()
+    };
+    let reaches_the_end =
+        |local: &Local| (decl.has_errors || is_script) && local.scope_end >= decl.span.end - decl.span.start;
+    let is_open = |local: &Local| within <= local.scope_end || reaches_the_end(local) && is_unclosed(local);
+    let mut seen = Set::default();
+    let visible = decl.code[decl.locals]
+        .iter()
+        .rev()
+        .filter(|local| local.name.span.end < within && is_open(local) && seen.insert(local.name.symbol));
+    let variables = visible.map(|local| {
+        let span = local.name.span.shifted(decl.span.start);
+        let at_name = mentions[mentions.partition_point(|mention| mention.span < span)..]
+            .iter()
+            .take_while(|mention| mention.span == span);
+        let ty = at_name
+            .filter_map(|mention| mention.ty)
+            .last()
+            .map(|ty| view.unit().type_name(ty))
+            .or_else(|| written_type(view, decl, span));
+        item(local.name.symbol.as_str(), Kind::Variable, &ty.unwrap_or_default(), "")
+    });
+    variables
+        .chain(decl.code[decl.generics].iter().map(|generic| item(generic.name.symbol.as_str(), Kind::Generic, "", "")))
+        .collect()
+}
