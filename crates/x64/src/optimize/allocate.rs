@@ -26,6 +26,8 @@ use crate::lir::*;
 const LENGTH_BIAS: f32 = 50.0;
 /// A piece that was evicted this often evicts nothing more.
 const MOST_EVICTIONS: u8 = 3;
+/// In ranges: a longer piece is not searched for its uses.
+const LONGEST_SEARCHED: usize = 200;
 const DEEPEST_PEELED_LOOP: u32 = 6;
 /// No instruction asks for these by name, so they are the best for long lives.
 const UNNAMED: RegSet = RegSet(RegSet::of(&[R8, R9, R10, R11]).0 | 0xfffc_0000);
@@ -288,18 +290,41 @@ impl Run<'_> {
         state.used = state.used.with(reg);
     }
 
-    /// The pieces that hold `reg` during `piece`, with repeats.
+    /// The pieces that hold `reg` during `piece`, with some repeats.
     fn rivals(&self, piece: usize, reg: Reg) -> impl Iterator<Item = usize> {
-        let points = self.ranges(piece).flat_map(LiveRange::points);
+        let (points, mut previous) = (self.ranges(piece).flat_map(LiveRange::points), None);
         let held = points.filter(move |&point| RegSet(self.state.taken[point]).contains(reg));
         held.map(move |point| self.state.holders[reg.0 as usize][point] as usize)
+            .filter(move |&rival| previous.replace(rival) != Some(rival))
+    }
+
+    /// The innermost loop that holds all of a piece.
+    fn loop_around(&self, piece: usize) -> Option<LoopId> {
+        let (first, last) = (self.ranges(piece).next()?.block, self.ranges(piece).next_back()?.block);
+        self.loops_around(first).find(|&id| self.graph.cfg.loop_contains(id, last))
+    }
+
+    /// Whether a piece is only carried through a loop, so that it can wait in the frame at little cost.
+    fn passes_through(&self, piece: usize, through: LoopId) -> bool {
+        let Piece { members, density, .. } = &self.state.pieces[piece];
+        let is_used =
+            |range: &LiveRange| !range.mentions.is_empty() && self.graph.cfg.loop_contains(through, range.block);
+        density.is_finite() && members.len() <= LONGEST_SEARCHED && !self.ranges(piece).any(is_used)
     }
 
     /// Frees the register whose densest holder is the least dense, if that is less dense than the piece.
     fn evict_for(&mut self, piece: usize, choices: RegSet) -> Option<Reg> {
-        let (mut best, mut bound) = (None, self.state.pieces[piece].density);
+        let Piece { uses, density, .. } = self.state.pieces[piece];
+        let turns = |id: &LoopId| self.graph.blocks[self.graph.cfg.loops()[*id].header].frequency;
+        let hot_loop = self.loop_around(piece).filter(|id| uses >= turns(id) / 2.0);
+        let is_idle = |run: &Self, rival| hot_loop.is_some_and(|id| run.passes_through(rival, id));
+        let (mut best, mut bound) = (None, density);
         for reg in (choices - self.during(piece, &self.state.fixed)).iter() {
-            let mut densities = self.rivals(piece, reg).map(|rival| self.state.pieces[rival].density);
+            let mut densities = self.rivals(piece, reg).map(|rival| {
+                let own = self.state.pieces[rival].density;
+                // An idle rival counts as less dense than the piece, and keeps its order among others.
+                if is_idle(self, rival) && density.is_finite() { own * density / (own + density) / 2.0 } else { own }
+            });
             if let Some(densest) =
                 densities.try_fold(0.0, |densest, density| (density < bound).then(|| density.max(densest)))
             {
@@ -308,7 +333,6 @@ impl Run<'_> {
         }
         let reg = best?;
         let mut rivals: Vec<_> = self.rivals(piece, reg).collect();
-        rivals.dedup();
         rivals.sort_unstable();
         rivals.dedup();
         for rival in rivals {
@@ -318,7 +342,10 @@ impl Run<'_> {
                 range.place = Reg::NONE;
                 state.taken[range.points()].iter_mut().for_each(|mask| *mask &= !(1 << reg.0));
             }
-            state.pieces[rival].evictions += 1;
+            let rival_piece = &mut state.pieces[rival];
+            // A denser rival would only take the register back.
+            rival_piece.evictions =
+                if rival_piece.density < density { rival_piece.evictions.saturating_add(1) } else { MOST_EVICTIONS };
             self.enqueue(rival);
         }
         Some(reg)
@@ -362,9 +389,7 @@ impl Run<'_> {
     fn break_up(&mut self, piece: usize) {
         let (members, first_new) = (self.state.pieces[piece].members.clone(), self.state.pieces.len());
         assert!(self.state.pieces[piece].density.is_finite(), "an instruction needs more registers than there are");
-        let [first, last] = [self.ranges(piece).next(), self.ranges(piece).next_back()]
-            .map(|range| range.map_or(BlockId::NONE, |range| range.block));
-        let outer = self.loops_around(first).find(|&id| self.graph.cfg.loop_contains(id, last));
+        let outer = self.loop_around(piece);
         let is_rough =
             |run: &Self, range: &LiveRange| run.graph.blocks[range.block].is_cold || run.block_calls(range.block);
         // In a very deep nest, peeling one loop at a time would take too long.
