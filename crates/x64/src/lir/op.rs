@@ -167,7 +167,7 @@ operations! {
     FloatWiden     = "cvtss2sd"  Prefixed(0xf3), 0x0f5a SameReg,       Absent Modify Unused;
     FloatNarrow    = "cvtsd2ss"  Prefixed(0xf2), 0x0f5a SameReg,       Absent Modify Unused;
     FloatCompare   = "ucomis"    Packed,         0x0f2e ToReg,         Absent Read   Read;
-    /// With the immediate 0, gives all ones if the operands are equal.
+    /// Gives all ones if the relation in the immediate holds: 0 is `==`, 1 is `<`, 2 is `<=` and 4 is `!=`.
     FloatMask      = "cmps"      Scalar,         0x0fc2 ToReg,         Byte   Modify Read;
     FloatAnd       = "andps"     Fixed,          0x0f54 ToReg,         Absent Modify Read;
     FloatXor       = "xorps"     Fixed,          0x0f57 ToReg,         Absent Modify Read;

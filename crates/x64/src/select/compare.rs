@@ -92,6 +92,10 @@ impl<M: Machine> Selector<'_, M> {
             return self.float_two_address(op, ty, dst, (then, otherwise));
         }
 
+        if M::IS_VIRTUAL && ty.is_float() && ty == test.ty {
+            return self.blend(dst, test, then, otherwise);
+        }
+
         let holds = self.test(test);
         let (first, second, replaces) =
             if then == self.machine.home(dst) { (then, otherwise, holds.negated()) } else { (otherwise, then, holds) };
@@ -105,6 +109,25 @@ impl<M: Machine> Selector<'_, M> {
             let source = self.source(second, RCX);
             self.emit_all(&[Inst::new(Op::MoveIf, Size::Quad, result, source).when(replaces)]);
         }
+        self.define(dst, result);
+    }
+
+    /// Chooses between floats by a mask, as `otherwise ^ ((then ^ otherwise) & mask)`. It takes three scratch registers.
+    fn blend(&mut self, dst: Var, test: &Test, then: Value, otherwise: Value) {
+        let (lhs, rhs) = (self.value(test.lhs), self.value(test.rhs));
+        let (lhs, rhs, predicate) = match test.cond {
+            Cond::Eq => (lhs, rhs, 0),
+            Cond::Lt | Cond::Below => (lhs, rhs, 1),
+            Cond::Gt => (rhs, lhs, 1),
+            Cond::Le => (lhs, rhs, 2),
+            Cond::Ge | Cond::NotBelow => (rhs, lhs, 2),
+            Cond::Ne => (lhs, rhs, 4),
+        };
+        let (mask, source) = (self.scratch_with(lhs, XMM15), self.source(rhs, XMM14));
+        self.emit_all(&[Inst::new(Op::FloatMask, Size::of(test.ty), mask, source).with(predicate)]);
+        let (otherwise, result) = (self.register(otherwise, XMM14), self.scratch_with(then, XMM15));
+        let steps = [(Op::FloatXor, otherwise), (Op::FloatAnd, mask), (Op::FloatXor, otherwise)];
+        self.emit_all(&steps.map(|(op, other)| Inst::new(op, Size::Long, result, other)));
         self.define(dst, result);
     }
 
