@@ -84,13 +84,7 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
             && !last_return.is_some_and(|last| body.cfg.dominates(block, last))
     };
     for block in body.cfg.order().to_vec() {
-        let is_raw_call =
-            |node: &Node| matches!(node.inst, Inst::Call { func, .. } if context.graph.summary(func).effects.is_raw);
-        let is_detour = body.blocks[block].jump_target().is_some_and(|join| {
-            let mut others = body.cfg.predecessors(join).iter().filter(|&&other| other != block);
-            others.any(|&other| body.blocks[other].nodes.is_empty())
-        });
-        let is_cold = is_slow_path(body, block) && is_detour && body.blocks[block].nodes.iter().any(is_raw_call);
+        let is_cold = is_slow_path(body, block) && is_raw_detour(body, context, block);
         body.blocks[block].is_cold |= is_cold;
     }
     inline_calls(body, |body, block, func, constants| {
@@ -107,6 +101,14 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
         let is_allowed = template.body.function.is_bundled || !body.function.is_bundled;
         (is_allowed && template.size <= limit + PER_CONSTANT * constants).then_some(template)
     })
+}
+
+/// Whether `block` calls into the runtime, and another way leads past it with nothing to do.
+fn is_raw_detour(body: &Body, context: &Context, block: BlockId) -> bool {
+    let is_raw_call =
+        |node: &Node| matches!(node.inst, Inst::Call { func, .. } if context.graph.summary(func).effects.is_raw);
+    let is_bypassed = |join| body.cfg.predecessors(join).iter().any(|&other| body.blocks[other].nodes.is_empty());
+    body.blocks[block].nodes.iter().any(is_raw_call) && body.blocks[block].jump_target().is_some_and(is_bypassed)
 }
 
 pub(super) fn run_recursive(body: &mut Body, context: &Context) -> bool {

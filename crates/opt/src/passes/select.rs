@@ -1,13 +1,14 @@
-//! Turns a small `if` that only chooses values into conditional moves, which cost the same whichever way it goes.
+//! Turns a small `if` that only chooses values into conditional moves, which cost the same whichever way it goes, and
+//! two tests of a range into one.
 //!
 //! Invariant: what was in an arm now runs always, so it must be cheap and unable to stop. A checked sum qualifies by
 //! adding 0 when its arm is not taken.
 
 use std::mem::take;
 
-use cerune_pir::{BinaryOp, BlockId, CheckedOp, Inst, Operand, Origin, Test, Ty, UnaryOp};
+use cerune_pir::{BinaryOp, BlockId, CheckedOp, Cond, Inst, Operand, Origin, Test, Ty, UnaryOp};
 
-use super::fold::negated;
+use super::fold::{integer, negated};
 use super::{Context, flow};
 use crate::body::{Body, Node};
 
@@ -17,7 +18,12 @@ const MAX_ROUNDS: usize = 2;
 pub(super) fn run(body: &mut Body, _: &Context) -> bool {
     let mut rounds = 0;
     while rounds < MAX_ROUNDS
-        && body.cfg.order().to_vec().into_iter().fold(false, |any, block| convert(body, block) || any)
+        && body
+            .cfg
+            .order()
+            .to_vec()
+            .into_iter()
+            .fold(false, |any, block| convert(body, block) || merge_range_tests(body, block) || any)
     {
         body.refresh();
         flow::tidy(body);
@@ -38,6 +44,61 @@ fn cost(body: &Body, inst: Inst) -> Option<usize> {
         Inst::Convert { from, .. } if from.is_integer() => Some(0),
         _ => None,
     }
+}
+
+/// What a branch asks of a variable to go to `arm`, as the least and the greatest value that pass.
+fn passing_values(body: &Body, exit: Inst, arm: BlockId) -> Option<(Test, i128, i128)> {
+    let Inst::Branch { test, then, .. } = exit else { return None };
+    let test = if arm == then { test } else { negated(test)? };
+    let ((least, greatest), bound) =
+        (test.ty.bounds(), integer(test.ty, body.bits(test.rhs).filter(|_| test.ty.is_integer())?));
+    match test.cond {
+        Cond::Lt => Some((test, least, bound - 1)),
+        Cond::Le => Some((test, least, bound)),
+        Cond::Gt => Some((test, bound + 1, greatest)),
+        Cond::Ge => Some((test, bound, greatest)),
+        _ => None,
+    }
+}
+
+/// `low <= x && x <= high` as one unsigned comparison of `x - low`.
+fn merge_range_tests(body: &mut Body, block: BlockId) -> bool {
+    let arms = |block: BlockId| match body.blocks[block].exit.inst {
+        Inst::Branch { then, otherwise, .. } if body.cfg.is_reachable(block) => {
+            vec![(then, otherwise), (otherwise, then)]
+        }
+        _ => Vec::new(),
+    };
+    let are_alike = |first: BlockId, second: BlockId| {
+        let [first, second] = [first, second].map(|arm| &body.blocks[arm]);
+        first.nodes.is_empty()
+            && second.nodes.is_empty()
+            && first.jump_target().is_some()
+            && (first.exit.inst, &first.args) == (second.exit.inst, &second.args)
+    };
+    let found = arms(block).into_iter().filter(|&(middle, _)| body.blocks[middle].nodes.is_empty()).find_map(
+        |(middle, otherwise)| {
+            let (then, _) = arms(middle).into_iter().find(|&(_, failed)| are_alike(otherwise, failed))?;
+            let first = passing_values(body, body.blocks[block].exit.inst, middle)?;
+            let second = passing_values(body, body.blocks[middle].exit.inst, then)
+                .filter(|second| second.0.lhs == first.0.lhs)?;
+            let (low, high) = (first.1.max(second.1), first.2.min(second.2));
+            (low <= high && high - low < first.0.ty.bounds().1).then_some((
+                first.0,
+                low,
+                high,
+                [middle, then, otherwise],
+            ))
+        },
+    );
+    let Some((test, low, high, [middle, then, otherwise])) = found else { return false };
+    let (dst, origin) = (body.function.new_var(test.ty), body.blocks[block].exit.origin);
+    let inst = Inst::Binary { op: BinaryOp::Sub, dst, lhs: test.lhs, rhs: body.constant(low as i64) };
+    let test = Test { cond: Cond::Below, lhs: dst.into(), rhs: body.constant((high - low + 1) as i64), ..test };
+    body.blocks[block].nodes.push(Node { inst, origin });
+    body.blocks[block].exit.inst = Inst::Branch { test, then, otherwise };
+    body.blocks[middle].exit.inst = Inst::Unreachable;
+    true
 }
 
 fn convert(body: &mut Body, block: BlockId) -> bool {

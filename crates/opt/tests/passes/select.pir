@@ -1,0 +1,56 @@
+;--- count: a checked sum adds 0 where its arm is not taken
+fn @f(%x: i64, %count: i64) -> i64 {
+b0:
+  branch gt i64 %x, 0 then b1 else b2
+b1:
+  %count: i64 = checked add %count, 1
+  jump b2
+b2:
+  return %count
+}
+;=== select
+fn @f(%x.0: i64, %count.1: i64) -> i64 ssa {
+b0:
+  %2: u8 = compare gt i64 %x.0, 0
+  %3: i64 = convert u8 %2
+  %count.4: i64 = checked add %count.1, %3
+  return %count.4
+}
+
+;--- division: what needs its test stays behind it
+fn @f(%x: i64, %y: i64) -> i64 {
+b0:
+  branch gt i64 %y, 0 then b1 else b2
+b1:
+  %x: i64 = div %x, %y
+  jump b2
+b2:
+  return %x
+}
+;=== select
+fn @f(%x.0: i64, %y.1: i64) -> i64 ssa {
+b0:
+  branch gt i64 %y.1, 0 then b1 else b2
+b1:
+  %x.2: i64 = div %x.0, %y.1
+  jump b3
+b2:
+  jump b3
+b3:
+  %x.3: i64 = phi b1: %x.2, b2: %x.0
+  return %x.3
+}
+
+;--- range: two tests of a byte become one
+fn @f(%x: u8) -> i64 {
+b0:
+  branch ge u8 %x, 48 then b1 else b3
+b1:
+  branch gt u8 %x, 57 then b3 else b2
+b2:
+  %y: i64 = convert u8 %x
+  %z: i64 = div 1000, %y
+  return %z
+b3:
+  return 0
+;=== select

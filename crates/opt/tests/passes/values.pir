@@ -1,0 +1,68 @@
+;--- regions: a store spoils only what it may overlap
+fn @f(%rows: ptr, %i: i64, %j: i64) -> i64 {
+b0:
+  %a: ptr = load element [%rows + 24]
+  %b: ptr = load element [%rows + 32]
+  %n: i64 = load length [%a + 8]
+  %x: i64 = load element [%a + %i * 8 + 24]
+  store i64 element [%b + %j * 8 + 24], %x
+  %m: i64 = load length [%a + 8]
+  %y: i64 = load element [%a + %i * 8 + 24]
+  %r: i64 = add %m, %y
+  return %r
+}
+;=== values
+fn @f(%rows.0: ptr, %i.1: i64, %j.2: i64) -> i64 ssa {
+b0:
+  %a.3: ptr = load element [%rows.0 + 24]
+  %b.4: ptr = load element [%rows.0 + 32]
+  %n.5: i64 = load length [%a.3 + 8]
+  %x.6: i64 = load element [%a.3 + %i.1 * 8 + 24]
+  store i64 element [%b.4 + %j.2 * 8 + 24], %x.6
+  %y.7: i64 = load element [%a.3 + %i.1 * 8 + 24]
+  %r.8: i64 = add %n.5, %y.7
+  return %r.8
+}
+
+;--- shrunk: an index is checked again once the length has changed
+fn @f(%a: ptr, %i: i64) {
+b0:
+  %n: i64 = load length [%a + 8]
+  check below i64 %i, %n else array-index-out-of-bounds
+  check below i64 %i, %n else array-index-out-of-bounds
+  store i64 length [%a + 8], 1
+  %m: i64 = load length [%a + 8]
+  check below i64 %i, %m else array-index-out-of-bounds
+  return
+}
+;=== values
+fn @f(%a.0: ptr, %i.1: i64) ssa {
+b0:
+  %n.2: i64 = load length [%a.0 + 8]
+  check below i64 %i.1, %n.2 else array-index-out-of-bounds
+  store i64 length [%a.0 + 8], 1
+  check below i64 %i.1, 1 else array-index-out-of-bounds
+  return
+}
+
+;--- unshared: a buffer stays unshared until it is retained
+fn @f(%a: ptr) -> ptr {
+b0:
+  %b: ptr = unshare %a, @copy
+  %c: ptr = unshare %b, @copy
+  retain %c
+  %d: ptr = unshare %c, @copy
+  return %d
+}
+fn @copy(%b: ptr) -> ptr bundled {
+b0:
+  return %b
+}
+;=== values
+fn @f(%a.0: ptr) -> ptr ssa {
+b0:
+  %b.1: ptr = unshare %a.0, @copy
+  retain %b.1
+  %d.2: ptr = unshare %b.1, @copy
+  return %d.2
+}
