@@ -39,6 +39,8 @@ const WAYS: &[(Route, &[&str], u64)] = &[
     (Route::Llvm, &["-O"], 24),
     (Route::Qbe, &["-O"], 16),
     (Route::Wasm, &["-O"], 12),
+    (Route::Windows, LEAKS, 16),
+    (Route::Windows, &["-O"], 24),
 ];
 
 fn main() {
