@@ -81,7 +81,7 @@ impl Place {
         }
     }
 
-    fn anywhere_in_zone(self) -> Self {
+    pub fn anywhere_in_zone(self) -> Self {
         Self { address: Address::at(Operand::NONE, 0), size: 0, is_in_buffer: false, ..self }
     }
 }

@@ -10,11 +10,11 @@ use std::mem::take;
 use cerune_base::Table;
 use cerune_pir::{Address, BinaryOp, BlockId, Inst, Operand, Ty, Var};
 
-use super::Context;
 use super::fold::is_natural;
+use super::{Context, dead};
 use crate::analysis::alias::{reindexed, split_constant};
-use crate::analysis::loops::Homes;
-use crate::body::{Body, Definitions};
+use crate::analysis::loops::{self, Homes, Shape};
+use crate::body::{Body, Definitions, Node};
 use crate::emitter::Emitter;
 
 fn address_of(inst: &mut Inst) -> Option<&mut Address> {
@@ -26,10 +26,11 @@ fn address_of(inst: &mut Inst) -> Option<&mut Address> {
     }
 }
 
-pub(super) fn run(body: &mut Body, _: &Context) -> bool {
+pub(super) fn run(body: &mut Body, context: &Context) -> bool {
     if !body.nodes().any(|node| address_of(&mut { node.inst }).is_some()) {
         return false;
     }
+    let mut is_changed = step_counters_last(body);
     let mut is_needed = Table::filled(body.function.vars.len(), false);
     let mut need = |operand: Operand| operand.var().into_iter().for_each(|var| is_needed[var] = true);
     for block in &body.blocks.rows {
@@ -38,7 +39,6 @@ pub(super) fn run(body: &mut Body, _: &Context) -> bool {
         block.args.iter().copied().for_each(&mut need);
     }
     let shaper = Shaper { definitions: Definitions::of(body), homes: Homes::of(body), is_needed };
-    let mut is_changed = false;
     for block in body.cfg.order().to_vec() {
         let nodes = take(&mut body.blocks[block].nodes);
         let mut out = Emitter::new(body, block, nodes.len());
@@ -52,6 +52,34 @@ pub(super) fn run(body: &mut Body, _: &Context) -> bool {
             out.push(node.inst);
         }
         out.finish();
+    }
+    if is_changed {
+        dead::run(body, context);
+    }
+    is_changed
+}
+
+/// Gives each counter a step of its own at the end of its loop. An earlier `i + 1` can then go into addresses, and
+/// need not be kept beside `i`.
+fn step_counters_last(body: &mut Body) -> bool {
+    loops::normalize(body);
+    let (definitions, mut is_changed) = (Definitions::of(body), false);
+    for shape in Shape::all(body) {
+        for (index, (var, _, next)) in shape.carried(body).into_iter().enumerate() {
+            if let Inst::Binary { op: BinaryOp::Add, lhs, rhs, .. } = definitions.get(next)
+                && lhs == var.into()
+                && body.bits(rhs).is_some()
+                && body.blocks[shape.latch].nodes.last().and_then(|last| last.inst.dst()) != next.var()
+                && shape.condition(body).is_some_and(|test| test.lhs == lhs)
+            {
+                let dst = body.twin(var);
+                let latch = &mut body.blocks[shape.latch];
+                latch
+                    .nodes
+                    .push(Node { inst: Inst::Binary { op: BinaryOp::Add, dst, lhs, rhs }, origin: latch.exit.origin });
+                (latch.args[index], is_changed) = (dst.into(), true);
+            }
+        }
     }
     is_changed
 }

@@ -14,6 +14,13 @@ use crate::body::{Body, Node, Renames};
 /// Each round can open the way for the next only through one more level of nesting.
 const MAX_ROUNDS: usize = 4;
 
+/// Applies `change` to each block, and says whether it changed any.
+pub(super) fn change_each_block(body: &mut Body, change: impl Fn(&mut Body, BlockId) -> bool) -> bool {
+    let mut is_changed = false;
+    body.cfg.order().to_vec().into_iter().for_each(|block| is_changed |= change(body, block));
+    is_changed
+}
+
 pub(super) fn run(body: &mut Body, _: &Context) -> bool {
     tidy(body)
 }

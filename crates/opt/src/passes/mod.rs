@@ -4,6 +4,7 @@
 //! may run alone and in any order.
 
 mod address;
+mod carry;
 mod counts;
 pub(crate) mod dead;
 mod expand;
@@ -63,6 +64,7 @@ pub static PASSES: &[Pass] = &[
     late("divide", ranges::run_with_division, "does as `ranges`, and divides by multiplying or in fewer bits"),
     late("address", address::run, "folds parts of an index into the base and the offset"),
     late("select", select::run, "turns small branches into conditional moves"),
+    late("carry", carry::run, "keeps in a variable what one pass of a loop stores and the next loads"),
     late("expand", expand::run, "does as `values`, and stores an unshared buffer back only if it was copied"),
     late("rotate", rotate::run, "moves the test of a loop to its bottom"),
 ];
@@ -84,7 +86,7 @@ const SIMPLIFY: &str = "fold,inline,fold,split,values,thread,counts,ranges,fold,
 pub fn standard(consumer: Consumer) -> Vec<&'static Pass> {
     let finish = match consumer {
         Consumer::Machine => {
-            "unfold,unroll,split,promote,hoist,values,version,values,divide,address,select,rotate,hoist,values,expand,dead"
+            "unfold,unroll,split,promote,hoist,values,version,values,divide,address,select,rotate,hoist,carry,values,expand,dead"
         }
         Consumer::Interpreter => {
             "unfold,unroll,split,promote,hoist,values,version,values,ranges,address,rotate,hoist,values,dead"

@@ -18,12 +18,7 @@ const MAX_ROUNDS: usize = 2;
 pub(super) fn run(body: &mut Body, _: &Context) -> bool {
     let mut rounds = 0;
     while rounds < MAX_ROUNDS
-        && body
-            .cfg
-            .order()
-            .to_vec()
-            .into_iter()
-            .fold(false, |any, block| convert(body, block) || merge_range_tests(body, block) || any)
+        && flow::change_each_block(body, |body, block| convert(body, block) || merge_range_tests(body, block))
     {
         body.refresh();
         flow::tidy(body);

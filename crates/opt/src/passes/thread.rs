@@ -15,9 +15,7 @@ const MAX_ROUNDS: usize = 3;
 
 pub(super) fn run(body: &mut Body, context: &Context) -> bool {
     let mut rounds = 0;
-    while rounds < MAX_ROUNDS
-        && body.cfg.order().to_vec().into_iter().fold(false, |any, block| thread(body, block) || any)
-    {
+    while rounds < MAX_ROUNDS && flow::change_each_block(body, thread) {
         body.repair();
         flow::tidy(body);
         fold::run(body, context);

@@ -53,4 +53,16 @@ b2:
   return %z
 b3:
   return 0
+}
 ;=== select
+fn @f(%x.0: u8) -> i64 ssa {
+b0:
+  %1: u8 = sub %x.0, 48
+  branch below u8 %1, 10 then b1 else b2
+b1:
+  %y.2: i64 = convert u8 %x.0
+  %z.3: i64 = div 1000, %y.2
+  return %z.3
+b2:
+  return 0
+}
