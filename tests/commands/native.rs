@@ -38,7 +38,7 @@ fn binary_tools_take_an_executable_without_complaint() {
 fn a_debugger_stops_at_a_function_and_sees_its_caller() {
     let Some(gdb) = tool("gdb") else { return };
     let words = ["-nx", "-batch", "-ex", "rbreak square", "-ex", "run", "-ex", "backtrace", "./program"];
-    let session = run(&mut built(SQUARES, &[]).command(gdb, &words).env_remove("DEBUGINFOD_URLS")).success();
+    let session = run(built(SQUARES, &[]).command(gdb, &words).env_remove("DEBUGINFOD_URLS")).success();
     assert!(session.contains("Breakpoint 1, ") && session.contains("#1 "), "{session}");
 }
 

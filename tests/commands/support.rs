@@ -179,5 +179,5 @@ pub fn can_take(route: Route) -> bool {
 /// Says so past the capture of test output. CI installs every tool, so there a skip is a failure.
 pub fn skip(missing: &str) {
     assert!(std::env::var_os("CI").is_none(), "{missing} is missing");
-    writeln!(std::io::stderr(), "skipped the tests that need {missing}, which is missing").unwrap();
+    _ = writeln!(std::io::stderr(), "skipped the tests that need {missing}, which is missing");
 }

@@ -78,6 +78,6 @@ impl Compilation {
         if let Some(reuse) = encode.reuse {
             *self.kept_code() = reuse.finish(reached);
         }
-        Ok(linked?)
+        linked
     }
 }
