@@ -148,10 +148,10 @@ impl Operand {
         BlockId(self.0 >> Self::TAG_BITS)
     }
 
-    /// As `var().unwrap_or(other)`, without a branch.
+    /// A variable's index, or for any other operand a number above every index. It needs no branch.
     #[inline]
-    pub fn var_or(self, other: Var) -> Var {
-        std::hint::select_unpredictable(self.0 & 7 == 0, Var(self.0 >> Self::TAG_BITS), other)
+    pub const fn var_index_or_more(self) -> usize {
+        self.0.rotate_right(Self::TAG_BITS) as usize
     }
 
     /// This operand, unless it is `NONE`.

@@ -43,6 +43,37 @@ enum Block {
     Passed(u32),
 }
 
+/// Where the walk stands.
+struct Walk<'a> {
+    spans: &'a mut [Span],
+    position: u32,
+    weight: u32,
+    /// The next call or label, at or before which a temporary ends.
+    barrier: u32,
+}
+
+impl Walk<'_> {
+    #[inline(always)]
+    fn mention(&mut self, operand: Operand) -> &mut Span {
+        let span = &mut self.spans[operand.var_index_or_more().min(self.spans.len() - 1)];
+        (span.last, span.weight) = (span.last.max(self.position), span.weight.wrapping_add(self.weight));
+        span
+    }
+
+    #[inline(always)]
+    fn read<const COUNT: usize>(&mut self, operands: [Operand; COUNT]) {
+        operands.into_iter().for_each(|operand| _ = self.mention(operand));
+    }
+
+    #[inline(always)]
+    fn assign(&mut self, var: Var) -> (u32, Var) {
+        let (position, barrier) = (self.position, self.barrier);
+        let span = self.mention(var.into());
+        (span.first, span.is_temporary) = (position, span.last <= barrier);
+        (position, var)
+    }
+}
+
 /// All lists are by falling position.
 #[derive(Default)]
 pub struct Spans {
@@ -69,87 +100,77 @@ impl Spans {
         self.loops.clear();
         self.outermost.clear();
 
-        // A temporary ends at or before the next call or label.
-        let (mut depth, mut weight, mut barrier) = (0, 1, u32::MAX);
+        let mut spans = std::mem::take(&mut self.of);
+        let mut walk = Walk { spans: &mut spans.rows, position: 0, weight: 1, barrier: u32::MAX };
+        let mut depth = 0;
         let weight_at = |depth: u32| 1 << (LOOP_WEIGHT_LOG * depth.min(DEEPEST_WEIGHTED_LOOP));
         for (position, inst) in function.insts[1..].iter().enumerate().rev() {
             let position = position as u32 + 1;
-            let (dst, operands) = match *inst {
-                Inst::Binary { dst, lhs, rhs, .. } | Inst::Checked { dst, lhs, rhs, .. } => (dst, [lhs, rhs]),
+            walk.position = position;
+            match *inst {
+                Inst::Binary { dst, lhs, rhs, .. } | Inst::Checked { dst, lhs, rhs, .. } => {
+                    self.assignments.push(walk.assign(dst));
+                    walk.read([lhs, rhs]);
+                }
                 Inst::Copy { dst, src } | Inst::Unary { dst, src, .. } | Inst::Convert { dst, src, .. } => {
-                    (dst, [src, Operand::NONE])
+                    self.assignments.push(walk.assign(dst));
+                    walk.read([src]);
                 }
-                Inst::Check { test, .. } => (Var::NONE, [test.lhs, test.rhs]),
-                Inst::Load { dst, address, .. } => (dst, [address.base, address.index]),
-                Inst::Store { address, value, .. } => {
-                    self.read(value, position, weight);
-                    (Var::NONE, [address.base, address.index])
+                Inst::Load { dst, address, .. } => {
+                    self.assignments.push(walk.assign(dst));
+                    walk.read([address.base, address.index]);
                 }
+                Inst::Check { test, .. } => walk.read([test.lhs, test.rhs]),
+                Inst::Store { address, value, .. } => walk.read([address.base, address.index, value]),
                 Inst::Label(block) => {
                     if let Block::Open(end) = std::mem::replace(&mut self.blocks[block], Block::Passed(position)) {
                         self.close_loop(position, end);
                         depth -= 1;
                     }
-                    (weight, barrier) = (weight_at(depth), position);
-                    continue;
+                    (walk.weight, walk.barrier) = (weight_at(depth), position);
                 }
-                Inst::Jump(_) | Inst::Branch { .. } | Inst::Switch { .. } => {
-                    function.each_successor(*inst, |target| {
-                        if let Block::Unseen = self.blocks[target] {
-                            self.blocks[target] = Block::Open(position);
-                            depth += 1;
-                        }
-                    });
-                    weight = weight_at(depth);
-                    function.each_operand(*inst, |operand| self.read(operand, position, weight));
-                    continue;
+                Inst::Jump(target) => {
+                    depth += self.open_loop(target, position);
+                    walk.weight = weight_at(depth);
+                }
+                Inst::Branch { test, then, otherwise } => {
+                    depth += self.open_loop(then, position) + self.open_loop(otherwise, position);
+                    walk.weight = weight_at(depth);
+                    walk.read([test.lhs, test.rhs]);
                 }
                 _ => {
-                    if let Some(dst) = inst.dst() {
-                        self.assign(dst, position, weight, barrier);
-                    }
-                    function.each_operand(*inst, |operand| self.read(operand, position, weight));
+                    function.each_successor(*inst, |target| depth += self.open_loop(target, position));
+                    walk.weight = weight_at(depth);
+                    self.assignments.extend(inst.dst().map(|dst| walk.assign(dst)));
+                    function.each_operand(*inst, |operand| walk.read([operand]));
                     if matches!(inst, Inst::Call { .. } | Inst::CallExtern { .. }) || calls_routine(function, inst) {
                         self.calls.push(position);
-                        barrier = position;
+                        walk.barrier = position;
                     } else if matches!(inst, Inst::Release { .. } | Inst::Unshare { .. }) {
                         self.slow_paths.push(position);
                     }
-                    continue;
                 }
-            };
-            if let Some(dst) = dst.get() {
-                self.assign(dst, position, weight, barrier);
             }
-            self.read(operands[0], position, weight);
-            self.read(operands[1], position, weight);
         }
         for param in (0..function.params.len() as u32).rev().map(Var) {
             // Parameters arrive together, so even unused ones overlap.
-            self.of[param].last = self.of[param].last.max(1);
-            self.assign(param, 0, 1, barrier);
+            walk.position = 1;
+            walk.read([param.into()]);
+            walk.position = 0;
+            self.assignments.push(walk.assign(param));
         }
-        self.of.rows.pop();
+        spans.rows.pop();
+        self.of = spans;
     }
 
+    /// 1 if the jump at `position` is the last one back to `target`, and otherwise 0.
     #[inline(always)]
-    fn mention(&mut self, var: Var, position: u32, weight: u32) -> &mut Span {
-        let span = &mut self.of[var];
-        (span.last, span.weight) = (span.last.max(position), span.weight.wrapping_add(weight));
-        span
-    }
-
-    #[inline(always)]
-    fn read(&mut self, operand: Operand, position: u32, weight: u32) {
-        let spare = Var(self.of.len() as u32 - 1);
-        self.mention(operand.var_or(spare), position, weight);
-    }
-
-    #[inline(always)]
-    fn assign(&mut self, var: Var, position: u32, weight: u32, barrier: u32) {
-        let span = self.mention(var, position, weight);
-        (span.first, span.is_temporary) = (position, span.last <= barrier);
-        self.assignments.push((position, var));
+    fn open_loop(&mut self, target: BlockId, position: u32) -> u32 {
+        let is_last = matches!(self.blocks[target], Block::Unseen);
+        if is_last {
+            self.blocks[target] = Block::Open(position);
+        }
+        is_last.into()
     }
 
     /// An inner loop may end after the last jump to the outer one's head, and the outer one then reaches as far.
