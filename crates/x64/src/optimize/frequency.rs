@@ -16,8 +16,6 @@ const CALLS: f32 = 0.12;
 const EQUAL: f32 = 0.6;
 /// Beside a way around it.
 const ENTERS_LOOP: f32 = 4.0;
-/// A loop that several tests lead to is mostly the careful copy of one that comes after them all.
-const FALLS_BACK: f32 = 0.15;
 /// Keeps weights apart and finite, however deep the nesting.
 const RANGE: (f32, f32) = (1e-4, 1e12);
 
@@ -72,17 +70,6 @@ fn stops(graph: &Graph, block: BlockId) -> bool {
     graph.items_of(block).last().is_some_and(|item| matches!(item.inst.op, Op::Fail | Op::Trap))
 }
 
-/// How many branches lead forward to `block`, up to two. The exits of loops do not count.
-fn tests_into(graph: &Graph, block: BlockId) -> usize {
-    let is_test = |&&before: &&BlockId| {
-        let is_forward = graph.cfg.position(before) < graph.cfg.position(block);
-        is_forward
-            && matches!(graph.blocks[before].exit, Exit::Branch(..))
-            && outermost_left(graph, before, block).is_none()
-    };
-    graph.cfg.predecessors(block).iter().take(8).filter(is_test).take(2).count()
-}
-
 /// How likely the way from `from` to `to` is, beside an ordinary way's 1.
 fn likelihood(graph: &Graph, from: BlockId, to: BlockId) -> f32 {
     let cfg = &graph.cfg;
@@ -90,23 +77,24 @@ fn likelihood(graph: &Graph, from: BlockId, to: BlockId) -> f32 {
     let calls = || graph.items_of(to).iter().any(|item| item.inst.op == Op::Call);
     let starts_loop = |block| cfg.loop_headed_by(block).is_some() && cfg.position(block) > cfg.position(from);
     let leads_to_loop = starts_loop(to) || matches!(graph.blocks[to].exit, Exit::Jump(next) if starts_loop(next));
+    let (is_guarded, is_if_equal) = match graph.blocks[from].exit {
+        Exit::Branch(condition, then, _) => {
+            let holds = if then == to { condition } else { condition.negated() };
+            (then == to && graph.blocks[from].branches_rarely, holds == Condition::Equal)
+        }
+        _ => (false, false),
+    };
     if stops(graph, to) {
         STOPS
-    } else if graph.rare.binary_search(&to).is_ok() {
+    } else if is_guarded || graph.rare.binary_search(&to).is_ok() {
         RARE
-    } else if matches!(graph.blocks[from].exit, Exit::Branch(_, then, _) if then == to && graph.blocks[from].branches_rarely)
-    {
-        RARE
-    } else if leads_to_loop && tests_into(graph, to) > 1 {
-        FALLS_BACK
     } else if leads_to_loop && (is_own || starts_loop(to)) {
         ENTERS_LOOP
     } else if is_own && cfg.loop_depth(from) > 0 && calls() {
         CALLS
     } else if let Exit::Table(rows) = &graph.blocks[to].exit {
         rows.len() as f32
-    } else if matches!(graph.blocks[from].exit, Exit::Branch(Condition::Equal, equal, _) | Exit::Branch(Condition::NotEqual, _, equal) if equal == to)
-    {
+    } else if is_if_equal {
         EQUAL
     } else {
         1.0
