@@ -33,7 +33,7 @@ impl<'a> Walk<'a, '_> {
             _ => false,
         };
         let callee = self.loader.program.body(function.id);
-        callee.nodes.len() <= MOST_NODES
+        callee.nodes.len() <= MOST_NODES.min(self.inline_budget)
             && !args.iter().any(is_narrow)
             && callee.types.rows.iter().all(|&ty| self.loader.shape(ty).size <= LARGEST_VALUE)
     }
@@ -51,7 +51,9 @@ impl<'a> Walk<'a, '_> {
         moves.analyze(self.loader.program, function.id, &self.loader.modes);
         let mut walk = Walk::new(self.loader, self.frame, function, &moves, &params);
         (walk.within, walk.result_slot) = (Some(&*maker.arena.alloc(site)), dest);
+        walk.inline_budget = self.inline_budget.saturating_sub(walk.body.nodes.len());
         let mut actions = walk.whole_body();
+        self.inline_budget = walk.inline_budget;
         if walk.returns_early {
             return Operand::Code(maker.catch_return(&actions, dest));
         }

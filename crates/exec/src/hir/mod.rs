@@ -58,6 +58,8 @@ struct Walk<'a, 'w> {
     result_slot: usize,
     /// Whether some handler escapes to return.
     returns_early: bool,
+    /// How many more nodes of other functions may be prepared in this one, so that preparing stays linear.
+    inline_budget: usize,
     body: &'a Body,
     moves: &'w Moves,
     is_quiet: Table<NodeId, bool>,
@@ -94,6 +96,7 @@ impl<'a, 'w> Walk<'a, 'w> {
             result: function.result,
             result_slot: 0,
             returns_early: false,
+            inline_budget: 512 + body.nodes.len(),
             body,
             moves,
             is_quiet: quiet_nodes(body, moves),
