@@ -1,6 +1,7 @@
 //! The commands, in the order of `--help`.
 
 mod about;
+mod bootstrap;
 mod build;
 mod cc;
 mod compare;
@@ -30,6 +31,7 @@ const GROUPS: &[&[Subcommand]] = &[
     emit::COMMANDS,
     translate::COMMANDS,
     lsp::COMMANDS,
+    bootstrap::COMMANDS,
     about::COMMANDS,
 ];
 

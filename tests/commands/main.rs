@@ -1,6 +1,7 @@
 //! Tests of the `cerune` command as a user calls it.
 
 mod arithmetic;
+mod bootstrap;
 mod c_programs;
 mod compare;
 mod debugging;
