@@ -17,6 +17,8 @@ pub struct Function {
     /// Runtime, `std:` or glue: it has no stop sites of its own.
     pub is_bundled: bool,
     pub is_ssa: bool,
+    /// It returns a new buffer that nothing else holds, whose length is its last parameter.
+    pub is_allocator: bool,
     /// Parameter `n` arrives in `Var(n)`.
     pub params: Vec<ParamKind>,
     pub result: Option<Ty>,
@@ -91,6 +93,7 @@ impl Function {
             id,
             is_bundled: false,
             is_ssa: false,
+            is_allocator: false,
             params: Vec::new(),
             result: None,
             stack_check: None,
@@ -113,7 +116,7 @@ impl Function {
     /// Empties a worker's scratch function for its next job, keeping the storage.
     pub fn reset(&mut self, id: FuncId) {
         (self.id, self.is_bundled, self.is_ssa, self.result, self.stack_check) = (id, false, false, None, None);
-        (self.block_count, self.origin_count) = (0, 0);
+        (self.is_allocator, self.block_count, self.origin_count) = (false, 0, 0);
         self.params.clear();
         self.insts.clear();
         self.origins.clear();

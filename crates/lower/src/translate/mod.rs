@@ -57,6 +57,11 @@ impl<'a> Translator<'a> {
         let program = out.lowering.program;
         let (signature, body) = (program.signature(func), program.body(func));
         out.function.is_bundled = signature.source.is_bundled();
+        out.function.is_allocator = out.function.is_bundled
+            && matches!(
+                Runtime::find(&program.file(signature.file).name, signature.name.as_str()),
+                Some(Runtime::NewArray | Runtime::Repeat)
+            );
         out.function.block_count = mir.block_count;
         out.function.origin_count = body.nodes.len() as u32;
         let mut this = Self {

@@ -9,7 +9,7 @@
 //! Invariant: a question is only ever asked about a place whose operands are the same values before and after the
 //! write, so that equal operands mean equal addresses.
 
-use cerune_base::{Table, id};
+use cerune_base::{Set, Table, id};
 use cerune_pir::abi::buffer;
 use cerune_pir::{Address, BinaryOp, CheckedOp, DataId, Inst, Operand, OperandKind, ParamKind, Region, Ty, Var};
 
@@ -149,6 +149,8 @@ pub(crate) struct Aliases<'a> {
     graph: &'a CallGraph,
     pointers: Table<Var, Pointer>,
     slot_zones: Vec<Zone>,
+    /// The zones in which some buffer may have a second holder.
+    shared: Set<Zone>,
     /// Whether a slot or an exclusive parameter has a raw address, which any raw callee might have kept.
     is_frame_exposed: bool,
 }
@@ -159,8 +161,13 @@ impl<'a> Aliases<'a> {
         let first_var = 1 + function.slots.len() as u32;
         let hopeful = |var| Pointer { zone: Zone(first_var + var), is_frozen: true, is_buffer: true, is_private: true };
         let pointers = (0..function.vars.len() as u32).map(hopeful).collect();
-        let mut aliases =
-            Self { graph, pointers, slot_zones: (1..first_var).map(Zone).collect(), is_frame_exposed: false };
+        let mut aliases = Self {
+            graph,
+            pointers,
+            slot_zones: (1..first_var).map(Zone).collect(),
+            shared: Set::default(),
+            is_frame_exposed: false,
+        };
         let mut zones = UnionFind::new(first_var as usize + function.vars.len());
         // The runtime takes liberties with the buffers that it is given.
         let is_runtime = function.is_bundled && graph.summary(function.id).effects.is_raw;
@@ -186,7 +193,33 @@ impl<'a> Aliases<'a> {
             settle(&mut pointer.zone);
             aliases.is_frame_exposed |= pointer.zone == HEAP && var < function.params.len() && pointer.is_private;
         }
+        aliases.find_shared(body, &flows);
         aliases
+    }
+
+    fn find_shared(&mut self, body: &Body, flows: &[(Var, Operand)]) {
+        let function = &body.function;
+        let mut shared: Vec<Operand> = (0..function.params.len() as u32).map(|param| Var(param).into()).collect();
+        let from_frozen =
+            flows.iter().filter(|&&(to, from)| to != Var::NONE && from != Operand::ZERO && self.is_frozen(from));
+        shared.extend(from_frozen.map(|&(to, _)| Operand::from(to)));
+        for node in body.nodes() {
+            match node.inst {
+                Inst::Retain { buffer } => shared.push(buffer),
+                Inst::Call { dst, func, args, .. } => {
+                    let callee = self.graph.summary(func);
+                    shared.extend(dst.get().filter(|_| !callee.is_allocator).map(Operand::from));
+                    shared.extend(function.operands[args].iter().filter(|_| callee.effects.retains));
+                }
+                _ => {}
+            }
+        }
+        self.shared = shared.into_iter().map(|pointer| self.pointer(pointer).zone).chain([HEAP]).collect();
+    }
+
+    /// Whether `buffer` can only be one that this function allocated, and gave no second holder.
+    pub fn is_never_shared(&self, buffer: Operand) -> bool {
+        !self.shared.contains(&self.pointer(buffer).zone)
     }
 
     /// Works out what each pointer is, and lists the pairs that share a zone. `NONE`, on either side, is the heap.

@@ -3,7 +3,7 @@
 //! Invariant: summaries are made before any pass runs, and passes only take effects away, so they stay true.
 
 use cerune_base::{FuncId, Map};
-use cerune_pir::{BlockId, Cfg, DataId, Function, Image, Inst, ParamKind, Program, Ty};
+use cerune_pir::{BlockId, Cfg, DataId, Function, Image, Inst, Operand, ParamKind, Program, Ty};
 use rayon::prelude::*;
 
 const MAX_ROUNDS_IN_CYCLE: usize = 3;
@@ -40,6 +40,8 @@ pub(crate) struct Summary {
     pub takes_addresses: bool,
     /// Its result depends only on the numbers that it is given, and it does nothing else but stop.
     pub is_pure: bool,
+    /// As [`Function::is_allocator`].
+    pub is_allocator: bool,
     pub is_recursive: bool,
     /// Whether it is called from a loop or a recursion, directly or not.
     pub is_hot: bool,
@@ -140,8 +142,9 @@ impl CallGraph {
         let summarize = |(function, effects): (&Function, Effects)| Summary {
             effects,
             params: function.params.iter().zip(&function.vars.rows).map(|(&kind, var)| (kind, var.ty)).collect(),
-            takes_addresses: function.is_bundled,
+            takes_addresses: function.is_bundled && !function.is_allocator,
             is_pure: false,
+            is_allocator: function.is_allocator,
             is_recursive: false,
             is_hot: false,
             call_sites: 0,
@@ -183,6 +186,12 @@ impl CallGraph {
 
     pub fn position(&self, func: FuncId) -> usize {
         self.positions[&func]
+    }
+
+    /// The length of the new buffer that `inst` gives, if it is a call that allocates one.
+    pub fn allocated_length(&self, function: &Function, inst: Inst) -> Option<Operand> {
+        let Inst::Call { func, args, .. } = inst else { return None };
+        function.operands[args].last().copied().filter(|_| self.summary(func).is_allocator)
     }
 
     pub fn summary(&self, func: FuncId) -> &Summary {

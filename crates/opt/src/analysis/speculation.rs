@@ -36,7 +36,10 @@ pub(crate) fn may_test_tag(definitions: &Definitions, inst: Inst, is_invariant: 
     };
     let is_other_value = match source {
         Inst::Load { region: Region::Value { field }, .. } if field != 0 && field != TAG_HOLDER => true,
-        Inst::Load { address, .. } => !is_invariant(address.index),
+        Inst::Load { address, .. } => {
+            !is_invariant(address.index)
+                || matches!(definitions.get(address.base), Inst::AddressOf { address, .. } if !is_invariant(address.index))
+        }
         Inst::Checked { .. } | Inst::Binary { op: BinaryOp::Add | BinaryOp::Mul | BinaryOp::Xor, .. } => true,
         _ => false,
     };

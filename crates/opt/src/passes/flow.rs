@@ -122,11 +122,11 @@ fn remove_branch(body: &mut Body, block: BlockId) -> bool {
 }
 
 fn absorb_successors(body: &mut Body, block: BlockId) -> bool {
-    let mut is_changed = false;
+    let (is_entry, mut is_changed) = (block == body.entry, false);
     while let Some(next) = body.blocks[block].jump_target().filter(|&next| body.cfg.predecessors(next).len() == 1) {
         let mut next = take(&mut body.blocks[next]);
         let block = &mut body.blocks[block];
-        block.is_cold |= next.is_cold;
+        block.is_cold |= next.is_cold && block.nodes.is_empty() && block.params.is_empty() && !is_entry;
         block.nodes.append(&mut next.nodes);
         (block.exit, block.args) = (next.exit, next.args);
         is_changed = true;

@@ -11,7 +11,9 @@ use std::mem::take;
 
 use cerune_base::FuncId;
 use cerune_pir::abi::{UNCHECKED_FRAME, state};
-use cerune_pir::{Address, BlockId, DataId, Inlined, Inst, OperandKind, Origin, ParamKind, SlotId, Synthetic, Var};
+use cerune_pir::{
+    Address, BlockId, DataId, Inlined, Inst, Operand, OperandKind, Origin, ParamKind, SlotId, Synthetic, Var,
+};
 
 use super::{Context, flow, fold};
 use crate::analysis::calls::Summary;
@@ -24,6 +26,7 @@ const IN_LOOP: usize = 110;
 const ONLY_CALL_IN_LOOP: usize = 300;
 /// A constant argument usually folds some of the body away.
 const PER_CONSTANT: usize = 4;
+const SHORT_ARRAY: i64 = 4;
 const INTO_ITSELF: usize = 30;
 const MAX_SELF_INLINED: usize = 130;
 const MAX_GROWTH: usize = 1500;
@@ -87,10 +90,14 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
         let is_cold = is_slow_path(body, block) && is_raw_detour(body, context, block);
         body.blocks[block].is_cold |= is_cold;
     }
-    inline_calls(body, |body, block, func, constants| {
+    inline_calls(body, |body, block, func, args| {
+        let constants = args.iter().filter(|&&arg| body.bits(arg).is_some()).count();
+        let is_short = args.last().and_then(|&length| body.bits(length)).is_some_and(|length| length <= SHORT_ARRAY);
         let (template, callee) = (context.template(body.function.id, func)?, context.graph.summary(func));
         let limit = match () {
             () if body.blocks[block].is_dead_end() => return None,
+            // As a call, it tells other passes the length of its buffer, and that nothing else holds that.
+            () if callee.is_allocator && !is_short && !body.function.is_allocator => return None,
             () if is_slow_path(body, block) => ALWAYS,
             () if body.cfg.loop_depth(block) > 0 || own.is_recursive && !body.function.is_bundled => {
                 limit_in_loop(template.is_better_alone, callee)
@@ -128,13 +135,17 @@ pub(super) fn run_recursive(body: &mut Body, context: &Context) -> bool {
     is_changed
 }
 
-fn inline_calls<'a>(body: &mut Body, choose: impl Fn(&Body, BlockId, FuncId, usize) -> Option<&'a Template>) -> bool {
+fn inline_calls<'a>(
+    body: &mut Body,
+    choose: impl Fn(&Body, BlockId, FuncId, &[Operand]) -> Option<&'a Template>,
+) -> bool {
     let mut sites = Vec::new();
     for &block in body.cfg.order() {
         for (index, node) in body.blocks[block].nodes.iter().enumerate() {
             if let Inst::Call { func, args, .. } = node.inst {
-                let constants = body.function.operands[args].iter().filter(|&&arg| body.bits(arg).is_some()).count();
-                sites.extend(choose(body, block, func, constants).map(|template| (block, index, template)));
+                sites.extend(
+                    choose(body, block, func, &body.function.operands[args]).map(|template| (block, index, template)),
+                );
             }
         }
     }

@@ -80,7 +80,7 @@ pub enum Consumer {
     Compiler,
 }
 
-const SIMPLIFY: &str = "fold,inline,fold,split,values,thread,counts,ranges,fold,dead";
+const SIMPLIFY: &str = "fold,inline,fold,split,values,thread,counts,values,ranges,fold,dead";
 
 /// The passes of `-O`.
 pub fn standard(consumer: Consumer) -> Vec<&'static Pass> {

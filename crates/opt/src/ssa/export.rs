@@ -102,6 +102,7 @@ impl<'a> Writer<'a> {
         let old = &body.function;
         let function = Function {
             is_bundled: old.is_bundled,
+            is_allocator: old.is_allocator,
             params: old.params.clone(),
             result: old.result,
             stack_check: old.stack_check,

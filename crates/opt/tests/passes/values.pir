@@ -66,3 +66,27 @@ b0:
   %d.2: ptr = unshare %b.1, @copy
   return %d.2
 }
+
+;--- allocated: a new buffer has the length that was asked for, and stays unshared through a loop
+fn @f(%n: i64) -> i64 {
+b0:
+  %a: ptr = call @new(%n)
+  %i: i64 = copy 0
+  jump b1
+b1:
+  %a: ptr = unshare %a, @copy
+  %i: i64 = add %i, 1
+  branch lt i64 %i, 9 then b1 else b2
+b2:
+  %length: i64 = load length [%a + 8]
+  return %length
+}
+fn @new(%length: i64) -> ptr bundled allocator {
+b0:
+  unreachable
+}
+fn @copy(%b: ptr) -> ptr bundled {
+b0:
+  return %b
+}
+;=== values,values

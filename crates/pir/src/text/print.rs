@@ -188,7 +188,9 @@ impl<'a> Printer<'a> {
             })
         });
         write!(f, "fn {}({}){}", self.function_name(function.id), list(params), result(function.result))?;
-        for (is_set, flag) in [(function.is_bundled, " bundled"), (function.is_ssa, " ssa")] {
+        for (is_set, flag) in
+            [(function.is_bundled, " bundled"), (function.is_ssa, " ssa"), (function.is_allocator, " allocator")]
+        {
             f.write_str(if is_set { flag } else { "" })?;
         }
         let image = self.image.filter(|image| image.has_function(function.id));

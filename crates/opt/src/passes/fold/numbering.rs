@@ -221,6 +221,10 @@ impl<'a> Numbering<'a> {
             }
             Inst::Call { .. } | Inst::CallExtern { .. } => {
                 self.log_writes(body, definitions, inst);
+                if let Some((dst, length)) = inst.dst().zip(self.graph.allocated_length(&body.function, inst)) {
+                    self.learn(Key::Contents(Address::at(dst, buffer::LENGTH), Ty::I64), length);
+                    self.learn(Key::Unshared(dst.into()), Operand::NONE);
+                }
                 return Some(inst);
             }
             _ => match inst.dst() {
@@ -243,8 +247,10 @@ impl<'a> Numbering<'a> {
     }
 
     fn unshare(&mut self, body: &Body, definitions: &Definitions, inst: Inst, dst: Var, buffer: Operand) -> Inst {
-        if !self.aliases.is_frozen(buffer) && self.recall(Key::Unshared(buffer), &self.aliases.count(buffer)).is_some()
-        {
+        let is_unshared = !self.aliases.is_frozen(buffer)
+            && (self.aliases.is_never_shared(buffer)
+                || self.recall(Key::Unshared(buffer), &self.aliases.count(buffer)).is_some());
+        if is_unshared {
             return Inst::Copy { dst, src: buffer };
         }
         let length = Address::at(buffer, buffer::LENGTH);

@@ -22,6 +22,7 @@ use self::facts::{Facts, Term};
 use self::interval::Interval;
 use super::fold::{negated, wrapping};
 use super::{Context, flow};
+use crate::analysis::calls::CallGraph;
 use crate::body::{Body, Definitions};
 use crate::emitter::Emitter;
 
@@ -45,15 +46,15 @@ struct Trend {
     next: Option<Interval>,
 }
 
-pub(super) fn run(body: &mut Body, _: &Context) -> bool {
-    simplify(body, Mode::Simplify)
+pub(super) fn run(body: &mut Body, context: &Context) -> bool {
+    simplify(body, context.graph, Mode::Simplify)
 }
 
-pub(super) fn run_with_division(body: &mut Body, _: &Context) -> bool {
-    simplify(body, Mode::Divide)
+pub(super) fn run_with_division(body: &mut Body, context: &Context) -> bool {
+    simplify(body, context.graph, Mode::Divide)
 }
 
-fn simplify(body: &mut Body, mode: Mode) -> bool {
+fn simplify(body: &mut Body, graph: &CallGraph, mode: Mode) -> bool {
     let definitions = Definitions::of(body);
     let hopeful = Trend { is_natural: true, rises: true, falls: true, next: None };
     let mut trends = Table::filled(body.function.vars.len(), hopeful);
@@ -64,11 +65,11 @@ fn simplify(body: &mut Body, mode: Mode) -> bool {
             .rows
             .iter_mut()
             .for_each(|trend| *trend = Trend { is_natural: trend.is_natural && is_hopeful, ..hopeful });
-        if !Walk::new(body, &definitions, &mut trends, Mode::Survey).run(body).was_wrong {
+        if !Walk::new(body, graph, &definitions, &mut trends, Mode::Survey).run(body).was_wrong {
             break;
         }
     }
-    let Walk { is_changed, lost_edges, .. } = Walk::new(body, &definitions, &mut trends, mode).run(body);
+    let Walk { is_changed, lost_edges, .. } = Walk::new(body, graph, &definitions, &mut trends, mode).run(body);
     if lost_edges {
         body.refresh();
         flow::tidy(body);
@@ -78,6 +79,7 @@ fn simplify(body: &mut Body, mode: Mode) -> bool {
 
 struct Walk<'a> {
     mode: Mode,
+    graph: &'a CallGraph,
     definitions: &'a Definitions,
     trends: &'a mut Table<Var, Trend>,
     facts: Facts,
@@ -92,11 +94,18 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(body: &Body, definitions: &'a Definitions, trends: &'a mut Table<Var, Trend>, mode: Mode) -> Self {
+    fn new(
+        body: &Body,
+        graph: &'a CallGraph,
+        definitions: &'a Definitions,
+        trends: &'a mut Table<Var, Trend>,
+        mode: Mode,
+    ) -> Self {
         let mut is_reached = Table::filled(body.blocks.len(), false);
         is_reached[body.entry] = true;
         Self {
             mode,
+            graph,
             definitions,
             facts: Facts::new(body),
             arriving: Table::filled(trends.len(), None),
@@ -241,6 +250,9 @@ impl<'a> Walk<'a> {
         let ty = inst.dst().map_or(Ty::Ptr, |dst| body.ty(dst));
         match inst {
             Inst::Check { test, .. } => self.facts.assume(body, test),
+            Inst::Call { .. } if let Some(length) = self.graph.allocated_length(&body.function, inst) => {
+                self.facts.narrow(self.facts.term(body, Ty::I64, length), Interval::new(0, buffer::MAX_LENGTH.into()));
+            }
             Inst::Convert { dst, from, src } if ty != Ty::Ptr => {
                 let exact = match ty {
                     Ty::F32 => Interval::new(-1 << f32::MANTISSA_DIGITS, 1 << f32::MANTISSA_DIGITS),
