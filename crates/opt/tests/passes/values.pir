@@ -90,3 +90,16 @@ b0:
   return %b
 }
 ;=== values,values
+fn @f(%n.0: i64) -> i64 ssa {
+b0:
+  %a.1: ptr = call @new(%n.0)
+  jump b1
+b1:
+  %i.2: i64 = phi b0: 0, b2: %i.3
+  %i.3: i64 = add %i.2, 1
+  branch lt i64 %i.3, 9 then b2 else b3
+b2:
+  jump b1
+b3:
+  return %n.0
+}
