@@ -156,13 +156,25 @@ impl<'a> Printer<'a> {
         commas(types.zip(args).map(typed)).to_string()
     }
 
+    /// QBE 1.2 can abort on a loop of one block, so such a block gets a second label to fall into.
+    fn label(&mut self, block: BlockId, index: usize) {
+        put!(*self.text, "@b{}\n", block.0);
+        let mut is_loop = false;
+        if let Some(&last) = self.function.insts[index..].iter().find(|inst| inst.is_terminator()) {
+            self.function.each_successor(last, |target| is_loop |= target == block);
+        }
+        if is_loop {
+            put!(*self.text, "@pass{}\n", block.0);
+        }
+    }
+
     fn inst(&mut self, index: usize) {
         let (context, function) = (self.context, self.function);
         let inst = function.insts[index];
         let site = || context.site(function, function.origins[index]);
         let ty = inst.dst().map_or(Ty::Ptr, |dst| function.vars[dst].ty);
         match inst {
-            Inst::Label(block) => put!(*self.text, "@b{}\n", block.0),
+            Inst::Label(block) => self.label(block, index),
             Inst::Copy { dst, src } => self.assign(dst, format_args!("copy {}", self.operand(src))),
             Inst::Unary { op, dst, src } => self.unary(op, ty, dst, self.operand(src)),
             Inst::Binary { op, dst, lhs, rhs } => {
