@@ -13,11 +13,14 @@ use super::{Done, Failure, fail, flags, write_error, write_output};
 /// A flag that the command does not take reads as absent.
 pub struct Invocation<'a> {
     matches: &'a ArgMatches,
+    /// A command within the command, as in `build native`. The flags are then its own.
+    pub inner_command: Option<&'a str>,
 }
 
 impl<'a> Invocation<'a> {
     pub fn new(matches: &'a ArgMatches) -> Self {
-        Self { matches }
+        let (inner_command, inner) = matches.subcommand().unzip();
+        Self { matches: inner.unwrap_or(matches), inner_command }
     }
 
     pub fn value<T: Clone + Send + Sync + 'static>(&self, flag: &str) -> Option<T> {

@@ -9,6 +9,7 @@ mod emit;
 mod format;
 mod image;
 mod lsp;
+mod observe;
 mod product;
 mod project;
 mod run;
@@ -28,6 +29,7 @@ const GROUPS: &[&[Subcommand]] = &[
     image::COMMANDS,
     project::COMMANDS,
     cc::COMMANDS,
+    observe::COMMANDS,
     emit::COMMANDS,
     translate::COMMANDS,
     lsp::COMMANDS,

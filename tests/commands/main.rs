@@ -17,6 +17,7 @@ mod libraries;
 mod library;
 mod mir_verifier;
 mod native;
+pub mod observe;
 mod outputs;
 mod ownership;
 mod packages;

@@ -1,5 +1,6 @@
 //! `init`, `fetch` and `build`: the commands of a project.
 
+mod native;
 mod plan;
 mod step;
 
@@ -54,6 +55,8 @@ pub const COMMANDS: &[Subcommand] = &[
 ];
 
 fn build_arguments(command: Command) -> Command {
+    let command =
+        command.subcommand(native::command()).args_conflicts_with_subcommands(true).disable_help_subcommand(true);
     test::selection(flags::project(command)).args([
         Arg::new(ACTION).value_parser(["run", "test"]).help("What to do besides"),
         Arg::new(NAME).help("The executable to run, if there are several"),
@@ -101,6 +104,9 @@ fn fetch(invocation: &Invocation) -> Done {
 }
 
 fn build(invocation: &Invocation) -> Done {
+    if invocation.inner_command == Some(native::NAME) {
+        return native::build(invocation);
+    }
     let (folder, action) = (project_folder()?, invocation.value::<String>(ACTION));
     match action.as_deref() {
         Some("run") if invocation.has(flags::WATCH) => {

@@ -120,7 +120,8 @@ class Instance {
     const word = (/** @type {number} */ index) => new DataView(this.memory).getUint32(8 * index, true);
     if (word(0) === 0) return undefined;
     const bytes = new Uint8Array(this.memory);
-    const text = (/** @type {number} */ at, end = bytes.indexOf(0, at)) => new TextDecoder().decode(bytes.subarray(at, end));
+    const text = (/** @type {number} */ at, end = bytes.indexOf(0, at)) =>
+      new TextDecoder().decode(bytes.subarray(at, end));
     return new CeruneStop(text(word(0)), text(word(1)), word(2), word(3), text(word(4), word(4) + word(5)));
   }
 }

@@ -39,8 +39,8 @@ struct Printer<'a> {
     text: &'a mut String,
     /// Numbers temporaries and added labels.
     fresh: u32,
-    /// The checks so far. Their failing sides come at the end, out of the way.
-    failures: Vec<(u32, StopCode, i32)>,
+    /// The label, code and instruction of each check so far. Their failing sides come at the end, out of the way.
+    failures: Vec<(u32, StopCode, usize)>,
 }
 
 macro_rules! line {
@@ -59,9 +59,12 @@ pub fn print(context: &Context, function: &Function, text: &mut String) {
         }
         printer.inst(index);
     }
-    for (label, code, site) in std::mem::take(&mut printer.failures) {
+    for (label, code, index) in std::mem::take(&mut printer.failures) {
         put!(*printer.text, "@stop{label}\n");
-        printer.stop(code, site);
+        if let Some(comment) = context.origin_comment(function, index, &mut last_origin) {
+            line!(printer, "# {comment}");
+        }
+        printer.stop(code, context.site(function, function.origins[index]));
     }
     text.push_str("}\n");
 }
@@ -208,7 +211,7 @@ impl<'a> Printer<'a> {
             Inst::Check { code, test } => {
                 let (holds, label) = (self.test(test), self.fresh());
                 put!(*self.text, "\tjnz {holds}, @ok{label}, @stop{label}\n@ok{label}\n");
-                self.failures.push((label, code, site()));
+                self.failures.push((label, code, index));
             }
             Inst::AddressOf { dst, address } => {
                 let pointer = self.address(address);

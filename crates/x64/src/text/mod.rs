@@ -34,6 +34,8 @@ pub struct Row {
     /// Within [`Code::bytes`]; empty for a label.
     pub bytes: Range<usize>,
     pub origin: Result<NodeRef, Synthetic>,
+    /// The user's node that it is blamed on, which differs from its origin in bundled code that was inlined.
+    pub site: Option<NodeRef>,
 }
 
 /// The names within one file.
@@ -144,7 +146,8 @@ pub fn pieces(target: Target, options: Options, program: &Program) -> Vec<Piece>
         let rows = view.lines().map(|(line, bytes)| {
             let mut text = String::new();
             view.instruction(line, bytes.clone(), &mut text);
-            Row { text, bytes, origin: view.origin(line) }
+            let site = view.function.and_then(|function| function.site(line.origin));
+            Row { text, bytes, origin: view.origin(line), site }
         });
         Piece { symbol: view.symbol.into(), code: view.code.clone(), rows: rows.collect() }
     })

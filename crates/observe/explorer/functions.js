@@ -1,0 +1,97 @@
+// The list of functions, and its search.
+
+import { GROUP_TITLES, model } from "#explorer/data.js";
+import { byId, counted, element } from "#explorer/dom.js";
+import { foldRow } from "#explorer/pane.js";
+import { Scroller } from "#explorer/scroller.js";
+import { listeners, showFunction, state } from "#explorer/state.js";
+import { focusPane } from "#explorer/workspace.js";
+
+/** @import { Group } from "#explorer/data.js" */
+/** @typedef {number | { group: Group, count: number }} Entry A function, or the heading of a group. */
+
+const GROUPS = /** @type {const} */ (["user", "library", "runtime"]);
+const search = /** @type {HTMLInputElement} */ (byId("search"));
+/** @type {Set<Group>} */
+const openGroups = new Set(["user"]);
+/** @type {Entry[]} */
+let entries = [];
+
+const query = () => search.value.trim().toLowerCase();
+const isOpen = (/** @type {Group} */ group) => query() !== "" || openGroups.has(group);
+
+const scroller = new Scroller((position) => {
+  const entry = entries[position];
+  if (typeof entry !== "number") return foldRow(GROUP_TITLES[entry.group], String(entry.count), isOpen(entry.group));
+  const { name, size } = model.functions[entry];
+  const from = name.toLowerCase().indexOf(query());
+  const to = from + query().length;
+  const label = element("span", "name", name.slice(0, from), element("mark", "", name.slice(from, to)), name.slice(to));
+  const row = element("div", `row entry ${entry === state.subject ? "current" : ""}`, label);
+  row.append(element("small", "", size ? `${size.toLocaleString("en")} B` : "–"));
+  row.title = `${name}\n${size ? `${counted(size, "byte")} of machine code` : "No machine code of its own"}`;
+  return row;
+});
+
+function refresh() {
+  const [wanted, numbers] = [query(), [...model.functions.keys()]];
+  const found = numbers.filter((number) => model.functions[number].name.toLowerCase().includes(wanted));
+  entries = GROUPS.flatMap((group) => {
+    const members = found.filter((number) => model.functions[number].group === group);
+    return members.length ? [{ group, count: members.length }, ...(isOpen(group) ? members : [])] : [];
+  });
+  search.ariaInvalid = String(wanted !== "" && !found.length);
+  scroller.resize(entries.length);
+}
+
+/**
+ * Shows the next or the last function of the list.
+ * @param {number} direction
+ */
+export function moveFunction(direction) {
+  const listed = entries.filter((entry) => typeof entry === "number");
+  const next = listed[Math.max(0, Math.min(listed.length - 1, listed.indexOf(state.subject) + direction))];
+  if (next !== undefined) showFunction(next);
+}
+
+export function focusSearch() {
+  search.select();
+  search.focus();
+}
+
+/** @param {KeyboardEvent} event */
+function pressInSearch(event) {
+  const direction = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (direction) {
+    moveFunction(direction);
+  } else if (event.key === "Enter") {
+    moveFunction(0);
+    focusPane(0);
+  } else if (event.key === "Escape") {
+    search.value = "";
+    refresh();
+    focusPane(0);
+  } else {
+    return;
+  }
+  event.preventDefault();
+}
+
+export function openFunctionList() {
+  scroller.element.id = "functions";
+  byId("sidebar").append(scroller.element);
+  search.addEventListener("input", refresh);
+  search.addEventListener("keydown", pressInSearch);
+  scroller.on("mousedown", (position) => {
+    const entry = entries[position];
+    if (typeof entry === "number") return showFunction(entry);
+    if (!openGroups.delete(entry.group)) openGroups.add(entry.group);
+    refresh();
+  });
+  listeners.add(() => {
+    const position = entries.indexOf(state.subject);
+    if (position >= 0) scroller.reveal(position, position);
+    scroller.draw();
+  });
+  refresh();
+}

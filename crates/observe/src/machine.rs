@@ -1,0 +1,52 @@
+//! The x86-64 stages of one program.
+
+use cerune_base::Target;
+use cerune_pir::Program;
+use cerune_x64::Piece;
+
+use crate::format::{Calls, Contents, read};
+use crate::listing::{Listing, Stage};
+use crate::places::{Locator, Place, Subject};
+
+pub(crate) struct Machine {
+    pub lir: Listing,
+    pub assembly: Listing,
+    /// One for each section of either listing.
+    pub pieces: Vec<Piece>,
+}
+
+impl Machine {
+    /// `stages` are those of the LIR and of the assembly.
+    pub fn of(locator: &Locator, target: Target, program: &Program, nodes: &[Place], stages: [Stage; 2]) -> Self {
+        let (options, place) = (locator.compilation.x64_options(true), |at| locator.compilation.place(at));
+        let pieces = cerune_x64::pieces(target, options, program);
+        let mut subjects = locator.subjects(&program.image);
+        let routines = pieces[subjects.len()..].iter();
+        subjects.extend(routines.map(|piece| Subject { name: format!("x64::{}", piece.symbol).into(), place: None }));
+
+        let calls = |(piece, function): (&Piece, &cerune_pir::Function)| {
+            let rows = piece.rows.iter().filter(|row| !row.bytes.is_empty() && !function.inlined.is_empty());
+            Calls::from_order(rows.filter_map(|row| {
+                let node = row.origin.ok()?;
+                let call = row.site.filter(|&site| site != node).map(|call| locator.node(call));
+                Some((program.image.numbering.number(node), call))
+            }))
+        };
+        let calls: Vec<_> = pieces.iter().zip(&program.functions).map(calls).collect();
+        let contents = Contents { nodes, subjects: &subjects, calls: &Vec::from_iter(&calls) };
+        let (lir, assembly) = rayon::join(
+            || read(stages[0], cerune_x64::lir(target, options, program, &place), contents),
+            || read(stages[1], cerune_x64::assembly(target, options, program, Some(&place)), contents),
+        );
+        Self { lir, assembly, pieces }
+    }
+}
+
+/// Appends `bytes` in hexadecimal, with spaces between.
+pub(crate) fn push_hex(out: &mut String, bytes: &[u8]) {
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    for (position, &byte) in bytes.iter().enumerate() {
+        out.extend((position > 0).then_some(' '));
+        out.extend([byte >> 4, byte & 15].map(|digit| char::from(DIGITS[usize::from(digit)])));
+    }
+}

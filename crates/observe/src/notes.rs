@@ -1,0 +1,73 @@
+//! Follows each check and copy of the user's code through the passes.
+
+use cerune_base::{Map, Set, StopCode};
+use cerune_pir::{Function, Inst};
+
+use crate::places::{Locator, Place};
+
+/// Work that the language asks for and that the source does not spell out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Cost {
+    Check(StopCode),
+    /// Copies a counted value by raising its count.
+    Share,
+    /// Duplicates a buffer before a write, if it is shared.
+    Unshare,
+    /// Copies the bytes of an aggregate.
+    Copy,
+}
+
+impl Cost {
+    fn of(inst: Inst) -> Option<Self> {
+        match inst {
+            Inst::Stop(StopCode::Panic) => None,
+            Inst::Check { code, .. } | Inst::Stop(code) => Some(Self::Check(code)),
+            Inst::Checked { .. } => Some(Self::Check(StopCode::IntegerOverflow)),
+            Inst::Retain { .. } => Some(Self::Share),
+            Inst::Unshare { .. } => Some(Self::Unshare),
+            Inst::MoveBytes { .. } => Some(Self::Copy),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Check(code) => code.name(),
+            Self::Share => "share",
+            Self::Unshare => "unshare",
+            Self::Copy => "copy",
+        }
+    }
+}
+
+pub(crate) type Costs = Set<(Place, Cost)>;
+
+/// Those of `function` that come from the user's own code.
+pub(crate) fn costs(function: &Function, locator: &Locator) -> Costs {
+    let cost = |(&inst, &origin)| {
+        let (cost, node) = (Cost::of(inst)?, function.node(origin).ok()?);
+        (function.site(origin) == Some(node)).then(|| (locator.node(node), cost))
+    };
+    function.insts.iter().zip(&function.origins).filter_map(cost).collect()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fate {
+    Remains,
+    /// By the pass with this number, from 1.
+    Removed(usize),
+    /// Along with every call of its function.
+    Unreached,
+}
+
+/// Each cost of `before`, in the order of the source. `lost` has those that a function lost, with the pass.
+pub(crate) fn fates(before: Costs, after: &Costs, lost: &Map<(Place, Cost), usize>) -> Vec<(Place, Cost, Fate)> {
+    let fate = |key| match lost.get(&key) {
+        _ if after.contains(&key) => Fate::Remains,
+        Some(&step) => Fate::Removed(step),
+        None => Fate::Unreached,
+    };
+    let mut fates: Vec<_> = before.into_iter().map(|key| (key.0, key.1, fate(key))).collect();
+    fates.sort_unstable();
+    fates
+}

@@ -1,0 +1,56 @@
+//! The stages that read one file at a time: tokens, the syntax tree and the untyped IR.
+
+use cerune_base::{FileId, SourceFile, Span};
+use cerune_syntax::{Parser, Source};
+
+use crate::listing::{Listing, Mark, Origin, Section, Stage, leading_number, lines};
+use crate::places::{Place, Subject};
+
+/// `position` is that of `file` among the [`crate::Files`].
+pub(crate) fn listings(id: FileId, file: &SourceFile, position: u32) -> [Listing; 3] {
+    let source = file.text.as_str();
+    let mut parser = Parser::default();
+    let ast = parser.parse(Source::whole(id, source));
+    let (tokens, tree) = (cerune_syntax::print_tokens(ast, source), cerune_syntax::print_ast(ast, source));
+    let untyped = cerune_uir::print(&cerune_uir::build(id, source).0, source);
+    let whole = Place { file: position, span: Span::new(0, source.len() as u32) };
+    let subject = Subject { name: file.relative_name.as_str().into(), place: Some(whole) };
+    [(Stage::Tokens, tokens), (Stage::Ast, tree), (Stage::Uir, untyped)]
+        .map(|(stage, text)| read(stage, text, &subject, position))
+}
+
+fn read(stage: Stage, text: String, subject: &Subject, file: u32) -> Listing {
+    Listing::new(stage, text, |listing, text| {
+        // In the untyped IR, bytes count from the start of the declaration.
+        let mut declaration = 0;
+        for line in lines(text).skip(1) {
+            let whole = line.text.len();
+            let found = match line.text.strip_prefix("  ; bytes ") {
+                _ if stage == Stage::Tokens => {
+                    line.text.split_ascii_whitespace().nth(1).and_then(span).zip(Some(whole))
+                }
+                Some(rest) if stage == Stage::Uir => {
+                    span(rest).inspect(|span| declaration = span.start).zip(Some(whole))
+                }
+                _ if line.text.ends_with(|last: char| last.is_ascii_digit()) => line
+                    .text
+                    .rsplit_once(" @")
+                    .and_then(|(shown, bytes)| Some((span(bytes)?.shifted(declaration), shown.trim_end().len()))),
+                _ => None,
+            };
+            match found {
+                Some((span, length)) => {
+                    listing.push(&line, length, Mark::of(Some(Origin::Syntax(Place { file, span }))))
+                }
+                None => listing.push(&line, whole, Mark::NONE),
+            }
+        }
+        listing.sections.push(Section { subject: subject.clone(), rows: 0..listing.rows.len() });
+    })
+}
+
+/// From text that starts with `START..END`.
+fn span(text: &str) -> Option<Span> {
+    let (start, end) = text.split_once("..")?;
+    Some(Span::new(start.parse().ok()?, leading_number(end)?))
+}

@@ -1,0 +1,55 @@
+//! `observe`: every stage of one compilation, in a new folder.
+
+use cerune::Compilation;
+use cerune_observe::{NewFolder, Observation, Request, bundle};
+use clap::{Arg, Command};
+
+use crate::cli::{Done, Invocation, Subcommand, flags};
+
+const LIR: &str = "lir";
+
+pub const COMMANDS: &[Subcommand] = &[Subcommand {
+    name: "observe",
+    about: "Write every stage to a new directory, with a page that links them all; nothing is run",
+    example: "cerune observe main.ceru --target x86_64-unknown-linux-gnu -O -o stages",
+    arguments,
+    run: |invocation| {
+        observe(invocation, true, |compilation, observation, folder| {
+            let files = bundle(observation);
+            Ok(compilation.timer.stage("write", || folder.fill(&files))?)
+        })
+    },
+}];
+
+fn arguments(command: Command) -> Command {
+    flags::lowering(command).args([
+        new_folder(),
+        flags::target().required(true).help("The x86-64 machine to compile for"),
+        flags::switch(LIR, "Save the LIR too"),
+    ])
+}
+
+pub fn new_folder() -> Arg {
+    flags::output().required(true).value_name("NEWDIR").help("The directory to make; its parent must exist")
+}
+
+/// Compiles the program, and hands its stages to `write` with the folder of `-o`.
+/// With `explores`, the stages are those of a bundle; otherwise, those that lead to an executable.
+pub fn observe(
+    invocation: &Invocation,
+    explores: bool,
+    write: impl FnOnce(&Compilation, &Observation, &NewFolder) -> Done,
+) -> Done {
+    let target = invocation.x64_target()?;
+    let folder = NewFolder::at(invocation.value(flags::OUTPUT).unwrap_or_default())?;
+    let request = Request { target, ssa: invocation.has(flags::SSA), lir: invocation.has(LIR) || !explores, explores };
+    let mut options = invocation.linkable(target.platform(), true);
+    if !explores {
+        options.shape = cerune::Shape::Program;
+    }
+    invocation.compile_with(options, |compilation| {
+        // As with the compilation, freeing it would only delay the end of the process.
+        let observation = Box::leak(Box::new(Observation::of(compilation, request)));
+        write(compilation, observation, &folder)
+    })
+}

@@ -1,0 +1,201 @@
+// Uses the explorer as a person does, with a real mouse and keyboard. `explorer.rs` makes the bundles in the working
+// folder, and names the browser and its flags.
+
+import assert from "node:assert/strict";
+import { after, afterEach, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import puppeteer from "puppeteer-core";
+
+const PATIENCE = 60_000;
+const [executablePath, ...args] = process.argv.slice(2);
+const browser = await puppeteer.launch({ executablePath, args, pipe: true, timeout: PATIENCE });
+const page = await browser.newPage();
+page.setDefaultTimeout(PATIENCE);
+await page.setViewport({ width: 1600, height: 800 });
+
+/** @type {string[]} */
+const faults = [];
+page.on("pageerror", (error) => faults.push(String(error)));
+page.on("request", (request) => /^(file|data|blob|about):/.test(request.url()) || faults.push(request.url()));
+afterEach(() => assert.deepEqual(faults.splice(0), []));
+after(() => browser.close());
+
+/**
+ * @param {string} bundle
+ * @param {string} panes
+ */
+async function open(bundle, panes) {
+  await page.goto("about:blank");
+  await page.goto(`${pathToFileURL(`${bundle}/index.html`)}#${panes}`);
+  await page.waitForSelector("body.ready .row");
+}
+
+/**
+ * The text of the elements that match, joined.
+ * @param {string} selector
+ */
+function textOf(selector) {
+  return page.$$eval(selector, (all) => all.map((one) => one.textContent).join(""));
+}
+
+/**
+ * Waits until the text of the elements that match, joined, is as expected.
+ * @param {string} selector
+ * @param {RegExp} expected
+ */
+async function expect(selector, expected) {
+  const deadline = Date.now() + PATIENCE / 2;
+  while (!expected.test(await textOf(selector)) && Date.now() < deadline) {
+    await page.evaluate(() => new Promise(requestAnimationFrame));
+  }
+  assert.match(await textOf(selector), expected, selector);
+}
+
+/**
+ * Moves the mouse to a word of a line.
+ * @param {string} pane
+ * @param {string} line
+ * @param {string} word
+ */
+async function point(pane, line, word) {
+  const found = await page.waitForFunction(
+    (pane, line, word) => {
+      const rows = [...document.querySelectorAll(`#pane-${pane} :is(.row, .line)`)];
+      const spans = rows.find((row) => row.textContent?.includes(line))?.querySelectorAll("span, b") ?? [];
+      const box = [...spans].find((span) => span.textContent?.trim() === word)?.getBoundingClientRect();
+      return box && [box.x + box.width / 2, box.y + box.height / 2];
+    },
+    {},
+    pane,
+    line,
+    word,
+  );
+  const [x, y] = /** @type {number[]} */ (await found.jsonValue());
+  await page.mouse.move(x, y);
+}
+
+async function click() {
+  await page.mouse.down();
+  await page.mouse.up();
+}
+
+/** @param {import("puppeteer-core").KeyInput[]} keys */
+async function press(...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+test("pointing at the source lights up every stage", async () => {
+  await open("small", "source");
+  await point("source", "sum += values[i]", "+");
+  await click();
+  const expected = {
+    tokens: /sum.*\+=.*values/,
+    ast: /assign \+=/,
+    uir: /update/,
+    hir: /add\.i64=/,
+    mir: /check_index.*add\.i64/,
+    graph: /check_index.*add\.i64/,
+    pir: /checked add/,
+    passes: /checked add/,
+    ssa: /checked add/,
+    ssa_lowered_mir: /checked add/,
+    lir: /addq/,
+    assembly: /addq.*4[89a-f] 0[13] /,
+    bytecode: /add_checked/,
+    c: /ce_add_i64/,
+    llvm: /cerune\.add\.i64/,
+    qbe: / add /,
+    wat: /i64\.add/,
+  };
+  for (const [stage, text] of Object.entries(expected)) {
+    await page.click(`[data-stage=${stage}]`);
+    await expect(`#pane-${stage} :is(.within, .exact, .lit)`, text);
+    await page.click(`[data-stage=${stage}]`);
+  }
+});
+
+test("pointing at a stage lights up the source", async () => {
+  await open("small", "source,hir,mir");
+  await point("mir", "check_index %values", "check_index");
+  await expect("#pane-source .lit", /^values\[i\]$/);
+  await expect("#status", /main\.ceru:4:16.*HIR #\d+/);
+  await point("hir", "length(", "length");
+  await expect("#pane-source .lit", /^array_len\(values\)$/);
+});
+
+test("the source shows what remains, and leads to the pass that removed the rest", async () => {
+  await open("small", "source,passes");
+  await expect("#pane-source .chip.kept-check", /overflow/);
+  await point("source", "sum += values[i]", "bounds");
+  await click();
+  await expect("#status", /array-index-out-of-bounds was removed by \w+/);
+  await expect("#pane-passes .deleted", /check .* else array-index-out-of-bounds/);
+  const shown = await textOf("#pane-passes .caption");
+  await press("[");
+  await page.waitForFunction((old) => document.querySelector(".caption")?.textContent !== old, {}, shown);
+});
+
+test("the graph has the loop", async () => {
+  await open("small", "source,graph");
+  await page.waitForSelector("#pane-graph .edge.back");
+  await page.waitForSelector("#pane-graph .edge.else");
+  await point("graph", "check_index", "check_index");
+  await expect("#pane-source .lit", /^values\[i\]$/);
+});
+
+test("the keyboard does what the mouse does", async () => {
+  await open("small", "source,mir");
+  await press("ArrowDown");
+  await expect("#pane-source .lit", /^mut sum: i64 = 0;$/);
+  await expect("#pane-mir .within", /copy 0i64/);
+  await press("j", "j", "ArrowRight", "ArrowRight", "ArrowRight");
+  await expect("#pane-source .lit", /^values\[i\]$/);
+  await press("w");
+  await expect("#pane-source .lit", /^sum \+= values\[i\]$/);
+  await press("Escape");
+  await expect("#pane-mir :is(.within, .exact)", /^$/);
+  await press("2", "x");
+  assert.equal(await page.$("#pane-mir"), null);
+
+  const background = () => page.$eval("body", (body) => getComputedStyle(body).backgroundColor);
+  const before = await background();
+  await press("t");
+  assert.notEqual(await background(), before);
+  await press("?");
+  await expect("dialog[open]", /Find a function/);
+});
+
+test("search reaches the runtime, which is folded away until then", async () => {
+  await open("small", "source,mir");
+  await expect("#functions .name", /^totalmain$/);
+  assert.doesNotMatch(await textOf("#pane-mir .heading"), /rt:/);
+  await press("/");
+  await page.keyboard.type("ARRAY::dup");
+  await expect("#functions .name", /^rt:array::duplicate<i64>$/);
+  await press("Enter");
+  await expect("#pane-mir .heading", /fn rt:array::duplicate/);
+  await expect("#pane-source .row", /fn duplicate</);
+});
+
+test("markup in the source stays text, and columns count past wide characters", async () => {
+  await open("small", "source,hir");
+  await expect("#pane-source .row", /<\/script><script>document\.title = "run"<\/script><!-- <img/);
+  await expect("#pane-hir .row", /<\/script><b>#1 ; hir=#2<\/b>/);
+  await point("source", "😀", "40");
+  await expect("#pane-hir .lit", /^#\d+ 40i64$/);
+  assert.equal(await page.title(), "main.ceru · Cerune explorer");
+  assert.equal(await page.$("img, code b"), null);
+});
+
+test("a long program has only the rows in view, and panes scroll to the selection", async () => {
+  await open("long", "source,assembly");
+  await press("/");
+  await page.keyboard.type("step377");
+  await press("Enter");
+  await point("source", "x + 377", "+");
+  await expect("#pane-assembly .exact", /\$377/);
+  await page.$eval("#pane-source .scroller", (scroller) => scroller.scrollTo(0, 0));
+  await point("source", "x + 3;", "+");
+  await expect("#pane-assembly .exact", /\$3,/);
+  assert.ok((await page.$$(".row")).length < 200);
+});

@@ -1,0 +1,27 @@
+//! Drives the explorer in headless Chromium; `explorer.js` has the steps.
+
+use super::{LINUX, PROGRAM, cerune};
+use crate::support::{Folder, chromium, repository, run, skip, tool};
+
+const MARKUP: &str = r#"// </script><script>document.title = "run"</script><!-- <img src=x onerror="document.title='run'">
+print("é😀</script><b>#1 ; hir=#2</b>" + f"{40 + total(first)}");
+"#;
+
+#[test]
+fn the_page_links_every_stage() {
+    let folder = Folder::with_main(format!("{PROGRAM}{MARKUP}"));
+    let (Some(node), Some(browser)) = (tool("node"), chromium(&folder)) else { return };
+    if !repository("node_modules/puppeteer-core").exists() {
+        return skip("puppeteer-core (`npm ci`)");
+    }
+    let function =
+        |number| format!("fn step{number}(x: i64) -> i64 {{\n    y: i64 = x + {number};\n    return y % 1000;\n}}\n");
+    let calls: String = (0..400).map(|number| format!("print(step{number}(1));\n")).collect();
+    folder.write("long.ceru", (0..400).map(function).collect::<String>() + &calls);
+    cerune(&folder, "observe main.ceru -O --ssa -o small --target", &[LINUX]).success();
+    cerune(&folder, "observe long.ceru -o long --target", &[LINUX]).success();
+
+    let mut command = folder.command(node, &[]);
+    command.arg(repository("tests/commands/observe/explorer.js")).arg(browser.get_program()).args(browser.get_args());
+    run(&mut command).success();
+}
