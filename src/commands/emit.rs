@@ -133,7 +133,8 @@ fn emit_mir(invocation: &Invocation) -> Done {
 
 fn emit_pir(invocation: &Invocation) -> Done {
     let platform = invocation.target().map_or(Platform::Hosted, Target::platform);
-    invocation.compile(Some(platform), |compilation| {
+    let is_native = matches!(platform, Platform::Linux | Platform::Windows);
+    invocation.compile_with(invocation.linkable(platform, is_native), |compilation| {
         let program = if invocation.has(flags::SSA) { compilation.ssa_form() } else { compilation.portable() };
         invocation.deliver(compilation, program.to_string().as_bytes())
     })

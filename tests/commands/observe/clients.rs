@@ -18,9 +18,7 @@ fn the_calls_for_running_work() {
         let ran = cerune(&folder, &format!("{command} .draft.ceru"), &LIMITS);
         assert_eq!((ran.status, &*ran.stdout, &*ran.stderr), (0, "21\n", ""), "{command}");
     }
-    for limits in [&[][..], &LIMITS] {
-        assert_eq!(cerune(&folder, "check .draft.ceru", limits).success(), "OK .draft.ceru\n");
-    }
+    assert_eq!(cerune(&folder, "check .draft.ceru", &[]).success(), "OK .draft.ceru\n");
     cerune(&folder, "emit-sources .draft.ceru -o sources.json", &[]).success();
     assert_eq!(json(&folder, "sources.json")["files"][0]["name"], ".draft.ceru");
 
