@@ -23,6 +23,7 @@ mod ownership;
 mod packages;
 mod projects;
 mod records;
+mod selfhost;
 mod server;
 mod source_files;
 pub mod support;

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use cerune::route::{Route, find_tool};
@@ -138,6 +139,14 @@ impl Folder {
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
+
+/// The compiler in `selfhost/`, as the Rust compiler builds it. Outside the repository's root it needs `--lib`.
+pub static SELF_HOSTED: LazyLock<PathBuf> = LazyLock::new(|| {
+    let name = format!("selfhost-{}{}", env!("CARGO_CRATE_NAME"), std::env::consts::EXE_SUFFIX);
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    run(Command::new(CERUNE).arg("build-exe").arg(repository("selfhost/main.ceru")).arg("-o").arg(&program)).success();
+    program
+});
 
 /// Every `.ceru` file below `folder`, sorted.
 pub fn sources_in(folder: &Path) -> Vec<PathBuf> {

@@ -7,7 +7,7 @@ use cerune::route::{Job, Route};
 use libtest_mimic::Failed;
 
 use crate::case::{Case, ENTRY, Mark};
-use crate::support::{CERUNE, Folder, Ran, run_with_input};
+use crate::support::{self, CERUNE, Folder, Ran, SELF_HOSTED, repository, run_with_input};
 
 macro_rules! require {
     ($holds:expr, $($message:tt)*) => {
@@ -17,11 +17,31 @@ macro_rules! require {
     };
 }
 
-pub fn rejection(case: &Case, error: &Mark) -> Result<(), Failed> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Compiler {
+    Rust,
+    SelfHosted,
+}
+
+impl Compiler {
+    fn program(self) -> &'static Path {
+        if self == Self::Rust { Path::new(CERUNE) } else { &SELF_HOSTED }
+    }
+
+    fn flags(self, case: &Case, more: &[&str]) -> Vec<OsString> {
+        let mut flags: Vec<OsString> = more.iter().copied().chain(case.words("//%")).map(Into::into).collect();
+        if self == Self::SelfHosted {
+            flags.extend(["--lib".into(), repository("crates/stdlib").into()]);
+        }
+        flags
+    }
+}
+
+pub fn rejection(case: &Case, compiler: Compiler, error: &Mark) -> Result<(), Failed> {
     let folder = Folder::new();
     case.write_to(folder.path());
-    let words: Vec<_> = ["check", ENTRY].into_iter().chain(case.words("//%")).collect();
-    let Ran { status, stderr, .. } = folder.cerune(&words);
+    let mut command = folder.command(compiler.program(), &["check", ENTRY]);
+    let Ran { status, stderr, .. } = support::run(command.args(compiler.flags(case, &[])));
     let first = stderr.lines().next().unwrap_or("");
     let place = first.rsplit_once(" at ").map_or("", |(_, place)| place.split(" (file=").next().unwrap());
     let mut parts = place.rsplitn(3, ':').skip(1);
@@ -29,7 +49,7 @@ pub fn rejection(case: &Case, error: &Mark) -> Result<(), Failed> {
     let file = Path::new(parts.next().unwrap_or(ENTRY)).file_name();
     let is_right = status == 1 && line == Some(error.line) && file == Path::new(error.file).file_name();
     require!(
-        is_right && first.contains(error.text),
+        is_right && (compiler == Compiler::SelfHosted || first.contains(error.text)),
         "expected an error at {}:{}; status {status}\n{stderr}",
         error.file,
         error.line
@@ -37,10 +57,10 @@ pub fn rejection(case: &Case, error: &Mark) -> Result<(), Failed> {
     Ok(())
 }
 
-pub fn run(case: &Case, route: Route, flags: &[&str]) -> Result<(), Failed> {
+pub fn run(case: &Case, compiler: Compiler, route: Route, flags: &[&str]) -> Result<(), Failed> {
     let folder = Folder::new();
     case.write_to(folder.path());
-    let Ran { status, stdout, stderr } = take(case, &folder, route, flags)?;
+    let Ran { status, stdout, stderr } = take(case, &folder, compiler, route, flags)?;
     let expected = case.lines("//>");
     require!(stdout == expected, "expected output:\n{expected}\ngot:\n{stdout}\nstatus {status}\n{stderr}");
     let (stop, exit) = (case.mark("//! stop"), case.mark("//! exit"));
@@ -54,9 +74,11 @@ pub fn run(case: &Case, route: Route, flags: &[&str]) -> Result<(), Failed> {
         blame(case, &stop, &stderr)?;
         // How deep a route gets before it runs out differs, and so may the call at which it does.
         if route != Route::Run && stop.text != "stack-overflow" {
-            let reference = take(case, &folder, Route::Run, &[])?.stderr;
+            let reference = take(case, &folder, Compiler::Rust, Route::Run, &[])?.stderr;
+            // Each compiler numbers its nodes in its own way.
+            let is_shared = |word: &&str| compiler == Compiler::Rust || !word.starts_with("node=");
             require!(
-                record(&stderr) == record(&reference),
+                record(&stderr).split(' ').filter(is_shared).eq(record(&reference).split(' ').filter(is_shared)),
                 "`run` stops with\n{reference}\nbut this route with\n{stderr}"
             );
         }
@@ -74,11 +96,11 @@ pub fn run(case: &Case, route: Route, flags: &[&str]) -> Result<(), Failed> {
     Ok(())
 }
 
-fn take(case: &Case, folder: &Folder, route: Route, flags: &[&str]) -> Result<Ran, Failed> {
-    let flags: Vec<OsString> = flags.iter().copied().chain(case.words("//%")).map(Into::into).collect();
+fn take(case: &Case, folder: &Folder, compiler: Compiler, route: Route, flags: &[&str]) -> Result<Ran, Failed> {
+    let flags = compiler.flags(case, flags);
     let (scratch, files) = (Folder::new(), Folder::new());
     let job = Job {
-        cerune: Path::new(CERUNE),
+        cerune: compiler.program(),
         source: &folder.join(ENTRY),
         scratch: scratch.path(),
         flags: &flags,

@@ -12,12 +12,15 @@ use std::sync::Arc;
 
 use case::Case;
 use cerune::route::Route;
+use judge::Compiler;
 use libtest_mimic::{Arguments, Trial};
 
 const LEAKS: &[&str] = &["--heap-stats"];
 
-/// Each way to run a case, and one in how many cases takes it unless `CERUNE_TEST_ALL` is set.
-const WAYS: &[(Route, &[&str], u64)] = &[
+/// A way to run a case, and one in how many cases takes it unless `CERUNE_TEST_ALL` is set.
+type Way = (Route, &'static [&'static str], u64);
+
+const WAYS: &[Way] = &[
     (Route::Run, LEAKS, 1),
     (Route::RunMir, LEAKS, 1),
     (Route::RunVm, LEAKS, 1),
@@ -43,14 +46,26 @@ const WAYS: &[(Route, &[&str], u64)] = &[
     (Route::Windows, &["-O"], 24),
 ];
 
+/// The same for the compiler in `selfhost/`, which also checks every case that must be refused.
+const SELF_HOSTED_WAYS: &[Way] = &[(Route::C, LEAKS, 8), (Route::Wasm, LEAKS, 4)];
+
+/// It leaves out the cases that need any other flag.
+const SELF_HOSTED_FLAGS: &[&str] = &["-D", "--string-heap-limit", "--array-heap-limit"];
+
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     let mut trials = Vec::new();
     let name = |path: &Path, folder: &Path| path.strip_prefix(folder).unwrap().with_extension("").display().to_string();
-    let ways: Vec<_> = WAYS.iter().filter(|(route, ..)| support::can_take(*route)).collect();
+    let [ways, self_hosted_ways] = [WAYS, SELF_HOSTED_WAYS]
+        .map(|ways| ways.iter().copied().filter(|&(route, ..)| support::can_take(route)).collect::<Vec<_>>());
+    let can_self_host = support::can_take(Route::Native);
     for path in support::sources_in(&root.join("cases")) {
         for case in Case::parse_all(&name(&path, &root.join("cases")), &std::fs::read_to_string(&path).unwrap()) {
-            add_trials(Arc::new(case), &ways, &mut trials);
+            let case = Arc::new(case);
+            add_trials(&case, Compiler::Rust, &ways, &mut trials);
+            if can_self_host && suits_self_hosted(&case) {
+                add_trials(&case, Compiler::SelfHosted, &self_hosted_ways, &mut trials);
+            }
         }
     }
     for path in support::sources_in(&root.join("snapshots")) {
@@ -59,19 +74,25 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-fn add_trials(case: Arc<Case>, ways: &[&'static (Route, &[&str], u64)], trials: &mut Vec<Trial>) {
+fn suits_self_hosted(case: &Case) -> bool {
+    let is_known = |word: &str| !word.starts_with('-') || SELF_HOSTED_FLAGS.contains(&word);
+    case.words("//%").all(is_known) && !case.words("//! except").any(|word| word == "selfhost")
+}
+
+fn add_trials(case: &Arc<Case>, compiler: Compiler, ways: &[Way], trials: &mut Vec<Trial>) {
+    let prefix = if compiler == Compiler::SelfHosted { "selfhost " } else { "" };
     if case.mark("//! error").is_some() {
-        let name = format!("{} [check]", case.name);
-        return trials.push(Trial::test(name, move || judge::rejection(&case, &case.mark("//! error").unwrap())));
+        let (name, case) = (format!("{} [{prefix}check]", case.name), Arc::clone(case));
+        return trials.push(Trial::test(name, move || judge::rejection(&case, compiler, &case.mark("//! error").unwrap())));
     }
-    for &&(route, flags, one_in) in ways {
-        let name = format!("{} [{}]", case.name, [&[route.name()], flags].concat().join(" "));
+    for &(route, flags, one_in) in ways {
+        let name = format!("{} [{prefix}{}]", case.name, [&[route.name()], flags].concat().join(" "));
         let mut hasher = DefaultHasher::new();
         name.hash(&mut hasher);
         let is_sampled = support::runs_everything() || hasher.finish().is_multiple_of(one_in);
         if is_sampled && !case.words("//! except").any(|word| word == route.name()) {
-            let case = Arc::clone(&case);
-            trials.push(Trial::test(name, move || judge::run(&case, route, flags)));
+            let case = Arc::clone(case);
+            trials.push(Trial::test(name, move || judge::run(&case, compiler, route, flags)));
         }
     }
 }
