@@ -40,7 +40,7 @@ fn holds(bytes: &[u8], text: &str) -> bool {
 #[test]
 fn its_own_tests_pass() {
     let report = run(&mut at_root(CERUNE, &["test", SOURCE])).success();
-    assert!(report.contains("an f32 literal is rounded once"), "{report}");
+    assert!(report.ends_with(" passed, 0 failed\n") && !report.starts_with("0 "), "{report}");
 }
 
 #[test]

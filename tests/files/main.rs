@@ -83,7 +83,8 @@ fn add_trials(case: &Arc<Case>, compiler: Compiler, ways: &[Way], trials: &mut V
     let prefix = if compiler == Compiler::SelfHosted { "selfhost " } else { "" };
     if case.mark("//! error").is_some() {
         let (name, case) = (format!("{} [{prefix}check]", case.name), Arc::clone(case));
-        return trials.push(Trial::test(name, move || judge::rejection(&case, compiler, &case.mark("//! error").unwrap())));
+        return trials
+            .push(Trial::test(name, move || judge::rejection(&case, compiler, &case.mark("//! error").unwrap())));
     }
     for &(route, flags, one_in) in ways {
         let name = format!("{} [{prefix}{}]", case.name, [&[route.name()], flags].concat().join(" "));
