@@ -216,6 +216,9 @@ impl<'a> Emitter<'a> {
             assembler.emit_inline(Inst::immediate(Op::CompareImmediate, Size::Quad, count, 1));
             assembler.emit_inline(Inst::jump_if(Condition::NotEqual, label));
             live = live.without(inst.reg);
+            if let Rm::Mem(Mem { base, index, .. }) = inst.rm {
+                live = live.with(base).with(if index == Reg::NONE { base } else { index }) & CALLER_SAVED;
+            }
         }
         assembler.emit_inline(Inst::label(resume));
         self.stubs.slow_paths.push(SlowPath { label, resume, origin: assembler.origin, inst, live });
@@ -241,7 +244,8 @@ impl<'a> Emitter<'a> {
         }
         let restores = float_places().map(|(reg, place)| Inst::copy(reg, place)).chain(move_stack(Op::AddImmediate));
         let restores = restores.chain(integers.iter().rev().map(|reg| Inst::on_reg(Op::Pop, reg)));
-        restores.chain([Inst::jump(resume)]).for_each(|inst| self.assembler.emit(inst));
+        let store = (inst.rm != Rm::None).then(|| Inst::store(Size::Quad, inst.rm, inst.reg));
+        restores.chain(store).chain([Inst::jump(resume)]).for_each(|inst| self.assembler.emit(inst));
     }
 
     /// Writes the stubs, and completes the assembler's code.

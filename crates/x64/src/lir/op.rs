@@ -221,6 +221,7 @@ operations! {
     Fail           = "fail"      Fixed,          0      Pseudo,        Absent Unused Unused;
     /// This and `Unshare` may call the function in the immediate, but change no other register.
     Release        = "release"   Fixed,          0      Pseudo,        Absent Read   Unused;
+    /// A copy is also stored in `rm`, if there is one.
     Unshare        = "unshare"   Fixed,          0      Pseudo,        Absent Modify Unused;
     /// A double to an `i64`, or a stop. It may change `rcx` and `rdx`.
     Truncate       = "truncate"  Fixed,          0      Pseudo,        Absent Write  Read;

@@ -2,6 +2,7 @@
 //!
 //! Invariant: no access is wider than the bytes that it was asked for.
 
+use cerune_base::FuncId;
 use cerune_link::Referent;
 use cerune_pir::{self as pir, Address, Function, Operand, Ty, Var};
 
@@ -139,6 +140,23 @@ impl<M: Machine> Selector<'_, M> {
     pub(super) fn store_to(&mut self, ty: Ty, address: &Address, value: Operand) {
         let address = self.address(address);
         self.store_value(Size::of(ty), address, self.value(value));
+    }
+
+    /// Returns how many instructions it took. If the buffer was just loaded and is stored straight back, only the slow
+    /// side stores it: in a loop, each turn's load would otherwise wait for the last turn's store.
+    pub(super) fn unshare(&mut self, dst: Var, buffer: Operand, duplicate: FuncId, position: usize) -> usize {
+        let stored_back = match self.function.insts[position - 1..] {
+            [pir::Inst::Load { dst: loaded, address, .. }, _, pir::Inst::Store { address: to, value, .. }, ..] => {
+                let keeps_address = [address.base, address.index].iter().all(|&part| part != buffer && part != value);
+                (buffer == loaded.into() && value == dst.into() && to == address && keeps_address).then_some(address)
+            }
+            _ => None,
+        };
+        let home = stored_back.map_or(Rm::None, |address| self.address(&address));
+        let result = self.result_from(dst, self.value(buffer));
+        self.emit(Inst::new(Op::Unshare, Size::Quad, result, home).with(duplicate.0));
+        self.define(dst, result);
+        1 + usize::from(stored_back.is_some())
     }
 
     pub(super) fn move_bytes(&mut self, to: Operand, from: Operand, size: Operand) {

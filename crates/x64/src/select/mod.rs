@@ -140,11 +140,7 @@ impl<M: Machine> Selector<'_, M> {
                 let buffer = self.register(self.value(buffer), RAX);
                 self.emit(Inst::on_reg(Op::Release, buffer).with(free.0));
             }
-            pir::Inst::Unshare { dst, buffer, duplicate } => {
-                let result = self.result_from(dst, self.value(buffer));
-                self.emit(Inst::on_reg(Op::Unshare, result).with(duplicate.0));
-                self.define(dst, result);
-            }
+            pir::Inst::Unshare { dst, buffer, duplicate } => return self.unshare(dst, buffer, duplicate, position),
             pir::Inst::Call { dst, func, args, blames } => self.call_function(dst, func, args, blames),
             pir::Inst::CallExtern { dst, callee, args } => self.call_extern(dst, callee, args),
             pir::Inst::Jump(target) => self.jump(target, position),
