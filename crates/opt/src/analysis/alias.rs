@@ -149,8 +149,10 @@ pub(crate) struct Aliases<'a> {
     graph: &'a CallGraph,
     pointers: Table<Var, Pointer>,
     slot_zones: Vec<Zone>,
-    /// The zones in which some buffer may have a second holder.
+    /// The zones whose buffers may come with a second holder, or be given one by a callee.
     shared: Set<Zone>,
+    /// Those whose buffers this function itself may give one.
+    copied: Set<Zone>,
     /// Whether a slot or an exclusive parameter has a raw address, which any raw callee might have kept.
     is_frame_exposed: bool,
 }
@@ -166,6 +168,7 @@ impl<'a> Aliases<'a> {
             pointers,
             slot_zones: (1..first_var).map(Zone).collect(),
             shared: Set::default(),
+            copied: Set::default(),
             is_frame_exposed: false,
         };
         let mut zones = UnionFind::new(first_var as usize + function.vars.len());
@@ -202,10 +205,10 @@ impl<'a> Aliases<'a> {
         let mut shared: Vec<Operand> = (0..function.params.len() as u32).map(|param| Var(param).into()).collect();
         let from_frozen =
             flows.iter().filter(|&&(to, from)| to != Var::NONE && from != Operand::ZERO && self.is_frozen(from));
-        shared.extend(from_frozen.map(|&(to, _)| Operand::from(to)));
+        let mut copied: Vec<Operand> = from_frozen.map(|&(to, _)| to.into()).collect();
         for node in body.nodes() {
             match node.inst {
-                Inst::Retain { buffer } => shared.push(buffer),
+                Inst::Retain { buffer } => copied.push(buffer),
                 Inst::Call { dst, func, args, .. } => {
                     let callee = self.graph.summary(func);
                     shared.extend(dst.get().filter(|_| !callee.is_allocator).map(Operand::from));
@@ -214,12 +217,18 @@ impl<'a> Aliases<'a> {
                 _ => {}
             }
         }
-        self.shared = shared.into_iter().map(|pointer| self.pointer(pointer).zone).chain([HEAP]).collect();
+        let zones = |pointers: Vec<Operand>| pointers.into_iter().map(|pointer| self.pointer(pointer).zone);
+        (self.shared, self.copied) = (zones(shared).chain([HEAP]).collect(), zones(copied).collect());
     }
 
     /// Whether `buffer` can only be one that this function allocated, and gave no second holder.
     pub fn is_never_shared(&self, buffer: Operand) -> bool {
-        !self.shared.contains(&self.pointer(buffer).zone)
+        !self.shared.contains(&self.pointer(buffer).zone) && !self.may_be_copy(buffer)
+    }
+
+    /// Whether `buffer` may be one that this function gave a second holder.
+    pub fn may_be_copy(&self, buffer: Operand) -> bool {
+        self.copied.contains(&self.pointer(buffer).zone)
     }
 
     /// Works out what each pointer is, and lists the pairs that share a zone. `NONE`, on either side, is the heap.

@@ -1,4 +1,4 @@
-//! Tidies control flow: drops parameters that have one value, steps over empty blocks, turns a branch to a stop into
+//! Tidies control flow: drops parameters that have one value or a twin, steps over empty blocks, turns a branch to a stop into
 //! a check, and merges blocks that always follow each other.
 //!
 //! Invariant: the edge into a loop and the edges that close it are never stepped over, so loops keep their shape.
@@ -13,6 +13,7 @@ use crate::body::{Body, Node, Renames};
 
 /// Each round can open the way for the next only through one more level of nesting.
 const MAX_ROUNDS: usize = 4;
+const MAX_COMPARED_PARAMS: usize = 32;
 
 /// Applies `change` to each block, and says whether it changed any.
 pub(super) fn change_each_block(body: &mut Body, change: impl Fn(&mut Body, BlockId) -> bool) -> bool {
@@ -56,10 +57,10 @@ fn remove_trivial_params(body: &mut Body) -> bool {
         for &block in &joins {
             let before = removed.len();
             for (index, &param) in body.blocks[block].params.iter().enumerate() {
-                let args = body.cfg.predecessors(block).iter().map(|&from| renames.get(body.blocks[from].args[index]));
-                let mut others = args.filter(|&arg| arg != param.into());
-                if let Some(only) = others.next().filter(|&first| others.all(|arg| arg == first)) {
-                    renames.set(param, only);
+                if let Some(value) =
+                    only_value(body, &mut renames, block, index).or_else(|| twin(body, &mut renames, block, index))
+                {
+                    renames.set(param, value);
                     removed.push(param);
                 }
             }
@@ -75,6 +76,23 @@ fn remove_trivial_params(body: &mut Body) -> bool {
         body.rename(&mut renames);
     }
     is_changed
+}
+
+fn only_value(body: &Body, renames: &mut Renames, block: BlockId, index: usize) -> Option<Operand> {
+    let args = body.cfg.predecessors(block).iter().map(|&from| renames.get(body.blocks[from].args[index]));
+    let mut others = args.filter(|&arg| arg != body.blocks[block].params[index].into());
+    others.next().filter(|&first| others.all(|arg| arg == first))
+}
+
+/// An earlier parameter that is passed the same values.
+fn twin(body: &Body, renames: &mut Renames, block: BlockId, index: usize) -> Option<Operand> {
+    let params = &body.blocks[block].params;
+    let is_twin = |&other: &usize| {
+        let mut args = body.cfg.predecessors(block).iter().map(|&from| &body.blocks[from].args);
+        body.ty(params[other]) == body.ty(params[index])
+            && args.all(|args| renames.get(args[other]) == renames.get(args[index]))
+    };
+    (0..index.min(MAX_COMPARED_PARAMS)).find(is_twin).map(|other| params[other].into())
 }
 
 fn is_plain_join(body: &Body, block: BlockId) -> bool {

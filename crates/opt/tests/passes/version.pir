@@ -89,3 +89,62 @@ b2:
 b3:
   return %a.0
 }
+
+;--- copy: the tests are tried again once the first pass has unshared the buffer
+fn @f(%a: ptr, %n: i64) -> ptr {
+b0:
+  retain %a
+  %i: i64 = copy 0
+  jump b1
+b1:
+  branch lt i64 %i, %n then b2 else b3
+b2:
+  %a: ptr = unshare %a, @copy
+  store i64 element [%a + %i * 8 + 24], %i
+  %i: i64 = add %i, 1
+  jump b1
+b3:
+  return %a
+}
+fn @copy(%b: ptr) -> ptr bundled {
+b0:
+  return %b
+}
+;=== fold,version,fold leave
+fn @f(%a.0: ptr, %n.1: i64) -> ptr {
+b0:
+  retain %a.0
+  %2: i64 = load raw [%a.0]
+  branch eq i64 %2, 1 then b1 else b2
+b1:
+  %i.3: i64 = copy 0
+  jump b8
+b2: cold
+  %i.3: i64 = copy 0
+  %4: u8 = copy 1
+  jump b3
+b3: cold
+  branch lt i64 %i.3, %n.1 then b4 else b10
+b4: cold
+  %a.0: ptr = unshare %a.0, @copy
+  store i64 element [%a.0 + %i.3 * 8 + 24], %i.3
+  %i.3: i64 = add %i.3, 1
+  branch ne u8 %4, 0 then b5 else b7
+b5: cold
+  %5: i64 = load raw [%a.0]
+  branch eq i64 %5, 1 then b8 else b6
+b6: cold
+  %4: u8 = copy 0
+  jump b3
+b7: cold
+  %4: u8 = copy 0
+  jump b3
+b8:
+  branch lt i64 %i.3, %n.1 then b9 else b10
+b9:
+  store i64 element [%a.0 + %i.3 * 8 + 24], %i.3
+  %i.3: i64 = add %i.3, 1
+  jump b8
+b10:
+  return %a.0
+}

@@ -2,15 +2,18 @@
 //! the loop runs that has no such tests; if not, the loop runs as it was.
 //!
 //! The tests that are lifted are those of sharing, of an index that does not change, and of an index that follows the
-//! loop's counter, together with the overflow checks that lead to such an index.
+//! loop's counter, together with the overflow checks that lead to such an index. A buffer that is likely to be shared at
+//! first no longer is after one write, so for such a loop the tests are tried once more after the first slow pass.
 //!
 //! Invariant: the code before the two loops has no effect and cannot stop, so any stop still happens in its own place.
 
 mod plan;
 mod spans;
 
+use std::mem::take;
+
 use cerune_base::Set;
-use cerune_pir::{BlockId, Inst};
+use cerune_pir::{BlockId, Cond, Inst, Operand, Test, Ty, Var};
 
 use self::plan::{Plan, Planner};
 use super::{Context, flow};
@@ -65,18 +68,54 @@ fn apply(body: &mut Body, shape: &Shape, plan: Plan) {
     copies.iter().for_each(|&copy| body.blocks[copy].nodes.retain(|node| node.inst != Inst::Unreachable));
     blocks.iter().for_each(|&block| body.blocks[block].is_cold = true);
 
-    let (origin, args) = (body.blocks[shape.header].origin, std::mem::take(&mut body.blocks[shape.preheader].args));
-    let fallback =
-        body.blocks.push(Block { args: args.clone(), is_cold: true, ..Block::new(origin, Inst::Jump(shape.header)) });
-    let mut last: BlockId = shape.preheader;
-    for node in plan.prelude {
-        if let Inst::Check { test, .. } = node.inst {
-            let then = body.blocks.push(Block::new(node.origin, Inst::Unreachable));
-            body.blocks[last].exit = Node { inst: Inst::Branch { test, then, otherwise: fallback }, ..node };
-            last = then;
-        } else {
-            body.blocks[last].nodes.push(node);
-        }
+    let params = body.blocks[shape.header].params.clone();
+    let args = params.iter().map(|&param| param.into()).collect();
+    let join =
+        Block { params: params.clone(), args, ..Block::new(body.blocks[shape.header].origin, Inst::Jump(copies[0])) };
+    let fork = Fork { params, prelude: &plan.prelude, fast: body.blocks.push(join), slow: shape.header };
+    let is_first = plan.is_worth_retrying.then(|| body.constant(1));
+    body.blocks[shape.preheader].exit.inst = Inst::Jump(fork.build(body, is_first, false));
+    if !plan.is_worth_retrying {
+        return;
     }
-    (body.blocks[last].exit.inst, body.blocks[last].args) = (Inst::Jump(copies[0]), args);
+    let (is_first, retry) = (body.function.new_var(Ty::U8), fork.build(body, Some(Operand::ZERO), true));
+    body.blocks[shape.header].params.push(is_first);
+    let (origin, mut args) = (body.blocks[shape.latch].exit.origin, take(&mut body.blocks[shape.latch].args));
+    let then = body.blocks.push(Block { args: args.clone(), is_cold: true, ..Block::new(origin, Inst::Jump(retry)) });
+    args.push(Operand::ZERO);
+    let otherwise = body.blocks.push(Block { args, is_cold: true, ..Block::new(origin, Inst::Jump(shape.header)) });
+    let test = Test { cond: Cond::Ne, ty: Ty::U8, lhs: is_first.into(), rhs: Operand::ZERO };
+    body.blocks[shape.latch].exit.inst = Inst::Branch { test, then, otherwise };
+}
+
+/// The tests that choose between the two loops.
+struct Fork<'a> {
+    params: Vec<Var>,
+    prelude: &'a [Node],
+    fast: BlockId,
+    slow: BlockId,
+}
+
+impl Fork<'_> {
+    /// Gives the first block, which takes what the loop's header does. `more` is a further value for the slow loop.
+    fn build(&self, body: &mut Body, more: Option<Operand>, is_cold: bool) -> BlockId {
+        let origin = body.blocks[self.slow].origin;
+        let mut args: Vec<Operand> = self.params.iter().map(|&param| param.into()).collect();
+        let to_fast = Block { args: args.clone(), is_cold, ..Block::new(origin, Inst::Jump(self.fast)) };
+        args.extend(more);
+        let otherwise = body.blocks.push(Block { args, is_cold: true, ..Block::new(origin, Inst::Jump(self.slow)) });
+        let first = body.blocks.push(Block { params: self.params.clone(), ..to_fast.clone() });
+        let mut last = first;
+        for &node in self.prelude {
+            if let Inst::Check { test, .. } = node.inst {
+                let then = body.blocks.push(to_fast.clone());
+                body.blocks[last].exit = Node { inst: Inst::Branch { test, then, otherwise }, ..node };
+                body.blocks[last].args.clear();
+                last = then;
+            } else {
+                body.blocks[last].nodes.push(node);
+            }
+        }
+        first
+    }
 }

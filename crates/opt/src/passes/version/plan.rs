@@ -27,6 +27,8 @@ pub(super) struct Plan {
     pub edits: Vec<((BlockId, usize), Option<Inst>)>,
     /// The tests that each pass is spared, less some for each call that hides the gain.
     gain: i32,
+    /// Whether the first pass may well be the only one to find a buffer shared.
+    pub is_worth_retrying: bool,
 }
 
 impl Plan {
@@ -43,7 +45,7 @@ pub(super) struct Prelude<'a> {
     pub out: Emitter<'a>,
     homes: &'a Homes,
     shape: Shape,
-    /// The variables of the loop that it assigns too.
+    /// The variables of the loop that it assigns too, or takes in unchanged.
     hoisted: Set<Var>,
     tested: Set<Test>,
 }
@@ -124,7 +126,7 @@ impl<'a> Planner<'a> {
             stored_back: Map::default(),
             writes: Writes::default(),
             in_indices: Set::default(),
-            plan: Plan { prelude: Vec::new(), edits: Vec::new(), gain: 0 },
+            plan: Plan { prelude: Vec::new(), edits: Vec::new(), gain: 0, is_worth_retrying: false },
         };
         let before = given_up.len();
         planner.hope(&blocks, given_up);
@@ -147,11 +149,17 @@ impl<'a> Planner<'a> {
         operand.var().and_then(|var| self.same.get(&var).copied()).unwrap_or(operand)
     }
 
+    /// What an invariant pointer is as the loop is entered.
+    fn on_entry(&self, operand: Operand) -> Operand {
+        let (operand, carried) = (self.resolved(operand), self.prelude.shape.carried(self.body()));
+        carried.iter().find(|&&(var, ..)| operand == var.into()).map_or(operand, |&(_, start, _)| start)
+    }
+
     fn hope(&mut self, blocks: &[BlockId], given_up: &mut Set<Var>) {
         let (shape, definitions) = (self.prelude.shape, self.definitions);
         let mut carried = shape.carried(self.body());
         carried.retain(|&(var, ..)| self.body().ty(var) == Ty::Ptr && !given_up.contains(&var));
-        self.same.extend(carried.iter().map(|&(var, start, _)| (var, start)));
+        self.prelude.hoisted.extend(carried.iter().map(|&(var, ..)| var));
         let body = &*self.prelude.out.body;
         for &id in blocks {
             let block = &body.blocks[id];
@@ -179,7 +187,8 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        given_up.extend(carried.iter().filter(|&&(_, start, next)| self.resolved(next) != start).map(|&(var, ..)| var));
+        given_up
+            .extend(carried.iter().filter(|&&(var, _, next)| self.resolved(next) != var.into()).map(|&(var, ..)| var));
     }
 
     fn find_indices(&mut self, blocks: &[BlockId]) {
@@ -254,10 +263,13 @@ impl<'a> Planner<'a> {
                 self.prelude.require(Cond::Eq, count, one);
                 self.prelude.hoist(Inst::Copy { dst, src: buffer });
                 self.plan.gain += 2;
+                let is_row =
+                    matches!(self.definitions.get(self.on_entry(buffer)), Inst::Load { region: Region::ELEMENT, .. });
+                self.plan.is_worth_retrying |= is_row || self.aliases.may_be_copy(buffer);
             }
             Inst::Load { dst, region, address } if is_invariant => {
                 let place = self.aliases.place(self.body(), self.definitions, region, self.body().ty(dst), address);
-                let address = Address { base: self.resolved(address.base), ..address };
+                let address = Address { base: self.on_entry(address.base), ..address };
                 let is_safe = is_safe_load(
                     self.body(),
                     self.definitions,
@@ -309,7 +321,7 @@ impl<'a> Planner<'a> {
     fn may_test_count(&self, buffer: Operand, approach: Approach) -> bool {
         !self.aliases.is_frozen(buffer)
             && !self.writes.changes(&self.aliases.count(buffer))
-            && (!approach.is_behind_tag || is_surely_buffer(self.body(), self.definitions, self.resolved(buffer)))
+            && (!approach.is_behind_tag || is_surely_buffer(self.body(), self.definitions, self.on_entry(buffer)))
     }
 
     /// Tests that `place` lies within the elements of its buffer, if that can be told from its address. The loop's own
