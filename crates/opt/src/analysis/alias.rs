@@ -323,10 +323,6 @@ impl<'a> Aliases<'a> {
         self.pointer(pointer).is_frozen
     }
 
-    pub fn may_be_same(&self, first: Operand, second: Operand) -> bool {
-        self.count(first).zone == self.count(second).zone
-    }
-
     /// Whether `operand` is a pointer through which a buffer might be written or let go.
     pub fn may_hold_buffers(&self, body: &Body, operand: Operand) -> bool {
         operand.var().is_none_or(|var| body.ty(var) == Ty::Ptr) && !self.is_frozen(operand)

@@ -55,7 +55,7 @@ fn find_releases(
                 }
                 Inst::Retain { buffer: retained } => retained == buffer,
                 _ if is_frozen => false,
-                Inst::Unshare { buffer: written, .. } => aliases.may_be_same(buffer, written),
+                Inst::Unshare { buffer: written, .. } => !aliases.is_never_shared(written),
                 Inst::Release { buffer: released, .. } => !aliases.is_frozen(released),
                 Inst::Call { func, args, .. } => {
                     let may_hold = |&arg: &Operand| aliases.may_hold_buffers(body, arg);
