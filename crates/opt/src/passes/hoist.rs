@@ -6,7 +6,7 @@
 use std::mem::take;
 
 use cerune_base::Table;
-use cerune_pir::{BlockId, Inst};
+use cerune_pir::{BlockId, Inst, Region};
 
 use super::Context;
 use super::dead::has_no_effect;
@@ -55,7 +55,8 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
                     node.inst.dst().into_iter().for_each(|dst| homes.set(dst, shape.preheader));
                     hoisted.push(*node);
                 } else {
-                    let is_quiet = matches!(node.inst, Inst::Store { .. } | Inst::Retain { .. });
+                    let is_quiet =
+                        matches!(node.inst, Inst::Store { region: Region::Value { .. }, .. } | Inst::Retain { .. });
                     is_first &= has_no_effect(node.inst) || is_quiet;
                     is_behind |=
                         may_test_tag(&definitions, node.inst, |operand| homes.is_outside(body, shape.id, operand));
