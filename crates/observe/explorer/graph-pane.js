@@ -17,7 +17,7 @@ import { click, hover, select, state } from "#explorer/state.js";
 /** These agree with graph.css, where a block's characters are no wider. */
 const [CHARACTER_WIDTH, LINE_HEIGHT, PADDING] = [6.7, 16, 18];
 const [MOST_ROWS, MOST_COLUMNS] = [40, 46];
-const [SMALLEST_FIT, SMALLEST_ZOOM, LARGEST_ZOOM, ZOOM_STEP] = [0.8, 0.15, 2, 1.25];
+const [SMALLEST_FIT, SMALLEST_ZOOM, LARGEST_ZOOM, ZOOM_STEP] = [0.72, 0.15, 2, 1.25];
 const CORNER = 6;
 
 /**

@@ -66,10 +66,9 @@ export const LANGUAGES = {
     ...VALUES,
   ]),
   tokens: language([
-    ["faint", /^\S+ +\S+/],
+    ["faint", /^[a-z-]+/],
     ["comment", /(?<=comment +)\/\/.*/],
-    ["keyword", /(?<=keyword +)\w+/],
-    ["label", /(?<=\.\.\d+ +)[a-z-]+/],
+    ["keyword", /(?<=^keyword +)\w+/],
     ...STRINGS,
     ...VALUES,
   ]),

@@ -34,7 +34,9 @@ export class ListingPane {
     this.body.classList.toggle("with-bytes", listing.bytes !== null);
     // A blank line goes with the function above it.
     const sectionAt = (/** @type {number} */ row) => listing.sectionAt(listing.rows[row] ? row : row - 1);
-    this.list.setFolds(foldsByGroup(listing.rows.length, (row) => groupOf(sectionAt(row))));
+    const folds = foldsByGroup(listing.rows.length, (row) => groupOf(sectionAt(row)));
+    // A stage's first line alone is not worth a fold.
+    this.list.setFolds(folds.filter(({ rows }) => rows.some((row) => /^[^;]/.test(listing.rows[row]))));
   }
 
   /** @param {number} row */
@@ -59,7 +61,7 @@ export class ListingPane {
     const { span, isWhole } = state.pointed;
     const { within, exact, around } = span ? listing.find(span) : { within: [], exact: [], around: [] };
     this.around = new Set(around);
-    this.summary.textContent = span ? `${within.length ? counted(within.length, "line") : "nothing of its own"}` : "";
+    this.summary.textContent = span ? (within.length ? counted(within.length, "line") : "nothing of its own") : "";
 
     const section = listing.sectionOf(state.subject);
     const candidates = within.length ? within : around;

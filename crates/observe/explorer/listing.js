@@ -96,14 +96,14 @@ export class Listing {
    * @param {{ first: number, count: number }} [range]
    */
   find(span, { first, count } = { first: 0, count: this.rows.length }) {
-    const { starts, ends } = this;
+    const { starts, ends, hasParts, parts } = this;
     /** @type {{ within: number[], exact: number[], around: number[] }} */
     const found = { within: [], exact: [], around: [] };
     let shortest = Infinity;
     for (let row = first; row < first + count; row++) {
-      const [start, end] = [starts[row], ends[row]];
-      const parts = this.parts[row];
-      if (parts ? parts.some((part) => contains(span, part)) : start >= span.start && end <= span.end) {
+      const start = starts[row];
+      const end = ends[row];
+      if (hasParts ? parts[row].some((part) => contains(span, part)) : start >= span.start && end <= span.end) {
         found.within.push(row);
         if (start === span.start && end === span.end) found.exact.push(row);
       } else if (start >= 0 && start <= span.start && end >= span.end && end - start <= shortest) {
@@ -124,7 +124,7 @@ function partsOf(text) {
   const markers = [...text.matchAll(/"(?:[^"\\]|\\.)*"|#(\d+) /g)].filter((match) => match[1]);
   return markers.map((marker, at) => {
     const [node, from] = [Number(marker[1]), marker.index];
-    const own = text.slice(from, markers[at + 1]?.index).replace(/[), ]+(?:then|do|else|next|\.\.=?)? ?$/, "");
+    const own = text.slice(from, markers[at + 1]?.index).replace(/[), ]+(?:then|do|else|next|=|\.\.=?)? ?$/, "");
     return { ...nodeSpan(node), from, to: from + own.length, node };
   });
 }

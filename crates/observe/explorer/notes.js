@@ -8,9 +8,9 @@ import { lineIndex } from "#explorer/sources.js";
 
 /** @type {Record<string, [label: string, meaning: string]>} */
 const COPIES = {
-  share: ["share", "A copy that only raises a count"],
-  unshare: ["unshare", "A duplication before this write, if the buffer is shared"],
-  copy: ["copy", "A copy of the value's bytes"],
+  share: ["share", "a copy that only raises a count"],
+  unshare: ["unshare", "a duplication before this write, if the buffer is shared"],
+  copy: ["copy", "a copy of the value's bytes"],
 };
 /** @type {Record<string, string>} */
 const CHECK_LABELS = {
@@ -58,7 +58,7 @@ export function noteLabel({ kind }) {
 
 /** @param {Note} note */
 export function describeNote({ kind, removedBy }) {
-  const what = COPIES[kind]?.[1] ?? `The check for ${kind}`;
-  if (removedBy === 0) return `${what} remains`;
-  return removedBy < 0 ? `${what} went with its function` : `${what} was removed by ${model.steps[removedBy].name}`;
+  const what = COPIES[kind]?.[1] ?? `the check for ${kind}`;
+  if (removedBy === 0) return `Remains: ${what}`;
+  return removedBy < 0 ? `Gone with its function: ${what}` : `Removed by ${model.steps[removedBy].name}: ${what}`;
 }

@@ -79,7 +79,7 @@ export class RowList {
   /** @param {Fold[]} folds */
   setFolds(folds) {
     this.folds = folds;
-    const rowCount = folds.reduce((count, { rows }) => count + rows.length, 0);
+    const rowCount = folds.reduce((count, { rows }) => Math.max(count, (rows.at(-1) ?? -1) + 1), 0);
     const shown = new Int32Array(rowCount + folds.length);
     this.positions = new Int32Array(rowCount).fill(-1);
     let count = 0;

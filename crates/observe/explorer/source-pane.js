@@ -44,6 +44,15 @@ function chip(note, index) {
   return made;
 }
 
+/**
+ * One expression may have several checks of a kind, as a conversion has.
+ * @param {Note} note
+ * @param {Note | undefined} other
+ */
+function looksAlike(note, other) {
+  return other && isSame(note, other) && note.removedBy === other.removedBy && noteLabel(note) === noteLabel(other);
+}
+
 function legend() {
   const kept = notes.filter(({ removedBy }) => removedBy === 0);
   const copies = kept.filter(isCopy).length;
@@ -87,7 +96,8 @@ export class SourcePane {
       );
 
     const drawn = element("div", "row", gutter(row), highlight(line.text, LANGUAGES.cerune, decorations));
-    if (own.length) drawn.append(element("span", "chips", ...own.slice(0, MOST_CHIPS).map(chip)));
+    const chips = own.slice(0, MOST_CHIPS).flatMap((note, at) => (looksAlike(note, own[at - 1]) ? [] : chip(note, at)));
+    drawn.append(element("span", "chips", ...chips));
     if (line.number === 1 && line.file > 0) drawn.append(element("span", "margin", model.files[line.file].name));
     return drawn;
   }

@@ -48,7 +48,7 @@ function special(phase, id, title, Kind, about) {
 /** @type {Stage[]} */
 export const STAGES = [
   special("front", "source", "Source", SourcePane, "Your program, with the checks and copies that it implies"),
-  listed("front", "tokens", "Tokens", "tokens", "The text cut into words, each with its line, column and bytes"),
+  listed("front", "tokens", "Tokens", "tokens", "The text cut into words, each with its class"),
   listed("front", "ast", "AST", "tree", "The syntax tree, as it was written"),
   listed("front", "uir", "UIR", "nodes", "Untyped IR: each declaration as a flat array, with locals resolved"),
   listed("middle", "hir", "HIR", "nodes", "The typed tree. Every later instruction names one of these nodes"),

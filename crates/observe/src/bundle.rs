@@ -78,7 +78,7 @@ fn manifest(observation: &Observation) -> Value {
     let mut artifacts = Map::from_iter([("sources".to_owned(), SOURCES.into())]);
     let saved = observation.listings.iter().filter_map(|one| Some((one.stage.name(), one.file.as_deref()?)));
     let maps = transformations(observation).filter_map(|step| step.mapping);
-    artifacts.extend(saved.chain(maps.map(|(key, file)| (key, file))).map(|(key, file)| (key.to_owned(), file.into())));
+    artifacts.extend(saved.chain(maps).map(|(key, file)| (key.to_owned(), file.into())));
 
     let mut manifest = json!({
         "schema": format!("cerune-observation-v{version}"),

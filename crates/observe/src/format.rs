@@ -1,17 +1,19 @@
 //! Reads functions and origins out of the texts of HIR and all later stages.
 
-use cerune_base::Map;
+use cerune_base::{Map, Numbering};
 use cerune_pir::{Function, Synthetic};
 
 use crate::listing::{Listing, Mark, Origin, Section, Stage, leading_number, lines};
 use crate::places::{Locator, Place, Subject};
 
+type LineTest = fn(&str) -> bool;
+
 /// How the text of a stage is laid out.
 struct Format {
     /// Whether a line is the heading of a function.
-    opens: fn(&str) -> bool,
+    opens: LineTest,
     /// Whether a line is the last of a function.
-    closes: fn(&str) -> bool,
+    closes: LineTest,
     markers: Markers,
 }
 
@@ -28,8 +30,8 @@ enum Markers {
 const ORIGIN_SYMBOL: &str = "cerune_origin_n";
 
 fn format(stage: Stage) -> Format {
-    let brace: fn(&str) -> bool = |line| line == "}";
-    let (opens, closes, markers): (fn(&str) -> bool, fn(&str) -> bool, _) = match stage {
+    let brace: LineTest = |line| line == "}";
+    let (opens, closes, markers): (LineTest, LineTest, _) = match stage {
         Stage::Tokens | Stage::Ast | Stage::Uir => unreachable!("syntax has no functions or nodes"),
         Stage::Hir => (
             |line| line.starts_with(char::is_alphabetic),
@@ -111,7 +113,7 @@ pub(crate) struct Calls {
 }
 
 impl Calls {
-    pub fn of(function: &Function, locator: &Locator, numbering: &cerune_base::Numbering) -> Self {
+    pub fn of(function: &Function, locator: &Locator, numbering: &Numbering) -> Self {
         if function.is_bundled || !function.inlined.iter().any(|inlined| inlined.is_bundled) {
             return Self::default();
         }
@@ -164,7 +166,7 @@ pub(crate) fn read(stage: Stage, text: String, contents: Contents) -> Listing {
                 listing.sections.push(Section { subject: subject.clone(), rows: first..first });
                 (position, standing) = (0, Mark::of(Some(Origin::Synthetic(Synthetic::Frame))));
             } else if !is_open {
-                listing.push(&line, line.text.len(), Mark::NONE);
+                listing.push(&line, 0..line.text.len(), Mark::NONE);
                 continue;
             }
             let (function, is_heading) = (listing.sections.len() - 1, subject.is_some());
@@ -195,8 +197,10 @@ pub(crate) fn read(stage: Stage, text: String, contents: Contents) -> Listing {
                     None => (whole, standing),
                 },
             };
-            listing.push(&line, length, mark);
-            listing.sections[function].rows.end += usize::from(whole > 0);
+            listing.push(&line, 0..length, mark);
+            if whole > 0 {
+                listing.sections[function].rows.end = listing.rows.len();
+            }
         }
     })
 }

@@ -98,13 +98,13 @@ impl Listing {
         Self { file: Some(file.into()), ..self }
     }
 
-    /// Adds the first `length` bytes of `line` as a row.
-    pub(crate) fn push(&mut self, line: &Line, length: usize, mark: Mark) {
+    /// Adds a row that shows the bytes `shown` of `line`.
+    pub(crate) fn push(&mut self, line: &Line, shown: Range<usize>, mark: Mark) {
         if self.marks.last() != Some(&mark) {
             self.marks.push(mark);
         }
-        let (text, mark) = (line.offset..line.offset + length as u32, self.marks.len() as u32 - 1);
-        self.rows.push(Row { line: line.number, text, mark });
+        let text = line.offset + shown.start as u32..line.offset + shown.end as u32;
+        self.rows.push(Row { line: line.number, text, mark: self.marks.len() as u32 - 1 });
     }
 
     pub(crate) fn text_of(&self, row: &Row) -> &str {

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use cerune_base::Target;
 use cerune_driver::report::sources_json;
 use cerune_driver::{Build, Error, FileMode, Foreign, Product, Result};
-use cerune_hir::Program;
 use object::{Object, ObjectSection, ObjectSymbol};
 use serde_json::{Value, json};
 
@@ -105,8 +104,8 @@ impl NativeBuild<'_> {
 
     /// What origins need of each file, without its text.
     fn source_index(&self) -> Value {
-        let unit = self.observation.compilation.unit();
-        let files = self.observation.compilation.sources().imported().iter().map(|&file| unit.file(file)).map(|file| {
+        let sources = self.observation.compilation.sources();
+        let files = sources.imported().iter().map(|&file| sources.file(file)).map(|file| {
             let (bytes, line_starts) = (file.text.as_str().len(), file.text.line_starts());
             json!({ "id": file.number, "name": file.relative_name, "bytes": bytes, "line_starts": line_starts })
         });

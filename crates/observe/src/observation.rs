@@ -1,6 +1,6 @@
 //! Carries one checked program through every stage, and keeps what each makes.
 
-use cerune_base::{FuncId, Map, Numbering, Target};
+use cerune_base::{FuncId, Numbering, Target};
 use cerune_driver::Compilation;
 use cerune_hir::{FunctionKind, Program as _};
 use cerune_opt::{Consumer, Pass};
@@ -144,7 +144,7 @@ impl Stages<'_> {
         let costs_of = |program: &Program| -> Costs {
             program.functions.par_iter().flat_map_iter(|function| costs(function, locator)).collect()
         };
-        let lost = history.as_ref().map_or_else(Map::default, History::lost);
+        let lost = history.as_ref().map(History::lost).unwrap_or_default();
         let notes = fates(costs_of(lowered), &costs_of(program), &lost);
         Native { listings, steps: history.map_or(Vec::new(), |history| self.steps(&history, &passes)), pieces, notes }
     }

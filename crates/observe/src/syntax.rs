@@ -1,5 +1,7 @@
 //! The stages that read one file at a time: tokens, the syntax tree and the untyped IR.
 
+use std::ops::Range;
+
 use cerune_base::{FileId, SourceFile, Span};
 use cerune_syntax::{Parser, Source};
 
@@ -24,29 +26,32 @@ fn read(stage: Stage, text: String, subject: &Subject, file: u32) -> Listing {
         // In the untyped IR, bytes count from the start of the declaration.
         let mut declaration = 0;
         for line in lines(text).skip(1) {
-            let whole = line.text.len();
+            let whole = 0..line.text.len();
             let found = match line.text.strip_prefix("  ; bytes ") {
-                _ if stage == Stage::Tokens => {
-                    line.text.split_ascii_whitespace().nth(1).and_then(span).zip(Some(whole))
-                }
-                Some(rest) if stage == Stage::Uir => {
-                    span(rest).inspect(|span| declaration = span.start).zip(Some(whole))
-                }
-                _ if line.text.ends_with(|last: char| last.is_ascii_digit()) => line
-                    .text
-                    .rsplit_once(" @")
-                    .and_then(|(shown, bytes)| Some((span(bytes)?.shifted(declaration), shown.trim_end().len()))),
-                _ => None,
+                _ if stage == Stage::Tokens => token(line.text),
+                Some(rest) => span(rest).inspect(|span| declaration = span.start).zip(Some(whole.clone())),
+                None => node(line.text).map(|(span, shown)| (span.shifted(declaration), shown)),
             };
-            match found {
-                Some((span, length)) => {
-                    listing.push(&line, length, Mark::of(Some(Origin::Syntax(Place { file, span }))))
-                }
-                None => listing.push(&line, whole, Mark::NONE),
-            }
+            let (span, shown) = found.unzip();
+            listing.push(
+                &line,
+                shown.unwrap_or(whole),
+                Mark::of(span.map(|span| Origin::Syntax(Place { file, span }))),
+            );
         }
         listing.sections.push(Section { subject: subject.clone(), rows: 0..listing.rows.len() });
     })
+}
+
+/// The span of a line of `LINE:COLUMN START..END CLASS TEXT`, and where the last two are.
+fn token(line: &str) -> Option<(Span, Range<usize>)> {
+    Some((span(line.split_ascii_whitespace().nth(1)?)?, line.find(char::is_alphabetic)?..line.len()))
+}
+
+/// The span of a line of `NODE @START..END`, and where the node is.
+fn node(line: &str) -> Option<(Span, Range<usize>)> {
+    let (shown, bytes) = line.rsplit_once(" @").filter(|_| line.ends_with(|last: char| last.is_ascii_digit()))?;
+    Some((span(bytes)?, 0..shown.trim_end().len()))
 }
 
 /// From text that starts with `START..END`.

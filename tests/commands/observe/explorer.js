@@ -128,7 +128,7 @@ test("the source shows what remains, and leads to the pass that removed the rest
   await expect("#pane-source .chip.kept-check", /overflow/);
   await point("source", "sum += values[i]", "bounds");
   await click();
-  await expect("#status", /array-index-out-of-bounds was removed by \w+/);
+  await expect("#status", /Removed by \w+: the check for array-index-out-of-bounds/);
   await expect("#pane-passes .deleted", /check .* else array-index-out-of-bounds/);
   const shown = await textOf("#pane-passes .caption");
   await press("[");
@@ -175,6 +175,18 @@ test("search reaches the runtime, which is folded away until then", async () => 
   await press("Enter");
   await expect("#pane-mir .heading", /fn rt:array::duplicate/);
   await expect("#pane-source .row", /fn duplicate</);
+});
+
+test("the gap between two panes can be dragged", async () => {
+  await open("small", "source,mir");
+  const width = () => page.$eval("#pane-source", (pane) => pane.clientWidth);
+  const before = await width();
+  const { x = 0, y = 0 } = (await (await page.$("#pane-source .divider"))?.boundingBox()) ?? {};
+  await page.mouse.move(x + 4, y + 100);
+  await page.mouse.down();
+  await page.mouse.move(x - 196, y + 100);
+  await page.mouse.up();
+  assert.ok(Math.abs(before - 200 - (await width())) < 8);
 });
 
 test("markup in the source stays text, and columns count past wide characters", async () => {
