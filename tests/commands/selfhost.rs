@@ -70,7 +70,9 @@ fn a_seed_is_small_and_holds_no_gated_code() {
     for seed in [seed_by(&SELF_HOSTED), fs::read(repository("bootstrap/stage1.wasm")).unwrap()] {
         assert!(seed.len() <= LARGEST_SEED);
         // The table of sites names each file of which any code that can stop is there.
-        for gated in ["wasm/code.ceru", "ir/listing.ceru", "base/excerpt.ceru", "Override a build_option"] {
+        for gated in
+            ["wasm/code.ceru", "ir/listing.ceru", "image/genesis.ceru", "base/excerpt.ceru", "Override a build_option"]
+        {
             assert!(holds(&full, gated) && !holds(&seed, gated), "{gated}");
         }
     }

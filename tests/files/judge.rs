@@ -1,9 +1,11 @@
 //! Holds one route to the markers of one case.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
-use cerune::route::{Job, Route};
+use cerune::route::{Job, Route, finish};
 use libtest_mimic::Failed;
 
 use crate::case::{Case, ENTRY, Mark};
@@ -22,6 +24,24 @@ pub enum Compiler {
     Rust,
     SelfHosted,
 }
+
+/// What runs the program that a route has built.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Runner {
+    Usual,
+    /// `cerune-rt`, for the route `image`.
+    CRuntime,
+}
+
+static C_RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| {
+    let out = Path::new(env!("CARGO_TARGET_TMPDIR")).join("c-runtime");
+    for stage in ["host-1", "target-1"] {
+        let mut command = Command::new(CERUNE);
+        support::run(command.current_dir(repository("")).args(["bootstrap", "--stage", stage, "-o"]).arg(&out))
+            .success();
+    }
+    out.join("cerune-rt")
+});
 
 impl Compiler {
     fn program(self) -> &'static Path {
@@ -57,10 +77,10 @@ pub fn rejection(case: &Case, compiler: Compiler, error: &Mark) -> Result<(), Fa
     Ok(())
 }
 
-pub fn run(case: &Case, compiler: Compiler, route: Route, flags: &[&str]) -> Result<(), Failed> {
+pub fn run(case: &Case, compiler: Compiler, route: Route, runner: Runner, flags: &[&str]) -> Result<(), Failed> {
     let folder = Folder::new();
     case.write_to(folder.path());
-    let Ran { status, stdout, stderr } = take(case, &folder, compiler, route, flags)?;
+    let Ran { status, stdout, stderr } = take(case, &folder, compiler, route, runner, flags)?;
     let expected = case.lines("//>");
     require!(stdout == expected, "expected output:\n{expected}\ngot:\n{stdout}\nstatus {status}\n{stderr}");
     let (stop, exit) = (case.mark("//! stop"), case.mark("//! exit"));
@@ -74,7 +94,7 @@ pub fn run(case: &Case, compiler: Compiler, route: Route, flags: &[&str]) -> Res
         blame(case, &stop, &stderr)?;
         // How deep a route gets before it runs out differs, and so may the call at which it does.
         if route != Route::Run && stop.text != "stack-overflow" {
-            let reference = take(case, &folder, Compiler::Rust, Route::Run, &[])?.stderr;
+            let reference = take(case, &folder, Compiler::Rust, Route::Run, Runner::Usual, &[])?.stderr;
             // Each compiler numbers its nodes in its own way.
             let is_shared = |word: &&str| compiler == Compiler::Rust || !word.starts_with("node=");
             require!(
@@ -96,7 +116,14 @@ pub fn run(case: &Case, compiler: Compiler, route: Route, flags: &[&str]) -> Res
     Ok(())
 }
 
-fn take(case: &Case, folder: &Folder, compiler: Compiler, route: Route, flags: &[&str]) -> Result<Ran, Failed> {
+fn take(
+    case: &Case,
+    folder: &Folder,
+    compiler: Compiler,
+    route: Route,
+    runner: Runner,
+    flags: &[&str],
+) -> Result<Ran, Failed> {
     let flags = compiler.flags(case, flags);
     let (scratch, files) = (Folder::new(), Folder::new());
     let job = Job {
@@ -106,7 +133,25 @@ fn take(case: &Case, folder: &Folder, compiler: Compiler, route: Route, flags: &
         flags: &flags,
         file_root: case.mark("//! files").map(|_| files.path()),
     };
-    Ok(run_with_input(route.prepare(&job)?.args(case.words("//$")), case.lines("//<").as_bytes()))
+    let is_mixed = route == Route::Image && (compiler, runner) != (Compiler::Rust, Runner::Usual);
+    let mut command = if is_mixed { prepare_image(&job, runner)? } else { route.prepare(&job)? };
+    Ok(run_with_input(command.args(case.words("//$")), case.lines("//<").as_bytes()))
+}
+
+/// The route `image`, where the program that runs the image is not the one that built it.
+fn prepare_image(job: &Job, runner: Runner) -> Result<Command, Failed> {
+    let image = job.scratch.join("program.core");
+    finish(Command::new(job.cerune).arg("build-image").arg(job.source).args(job.flags).arg("-o").arg(&image))?;
+    let mut command = Command::new(if runner == Runner::CRuntime { &C_RUNTIME } else { Path::new(CERUNE) });
+    match runner {
+        Runner::CRuntime => command.arg(image),
+        Runner::Usual => {
+            let root = job.file_root.map(|_| "--file-root=.");
+            command.arg("run-image").arg(image).args(root).args(["--diagnostic-format", "runtime-v1", "--"])
+        }
+    };
+    command.current_dir(job.file_root.unwrap_or(job.scratch));
+    Ok(command)
 }
 
 fn blame(case: &Case, stop: &Mark, stderr: &str) -> Result<(), Failed> {

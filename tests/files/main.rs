@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use case::Case;
 use cerune::route::Route;
-use judge::Compiler;
+use judge::{Compiler, Runner};
 use libtest_mimic::{Arguments, Trial};
 
 const LEAKS: &[&str] = &["--heap-stats"];
@@ -47,7 +47,10 @@ const WAYS: &[Way] = &[
 ];
 
 /// The same for the compiler in `selfhost/`, which also checks every case that must be refused.
-const SELF_HOSTED_WAYS: &[Way] = &[(Route::C, LEAKS, 8), (Route::Wasm, LEAKS, 4)];
+const SELF_HOSTED_WAYS: &[Way] = &[(Route::C, LEAKS, 8), (Route::Wasm, LEAKS, 4), (Route::Image, LEAKS, 6)];
+
+/// The same for the images of both compilers, on the C runtime.
+const C_RUNTIME_WAYS: &[Way] = &[(Route::Image, LEAKS, 2)];
 
 /// It leaves out the cases that need any other flag.
 const SELF_HOSTED_FLAGS: &[&str] = &["-D", "--string-heap-limit", "--array-heap-limit"];
@@ -59,12 +62,13 @@ fn main() {
     let [ways, self_hosted_ways] = [WAYS, SELF_HOSTED_WAYS]
         .map(|ways| ways.iter().copied().filter(|&(route, ..)| support::can_take(route)).collect::<Vec<_>>());
     let can_self_host = support::can_take(Route::Native);
+    let c_runtime_ways = if support::can_take(Route::C) { C_RUNTIME_WAYS } else { &[] };
     for path in support::sources_in(&root.join("cases")) {
         for case in Case::parse_all(&name(&path, &root.join("cases")), &std::fs::read_to_string(&path).unwrap()) {
             let case = Arc::new(case);
-            add_trials(&case, Compiler::Rust, &ways, &mut trials);
+            add_trials(&case, Compiler::Rust, &ways, c_runtime_ways, &mut trials);
             if can_self_host && suits_self_hosted(&case) {
-                add_trials(&case, Compiler::SelfHosted, &self_hosted_ways, &mut trials);
+                add_trials(&case, Compiler::SelfHosted, &self_hosted_ways, c_runtime_ways, &mut trials);
             }
         }
     }
@@ -79,21 +83,23 @@ fn suits_self_hosted(case: &Case) -> bool {
     case.words("//%").all(is_known) && !case.words("//! except").any(|word| word == "selfhost")
 }
 
-fn add_trials(case: &Arc<Case>, compiler: Compiler, ways: &[Way], trials: &mut Vec<Trial>) {
+fn add_trials(case: &Arc<Case>, compiler: Compiler, ways: &[Way], c_runtime_ways: &[Way], trials: &mut Vec<Trial>) {
     let prefix = if compiler == Compiler::SelfHosted { "selfhost " } else { "" };
     if case.mark("//! error").is_some() {
         let (name, case) = (format!("{} [{prefix}check]", case.name), Arc::clone(case));
         return trials
             .push(Trial::test(name, move || judge::rejection(&case, compiler, &case.mark("//! error").unwrap())));
     }
-    for &(route, flags, one_in) in ways {
-        let name = format!("{} [{prefix}{}]", case.name, [&[route.name()], flags].concat().join(" "));
+    let usual = ways.iter().map(|way| (way, Runner::Usual, ""));
+    let on_c_runtime = c_runtime_ways.iter().map(|way| (way, Runner::CRuntime, " on cerune-rt"));
+    for (&(route, flags, one_in), runner, suffix) in usual.chain(on_c_runtime) {
+        let name = format!("{} [{prefix}{}{suffix}]", case.name, [&[route.name()], flags].concat().join(" "));
         let mut hasher = DefaultHasher::new();
         name.hash(&mut hasher);
         let is_sampled = support::runs_everything() || hasher.finish().is_multiple_of(one_in);
         if is_sampled && !case.words("//! except").any(|word| word == route.name()) {
             let case = Arc::clone(case);
-            trials.push(Trial::test(name, move || judge::run(&case, compiler, route, flags)));
+            trials.push(Trial::test(name, move || judge::run(&case, compiler, route, runner, flags)));
         }
     }
 }
