@@ -93,6 +93,7 @@ fn open_archive(url: &str, base: &Path) -> io::Result<Box<dyn Read>> {
         .timeout_recv_response(patience)
         .timeout_recv_body(Some(Duration::from_secs(1800)));
     #[cfg(feature = "https")]
+    #[allow(deprecated, reason = "the other provider takes minutes to build, and what we fetch is public and pinned")]
     let config = config.tls_config(
         ureq::tls::TlsConfig::builder()
             .root_certs(ureq::tls::RootCerts::PlatformVerifier)
