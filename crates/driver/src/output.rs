@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::{Error, Result};
 
@@ -48,5 +48,19 @@ fn replace(path: &Path, bytes: &[u8], mode: FileMode) -> io::Result<()> {
     file.write_all(bytes)?;
     // Closed first: a file that is open for writing cannot be started.
     drop(file);
+    // A source file cannot be made again, so it is worth the wait for the disk.
+    if mode == FileMode::Unchanged { Ok(draft.persist(path)?) } else { put_in_place(draft, path) }
+}
+
+/// Before ext4 renames one file over another, it writes the new one to the disk. Exchanging them is as atomic, and
+/// does not wait; the old file then goes with the draft's name.
+pub fn put_in_place(draft: TempPath, path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if path.is_file() && renameat_with(CWD, &*draft, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+    }
     Ok(draft.persist(path)?)
 }

@@ -7,10 +7,8 @@ use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use crate::output::{draft_in, put_in_place};
 use crate::{FileMode, Result, write_file};
-
-/// How much larger the next executable may be and still fit the blocks that are set aside for it.
-const GROWTH: u64 = 64 << 10;
 
 #[derive(Default)]
 pub struct Standby {
@@ -33,7 +31,7 @@ impl Standby {
     fn try_to_get_ready(&mut self) -> io::Result<()> {
         let Some(path) = self.path.as_deref().filter(|path| path.is_file()) else { return Ok(()) };
         self.memory = fs::read(path)?;
-        let mut draft = nameless::create(folder_of(&fs::canonicalize(path)?), self.memory.len() as u64 + GROWTH)?;
+        let mut draft = nameless::create(folder_of(&fs::canonicalize(path)?))?;
         draft.write_all(&self.memory)?;
         self.draft = Some(draft);
         Ok(())
@@ -64,10 +62,10 @@ fn replace_with(mut draft: File, path: &Path, bytes: &[u8]) -> io::Result<()> {
     draft.rewind()?;
     draft.write_all(bytes)?;
     draft.set_len(bytes.len() as u64)?;
-    let named = crate::output::draft_in(folder_of(&path), |name| nameless::link(&draft, name))?;
+    let named = draft_in(folder_of(&path), |name| nameless::link(&draft, name))?;
     // Closed first: a file that is open for writing cannot be started.
     drop(draft);
-    Ok(named.into_temp_path().persist(path)?)
+    put_in_place(named.into_temp_path(), &path)
 }
 
 #[cfg(target_os = "linux")]
@@ -77,14 +75,11 @@ mod nameless {
     use std::os::fd::AsRawFd;
     use std::path::Path;
 
-    use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags};
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
-    /// Blocks are set aside now, or ext4 would write the whole file out during the rename.
-    pub fn create(folder: &Path, size: u64) -> io::Result<File> {
+    pub fn create(folder: &Path) -> io::Result<File> {
         let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        let file = rustix::fs::open(folder, flags, Mode::from_raw_mode(0o777))?;
-        _ = rustix::fs::fallocate(&file, FallocateFlags::empty(), 0, size);
-        Ok(file.into())
+        Ok(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o777))?.into())
     }
 
     pub fn link(file: &File, name: &Path) -> io::Result<()> {
@@ -99,7 +94,7 @@ mod nameless {
     use std::io;
     use std::path::Path;
 
-    pub fn create(_: &Path, _: u64) -> io::Result<File> {
+    pub fn create(_: &Path) -> io::Result<File> {
         Err(io::ErrorKind::Unsupported.into())
     }
 
