@@ -48,7 +48,7 @@ impl Order {
         let levels = [(options.optimize, "-O2"), (options.debug, "-g")];
         foreign.c_flags.splice(0..0, levels.into_iter().filter(|level| level.0).map(|level| level.1.into()));
         let platform = Some(target.map_or(Platform::Hosted, Target::platform));
-        let options = entry.map(|entry| Options { entry, platform, shape, is_native, ..options });
+        let options = entry.map(|entry| Options { entry, platform, shape, is_native, sheds_syntax: true, ..options });
         Ok(Self { options, foreign, product, target, output })
     }
 
@@ -68,16 +68,11 @@ impl Order {
             }
         }
         let runs = matches!(self.product, Product::Executable | Product::SharedLibrary);
-        let write = || {
-            files.iter().try_for_each(|(path, bytes)| {
-                write_file(
-                    path,
-                    bytes,
-                    if runs && *path == self.output { FileMode::Executable } else { FileMode::Data },
-                )
-            })
-        };
-        compilation.map_or_else(write, |compilation| compilation.timer.stage("write", write))?;
+        for (path, bytes) in &files {
+            let mode = if runs && *path == self.output { FileMode::Executable } else { FileMode::Data };
+            compilation
+                .map_or_else(|| write_file(path, bytes, mode), |compilation| compilation.save(path, bytes, mode))?;
+        }
         Ok(files)
     }
 

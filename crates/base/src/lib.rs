@@ -3,6 +3,7 @@
 pub mod crash;
 mod diagnostic;
 mod ids;
+mod prefetch;
 mod source;
 mod stop;
 mod symbol;
@@ -11,6 +12,7 @@ mod target;
 
 pub use diagnostic::{Diagnostic, Edit, Fix, Label};
 pub use ids::{FileId, FuncId, NodeId, NodeRef, Numbering, ValueId};
+pub use prefetch::prefetch;
 pub use source::{Location, Position, SourceFile, SourceKind, SourceText, Span};
 pub use stop::StopCode;
 pub use symbol::Symbol;

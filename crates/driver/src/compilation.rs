@@ -145,6 +145,10 @@ impl Compilation {
         self.numbering = Numbering::default();
         if self.diagnostics.is_empty() {
             self.unit.number(&mut self.numbering, self.unit.functions());
+            if self.options.sheds_syntax && !self.options.keeps_code {
+                self.loader.shed_syntax();
+                self.unit.shed_syntax();
+            }
         }
         Ok(&self.diagnostics)
     }

@@ -70,11 +70,12 @@ pub struct Loader {
     /// `None` if the program will not be lowered.
     platform: Option<Platform>,
     round: u32,
+    has_shed_syntax: bool,
 }
 
 impl Loader {
     pub fn new(platform: Option<Platform>, packages: Packages) -> Self {
-        Self { files: Mutex::default(), overlays: Map::default(), packages, platform, round: 0 }
+        Self { files: Mutex::default(), overlays: Map::default(), packages, platform, round: 0, has_shed_syntax: false }
     }
 
     pub fn files(&mut self) -> &mut Files {
@@ -143,7 +144,20 @@ impl Loader {
         self.files().slots.rows.iter().any(|slot| slot.visited_in == round && matches!(slot.loaded, Some(Err(_))))
     }
 
+    /// Keeps only the imports of each file's untyped IR, until the next load.
+    pub fn shed_syntax(&mut self) {
+        self.has_shed_syntax = true;
+        for slot in &mut self.files().slots.rows {
+            if let Some(loaded) = slot.loaded.iter_mut().flatten().find_map(Arc::get_mut) {
+                loaded.uir = Arc::new(uir::File { imports: loaded.uir.imports.clone(), ..uir::File::default() });
+            }
+        }
+    }
+
     pub fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {
+        if std::mem::take(&mut self.has_shed_syntax) {
+            self.files().slots.rows.iter_mut().for_each(|slot| slot.loaded = None);
+        }
         self.round += 1;
         let roots: Vec<_> = roots.into_iter().map(|root| self.files().id(root)).collect();
         let round = Round { loader: self, timer };

@@ -75,8 +75,10 @@ impl Compilation {
         encode.reuse = self.options.keeps_code.then(|| Reuse::new(self.unit(), std::mem::take(&mut self.kept_code())));
         let (reached, image) = self.lower("lower and encode", &encode);
         let linked = link(&image, reached.iter().map(|reached| &reached.result).collect());
-        if let Some(reuse) = encode.reuse {
-            *self.kept_code() = reuse.finish(reached);
+        match encode.reuse {
+            Some(reuse) => *self.kept_code() = reuse.finish(reached),
+            // Another core can free these while this one writes the file.
+            None => rayon::spawn(move || drop((reached, image))),
         }
         linked
     }

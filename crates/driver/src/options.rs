@@ -35,6 +35,9 @@ pub struct Options {
     pub time_report: bool,
     /// Keeps each function's machine code for the next build, which must have the same target and flags.
     pub keeps_code: bool,
+    /// Frees the untyped IR of the user's files once they are checked, so that machine code can take its memory.
+    /// Another update then reads them all again.
+    pub sheds_syntax: bool,
 }
 
 /// Where control enters the output.
@@ -104,6 +107,7 @@ impl Options {
             heap_stats: false,
             time_report: false,
             keeps_code: false,
+            sheds_syntax: false,
         }
     }
 

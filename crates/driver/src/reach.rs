@@ -121,8 +121,7 @@ impl<C: Consumer> Search<'_, C> {
         let reached = self.workers.with(
             || (Scratch::default(), self.consumer.worker()),
             |(scratch, worker)| {
-                let function = self.timer.part("MIR and PIR", || self.lowering.function(func, scratch));
-                let summary = self.lowering.summary(function);
+                let (function, summary) = self.timer.part("MIR and PIR", || self.lowering.function(func, scratch));
                 self.queue(&summary.functions, scope);
                 let basis = self.consumer.reuse().map(|reuse| reuse.basis(self.lowering, func, &summary));
                 Box::new(Reached { func, summary, result: self.consumer.consume(worker, function), basis })

@@ -8,7 +8,7 @@
 //! - Operands are evaluated once, in the order in which the node lists them. Each is a value as of that moment.
 //! - A node that can stop has the very span that the stop is blamed on.
 
-use cerune_base::{FuncId, List, Lists, NodeId, Span, Symbol, Table, ValueId, id};
+use cerune_base::{FuncId, List, Lists, NodeId, Span, Symbol, Table, ValueId, id, prefetch};
 
 use crate::{BinaryOp, Bits, Builtin, CompareOp, Conversion, Raw, TypeId, UnaryOp};
 
@@ -261,6 +261,17 @@ impl Node {
 }
 
 impl Body {
+    /// For a stage that comes to this body long after it was made.
+    pub fn prefetch(&self) {
+        prefetch(&self.locals.rows);
+        prefetch(&self.nodes.rows);
+        prefetch(&self.types.rows);
+        prefetch(&self.lists.items);
+        prefetch(&self.builds.rows);
+        prefetch(&self.loops.rows);
+        prefetch(&self.matches.rows);
+    }
+
     /// The local at which a place starts; `None` for any other node.
     pub fn root_local(&self, mut node: NodeId) -> Option<LocalId> {
         loop {

@@ -18,6 +18,8 @@ const LOADED: [Section; 4] = [Section::Constants, Section::Text, Section::Data, 
 const SECTION_NAMES: [&str; 7] = [".rodata", ".text", ".data", ".bss", ".symtab", ".strtab", ".shstrtab"];
 const TEXT_INDEX: u32 = 2;
 const STRTAB_INDEX: u32 = 6;
+/// Enough for the section headers and their names.
+const ROOM_FOR_HEADERS: usize = 2048;
 
 /// Links `module` into a program that starts at the routine `entry`.
 pub fn executable(module: &Module<'_>, entry: Symbol) -> Result<Vec<u8>, Error> {
@@ -131,6 +133,8 @@ impl<'a> Executable<'a> {
         let mut section_names = vec![0];
         let names = SECTION_NAMES.into_iter().chain(self.layout.module.debug.iter().map(|section| section.name));
         let name_offsets: Vec<_> = names.map(|name| push_name(&mut section_names, name)).collect();
+        let debug_size: usize = self.layout.module.debug.iter().map(|section| section.bytes.len()).sum();
+        tables.reserve_exact(symbol_names.len() + debug_size + ROOM_FOR_HEADERS);
         for strings in [symbol_names, section_names] {
             let (sh_offset, sh_size) = (self.tables_offset + tables.len() as u64, strings.len() as u64);
             headers.push(SectionHeader { sh_offset, sh_size, ..self.encoder.strtab_section_header() });
@@ -177,13 +181,14 @@ impl<'a> Executable<'a> {
     fn symbols(&self) -> (Vec<u8>, Vec<u8>, u32) {
         let module = self.layout.module;
         let (globals, locals): (Vec<_>, Vec<_>) = (0..module.piece_count()).partition(|&piece| module.is_global(piece));
-        let (mut table, mut names) = (Vec::new(), vec![0]);
+        let (mut table, mut names) =
+            (Vec::with_capacity((module.piece_count() + 1) * self.encoder.sym_size() as usize), String::from("\0"));
         self.encoder.null_symbol(&mut table);
         for (pieces, binding) in [(&locals, elf::STB_LOCAL), (&globals, elf::STB_GLOBAL)] {
             for &piece in pieces {
                 let symbol = Sym {
                     section: Some(TEXT_INDEX),
-                    st_name: push_name(&mut names, &module.symbol(piece)),
+                    st_name: names.len() as u32,
                     st_info: elf::SymbolInfo::new(binding, elf::STT_FUNC),
                     st_other: Default::default(),
                     st_shndx: Default::default(),
@@ -191,9 +196,11 @@ impl<'a> Executable<'a> {
                     st_size: module.code(piece).bytes.len() as u64,
                 };
                 self.encoder.symbol(&mut table, &symbol);
+                module.write_symbol(piece, &mut names);
+                names.push('\0');
             }
         }
-        (table, names, locals.len() as u32 + 1)
+        (table, names.into_bytes(), locals.len() as u32 + 1)
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Invariant: offsets follow the order of the [`Module`] alone, so output never depends on ids or threads.
 
-use cerune_base::{Map, Symbol};
+use cerune_base::{Map, Symbol, prefetch};
 use rayon::prelude::*;
 
 use crate::{Error, Module, Referent, RelocationKind};
@@ -144,6 +144,10 @@ impl<'a> Layout<'a> {
         let base = self.pieces.get(pieces.start)?.0;
         let (mut unresolved, mut written) = (None, 0);
         for piece in pieces {
+            if let Some(later) = self.module.functions.get(piece + 1) {
+                prefetch(&later.relocations);
+                prefetch(&later.bytes);
+            }
             let (code, offset) = (self.module.code(piece), self.text_offset(piece));
             let start = (offset - base) as usize;
             out[written..start].fill(self.module.machine.padding);

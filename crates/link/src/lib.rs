@@ -66,9 +66,15 @@ impl Module<'_> {
     }
 
     pub fn symbol(&self, piece: usize) -> String {
+        let mut symbol = String::new();
+        self.write_symbol(piece, &mut symbol);
+        symbol
+    }
+
+    pub fn write_symbol(&self, piece: usize, out: &mut String) {
         match self.routine(piece) {
-            Some(routine) => routine.name.to_string(),
-            None => self.image.symbol(self.image.functions[piece].id),
+            Some(routine) => out.push_str(routine.name.as_str()),
+            None => self.image.write_symbol(piece, out),
         }
     }
 

@@ -5,7 +5,9 @@
 
 use cerune_base::{FuncId, Map, StopCode};
 use cerune_hir::{GenericArg, InternPool, TypeId};
-use cerune_pir::{BinaryOp, BlockId, Cond, Function, Inst, Operand, Origin, Slot, SlotId, Test, Ty, UnaryOp, Var};
+use cerune_pir::{
+    BinaryOp, BlockId, Cond, DataId, Function, Inst, Operand, Origin, Slot, SlotId, Test, Ty, UnaryOp, Var,
+};
 use cerune_stdlib::Runtime;
 
 use crate::glue::Glue;
@@ -25,6 +27,8 @@ pub(crate) struct Memo {
     layouts: Layouts,
     runtime: Map<(Runtime, TypeId), FuncId>,
     glue: Map<(Glue, TypeId), FuncId>,
+    /// By the present function.
+    pub named_data: Vec<DataId>,
 }
 
 pub(crate) struct Builder<'a> {
@@ -74,6 +78,12 @@ impl<'a> Builder<'a> {
     #[inline]
     pub fn var(&mut self, ty: Ty) -> Var {
         self.function.new_var(ty)
+    }
+
+    /// The address of static data. Only what is named through here goes into the image.
+    pub fn data(&mut self, data: DataId) -> Operand {
+        self.memo.named_data.push(data);
+        data.into()
     }
 
     pub fn slot(&mut self, size: u32) -> SlotId {

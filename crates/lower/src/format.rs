@@ -59,7 +59,8 @@ impl Builder<'_> {
                 let mut before = format!("{}{{", if definition.is_enum { variant.name.as_str() } else { "" });
                 for (field, index) in variant.fields.iter().zip(0..) {
                     builder.append_literal(text, &format!("{before}{}: ", field.name));
-                    let part = builder.field(ty, builder.memory(value), number, index);
+                    let whole = builder.memory(value);
+                    let part = builder.field(ty, whole, number, index);
                     builder.append_nested(text, field.ty, Value::Memory(part));
                     before = ", ".into();
                 }

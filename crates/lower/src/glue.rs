@@ -178,7 +178,8 @@ impl Builder<'_> {
         }
         self.push(Inst::Copy { dst: so_far, src: start });
         self.each_variant(ty, value, has_fields, |builder, variant| {
-            builder.each_part(ty, variant, [builder.memory(value)], |builder, ty, [part]| {
+            let whole = builder.memory(value);
+            builder.each_part(ty, variant, [whole], |builder, ty, [part]| {
                 let part = builder.hash(ty, Value::Memory(part));
                 let mixed = builder.mix(so_far.into(), part);
                 builder.push(Inst::Copy { dst: so_far, src: mixed });

@@ -1,6 +1,6 @@
 //! Gathers all of a program but its code: names, data and the site table.
 
-use cerune_base::{FileId, FuncId, Map, Numbering, Set};
+use cerune_base::{FileId, FuncId, Location, Map, Numbering, Set, Span};
 use cerune_hir::FunctionKind;
 use cerune_pir::abi::state;
 use cerune_pir::{Data, DataId, FunctionInfo, Image};
@@ -15,9 +15,7 @@ impl Lowering<'_> {
     pub fn image(&self, functions: &[(FuncId, &Summary)], entry: Option<FuncId>, mut numbering: Numbering) -> Image {
         let ids: Vec<FuncId> = functions.iter().map(|&(id, _)| id).collect();
         let summaries = || functions.iter().map(|&(_, summary)| summary);
-        let site_runs: Vec<_> = summaries().flat_map(|summary| &summary.sites).collect();
         self.program.number(&mut numbering, &ids);
-        self.program.number(&mut numbering, &site_runs.iter().map(|&&(func, _)| func).collect::<Vec<_>>());
 
         let mentioned = summaries().flat_map(|summary| &summary.data).copied();
         let mut seen = Set::default();
@@ -28,7 +26,7 @@ impl Lowering<'_> {
         while let Some(&id) = queue.get(data.len()) {
             let next = match id {
                 DataId::STATE => Data { id, size: state::SIZE, bytes: Vec::new(), pointers: Vec::new() },
-                DataId::SITE_TABLE => self.site_table(site_runs.clone(), &numbering),
+                DataId::SITE_TABLE => self.site_table(functions, &numbering),
                 _ => data::constant(self.program.pool(), &mut layouts, id),
             };
             queue.extend(next.pointers.iter().map(|&(_, target)| target).filter(|&id| seen.insert(id)));
@@ -45,31 +43,20 @@ impl Lowering<'_> {
         FunctionInfo { id, name: self.name(id), export: export.map(|signature| signature.name) }
     }
 
-    fn site_table(&self, mut runs: Vec<&(FuncId, Vec<u8>)>, numbering: &Numbering) -> Data {
-        runs.sort_by_key(|(func, rows)| (numbering.first_node(*func), rows));
-        // A body that was inlined in many places brings the same rows from each.
-        runs.dedup();
-        let mut functions = Vec::with_capacity(runs.iter().map(|(_, rows)| rows.len() + 16).sum());
+    fn site_table(&self, functions: &[(FuncId, &Summary)], numbering: &Numbering) -> Data {
+        let mut with_sites: Vec<_> = functions.iter().filter(|(_, summary)| !summary.sites.is_empty()).collect();
+        with_sites.sort_by_key(|&&(func, _)| numbering.first_node(func));
+        let mut functions = Vec::with_capacity(with_sites.iter().map(|(_, summary)| summary.sites.len() + 16).sum());
         let (mut files, mut file_indices) = (Vec::<FileId>::new(), Map::default());
-        let mut rows = Vec::new();
-        for runs in runs.chunk_by(|left, right| left.0 == right.0) {
-            let func = runs[0].0;
-            let file = self.program.signature(func).file;
+        for &(func, summary) in with_sites {
+            let Location { file, span } = numbering.locate(func, Span::default());
             let file_index = *file_indices.entry(file).or_insert_with(|| {
                 files.push(file);
                 files.len() as u32 - 1
             });
-            rows.clear();
-            runs.iter().for_each(|(_, run)| rows.extend_from_slice(run));
-            sites::write_function(
-                &mut functions,
-                numbering.first_node(func),
-                file_index,
-                self.program.start(func),
-                &rows,
-            );
+            sites::write_function(&mut functions, numbering.first_node(func), file_index, span.start, &summary.sites);
         }
-        let mut bytes = Vec::with_capacity(functions.len() + functions.len() / 4);
+        let mut bytes = Vec::with_capacity(functions.len() + functions.len() / 2);
         sites::write_blob(&mut bytes, &functions);
         files.into_iter().for_each(|file| sites::write_file(&mut bytes, self.program.file(file)));
         Data { id: DataId::SITE_TABLE, size: bytes.len() as u32, bytes, pointers: Vec::new() }

@@ -19,7 +19,7 @@ mod value;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cerune_base::{FuncId, Platform};
+use cerune_base::{FuncId, Platform, prefetch};
 use cerune_hir::{Modes, Program, TypeId};
 use cerune_pir::{Function, Origin, Synthetic};
 use cerune_stdlib::Runtime;
@@ -57,6 +57,7 @@ pub struct Scratch {
     function: Function,
     memo: Memo,
     memo_serial: u64,
+    is_site: Vec<u64>,
 }
 
 impl Default for Scratch {
@@ -67,6 +68,7 @@ impl Default for Scratch {
             function: Function::new(FuncId::NONE),
             memo: Memo::default(),
             memo_serial: 0,
+            is_site: Vec::new(),
         }
     }
 }
@@ -83,24 +85,28 @@ impl<'a> Lowering<'a> {
     }
 
     /// Lowers a source function by way of MIR, or generates glue. The result lies in `scratch` until its next job.
-    pub fn function<'s>(&self, func: FuncId, scratch: &'s mut Scratch) -> &'s mut Function {
-        let Scratch { mir, tables, function, memo, memo_serial } = scratch;
+    pub fn function<'s>(&self, func: FuncId, scratch: &'s mut Scratch) -> (&'s Function, Summary) {
+        let Scratch { mir, tables, function, memo, memo_serial, is_site } = scratch;
         if std::mem::replace(memo_serial, self.serial) != self.serial {
             *memo = Memo::default();
         }
         function.reset(func);
+        memo.named_data.clear();
         match Glue::of(self.program.pool(), func) {
             Some((kind, subject)) => {
                 Builder::new(self, function, memo, Origin::synthetic(Synthetic::Glue)).generate(kind, subject);
             }
             None => {
+                let body = self.program.body(func);
+                body.prefetch();
                 let mir = mir.build(self.program, &self.modes, func);
+                prefetch(&body.spans.rows);
                 let builder = Builder::new(self, function, memo, Origin::synthetic(Synthetic::Frame));
                 Translator::run(builder, mir, tables, func);
             }
         }
         debug_assert_eq!(cerune_pir::verify(function), Ok(()), "lowering `{}`", self.name(func));
-        function
+        (function, self.summary(function, &memo.named_data, is_site))
     }
 
     /// The function that starts the runtime, calls `main` and exits: [`cerune_pir::Image::entry`].

@@ -63,7 +63,7 @@ impl Builder<'_> {
             Value::Memory(Memory { address, region }) => self.compute(ty, |dst| Inst::Load { dst, region, address }),
             Value::Constant(id) => match *self.pool.value(id) {
                 hir::Value::Aggregate { variant, .. } if ty != Ty::Ptr => self.int(variant.into()),
-                _ => data_id(id).into(),
+                _ => self.data(data_id(id)),
             },
         }
     }
@@ -81,12 +81,17 @@ impl Builder<'_> {
     }
 
     /// Where a value lies whose layout has no word.
-    pub fn memory(&self, value: Value) -> Memory {
+    pub fn memory(&mut self, value: Value) -> Memory {
         match value {
             Value::Memory(memory) => memory,
-            Value::Constant(id) => Memory::at(data_id(id)),
+            Value::Constant(id) => Memory::at(self.data(data_id(id))),
             Value::Word(_) => unreachable!("only a value with parts is asked for its address"),
         }
+    }
+
+    pub fn pointer_to(&mut self, value: Value) -> Operand {
+        let memory = self.memory(value);
+        self.pointer(memory)
     }
 
     pub fn pointer(&mut self, Memory { address, .. }: Memory) -> Operand {
@@ -100,7 +105,7 @@ impl Builder<'_> {
     pub fn argument(&mut self, ty: TypeId, value: Value) -> Operand {
         match self.layout(ty).word {
             Some(word) => self.word(word, value),
-            None => self.pointer(self.memory(value)),
+            None => self.pointer_to(value),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use cerune_base::{FuncId, Map, Numbering, Platform, Symbol};
+use cerune_base::{FuncId, Id, Map, Numbering, Platform, Symbol, Table};
 
 use crate::{DataId, Function};
 
@@ -26,7 +26,7 @@ pub struct Image {
     /// [`crate::abi::state::BLAMED`]. It does not return.
     pub stop: FuncId,
     pub numbering: Numbering,
-    function_positions: Map<FuncId, u32>,
+    function_positions: Table<FuncId, Option<u32>>,
     data_positions: Map<DataId, u32>,
 }
 
@@ -59,7 +59,9 @@ impl Image {
         stop: FuncId,
         numbering: Numbering,
     ) -> Self {
-        let function_positions = functions.iter().map(|function| function.id).zip(0..).collect();
+        let id_count = functions.iter().map(|function| function.id.index() + 1).max().unwrap_or(0);
+        let mut function_positions = Table::filled(id_count, None);
+        functions.iter().zip(0..).for_each(|(function, position)| function_positions[function.id] = Some(position));
         let data_positions = data.iter().map(|data| data.id).zip(0..).collect();
         Self { platform, functions, data, entry, stop, numbering, function_positions, data_positions }
     }
@@ -73,7 +75,7 @@ impl Image {
     }
 
     pub fn has_function(&self, func: FuncId) -> bool {
-        self.function_positions.contains_key(&func)
+        self.function_positions.get(func).is_some_and(Option::is_some)
     }
 
     pub fn has_data(&self, data: DataId) -> bool {
@@ -82,7 +84,7 @@ impl Image {
 
     #[inline]
     pub fn function_position(&self, func: FuncId) -> usize {
-        self.function_positions[&func] as usize
+        self.function_positions[func].expect("only a function of the image is mentioned") as usize
     }
 
     #[inline]
@@ -92,12 +94,18 @@ impl Image {
 
     /// A name for the function that is unique in the program, and valid in C and in every assembler.
     pub fn symbol(&self, func: FuncId) -> String {
-        let position = self.function_position(func);
+        let mut symbol = String::new();
+        self.write_symbol(self.function_position(func), &mut symbol);
+        symbol
+    }
+
+    /// Appends the [`Self::symbol`] of the function at `position`.
+    pub fn write_symbol(&self, position: usize, out: &mut String) {
         let name = &self.functions[position].name;
         let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-        let mut symbol = String::from("cerune_fn_");
-        symbol.extend(words.flat_map(|word| [word, "_"]));
-        symbol + &position.to_string()
+        out.push_str("cerune_fn_");
+        words.for_each(|word| out.extend([word, "_"]));
+        out.push_str(itoa::Buffer::new().format(position));
     }
 }
 

@@ -176,7 +176,15 @@ impl<'a> Surveyor<'a> {
         }
     }
 
+    fn has_seen(&mut self, item: Item) -> bool {
+        *self.seen(item)
+    }
+
     fn is_new(&mut self, item: Item) -> bool {
+        !std::mem::replace(self.seen(item), true)
+    }
+
+    fn seen(&mut self, item: Item) -> &mut bool {
         let (seen, index) = match item {
             Item::Function(func) => (&mut self.seen_functions, func.index()),
             Item::Type(ty) => (&mut self.seen_types, ty.index()),
@@ -184,7 +192,7 @@ impl<'a> Surveyor<'a> {
         if seen.len() <= index {
             seen.resize(index + 1, false);
         }
-        !std::mem::replace(&mut seen[index], true)
+        &mut seen[index]
     }
 
     /// Queues `item`, which `from` mentions at `at`.
@@ -256,6 +264,9 @@ impl<'a> Surveyor<'a> {
             self.errors.push(self.blame(error.clone(), visit));
         }
         for need in &report.needs {
+            if self.has_seen(need.item) {
+                continue;
+            }
             // The runtime is analysed when lowering asks for it.
             let is_runtime = |func| unit.file_of(unit.origin(func).0).source.kind == SourceKind::Runtime;
             if report.has_failed() || !matches!(need.item, Item::Function(func) if is_runtime(func)) {

@@ -148,6 +148,16 @@ impl Unit {
         diagnostics
     }
 
+    /// Frees the nodes of the user's files, unless someone else holds them, after an update with no errors. The
+    /// runtime can still be analysed: each type that it can be handed is complete. Nothing can be inspected.
+    pub fn shed_syntax(&mut self) {
+        let nothing = Arc::new(uir::Code::default());
+        let files = self.files.rows.iter_mut().flatten().filter(|file| !file.source.kind.is_bundled());
+        for uir in files.filter_map(|file| Arc::get_mut(&mut file.uir)) {
+            uir.decls.iter_mut().for_each(|decl| decl.code = Arc::clone(&nothing));
+        }
+    }
+
     /// Changes whenever the pool is replaced, which voids every id of a type, value or function.
     pub fn generation(&self) -> u64 {
         self.generation.0

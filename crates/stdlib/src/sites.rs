@@ -72,6 +72,12 @@ fn events(text: &str) -> Vec<u8> {
 
 #[inline]
 fn write_number(bytes: &mut Vec<u8>, mut number: u32) {
+    // One byte and two are about equally likely, so no branch chooses between them.
+    if number < 1 << 14 {
+        let is_long = number >= 0x80;
+        bytes.extend_from_slice(&[number as u8 | u8::from(is_long) << 7, (number >> 7) as u8]);
+        return bytes.truncate(bytes.len() - usize::from(!is_long));
+    }
     while number >= 0x80 {
         bytes.push(number as u8 | 0x80);
         number >>= 7;

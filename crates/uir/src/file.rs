@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cerune_base::{Lists, Span, Table};
+use cerune_base::{Lists, Span, Table, prefetch};
 use cerune_syntax::index_by_run;
 
 use crate::{Arm, Build, BuildId, DeclKind, Field, FieldPattern, FieldValue, Generic, Import, LocalId, LocalKind};
@@ -33,7 +33,7 @@ pub struct Code {
     pub builds: Table<BuildId, Build>,
     pub loops: Table<LoopId, Loop>,
     pub matches: Table<MatchId, Match>,
-    /// The decoded text of every string literal, end to end.
+    /// The decoded text of every string literal, and the digits of every float, end to end.
     pub strings: String,
 
     pub names: Vec<Name>,
@@ -91,6 +91,15 @@ pub struct Decl {
     pub signature_hash: u64,
     /// Of all the text in `span`.
     pub body_hash: u64,
+}
+
+impl Decl {
+    /// For a walk from parents to children, which goes backward in memory.
+    pub fn prefetch(&self) {
+        prefetch(&self.code[self.locals]);
+        prefetch(&self.code[self.nodes]);
+        prefetch(&self.code.spans.rows[self.nodes.range()]);
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

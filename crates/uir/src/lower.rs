@@ -89,118 +89,130 @@ impl Lowering<'_> {
         use syntax::Node as Syntax;
         let (tree, bindings) = (self.tree, &self.tree[self.item.bindings]);
         for node in &tree[self.item.nodes] {
-            let lowered = match *node {
+            match *node {
                 Syntax::Name { symbol, start } => {
                     match scopes.find(symbol, start, bindings, &mut self.code.locals).get() {
-                        Some(local) => Node::Local(local),
+                        Some(local) => self.add(Node::Local(local)),
                         None => self.outer_name(symbol, start),
                     }
                 }
-                Syntax::Integer(span) => integer(&self.text[span.range()]),
-                Syntax::Float(span) => float(&self.text[span.range()], span),
+                Syntax::Integer(span) => self.integer(&self.text[span.range()]),
+                Syntax::Float(span) => self.float(&self.text[span.range()]),
                 Syntax::Byte(span) => {
                     let byte = decode_byte(&self.text[span.range()]).expect("the lexer passes only valid bytes");
-                    Node::Int { value: [byte.into(), 0], suffix: Some(Primitive::U8), is_huge: false }
+                    self.add(Node::Int { value: [byte.into(), 0], suffix: Some(Primitive::U8), is_huge: false });
                 }
                 Syntax::String(span) => self.string(span, decode_string),
                 Syntax::FormatText(span) => self.string(span, decode_format_text),
                 Syntax::Assign { place, value } => self.assignment(place, value),
-                Syntax::Update { op, place, value } => Node::Update { op, place: self.place(place), value },
-                Syntax::Inout { place } => Node::Inout { place: self.place(place) },
-                Syntax::For { parts: statements } | Syntax::Block { statements } => Node::Block { statements },
+                Syntax::Update { op, place, value } => self.write(place, Node::Update { op, place, value }),
+                Syntax::Inout { place } => self.write(place, Node::Inout { place }),
+                Syntax::For { parts: statements } | Syntax::Block { statements } => {
+                    self.add(Node::Block { statements })
+                }
 
-                Syntax::Error => Node::Error,
-                Syntax::Primitive(primitive) => Node::Primitive(primitive),
-                Syntax::FixedType { element, length } => Node::FixedType { element, length },
-                Syntax::DynamicType { element } => Node::DynamicType { element },
-                Syntax::Path(path) => Node::Path(path),
-                Syntax::Bool(value) => Node::Bool(value),
-                Syntax::Format { parts } => Node::Format { parts },
-                Syntax::Field { base, name } => Node::Field { base, name },
-                Syntax::Index { base, index } => Node::Index { base, index },
-                Syntax::Unary { op, operand } => Node::Unary { op, operand },
-                Syntax::Binary { op, lhs, rhs } => Node::Binary { op, lhs, rhs },
-                Syntax::Convert { cast, target, operand } => Node::Convert { cast, target, operand },
-                Syntax::Array { elements } => Node::Array { elements },
-                Syntax::Repeat { value, length } => Node::Repeat { value, length },
-                Syntax::Build { path, parts } => Node::Build { path, parts },
-                Syntax::Call { callee, args } => Node::Call { callee, args },
-                Syntax::Try { operand } => Node::Try { operand },
-                Syntax::If { branches, otherwise } => Node::If { branches, otherwise },
-                Syntax::Match { subject, arms } => Node::Match { subject, arms },
-                Syntax::Let { local, value } => Node::Let { local, value },
-                Syntax::Perform { call } => Node::Perform { call },
-                Syntax::Print { value } => Node::Print { value },
-                Syntax::Flush => Node::Flush,
-                Syntax::Return { value } => Node::Return { value },
-                Syntax::Loop { head, body } => Node::Loop { head, body },
-                Syntax::Break => Node::Break,
-                Syntax::Continue => Node::Continue,
-            };
-            self.code.nodes.push(lowered);
+                Syntax::Error => self.add(Node::Error),
+                Syntax::Primitive(primitive) => self.add(Node::Primitive(primitive)),
+                Syntax::FixedType { element, length } => self.add(Node::FixedType { element, length }),
+                Syntax::DynamicType { element } => self.add(Node::DynamicType { element }),
+                Syntax::Path(path) => self.add(Node::Path(path)),
+                Syntax::Bool(value) => self.add(Node::Bool(value)),
+                Syntax::Format { parts } => self.add(Node::Format { parts }),
+                Syntax::Field { base, name } => self.add(Node::Field { base, name }),
+                Syntax::Index { base, index } => self.add(Node::Index { base, index }),
+                Syntax::Unary { op, operand } => self.add(Node::Unary { op, operand }),
+                Syntax::Binary { op, lhs, rhs } => self.add(Node::Binary { op, lhs, rhs }),
+                Syntax::Convert { cast, target, operand } => self.add(Node::Convert { cast, target, operand }),
+                Syntax::Array { elements } => self.add(Node::Array { elements }),
+                Syntax::Repeat { value, length } => self.add(Node::Repeat { value, length }),
+                Syntax::Build { path, parts } => self.add(Node::Build { path, parts }),
+                Syntax::Call { callee, args } => self.add(Node::Call { callee, args }),
+                Syntax::Try { operand } => self.add(Node::Try { operand }),
+                Syntax::If { branches, otherwise } => self.add(Node::If { branches, otherwise }),
+                Syntax::Match { subject, arms } => self.add(Node::Match { subject, arms }),
+                Syntax::Let { local, value } => self.add(Node::Let { local, value }),
+                Syntax::Perform { call } => self.add(Node::Perform { call }),
+                Syntax::Print { value } => self.add(Node::Print { value }),
+                Syntax::Flush => self.add(Node::Flush),
+                Syntax::Return { value } => self.add(Node::Return { value }),
+                Syntax::Loop { head, body } => self.add(Node::Loop { head, body }),
+                Syntax::Break => self.add(Node::Break),
+                Syntax::Continue => self.add(Node::Continue),
+            }
         }
         scopes.finish(bindings, &mut self.code.locals);
     }
 
-    fn outer_name(&mut self, symbol: Symbol, start: u32) -> Node {
-        let name = Name { symbol, span: Span::new(start, start + symbol.as_str().len() as u32) };
-        let names = Run::append(&mut self.code.names, [name]);
-        Node::Path(self.code.paths.push(Path { names, args: List::NONE }))
+    /// Each arm calls this for itself. A node that several arms shared would be put together in memory from its
+    /// fields and read back whole, which stalls the processor.
+    #[inline(always)]
+    fn add(&mut self, node: Node) {
+        self.code.nodes.push(node);
     }
 
-    fn string(&mut self, span: Span, decode: fn(&str, &mut String)) -> Node {
-        let start = self.code.strings.len() as u32;
-        decode(&self.text[span.range()], &mut self.code.strings);
-        Node::String(Span::new(start, self.code.strings.len() as u32))
+    fn outer_name(&mut self, symbol: Symbol, start: u32) {
+        let name = Name { symbol, span: Span::new(start, start + symbol.as_str().len() as u32) };
+        let names = Run::append(&mut self.code.names, [name]);
+        let path = self.code.paths.push(Path { names, args: List::NONE });
+        self.add(Node::Path(path));
     }
 
     #[inline]
-    fn assignment(&mut self, place: NodeId, value: NodeId) -> Node {
+    fn integer(&mut self, token: &str) {
+        if let Ok(small) = token.parse() {
+            return self.add(Node::Int { value: [small, 0], suffix: None, is_huge: false });
+        }
+        let number = Number::scan(token);
+        let (value, is_huge) = number.integer().map_or((u64::MAX, true), |value| (value, false));
+        self.add(Node::Int { value: [value as u32, (value >> 32) as u32], suffix: number.suffix_type(), is_huge });
+    }
+
+    fn float(&mut self, token: &str) {
+        let suffix = [Primitive::F32, Primitive::F64].into_iter().find(|suffix| token.ends_with(suffix.name()));
+        let digits = &token[..token.len() - suffix.map_or(0, |suffix| suffix.name().len())];
+        let digits = self.keep_text(|strings| strings.push_str(digits));
+        self.add(Node::Float { digits, suffix });
+    }
+
+    fn string(&mut self, span: Span, decode: fn(&str, &mut String)) {
+        let token = &self.text[span.range()];
+        let text = self.keep_text(|strings| decode(token, strings));
+        self.add(Node::String(text));
+    }
+
+    fn keep_text(&mut self, append: impl FnOnce(&mut String)) -> Span {
+        let start = self.code.strings.len() as u32;
+        append(&mut self.code.strings);
+        Span::new(start, self.code.strings.len() as u32)
+    }
+
+    #[inline]
+    fn assignment(&mut self, place: NodeId, value: NodeId) {
         match (self.code.nodes[place], self.tree.nodes[place]) {
-            (Node::Local(_), _) => Node::Assign { place, value },
+            (Node::Local(_), _) => self.add(Node::Assign { place, value }),
             (_, syntax::Node::Name { symbol: Symbol::UNDERSCORE, .. }) => {
                 self.extensions
                     .record(syntax::Extension::Discard, self.tree.spans[place].shifted(self.item.span.start));
                 // The `_` keeps its number, but must not look like a name to resolve.
                 self.code.nodes[place] = Node::Block { statements: List::NONE };
-                Node::Discard { value }
+                self.add(Node::Discard { value });
             }
-            _ => Node::Assign { place: self.place(place), value },
+            _ => self.write(place, Node::Assign { place, value }),
         }
     }
 
-    /// Narrows each index of a written place to its `[…]`, which is what a stop there is blamed on.
-    fn place(&mut self, place: NodeId) -> NodeId {
-        let mut step = place;
-        while let Node::Field { base, .. } | Node::Index { base, .. } = self.code.nodes[step] {
-            if matches!(self.code.nodes[step], Node::Index { .. }) {
+    /// Adds a node that writes to `place`, and narrows each index there to its `[…]`, which a stop is blamed on.
+    fn write(&mut self, mut place: NodeId, writer: Node) {
+        self.add(writer);
+        while let Node::Field { base, .. } | Node::Index { base, .. } = self.code.nodes[place] {
+            if matches!(self.code.nodes[place], Node::Index { .. }) {
                 let (origin, after_base) = (self.item.span.start, self.tree.spans[base].end);
-                self.code.spans[step].start = match self.text.as_bytes()[after_base as usize] {
+                self.code.spans[place].start = match self.text.as_bytes()[after_base as usize] {
                     b'[' => after_base,
                     _ => self.ast.token_from(origin + after_base).span.start - origin,
                 };
             }
-            step = base;
+            place = base;
         }
-        place
-    }
-}
-
-#[inline]
-fn integer(token: &str) -> Node {
-    if let Ok(small) = token.parse() {
-        return Node::Int { value: [small, 0], suffix: None, is_huge: false };
-    }
-    let number = Number::scan(token);
-    let (value, is_huge) = number.integer().map_or((u64::MAX, true), |value| (value, false));
-    Node::Int { value: [value as u32, (value >> 32) as u32], suffix: number.suffix_type(), is_huge }
-}
-
-#[inline]
-fn float(token: &str, span: Span) -> Node {
-    let suffix = [Primitive::F32, Primitive::F64].into_iter().find(|suffix| token.ends_with(suffix.name()));
-    Node::Float {
-        digits: Span::new(span.start, span.end - suffix.map_or(0, |suffix| suffix.name().len() as u32)),
-        suffix,
     }
 }

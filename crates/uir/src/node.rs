@@ -33,7 +33,7 @@ pub enum Node {
         suffix: Option<Primitive>,
         is_huge: bool,
     },
-    /// `digits` is the source text without its suffix, which is rounded once its type is known.
+    /// `digits` is a range of [`crate::Code::strings`], with no suffix. It is rounded once its type is known.
     Float {
         digits: Span,
         suffix: Option<Primitive>,

@@ -117,7 +117,9 @@ impl Listing<'_> {
             Node::Int { value: [low, high], suffix, .. } => {
                 format!("int {}{}", u64::from(high) << 32 | u64::from(low), suffix_text(suffix))
             }
-            Node::Float { digits, suffix } => format!("float {}{}", &self.text[digits.range()], suffix_text(suffix)),
+            Node::Float { digits, suffix } => {
+                format!("float {}{}", &self.code.strings[digits.range()], suffix_text(suffix))
+            }
             Node::Bool(value) => value.to_string(),
             Node::String(span) => format!("string {:?}", &self.code.strings[span.range()]),
             Node::Format { parts } => format!("format {}", self.list(parts)),

@@ -62,7 +62,7 @@ impl Translator<'_> {
                 self.tables.lent.push((var, slot));
                 slot.into()
             }
-            value => self.out.pointer(self.out.memory(value)),
+            value => self.out.pointer_to(value),
         }
     }
 

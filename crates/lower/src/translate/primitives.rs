@@ -56,7 +56,8 @@ impl Translator<'_> {
             }
             Raw::SetLength => {
                 let (length, value) = (self.length(args[0]), self.scalar(args[1]));
-                self.out.store_word(Ty::I64, self.out.memory(length), value);
+                let length = self.out.memory(length);
+                self.out.store_word(Ty::I64, length, value);
             }
             Raw::Unshare => self.unshare(args[0]),
             Raw::MoveBytes => {
@@ -110,8 +111,8 @@ impl Translator<'_> {
                 let place = self.memory(args[0]);
                 address(self.out.pointer(place))
             }
-            Raw::State => address(DataId::STATE.into()),
-            Raw::SiteTable => address(DataId::SITE_TABLE.into()),
+            Raw::State => address(self.out.data(DataId::STATE)),
+            Raw::SiteTable => address(self.out.data(DataId::SITE_TABLE)),
             _ => unreachable!("`raw` takes the other primitives, and a stop is a terminator in MIR"),
         }
     }

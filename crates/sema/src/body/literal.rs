@@ -76,7 +76,7 @@ impl Checker<'_> {
         suffix: Option<Primitive>,
         expected: TypeId,
     ) -> Typed {
-        let text = self.text(digits);
+        let text = &self.code.strings[digits.range()];
         let (bits, ty) = match suffix.map_or(expected, primitive_type) {
             TypeId::ERROR => return self.failed(),
             TypeId::F32 => (text.parse().map(|value: f32| value.to_bits().into()), TypeId::F32),

@@ -60,8 +60,9 @@ impl Unit {
 
     #[inline(never)]
     fn check(&self, worker: &mut Worker, func: FuncId) -> Box<Checked> {
-        let declared = self.declared(worker, func);
         let (decl, args) = self.origin(func);
+        self.syntax(decl).prefetch();
+        let declared = self.declared(worker, func);
         let _blame = Blame(|| self.instance_name(func));
         let draft = worker.spare_drafts.pop().unwrap_or_default();
         let mut checker = Checker::new(self, worker, decl, args);
@@ -95,9 +96,6 @@ impl Checker<'_> {
     /// Checks the code of this declaration, or else the default of its `field`.
     pub fn check_body(&mut self, signature: &Signature, field: Option<u32>) {
         self.start_body(signature.kind, signature.result);
-        if field.is_none() {
-            self.fetch_code();
-        }
         for (param, local) in signature.params.iter().zip(0..) {
             self.declare(uir::LocalId(local), param.ty);
         }
@@ -113,18 +111,6 @@ impl Checker<'_> {
         };
         let value = self.check(value, signature.result, Because::Annotation(annotation));
         self.draft.body.root = self.draft.returning(value);
-    }
-
-    /// Reads through the declaration's arrays once. The walk goes from parents to children, backward in memory, and
-    /// would otherwise wait for each cache line in turn.
-    fn fetch_code(&self) {
-        fn touch<T: Copy>(rows: &[T]) {
-            const CACHE_LINE: usize = 64;
-            rows.iter().step_by(CACHE_LINE / size_of::<T>()).for_each(|row| _ = std::hint::black_box(*row));
-        }
-        touch(&self.code[self.decl.nodes]);
-        touch(&self.code.spans.rows[self.decl.nodes.range()]);
-        touch(self.locals);
     }
 
     fn check_statements(&mut self, body: uir::NodeId) {
