@@ -35,7 +35,12 @@ impl Printer<'_> {
         let (params, others) = (0..function.param_count, function.param_count..function.locals.len() as u32);
         let params: Vec<_> = params.map(|param| self.declaration(Local(param)).to_string()).collect();
         let result = pool.type_name(program.signature(function.id).result);
-        writeln!(out, "fn {}({}) -> {result} {{", program.function_name(function.id), params.join(", "))?;
+        writeln!(
+            out,
+            "fn {}({}) -> {result} {{",
+            program.function_name(function.id).escape_debug(),
+            params.join(", ")
+        )?;
         let mut is_assigned = vec![false; function.locals.len()];
         function.insts.iter().filter_map(|inst| inst.dst()?.local()).for_each(|dst| is_assigned[dst.0 as usize] = true);
         for local in others.filter(|&local| is_assigned[local as usize]) {

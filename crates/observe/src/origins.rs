@@ -80,7 +80,7 @@ pub(crate) fn relate(before: &Listing, after: &Listing) -> String {
                 _ = if first == last { write!(list, " {first}") } else { write!(list, " {first}-{last}") };
             }
         }
-        let mut out = format!("\nfn {}\n", section.subject.name.escape_debug());
+        let mut out = format!("\nfn {}\n", section.subject.name);
         for (origin, sides) in &lines {
             let [from, to] = sides.each_ref().map(|list| if list.is_empty() { " none" } else { list });
             _ = match origin {

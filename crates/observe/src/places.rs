@@ -93,7 +93,9 @@ impl Locator<'_> {
             _ => unit.body(func).spans[unit.body(func).root].end,
         };
         let place = Place { file: self.position(signature.file), span: Span::new(start, start + length) };
-        Subject { name: unit.function_name(func).into(), place: Some(place) }
+        let name = unit.function_name(func);
+        let name = if signature.kind == FunctionKind::Test { format!("test {name:?}") } else { name };
+        Subject { name: name.into(), place: Some(place) }
     }
 
     /// In the order of [`Image::functions`].

@@ -166,10 +166,11 @@ fn a_refusal_leaves_nothing_behind() {
 
 #[test]
 fn programs_with_nothing_to_run_can_be_observed() {
-    let library = "extern fn abs(x: i32) -> i32;\nexport fn size(x: i32) -> i32 { return abs(x); }\ntest \"#1\" {}";
+    let library = "extern fn abs(x: i32) -> i32;\nexport fn size(x: i32) -> i32 { return abs(x); }\ntest \"#1\\n}\" {}";
     for program in ["", library] {
         let folder = Folder::with_main(program);
         cerune(&folder, "observe main.ceru -o out --target", &[LINUX]).success();
+        assert!(!text(&folder, "out/program.mir.txt").contains("#1\n"));
         assert_eq!(text(&folder, "out/program.ceir"), cerune(&folder, "emit-ir main.ceru", &[]).success());
     }
 }
