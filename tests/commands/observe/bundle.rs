@@ -170,7 +170,7 @@ fn programs_with_nothing_to_run_can_be_observed() {
     for program in ["", library] {
         let folder = Folder::with_main(program);
         cerune(&folder, "observe main.ceru -o out --target", &[LINUX]).success();
-        assert!(!text(&folder, "out/program.mir.txt").contains("#1\n"));
+        assert!(!text(&folder, "out/program.mir.txt").contains("\n}("));
         assert_eq!(text(&folder, "out/program.ceir"), cerune(&folder, "emit-ir main.ceru", &[]).success());
     }
 }
