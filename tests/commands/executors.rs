@@ -84,3 +84,13 @@ fn a_large_frame_is_called_again_and_again() {
         print(total);";
     assert_eq!(outputs(text, &[]), ["380\n"; 2]);
 }
+
+#[test]
+fn a_failed_assertion_reads_the_same_in_bytecode() {
+    for arguments in ["1 == 2", r#""a" == "b", "they differ""#, r#"false, "left: alone""#] {
+        let folder = Folder::with_main(format!("assert({arguments});"));
+        let [hir, bytecode] = ["run", "run-vm"].map(|executor| folder.cerune(&[executor, "main.ceru"]).failure());
+        assert!(hir.contains("assertion-failed"), "{hir}");
+        assert_eq!(hir, bytecode);
+    }
+}

@@ -15,6 +15,7 @@ mod incremental;
 mod large_programs;
 mod libraries;
 mod library;
+mod limits;
 mod mir_verifier;
 mod native;
 pub mod observe;

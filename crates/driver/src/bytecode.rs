@@ -1,6 +1,6 @@
 //! Compiles a program to bytecode, and runs that in the sandbox.
 
-use cerune_base::{NodeId, NodeRef};
+use cerune_base::{NodeId, NodeRef, StopCode};
 use cerune_exec::{Call, Detail, Ending, Host, Reason, Stop};
 use cerune_hir::{FunctionKind, Instance, Node, Program, TypeId};
 use cerune_opt::Consumer;
@@ -48,6 +48,9 @@ impl Compilation {
         });
         let reason = match stop.code {
             Some(code) if stop.text.is_empty() => Reason::Code { code, detail: Detail::None },
+            Some(code @ StopCode::AssertionFailed) if let Some(detail) = read_comparison(&stop.text) => {
+                Reason::Code { code, detail }
+            }
             Some(code) => Reason::Code { code, detail: Detail::Message(stop.text) },
             None => self.read_record(&stop.text),
         };
@@ -64,4 +67,13 @@ impl Compilation {
         };
         refused().unwrap_or_else(|| Reason::Record(record.to_owned()))
     }
+}
+
+/// Takes apart what lowered code says of a failed comparison, unless the program's own text leaves that in doubt.
+fn read_comparison(text: &str) -> Option<Detail> {
+    let split = |text, label| str::split_once(text, label).filter(|(_, rest)| !rest.contains(label));
+    let (before, sides) = split(text, "left: ")?;
+    let message = if before.is_empty() { None } else { Some(before.strip_suffix("; ")?.to_owned()) };
+    let (left, right) = split(sides, ", right: ")?;
+    Some(Detail::Assertion { message, sides: Some([left.to_owned(), right.to_owned()]) })
 }

@@ -24,7 +24,7 @@ use cerune_base::FuncId;
 use cerune_hir::{Constant, Program};
 
 pub use host::{FileRoot, Host, Input, Output, System, os_error};
-pub use limits::Limits;
+pub use limits::{FULL_STACK_BYTES, Limits, declare_stack};
 pub use outcome::{Call, Detail, Ending, HeapStats, Outcome, OutputFailure, Reason, Stop};
 
 use crate::hir::HirPreparer;

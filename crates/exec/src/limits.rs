@@ -11,12 +11,25 @@ pub struct Limits {
     /// Calls and loop passes.
     pub steps: Option<u64>,
     /// How much of the calling thread's stack the run may take before it stops with `stack-overflow`.
-    /// The default suits a worker, whose stack is 1 GiB.
+    /// The default is half of what [`declare_stack`] gave.
     pub stack_bytes: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { call_depth: None, string_bytes: None, array_bytes: None, steps: None, stack_bytes: 512 << 20 }
+        let stack_bytes = THREAD_STACK_BYTES.get() / 2;
+        Self { call_depth: None, string_bytes: None, array_bytes: None, steps: None, stack_bytes }
     }
+}
+
+thread_local! {
+    static THREAD_STACK_BYTES: std::cell::Cell<usize> = const { std::cell::Cell::new(FULL_STACK_BYTES) };
+}
+
+/// The stack that a thread is taken to have. Only what is touched takes memory.
+pub const FULL_STACK_BYTES: usize = 1 << 30;
+
+/// Says how large the calling thread's stack really is.
+pub fn declare_stack(bytes: usize) {
+    THREAD_STACK_BYTES.set(bytes);
 }

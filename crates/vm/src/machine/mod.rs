@@ -16,6 +16,8 @@ use self::os::Os;
 use crate::{ARGUMENTS, Form, HostCall, Image, Inst, NO_SITE, Op, Verified};
 
 const REGISTER_BYTES: usize = 256 << 20;
+/// Where address space is short. The chain of calls at an overflow must fit too.
+const FEW_REGISTER_BYTES: usize = 16 << 20;
 /// Far more than a diagnostic shows.
 const MOST_MESSAGE_BYTES: u64 = 1 << 20;
 
@@ -66,8 +68,10 @@ struct Stacks {
 pub fn run(verified: &Verified, host: &mut Host, reporting: Reporting) -> Ending {
     let image = verified.image();
     let words = || std::iter::once("cerune").chain(host.arguments.iter().map(String::as_str));
+    let register_bytes = memory::reserve(4 * REGISTER_BYTES).map_or(FEW_REGISTER_BYTES, |_| REGISTER_BYTES);
+    // The registers come first, since the memory takes whatever room there is.
     let prepared =
-        Memory::new(image).ok().zip(memory::reserve(REGISTER_BYTES).ok()).and_then(|(mut memory, registers)| {
+        memory::reserve(register_bytes).ok().zip(Memory::new(image).ok()).and_then(|(registers, mut memory)| {
             Some(([words().count() as u64, memory.push_arguments(words())?], Stacks { registers, memory }))
         });
     let Some((arguments, mut stacks)) = prepared else {
