@@ -28,12 +28,19 @@ type Answer = Result<Value, String>;
 /// Serves one client on the standard streams, within the driver's workers. Says whether it was shut down properly.
 pub fn serve() -> Result<bool> {
     let (connection, threads) = Connection::stdio();
-    let failed = |cause: &dyn std::fmt::Display| Error(format!("the language server lost its client: {cause}"));
-    let (id, client) = connection.initialize_start().map_err(|cause| failed(&cause))?;
+    let is_shut_down = serve_on(&connection)?;
+    drop(connection);
+    threads.join().map_err(lost_client)?;
+    Ok(is_shut_down)
+}
+
+/// As [`serve`], for a client at the other end of `connection`.
+pub fn serve_on(connection: &Connection) -> Result<bool> {
+    let (id, client) = connection.initialize_start().map_err(lost_client)?;
     let server = json!({ "name": "cerune", "version": env!("CARGO_PKG_VERSION") });
     connection
         .initialize_finish(id, json!({ "capabilities": capabilities(), "serverInfo": server }))
-        .map_err(|cause| failed(&cause))?;
+        .map_err(lost_client)?;
     if client["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
         let watchers = json!({ "watchers": [{ "globPattern": "**/*.ceru" }, { "globPattern": "**/cerune.toml" }] });
         let registration =
@@ -43,10 +50,11 @@ pub fn serve() -> Result<bool> {
                 .into(),
         );
     }
-    let is_shut_down = converse(&connection, Workspace::new(&client));
-    drop(connection);
-    threads.join().map_err(|cause| failed(&cause))?;
-    Ok(is_shut_down)
+    Ok(converse(connection, Workspace::new(&client)))
+}
+
+fn lost_client(cause: impl std::fmt::Display) -> Error {
+    Error(format!("the language server lost its client: {cause}"))
 }
 
 fn capabilities() -> Value {

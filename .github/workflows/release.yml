@@ -1,0 +1,48 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        include:
+          - { runner: ubuntu-22.04, host: x86_64-unknown-linux-gnu, binary: cerune }
+          - { runner: windows-latest, host: x86_64-pc-windows-msvc, binary: cerune.exe }
+          - { runner: macos-latest, host: aarch64-apple-darwin, binary: cerune }
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal
+      - run: cargo +1.95 build --release --locked
+      - name: Run a program
+        run: |
+          echo 'print(6 * 7);' >answer.ceru
+          test "$(target/release/cerune run answer.ceru)" = 42
+      - run: tar -czf cerune-${{ matrix.host }}.tar.gz LICENSE README.md -C target/release ${{ matrix.binary }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.host }}
+          path: cerune-*.tar.gz
+
+  publish:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes cerune-*.tar.gz
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,59 @@
+//! Any text goes through the formatter, the checker and each request of the language server.
+#![no_main]
+
+use cerune_base::FileId;
+use cerune_fmt::LetStyle;
+use lsp_server::{Connection, Message, Notification, Request};
+use serde_json::{Value, json};
+
+const URI: &str = "file:///cerune-fuzz/main.ceru";
+const REQUESTS: [&str; 13] = [
+    "hover",
+    "definition",
+    "references",
+    "documentHighlight",
+    "prepareRename",
+    "rename",
+    "completion",
+    "signatureHelp",
+    "documentSymbol",
+    "inlayHint",
+    "semanticTokens/full",
+    "codeAction",
+    "formatting",
+];
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let work = || {
+        format_twice(text);
+        edit(text);
+    };
+    cerune_driver::with_workers(Some(std::num::NonZero::<usize>::MIN), work).expect("a thread starts");
+});
+
+fn format_twice(text: &str) {
+    let format = |text: &str| cerune_fmt::format(FileId(0), text, LetStyle::Preserve).ok();
+    if let Some(once) = format(text) {
+        assert_eq!(format(&once).as_ref(), Some(&once), "formatting is not stable");
+    }
+}
+
+/// Opens `text`, which checks it, and asks everything about its middle.
+fn edit(text: &str) {
+    let (server, client) = Connection::memory();
+    let send = |message: Message| client.sender.send(message).expect("the server's end is open");
+    let notify = |method: &str, params: Value| send(Notification::new(method.into(), params).into());
+    send(Request::new(0.into(), "initialize".into(), json!({})).into());
+    notify("initialized", json!({}));
+    notify("textDocument/didOpen", json!({ "textDocument": { "uri": URI, "version": 1, "text": text } }));
+    let before = &text[..text.floor_char_boundary(text.len() / 2)];
+    let column = before.rsplit('\n').next().map_or(0, |line| line.encode_utf16().count());
+    let position = json!({ "line": before.matches('\n').count(), "character": column });
+    let range = json!({ "start": { "line": 0, "character": 0 }, "end": position });
+    let params = json!({ "textDocument": { "uri": URI }, "position": position, "range": range, "newName": "renamed" });
+    for (id, request) in (1..).zip(REQUESTS) {
+        send(Request::new(id.into(), format!("textDocument/{request}"), &params).into());
+    }
+    notify("exit", Value::Null);
+    cerune_lsp::serve_on(&server).expect("the client follows the protocol");
+}
