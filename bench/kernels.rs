@@ -1,6 +1,7 @@
-//! Run time, on the programs in `bench/kernels` or `bench/library`.
+//! Run time, on the programs in `bench/kernels`, `bench/algorithms` or `bench/library`.
 
 use std::ffi::OsString;
+use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
@@ -27,10 +28,16 @@ fn peer(name: &str) -> (&'static str, &'static [&'static str], bool) {
     }
 }
 
+/// The input of the programs that read one.
+fn numbers(lines: u64) -> String {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..lines).map(|_| format!("{}\n", random.i32(..))).collect()
+}
+
+/// Where `kernels.json` gives no output, the peer's is the one expected.
 pub fn measure(settings: &Settings, work: &Path) {
     let folder = bench_folder().join(settings.get::<String>("suite"));
-    let kernels: Map<String, Value> =
-        serde_json::from_slice(&std::fs::read(folder.join("kernels.json")).unwrap()).unwrap();
+    let kernels: Map<String, Value> = serde_json::from_slice(&fs::read(folder.join("kernels.json")).unwrap()).unwrap();
     let route = Route::from_name(&settings.get::<String>("route")).expect("--route names a route");
     let flags: Vec<OsString> = settings.flags().iter().map(Into::into).collect();
     let (file, tool, is_built) = peer(&settings.get::<String>("peer"));
@@ -40,9 +47,10 @@ pub fn measure(settings: &Settings, work: &Path) {
         kernels.iter().filter(|(name, _)| settings.selects(name) && folder.join(name).join(file).exists())
     {
         let run = &sizes[settings.get::<String>("size")];
-        let (size, expected) = (run["size"].to_string(), run["output"].as_str().unwrap());
+        let size = run["size"].as_u64().unwrap();
         let source = folder.join(name).join("main.ceru");
-        let job = Job { cerune: &settings.cerune(), source: &source, scratch: work, flags: &flags, file_root: None };
+        let (cerune, file_root) = (&settings.cerune(), Some(work));
+        let job = Job { cerune, source: &source, scratch: work, flags: &flags, file_root };
         let mut ours = route.prepare(&job).unwrap();
         let mut theirs = Command::new(tool[0]);
         theirs.args(&tool[1..]).arg(source.with_file_name(file));
@@ -50,8 +58,13 @@ pub fn measure(settings: &Settings, work: &Path) {
             output_of(theirs.arg("-lm").arg("-o").arg(work.join("peer")));
             theirs = Command::new(work.join("peer"));
         }
-        let (ours, theirs) = (ours.arg(&size), theirs.arg(&size));
-        logarithms.push(race(settings, name, || timed(ours, expected), || timed(theirs, expected)).ln());
+        let input = work.join("input");
+        fs::write(&input, if name.starts_with("read_") { numbers(size) } else { String::new() }).unwrap();
+        let [ours, theirs] = [&mut ours, &mut theirs].map(|command| command.arg(size.to_string()).current_dir(work));
+        let open = || File::open(&input).unwrap();
+        let expected = run["output"].as_str().map_or_else(|| output_of(theirs.stdin(open())), str::to_owned);
+        let time = |command: &mut Command| timed(command.stdin(open()), &expected);
+        logarithms.push(race(settings, name, || time(ours), || time(theirs)).ln());
     }
     println!("geometric mean {:35.2}", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());
 }

@@ -22,7 +22,7 @@ pub fn timed(command: &mut Command, expected: &str) -> f64 {
     let started = Instant::now();
     let output = output_of(command);
     let seconds = started.elapsed().as_secs_f64();
-    assert_eq!(output, expected, "{command:?}");
+    assert!(output == expected, "{command:?} wrote {output:.200}");
     seconds
 }
 
