@@ -68,3 +68,10 @@ fn imports_count_from_the_real_file_and_load_it_once() {
 fn the_runtime_cannot_be_imported() {
     Folder::with_main("import \"rt:array\" as raw;").cerune(&["check", "main.ceru"]).failure();
 }
+
+#[test]
+fn lines_that_end_in_cr_are_not_lost_in_a_comment() {
+    let stderr = Folder::with_main(PROGRAM.replace('\n', "\r")).cerune(&["run", "main.ceru"]).failure();
+    assert!(stderr.starts_with("cerune: the lines of this file end in CR alone at 1:1"), "{stderr}");
+    assert_eq!(Folder::with_main("print(1);\rprint(2); // two\r").cerune(&["run", "main.ceru"]).success(), "1\n2\n");
+}

@@ -37,7 +37,20 @@ impl Lexer<'_> {
 
     pub(super) fn line_comment(&mut self, start: usize) -> usize {
         let is_doc = self.byte(start + 2) == b'/' && self.byte(start + 3) != b'/';
-        self.comment(if is_doc { CommentKind::Doc } else { CommentKind::Line }, start, self.line_end(start))
+        let end = self.line_end(start);
+        if end + 1 >= self.text.len() {
+            self.refuse_cr_lines(start, end);
+        }
+        self.comment(if is_doc { CommentKind::Doc } else { CommentKind::Line }, start, end)
+    }
+
+    /// Only LF ends a comment, so in a file whose lines end in CR the first one would silently swallow the rest.
+    #[cold]
+    fn refuse_cr_lines(&mut self, start: usize, end: usize) {
+        if self.text[start..end].contains('\r') && !self.text.contains('\n') {
+            let error = self.error(start, start + 2, "the lines of this file end in CR alone");
+            self.report(error.label("so this comment never ends").note("save it again with LF or CRLF line endings"));
+        }
     }
 
     pub(super) fn block_comment(&mut self, start: usize) -> usize {
