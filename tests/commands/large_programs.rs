@@ -68,3 +68,20 @@ fn instances_nest_to_the_limit() {
     assert_prints(&chain(256), "7\n");
     assert!(Folder::with_main(chain(257)).cerune(&["check", "main.ceru"]).failure().contains("256"));
 }
+
+#[test]
+fn a_type_whose_name_doubles_at_each_level() {
+    let pair = "type P<A, B> { a: [A], b: [B] } fn p<T>(x: T) -> P<T, T> { return P { a: [x], b: [] }; }";
+    let folder = Folder::with_main(format!("{pair} print(array_len({}1{}.a));", "p(".repeat(60), ")".repeat(60)));
+    assert_eq!(folder.cerune(&["run-native", "main.ceru"]).success(), "1\n");
+    for command in ["emit-ir", "emit-mir", "emit-c"] {
+        assert!(folder.cerune(&[command, "main.ceru"]).success().len() < 2 << 20, "{command}");
+    }
+}
+
+#[test]
+fn a_misspelling_among_many_names_is_still_mended() {
+    let functions = each(3000, |n| format!("fn step_{n}_of_many() -> void {{}}\n"));
+    let errors = Folder::with_main(format!("{functions} setp_2718_of_many();")).cerune(&["check", "main.ceru"]);
+    assert!(errors.failure().contains("did you mean `step_2718_of_many`?"));
+}

@@ -8,6 +8,7 @@ mod ops;
 mod pool;
 pub mod print;
 mod program;
+mod spelling;
 mod types;
 
 pub use body::*;
@@ -15,4 +16,5 @@ pub use moves::*;
 pub use ops::*;
 pub use pool::*;
 pub use program::*;
+pub use spelling::Speller;
 pub use types::*;

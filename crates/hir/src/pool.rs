@@ -2,7 +2,6 @@
 //!
 //! Threads insert through sharded locks and read without any. Ids depend on who wins, so they never order anything.
 
-use std::fmt::Write;
 use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
@@ -47,6 +46,7 @@ impl InternPool {
     pub fn intern_value(&self, value: Value) -> ValueId {
         let bytes = match &value {
             Value::String(text) => text.len(),
+            Value::Scalars { bytes, .. } => bytes.len(),
             Value::Aggregate { parts, .. } => size_of_val(&**parts),
         };
         ValueId(self.values.intern(value, bytes))
@@ -109,32 +109,6 @@ impl InternPool {
             Type::Dynamic { .. } => true,
             Type::Declared { .. } => self.definition(id).is_some_and(|definition| definition.is_counted),
         }
-    }
-
-    /// The type as source would spell it, without its module.
-    pub fn type_name(&self, id: TypeId) -> String {
-        match self.ty(id) {
-            Type::BuiltIn => TypeId::BUILT_IN_NAMES[id.index()].to_owned(),
-            Type::Fixed { element, length } => format!("[{}; {length}]", self.type_name(*element)),
-            Type::Dynamic { element } => format!("[{}]", self.type_name(*element)),
-            Type::Declared { args, .. } => {
-                let name = self.definition(id).map_or("{error}", |definition| definition.name.as_str());
-                format!("{name}{}", self.argument_names(args))
-            }
-        }
-    }
-
-    /// `<i64, 3>`, or nothing for no arguments.
-    pub fn argument_names(&self, args: &[GenericArg]) -> String {
-        let mut text = String::new();
-        for arg in args {
-            text.push_str(if text.is_empty() { "<" } else { ", " });
-            match *arg {
-                GenericArg::Type(ty) => text.push_str(&self.type_name(ty)),
-                GenericArg::Length(length) => _ = write!(text, "{length}"),
-            }
-        }
-        if text.is_empty() { text } else { text + ">" }
     }
 }
 

@@ -56,13 +56,14 @@ pub fn pooled(pool: &InternPool, value: ValueId) -> impl Display {
 }
 
 fn write_value(pool: &InternPool, value: ValueId, budget: &mut usize, f: &mut Formatter) -> Result {
-    let (ty, number, parts) = match pool.value(value) {
-        Value::String(text) => return write!(f, "{text:?}"),
-        Value::Aggregate { ty, variant, parts } => (*ty, *variant, parts),
-    };
+    let value = pool.value(value);
+    if let Value::String(text) = value {
+        return write!(f, "{text:?}");
+    }
+    let (ty, number) = (value.ty(), value.variant());
     let fields = pool.definition(ty).map(|definition| &definition.variants[number as usize].fields);
     if fields.is_some() { write!(f, "{} {{", variant(pool, ty, number)) } else { f.write_str("[") }?;
-    for (position, part) in parts.iter().enumerate() {
+    for (position, part) in value.parts().enumerate() {
         f.write_str(if position == 0 { "" } else { ", " })?;
         if *budget == 0 {
             f.write_str("...")?;
@@ -71,7 +72,7 @@ fn write_value(pool: &InternPool, value: ValueId, budget: &mut usize, f: &mut Fo
         *budget -= 1;
         let field = fields.map(|fields| fields[position]);
         field.map_or(Ok(()), |field| write!(f, "{}: ", field.name))?;
-        match *part {
+        match part {
             Constant::Scalar(bits) => {
                 let ty = field.map(|field| field.ty).or(pool.element(ty)).expect("an aggregate has parts");
                 write!(f, "{}", scalar(ty, bits))?;

@@ -65,6 +65,11 @@ impl TypeId {
         [8, 16, 32, 64, 8, 16, 32, 64, 32, 64, 8][self.0 as usize]
     }
 
+    #[inline]
+    pub const fn bytes(self) -> usize {
+        self.bits() as usize / 8
+    }
+
     /// The least and greatest value of an integer type.
     #[inline]
     pub const fn bounds(self) -> (i128, i128) {
@@ -148,10 +153,59 @@ pub enum Constant {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
     String(Box<str>),
-    /// The elements of an array, or the fields of a struct or variant. `variant` is 0 unless `ty` is an enum.
+    /// An array of one or more scalars, each in its own width and little-endian, so that a table takes its own size.
+    Scalars {
+        ty: TypeId,
+        element: TypeId,
+        bytes: Box<[u8]>,
+    },
+    /// The elements of any other array, or the fields of a struct or variant. `variant` is 0 unless `ty` is an enum.
     Aggregate {
         ty: TypeId,
         variant: u32,
         parts: Box<[Constant]>,
     },
+}
+
+impl Value {
+    pub fn array(ty: TypeId, element: TypeId, parts: Box<[Constant]>) -> Self {
+        if !element.is_scalar() || parts.is_empty() {
+            return Self::Aggregate { ty, variant: 0, parts };
+        }
+        let bytes = parts.iter().flat_map(|&part| match part {
+            Constant::Scalar(bits) => bits.get().to_le_bytes().into_iter().take(element.bytes()),
+            Constant::Pooled(_) => unreachable!("the elements are scalars"),
+        });
+        Self::Scalars { ty, element, bytes: bytes.collect() }
+    }
+
+    pub fn ty(&self) -> TypeId {
+        match *self {
+            Self::String(_) => TypeId::STRING,
+            Self::Scalars { ty, .. } | Self::Aggregate { ty, .. } => ty,
+        }
+    }
+
+    pub fn variant(&self) -> u32 {
+        if let Self::Aggregate { variant, .. } = *self { variant } else { 0 }
+    }
+
+    /// Its bytes, elements or fields.
+    pub fn parts(&self) -> impl ExactSizeIterator<Item = Constant> {
+        let (element, bytes, others): (_, &[u8], &[Constant]) = match self {
+            Self::String(text) => (TypeId::U8, text.as_bytes(), &[]),
+            Self::Scalars { element, bytes, .. } => (*element, bytes, &[]),
+            Self::Aggregate { parts, .. } => (TypeId::U8, &[], parts),
+        };
+        let width = element.bytes();
+        (0..others.len() + bytes.len() / width).map(move |at| {
+            others.get(at).copied().unwrap_or_else(|| {
+                let own = &bytes[at * width..][..width];
+                let is_negative = element.is_signed() && own[width - 1] >= 0x80;
+                let mut word = [if is_negative { 0xff } else { 0 }; 8];
+                word[..width].copy_from_slice(own);
+                Constant::Scalar(Bits::new(u64::from_le_bytes(word)))
+            })
+        })
+    }
 }

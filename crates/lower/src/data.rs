@@ -25,15 +25,15 @@ pub(crate) fn constant(pool: &InternPool, layouts: &mut Layouts, id: DataId) -> 
             writer.header(text.len(), text.len() as u32 + 1);
             writer.bytes(buffer::ELEMENTS as u32, text.as_bytes());
         }
-        Value::Aggregate { ty, ref parts, .. } => match *pool.ty(ty) {
+        ref other => match *pool.ty(other.ty()) {
             Type::Dynamic { element } => {
-                let stride = writer.layouts.of(pool, element).size;
-                writer.header(parts.len(), parts.len() as u32 * stride);
-                writer.elements(buffer::ELEMENTS as u32, element, parts);
+                let (length, stride) = (other.parts().len(), writer.layouts.of(pool, element).size);
+                writer.header(length, length as u32 * stride);
+                writer.elements(buffer::ELEMENTS as u32, element, other);
             }
             _ => {
-                writer.data.size = writer.layouts.of(pool, ty).size;
-                writer.value(0, ty, Constant::Pooled(value));
+                writer.data.size = writer.layouts.of(pool, other.ty()).size;
+                writer.value(0, other.ty(), Constant::Pooled(value));
             }
         },
     }
@@ -59,9 +59,8 @@ impl Writer<'_> {
 
     /// Zeros at the end are left out, so that a large table of them takes no room in the output.
     fn bytes(&mut self, offset: u32, bytes: &[u8]) {
-        if bytes.iter().all(|&byte| byte == 0) {
-            return;
-        }
+        let Some(last) = bytes.iter().rposition(|&byte| byte != 0) else { return };
+        let bytes = &bytes[..=last];
         let range = offset as usize..offset as usize + bytes.len();
         if self.data.bytes.len() < range.end {
             self.data.bytes.resize(range.end, 0);
@@ -69,9 +68,12 @@ impl Writer<'_> {
         self.data.bytes[range].copy_from_slice(bytes);
     }
 
-    fn elements(&mut self, offset: u32, element: TypeId, parts: &[Constant]) {
+    fn elements(&mut self, offset: u32, element: TypeId, array: &Value) {
+        if let Value::Scalars { bytes, .. } = array {
+            return self.bytes(offset, bytes);
+        }
         let stride = self.layouts.of(self.pool, element).size;
-        for (&part, index) in parts.iter().zip(0..) {
+        for (part, index) in array.parts().zip(0..) {
             self.value(offset + index * stride, element, part);
         }
     }
@@ -83,24 +85,25 @@ impl Writer<'_> {
             Constant::Scalar(bits) => return self.bytes(offset, &bits.get().to_le_bytes()[..layout.size as usize]),
             Constant::Pooled(value) => value,
         };
-        let is_buffer = layout.word == Some(Ty::Ptr);
-        let (false, &Value::Aggregate { variant, ref parts, .. }) = (is_buffer, pool.value(value)) else {
+        if layout.word == Some(Ty::Ptr) {
             let end = self.data.bytes.len().max((offset + layout.size) as usize);
             self.data.bytes.resize(end, 0);
             return self.data.pointers.push((offset, data_id(value)));
-        };
+        }
+        let value = pool.value(value);
+        let variant = value.variant();
         if let Some(tag) = layout.tag {
             self.bytes(offset, &variant.to_le_bytes()[..tag.size() as usize]);
         }
         match (pool.definition(ty), pool.element(ty)) {
             (Some(definition), _) => {
                 let fields = &definition.variants[variant as usize].fields;
-                for ((field, &part), number) in fields.iter().zip(parts).zip(0..) {
+                for ((field, part), number) in fields.iter().zip(value.parts()).zip(0..) {
                     let field_offset = self.layouts.offset(pool, ty, variant, number);
                     self.value(offset + field_offset, field.ty, part);
                 }
             }
-            (None, element) => self.elements(offset, element.expect("an aggregate without fields is an array"), parts),
+            (None, element) => self.elements(offset, element.expect("an aggregate without fields is an array"), value),
         }
     }
 }

@@ -149,10 +149,7 @@ impl Builder<'_> {
             let address = Address::at(self.word(Ty::Ptr, value), buffer::LENGTH);
             return Value::Memory(Memory { address, region: Region::Length });
         };
-        let length = match self.pool.value(id) {
-            hir::Value::String(text) => text.len(),
-            hir::Value::Aggregate { parts, .. } => parts.len(),
-        };
+        let length = self.pool.value(id).parts().len();
         Value::Word(self.int(length as i64))
     }
 

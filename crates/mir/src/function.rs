@@ -7,7 +7,7 @@
 //!   none, so there are no drop flags and nothing is cleared. Only a path that is bound to stop leaves values undropped.
 
 use cerune_base::{FuncId, Lists, NodeId, Symbol, Table, named_enum};
-use cerune_hir::{Bits, InternPool, TypeId, Value};
+use cerune_hir::{Bits, InternPool, TypeId};
 
 use crate::{BlockId, Case, Inst, Local, Operand, OperandKind, Part, PartId, Place, ScalarId, SwitchId};
 
@@ -136,10 +136,7 @@ impl Function {
             OperandKind::Part(part) => self.parts[part].ty,
             OperandKind::Small(_) => TypeId::I64,
             OperandKind::Scalar(id) => self.scalars[id].0,
-            OperandKind::Const(value) => match pool.value(value) {
-                Value::String(_) => TypeId::STRING,
-                Value::Aggregate { ty, .. } => *ty,
-            },
+            OperandKind::Const(value) => pool.value(value).ty(),
             OperandKind::None => TypeId::VOID,
         }
     }

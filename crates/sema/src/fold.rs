@@ -24,21 +24,19 @@ pub(crate) fn fold(pool: &InternPool, body: &Body, node: NodeId) -> Option<Const
         Constant::Scalar(bits) if !body.types[operand].is_float() => Some(integer(body.types[operand], bits)),
         _ => None,
     };
-    let aggregate = |variant, parts| Some(Constant::Pooled(pool.intern_value(Value::Aggregate { ty, variant, parts })));
+    let pooled = |value| Some(Constant::Pooled(pool.intern_value(value)));
     let value = match body.nodes[node] {
         Node::Scalar(bits) => return Some(Constant::Scalar(bits)),
         Node::Const(value) => return Some(Constant::Pooled(value)),
         Node::Array { elements } => {
-            return aggregate(
-                0,
-                body.lists[elements].iter().map(|&part| fold(pool, body, part)).collect::<Option<_>>()?,
-            );
+            let parts = body.lists[elements].iter().map(|&part| fold(pool, body, part)).collect::<Option<_>>()?;
+            return pooled(Value::array(ty, pool.element(ty)?, parts));
         }
         Node::Build(build) if body.builds[build].base == NodeId::NONE => {
             let mut fields = body.builds[build].fields.clone();
             fields.sort_unstable();
             let parts = fields.iter().map(|&(_, part)| fold(pool, body, part)).collect::<Option<_>>()?;
-            return aggregate(body.builds[build].variant, parts);
+            return pooled(Value::Aggregate { ty, variant: body.builds[build].variant, parts });
         }
         Node::Unary { op: UnaryOp::Not, operand } => 1 - number(operand)?,
         Node::Unary { op: UnaryOp::Negate, operand } => -number(operand)?,

@@ -1,5 +1,6 @@
 //! The messages and turns of phrase that several checks share.
 
+use std::cmp::Reverse;
 use std::fmt::Display;
 
 use cerune_base::{Diagnostic, Location, Symbol};
@@ -31,20 +32,30 @@ pub fn listing(items: &[impl Display]) -> String {
     }
 }
 
-/// The first of the candidates that `name` is most likely a misspelling of.
+/// The first of the candidates that `name` is most likely a misspelling of. The work for one name is bounded: only so
+/// many are looked at, and the distance is measured to those that share the most at both ends.
 pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_NAME: usize = 64;
+    const MOST_SEEN: usize = 4096;
+    const MOST_MEASURED: usize = 32;
     let tolerance = name.len() / 3;
-    let distance = |candidate: &str| {
-        if candidate.eq_ignore_ascii_case(name) { 0 } else { strsim::osa_distance(candidate, name) }
+    let is_same = |(a, b): &(u8, u8)| a.eq_ignore_ascii_case(b);
+    let shared = |other: &str| {
+        name.bytes().zip(other.bytes()).take_while(is_same).count()
+            + name.bytes().rev().zip(other.bytes().rev()).take_while(is_same).count()
     };
-    (candidates.into_iter())
-        .filter(|&candidate| candidate != name && candidate.len() <= LONGEST_NAME)
-        .filter(|candidate| candidate.len().abs_diff(name.len()) <= tolerance)
-        .map(|candidate| (distance(candidate), candidate))
-        .filter(|&(distance, _)| distance <= tolerance)
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, candidate)| candidate)
+    let mut likely: Vec<_> = (candidates.into_iter().take(MOST_SEEN).enumerate())
+        .filter(|(_, other)| other.len() <= LONGEST_NAME && other.len().abs_diff(name.len()) <= tolerance)
+        .filter(|&(_, other)| other != name)
+        .map(|(place, other)| (Reverse(shared(other)), place, other))
+        .collect();
+    if likely.len() > MOST_MEASURED {
+        likely.select_nth_unstable(MOST_MEASURED);
+        likely.truncate(MOST_MEASURED);
+    }
+    let distance = |other: &str| if other.eq_ignore_ascii_case(name) { 0 } else { strsim::osa_distance(other, name) };
+    let (distance, _, best) = likely.into_iter().map(|(_, place, other)| (distance(other), place, other)).min()?;
+    (distance <= tolerance).then_some(best)
 }
 
 /// Offers `meant` in place of the name that `error` points at.

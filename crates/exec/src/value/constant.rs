@@ -41,6 +41,7 @@ impl<'a> Constants<'a> {
         };
         match (self.pool.value(id), shape.kind) {
             (Value::String(text), _) => start(text.len()).write_bytes(text.as_bytes()),
+            (value @ Value::Scalars { bytes, .. }, _) => start(value.parts().len()).write_bytes(bytes),
             (Value::Aggregate { variant, parts, .. }, Kind::Struct(_) | Kind::Enum(_)) => {
                 target.write(u64::from(*variant));
                 for (&part, field) in parts.iter().zip(shape.variant(*variant).fields) {
@@ -100,8 +101,12 @@ impl Interning<'_> {
             }
             _ => {
                 let ((first, length), element) = (shape.elements(value), shape.element());
-                let parts = (0..length).map(|at| self.value(first.plus(at * element.stride), element, element.width));
-                Value::Aggregate { ty, variant, parts: parts.collect() }
+                if element.ty.is_scalar() && length > 0 {
+                    Value::Scalars { ty, element: element.ty, bytes: first.bytes(length * element.stride).into() }
+                } else {
+                    let part = |at| self.value(first.plus(at * element.stride), element, element.width);
+                    Value::Aggregate { ty, variant, parts: (0..length).map(part).collect() }
+                }
             }
         };
         Constant::Pooled(self.pool.intern_value(value))

@@ -7,16 +7,13 @@ mod shape;
 use std::fmt::Write;
 
 use cerune_base::{FuncId, Symbol};
-use cerune_hir::{DeclId, GenericArg, Instance, InternPool, Type, TypeId};
+use cerune_hir::{DeclId, GenericArg, Instance, InternPool, Speller, Type, TypeId};
 
 pub(crate) use complete::{Completion, Contents, Fault, MAX_TYPE_DEPTH};
 pub(crate) use resolve::primitive_type;
 pub(crate) use shape::{Members, Shape};
 
 use crate::unit::{Unit, publish};
-
-/// A message spells no more of a type than this; generic types can double in length at each level.
-const LONGEST_NAME: usize = 200;
 
 /// The declaration and arguments of a struct or enum.
 #[inline]
@@ -55,51 +52,21 @@ impl Unit {
 
     /// The type as source would spell it, without its module. Unlike the pool's, it serves for types with errors too.
     pub fn type_name(&self, ty: TypeId) -> String {
-        let mut text = String::new();
-        self.write_type(&mut text, ty);
-        text
+        self.spell(|speller| speller.ty(ty))
     }
 
     pub(crate) fn instance_name(&self, func: FuncId) -> String {
         let (decl, args) = self.origin(func);
         let name = self.syntax(decl).name.symbol;
         let mut text = if name == Symbol::MISSING { Symbol::MAIN } else { name }.to_string();
-        self.write_arguments(&mut text, args);
+        text += &self.spell(|speller| speller.arguments(args));
         if let Instance::Default { field, .. } = *self.pool.instance(func) {
             _ = write!(text, ".{}", self.fields(decl, 0)[field as usize].name.symbol);
         }
         text
     }
 
-    fn write_type(&self, text: &mut String, ty: TypeId) {
-        match self.pool.ty(ty) {
-            _ if text.len() > LONGEST_NAME => text.push('…'),
-            Type::BuiltIn => text.push_str(TypeId::BUILT_IN_NAMES[ty.0 as usize]),
-            Type::Fixed { element, length } => {
-                text.push('[');
-                self.write_type(text, *element);
-                _ = write!(text, "; {length}]");
-            }
-            Type::Dynamic { element } => {
-                text.push('[');
-                self.write_type(text, *element);
-                text.push(']');
-            }
-            Type::Declared { decl, args } => {
-                text.push_str(self.syntax(*decl).name.symbol.as_str());
-                self.write_arguments(text, args);
-            }
-        }
-    }
-
-    fn write_arguments(&self, text: &mut String, args: &[GenericArg]) {
-        for (index, arg) in args.iter().enumerate() {
-            text.push_str(if index == 0 { "<" } else { ", " });
-            match *arg {
-                GenericArg::Type(ty) => self.write_type(text, ty),
-                GenericArg::Length(length) => _ = write!(text, "{length}"),
-            }
-        }
-        text.push_str(if args.is_empty() { "" } else { ">" });
+    fn spell(&self, what: impl FnOnce(Speller) -> String) -> String {
+        what(Speller { pool: &self.pool, name_of: &|_, decl| self.syntax(decl).name.symbol.as_str() })
     }
 }
