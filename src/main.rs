@@ -1,5 +1,6 @@
 //! The `cerune` command.
 
+mod allocator;
 mod cli;
 mod commands;
 
@@ -7,9 +8,8 @@ use std::panic::{self, PanicHookInfo};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-#[cfg(feature = "mimalloc")]
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 /// What the first panic said, and where.
 static PANIC: OnceLock<String> = OnceLock::new();

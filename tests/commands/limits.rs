@@ -8,7 +8,7 @@ const EXECUTORS: [&str; 3] = ["run", "run-mir", "run-vm"];
 #[test]
 fn the_tool_starts_in_little_address_space() {
     let folder = Folder::with_main(format!("print({}1{});", "(".repeat(990), ")".repeat(990)));
-    for cap in ["-v 500000", "-v 2000000", "-d 1000000"] {
+    for cap in ["-v 500000", "-v 1100000", "-v 1200000", "-v 2000000", "-d 1000000"] {
         for command in ["run", "run -j 64", "run-native"] {
             assert_eq!(folder.shell(&format!("ulimit {cap}; \"$0\" {command} main.ceru")).success(), "1\n");
         }
@@ -31,4 +31,48 @@ fn exhausted_memory_is_a_stop() {
         let stderr = folder.shell(&format!("ulimit -v 1000000; \"$0\" {executor} main.ceru")).failure();
         assert!(stderr.contains("allocation-failed"), "{executor}: {stderr}");
     }
+}
+
+#[test]
+fn endless_input_is_a_stop() {
+    let folder = Folder::with_main("import \"std:io\" as io;\nprint(1);\n_ = io::read_all();");
+    for command in EXECUTORS.into_iter().chain(["run-native"]) {
+        let ran = folder.shell(&format!("ulimit -v 500000; \"$0\" {command} main.ceru < /dev/zero"));
+        assert_eq!(ran.stdout, "1\n");
+        assert!(ran.failure().contains("allocation-failed"), "{command}");
+    }
+}
+
+#[test]
+fn a_compiler_out_of_memory_says_so() {
+    let folder = Folder::with_main("print(1);");
+    folder.write("out", "old");
+    std::fs::File::create(folder.join("main.ceru")).unwrap().set_len(900 << 20).unwrap();
+    let stderr = folder.shell("ulimit -v 500000; \"$0\" build-exe main.ceru -o out").failure();
+    assert_eq!((&*stderr, &*folder.read("out")), ("cerune: out of memory\n", &b"old"[..]));
+}
+
+#[test]
+fn each_source_limit_is_refused_in_little_time_and_memory() {
+    let nested = |open: &str, close: &str| format!("print({}1{});", open.repeat(100_000), close.repeat(100_000));
+    let endless = "type W<T> { v: T } fn f<T>(v: T) -> void { f([v]); f(W { v }); } f(1);";
+    for (program, limit) in [
+        (nested("(", ")"), "1000"),
+        (nested("-", ""), "1000"),
+        (nested("[", "]"), "1000"),
+        ("if true {".repeat(100_000), "1000"),
+        ("a: = [0u8; 1073741825];".to_owned(), "1 GiB"),
+        ("const A: [[i64; 20000]; 20000] = [[0; 20000]; 20000];".to_owned(), "1 GiB"),
+        (endless.to_owned(), "256"),
+    ] {
+        let folder = Folder::with_main(program);
+        let stderr = folder.shell("ulimit -v 500000; ulimit -t 20; \"$0\" build-exe main.ceru").failure();
+        assert!(stderr.lines().next().unwrap().contains(limit), "{stderr}");
+    }
+}
+
+#[test]
+fn a_constant_table_takes_about_its_own_size() {
+    let folder = Folder::with_main("const A: [i8; 60000000] = [-1; 60000000];\nprint(A[59999999]);");
+    assert_eq!(folder.shell("ulimit -v 700000; \"$0\" run main.ceru").success(), "-1\n");
 }

@@ -104,14 +104,14 @@ fn a_full_disk_is_a_failure_with_a_message() {
     }
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
-fn a_write_that_is_cut_short_leaves_the_old_output() {
+fn a_write_that_is_cut_short_leaves_only_the_old_output() {
     let folder = Folder::with_main("print(1);");
     folder.write("out", "old");
-    let ran = run(&mut folder.command("sh", &["-c", "ulimit -f 1; \"$0\" build-exe main.ceru -o out", CERUNE]));
-    assert_ne!(ran.status, 0);
-    assert_eq!(folder.read("out"), b"old");
+    let message = folder.shell("ulimit -f 1; \"$0\" build-exe main.ceru -o out").failure();
+    assert_eq!(message, "cerune: failed to write out: file too large\n");
+    assert_eq!((folder.read("out"), folder.path().read_dir().unwrap().count()), (b"old".to_vec(), 2));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 pub mod crash;
 mod diagnostic;
 mod ids;
+pub mod memory;
 mod prefetch;
 mod source;
 mod stop;

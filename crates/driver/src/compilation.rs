@@ -12,8 +12,8 @@ use cerune_stdlib::{PRELUDE, Runtime};
 use crate::crossing::Crossing;
 use crate::import::Module;
 use crate::load::{Input, Loader};
+use crate::output::Standby;
 use crate::reuse::Kept;
-use crate::standby::Standby;
 use crate::{Error, FileMode, Options, Result, Sources, Timer, graph};
 
 pub struct Compilation {

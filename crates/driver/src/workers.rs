@@ -27,19 +27,20 @@ pub fn with_workers<T: Send>(threads: Option<NonZero<usize>>, work: impl FnOnce(
         .stack_size(stack_bytes)
         .start_handler(move |_| declare_stack(stack_bytes))
         .build();
-    Ok(pool.map_err(|cause| Error(format!("failed to start threads: {cause}")))?.install(work))
+    let failure = |cause| Error(format!("failed to start threads, for lack of memory or under a limit: {cause}"));
+    Ok(pool.map_err(failure)?.install(work))
 }
 
 /// What `ulimit -v` and `ulimit -d` allow. A thread's whole stack counts toward both, touched or not.
 #[cfg(target_os = "linux")]
-fn address_space_limit() -> Option<usize> {
+pub fn address_space_limit() -> Option<usize> {
     use rustix::process::{Resource, getrlimit};
     let limits = [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current);
     limits.min()?.try_into().ok()
 }
 
 #[cfg(not(target_os = "linux"))]
-fn address_space_limit() -> Option<usize> {
+pub fn address_space_limit() -> Option<usize> {
     None
 }
 

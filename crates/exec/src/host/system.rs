@@ -5,11 +5,14 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::time::Instant;
 
 use cap_std::fs::File;
+use cerune_base::StopCode;
+use cerune_base::memory::fallibly;
 use cerune_stdlib::{OpenMode, OsError, Source};
 
 use super::sandbox::os_error;
 use super::{FileRoot, Host, Input};
 use crate::OutputFailure;
+use crate::fault::Fault;
 
 /// A [`Host`] without the lifetime of its streams.
 pub trait Streams {
@@ -76,7 +79,7 @@ impl<'a> System<'a> {
     }
 
     /// Queues standard input up to `limit` bytes, its end or, `by_line`, an LF. Gives the length up to there.
-    pub fn queue_input(&mut self, limit: usize, by_line: bool) -> Result<Result<usize, OsError>, OutputFailure> {
+    pub fn queue_input(&mut self, limit: usize, by_line: bool) -> Result<Result<usize, OsError>, Fault> {
         let queue = &mut self.queues[Source::StandardInput as usize];
         let line_end = |bytes: &[u8]| if by_line { memchr::memchr(b'\n', bytes).map(|at| at + 1) } else { None };
         let mut end = line_end(queue.make_contiguous());
@@ -88,9 +91,7 @@ impl<'a> System<'a> {
             };
             let found = line_end(bytes);
             let count = found.unwrap_or(bytes.len());
-            if queue.try_reserve(count).is_err() {
-                return Ok(Err(OsError::NoSpace));
-            }
+            fallibly(|| queue.try_reserve(count)).map_err(|_| StopCode::AllocationFailed)?;
             queue.extend(&bytes[..count]);
             self.streams.consume(count);
             end = found.map(|_| queue.len());
@@ -98,10 +99,12 @@ impl<'a> System<'a> {
         Ok(Ok(end.unwrap_or(queue.len()).min(limit)))
     }
 
-    pub fn queue_file(&mut self, handle: u64, limit: u64) -> Result<usize, OsError> {
+    pub fn queue_file(&mut self, handle: u64, limit: u64) -> Result<Result<usize, OsError>, Fault> {
         let mut bytes = Vec::new();
-        self.file(handle)?.take(limit).read_to_end(&mut bytes).map_err(os_error)?;
-        Ok(self.fill_file_queue(bytes))
+        match self.file(handle).map(|file| fallibly(|| file.take(limit).read_to_end(&mut bytes))) {
+            Ok(Err(error)) if error.kind() == std::io::ErrorKind::OutOfMemory => Err(StopCode::AllocationFailed.into()),
+            read => Ok(read.and_then(|read| read.map_err(os_error)).map(|_| self.fill_file_queue(bytes))),
+        }
     }
 
     pub fn queue_names(&mut self, path: &str) -> Result<usize, OsError> {

@@ -79,9 +79,9 @@ impl<'a> Invocation<'a, '_> {
                     [OpenMode::Read, OpenMode::Create, OpenMode::ReadInRoot, OpenMode::CreateInRoot];
                 system.open(&text(path), MODES[count(mode)])
             }),
-            HostFn::QueueFile => {
-                self.fallible(|system, [handle, limit]| system.queue_file(handle.read(), limit.read()))
-            }
+            HostFn::QueueFile => self.maker.query(self.args(), self.dest, |machine, [handle, limit]| {
+                Ok(status(machine.system.queue_file(handle.read(), limit.read())?))
+            }),
             HostFn::WriteFile => self.fallible(|system, [handle, data, from]| {
                 system.write_file(handle.read(), &Buffer::at(data).bytes()[count(from)..])
             }),

@@ -1,0 +1,70 @@
+//! The command's allocator. When memory runs out it says so and exits, where Rust would abort.
+//!
+//! Invariant: each request goes unchanged to the one allocator underneath. A program's own heap does not come from
+//! here, so exhausting that is still the stop `allocation-failed`.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::io::Write;
+
+#[cfg(not(feature = "mimalloc"))]
+use std::alloc::System as Inner;
+
+#[cfg(feature = "mimalloc")]
+use mimalloc::MiMalloc as Inner;
+
+pub struct Allocator;
+
+// SAFETY: see the module's invariant.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        #[cfg(feature = "mimalloc")]
+        fit_address_space();
+        checked(unsafe { Inner.alloc(layout) })
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        checked(unsafe { Inner.alloc_zeroed(layout) })
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        checked(unsafe { Inner.realloc(block, layout, size) })
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { Inner.dealloc(block, layout) }
+    }
+}
+
+#[inline]
+fn checked(block: *mut u8) -> *mut u8 {
+    if block.is_null() && !cerune_base::memory::may_fail() { exit_for_lack_of_memory() } else { block }
+}
+
+#[cold]
+fn exit_for_lack_of_memory() -> ! {
+    // The lock is never released, so of several threads only one speaks.
+    let mut stderr = std::io::stderr().lock();
+    _ = stderr.write_all(b"cerune: out of memory\n");
+    std::process::exit(1)
+}
+
+/// mimalloc reserves a gibibyte at a time, which under `ulimit -v` would leave no room for stacks or a program's heap.
+/// The first allocation comes before `main`, so this cannot wait for that.
+#[cfg(feature = "mimalloc")]
+#[inline]
+fn fit_address_space() {
+    /// `mi_option_arena_reserve`, in KiB, which the bindings do not name.
+    const ARENA_RESERVE: libmimalloc_sys::mi_option_t = 23;
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        if cerune::address_space_limit().is_some() {
+            // SAFETY: no other thread is running yet.
+            unsafe { libmimalloc_sys::mi_option_set(ARENA_RESERVE, 32 << 10) }
+        }
+    });
+}
