@@ -2,16 +2,12 @@
 
 use cerune_hir::{CompareOp, TypeId};
 use cerune_pir::{BinaryOp, Cond, Operand, Ty, Var};
-use cerune_stdlib::Runtime;
+use cerune_stdlib::{Runtime, hash};
 
 use crate::arithmetic::condition;
 use crate::builder::{Builder, Comparison};
 use crate::glue::Glue;
 use crate::value::Value;
-
-/// The two constants of the runtime's `mix`; see [`Runtime::ArrayHash`].
-const MIX_SEED: u64 = 0x243F_6A88_85A3_08D3;
-const MIX_FACTOR: u64 = 0x9E37_79B9_7F4A_7C15;
 
 impl Builder<'_> {
     /// Brings a comparison of any two values down to one of two words.
@@ -59,7 +55,7 @@ impl Builder<'_> {
 
     pub fn mix(&mut self, so_far: Operand, part: Operand) -> Operand {
         let joined = if so_far == Operand::ZERO { part } else { self.binary(BinaryOp::Xor, Ty::U64, so_far, part) };
-        let (seed, factor) = (self.int(MIX_SEED as i64), self.int(MIX_FACTOR as i64));
+        let (seed, factor) = (self.int(hash::SEED as i64), self.int(hash::FACTOR as i64));
         let seeded = self.binary(BinaryOp::Xor, Ty::U64, joined, seed);
         let [high, low] = [BinaryOp::MulHigh, BinaryOp::Mul].map(|op| self.binary(op, Ty::U64, seeded, factor));
         self.binary(BinaryOp::Xor, Ty::U64, high, low)

@@ -1,8 +1,9 @@
 //! The sources of the `std:` modules and the runtime, and all that a compiler must know about them.
 //!
 //! Invariant: a compiler meets the Cerune in `rt/` and `std/` only through `raw::` primitives, the [`Runtime`]
-//! functions, the [`HostFn`]s, the [`options`] and the table of [`sites`]. See `docs/runtime.md`.
+//! functions, the [`HostFn`]s, the [`options`], the [`hash`] and the table of [`sites`]. See `docs/runtime.md`.
 
+pub mod hash;
 mod host;
 mod modules;
 pub mod options;

@@ -51,9 +51,6 @@ crate::bundled_functions! {
         /// `<T>(left: [T], right: [T]) -> bool`.
         ArrayEqual = ("rt:array", "equal"),
         /// `<T>(array: [T]) -> u64`.
-        ///
-        /// Lowering hashes a scalar as `mix(0, bits)`, and joins the parts of an aggregate by `mix(so_far, part)`.
-        /// `mix(a, b)` is the upper half xor the lower half of `(a ^ b ^ 0x243F6A8885A308D3) * 0x9E3779B97F4A7C15`.
         ArrayHash = ("rt:array", "hash"),
 
         /// `(text: string)`, whose count has reached 0.

@@ -1,8 +1,7 @@
 //! Structural equality and hashing.
 
-use std::hash::{BuildHasher, Hasher};
-
 use cerune_hir::TypeId;
+use cerune_stdlib::hash::{self, mix};
 
 use super::{Address, Buffer, Kind, Shape, Width};
 
@@ -66,54 +65,64 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// Equal for equal values, which hold no float.
+/// As [`cerune_stdlib::hash`] defines it, for a value that holds no float.
 #[inline]
 pub fn hash<'a>(value: Address, shape: &'a Shape<'a>) -> u64 {
-    let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+    hash_leaf(value, shape, Width::Word).unwrap_or_else(|| hash_aggregate(value, shape))
+}
+
+#[inline]
+fn hash_leaf(value: Address, shape: &Shape<'_>, width: Width) -> Option<u64> {
     match shape.ty {
-        _ if shape.is_plain => hasher.write_u64(value.read()),
-        TypeId::STRING => hasher.write(Buffer::at(value).bytes()),
-        _ => return hash_aggregate(hasher, value, shape),
+        _ if shape.is_plain => Some(mix(0, width.load(value))),
+        TypeId::STRING => Some(hash::text(Buffer::at(value).bytes())),
+        _ => None,
     }
-    hasher.finish()
 }
 
-fn hash_aggregate<'a>(hasher: impl Hasher, value: Address, shape: &'a Shape<'a>) -> u64 {
-    let mut digest = Digest { hasher, postponed: Vec::new() };
-    digest.value(value, shape);
-    while let Some((buffer, element)) = digest.postponed.pop() {
-        digest.elements(buffer.elements(), buffer.length(), element);
-    }
-    digest.hasher.finish()
-}
-
-struct Digest<'a, H> {
-    hasher: H,
-    postponed: Vec<(Buffer, &'a Shape<'a>)>,
-}
-
-impl<'a, H: Hasher> Digest<'a, H> {
-    fn value(&mut self, value: Address, shape: &'a Shape<'a>) {
-        match shape.kind {
-            Kind::Scalar => self.hasher.write_u64(value.read()),
-            Kind::Buffer if shape.element().is_counted => self.postponed.push((Buffer::at(value), shape.element())),
-            Kind::Buffer | Kind::Fixed { .. } => {
-                let (first, length) = shape.elements(value);
-                self.elements(first, length, shape.element());
+/// Keeps its own stack, since a value may nest to any depth.
+fn hash_aggregate<'a>(value: Address, shape: &'a Shape<'a>) -> u64 {
+    let (mut digest, mut outer) = (Digest::of(value, shape), Vec::new());
+    loop {
+        let part = match digest.next_part() {
+            Some((part, shape, width)) if let Some(hash) = hash_leaf(part, shape, width) => hash,
+            Some((part, shape, _)) => {
+                outer.push(std::mem::replace(&mut digest, Digest::of(part, shape)));
+                continue;
             }
-            Kind::Struct(_) | Kind::Enum(_) => {
-                let tag = shape.tag(value);
-                self.hasher.write_u32(tag);
-                shape.variant(tag).fields.iter().for_each(|field| self.value(value.plus(field.offset), field.shape));
-            }
-        }
+            None if let Some(parent) = outer.pop() => std::mem::replace(&mut digest, parent).so_far,
+            None => return digest.so_far,
+        };
+        digest.so_far = mix(digest.so_far, part);
+    }
+}
+
+/// An array, struct or enum that is partly hashed.
+struct Digest<'a> {
+    value: Address,
+    shape: &'a Shape<'a>,
+    parts_done: usize,
+    so_far: u64,
+}
+
+impl<'a> Digest<'a> {
+    fn of(value: Address, shape: &'a Shape<'a>) -> Self {
+        let so_far = match shape.kind {
+            Kind::Enum(_) => mix(0, shape.tag(value).into()),
+            Kind::Buffer => mix(0, Buffer::at(value).length() as u64),
+            _ => 0,
+        };
+        Self { value, shape, parts_done: 0, so_far }
     }
 
-    fn elements(&mut self, first: Address, length: usize, element: &'a Shape<'a>) {
-        if element.is_plain {
-            return self.hasher.write(first.bytes(length * element.stride));
+    fn next_part(&mut self) -> Option<(Address, &'a Shape<'a>, Width)> {
+        let Self { value, shape, parts_done: at, .. } = *self;
+        self.parts_done += 1;
+        if let Kind::Struct(_) | Kind::Enum(_) = shape.kind {
+            let field = shape.variant(shape.tag(value)).fields.get(at)?;
+            return Some((value.plus(field.offset), field.shape, Width::Word));
         }
-        self.hasher.write_usize(length);
-        (0..length).for_each(|index| self.value(first.plus(index * element.stride), element));
+        let ((first, length), element) = (shape.elements(value), shape.element());
+        (at < length).then(|| (first.plus(at * element.stride), element, element.width))
     }
 }

@@ -59,8 +59,12 @@ impl<'a> Checker<'a> {
             self.draft.pending.push(value.node);
         }
         let args = self.draft.close_list(start);
-        if op == Raw::Hash && self.contents(generic).has_float {
-            let message = format!("`{}` holds a float, so it cannot be a key", self.type_name(generic));
+        if op == Raw::Hash
+            && let contents = self.contents(generic)
+            && (contents.has_float || !contents.opaque.is_empty())
+        {
+            let fault = if contents.has_float { "holds a float" } else { "is or holds an opaque type" };
+            let message = format!("`{}` {fault}, so it cannot be a key", self.type_name(generic));
             self.error_at(self.span(call.node), message);
         }
         match (result, generic.get().or(call.expected.get())) {

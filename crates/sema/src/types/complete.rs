@@ -43,7 +43,7 @@ pub(crate) struct Contents {
     pub has_float: bool,
     pub has_dynamic_array: bool,
     /// One opaque type from each file that has any here.
-    opaque: Vec<(FileId, DeclId)>,
+    pub opaque: Vec<(FileId, DeclId)>,
 }
 
 impl Fault {
