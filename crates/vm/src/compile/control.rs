@@ -107,7 +107,12 @@ impl Translator<'_> {
     }
 
     pub fn call_host(&mut self, a: u32, callee: u32, args: List) {
-        let callee = HostCall::from_name(self.source.externs[callee as usize].name.as_str());
+        let name = self.source.externs[callee as usize].name.as_str();
+        // The runtime asks for this in any program that declares an `extern`. Here there is no C to have printed.
+        if name == "fflush" {
+            return;
+        }
+        let callee = HostCall::from_name(name);
         let Some(callee) = callee.filter(|call| call.param_count() as usize == self.source.operands[args].len()) else {
             return self.emit(Inst::of(Op::Trap));
         };
