@@ -145,6 +145,12 @@ impl<'a> Checker<'a> {
         let meant = (self.imported_spelling(lookup, namespace))
             .or_else(|| foreign_spelling(symbol.as_str(), namespace).filter(|_| !lookup.is_qualified).map(Into::into))
             .or_else(|| self.closest(symbol.as_str(), candidates).map(Into::into));
+        if namespace == Namespace::Function
+            && meant.is_none()
+            && let Some(variant) = self.variant_spelling(symbol)
+        {
+            return self.error(error.note(format!("the variant is built with braces: `{variant} {{ … }}`")));
+        }
         self.error(wording::suggest(error.label("not found"), meant.as_deref()));
     }
 
@@ -171,7 +177,7 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn visible_locals(&self, at: Span) -> impl Iterator<Item = &'a uir::Local> + use<'a> {
+    pub fn visible_locals(&self, at: Span) -> impl Iterator<Item = &'a uir::Local> + use<'a> {
         self.locals.iter().rev().filter(move |local| local.name.span.end <= at.start && at.start < local.scope_end)
     }
 

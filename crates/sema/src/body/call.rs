@@ -170,7 +170,13 @@ impl<'a> Checker<'a> {
         }
         let start = self.draft.pending.len();
         for ((&arg, param), position) in call.args.iter().zip(&signature.params).zip(0..) {
-            let value = self.argument(arg, param.is_inout, param.ty);
+            let mut is_inout = matches!(self.code.nodes[arg], uir::Node::Inout { .. });
+            // A syntax error in the callee, such as `mut x` or `x: &T`, may be why the two differ.
+            if is_inout != param.is_inout && !self.unit.syntax(decl).has_errors {
+                is_inout = param.is_inout;
+            }
+            self.report.is_poisoned |= is_inout != param.is_inout;
+            let value = self.argument(arg, is_inout, param.ty);
             let value = self.require(arg, value, param.ty, Because::Parameter(decl, position));
             self.draft.pending.push(value);
         }

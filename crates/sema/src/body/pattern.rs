@@ -141,6 +141,17 @@ impl Checker<'_> {
                     self.bind_fields(span, variant, &[], false, coverage, bindings);
                     variant.map(|(_, position)| Pattern::Variant(position))
                 }
+                uir::Node::Path(path)
+                    if let [name] = self.path_names(path)
+                        && self.file.scope().get(name.symbol).constant.get().is_none()
+                        && self.visible_locals(span).any(|local| local.name.symbol == name.symbol) =>
+                {
+                    let error = self.diagnostic(span, format!("`{}` is a variable, and no pattern", name.symbol));
+                    self.error(
+                        error.note("a pattern holds literals and constants; compare with a variable in a guard"),
+                    );
+                    None
+                }
                 _ => match self.pattern_value(node, coverage)? {
                     Node::Scalar(bits) => Some(Pattern::Range { low: bits, high: bits }),
                     Node::Const(text) => Some(Pattern::String(text)),

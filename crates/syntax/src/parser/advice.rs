@@ -4,6 +4,7 @@ use cerune_base::{Diagnostic, Span, Symbol};
 
 use super::Cursor;
 use crate::TokenKind::{self, *};
+use crate::{Node, NodeId, Primitive};
 
 impl Cursor<'_> {
     fn word(&self) -> &'static str {
@@ -131,6 +132,33 @@ impl Cursor<'_> {
         let meant = if has_colon { format!("mut {}", name.name) } else { format!("mut {}:{ty}", name.name) };
         let span = self.bump().span.to(name.span);
         self.report(self.rewrite(span, &meant, "a variable is declared as `name: type = value;`"));
+    }
+
+    /// Whether the `<` that is `count` tokens ahead is that of `f<i64>(` or `Pair<u8, T> {`, and compares nothing.
+    pub(super) fn lacks_colons(&self, count: usize) -> bool {
+        const MOST_TOKENS: usize = 10;
+        let first = self.ahead(count + 1);
+        let starts_with_type =
+            matches!(self.peek(count + 2), Greater | Comma) && Primitive::named(first.name).is_some();
+        let closer = || (count + 2..count + MOST_TOKENS).find(|&at| !matches!(self.peek(at), Name | Comma));
+        // With a comma and then `(`, it could be two comparisons.
+        let is_applied =
+            |at: usize| self.peek(at + 1) == OpenBrace || self.peek(at + 1) == OpenParen && at == count + 2;
+        first.kind == Name && starts_with_type && closer().is_some_and(|at| self.peek(at) == Greater && is_applied(at))
+    }
+
+    /// Reports `if let PATTERN = value`, and takes all of that.
+    #[cold]
+    pub(super) fn let_in_head(&mut self) -> NodeId {
+        let span = self.token().span;
+        self.fail(self.error(span, "there is no `if let` or `while let`").note("take the value apart with `match`"));
+        while !matches!(self.kind, Equal | Semicolon | CloseBrace | End) {
+            self.skip_tree();
+        }
+        if self.eat(Equal) {
+            self.expression();
+        }
+        self.node(Node::Error, span.start)
     }
 
     /// For `base.name(`.

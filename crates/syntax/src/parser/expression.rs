@@ -56,9 +56,12 @@ impl Cursor<'_> {
     /// The expression before the block of an `if`, `while` or `match`.
     pub(super) fn head_expression(&mut self) -> NodeId {
         let outer = std::mem::replace(&mut self.head, Head::Bare);
-        let head = self.expression();
+        let start = self.start();
+        let head =
+            if self.at_word(Symbol::LET) && self.peek(1) == Name { self.let_in_head() } else { self.expression() };
         self.head = outer;
-        head
+        // With `=` for `==`, this is only the left side, and its type is no further fault.
+        if self.kind == Equal { self.node(Node::Error, start) } else { head }
     }
 
     /// Applies to `lhs`, which starts at `start`, the operators that bind tighter than `floor`.
@@ -158,17 +161,18 @@ impl Cursor<'_> {
             {
                 let error = self.error(operator.span, "there is no `? :` operator");
                 self.fail(error.note("`if` is an expression: `if condition { a } else { b }`"));
+                return self.node(Node::Error, start);
             }
             return self.node(Node::Try { operand: base }, start);
         }
         let name = self.member_name("a field name").symbol;
         if self.kind == OpenParen && !self.is_lost {
             let (dot, word) = (operator.span, self.tokens[self.position - 1].span);
-            self.fail(if self.starts_line(self.position - 1) {
-                self.error(Span::new(dot.end, dot.end), "expected a field name")
-            } else {
-                self.method_error(self.span_of(base), name, word)
-            });
+            if !self.starts_line(self.position - 1) {
+                self.fail(self.method_error(self.span_of(base), name, word));
+                return self.node(Node::Error, start);
+            }
+            self.fail(self.error(Span::new(dot.end, dot.end), "expected a field name"));
         }
         self.node(Node::Field { base, name }, start)
     }
@@ -200,7 +204,7 @@ impl Cursor<'_> {
             }
             Less => match Cast::named(token.name) {
                 Some(cast) if self.has_conversion_target() => return self.cast(cast),
-                _ => false,
+                _ => self.lacks_colons(1),
             },
             OpenBrace => self.is_construction(1),
             Colon if self.at_next_statement() => return self.missing_operand(),

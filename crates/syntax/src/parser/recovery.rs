@@ -169,7 +169,7 @@ impl Cursor<'_> {
     }
 
     /// Takes one token, or a pair of braces with all that they hold.
-    fn skip_tree(&mut self) {
+    pub(super) fn skip_tree(&mut self) {
         let mut open_braces = 0;
         loop {
             self.ast.has_lost_items |= self.kind == Invalid || self.at_item();

@@ -123,7 +123,12 @@ impl Cursor<'_> {
     pub(super) fn value_path(&mut self) -> PathId {
         let start = self.start();
         let mut path = Path { names: self.names(), args: List::NONE };
-        if self.eat(ColonColon) {
+        let lacks_colons = self.kind == Less && self.lacks_colons(0);
+        if lacks_colons {
+            let error = self.error(self.token().span, "in an expression, generic arguments follow `::`");
+            self.report(error.fix("add it", [(self.gap(), "::")]));
+        }
+        if lacks_colons || self.eat(ColonColon) {
             path.args = self.generic_arguments();
             if self.kind != OpenParen {
                 self.uses(Extension::GenericType, self.since(start));
