@@ -1,10 +1,10 @@
 //! The parsed command line, and the steps that most commands share.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cerune::report::{Format, Reporter};
-use cerune::{Compilation, FileMode, Limits, Options, Passes, Shape, Sources, write_file};
+use cerune::{Compilation, FileMode, Limits, Options, Passes, Shape, Sources};
 use cerune_base::{Diagnostic, Platform, Target};
 use clap::ArgMatches;
 
@@ -162,17 +162,14 @@ impl<'a> Invocation<'a> {
 
     /// Writes to `-o`, or else to standard output.
     pub fn deliver(&self, compilation: &Compilation, bytes: &[u8]) -> Done {
-        compilation.timer.stage("write", || self.deliver_from(compilation.sources(), bytes))
-    }
-
-    pub fn deliver_from(&self, sources: &Sources, bytes: &[u8]) -> Done {
         match self.value::<PathBuf>(flags::OUTPUT) {
-            Some(path) => Ok(sources.guard(&path).and_then(|()| write_file(&path, bytes, FileMode::Data))?),
-            None => write_output(bytes),
+            Some(path) => save(compilation, &path, bytes, FileMode::Data),
+            None => compilation.timer.stage("write", || write_output(bytes)),
         }
     }
 }
 
-pub fn save(compilation: &Compilation, path: &std::path::Path, bytes: &[u8], mode: FileMode) -> Done {
+pub fn save(compilation: &Compilation, path: &Path, bytes: &[u8], mode: FileMode) -> Done {
+    cerune_project::guard(compilation, path)?;
     Ok(compilation.save(path, bytes, mode)?)
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use cerune::{CCompiler, Error, FileMode, Options, Shape, scratch_folder};
+use cerune::{CCompiler, Error, FileMode, Options, Shape, guard, scratch_folder};
 use clap::{Arg, Command, value_parser};
 
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, save};
@@ -61,6 +61,12 @@ fn drive(invocation: &Invocation, compiler: &CCompiler) -> Done {
         .iter()
         .find_map(|word| word.to_str()?.strip_prefix("-o").filter(|rest| !rest.is_empty()).map(PathBuf::from));
     let named_output = output.and_then(|at| words.get(at)).map(PathBuf::from).or(joined_output);
+    if let Some(output) = named_output.as_ref().filter(|_| !sources.is_empty()) {
+        guard(output, operands(&words))?;
+        if !links && sources.len() + operands(&words).filter(|path| is_c(path)).count() > 1 {
+            return fail("`-c` with `-o` takes one source file");
+        }
+    }
     for &at in sources.iter().rev() {
         let (entry, target) = (PathBuf::from(words.remove(at)), invocation.x64_target()?);
         let beside_us = || Path::new(entry.file_name().unwrap_or_default()).with_extension("o");
@@ -68,20 +74,32 @@ fn drive(invocation: &Invocation, compiler: &CCompiler) -> Done {
             if links { scratch.path().join(format!("{at}.o")) } else { named_output.clone().unwrap_or_else(beside_us) };
         let options = Options { entry, platform: Some(target.platform()), ..usual.clone() };
         invocation.compile_with(options, |compilation| {
+            // The C compiler, which writes the program, never sees the Cerune files.
+            named_output.iter().try_for_each(|output| cerune_project::guard(compilation, output))?;
             save(compilation, &object, &compilation.object(target, false)?, FileMode::Data)
         })?;
         words.splice(at..at, links.then(|| object.into()));
     }
-    let is_c = |word: &OsString| {
-        Path::new(word)
-            .extension()
-            .is_some_and(|extension| ["c", "cc", "cpp", "cxx", "s", "S"].iter().any(|known| extension == *known))
-    };
-    if !links && !sources.is_empty() && !words.iter().any(is_c) {
+    if !links && !sources.is_empty() && !operands(&words).any(is_c) {
         return Ok(());
     }
     let mut command = compiler.command();
     let status =
         command.args(words).status().map_err(|cause| Error::io("start", command.get_program().as_ref(), &cause))?;
     Err(Failure::Exit(status.code().map_or(1, |code| code as u8)))
+}
+
+/// The words that name input files.
+fn operands(words: &[OsString]) -> impl Iterator<Item = &Path> {
+    // What follows one of these may be the output's own name.
+    let is_value = |at: usize| at > 0 && ["-o", "-MT", "-MQ", "-Xlinker"].iter().any(|flag| words[at - 1] == *flag);
+    (0..words.len())
+        .filter(move |&at| !is_value(at))
+        .map(|at| Path::new(&words[at]))
+        .filter(|path| path.extension().is_some() && !path.to_string_lossy().starts_with('-'))
+}
+
+fn is_c(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| ["c", "cc", "cpp", "cxx", "s", "S"].iter().any(|known| extension == *known))
 }

@@ -1,12 +1,14 @@
 //! The commands that show a stage.
 
+use std::path::PathBuf;
+
 use cerune::report::sources_json;
-use cerune::{Compilation, Error, Sources, read_source};
+use cerune::{Compilation, Error, FileMode, Sources, read_source};
 use cerune_base::{Diagnostic, Platform, Target};
 use cerune_syntax::{Ast, Parser, Source};
 use clap::Command;
 
-use crate::cli::{Done, Invocation, Subcommand, flags};
+use crate::cli::{Done, Invocation, Subcommand, flags, save, write_output};
 
 pub const COMMANDS: &[Subcommand] = &[
     Subcommand {
@@ -108,7 +110,16 @@ fn emit_syntax(invocation: &Invocation, show: fn(&str) -> (String, Vec<Diagnosti
     let (shown, errors) = invalid.map_or_else(|| show(&text), |error| (String::new(), vec![error]));
     let sources = Sources::single(&path, 1, text);
     invocation.reject(&sources, &errors)?;
-    invocation.deliver_from(&sources, shown.as_bytes())
+    let Some(output) = invocation.value::<PathBuf>(flags::OUTPUT) else { return write_output(shown.as_bytes()) };
+    sources.guard(&output)?;
+    // The rest of the program is loaded only if the output could be a part of it.
+    let is_source = |path: PathBuf| path.extension().is_some_and(|extension| extension == "ceru");
+    let mut program = Compilation::new(invocation.options(None));
+    if output.canonicalize().is_ok_and(is_source) {
+        program.set_text(&program.entry_path(), Some(sources.file(Sources::SINGLE).text.as_str().to_owned()));
+        cerune_project::update(&mut program)?;
+    }
+    save(&program, &output, shown.as_bytes(), FileMode::Data)
 }
 
 fn parsed(text: &str, print: fn(&Ast, &str) -> String) -> (String, Vec<Diagnostic>) {

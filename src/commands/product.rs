@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use cerune::opt::Consumer;
-use cerune::{Build, Compilation, Error, FileMode, Foreign, Options, Product, Shape, scratch_folder, write_file};
+use cerune::{
+    Build, Compilation, Error, FileMode, Foreign, Options, Product, Shape, guard, scratch_folder, write_file,
+};
 use cerune_base::{Platform, Target};
 
 use crate::cli::{Done, fail};
@@ -59,15 +61,13 @@ impl Order {
         if let Some(library) = compilation.filter(|compilation| compilation.options.shape == Shape::Library) {
             files.extend(self.companions(library, &name)?.into_iter().map(|(path, text)| (path, text.into_bytes())));
         }
-        for (path, _) in &files {
-            compilation.map(|compilation| compilation.sources().guard(path)).transpose()?;
-            if path.canonicalize().is_ok_and(|path| {
-                self.foreign.files.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path))
-            }) {
-                return fail(format!("the output {} is one of the inputs", path.display()));
-            }
-        }
         let runs = matches!(self.product, Product::Executable | Product::SharedLibrary);
+        let libraries =
+            if runs && !self.foreign.libraries.is_empty() { self.foreign.linked_files() } else { Vec::new() };
+        for (path, _) in &files {
+            compilation.map(|compilation| cerune_project::guard(compilation, path)).transpose()?;
+            guard(path, self.foreign.files.iter().chain(libraries.iter().map(|(path, _)| path)))?;
+        }
         for (path, bytes) in &files {
             let mode = if runs && *path == self.output { FileMode::Executable } else { FileMode::Data };
             compilation

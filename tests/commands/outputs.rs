@@ -50,14 +50,26 @@ fn an_input_is_never_overwritten() {
     let folder = Folder::with_main("import \"lib.ceru\" as lib;");
     folder.write("lib.ceru", "pub fn f() -> void {}");
     folder.write("script", "print(1);");
+    folder.write("side.c", "int side;");
+    folder.write("cerune.toml", "[package]\nname = \"a\"");
+    folder.shell("cc -c side.c && ar rc libside.a side.o").success();
     for words in [
         &["build-exe", "main.ceru", "-o", "./main.ceru"][..],
         &["emit-ir", "main.ceru", "-o", "lib.ceru"],
         &["build-exe", "script"],
+        &["emit-tokens", "main.ceru", "-o", "lib.ceru"],
+        &["emit-ast", "main.ceru", "-o", "cerune.toml"],
+        &["build-exe", "main.ceru", "-o", "cerune.toml"],
+        &["build-exe", "main.ceru", "-L", ".", "-l", "side", "-o", "libside.a"],
+        &["cc", "main.ceru", "side.c", "-o", "main.ceru"],
+        &["cc", "main.ceru", "side.c", "-o", "lib.ceru"],
+        &["cc", "main.ceru", "side.o", "-o", "side.o"],
+        &["cc", "-c", "main.ceru", "side.c", "-oside.c"],
     ] {
         assert!(folder.cerune(words).failure().contains("one of the inputs"), "{words:?}");
     }
     assert_eq!(folder.read("lib.ceru"), b"pub fn f() -> void {}");
+    folder.shell("for n in 1 2; do $0 cc -MT main.o -c main.ceru -o main.o || exit; done").success();
 }
 
 #[test]

@@ -58,12 +58,7 @@ impl Sources {
 
     /// Fails if writing `output` would destroy one of these files.
     pub fn guard(&self, output: &Path) -> crate::Result<()> {
-        match output.canonicalize() {
-            Ok(path) if self.paths().any(|input| input == path) => {
-                Err(crate::Error(format!("the output {} is one of the inputs", output.display())))
-            }
-            _ => Ok(()),
-        }
+        crate::output::guard_canonical(output, self.paths())
     }
 }
 

@@ -39,7 +39,7 @@ pub use graph::{Sources, relative_path};
 pub use import::{Package, Packages};
 pub use load::{decode, read_source};
 pub use options::{Limits, Options, Passes, Shape};
-pub use output::{FileMode, write_file};
+pub use output::{FileMode, guard, write_file};
 pub use product::{Build, Foreign, Product};
 pub use timing::Timer;
 pub use watch::Watcher;

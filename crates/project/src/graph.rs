@@ -70,6 +70,14 @@ pub fn update(compilation: &mut Compilation) -> Result<()> {
     Ok(())
 }
 
+/// Fails if writing `output` would destroy a source of `compilation`, or the manifest of its project or a package.
+pub fn guard(compilation: &Compilation, output: &Path) -> Result<()> {
+    compilation.sources().guard(output)?;
+    let entry = compilation.entry_path();
+    let packages = compilation.options.packages.iter().map(|package| package.folder.as_path());
+    cerune_driver::guard(output, packages.chain(Project::folder_above(&entry)).map(|folder| folder.join(MANIFEST)))
+}
+
 impl Resolved {
     fn add(&mut self, folder: PathBuf, manifest: Manifest) -> usize {
         let usual =

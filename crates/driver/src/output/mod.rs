@@ -27,6 +27,20 @@ impl FileMode {
     }
 }
 
+/// Fails if writing `output` would destroy one of `inputs`.
+pub fn guard(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
+    guard_canonical(output, inputs.into_iter().filter_map(|input| input.as_ref().canonicalize().ok()))
+}
+
+pub fn guard_canonical(output: &Path, mut inputs: impl Iterator<Item: AsRef<Path>>) -> Result<()> {
+    match output.canonicalize() {
+        Ok(path) if path.is_file() && inputs.any(|input| input.as_ref() == path) => {
+            Err(Error(format!("the output {} is one of the inputs", output.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Replaces `path` by renaming a finished file over it, so that a reader, a running program or a kill never meets
 /// half of one. A link is followed, and a device or pipe is written in place.
 pub fn write_file(path: &Path, bytes: &[u8], mode: FileMode) -> Result<()> {
