@@ -21,6 +21,13 @@ pub struct Order {
     pub output: PathBuf,
 }
 
+/// A file that goes beside a library.
+pub enum Companion {
+    Header,
+    Loader,
+    Types,
+}
+
 impl Order {
     /// Completes `options` for the product.
     pub fn new(
@@ -58,8 +65,16 @@ impl Order {
     pub fn save(&self, compilation: Option<&Compilation>) -> Done<Vec<(PathBuf, Vec<u8>)>> {
         let name = self.output.file_name().unwrap_or_default().to_string_lossy();
         let mut files = vec![(self.output.clone(), self.make(compilation, &name)?)];
-        if let Some(library) = compilation.filter(|compilation| compilation.options.shape == Shape::Library) {
-            files.extend(self.companions(library, &name)?.into_iter().map(|(path, text)| (path, text.into_bytes())));
+        if let Some(library) = compilation {
+            for (path, kind) in self.companions() {
+                self.check_room(&path)?;
+                let text = match kind {
+                    Companion::Header => library.c_header(),
+                    Companion::Loader => library.javascript_loader(&name),
+                    Companion::Types => library.javascript_types(),
+                };
+                files.push((path, text.into_bytes()));
+            }
         }
         let runs = matches!(self.product, Product::Executable | Product::SharedLibrary);
         let libraries =
@@ -77,8 +92,9 @@ impl Order {
     }
 
     fn make(&self, cerune: Option<&Compilation>, name: &str) -> Done<Vec<u8>> {
-        if cerune.is_some_and(|cerune| cerune.options.shape == Shape::Library && cerune.unit().exports().is_empty()) {
-            return fail("there is no `export fn` to make a library of");
+        let library = cerune.filter(|cerune| cerune.options.shape == Shape::Library);
+        if let Some(empty) = library.filter(|library| library.unit().exports().is_empty()) {
+            return fail(format!("{} has no `export fn` to make {name} of", empty.options.entry.display()));
         }
         Ok(match (self.target, cerune) {
             (Some(Target::Wasi), Some(cerune)) => {
@@ -105,33 +121,41 @@ impl Order {
         compiler.produce(self.foreign.with_libraries(command, true), "program.exe")
     }
 
-    /// The header or the loader. A file of that name that someone else wrote is not ours to replace.
-    fn companions(&self, library: &Compilation, name: &str) -> Done<Vec<(PathBuf, String)>> {
-        let stem = Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or(name);
+    /// What belongs beside a library, unless that goes to a device or a pipe.
+    pub fn companions(&self) -> Vec<(PathBuf, Companion)> {
+        if self.product == Product::Executable || is_stream(&self.output) {
+            return Vec::new();
+        }
+        let stem = self.output.file_stem().unwrap_or_default().to_string_lossy();
         let beside = |stem: &str, extension: &str| self.output.with_file_name(format!("{stem}.{extension}"));
-        let files = match self.target {
-            Some(Target::Wasi) => vec![
-                (beside(stem, "js"), library.javascript_loader(name)),
-                (beside(stem, "d.ts"), library.javascript_types()),
-            ],
-            Some(Target::Linux) if self.product != Product::Object => {
-                vec![(
-                    beside(stem.strip_prefix("lib").filter(|rest| !rest.is_empty()).unwrap_or(stem), "h"),
-                    library.c_header(),
-                )]
+        match self.target {
+            Some(Target::Wasi) => {
+                vec![(beside(&stem, "js"), Companion::Loader), (beside(&stem, "d.ts"), Companion::Types)]
             }
-            _ => vec![(beside(stem, "h"), library.c_header())],
-        };
-        let is_anothers = |path: &Path| {
-            std::fs::read(path)
-                .is_ok_and(|old| !old.is_empty() && !String::from_utf8_lossy(&old).contains("Written by cerune"))
-        };
-        match files.iter().find(|(path, _)| is_anothers(path)) {
-            Some((path, _)) => fail(format!(
-                "{} is in the way, and cerune did not write it; move it, or name another output",
-                path.display()
-            )),
-            None => Ok(files),
+            Some(Target::Linux) if self.product != Product::Object => {
+                let name = stem.strip_prefix("lib").filter(|rest| !rest.is_empty()).unwrap_or(&stem);
+                vec![(beside(name, "h"), Companion::Header)]
+            }
+            _ => vec![(beside(&stem, "h"), Companion::Header)],
         }
     }
+
+    /// A companion replaces neither the product, nor a file that someone else wrote.
+    fn check_room(&self, companion: &Path) -> Done {
+        let is_anothers =
+            |old: Vec<u8>| !old.is_empty() && !String::from_utf8_lossy(&old).contains("Written by cerune");
+        let shown = companion.display();
+        if companion == self.output {
+            fail(format!("{shown} is the name of the file that goes beside the library; name another output"))
+        } else if std::fs::read(companion).is_ok_and(is_anothers) {
+            fail(format!("{shown} is in the way, and cerune did not write it; move it, or name another output"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// `/dev/stdout` and its like are links, which may lead to a regular file.
+fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_file()) || path.starts_with("/dev") && path.is_symlink()
 }

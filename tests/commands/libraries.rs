@@ -146,3 +146,19 @@ fn a_page_calls_an_exported_function() {
     .success();
     assert!(page.contains("<output>78498</output>"), "{page}");
 }
+
+#[test]
+fn a_header_or_loader_neither_replaces_the_library_nor_goes_beside_a_pipe() {
+    let folder = Folder::with_main("export fn one() -> i64 { return 1; }");
+    for line in ["$0 build-obj main.ceru -o z.h", "$0 build-lib main.ceru --target wasm32-wasip1 -o w.js"] {
+        assert!(folder.shell(line).failure().contains("name another output"), "{line}");
+    }
+    let line = "mkfifo pipe; cat pipe > got & $0 build-obj main.ceru -o pipe; wait; ls";
+    assert_eq!(folder.shell(line).success(), "got\nmain.ceru\npipe\n");
+}
+
+#[test]
+fn a_library_without_exports_is_named() {
+    let message = Folder::with_main("").cerune(&["build-lib", "main.ceru"]).failure();
+    assert_eq!(message, "cerune: main.ceru has no `export fn` to make libmain.a of\n");
+}
