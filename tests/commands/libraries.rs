@@ -162,3 +162,25 @@ fn a_library_without_exports_is_named() {
     let message = Folder::with_main("").cerune(&["build-lib", "main.ceru"]).failure();
     assert_eq!(message, "cerune: main.ceru has no `export fn` to make libmain.a of\n");
 }
+
+#[test]
+fn a_stop_under_a_c_main_calls_the_hook_and_ends_through_exit() {
+    let folder = Folder::with_example("c/library");
+    folder.cerune(&["build-obj", "geometry.ceru"]).success();
+    folder.write(
+        "bare.c",
+        "#include <stdio.h>\nint area(int, int);\nint main(void) { puts(\"kept\"); area(1 << 30, 4); }",
+    );
+    for build in [
+        "$0 build-exe $C geometry.ceru -o m",
+        "$0 cc $C geometry.ceru -O2 -o m",
+        "$0 cc -c geometry.ceru && cc $C geometry.o -o m",
+        "$0 emit-asm geometry.ceru -o g.s && cc $C g.s -o m",
+    ] {
+        let hooked = folder.shell(&format!("C=main.c; {build} && ./m")).success();
+        assert!(hooked.starts_with("5\n42\ninteger-overflow at geometry.ceru:"), "{build}: {hooked}");
+        let bare = folder.shell(&format!("C=bare.c; {build} && ./m"));
+        assert_eq!(bare.stdout, "kept\n", "{build}");
+        assert!(bare.failure().starts_with("cerune: runtime-v1 code=integer-overflow"), "{build}");
+    }
+}

@@ -22,7 +22,7 @@ pub struct Compilation {
     pub timer: Timer,
     loader: Loader,
     unit: Unit,
-    crossing: Crossing,
+    pub(crate) crossing: Crossing,
     sources: Sources,
     diagnostics: Vec<Diagnostic>,
     numbering: Numbering,
@@ -132,7 +132,7 @@ impl Compilation {
             return Err(Error::io("read", &self.options.entry, cause));
         }
         let graph = graph::order(files, &roots, &self.options.entry.display().to_string(), &self.options.packages);
-        let crossing = Crossing::of(&graph.modules);
+        let crossing = Crossing::of(&graph.modules, &self.options);
         if std::mem::replace(&mut self.crossing, crossing) != crossing {
             (self.unit, self.kept_code) = (Unit::new(self.options.for_sema(crossing)), Mutex::default());
         }

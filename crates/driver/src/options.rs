@@ -111,6 +111,11 @@ impl Options {
         }
     }
 
+    /// Whether a stop goes to `cerune_on_stop` first. For C's `main`, only our own back end supplies its default.
+    pub(crate) fn has_stop_hook(&self, crossing: Crossing) -> bool {
+        self.shape == Shape::Library || crossing.leaves_main && self.is_native
+    }
+
     /// The runtime learns the limits as `build_option`s, so that a program pays only for those that are set.
     pub(crate) fn for_sema(&self, crossing: Crossing) -> cerune_sema::Options {
         let Limits { string_bytes, array_bytes, call_depth, argument_count, argument_bytes } = self.limits;
@@ -126,8 +131,8 @@ impl Options {
         let switches = [
             (runtime::HEAP_STATS, self.heap_stats),
             (runtime::NATIVE, self.is_native),
-            (runtime::LIBRARY, self.shape == Shape::Library),
-            (runtime::CALLS_C, crossing.calls_c && self.platform != Some(Platform::Wasi)),
+            (runtime::LIBRARY, self.has_stop_hook(crossing)),
+            (runtime::CALLS_C, (crossing.calls_c || crossing.leaves_main) && self.platform != Some(Platform::Wasi)),
             (runtime::SHARES_OUTPUT, crossing.shares_output),
         ];
         defines.extend(switches.map(|(name, is_on)| (name.to_owned(), is_on.to_string())));

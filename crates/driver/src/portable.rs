@@ -69,8 +69,7 @@ impl Compilation {
         let Options { platform, shape, debug, limits, .. } = self.options;
         let platform = platform.expect("a compilation that is lowered has loaded the runtime");
         let exports = self.unit().exports();
-        let has_entry =
-            shape == Shape::Program || shape == Shape::Linkable && (self.main().is_some() || exports.is_empty());
+        let has_entry = shape != Shape::Library && !self.crossing.leaves_main;
         let lower_with = |stop| {
             let options = cerune_lower::Options { platform, call_depth_limit: limits.call_depth, stop, debug };
             let lowering = Lowering::new(self.unit(), options);
@@ -80,8 +79,11 @@ impl Compilation {
             let reached = self.timer.stage(stage, || reach(&lowering, &roots, self.numbering(), consumer, &self.timer));
             (lowering, entry, reached)
         };
-        let (mut lowering, mut entry, mut reached) =
-            lower_with(if shape == Shape::Library { Runtime::StopAlone } else { Runtime::Stop });
+        let (mut lowering, mut entry, mut reached) = lower_with(match shape {
+            Shape::Library => Runtime::StopAlone,
+            _ if self.options.has_stop_hook(self.crossing) => Runtime::StopAndReport,
+            _ => Runtime::Stop,
+        });
         // A library that needs the system anyway can afford to say why it stops. In WebAssembly its loader does that.
         let is_of_system = |func| lowering.name(func).starts_with("rt:os::");
         if shape == Shape::Library
