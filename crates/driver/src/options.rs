@@ -111,6 +111,11 @@ impl Options {
         }
     }
 
+    /// The same one of [`Self::defines`], for a program that may have no use for it.
+    pub fn optional((name, value): &(String, String)) -> (String, String) {
+        (format!("{}?", name.trim_end_matches('?')), value.clone())
+    }
+
     /// Whether a stop goes to `cerune_on_stop` first. For C's `main`, only our own back end supplies its default.
     pub(crate) fn has_stop_hook(&self, crossing: Crossing) -> bool {
         self.shape == Shape::Library || crossing.leaves_main && self.is_native

@@ -64,6 +64,9 @@ pub fn rename(workspace: &Workspace, params: &Value) -> Answer {
         {
             return Err(format!("renaming to `{name}` would break the program: {}", error.message));
         }
+        if program.main().is_some() && trial.main().is_none() {
+            return Err("`main` is where the program starts: under another name, nothing would run".to_owned());
+        }
         trials.push(trial);
     }
     if renamed.users(workspace, trials.iter()).iter().map(|(_, uses)| uses.len()).sum::<usize>() != count {

@@ -144,7 +144,7 @@ impl Workspace {
     }
 
     fn likely_entries(&self, path: &Path) -> Vec<PathBuf> {
-        let project = Project::folder_above(path).and_then(|folder| Project::open(folder).ok());
+        let project = project_above(path);
         let listed = project.iter().flat_map(|project| {
             project.manifest.artifacts.iter().filter_map(|artifact| Some(project.folder.join(artifact.entry.as_ref()?)))
         });
@@ -159,7 +159,12 @@ impl Workspace {
 
     /// The same, but for the `texts` of some files.
     pub fn open_with(&self, entry: &Path, texts: &[(PathBuf, String)]) -> cerune_driver::Result<Compilation> {
-        let mut program = Compilation::new(Options::new(entry));
+        let mut options = Options::new(entry);
+        if let Some(project) = project_above(entry) {
+            let own = project.artifact_of(entry).into_iter().flat_map(|artifact| &artifact.options);
+            options.defines = project.manifest.options.iter().chain(own).map(Options::optional).collect();
+        }
+        let mut program = Compilation::new(options);
         self.documents
             .iter()
             .for_each(|(path, document)| program.set_text(path, Some(document.text.as_str().to_owned())));
@@ -220,4 +225,8 @@ impl Workspace {
         let mut seen = cerune_base::Set::default();
         files.filter(|view| view.source().kind == SourceKind::User && seen.insert(view.path())).collect()
     }
+}
+
+fn project_above(path: &Path) -> Option<Project> {
+    Project::open(Project::folder_above(path)?).ok()
 }

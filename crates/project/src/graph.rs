@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use cerune_driver::{Compilation, Error, Package, Packages, Result};
 
-use crate::{Dependency, MANIFEST, Manifest, Origin, Store};
+use crate::{Artifact, Dependency, MANIFEST, Manifest, Origin, Store};
 
 /// Where `pkg:NAME` looks if the manifest names no `root`.
 const USUAL_ROOTS: [&str; 2] = ["src/lib.ceru", "lib.ceru"];
@@ -29,6 +29,12 @@ impl Project {
 
     pub fn open(folder: &Path) -> Result<Self> {
         Ok(Self { folder: folder.to_owned(), manifest: Manifest::read(&folder.join(MANIFEST))? })
+    }
+
+    /// The product whose entry is the file at this canonical path.
+    pub fn artifact_of(&self, entry: &Path) -> Option<&Artifact> {
+        let is_it = |own: &String| self.folder.join(own).canonicalize().is_ok_and(|own| own == entry);
+        self.manifest.artifacts.iter().find(|artifact| artifact.entry.as_ref().is_some_and(is_it))
     }
 
     /// Fetches what the cache lacks.

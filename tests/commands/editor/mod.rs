@@ -123,9 +123,26 @@ fn rename_spares_other_scopes_strings_and_comments() {
         Ok(MAIN.replace("x: = 1", "east: = 1").replace("{ x, y", "{ x: east, y").replace("print(x)", "print(east)"))
     );
     assert_eq!(rename("p.|x", "east"), Ok(MAIN.replace("{ x, y", "{ east: x, y").replace("p.x", "p.east")));
-    for (context, name) in [("print(|x)", "p"), ("print(|x)", "while"), ("::tr|im", "cut"), ("p.|x", "y")] {
+    for (context, name) in
+        [("print(|x)", "p"), ("print(|x)", "while"), ("::tr|im", "cut"), ("p.|x", "y"), ("fn ma|in", "start")]
+    {
         assert!(rename(context, name).is_err(), "{context} {name}");
     }
+}
+
+#[test]
+fn the_manifests_options_hold() {
+    let text = "const A: i64 = build_option(\"a\", 1); const B: i64 = build_option(\"b\", 1);\n\
+        const N: i64 = A * B; six: [i64; N] = [1, 2, 3, 4, 5, 6];";
+    let folder = Folder::with_main(text);
+    folder.write(
+        "cerune.toml",
+        "options = { a = 2, b = 2, unread = 1 }\npackage = { name = \"p\" }\n\
+         [[executable]]\nname = \"p\"\nentry = \"main.ceru\"\noptions = { b = 3 }",
+    );
+    let mut client = Client::start(Path::new(CERUNE), folder.path());
+    assert_eq!(client.open("main.ceru", text), json!([]));
+    client.finish();
 }
 
 #[test]
