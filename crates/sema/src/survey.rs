@@ -29,6 +29,7 @@ pub(crate) struct Survey {
     pub tests: Vec<Test>,
     pub exports: Vec<FuncId>,
     pub functions: Vec<FuncId>,
+    pub options_read: Set<Symbol>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +51,6 @@ struct Surveyor<'a> {
     seen_types: Vec<bool>,
     pending: Vec<Visit>,
     errors: Vec<Diagnostic>,
-    options_read: Set<Symbol>,
     has_failures: bool,
     is_abandoned: bool,
 }
@@ -98,20 +98,9 @@ impl Survey {
 
 impl<'a> Surveyor<'a> {
     fn new(unit: &'a Unit) -> Self {
-        let (worker, survey, seen_functions, seen_types, pending, errors, options_read) = Default::default();
+        let (worker, survey, seen_functions, seen_types, pending, errors) = Default::default();
         let (has_failures, is_abandoned) = (false, false);
-        Self {
-            unit,
-            worker,
-            survey,
-            seen_functions,
-            seen_types,
-            pending,
-            errors,
-            options_read,
-            has_failures,
-            is_abandoned,
-        }
+        Self { unit, worker, survey, seen_functions, seen_types, pending, errors, has_failures, is_abandoned }
     }
 
     /// Lists what `file` declares, and settles its constants and types.
@@ -259,7 +248,7 @@ impl<'a> Surveyor<'a> {
     fn take_in(&mut self, decl: DeclId, report: &Report, visit: Visit) {
         let unit = self.unit;
         self.has_failures |= report.has_failed();
-        report.options.iter().for_each(|&name| _ = self.options_read.insert(name));
+        report.options.iter().for_each(|&name| _ = self.survey.options_read.insert(name));
         for error in report.errors.iter().chain(&report.extensions) {
             self.errors.push(self.blame(error.clone(), visit));
         }
@@ -318,12 +307,13 @@ impl<'a> Surveyor<'a> {
     fn check_defines(&mut self) {
         let unit = self.unit;
         let Some(&entry) = unit.order.first().filter(|_| !self.has_failures && !self.is_abandoned) else { return };
-        let mut known: Vec<&str> = self.options_read.iter().map(|name| name.as_str()).collect();
+        let mut known: Vec<&str> = self.survey.options_read.iter().map(|name| name.as_str()).collect();
         known.sort_unstable();
         for (name, _) in &unit.options.defines {
             if !name.starts_with("cerune.") && !name.ends_with('?') && !known.contains(&name.as_str()) {
                 let at = Location { file: entry, span: Span::default() };
-                let error = Diagnostic::new(at, format!("`-D {name}` is read by no `build_option`"));
+                let error = Diagnostic::new(at, format!("the option `{name}` is read by no `build_option`"))
+                    .note("it is set by `-D`, or by the `options` of `cerune.toml`");
                 self.errors.push(match wording::closest(name, known.iter().copied()) {
                     Some(meant) => error.note(format!("did you mean `{meant}`?")),
                     None => error,

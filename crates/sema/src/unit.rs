@@ -183,6 +183,10 @@ impl Unit {
         &self.survey.tests
     }
 
+    pub fn reads_option(&self, name: &str) -> bool {
+        self.survey.options_read.iter().any(|read| read.as_str() == name)
+    }
+
     pub fn exports(&self) -> &[FuncId] {
         &self.survey.exports
     }

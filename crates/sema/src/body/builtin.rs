@@ -158,7 +158,7 @@ impl<'a> Checker<'a> {
                 TypeId::BOOL => "`true` or `false`".to_owned(),
                 _ => format!("a decimal integer from {} to {}", ty.bounds().0, ty.bounds().1),
             };
-            let message = format!("`-D {name}={text}` does not give a `{}`", self.type_name(ty));
+            let message = format!("the option `{name}={text}` does not give a `{}`", self.type_name(ty));
             self.error(self.diagnostic(self.span(node), message).label(format!("this takes {wanted}")));
             return self.failed_as(ty);
         };
