@@ -35,6 +35,11 @@ impl<'a> Invocation<'a> {
         self.value(switch).unwrap_or(false)
     }
 
+    /// For an argument that takes a value.
+    pub fn is_given(&self, flag: &str) -> bool {
+        self.matches.try_contains_id(flag).unwrap_or(false)
+    }
+
     pub fn refuse_unprovided(&self) -> Done {
         match flags::UNPROVIDED.iter().find(|(flag, _)| self.has(flag) || self.value::<String>(flag).is_some()) {
             Some((flag, _)) => fail(format!("`--{flag}` is not provided yet")),

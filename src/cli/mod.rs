@@ -72,9 +72,27 @@ pub fn main() -> u8 {
     };
     let known = commands::all().find(|known| known.name == name).expect("clap only matches what it was given");
     let invocation = Invocation::new(matches);
-    let run = || invocation.refuse_unprovided().and_then(|()| (known.run)(&invocation));
+    let run = || {
+        refuse_dashes(known, &invocation)?;
+        invocation.refuse_unprovided()?;
+        (known.run)(&invocation)
+    };
     let done = with_workers(invocation.value(flags::THREADS), run).unwrap_or_else(|error| Err(error.into()));
     status(done, invocation.format())
+}
+
+/// Whether the command line has a `--`, of which clap leaves no trace if nothing follows it.
+pub fn has_dashes() -> bool {
+    std::env::args_os().any(|word| word == "--")
+}
+
+fn refuse_dashes(known: &Subcommand, invocation: &Invocation) -> Done {
+    let takes_them = || {
+        let outer = (known.arguments)(Command::new(known.name));
+        let command = invocation.inner_command.and_then(|name| outer.find_subcommand(name)).unwrap_or(&outer);
+        command.get_arguments().any(|argument| argument.get_id() == flags::PROGRAM_ARGUMENTS)
+    };
+    if has_dashes() && !takes_them() { fail("this command takes no `--`") } else { Ok(()) }
 }
 
 /// `--passes help` needs no file, so it is looked for before the rest is parsed.

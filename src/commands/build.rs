@@ -118,7 +118,17 @@ fn build(invocation: &Invocation, product: Product) -> Done {
 }
 
 pub fn fulfil(invocation: &Invocation, order: &Order) -> Done {
-    let save = |compilation: Option<&Compilation>| order.save(compilation).map(drop);
+    let save = |compilation: Option<&Compilation>| {
+        let mut order = order.clone();
+        // C files on the command line stand in for the project's, which may be the same ones.
+        let lacks_c = order.product == Product::Executable
+            && order.target != Some(Target::Wasi)
+            && order.foreign.files.is_empty();
+        if let Some(compilation) = compilation.filter(|compilation| lacks_c && compilation.calls_c()) {
+            cerune_project::add_c(compilation, &mut order.foreign)?;
+        }
+        order.save(compilation).map(drop)
+    };
     match order.options.clone() {
         Some(options) if invocation.has(flags::WATCH) => {
             invocation.watch(options, &order.foreign.files, &order.output, |compilation| save(Some(compilation)))

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use cerune::{CCompiler, Error, FileMode, Options, Shape, guard, scratch_folder};
 use clap::{Arg, Command, value_parser};
 
-use crate::cli::{Done, Failure, Invocation, Subcommand, fail, save};
+use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, save};
 
-const WORDS: &str = "ARGS";
+const WORDS: &str = flags::PROGRAM_ARGUMENTS;
 
 pub const COMMANDS: &[Subcommand] = &[
     Subcommand {

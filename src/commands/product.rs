@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use cerune::opt::Consumer;
 use cerune::{
-    Build, Compilation, Error, FileMode, Foreign, Options, Product, Shape, guard, scratch_folder, write_file,
+    Build, Compilation, Error, FileMode, Foreign, Options, Package, Product, Shape, guard, scratch_folder, write_file,
 };
 use cerune_base::{Platform, Target};
 
@@ -19,9 +19,12 @@ pub struct Order {
     /// `None` for a machine that we have no back end for, which is served by way of C.
     pub target: Option<Target>,
     pub output: PathBuf,
+    /// Packages whose C the target cannot link, so that the product must do without it.
+    pub unlinkable: Vec<Package>,
 }
 
 /// A file that goes beside a library.
+#[derive(PartialEq, Eq)]
 pub enum Companion {
     Header,
     Loader,
@@ -43,8 +46,10 @@ impl Order {
             None if product != Product::Executable => {
                 return fail("there is no back end for this machine: name one with `--target`");
             }
+            Some(Target::Wasi) if foreign.linker.is_some() => return fail("`--linker` is for native code"),
             Some(Target::Wasi) if !foreign.is_empty() => {
-                return fail(format!("C cannot be linked for {}", Target::Wasi));
+                let name = output.file_name().unwrap_or_default().display();
+                return fail(format!("{name} has C in it, which cannot be linked for {}", Target::Wasi));
             }
             Some(Target::Wasi) if options.debug => return fail("`-g` is for native code"),
             _ => {}
@@ -58,7 +63,7 @@ impl Order {
         foreign.c_flags.splice(0..0, levels.into_iter().filter(|level| level.0).map(|level| level.1.into()));
         let platform = Some(target.map_or(Platform::Hosted, Target::platform));
         let options = entry.map(|entry| Options { entry, platform, shape, is_native, sheds_syntax: true, ..options });
-        Ok(Self { options, foreign, product, target, output })
+        Ok(Self { options, foreign, product, target, output, unlinkable: Vec::new() })
     }
 
     /// Writes the product and what belongs beside it, and gives each file's path and bytes.
@@ -95,6 +100,14 @@ impl Order {
         let library = cerune.filter(|cerune| cerune.options.shape == Shape::Library);
         if let Some(empty) = library.filter(|library| library.unit().exports().is_empty()) {
             return fail(format!("{} has no `export fn` to make {name} of", empty.options.entry.display()));
+        }
+        let needs = |package: &&Package| {
+            cerune.is_some_and(|cerune| {
+                cerune.calls_c() && cerune.sources().paths().any(|path| path.starts_with(&package.folder))
+            })
+        };
+        if let Some(Package { name: package, .. }) = self.unlinkable.iter().find(needs) {
+            return fail(format!("{name} uses the package `{package}`, whose C cannot be linked for {}", Target::Wasi));
         }
         Ok(match (self.target, cerune) {
             (Some(Target::Wasi), Some(cerune)) => {

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_output};
 
-const FILTER: &str = "filter";
+pub const FILTER: &str = "filter";
 pub const VIA: &str = "via";
 
 pub const COMMANDS: &[Subcommand] = &[Subcommand {

@@ -108,3 +108,22 @@ fn an_import_cannot_leave_its_package() {
             .contains("leaves the package")
     );
 }
+
+#[test]
+fn a_packages_c_goes_to_what_can_use_it() {
+    let folder = Folder::with_main("import \"pkg:k\" as k; print(k::get()); test \"k\" { assert(k::get() == 7); }");
+    folder.write("k/cerune.toml", "[package]\nname = \"k\"\nc_sources = [\"k.c\"]");
+    folder.write("k/k.c", "int k(void) { return 7; }");
+    folder.write("k/lib.ceru", "extern fn k() -> i32; pub fn get() -> i32 { return k(); }");
+    folder.write("web.ceru", "export fn one() -> i32 { return 1; }");
+    folder.write(
+        "cerune.toml",
+        "[package]\nname = \"app\"\n[dependencies]\nk = { path = \"k\" }\n[[executable]]\nname = \"app\"\nentry = \"main.ceru\"\n\
+         [[library]]\nname = \"web\"\nentry = \"web.ceru\"\ntarget = \"wasm32-wasip1\"",
+    );
+    let line = "$0 build -g && $0 build test && $0 test main.ceru --via native && $0 run-native main.ceru && $0 run-native main.ceru k/k.c";
+    assert_eq!(folder.shell(line).success(), "1 passed, 0 failed\n1 passed, 0 failed\n7\n7\n");
+    folder.write("web.ceru", "import \"pkg:k\" as k; export fn one() -> i32 { return k::get(); }");
+    assert!(folder.cerune(&["build"]).failure().contains("web.wasm uses the package `k`"));
+    assert_eq!(folder.cerune(&["build", "run"]).success(), "7\n");
+}

@@ -107,3 +107,41 @@ fn a_fault_in_the_manifest_is_named_with_its_line() {
         assert!(stderr.contains(message) && stderr.contains(&format!("cerune.toml:{line}:")), "{stderr}");
     }
 }
+
+#[test]
+fn a_word_that_does_not_apply_is_named() {
+    let folder = mixed_project();
+    for (words, message) in [
+        ("test nope", "`build test` takes no name"),
+        ("test -- a", "takes no `--`"),
+        ("-- x", "takes no `--`"),
+        ("--filter x", "`build` takes no `--filter`"),
+        ("run --via wasm", "takes no `--via`"),
+        ("run --watch", "takes no `--watch`"),
+        ("test -D z=1", "`-D z` is read by no"),
+        ("run nope", "is called `nope`"),
+        ("run --target wasm32-wasip1", "`--target wasm32-wasip1`"),
+        ("--target wasm32-wasip1", "app.wasm has C in it"),
+        ("--target wasm32-wasip1 --linker cc", "`--linker` is for native code"),
+    ] {
+        let stderr = folder.shell(&format!("$0 build {words}")).failure();
+        assert!(stderr.contains(message), "{words}: {stderr}");
+    }
+    folder.cerune(&["build", "test", "-D", "word=read", "-D", "z?=1"]).success();
+}
+
+#[test]
+fn two_products_may_not_write_one_file() {
+    let folder = Folder::with_main("export fn one() -> i64 { return 1; }");
+    folder.write("other.ceru", "export fn two() -> i64 { return 2; }");
+    let product = |kind: &str, entry: &str| format!("[[{kind}]]\nname = \"z\"\nentry = \"{entry}.ceru\"\n");
+    let manifest = |entry: &str| {
+        let products = [product("executable", "main"), product("library", "main"), product("library", entry)];
+        folder.write("cerune.toml", format!("[package]\nname = \"z\"\n{}shared = true", products.concat()));
+    };
+    manifest("main");
+    folder.cerune(&["build"]).success();
+    assert!(folder.cerune(&["build", "--target", "wasm32-wasip1"]).failure().contains("z.wasm; give one another"));
+    manifest("other");
+    assert!(folder.cerune(&["build"]).failure().contains("z.h; give one another"));
+}

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use cerune_driver::{Compilation, Error, Package, Packages, Result};
+use cerune_driver::{Compilation, Error, Foreign, Package, Packages, Result};
 
-use crate::{Artifact, Dependency, MANIFEST, Manifest, Origin, Store};
+use crate::{Artifact, CInputs, Dependency, MANIFEST, Manifest, Origin, Store};
 
 /// Where `pkg:NAME` looks if the manifest names no `root`.
 const USUAL_ROOTS: [&str; 2] = ["src/lib.ceru", "lib.ceru"];
@@ -84,7 +84,23 @@ pub fn guard(compilation: &Compilation, output: &Path) -> Result<()> {
     cerune_driver::guard(output, packages.chain(Project::folder_above(&entry)).map(|folder| folder.join(MANIFEST)))
 }
 
+/// Adds the C that `cerune build` would link with `compilation`, if that has found its project's packages.
+pub fn add_c(compilation: &Compilation, foreign: &mut Foreign) -> Result<()> {
+    let Some(own) = compilation.options.packages.first() else { return Ok(()) };
+    let project = Project::open(&own.folder)?;
+    if let Some(artifact) = project.artifact_of(&compilation.entry_path()) {
+        artifact.c.add_to(foreign, &project.folder);
+    }
+    project.resolve()?.c_inputs().for_each(|(package, c)| c.add_to(foreign, &package.folder));
+    Ok(())
+}
+
 impl Resolved {
+    /// The C of each package.
+    pub fn c_inputs(&self) -> impl Iterator<Item = (&Package, &CInputs)> {
+        self.packages.iter().zip(self.manifests.iter().map(|manifest| &manifest.c))
+    }
+
     fn add(&mut self, folder: PathBuf, manifest: Manifest) -> usize {
         let usual =
             || USUAL_ROOTS.into_iter().find(|root| folder.join(root).is_file()).unwrap_or(USUAL_ROOTS[0]).to_owned();

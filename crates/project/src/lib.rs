@@ -11,7 +11,7 @@ mod table;
 
 pub use cache::{Cache, Inputs};
 pub use fetch::Origin;
-pub use graph::{Project, Resolved, guard, update};
+pub use graph::{Project, Resolved, add_c, guard, update};
 pub use init::init;
 pub use manifest::{Artifact, ArtifactKind, CInputs, Dependency, MANIFEST, Manifest, save_dependency};
 pub use store::{Store, cache_folder};

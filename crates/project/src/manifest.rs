@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use cerune_base::{SourceText, Target};
-use cerune_driver::{Error, FileMode, Result, write_file};
+use cerune_driver::{Error, FileMode, Foreign, Result, write_file};
 use toml_edit::{Document, InlineTable, Item, Value};
 
 use crate::Origin;
@@ -64,6 +64,16 @@ pub struct Dependency {
     pub origin: Origin,
     /// Only a path may go without.
     pub hash: Option<String>,
+}
+
+impl CInputs {
+    /// `folder` is the manifest's.
+    pub fn add_to(&self, foreign: &mut Foreign, folder: &Path) {
+        foreign.files.extend(self.sources.iter().map(|source| folder.join(source)));
+        foreign.libraries.extend(self.libraries.iter().cloned());
+        foreign.c_flags.extend(self.include.iter().flat_map(|include| ["-I".into(), folder.join(include).into()]));
+        foreign.c_flags.extend(self.flags.iter().map(Into::into));
+    }
 }
 
 impl Manifest {

@@ -7,14 +7,14 @@ mod step;
 use std::path::{Path, PathBuf};
 
 use cerune::route::Route;
-use cerune::{Compilation, Error, Options, Product, Watcher};
-use cerune_base::{Set, Target};
+use cerune::{Compilation, Error, Options, Watcher};
+use cerune_base::Set;
 use cerune_project::{Dependency, MANIFEST, Origin, Project, Store, save_dependency};
 use clap::{Arg, Command, value_parser};
 
-use self::plan::Plan;
+use self::plan::{Goal, Plan};
 use super::test::{self, Tally};
-use crate::cli::{Done, Invocation, Round, Subcommand, fail, flags, write_output};
+use crate::cli::{Done, Invocation, Round, Subcommand, fail, flags, has_dashes, write_output};
 
 const ACTION: &str = "ACTION";
 const FOLDER: &str = "DIR";
@@ -28,13 +28,14 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Start a project",
         example: "cerune init hello",
         arguments: |command| {
-            command.arg(Arg::new(FOLDER).help("Its folder [default: this one]").value_parser(value_parser!(PathBuf)))
+            flags::reporting(command)
+                .arg(Arg::new(FOLDER).help("Its folder [default: this one]").value_parser(value_parser!(PathBuf)))
         },
         run: init,
     },
     Subcommand {
         name: "build",
-        about: "Build the project that `cerune.toml` describes; then perhaps run it, or test it",
+        about: "Build the project that `cerune.toml` describes; then perhaps run it, or test it. `build native`: one file, with its records",
         example: "cerune build run -O -- one two",
         arguments: build_arguments,
         run: build,
@@ -45,7 +46,7 @@ pub const COMMANDS: &[Subcommand] = &[
         example: "cerune fetch --save json https://example.com/json.git#v1.2",
         arguments: |command| {
             let url = Arg::new(URL).help("A folder, a `.tar.gz`, or a git repository with an optional `#REVISION`");
-            command.args([
+            flags::reporting(command).args([
                 url,
                 flags::option(SAVE, "NAME", "Add it to `cerune.toml`, to be imported as `pkg:NAME`").requires(URL),
             ])
@@ -107,53 +108,47 @@ fn build(invocation: &Invocation) -> Done {
     if invocation.inner_command == Some(native::NAME) {
         return native::build(invocation);
     }
-    let (folder, action) = (project_folder()?, invocation.value::<String>(ACTION));
-    match action.as_deref() {
-        Some("run") if invocation.has(flags::WATCH) => {
-            fail("`build run` takes no `--watch`; `build --watch` and `build test --watch` do")
-        }
-        Some("run") => run(invocation, Plan::new(invocation, &folder)?),
-        _ if invocation.has(flags::WATCH) => watch(invocation, &folder, action.is_some()),
-        _ => {
-            let plan = Plan::new(invocation, &folder)?;
-            round(invocation, &plan, &mut plan.compilations(action.is_some(), false), action.is_some(), &mut Vec::new())
-        }
+    let goal = match invocation.value::<String>(ACTION).as_deref() {
+        None => Goal::Build,
+        Some("run") => Goal::Run,
+        Some(_) => Goal::Test,
+    };
+    refuse_strays(invocation, goal)?;
+    let folder = project_folder()?;
+    if invocation.has(flags::WATCH) {
+        return watch(invocation, &folder, goal);
     }
+    let plan = Plan::new(invocation, &folder, goal)?;
+    round(invocation, &plan, &mut plan.compilations(false), &mut Vec::new())?;
+    if goal == Goal::Run { super::build::start(invocation, &plan.orders[0].output, None) } else { Ok(()) }
 }
 
-/// Builds or tests the whole project. The files that were read beside Cerune's are added to `inputs`.
-fn round(
-    invocation: &Invocation,
-    plan: &Plan,
-    compilations: &mut [Compilation],
-    tests: bool,
-    inputs: &mut Vec<PathBuf>,
-) -> Done {
-    if tests {
+/// The goals share one list of arguments, since flags may come before the word that names the goal.
+fn refuse_strays(invocation: &Invocation, goal: Goal) -> Done {
+    let takers: [(bool, &str, &[Goal]); 6] = [
+        (invocation.is_given(NAME), "name", &[Goal::Run]),
+        (has_dashes(), "`--`", &[Goal::Run]),
+        (invocation.is_given(test::FILTER), "`--filter`", &[Goal::Test]),
+        (invocation.is_given(test::VIA), "`--via`", &[Goal::Test]),
+        (invocation.is_given(flags::FILE_ROOT), "`--file-root`", &[Goal::Run, Goal::Test]),
+        (invocation.has(flags::WATCH), "`--watch`", &[Goal::Build, Goal::Test]),
+    ];
+    let Some((_, word, goals)) = takers.iter().find(|(is_given, _, goals)| *is_given && !goals.contains(&goal)) else {
+        return Ok(());
+    };
+    let others: Vec<_> = goals.iter().map(|goal| goal.command()).collect();
+    fail(format!("`{}` takes no {word}; that is for `{}`", goal.command(), others.join("` and `")))
+}
+
+/// Builds or tests all of the plan. The files that were read beside Cerune's are added to `inputs`.
+fn round(invocation: &Invocation, plan: &Plan, compilations: &mut [Compilation], inputs: &mut Vec<PathBuf>) -> Done {
+    if plan.goal == Goal::Test {
         return run_tests(invocation, plan, compilations, inputs);
     }
     let mut compilations = compilations.iter_mut();
     plan.orders.iter().try_for_each(|order| {
         step::build(invocation, &plan.cache, order, order.options.as_ref().and_then(|_| compilations.next()), inputs)
     })
-}
-
-fn run(invocation: &Invocation, mut plan: Plan) -> Done {
-    let name: Option<String> = invocation.value(NAME);
-    plan.orders.retain(|order| order.product == Product::Executable && order.target == Target::HOST);
-    let names: Vec<_> =
-        plan.orders.iter().map(|order| order.output.file_stem().unwrap_or_default().display().to_string()).collect();
-    plan.orders.retain(|order| {
-        name.as_ref().is_none_or(|name| order.output.file_stem().is_some_and(|stem| stem == name.as_str()))
-    });
-    match &plan.orders[..] {
-        [order] => {
-            round(invocation, &plan, &mut plan.compilations(false, false), false, &mut Vec::new())?;
-            super::build::start(invocation, &order.output, None)
-        }
-        _ if names.is_empty() => fail(format!("{MANIFEST} has no `[[executable]]` for this machine")),
-        _ => fail(format!("say which executable to run: {}", names.join(", "))),
-    }
 }
 
 /// Each file's tests run once, with the first entry that imports it.
@@ -164,7 +159,7 @@ fn run_tests(
     inputs: &mut Vec<PathBuf>,
 ) -> Done {
     let (mut tally, mut tested) = (Tally::default(), Set::<PathBuf>::default());
-    for (compilation, order) in compilations.iter_mut().zip(plan.tested()) {
+    for (compilation, order) in compilations.iter_mut().zip(&plan.orders) {
         invocation.round(compilation, |compilation| {
             let route =
                 invocation.value(test::VIA).unwrap_or(if compilation.calls_c() { Route::Native } else { Route::Run });
@@ -181,22 +176,27 @@ fn run_tests(
             Ok(())
         })?;
     }
-    tally.conclude()
+    // No one entry need read a `-D`, but some entry must.
+    let is_read = |name: &str| name.ends_with('?') || compilations.iter().any(|one| one.unit().reads_option(name));
+    match invocation.values::<(String, String)>(flags::DEFINE).iter().find(|(name, _)| !is_read(name)) {
+        Some((name, _)) => fail(format!("`-D {name}` is read by no `build_option` of the project")),
+        None => tally.conclude(),
+    }
 }
 
-fn watch(invocation: &Invocation, folder: &Path, tests: bool) -> Done {
+fn watch(invocation: &Invocation, folder: &Path, goal: Goal) -> Done {
     let (mut watcher, mut compilations) = (Watcher::new()?, Vec::<Compilation>::new());
     loop {
         let (begun, mut inputs) = (Round::begin(Path::new(cerune_project::OUTPUT_FOLDER)), vec![folder.join(MANIFEST)]);
-        let done = Plan::new(invocation, folder).and_then(|plan| {
-            let wanted = plan.compilations(tests, true);
+        let done = Plan::new(invocation, folder, goal).and_then(|plan| {
+            let wanted = plan.compilations(true);
             let settings =
                 |all: &[Compilation]| format!("{:?}", all.iter().map(|one| &one.options).collect::<Vec<&Options>>());
             if settings(&wanted) != settings(&compilations) {
                 compilations = wanted;
             }
             inputs.extend(plan.manifests.iter().cloned());
-            round(invocation, &plan, &mut compilations, tests, &mut inputs)
+            round(invocation, &plan, &mut compilations, &mut inputs)
         });
         invocation.end_round(&mut watcher, &mut compilations, &inputs, begun, done)?;
     }

@@ -5,65 +5,127 @@ use std::path::{Path, PathBuf};
 
 use cerune::{CCompiler, Compilation, Foreign, Options, Product, Shape};
 use cerune_base::Target;
-use cerune_project::{Artifact, ArtifactKind, CInputs, Cache, MANIFEST, OUTPUT_FOLDER, Project, Resolved};
+use cerune_project::{Artifact, ArtifactKind, CInputs, Cache, MANIFEST, Manifest, OUTPUT_FOLDER, Project, Resolved};
 
-use crate::cli::{Done, Invocation, flags};
+use crate::cli::{Done, Invocation, fail, flags};
 use crate::commands::product::Order;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Goal {
+    Build,
+    Run,
+    Test,
+}
+
+impl Goal {
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Build => "build",
+            Self::Run => "build run",
+            Self::Test => "build test",
+        }
+    }
+}
+
 pub struct Plan {
+    pub goal: Goal,
     pub orders: Vec<Order>,
-    /// The package's root file, as if it were a library: it is tested even if nothing of the project imports it.
-    root: Option<Order>,
     pub manifests: Vec<PathBuf>,
     pub cache: Cache,
 }
 
 impl Plan {
-    pub fn new(invocation: &Invocation, folder: &Path) -> Done<Self> {
+    pub fn new(invocation: &Invocation, folder: &Path, goal: Goal) -> Done<Self> {
         let project = Project::open(folder)?;
         let resolved = project.resolve()?;
-        let (manifest, own) = (&project.manifest, &resolved.packages[0]);
-        let order = |artifact: &Artifact| order(invocation, &project, &resolved, artifact);
-        let root = folder.join(&own.root_file).is_file().then(|| Artifact {
-            name: manifest.name.clone(),
-            kind: ArtifactKind::StaticLibrary,
-            entry: Some(own.root_file.clone()),
-            c: CInputs::default(),
-            optimize: false,
-            target: None,
-            options: Vec::new(),
-        });
+        let artifacts = match goal {
+            Goal::Build => project.manifest.artifacts.clone(),
+            Goal::Run => vec![runnable(invocation, &project.manifest)?.clone()],
+            Goal::Test => tested(&project, &resolved.packages[0].root_file),
+        };
+        let orders = artifacts.iter().map(|artifact| order(invocation, &project, &resolved, artifact));
+        let orders = orders.collect::<Done<Vec<_>>>()?;
+        if goal == Goal::Build {
+            refuse_clashes(&orders)?;
+        }
         Ok(Self {
-            orders: manifest.artifacts.iter().map(order).collect::<Done<_>>()?,
-            root: root.as_ref().map(order).transpose()?,
+            goal,
+            orders,
             manifests: resolved.packages.iter().map(|package| package.folder.join(MANIFEST)).collect(),
             cache: Cache::new(folder.join(OUTPUT_FOLDER).join(".cache")),
         })
     }
 
-    /// The orders whose Cerune `build test` tests.
-    pub fn tested(&self) -> impl Iterator<Item = &Order> {
-        self.orders.iter().chain(&self.root).filter(|order| order.options.is_some())
-    }
-
-    /// One for each order that has Cerune in it, or for each of [`Self::tested`].
-    pub fn compilations(&self, for_tests: bool, keeps_code: bool) -> Vec<Compilation> {
-        let options =
-            self.orders.iter().chain(self.root.iter().filter(|_| for_tests)).filter_map(|order| order.options.clone());
-        let for_use = |options: Options| match for_tests {
-            true => {
-                let defines = options.defines.iter().map(|(name, value)| (optional(name), value.clone())).collect();
+    /// One for each order that has Cerune in it.
+    pub fn compilations(&self, keeps_code: bool) -> Vec<Compilation> {
+        let for_use = |options: Options| match self.goal {
+            Goal::Test => {
+                let defines = options.defines.iter().map(Options::optional).collect();
                 Options { platform: None, shape: Shape::Program, is_native: false, defines, ..options }
             }
-            false => Options { keeps_code, ..options },
+            Goal::Build | Goal::Run => Options { keeps_code, ..options },
         };
-        options.map(for_use).map(Compilation::new).collect()
+        self.orders.iter().filter_map(|order| order.options.clone()).map(for_use).map(Compilation::new).collect()
     }
 }
 
-/// A define that some entries may have no use for.
-fn optional(name: &str) -> String {
-    format!("{}?", name.trim_end_matches('?'))
+fn target(invocation: &Invocation, artifact: &Artifact) -> Option<Target> {
+    artifact.target.or(invocation.value(flags::TARGET)).or(Target::HOST)
+}
+
+/// The executable that `build run` means.
+fn runnable<'a>(invocation: &Invocation, manifest: &'a Manifest) -> Done<&'a Artifact> {
+    let executables = || manifest.artifacts.iter().filter(|artifact| artifact.kind == ArtifactKind::Executable);
+    let ours: Vec<_> = executables().filter(|artifact| target(invocation, artifact) == Target::HOST).collect();
+    let names = ours.iter().map(|artifact| artifact.name.as_str()).collect::<Vec<_>>().join(", ");
+    let name: Option<String> = invocation.value(super::NAME);
+    let chosen: Vec<_> =
+        ours.iter().filter(|artifact| name.as_ref().is_none_or(|name| *name == artifact.name)).collect();
+    let other_target = invocation.value(flags::TARGET).filter(|&target| Some(target) != Target::HOST);
+    match (&chosen[..], other_target, name) {
+        ([only], ..) => Ok(only),
+        ([], Some(target), _) => fail(format!("this machine cannot run what `--target {target}` builds")),
+        _ if ours.is_empty() => fail(format!("{MANIFEST} has no `[[executable]]` for this machine")),
+        ([], _, Some(name)) => fail(format!("no executable for this machine is called `{name}`; there is: {names}")),
+        _ => fail(format!("say which executable to run: {names}")),
+    }
+}
+
+/// Each product with Cerune in it, and the package's root file even if none imports it. Tests run on this machine.
+fn tested(project: &Project, root_file: &str) -> Vec<Artifact> {
+    let root = project.folder.join(root_file).is_file().then(|| Artifact {
+        name: project.manifest.name.clone(),
+        kind: ArtifactKind::StaticLibrary,
+        entry: Some(root_file.to_owned()),
+        c: CInputs::default(),
+        optimize: false,
+        target: None,
+        options: Vec::new(),
+    });
+    let all = project.manifest.artifacts.iter().cloned().chain(root).filter(|artifact| artifact.entry.is_some());
+    all.map(|artifact| Artifact { target: Target::HOST.or(artifact.target), ..artifact }).collect()
+}
+
+/// No two products may write one file, but for the header of two libraries of one entry.
+fn refuse_clashes(orders: &[Order]) -> Done {
+    let entry = |order: &Order| order.options.as_ref().and_then(|options| options.entry.canonicalize().ok());
+    for (at, order) in orders.iter().enumerate() {
+        for other in &orders[..at] {
+            let shared = order
+                .companions()
+                .into_iter()
+                .find(|one| other.companions().contains(one) && entry(order) != entry(other));
+            if let Some(path) =
+                (order.output == other.output).then(|| order.output.clone()).or(shared.map(|(path, _)| path))
+            {
+                return fail(format!(
+                    "two products of {MANIFEST} would write {}; give one another `name`",
+                    path.display()
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 pub fn define_words(options: &Options) -> Vec<OsString> {
@@ -77,15 +139,15 @@ fn order(invocation: &Invocation, project: &Project, resolved: &Resolved, artifa
         ArtifactKind::StaticLibrary => Product::StaticLibrary,
         ArtifactKind::SharedLibrary => Product::SharedLibrary,
     };
-    let target = artifact.target.or(invocation.value(flags::TARGET)).or(Target::HOST);
+    let target = target(invocation, artifact);
     let mut output = folder.join(OUTPUT_FOLDER);
     output.extend(target.filter(|_| target != Target::HOST).map(Target::name));
     output.push(product.file_name(artifact.name.as_ref(), target.unwrap_or(Target::Linux)));
 
     let mut options = invocation.options(None);
     options.optimize |= artifact.optimize;
-    let for_all = |(name, value): &(String, String)| {
-        (if manifest.artifacts.len() > 1 { optional(name) } else { name.clone() }, value.clone())
+    let for_all = |define: &(String, String)| {
+        if manifest.artifacts.len() > 1 { Options::optional(define) } else { define.clone() }
     };
     options.defines = manifest
         .options
@@ -96,17 +158,19 @@ fn order(invocation: &Invocation, project: &Project, resolved: &Resolved, artifa
         .collect();
     options.packages = resolved.packages.clone();
 
-    let mut foreign = Foreign {
-        linker: invocation.value::<OsString>(flags::LINKER).as_deref().map(CCompiler::named),
-        ..Foreign::default()
-    };
-    let packages =
-        resolved.packages.iter().zip(&resolved.manifests).map(|(package, manifest)| (&package.folder, &manifest.c));
-    for (owner, c) in [(folder, &artifact.c)].into_iter().chain(packages) {
-        foreign.files.extend(c.sources.iter().map(|source| owner.join(source)));
-        foreign.libraries.extend(c.libraries.iter().cloned());
-        foreign.c_flags.extend(c.include.iter().flat_map(|include| ["-I".into(), owner.join(include).into()]));
-        foreign.c_flags.extend(c.flags.iter().map(Into::into));
+    // `-g` and `--linker` are meant for the project's other products.
+    let is_never_native = artifact.target == Some(Target::Wasi);
+    options.debug &= !is_never_native;
+    let linker = invocation.value::<OsString>(flags::LINKER).filter(|_| !is_never_native);
+    let mut foreign = Foreign { linker: linker.as_deref().map(CCompiler::named), ..Foreign::default() };
+    artifact.c.add_to(&mut foreign, folder);
+    let mut unlinkable = Vec::new();
+    for (package, c) in resolved.c_inputs() {
+        if target != Some(Target::Wasi) {
+            c.add_to(&mut foreign, &package.folder);
+        } else if !c.sources.is_empty() || !c.libraries.is_empty() {
+            unlinkable.push(package.clone());
+        }
     }
     let here = super::here()?;
     let entry = artifact
@@ -114,5 +178,5 @@ fn order(invocation: &Invocation, project: &Project, resolved: &Resolved, artifa
         .as_ref()
         .map(|entry| folder.join(entry))
         .map(|entry| entry.strip_prefix(&here).map_or(entry.clone(), Path::to_owned));
-    Order::new(options, entry, foreign, product, target, output)
+    Ok(Order { unlinkable, ..Order::new(options, entry, foreign, product, target, output)? })
 }
