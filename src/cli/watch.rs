@@ -80,11 +80,12 @@ impl Invocation<'_> {
         let summary = if is_built {
             let (redone, all) =
                 compilations.iter().map(Compilation::redone).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
-            format!("built {} in {milliseconds:.1} ms ({redone} of {all} functions)", product.display())
+            let text = format!("built {} in {milliseconds:.1} ms ({redone} of {all} functions)", product.display());
+            report::notice(&text, self.format())
         } else {
-            "build failed".to_owned()
+            report::message("build failed", self.format())
         };
-        write_error(&report::message(&summary, self.format()));
+        write_error(&summary);
         drop(replaced);
         Ok(watcher.wait(compilations)?)
     }

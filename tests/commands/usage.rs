@@ -1,6 +1,9 @@
 //! The conventions of the command line.
 
-use crate::support::Folder;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use crate::support::{CERUNE, Folder};
 
 #[test]
 fn help_and_version_succeed() {
@@ -104,4 +107,14 @@ fn the_time_report_names_each_stage() {
 fn completions_know_the_commands_and_their_flags() {
     let script = Folder::new().cerune(&["completions", "bash"]).success();
     assert!(script.contains("build-exe") && script.contains("--heap-stats"));
+}
+
+#[test]
+fn a_good_round_of_watching_is_no_error() {
+    let folder = Folder::with_main("print(1);");
+    let mut command = folder.command(CERUNE, &["check", "main.ceru", "--watch", "--diagnostic-format", "json"]);
+    let mut watcher = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(watcher.stderr.as_mut().unwrap()).lines().next();
+    watcher.kill().and_then(|()| watcher.wait()).unwrap();
+    assert!(line.unwrap().unwrap().contains("\"severity\":\"info\""));
 }

@@ -11,6 +11,7 @@ use cerune_base::{Diagnostic, Location, named_enum};
 use crate::Sources;
 
 pub use json::sources_json;
+pub use outcome::NO_FILE_ROOT;
 
 const LONGEST_MESSAGE: usize = 4096;
 
@@ -77,8 +78,17 @@ pub fn one_line(text: &str) -> String {
 
 /// A failure that has no place in a source file.
 pub fn message(text: &str, format: Format) -> String {
+    placeless("error", text, format)
+}
+
+/// News that is no failure.
+pub fn notice(text: &str, format: Format) -> String {
+    placeless("info", text, format)
+}
+
+fn placeless(severity: &str, text: &str, format: Format) -> String {
     match format {
-        Format::Json => format!("{}\n", serde_json::json!({ "severity": "error", "message": text })),
+        Format::Json => format!("{}\n", serde_json::json!({ "severity": severity, "message": text })),
         Format::Human | Format::Records => format!("cerune: {text}\n"),
     }
 }

@@ -97,7 +97,7 @@ fn describe(reason: &Reason) -> (String, String, Vec<String>) {
     (format!("runtime error: {code}"), one_line(label), notes)
 }
 
-const NO_FILE_ROOT: &str = "the program runs in a sandbox: `--file-root DIR` lets it use the files in DIR";
+pub const NO_FILE_ROOT: &str = "the program runs in a sandbox: `--file-root DIR` lets it use the files in DIR";
 
 /// Innermost first.
 fn chain(calls: &[Call], compilation: &Compilation) -> String {
