@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use cerune::report::{Format, one_line};
+use cerune::report::{Format, NO_FILE_ROOT, one_line};
 use cerune::{Compilation, Error, FileMode};
-use cerune_base::Platform;
+use cerune_base::{Platform, StopCode};
 use cerune_vm::{Bytecode, Ending, Image, Reporting, Verified};
 use clap::{Arg, value_parser};
 
@@ -78,6 +78,7 @@ fn run_image(invocation: &Invocation) -> Done {
     };
     match ending {
         Ending::Exited(status) => Err(Failure::Exit(status)),
+        Ending::Stopped(stop) if stop.code == Some(StopCode::Unconfigured) => fail(NO_FILE_ROOT),
         Ending::Stopped(_) => Err(Failure::Exit(1)),
         Ending::Failed(cause) => fail(one_line(&format!("failed to run {}: {cause}", path.display()))),
     }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use cerune::{Compilation, Executor, standard_host};
-use cerune_exec::{Ending, Host};
+use cerune::report::Format;
+use cerune::{Compilation, Executor, open_root, standard_host};
+use cerune_exec::{Ending, FileRoot, Host};
 use clap::Command;
 
-use crate::cli::{Done, Failure, Invocation, Subcommand, flags, write_error, write_output};
+use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_error, write_output};
 
 pub const COMMANDS: &[Subcommand] = &[
     Subcommand {
@@ -82,8 +83,20 @@ pub fn refuse_externs(invocation: &Invocation, compilation: &Compilation) -> Don
 }
 
 pub fn host(invocation: &Invocation) -> Done<Host<'static>> {
-    let file_root: Option<PathBuf> = invocation.value(flags::FILE_ROOT);
-    Ok(standard_host(invocation.program_arguments(), file_root.as_deref(), &invocation.limits())?)
+    let mut host = standard_host(invocation.program_arguments(), None, &invocation.limits())?;
+    host.file_root = file_root(invocation)?;
+    Ok(host)
+}
+
+/// Opens the folder of `--file-root`. For people, the record of a failure is followed by what it is about.
+pub fn file_root(invocation: &Invocation) -> Done<Option<FileRoot>> {
+    let Some(path) = invocation.value::<PathBuf>(flags::FILE_ROOT) else { return Ok(None) };
+    match open_root(&path) {
+        Err(record) if invocation.format() == Format::Human => {
+            fail(format!("{record}\n  `--file-root {}` must name a folder that can be opened", path.display()))
+        }
+        opened => Ok(Some(opened?)),
+    }
 }
 
 /// Reports a stop, and ends as the program did.

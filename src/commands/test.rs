@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use cerune::report::one_line;
 use cerune::route::{Job, Route};
-use cerune::{Compilation, Error, Executor, open_root};
+use cerune::{Compilation, Error, Executor};
 use cerune_base::FuncId;
 use cerune_exec::{Ending, Host};
 use rayon::prelude::*;
@@ -115,7 +115,7 @@ impl Write for &Transcript {
 fn in_process(invocation: &Invocation, compilation: &Compilation, executor: Executor, test: FuncId) -> Done<Verdict> {
     let transcript = Transcript::default();
     let mut host = Host::new(io::empty(), &transcript, &transcript);
-    host.file_root = invocation.value::<PathBuf>(flags::FILE_ROOT).as_deref().map(open_root).transpose()?;
+    host.file_root = super::run::file_root(invocation)?;
     let ending = compilation.execute(executor, Some(test), &mut host).ending;
     drop(host);
     let reporter = cerune::report::Reporter { is_colored: false, ..invocation.reporter(compilation.sources()) };

@@ -118,3 +118,12 @@ fn a_good_round_of_watching_is_no_error() {
     watcher.kill().and_then(|()| watcher.wait()).unwrap();
     assert!(line.unwrap().unwrap().contains("\"severity\":\"info\""));
 }
+
+#[test]
+fn a_missing_file_root_names_its_flag() {
+    let folder = Folder::with_main("import \"std:file\" as file; _ = file::exists(\"a\");");
+    let message = folder.cerune(&["run", "main.ceru", "--file-root", "nope"]).failure();
+    assert!(message.contains("code=not-found origin=host\n  `--file-root nope`"), "{message}");
+    let message = folder.shell("$0 build-image main.ceru -o core && $0 run-image core").failure();
+    assert!(message.contains("code=unconfigured") && message.contains("--file-root"), "{message}");
+}

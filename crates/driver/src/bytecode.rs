@@ -16,7 +16,7 @@ impl Compilation {
         self.timer.stage("bytecode", || cerune_vm::compile(&program))
     }
 
-    /// Only under [`Reporting::Caller`] does it end as [`Ending::Stopped`].
+    /// Under [`Reporting::Record`] it never ends as [`Ending::Stopped`].
     pub fn run_bytecode(&self, host: &mut Host, reporting: Reporting) -> Result<Ending> {
         let program = self.portable_for(Consumer::Interpreter);
         let image = self.timer.stage("bytecode", || Verified::new(cerune_vm::compile(&program).image));

@@ -35,7 +35,7 @@ pub enum Reporting {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     Exited(u8),
-    /// Only under [`Reporting::Caller`].
+    /// Never under [`Reporting::Record`], which leaves the caller nothing to add.
     Stopped(Stop),
     /// The image did what no compiled program does, or there was no memory to start it in.
     Failed(String),
@@ -141,8 +141,10 @@ impl Machine<'_, '_> {
         }
         let [first, second, third, fourth] = arguments;
         let result = match (call, self.stop.as_mut().filter(|_| self.reporting == Reporting::Caller)) {
-            (HostCall::Exit, Some(stop)) => return Err(Ending::Stopped(std::mem::take(stop))),
-            (HostCall::Exit, None) => return Err(Ending::Exited(first as u8)),
+            (HostCall::Exit, _) => {
+                let stop = self.stop.take().filter(|_| self.reporting != Reporting::Record);
+                return Err(stop.map_or(Ending::Exited(first as u8), Ending::Stopped));
+            }
             (HostCall::Stop, _) => {
                 let mut stop =
                     self.stop.take().unwrap_or_else(|| Stop { calls: self.calls(thread), ..Stop::default() });
