@@ -13,7 +13,7 @@ use cerune_base::FuncId;
 use cerune_exec::{Ending, Host};
 use rayon::prelude::*;
 
-use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_output};
+use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_error, write_output};
 
 pub const FILTER: &str = "filter";
 pub const VIA: &str = "via";
@@ -41,8 +41,8 @@ pub fn selection(command: clap::Command) -> clap::Command {
     ])
 }
 
-/// All that a failed test wrote, and then why it failed.
-type Verdict = Result<(), Vec<u8>>;
+/// A passed test's line for `--heap-stats`; or all that a failed test wrote, and then why it failed.
+type Verdict = Result<Option<String>, Vec<u8>>;
 
 #[derive(Default)]
 pub struct Tally {
@@ -83,7 +83,13 @@ impl Tally {
             });
             for ((_, test), verdict) in batch.iter().zip(verdicts.collect::<Done<Vec<_>>>()?) {
                 *if verdict.is_ok() { &mut self.passed } else { &mut self.failed } += 1;
-                let Err(written) = verdict else { continue };
+                let written = match verdict {
+                    Ok(heap) => {
+                        heap.filter(|_| invocation.has(flags::HEAP_STATS)).inspect(|line| write_error(line));
+                        continue;
+                    }
+                    Err(written) => written,
+                };
                 let file = &compilation.sources().file(test.file).name;
                 let heading = format!("FAILED test \"{}\" in {}\n", one_line(test.name.as_str()), one_line(file));
                 write_output(&[heading.as_bytes(), &written, b"\n"].concat())?;
@@ -116,11 +122,11 @@ fn in_process(invocation: &Invocation, compilation: &Compilation, executor: Exec
     let transcript = Transcript::default();
     let mut host = Host::new(io::empty(), &transcript, &transcript);
     host.file_root = super::run::file_root(invocation)?;
-    let ending = compilation.execute(executor, Some(test), &mut host).ending;
+    let outcome = compilation.execute(executor, Some(test), &mut host);
     drop(host);
     let reporter = cerune::report::Reporter { is_colored: false, ..invocation.reporter(compilation.sources()) };
-    let cause = match ending {
-        Ending::Finished | Ending::Exited(0) => return Ok(Ok(())),
+    let cause = match outcome.ending {
+        Ending::Finished | Ending::Exited(0) => return Ok(Ok(Some(format!("cerune: {}\n", outcome.heap)))),
         Ending::Exited(status) => format!("exited with status {status}\n"),
         Ending::Stopped(stop) => reporter.stop(&stop, compilation),
     };
@@ -145,10 +151,15 @@ fn by_route(
         flags: &flags,
         file_root: file_root.as_deref(),
     };
-    let mut command = route.prepare(&job)?;
+    let mut command = match route.prepare(&job) {
+        Ok(command) => command,
+        Err(unbuilt) => return Ok(Err(format!("{unbuilt}\n").into())),
+    };
     let ran = command
         .stdin(Stdio::null())
         .output()
         .map_err(|cause| Error::io("start", command.get_program().as_ref(), &cause))?;
-    Ok(if ran.status.success() { Ok(()) } else { Err([ran.stdout, ran.stderr].concat()) })
+    let errors = String::from_utf8_lossy(&ran.stderr);
+    let heap = errors.rfind("cerune: heap-v1 ").map(|at| errors[at..].to_owned());
+    Ok(if ran.status.success() { Ok(heap) } else { Err([ran.stdout, ran.stderr].concat()) })
 }

@@ -33,3 +33,18 @@ fn a_failure_shows_its_place_and_output_and_spares_the_rest() {
 fn a_filter_picks_tests_by_name() {
     assert_eq!(project().cerune(&["test", "main.ceru", "--filter", "adds"]).success(), "2 passed, 0 failed\n");
 }
+
+#[test]
+fn each_passed_test_has_its_heap_stats() {
+    for route in ["run", "native"] {
+        let ran = project().cerune(&["test", "main.ceru", "--heap-stats", "--via", route]);
+        assert_eq!(ran.stderr.matches("cerune: heap-v1 ").count(), 2, "{route}: {}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_test_that_cannot_be_linked_fails_alone() {
+    let folder = Folder::with_main("extern fn nowhere() -> void; test \"a\" { nowhere(); } test \"b\" {}");
+    let shown = folder.cerune(&["test", "main.ceru", "--via", "native"]).stdout;
+    assert!(shown.contains("nothing defines `nowhere`") && shown.ends_with("1 passed, 1 failed\n"), "{shown}");
+}
