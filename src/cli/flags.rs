@@ -167,6 +167,12 @@ pub fn ssa() -> Arg {
     switch(SSA, "Take the portable IR through SSA form, and verify that")
 }
 
+/// For a command that reaches the portable IR only with `--ssa`.
+pub fn ssa_with_passes(command: Command, help: &'static str) -> Command {
+    let needs_ssa = |arg: Arg| arg.requires(SSA);
+    passes(command).arg(ssa().help(help)).mut_arg(OPTIMIZE, needs_ssa).mut_arg(PASSES, needs_ssa)
+}
+
 /// As [`lowering`], where a manifest names the files.
 pub fn project(command: Command) -> Command {
     passes(limits(compiling(command)))

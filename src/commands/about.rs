@@ -31,7 +31,8 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "release",
         about: "Not provided yet",
         example: "cerune release native DIR -o NEWDIR",
-        arguments: any_words,
+        // Once the list of words has begun, it would take `--help` for one of them.
+        arguments: |command| any_words(command.arg(Arg::new("KIND").hide(true))),
         run: |_| fail("`release native` is not provided yet"),
     },
 ];
@@ -43,6 +44,20 @@ fn any_words(command: Command) -> Command {
 fn completions(invocation: &Invocation) -> Done {
     let mut script = Vec::new();
     let shell: Shell = invocation.value("SHELL").expect("it is required");
-    clap_complete::generate(shell, &mut cli::command(), "cerune", &mut script);
+    let whole = Box::leak(Box::new(cli::command()));
+    whole.build();
+    clap_complete::generate(shell, &mut visible(whole), "cerune", &mut script);
     write_output(&script)
+}
+
+/// A copy without the hidden arguments, which the generators would offer.
+fn visible(command: &'static Command) -> Command {
+    Command::new(command.get_name())
+        .about(command.get_about().cloned().unwrap_or_default())
+        .version(command.get_version())
+        .disable_help_flag(true)
+        .disable_help_subcommand(true)
+        .disable_version_flag(true)
+        .args(command.get_arguments().filter(|argument| !argument.is_hide_set()))
+        .subcommands(command.get_subcommands().map(visible))
 }

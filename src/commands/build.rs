@@ -30,8 +30,11 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Compile a program to a temporary executable and run that",
         example: "cerune run-native main.ceru -- one two",
         arguments: |command| {
-            mixed(flags::lowering(command))
-                .args([flags::file_root().help("The folder of `std:fs`"), flags::program_arguments()])
+            mixed(flags::lowering(command)).args([
+                flags::debug(),
+                flags::file_root().help("The folder of `std:fs`"),
+                flags::program_arguments(),
+            ])
         },
         run: run_native,
     },

@@ -55,7 +55,7 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Write the mid-level IR, which shows each check, copy, move and drop",
         example: "cerune emit-mir main.ceru",
         arguments: |command| {
-            front_end_arguments(command).arg(flags::ssa().help("Show the portable IR in SSA form too"))
+            flags::ssa_with_passes(front_end_arguments(command), "Show the portable IR in SSA form too")
         },
         run: emit_mir,
     },

@@ -43,10 +43,8 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Run a program in the sandbox, from its MIR",
         example: "cerune run-mir main.ceru --heap-stats",
         arguments: |command| {
-            let ssa = flags::ssa().help("Build and verify the SSA form of the portable IR, and run that on the VM");
-            let needs_ssa = |arg: clap::Arg| arg.requires(flags::SSA);
-            let command = flags::passes(executor_arguments(command)).arg(ssa);
-            command.mut_arg(flags::OPTIMIZE, needs_ssa).mut_arg(flags::PASSES, needs_ssa)
+            let help = "Build and verify the SSA form of the portable IR, and run that on the VM";
+            flags::ssa_with_passes(executor_arguments(command), help)
         },
         run: |invocation| {
             if invocation.has(flags::SSA) { super::image::run_vm(invocation) } else { run(invocation, Executor::Mir) }

@@ -107,6 +107,25 @@ fn the_time_report_names_each_stage() {
 fn completions_know_the_commands_and_their_flags() {
     let script = Folder::new().cerune(&["completions", "bash"]).success();
     assert!(script.contains("build-exe") && script.contains("--heap-stats"));
+    assert!(!script.contains("--entry-test") && !script.contains("--trace"));
+    for shell in ["zsh", "fish", "powershell", "elvish"] {
+        assert!(Folder::new().cerune(&["completions", shell]).success().contains("heap-stats"), "{shell}");
+    }
+}
+
+#[test]
+fn a_flag_is_taken_wherever_it_applies() {
+    let folder = Folder::with_main("print(1);");
+    for words in [
+        "run-native main.ceru -g",
+        "build native main.ceru -g -o out",
+        "emit-mir main.ceru --ssa -O",
+        "init --diagnostic-format json",
+        "fetch --diagnostic-format json",
+        "release native --help",
+    ] {
+        folder.shell(&format!("$0 {words}")).success();
+    }
 }
 
 #[test]

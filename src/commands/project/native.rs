@@ -17,6 +17,7 @@ pub fn command() -> Command {
     flags::lowering(command).args([
         new_folder(),
         flags::target(),
+        flags::debug(),
         flags::switch(INCLUDE_SOURCES, "Save the source text too"),
         flags::path(flags::LINKER, "CC", "Accepted and not needed: cerune links by itself"),
         timeout.value_parser(clap::value_parser!(u64).range(1..=3600)),
