@@ -141,3 +141,9 @@ fn a_closed_pipe_ends_a_program_quietly() {
         assert_eq!((done.status.code(), &done.stderr[..]), (Some(1), &b""[..]), "{command}");
     }
 }
+
+#[test]
+fn a_scratch_folder_that_cannot_be_made_is_named_by_its_parent() {
+    let message = Folder::with_main("").shell("TMPDIR=missing $0 run-native main.ceru").failure();
+    assert!(message.contains("a folder in missing: ") && !message.contains("at path"), "{message}");
+}

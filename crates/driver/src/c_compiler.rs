@@ -83,5 +83,13 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
 
 /// A folder that is removed with all it holds when dropped.
 pub fn scratch_folder() -> Result<tempfile::TempDir> {
-    tempfile::tempdir().map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))
+    let parent = std::env::temp_dir();
+    scratch_folder_in(&parent).map_err(|cause| Error::io("make a folder in", &parent, &cause))
+}
+
+pub fn scratch_folder_in(parent: &Path) -> io::Result<tempfile::TempDir> {
+    // The library's error ends in the random name that it tried, which tells the user nothing.
+    let plain =
+        |cause: io::Error| io::Error::new(cause.kind(), cause.to_string().split(" at path ").next().unwrap_or(""));
+    tempfile::Builder::new().prefix(".cerune-").tempdir_in(parent).map_err(plain)
 }

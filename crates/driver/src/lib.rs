@@ -29,7 +29,7 @@ mod timing;
 mod watch;
 mod workers;
 
-pub use c_compiler::{CCompiler, as_operand, read_file, scratch_folder};
+pub use c_compiler::{CCompiler, as_operand, read_file, scratch_folder, scratch_folder_in};
 pub use cerune_opt as opt;
 pub use compilation::Compilation;
 pub use culprit::Culprit;

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use cerune_driver::{Error, FileMode, Result, write_file};
+use cerune_driver::{Error, FileMode, Result, scratch_folder_in, write_file};
 use rayon::prelude::*;
 
 /// A file for a [`NewFolder`].
@@ -61,7 +61,7 @@ impl NewFolder {
     /// Fills a hidden folder beside it, and renames that.
     pub fn fill(&self, entries: &[Entry]) -> Result<()> {
         let failure = |cause| Error::io("create", &self.path, &cause);
-        let mut draft = tempfile::Builder::new().prefix(".cerune-").tempdir_in(self.parent()).map_err(failure)?;
+        let mut draft = scratch_folder_in(self.parent()).map_err(failure)?;
         let folder = draft.path();
         entries.par_iter().try_for_each(|entry| write_file(&folder.join(&*entry.name), &entry.bytes, entry.mode))?;
         self.check()?;

@@ -7,7 +7,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use cerune_driver::{Error, Result, relative_path};
+use cerune_driver::{Error, Result, relative_path, scratch_folder_in};
 use walkdir::WalkDir;
 
 use crate::archive::{MAX_BYTES, MAX_ENTRIES};
@@ -42,7 +42,7 @@ impl Store {
         _ = writeln!(io::stderr(), "cerune: fetching {}", cerune_driver::report::one_line(address));
         let in_store = |cause: io::Error| Error::io("write", &self.folder, &cause);
         let work = fs::create_dir_all(&self.folder)
-            .and_then(|()| tempfile::tempdir_in(self.folder.canonicalize()?))
+            .and_then(|()| scratch_folder_in(&self.folder.canonicalize()?))
             .map_err(in_store)?;
         let draft = work.path().join("package");
         let fetched = origin.fetch(base, &draft).and_then(|pinned| Ok((hash_folder(&draft)?, pinned)));
