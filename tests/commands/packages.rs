@@ -74,6 +74,7 @@ fn a_damaged_package_is_fetched_again_and_a_changed_one_refused() {
     shell(&folder, "tar czf greet.tgz greet && cd app && $0 fetch --save greet ../greet.tgz").success();
     let damage = "sed -i s/hi/ho/ cache/packages/*/src/lib.ceru";
     assert_eq!(shell(&folder, &format!("{damage} && cd app && $0 build run")).success(), "hi\n");
+    assert_eq!(shell(&folder, "rm -r cache && $0 check app/src/main.ceru").stderr, "");
     let change = "sed -i s/hi/ha/ greet/src/lib.ceru && tar czf greet.tgz greet";
     assert!(
         shell(&folder, &format!("{damage} && {change} && cd app && $0 build run"))

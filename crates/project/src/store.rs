@@ -4,7 +4,7 @@
 //! at once, nor a damaged file can give a build anything but the pinned contents.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use cerune_driver::{Error, Result, relative_path, scratch_folder_in};
@@ -39,7 +39,9 @@ impl Store {
     /// Fetches a package, and gives its hash and an origin that will always mean it.
     pub fn add(&self, origin: &Origin, base: &Path, expected: Option<&str>) -> Result<(String, Origin)> {
         let address = origin.address();
-        _ = writeln!(io::stderr(), "cerune: fetching {}", cerune_driver::report::one_line(address));
+        if io::stderr().is_terminal() {
+            _ = writeln!(io::stderr(), "cerune: fetching {}", cerune_driver::report::one_line(address));
+        }
         let in_store = |cause: io::Error| Error::io("write", &self.folder, &cause);
         let work = fs::create_dir_all(&self.folder)
             .and_then(|()| scratch_folder_in(&self.folder.canonicalize()?))
