@@ -45,7 +45,7 @@ fn code(view: &View<'_>, locate: Option<Locate<'_>>) -> String {
         _ = writeln!(out, "\t.p2align {}, {:#x}", view.code.alignment_log, Machine::X86_64.padding);
     }
     if view.is_global {
-        _ = writeln!(out, "\t.globl {symbol}");
+        _ = writeln!(out, "\t{} {symbol}", if view.is_weak { ".weak" } else { ".globl" });
     }
     if is_elf {
         _ = writeln!(out, "\t.type {symbol}, @function\n{symbol}:");

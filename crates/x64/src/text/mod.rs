@@ -52,6 +52,7 @@ struct View<'a> {
     piece: usize,
     symbol: &'a str,
     is_global: bool,
+    is_weak: bool,
     function: Option<&'a Function>,
     code: &'a Code,
     listing: &'a Listing,
@@ -71,16 +72,34 @@ fn show_all<T: Send>(
     let compiled = program.functions.par_iter().enumerate().map_init(new_compiler, |compiler, (piece, function)| {
         let code = compiler.compile(function);
         let (symbol, listing) = (&symbols.functions[piece], &compiler.assembler.listing);
-        let shown =
-            show(&View { symbols, piece, symbol, is_global: false, function: Some(function), code: &code, listing });
+        let shown = show(&View {
+            symbols,
+            piece,
+            symbol,
+            is_global: false,
+            is_weak: false,
+            function: Some(function),
+            code: &code,
+            listing,
+        });
         (shown, Code { origins: Vec::new(), ..code })
     });
     let (mut shown, outlines): (Vec<T>, Vec<Code>) = compiled.unzip();
 
     let Routines { routines, listings } = Routines::new(target, image, &Vec::from_iter(&outlines), false);
     for (routine, listing) in routines.iter().zip(&listings) {
-        let (piece, symbol, is_global) = (shown.len(), &quoted(routine.name), routine.is_global);
-        shown.push(show(&View { symbols, piece, symbol, is_global, function: None, code: &routine.code, listing }));
+        let (piece, symbol, is_global, is_weak) =
+            (shown.len(), &quoted(routine.name), routine.is_global, routine.is_weak);
+        shown.push(show(&View {
+            symbols,
+            piece,
+            symbol,
+            is_global,
+            is_weak,
+            function: None,
+            code: &routine.code,
+            listing,
+        }));
     }
     shown
 }
