@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use cerune::{Compilation, Executor, standard_host};
-use cerune_exec::{Ending, Host};
+use cerune::report::Format;
+use cerune::{Compilation, Executor, open_root, standard_host};
+use cerune_exec::{Ending, FileRoot, Host};
 use clap::Command;
 
-use crate::cli::{Done, Failure, Invocation, Subcommand, flags, write_error, write_output};
+use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_error, write_output};
 
 pub const COMMANDS: &[Subcommand] = &[
     Subcommand {
@@ -42,10 +43,8 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Run a program in the sandbox, from its MIR",
         example: "cerune run-mir main.ceru --heap-stats",
         arguments: |command| {
-            let ssa = flags::ssa().help("Build and verify the SSA form of the portable IR, and run that on the VM");
-            let needs_ssa = |arg: clap::Arg| arg.requires(flags::SSA);
-            let command = flags::passes(executor_arguments(command)).arg(ssa);
-            command.mut_arg(flags::OPTIMIZE, needs_ssa).mut_arg(flags::PASSES, needs_ssa)
+            let help = "Build and verify the SSA form of the portable IR, and run that on the VM";
+            flags::ssa_with_passes(executor_arguments(command), help)
         },
         run: |invocation| {
             if invocation.has(flags::SSA) { super::image::run_vm(invocation) } else { run(invocation, Executor::Mir) }
@@ -82,8 +81,20 @@ pub fn refuse_externs(invocation: &Invocation, compilation: &Compilation) -> Don
 }
 
 pub fn host(invocation: &Invocation) -> Done<Host<'static>> {
-    let file_root: Option<PathBuf> = invocation.value(flags::FILE_ROOT);
-    Ok(standard_host(invocation.program_arguments(), file_root.as_deref(), &invocation.limits())?)
+    let mut host = standard_host(invocation.program_arguments(), None, &invocation.limits())?;
+    host.file_root = file_root(invocation)?;
+    Ok(host)
+}
+
+/// Opens the folder of `--file-root`. For people, the record of a failure is followed by what it is about.
+pub fn file_root(invocation: &Invocation) -> Done<Option<FileRoot>> {
+    let Some(path) = invocation.value::<PathBuf>(flags::FILE_ROOT) else { return Ok(None) };
+    match open_root(&path) {
+        Err(record) if invocation.format() == Format::Human => {
+            fail(format!("{record}\n  `--file-root {}` must name a folder that can be opened", path.display()))
+        }
+        opened => Ok(Some(opened?)),
+    }
 }
 
 /// Reports a stop, and ends as the program did.

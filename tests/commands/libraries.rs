@@ -146,3 +146,41 @@ fn a_page_calls_an_exported_function() {
     .success();
     assert!(page.contains("<output>78498</output>"), "{page}");
 }
+
+#[test]
+fn a_header_or_loader_neither_replaces_the_library_nor_goes_beside_a_pipe() {
+    let folder = Folder::with_main("export fn one() -> i64 { return 1; }");
+    for line in ["$0 build-obj main.ceru -o z.h", "$0 build-lib main.ceru --target wasm32-wasip1 -o w.js"] {
+        assert!(folder.shell(line).failure().contains("name another output"), "{line}");
+    }
+    let line = "mkfifo pipe; cat pipe > got & $0 build-obj main.ceru -o pipe; wait; ls";
+    assert_eq!(folder.shell(line).success(), "got\nmain.ceru\npipe\n");
+}
+
+#[test]
+fn a_library_without_exports_is_named() {
+    let message = Folder::with_main("").cerune(&["build-lib", "main.ceru"]).failure();
+    assert_eq!(message, "cerune: main.ceru has no `export fn` to make libmain.a of\n");
+}
+
+#[test]
+fn a_stop_under_a_c_main_calls_the_hook_and_ends_through_exit() {
+    let folder = Folder::with_example("c/library");
+    folder.cerune(&["build-obj", "geometry.ceru"]).success();
+    folder.write(
+        "bare.c",
+        "#include <stdio.h>\nint area(int, int);\nint main(void) { puts(\"kept\"); area(1 << 30, 4); }",
+    );
+    for build in [
+        "$0 build-exe $C geometry.ceru -o m",
+        "$0 cc $C geometry.ceru -O2 -o m",
+        "$0 cc -c geometry.ceru && cc $C geometry.o -o m",
+        "$0 emit-asm geometry.ceru -o g.s && cc $C g.s -o m",
+    ] {
+        let hooked = folder.shell(&format!("C=main.c; {build} && ./m")).success();
+        assert!(hooked.starts_with("5\n42\ninteger-overflow at geometry.ceru:"), "{build}: {hooked}");
+        let bare = folder.shell(&format!("C=bare.c; {build} && ./m"));
+        assert_eq!(bare.stdout, "kept\n", "{build}");
+        assert!(bare.failure().starts_with("cerune: runtime-v1 code=integer-overflow"), "{build}");
+    }
+}

@@ -1,6 +1,9 @@
 //! The conventions of the command line.
 
-use crate::support::Folder;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use crate::support::{CERUNE, Folder};
 
 #[test]
 fn help_and_version_succeed() {
@@ -39,6 +42,9 @@ fn a_bad_command_line_fails_with_status_1() {
         &["run", "main.ceru", "--call-depth-limit", "5", "--call-depth-limit", "5"],
         &["run", "main.ceru", "--string-heap-limit", "9223372036854775808"],
         &["check", "main.ceru", "--", "word"],
+        &["check", "main.ceru", "--"],
+        &["emit-c", "main.ceru", "--"],
+        &["build", "native", "main.ceru", "-o", "out", "--"],
         &["check", "main.ceru", "-j", "0"],
         &["check", "main.ceru", "-D", "unread=1"],
         &["emit-obj", "main.ceru", "-o", "main.o"],
@@ -101,4 +107,42 @@ fn the_time_report_names_each_stage() {
 fn completions_know_the_commands_and_their_flags() {
     let script = Folder::new().cerune(&["completions", "bash"]).success();
     assert!(script.contains("build-exe") && script.contains("--heap-stats"));
+    assert!(!script.contains("--entry-test") && !script.contains("--trace"));
+    for shell in ["zsh", "fish", "powershell", "elvish"] {
+        assert!(Folder::new().cerune(&["completions", shell]).success().contains("heap-stats"), "{shell}");
+    }
+}
+
+#[test]
+fn a_flag_is_taken_wherever_it_applies() {
+    let folder = Folder::with_main("print(1);");
+    for words in [
+        "run-native main.ceru -g",
+        "build native main.ceru -g -o out",
+        "emit-mir main.ceru --ssa -O",
+        "init --diagnostic-format json",
+        "fetch --diagnostic-format json",
+        "release native --help",
+    ] {
+        folder.shell(&format!("$0 {words}")).success();
+    }
+}
+
+#[test]
+fn a_good_round_of_watching_is_no_error() {
+    let folder = Folder::with_main("print(1);");
+    let mut command = folder.command(CERUNE, &["check", "main.ceru", "--watch", "--diagnostic-format", "json"]);
+    let mut watcher = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(watcher.stderr.as_mut().unwrap()).lines().next();
+    watcher.kill().and_then(|()| watcher.wait()).unwrap();
+    assert!(line.unwrap().unwrap().contains("\"severity\":\"info\""));
+}
+
+#[test]
+fn a_missing_file_root_names_its_flag() {
+    let folder = Folder::with_main("import \"std:file\" as file; _ = file::exists(\"a\");");
+    let message = folder.cerune(&["run", "main.ceru", "--file-root", "nope"]).failure();
+    assert!(message.contains("code=not-found origin=host\n  `--file-root nope`"), "{message}");
+    let message = folder.shell("$0 build-image main.ceru -o core && $0 run-image core").failure();
+    assert!(message.contains("code=unconfigured") && message.contains("--file-root"), "{message}");
 }

@@ -29,7 +29,7 @@ mod timing;
 mod watch;
 mod workers;
 
-pub use c_compiler::{CCompiler, as_operand, read_file, scratch_folder};
+pub use c_compiler::{CCompiler, as_operand, read_file, scratch_folder, scratch_folder_in};
 pub use cerune_opt as opt;
 pub use compilation::Compilation;
 pub use culprit::Culprit;
@@ -39,7 +39,7 @@ pub use graph::{Sources, relative_path};
 pub use import::{Package, Packages};
 pub use load::{decode, read_source};
 pub use options::{Limits, Options, Passes, Shape};
-pub use output::{FileMode, write_file};
+pub use output::{FileMode, guard, write_file};
 pub use product::{Build, Foreign, Product};
 pub use timing::Timer;
 pub use watch::Watcher;
