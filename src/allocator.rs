@@ -7,11 +7,8 @@
 use std::alloc::{GlobalAlloc, Layout};
 use std::io::Write;
 
-#[cfg(not(feature = "mimalloc"))]
-use std::alloc::System as Inner;
-
-#[cfg(feature = "mimalloc")]
-use mimalloc::MiMalloc as Inner;
+pub use inner::stop_returning_memory;
+use inner::{Inner, fit_address_space};
 
 pub struct Allocator;
 
@@ -19,7 +16,6 @@ pub struct Allocator;
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        #[cfg(feature = "mimalloc")]
         fit_address_space();
         checked(unsafe { Inner.alloc(layout) })
     }
@@ -53,18 +49,45 @@ fn exit_for_lack_of_memory() -> ! {
     std::process::exit(1)
 }
 
-/// mimalloc reserves a gibibyte at a time, which under `ulimit -v` would leave no room for stacks or a program's heap.
-/// The first allocation comes before `main`, so this cannot wait for that.
 #[cfg(feature = "mimalloc")]
-#[inline]
-fn fit_address_space() {
-    /// `mi_option_arena_reserve`, in KiB, which the bindings do not name.
-    const ARENA_RESERVE: libmimalloc_sys::mi_option_t = 23;
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    ONCE.call_once(|| {
-        if cerune::address_space_limit().is_some() {
-            // SAFETY: no other thread is running yet.
-            unsafe { libmimalloc_sys::mi_option_set(ARENA_RESERVE, 32 << 10) }
-        }
-    });
+mod inner {
+    use std::sync::Once;
+
+    use libmimalloc_sys::{mi_option_set, mi_option_t};
+    pub use mimalloc::MiMalloc as Inner;
+
+    // Options that the bindings do not name.
+    const PURGE_DELAY: mi_option_t = 15;
+    const ARENA_RESERVE_KIB: mi_option_t = 23;
+
+    /// mimalloc reserves a gibibyte at a time, which under `ulimit -v` would leave no room for stacks or a program's
+    /// heap. The first allocation comes before `main`, so this cannot wait for that.
+    #[inline]
+    pub fn fit_address_space() {
+        static ONCE: Once = Once::new();
+        ONCE.call_once(|| {
+            if cerune::address_space_limit().is_some() {
+                set(ARENA_RESERVE_KIB, 32 << 10);
+            }
+        });
+    }
+
+    /// Spares the end of the process a system call for each free block.
+    pub fn stop_returning_memory() {
+        set(PURGE_DELAY, -1);
+    }
+
+    fn set(option: mi_option_t, value: std::ffi::c_long) {
+        // SAFETY: it stores one word, and mimalloc is right with either value.
+        unsafe { mi_option_set(option, value) }
+    }
+}
+
+#[cfg(not(feature = "mimalloc"))]
+mod inner {
+    pub use std::alloc::System as Inner;
+
+    pub fn fit_address_space() {}
+
+    pub fn stop_returning_memory() {}
 }

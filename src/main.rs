@@ -26,6 +26,7 @@ fn main() -> ExitCode {
         ));
         1
     });
+    allocator::stop_returning_memory();
     ExitCode::from(status)
 }
 

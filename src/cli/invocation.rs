@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use cerune::report::{Format, Reporter};
-use cerune::{Compilation, FileMode, Limits, Options, Passes, Shape, Sources};
+use cerune::{Compilation, FileMode, Keeps, Limits, Options, Passes, Shape, Sources};
 use cerune_base::{Diagnostic, Platform, Target};
 use clap::ArgMatches;
 
@@ -108,6 +108,7 @@ impl<'a> Invocation<'a> {
             debug: self.has(flags::DEBUG),
             passes: self.passes(),
             heap_stats: self.has(flags::HEAP_STATS),
+            keeps: Keeps::Hir,
             time_report: self.has(flags::TIME_REPORT),
             ..Options::new(self.file())
         }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use cerune::{Compilation, Options, Watcher, report};
-use cerune_base::Platform;
 
 use super::{Done, Failure, Invocation, flags, write_error};
 
@@ -25,17 +24,9 @@ impl<'a> Round<'a> {
 }
 
 impl Invocation<'_> {
-    /// As [`Self::compile`], and with `--watch` again at each save. `product` is what `then` makes.
-    pub fn compile_or_watch(
-        &self,
-        platform: Option<Platform>,
-        product: &Path,
-        then: impl Fn(&Compilation) -> Done,
-    ) -> Done {
-        match self.has(flags::WATCH) {
-            true => self.watch(self.options(platform), &[], product, then),
-            false => self.compile(platform, then),
-        }
+    /// As [`Self::compile_with`], and with `--watch` again at each save. `product` is what `then` makes.
+    pub fn compile_or_watch(&self, options: Options, product: &Path, then: impl Fn(&Compilation) -> Done) -> Done {
+        if self.has(flags::WATCH) { self.watch(options, &[], product, then) } else { self.compile_with(options, then) }
     }
 
     /// Hands each version of the program that has no errors to `then`, also when one of the `others` is saved.

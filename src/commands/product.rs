@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use cerune::opt::Consumer;
 use cerune::{
-    Build, Compilation, Error, FileMode, Foreign, Options, Package, Product, Shape, guard, scratch_folder, write_file,
+    Build, Compilation, Error, FileMode, Foreign, Keeps, Options, Package, Product, Shape, guard, scratch_folder,
+    write_file,
 };
 use cerune_base::{Platform, Target};
 
@@ -62,7 +63,7 @@ impl Order {
         let levels = [(options.optimize, "-O2"), (options.debug, "-g")];
         foreign.c_flags.splice(0..0, levels.into_iter().filter(|level| level.0).map(|level| level.1.into()));
         let platform = Some(target.map_or(Platform::Hosted, Target::platform));
-        let options = entry.map(|entry| Options { entry, platform, shape, is_native, sheds_syntax: true, ..options });
+        let options = entry.map(|entry| Options { entry, platform, shape, is_native, keeps: Keeps::Least, ..options });
         Ok(Self { options, foreign, product, target, output, unlinkable: Vec::new() })
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use cerune::report::Format;
-use cerune::{Compilation, Executor, open_root, standard_host};
+use cerune::{Compilation, Executor, Keeps, Options, open_root, standard_host};
 use cerune_exec::{Ending, FileRoot, Host};
 use clap::Command;
 
@@ -21,7 +21,8 @@ pub const COMMANDS: &[Subcommand] = &[
         },
         run: |invocation| {
             let file = invocation.file();
-            invocation.compile_or_watch(None, &file, |_| write_output(format!("OK {}\n", file.display()).as_bytes()))
+            let options = Options { keeps: Keeps::Least, ..invocation.options(None) };
+            invocation.compile_or_watch(options, &file, |_| write_output(format!("OK {}\n", file.display()).as_bytes()))
         },
     },
     Subcommand {

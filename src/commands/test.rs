@@ -24,7 +24,7 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
     example: "cerune test main.ceru --filter parse --via native",
     arguments: |command| selection(flags::lowering(command)).args([flags::file_root(), flags::watch()]),
     run: |invocation| {
-        invocation.compile_or_watch(None, &invocation.file(), |compilation| {
+        invocation.compile_or_watch(invocation.options(None), &invocation.file(), |compilation| {
             let mut tally = Tally::default();
             tally.run(invocation, compilation, invocation.value(VIA).unwrap_or(Route::Run), &[], |_| true)?;
             tally.conclude()

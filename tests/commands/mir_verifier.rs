@@ -24,7 +24,8 @@ fn a_lost_or_repeated_instruction_is_found() {
         let mut compilation = Compilation::new(Options::new(folder.join("main.ceru")));
         assert_eq!(compilation.update().unwrap(), []);
         let (unit, modes) = (compilation.unit(), Modes::default());
-        let right = Builder::default().build(unit, &modes, compilation.main().unwrap()).clone();
+        let main = compilation.main().unwrap();
+        let right = Builder::default().build(unit, &modes, main, cerune_hir::Program::body(unit, main)).clone();
         assert_eq!(verify(unit, &modes, &right), Ok(()));
         let with = |at: usize, copies: usize| {
             let mut wrong: Function = right.clone();

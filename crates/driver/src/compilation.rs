@@ -12,9 +12,10 @@ use cerune_stdlib::{PRELUDE, Runtime};
 use crate::crossing::Crossing;
 use crate::import::Module;
 use crate::load::{Input, Loader};
+use crate::native::encode_early;
 use crate::output::Standby;
 use crate::reuse::Kept;
-use crate::{Error, FileMode, Options, Result, Sources, Timer, graph};
+use crate::{Error, FileMode, Keeps, Options, Result, Sources, Timer, graph};
 
 pub struct Compilation {
     pub options: Options,
@@ -34,7 +35,7 @@ impl Compilation {
     pub fn new(options: Options) -> Self {
         Self {
             timer: Timer::new(options.time_report),
-            loader: Loader::new(options.platform, options.packages.clone()),
+            loader: Loader::new(options.platform, options.packages.clone(), options.keeps() != Keeps::Syntax),
             unit: Unit::new(options.for_sema(Crossing::default())),
             crossing: Crossing::default(),
             sources: Sources::default(),
@@ -138,17 +139,26 @@ impl Compilation {
         }
         self.sources = graph.sources;
         self.diagnostics = graph.diagnostics;
-        self.diagnostics.extend(self.timer.stage("semantic analysis", || self.unit.update(graph.modules)));
+        let (options, timer, mut early_code) = (&self.options, &self.timer, Kept::default());
+        let target = options.early_target().filter(|_| self.diagnostics.is_empty());
+        let early = |unit: &Unit, main| {
+            early_code = target.map_or_else(Kept::default, |target| encode_early(unit, main, target, options, timer));
+        };
+        let stage = if target.is_some() { "check, lower and encode" } else { "semantic analysis" };
+        self.diagnostics.extend(timer.stage(stage, || self.unit.update(graph.modules, early)));
+        if target.is_some() {
+            self.kept_code = early_code.into();
+        }
+        if self.unit.has_bad_outline() {
+            self.loader.give_up_outlines();
+            return self.update();
+        }
         self.diagnostics
             .sort_by_key(|error| (self.sources.file(error.location.file).number, error.location.span.start));
 
         self.numbering = Numbering::default();
         if self.diagnostics.is_empty() {
             self.unit.number(&mut self.numbering, self.unit.functions());
-            if self.options.sheds_syntax && !self.options.keeps_code {
-                self.loader.shed_syntax();
-                self.unit.shed_syntax();
-            }
         }
         Ok(&self.diagnostics)
     }

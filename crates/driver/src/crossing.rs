@@ -18,15 +18,20 @@ pub struct Crossing {
 impl Crossing {
     /// The first of `modules` is the entry.
     pub fn of(modules: &[Module], options: &Options) -> Self {
-        let decls =
-            || modules.iter().filter(|module| !module.source.kind.is_bundled()).flat_map(|module| &module.uir.decls);
+        let own = || modules.iter().filter(|module| !module.source.kind.is_bundled());
+        let decls = || own().flat_map(|module| &module.uir.decls);
         let is = |decl: &Decl, wanted| matches!(decl.kind, DeclKind::Function { linkage, .. } if linkage == wanted);
         let has = |wanted| decls().any(|decl| is(decl, wanted));
         let prints = |decl: &Decl| {
             !matches!(decl.kind, DeclKind::Test { .. })
                 && decl.code[decl.nodes].iter().any(|node| matches!(node, Node::Print { .. }))
         };
-        let may_write = || modules.iter().any(|module| module.source.name == "std:io") || decls().any(prints);
+        let file_prints = |module: &Module| {
+            let whole = |outline| cerune_uir::complete(module.id, module.source.text.as_str(), outline, None);
+            let prints = |decl| prints(decl) || decl.is_outline && whole(decl).is_some_and(|whole| prints(&whole));
+            module.uir.decls.iter().any(prints)
+        };
+        let may_write = || modules.iter().any(|module| module.source.name == "std:io") || own().any(file_prints);
         let calls_c = has(Linkage::Extern);
         let runs = |decl: &Decl| {
             matches!(decl.kind, DeclKind::TopLevel { .. })

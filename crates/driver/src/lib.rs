@@ -38,7 +38,7 @@ pub use execute::{Executor, open_root, standard_host};
 pub use graph::{Sources, relative_path};
 pub use import::{Package, Packages};
 pub use load::{decode, read_source};
-pub use options::{Limits, Options, Passes, Shape};
+pub use options::{Keeps, Limits, Options, Passes, Shape};
 pub use output::{FileMode, guard, write_file};
 pub use product::{Build, Foreign, Product};
 pub use timing::Timer;

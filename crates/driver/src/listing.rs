@@ -27,7 +27,7 @@ impl Compilation {
         let (unit, modes) = (self.unit(), Modes::default());
         let defined = functions.par_iter().filter(|&&func| unit.signature(func).kind != FunctionKind::Extern);
         let functions = defined.map_init(Builder::default, |builder, &func| {
-            cerune_mir::print_function(unit, numbering, builder.build(unit, &modes, func))
+            cerune_mir::print_function(unit, numbering, builder.build(unit, &modes, func, unit.body(func)))
         });
         listing(cerune_mir::HEADER, functions)
     }

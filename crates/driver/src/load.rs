@@ -28,6 +28,8 @@ pub struct Slot {
     pub module: Module,
     /// `None` while stale.
     pub loaded: Option<io::Result<Arc<Loaded>>>,
+    /// Stands in for the file at the next load.
+    outlined_text: Option<Arc<SourceText>>,
     visited_in: u32,
 }
 
@@ -55,10 +57,9 @@ pub struct Files {
 impl Files {
     fn id(&mut self, module: Module) -> FileId {
         let slots = &mut self.slots;
-        *self
-            .ids
-            .entry(module)
-            .or_insert_with_key(|module| slots.push(Slot { module: module.clone(), loaded: None, visited_in: 0 }))
+        *self.ids.entry(module).or_insert_with_key(|module| {
+            slots.push(Slot { module: module.clone(), loaded: None, outlined_text: None, visited_in: 0 })
+        })
     }
 }
 
@@ -70,12 +71,13 @@ pub struct Loader {
     /// `None` if the program will not be lowered.
     platform: Option<Platform>,
     round: u32,
-    has_shed_syntax: bool,
+    /// Whether the bodies of functions are left for later.
+    reads_outlines: bool,
 }
 
 impl Loader {
-    pub fn new(platform: Option<Platform>, packages: Packages) -> Self {
-        Self { files: Mutex::default(), overlays: Map::default(), packages, platform, round: 0, has_shed_syntax: false }
+    pub fn new(platform: Option<Platform>, packages: Packages, reads_outlines: bool) -> Self {
+        Self { files: Mutex::default(), overlays: Map::default(), packages, platform, round: 0, reads_outlines }
     }
 
     pub fn files(&mut self) -> &mut Files {
@@ -144,20 +146,17 @@ impl Loader {
         self.files().slots.rows.iter().any(|slot| slot.visited_in == round && matches!(slot.loaded, Some(Err(_))))
     }
 
-    /// Keeps only the imports of each file's untyped IR, until the next load.
-    pub fn shed_syntax(&mut self) {
-        self.has_shed_syntax = true;
+    /// Has the next load build each file whole, from the text that was read: a pipe cannot be read again.
+    pub fn give_up_outlines(&mut self) {
+        self.reads_outlines = false;
         for slot in &mut self.files().slots.rows {
-            if let Some(loaded) = slot.loaded.iter_mut().flatten().find_map(Arc::get_mut) {
-                loaded.uir = Arc::new(uir::File { imports: loaded.uir.imports.clone(), ..uir::File::default() });
-            }
+            let has_outlines = |loaded: &Arc<Loaded>| loaded.uir.decls.iter().any(|decl| decl.is_outline);
+            let outlined = slot.loaded.take_if(|loaded| loaded.as_ref().is_ok_and(has_outlines));
+            slot.outlined_text = outlined.and_then(Result::ok).map(|loaded| Arc::clone(&loaded.text));
         }
     }
 
     pub fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {
-        if std::mem::take(&mut self.has_shed_syntax) {
-            self.files().slots.rows.iter_mut().for_each(|slot| slot.loaded = None);
-        }
         self.round += 1;
         let roots: Vec<_> = roots.into_iter().map(|root| self.files().id(root)).collect();
         let round = Round { loader: self, timer };
@@ -204,7 +203,10 @@ impl Round<'_> {
         };
         // Others start on the imports while this file is parsed.
         cerune_syntax::scan_imports(readable).iter().for_each(|import| _ = follow(&import.path));
-        let (uir, mut diagnostics) = self.timer.part("tokens, AST and UIR", || uir::build(file, readable));
+        let (uir, mut diagnostics) = self.timer.part("tokens, AST and UIR", || {
+            let outline = self.loader.reads_outlines.then(|| uir::outline(file, readable)).flatten();
+            outline.map_or_else(|| uir::build(file, readable), |outline| (outline, Vec::new()))
+        });
         diagnostics.extend(invalid);
         if self.loader.platform.is_some() && module.path().is_some() {
             cerune_stdlib::sites::encoded_lines(&text);
@@ -222,8 +224,9 @@ impl Round<'_> {
                 return Ok((Arc::new(SourceText::new(text)), None));
             }
         };
-        match self.loader.overlays.get(path) {
-            Some(text) => Ok((Arc::clone(text), None)),
+        let known = self.files().slots[file].outlined_text.take();
+        match known.or_else(|| self.loader.overlays.get(path).cloned()) {
+            Some(text) => Ok((text, None)),
             None => read_source(path, file).map(|(text, invalid)| (Arc::new(SourceText::new(text)), invalid)),
         }
     }

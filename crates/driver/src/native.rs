@@ -1,23 +1,27 @@
 //! From checked HIR to x86-64 code.
 
-use cerune_base::Target;
+use cerune_base::{FuncId, Target};
 use cerune_link::Code;
+use cerune_lower::Lowering;
 use cerune_pir::{Function, Image, Program};
+use cerune_sema::Unit;
+use cerune_stdlib::Runtime;
 use cerune_x64::{self as x64, Compiler, Output};
 use rayon::prelude::*;
 
-use crate::reach::Consumer;
-use crate::reuse::Reuse;
-use crate::{Compilation, Error, Passes, Result, Timer};
+use crate::reach::{Consumer, reach};
+use crate::reuse::{Kept, Reuse};
+use crate::{Compilation, Error, Options, Passes, Result, Timer};
 
 struct Encode<'a> {
     target: Target,
     options: x64::Options,
-    timer: &'a Timer,
     reuse: Option<Reuse<'a, Code>>,
 }
 
 impl Consumer for Encode<'_> {
+    const STAGE: &'static str = "x86-64";
+
     type Worker = Compiler;
     type Result = Code;
 
@@ -26,12 +30,20 @@ impl Consumer for Encode<'_> {
     }
 
     fn consume(&self, compiler: &mut Compiler, function: &Function) -> Code {
-        self.timer.part("x86-64", || compiler.compile(function))
+        compiler.compile(function)
     }
 
     fn reuse(&self) -> Option<&Reuse<'_, Code>> {
         self.reuse.as_ref()
     }
+}
+
+/// The code of what `main` reaches, made while the program is checked. Each function goes from text to bytes in one
+/// worker's cache, and neither its syntax nor its HIR ever takes memory of its own.
+pub(crate) fn encode_early(unit: &Unit, main: FuncId, target: Target, options: &Options, timer: &Timer) -> Kept<Code> {
+    let lowering = Lowering::new(unit, options.for_lowering(Runtime::Stop));
+    let encode = Encode { target, options: x64::Options::default(), reuse: None };
+    Kept::early(unit, reach(unit, &lowering, &[lowering.usual_entry(main), lowering.stop()], &encode, timer))
 }
 
 impl Compilation {
@@ -56,7 +68,7 @@ impl Compilation {
                 "our linker leaves DWARF out of Windows files; with `-g`, hand the link over by `--linker CC`",
             ));
         }
-        let mut encode = Encode { target, options: self.x64_options(origins), timer: &self.timer, reuse: None };
+        let mut encode = Encode { target, options: self.x64_options(origins), reuse: None };
         let link = |image: &Image, code: Vec<&Code>| {
             let describe = || self.timer.stage("DWARF", || cerune_debug::describe(self.unit(), image, &code));
             let debug = if self.options.debug { describe() } else { Vec::new() };
@@ -72,10 +84,12 @@ impl Compilation {
             let code: Vec<_> = self.timer.stage("encode", || code.collect());
             return link(&image, code.iter().collect());
         }
-        encode.reuse = self.options.keeps_code.then(|| Reuse::new(self.unit(), std::mem::take(&mut self.kept_code())));
+        let has_early_code = self.options.early_target() == Some(target) && encode.options == x64::Options::default();
+        encode.reuse = (self.options.keeps_code || has_early_code)
+            .then(|| Reuse::new(self.unit(), std::mem::take(&mut self.kept_code())));
         let (reached, image) = self.lower("lower and encode", &encode);
         let linked = link(&image, reached.iter().map(|reached| &reached.result).collect());
-        match encode.reuse {
+        match encode.reuse.filter(|_| self.options.keeps_code) {
             Some(reuse) => *self.kept_code() = reuse.finish(reached),
             // Another core can free these while this one writes the file.
             None => rayon::spawn(move || drop((reached, image))),

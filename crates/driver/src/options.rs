@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use cerune_base::Platform;
+use cerune_base::{Platform, Target};
 use cerune_opt::{Consumer, Pass};
-use cerune_stdlib::options as runtime;
+use cerune_stdlib::{Runtime, options as runtime};
 
 use crate::Packages;
 use crate::crossing::Crossing;
@@ -35,9 +35,20 @@ pub struct Options {
     pub time_report: bool,
     /// Keeps each function's machine code for the next build, which must have the same target and flags.
     pub keeps_code: bool,
-    /// Frees the untyped IR of the user's files once they are checked, so that machine code can take its memory.
-    /// Another update then reads them all again.
-    pub sheds_syntax: bool,
+    /// With `keeps_code` or `v02_only` it is taken to be [`Keeps::Syntax`].
+    pub keeps: Keeps,
+}
+
+/// What a compilation holds of each function once it is checked. Whatever it lacks is made again when asked for, so
+/// this is a matter of speed: fresh memory is a large part of a build's time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keeps {
+    /// The untyped IR and the HIR, as an editor needs.
+    Syntax,
+    /// The HIR. Files are read in outline, and a body is parsed when it is checked.
+    Hir,
+    /// As little as it can. A native program is lowered and encoded while it is checked, for one plain executable.
+    Least,
 }
 
 /// Where control enters the output.
@@ -107,13 +118,33 @@ impl Options {
             heap_stats: false,
             time_report: false,
             keeps_code: false,
-            sheds_syntax: false,
+            keeps: Keeps::Syntax,
         }
     }
 
     /// The same one of [`Self::defines`], for a program that may have no use for it.
     pub fn optional((name, value): &(String, String)) -> (String, String) {
         (format!("{}?", name.trim_end_matches('?')), value.clone())
+    }
+
+    pub(crate) fn keeps(&self) -> Keeps {
+        let is_plain = matches!(self.passes, Passes::None) && !self.debug && self.shape == Shape::Program;
+        match self.keeps {
+            _ if self.keeps_code || self.v02_only => Keeps::Syntax,
+            Keeps::Least if self.platform.is_some() && !(self.is_native && is_plain) => Keeps::Hir,
+            keeps => keeps,
+        }
+    }
+
+    /// The target that code is made for while the program is checked.
+    pub(crate) fn early_target(&self) -> Option<Target> {
+        let is_wanted = |target: &Target| Some(target.platform()) == self.platform && self.keeps() == Keeps::Least;
+        Target::ALL.iter().copied().find(is_wanted)
+    }
+
+    pub(crate) fn for_lowering(&self, stop: Runtime) -> cerune_lower::Options {
+        let platform = self.platform.expect("a compilation that is lowered has loaded the runtime");
+        cerune_lower::Options { platform, call_depth_limit: self.limits.call_depth, stop, debug: self.debug }
     }
 
     /// Whether a stop goes to `cerune_on_stop` first. For C's `main`, only our own back end supplies its default.
@@ -146,6 +177,7 @@ impl Options {
             defines,
             const_step_limit: self.const_step_limit.unwrap_or(usual.const_step_limit),
             v02_only: self.v02_only,
+            forgets_bodies: self.keeps() == Keeps::Least,
         }
     }
 }

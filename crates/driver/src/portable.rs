@@ -13,6 +13,8 @@ use crate::{Compilation, Options, Passes, Shape};
 struct Keep;
 
 impl Consumer for Keep {
+    const STAGE: &'static str = "keeping";
+
     type Worker = ();
     type Result = Function;
 
@@ -66,17 +68,17 @@ impl Compilation {
 
     /// What `consumer` makes of each function that the program reaches, in the order of the image.
     pub(crate) fn lower<C: Consumer>(&self, stage: &str, consumer: &C) -> (InOrder<C::Result>, Image) {
-        let Options { platform, shape, debug, limits, .. } = self.options;
-        let platform = platform.expect("a compilation that is lowered has loaded the runtime");
+        let Options { platform, shape, .. } = self.options;
         let exports = self.unit().exports();
         let has_entry = shape != Shape::Library && !self.crossing.leaves_main;
         let lower_with = |stop| {
-            let options = cerune_lower::Options { platform, call_depth_limit: limits.call_depth, stop, debug };
-            let lowering = Lowering::new(self.unit(), options);
+            let lowering = Lowering::new(self.unit(), self.options.for_lowering(stop));
             let entry = has_entry.then(|| lowering.entry(self.main()));
             let roots: Vec<FuncId> =
                 entry.into_iter().chain([lowering.stop()]).chain(exports.iter().copied()).collect();
-            let reached = self.timer.stage(stage, || reach(&lowering, &roots, self.numbering(), consumer, &self.timer));
+            let search =
+                || reach(self.unit(), &lowering, &roots, consumer, &self.timer).in_order(&roots, self.numbering());
+            let reached = self.timer.stage(stage, search);
             (lowering, entry, reached)
         };
         let (mut lowering, mut entry, mut reached) = lower_with(match shape {
@@ -87,7 +89,7 @@ impl Compilation {
         // A library that needs the system anyway can afford to say why it stops. In WebAssembly its loader does that.
         let is_of_system = |func| lowering.name(func).starts_with("rt:os::");
         if shape == Shape::Library
-            && platform != Platform::Wasi
+            && platform != Some(Platform::Wasi)
             && reached.iter().any(|reached| is_of_system(reached.func))
         {
             (lowering, entry, reached) = lower_with(Runtime::StopAndReport);

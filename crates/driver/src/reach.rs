@@ -1,23 +1,30 @@
-//! Carries each function that the entry points reach from HIR to the portable IR and on, in parallel.
+//! Carries each function that the entry points reach from HIR, or from its text, to the portable IR and on, in parallel.
 //!
-//! A worker takes one function all the way while it is in cache, in buffers that it reuses, and then queues the
-//! functions that this one mentions. The order of the result comes from those mentions, never from the threads.
+//! A worker takes a few functions all the way while they are in its cache, in buffers that it reuses, and queues the
+//! functions that they mention. It does each stage for all of them before the next, since the code of all stages does
+//! not fit the instruction cache at once. The order of the result comes from the mentions, never from the threads.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
+use cerune_base::crash::Blame;
 use cerune_base::{FuncId, Id, Numbering};
+use cerune_hir::{Instance, Program};
 use cerune_lower::{Lowering, Scratch, Summary};
 use cerune_pir::Function;
+use cerune_sema::{PassingBody, Unit, WholeSyntax};
 
 use crate::reuse::{Basis, Reuse};
 use crate::timing::Timer;
 use crate::workers::PerWorker;
 
+/// How many functions a worker takes at once.
+const BATCH: usize = 8;
+
 pub struct Reached<T> {
     pub func: FuncId,
     pub summary: Summary,
     pub result: T,
-    /// Only where the result is kept for another build.
+    /// Only where the result is kept for another version of the program.
     pub basis: Option<Basis>,
 }
 
@@ -43,10 +50,29 @@ impl<T> Results<T> {
     pub fn remove(&mut self, func: FuncId) -> Option<Box<Reached<T>>> {
         self.0.get_mut(func.index())?.take()
     }
+
+    /// Numbered functions come first, as `numbering` has them; then the runtime and glue, as they are first mentioned.
+    pub fn in_order(mut self, roots: &[FuncId], numbering: &Numbering) -> InOrder<T> {
+        let mut ordered: Vec<_> = roots.iter().filter_map(|&root| self.remove(root)).collect();
+        let mut next = 0;
+        while next < ordered.len() {
+            for mention in 0..ordered[next].summary.functions.len() {
+                ordered.extend(self.remove(ordered[next].summary.functions[mention]));
+            }
+            next += 1;
+        }
+        ordered.sort_by_cached_key(|reached| {
+            if numbering.contains(reached.func) { numbering.first_node(reached.func) } else { u32::MAX }
+        });
+        ordered
+    }
 }
 
 /// What to make of each function.
 pub trait Consumer: Sync {
+    /// What `--time-report` calls it.
+    const STAGE: &'static str;
+
     type Worker: Send;
     type Result: Send;
 
@@ -60,47 +86,65 @@ pub trait Consumer: Sync {
     }
 }
 
-/// Numbered functions come first, as `numbering` has them; then the runtime and glue, as they are first mentioned.
 pub fn reach<C: Consumer>(
+    unit: &Unit,
     lowering: &Lowering,
     roots: &[FuncId],
-    numbering: &Numbering,
     consumer: &C,
     timer: &Timer,
-) -> InOrder<C::Result> {
-    let search = Search { lowering, consumer, timer, workers: PerWorker::new(), state: Mutex::default() };
-    rayon::scope(|scope| search.queue(roots, scope));
-    let (_, mut done) = search.state.into_inner().expect("the lock guards no panic");
-
-    let mut ordered: Vec<_> = roots.iter().filter_map(|&root| done.remove(root)).collect();
-    let mut next = 0;
-    while next < ordered.len() {
-        for mention in 0..ordered[next].summary.functions.len() {
-            ordered.extend(done.remove(ordered[next].summary.functions[mention]));
-        }
-        next += 1;
-    }
-    ordered.sort_by_cached_key(|reached| {
-        if numbering.contains(reached.func) { numbering.first_node(reached.func) } else { u32::MAX }
-    });
-    ordered
+) -> Results<C::Result> {
+    let search = Search { unit, lowering, consumer, timer, workers: PerWorker::new(), state: Mutex::default() };
+    rayon::scope(|scope| search.queue(roots.iter().copied(), scope));
+    search.state.into_inner().expect("the lock guards no panic").done
 }
 
-/// Which functions have been queued, and those that are done.
-type State<T> = (Vec<bool>, Results<T>);
+struct State<T> {
+    is_queued: Vec<bool>,
+    waiting: Vec<FuncId>,
+    busy_workers: usize,
+    done: Results<T>,
+}
+
+impl<T> Default for State<T> {
+    fn default() -> Self {
+        Self { is_queued: Vec::new(), waiting: Vec::new(), busy_workers: 0, done: Results::default() }
+    }
+}
+
+/// The place of one function in a batch.
+struct Lane {
+    func: FuncId,
+    syntax: Option<WholeSyntax>,
+    body: Option<PassingBody>,
+    mir: cerune_mir::Builder,
+    function: Function,
+    summary: Summary,
+}
+
+impl Default for Lane {
+    fn default() -> Self {
+        let (syntax, body, mir, summary) = Default::default();
+        Self { func: FuncId::NONE, syntax, body, mir, function: Function::new(FuncId::NONE), summary }
+    }
+}
 
 struct Search<'a, C: Consumer> {
+    unit: &'a Unit,
     lowering: &'a Lowering<'a>,
     consumer: &'a C,
     timer: &'a Timer,
-    workers: PerWorker<(Scratch, C::Worker)>,
+    workers: PerWorker<(Vec<Lane>, Scratch, C::Worker)>,
     state: Mutex<State<C::Result>>,
 }
 
 impl<C: Consumer> Search<'_, C> {
-    fn queue<'scope>(&'scope self, functions: &[FuncId], scope: &rayon::Scope<'scope>) {
-        let (is_queued, done) = &mut *self.state.lock().expect("the lock guards no panic");
-        let (mut functions, mut mentioned_by_reused) = (functions.iter().copied(), Vec::new());
+    fn state(&self) -> MutexGuard<'_, State<C::Result>> {
+        self.state.lock().expect("the lock guards no panic")
+    }
+
+    fn queue<'scope>(&'scope self, mut functions: impl Iterator<Item = FuncId>, scope: &rayon::Scope<'scope>) {
+        let State { is_queued, waiting, busy_workers, done } = &mut *self.state();
+        let mut mentioned_by_reused = Vec::new();
         while let Some(func) = functions.next().or_else(|| mentioned_by_reused.pop()) {
             is_queued.resize(is_queued.len().max(func.index() + 1), false);
             if std::mem::replace(&mut is_queued[func.index()], true) {
@@ -111,22 +155,77 @@ impl<C: Consumer> Search<'_, C> {
                     mentioned_by_reused.extend(&reached.summary.functions);
                     done.insert(reached);
                 }
-                None => scope.spawn(move |scope| self.carry(func, scope)),
+                None => waiting.push(func),
             }
+        }
+        while *busy_workers < rayon::current_num_threads().min(waiting.len()) {
+            *busy_workers += 1;
+            scope.spawn(|scope| self.work(scope));
         }
     }
 
-    fn carry<'scope>(&'scope self, func: FuncId, scope: &rayon::Scope<'scope>) {
-        let _blame = cerune_base::crash::Blame(|| self.lowering.name(func));
-        let reached = self.workers.with(
-            || (Scratch::default(), self.consumer.worker()),
-            |(scratch, worker)| {
-                let (function, summary) = self.timer.part("MIR and PIR", || self.lowering.function(func, scratch));
-                self.queue(&summary.functions, scope);
-                let basis = self.consumer.reuse().map(|reuse| reuse.basis(self.lowering, func, &summary));
-                Box::new(Reached { func, summary, result: self.consumer.consume(worker, function), basis })
-            },
-        );
-        self.state.lock().expect("the lock guards no panic").1.insert(reached);
+    fn work<'scope>(&'scope self, scope: &rayon::Scope<'scope>) {
+        let make = || (Vec::new(), Scratch::default(), self.consumer.worker());
+        self.workers.with(make, |(lanes, scratch, worker)| {
+            let mut finished = Vec::new();
+            while let count @ 1.. = self.exchange(&mut finished, lanes) {
+                let lanes = &mut lanes[..count];
+                self.lower(lanes, scratch);
+                self.queue(lanes.iter().flat_map(|lane| lane.summary.functions.iter().copied()), scope);
+                self.stage(C::STAGE, lanes, |Lane { func, function, summary, .. }| {
+                    let basis = self.consumer.reuse().map(|reuse| reuse.basis(self.lowering, *func, summary));
+                    let result = self.consumer.consume(worker, function);
+                    finished.push(Box::new(Reached { func: *func, summary: std::mem::take(summary), result, basis }));
+                });
+            }
+        });
+    }
+
+    /// Hands in what is `finished`, and fills lanes with a fair share of what waits. Without any, the worker is done.
+    fn exchange(&self, finished: &mut InOrder<C::Result>, lanes: &mut Vec<Lane>) -> usize {
+        let State { waiting, busy_workers, done, .. } = &mut *self.state();
+        finished.drain(..).for_each(|reached| done.insert(reached));
+        let count = waiting.len().div_ceil(*busy_workers).min(BATCH);
+        lanes.resize_with(lanes.len().max(count), Lane::default);
+        lanes.iter_mut().zip(waiting.drain(waiting.len() - count..)).for_each(|(lane, func)| lane.func = func);
+        *busy_workers -= usize::from(count == 0);
+        count
+    }
+
+    fn lower(&self, lanes: &mut [Lane], scratch: &mut Scratch) {
+        let Self { unit, lowering, .. } = *self;
+        if unit.is_early() {
+            self.stage("bodies' tokens, AST and UIR", lanes, |lane| lane.syntax = unit.read_in_passing(lane.func));
+            self.stage("semantic analysis", lanes, |lane| {
+                lane.body = lane.syntax.take().map(|syntax| unit.check_in_passing(lane.func, syntax));
+            });
+        }
+        let has_source = |func| !matches!(unit.pool().instance(func), Instance::Glue { .. });
+        self.stage("MIR", lanes, |Lane { func, body, mir, .. }| {
+            if has_source(*func) {
+                mir.build(
+                    unit,
+                    lowering.modes(),
+                    *func,
+                    body.as_deref().unwrap_or_else(|| unit.body(*func).prefetched()),
+                );
+            }
+        });
+        self.stage("PIR", lanes, |Lane { func, body, mir, function, summary, .. }| {
+            let body = body.take();
+            let source =
+                has_source(*func).then(|| (body.as_deref().unwrap_or_else(|| unit.body(*func)), mir.function()));
+            *summary = lowering.function(*func, source, function, scratch);
+        });
+    }
+
+    fn stage(&self, name: &str, lanes: &mut [Lane], mut work: impl FnMut(&mut Lane)) {
+        self.timer.part(name, || {
+            for lane in lanes {
+                let func = lane.func;
+                let _blame = Blame(|| self.lowering.name(func));
+                work(lane);
+            }
+        });
     }
 }

@@ -8,7 +8,7 @@
 use std::sync::Mutex;
 
 use cerune_base::FuncId;
-use cerune_hir::{Instance, Param, ParamModes, Program};
+use cerune_hir::{Instance, ParamModes, Program};
 use cerune_lower::{Lowering, Summary};
 use cerune_sema::Unit;
 
@@ -36,6 +36,13 @@ impl<T> Default for Kept<T> {
     }
 }
 
+impl<T> Kept<T> {
+    /// Functions that were made for this very version of the program, and so need no basis.
+    pub fn early(unit: &Unit, functions: Results<T>) -> Self {
+        Self { generation: unit.generation(), functions, redone: (0, 0) }
+    }
+}
+
 /// What one build may still take over from the last.
 pub struct Reuse<'a, T> {
     unit: &'a Unit,
@@ -58,9 +65,7 @@ impl<'a, T> Reuse<'a, T> {
     }
 
     pub fn basis(&self, lowering: &Lowering, func: FuncId, summary: &Summary) -> Basis {
-        let is_counted = |param: &Param| !param.is_inout && self.unit.pool().is_counted(param.ty);
-        let has_modes =
-            |&func: &FuncId| self.has_source(func) && self.unit.signature(func).params.iter().any(is_counted);
+        let has_modes = |&func: &FuncId| self.has_source(func) && self.unit.signature(func).has_modes(self.unit.pool());
         let involved = summary.functions.iter().copied().chain([func]).filter(has_modes);
         let modes = involved.map(|func| (func, lowering.modes().of(self.unit, func))).collect();
         Basis { revision: self.revision(func), modes }
@@ -70,8 +75,9 @@ impl<'a, T> Reuse<'a, T> {
     pub fn take(&self, lowering: &Lowering, func: FuncId) -> Option<Box<Reached<T>>> {
         let (functions, taken) = &mut *self.functions.lock().expect("the lock guards no panic");
         let reached = functions.remove(func)?;
-        let basis = reached.basis.as_ref()?;
-        let holds = basis.revision == self.revision(func) && lowering.modes().still_hold(self.unit, &basis.modes);
+        let holds = reached.basis.as_ref().is_none_or(|basis| {
+            basis.revision == self.revision(func) && lowering.modes().still_hold(self.unit, &basis.modes)
+        });
         *taken += usize::from(holds);
         holds.then_some(reached)
     }

@@ -21,7 +21,7 @@ pub struct MirPreparer {
 
 impl Preparer for MirPreparer {
     fn prepare<'a>(&mut self, loader: &mut Loader<'a>, function: &'a Function<'a>) -> Prepared<'a> {
-        let source = self.builder.build(loader.program, &loader.modes, function.id);
+        let source = self.builder.build(loader.program, &loader.modes, function.id, loader.program.body(function.id));
         let mut frame = FrameLayout::new(function);
         let mut place = |(id, local): (Local, &mir::LocalDecl)| {
             let shape = loader.shape(local.ty);

@@ -262,7 +262,7 @@ impl Node {
 
 impl Body {
     /// For a stage that comes to this body long after it was made.
-    pub fn prefetch(&self) {
+    pub fn prefetched(&self) -> &Self {
         prefetch(&self.locals.rows);
         prefetch(&self.nodes.rows);
         prefetch(&self.types.rows);
@@ -270,6 +270,8 @@ impl Body {
         prefetch(&self.builds.rows);
         prefetch(&self.loops.rows);
         prefetch(&self.matches.rows);
+        prefetch(&self.spans.rows);
+        self
     }
 
     /// The local at which a place starts; `None` for any other node.

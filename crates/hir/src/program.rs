@@ -16,6 +16,16 @@ pub trait Program: Sync {
     /// For any function but glue and [`FunctionKind::Extern`].
     fn body(&self, func: FuncId) -> &Body;
 
+    /// Of [`Self::body`], which need not be at hand for this.
+    fn node_count(&self, func: FuncId) -> usize {
+        self.body(func).nodes.len()
+    }
+
+    /// Likewise.
+    fn callees(&self, func: FuncId) -> &[FuncId] {
+        &self.body(func).callees
+    }
+
     /// The byte of its file from which the spans of `func` count.
     fn start(&self, func: FuncId) -> u32;
 
@@ -32,7 +42,7 @@ pub trait Program: Sync {
                 continue;
             }
             let signature = self.signature(func);
-            let nodes = if signature.kind == FunctionKind::Extern { 0 } else { self.body(func).nodes.len() };
+            let nodes = if signature.kind == FunctionKind::Extern { 0 } else { self.node_count(func) };
             numbering.push(func, nodes, signature.file, self.start(func));
         }
     }
@@ -60,6 +70,13 @@ pub struct Signature {
     pub source: SourceKind,
     pub params: Box<[Param]>,
     pub result: TypeId,
+}
+
+impl Signature {
+    /// Whether it has a parameter that may be owned or borrowed, so that a caller depends on its body.
+    pub fn has_modes(&self, pool: &InternPool) -> bool {
+        self.params.iter().any(|param| !param.is_inout && pool.is_counted(param.ty))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

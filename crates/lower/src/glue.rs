@@ -56,7 +56,7 @@ impl Glue {
                 settings |= matches!(module, "std:fs" | "std:fs::bytes");
                 arguments |= module == "std:env";
             } else if signature.kind != FunctionKind::Extern {
-                pending.extend(program.body(func).callees.iter().filter(|&&callee| seen.insert(callee)));
+                pending.extend(program.callees(func).iter().filter(|&&callee| seen.insert(callee)));
             }
         }
         match (settings, arguments) {

@@ -19,8 +19,8 @@ mod value;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cerune_base::{FuncId, Platform, prefetch};
-use cerune_hir::{Modes, Program, TypeId};
+use cerune_base::{FuncId, Platform};
+use cerune_hir::{Body, Modes, Program, TypeId};
 use cerune_pir::{Function, Origin, Synthetic};
 use cerune_stdlib::Runtime;
 
@@ -51,26 +51,12 @@ pub struct Lowering<'a> {
 }
 
 /// One worker's buffers. They may serve one [`Lowering`] after another.
+#[derive(Default)]
 pub struct Scratch {
-    mir: cerune_mir::Builder,
     tables: translate::Tables,
-    function: Function,
     memo: Memo,
     memo_serial: u64,
     is_site: Vec<u64>,
-}
-
-impl Default for Scratch {
-    fn default() -> Self {
-        Self {
-            mir: cerune_mir::Builder::default(),
-            tables: translate::Tables::default(),
-            function: Function::new(FuncId::NONE),
-            memo: Memo::default(),
-            memo_serial: 0,
-            is_site: Vec::new(),
-        }
-    }
 }
 
 impl<'a> Lowering<'a> {
@@ -84,34 +70,39 @@ impl<'a> Lowering<'a> {
         &self.modes
     }
 
-    /// Lowers a source function by way of MIR, or generates glue. The result lies in `scratch` until its next job.
-    pub fn function<'s>(&self, func: FuncId, scratch: &'s mut Scratch) -> (&'s Function, Summary) {
-        let Scratch { mir, tables, function, memo, memo_serial, is_site } = scratch;
+    /// Lowers a source function, given its HIR and MIR, or else generates glue, into `function`.
+    pub fn function(
+        &self,
+        func: FuncId,
+        source: Option<(&Body, &cerune_mir::Function)>,
+        function: &mut Function,
+        scratch: &mut Scratch,
+    ) -> Summary {
+        let Scratch { tables, memo, memo_serial, is_site } = scratch;
         if std::mem::replace(memo_serial, self.serial) != self.serial {
             *memo = Memo::default();
         }
         function.reset(func);
         memo.named_data.clear();
-        match Glue::of(self.program.pool(), func) {
-            Some((kind, subject)) => {
-                Builder::new(self, function, memo, Origin::synthetic(Synthetic::Glue)).generate(kind, subject);
-            }
-            None => {
-                let body = self.program.body(func);
-                body.prefetch();
-                let mir = mir.build(self.program, &self.modes, func);
-                prefetch(&body.spans.rows);
-                let builder = Builder::new(self, function, memo, Origin::synthetic(Synthetic::Frame));
-                Translator::run(builder, mir, tables, func);
-            }
+        if let Some((body, mir)) = source {
+            let builder = Builder::new(self, function, memo, Origin::synthetic(Synthetic::Frame));
+            Translator::run(builder, mir, tables, body);
+        } else {
+            let (kind, subject) = Glue::of(self.program.pool(), func).expect("only glue has no source");
+            Builder::new(self, function, memo, Origin::synthetic(Synthetic::Glue)).generate(kind, subject);
         }
         debug_assert_eq!(cerune_pir::verify(function), Ok(()), "lowering `{}`", self.name(func));
-        (function, self.summary(function, &memo.named_data, is_site))
+        Summary::of(function, source.map(|(body, _)| body), &memo.named_data, is_site)
     }
 
     /// The function that starts the runtime, calls `main` and exits: [`cerune_pir::Image::entry`].
     pub fn entry(&self, main: Option<FuncId>) -> FuncId {
         Glue::entry_for(self.program, main).instance(self.program.pool(), main.unwrap_or(FuncId::NONE).0)
+    }
+
+    /// What [`Self::entry`] is for most programs. It takes no look at any body.
+    pub fn usual_entry(&self, main: FuncId) -> FuncId {
+        Glue::Entry.instance(self.program.pool(), main.0)
     }
 
     /// [`cerune_pir::Image::stop`]. Checks do not mention it, so it is a root beside the entry.

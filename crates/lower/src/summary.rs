@@ -3,10 +3,9 @@
 use std::hash::Hash;
 
 use cerune_base::{FuncId, NodeId, Set};
+use cerune_hir::Body;
 use cerune_pir::{DataId, Function, Inst, Origin};
 use cerune_stdlib::sites;
-
-use crate::Lowering;
 
 const USUAL_ROW_BYTES: usize = 6;
 
@@ -21,9 +20,14 @@ pub struct Summary {
     pub(crate) sites: Vec<u8>,
 }
 
-impl Lowering<'_> {
-    /// `is_site` is scratch.
-    pub(crate) fn summary(&self, function: &Function, named_data: &[DataId], is_site: &mut Vec<u64>) -> Summary {
+impl Summary {
+    /// Glue has no `body`. `is_site` is scratch.
+    pub(crate) fn of(
+        function: &Function,
+        body: Option<&Body>,
+        named_data: &[DataId],
+        is_site: &mut Vec<u64>,
+    ) -> Summary {
         let mut summary = Summary { data: named_data.to_vec(), ..Summary::default() };
         is_site.clear();
         is_site.resize((function.origin_count as usize).div_ceil(64), 0);
@@ -46,27 +50,25 @@ impl Lowering<'_> {
         }
         keep_first_mentions(&mut summary.functions);
         keep_first_mentions(&mut summary.data);
-        summary.sites = self.site_rows(function, is_site);
+        if let Some(body) = body.filter(|_| !function.is_bundled) {
+            summary.sites = site_rows(body, is_site);
+        }
         summary
     }
+}
 
-    fn site_rows(&self, function: &Function, is_site: &[u64]) -> Vec<u8> {
-        let count: u32 = is_site.iter().map(|word| word.count_ones()).sum();
-        if count == 0 || function.is_bundled {
-            return Vec::new();
+fn site_rows(body: &Body, is_site: &[u64]) -> Vec<u8> {
+    let count: u32 = is_site.iter().map(|word| word.count_ones()).sum();
+    let mut rows = Vec::with_capacity(USUAL_ROW_BYTES * count as usize);
+    for (&word, first) in is_site.iter().zip((0..).step_by(64)) {
+        let mut rest = word;
+        while rest != 0 {
+            let node = NodeId(first + rest.trailing_zeros());
+            sites::write_row(&mut rows, node.0, body.spans[node]);
+            rest &= rest - 1;
         }
-        let (spans, mut rows) =
-            (&self.program.body(function.id).spans, Vec::with_capacity(USUAL_ROW_BYTES * count as usize));
-        for (&word, first) in is_site.iter().zip((0..).step_by(64)) {
-            let mut rest = word;
-            while rest != 0 {
-                let node = NodeId(first + rest.trailing_zeros());
-                sites::write_row(&mut rows, node.0, spans[node]);
-                rest &= rest - 1;
-            }
-        }
-        rows
     }
+    rows
 }
 
 fn keep_first_mentions<T: Copy + Eq + Hash>(items: &mut Vec<T>) {

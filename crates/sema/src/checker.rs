@@ -1,6 +1,6 @@
 //! The state in which one part of one declaration is analysed.
 
-use cerune_base::{Diagnostic, Location, Map, Set, Span};
+use cerune_base::{Diagnostic, Location, Set, Span};
 use cerune_hir::{DeclId, GenericArg, TypeId};
 use cerune_uir::{self as uir, Code};
 
@@ -8,19 +8,15 @@ use crate::body::Draft;
 use crate::files::File;
 use crate::inspect::Inspection;
 use crate::report::{Item, Need, Report};
-use crate::types::Contents;
 use crate::unit::Unit;
 use crate::wording;
 
-/// What one thread keeps from one piece of analysis to the next.
+/// What the pieces of analysis that one thread has under way share.
 #[derive(Default)]
 pub(crate) struct Worker {
-    /// Emptied buffers. There are several, since a body may need a constant, which is a body too.
-    pub spare_drafts: Vec<Draft>,
     /// The constants that are being evaluated, outermost first, and the same as a set.
     pub evaluating: Vec<DeclId>,
     pub is_evaluating: Set<DeclId>,
-    pub contents: Map<TypeId, Contents>,
 }
 
 pub(crate) struct Checker<'a> {
@@ -45,7 +41,17 @@ pub(crate) struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(unit: &'a Unit, worker: &'a mut Worker, id: DeclId, args: &'a [GenericArg]) -> Self {
-        let decl = unit.syntax(id);
+        Self::reading(unit, worker, id, unit.syntax(id), args)
+    }
+
+    /// `decl` is the syntax of `id`, or the whole of it where that is an outline.
+    pub fn reading(
+        unit: &'a Unit,
+        worker: &'a mut Worker,
+        id: DeclId,
+        decl: &'a uir::Decl,
+        args: &'a [GenericArg],
+    ) -> Self {
         Self {
             unit,
             worker,

@@ -33,6 +33,8 @@ impl Unit {
         let prelude = modules.iter().find(|module| is_prelude(module)).map(|module| module.id);
         modules.first().is_none_or(|first| first.id != entry || first.uir.is_modular != self.is_modular)
             || prelude != self.prelude
+            || self.options.forgets_bodies
+            || self.has_bad_outline()
             || self.pool.weight() > 2 * self.generation.1 + POOL_SLACK
     }
 

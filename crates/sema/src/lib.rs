@@ -16,6 +16,7 @@ mod fold;
 mod inspect;
 mod invalidate;
 mod names;
+mod passing;
 mod report;
 mod signature;
 mod slots;
@@ -26,4 +27,5 @@ mod unit;
 mod wording;
 
 pub use inspect::{Inspection, Mention, MentionKind};
+pub use passing::{PassingBody, WholeSyntax};
 pub use unit::{Module, Options, Test, Unit};

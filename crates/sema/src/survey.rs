@@ -56,7 +56,7 @@ struct Surveyor<'a> {
 }
 
 impl Survey {
-    pub fn of(unit: &Unit) -> (Self, Vec<Diagnostic>) {
+    pub fn of(unit: &Unit, early: impl FnOnce(&Unit, FuncId)) -> (Self, Vec<Diagnostic>) {
         let mut surveyor = Surveyor::new(unit);
         let mut roots = Vec::new();
         let files = || unit.order.iter().map(|&file| unit.loaded(file));
@@ -69,6 +69,9 @@ impl Survey {
                 unit.loaded(file).check(is_entry, unit.options.v02_only, &mut surveyor.errors);
                 surveyor.add_roots(file, is_entry, &mut roots);
             }
+        }
+        if let Some(entry) = surveyor.survey.entry.filter(|_| surveyor.errors.is_empty()) {
+            unit.work_early(|| early(unit, entry));
         }
         surveyor.visit_from(&roots);
         surveyor.check_default_cycles();
@@ -94,6 +97,14 @@ impl Survey {
         });
         lines.collect()
     }
+}
+
+/// Checks `func`, unless that has been done.
+fn report_on<'a>(unit: &'a Unit, worker: &mut Worker, func: FuncId) -> &'a Report {
+    if let Some(syntax) = unit.read_in_passing(func) {
+        unit.pass(worker, func, syntax);
+    }
+    unit.report(func).unwrap_or_else(|| &unit.checked(worker, func).report)
 }
 
 impl<'a> Surveyor<'a> {
@@ -155,13 +166,13 @@ impl<'a> Surveyor<'a> {
         let unit = self.unit;
         let unchecked: Vec<FuncId> = (batch.iter())
             .filter_map(|visit| match visit.item {
-                Item::Function(func) if unit.functions[func].checked.get().is_none() => Some(func),
+                Item::Function(func) if unit.report(func).is_none() => Some(func),
                 _ => None,
             })
             .collect();
         if unchecked.len() >= 2 * MIN_SHARE {
             let shares = unchecked.par_iter().with_min_len(MIN_SHARE);
-            shares.for_each_init(Worker::default, |worker, &func| _ = unit.checked(worker, func));
+            shares.for_each_init(Worker::default, |worker, &func| _ = report_on(unit, worker, func));
         }
     }
 
@@ -201,12 +212,12 @@ impl<'a> Surveyor<'a> {
             return self.abandon(wording::endless_instances(visit.site.unwrap_or(unit.name_location(decl))));
         }
         let declared = unit.declared(&mut self.worker, func);
-        let checked = unit.checked(&mut self.worker, func);
+        let report = report_on(unit, &mut self.worker, func);
         if !args.is_empty() || unit.syntax(decl).generics.is_empty() {
             self.survey.functions.push(func);
         }
         self.take_in(decl, &declared.report, visit);
-        self.take_in(decl, &checked.report, visit);
+        self.take_in(decl, report, visit);
         if let Some(constant) = unit.decls[decl].constant.get() {
             self.take_in(decl, &constant.report, visit);
         }

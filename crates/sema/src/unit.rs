@@ -10,10 +10,11 @@ use crate::body::{Checked, Scheme};
 use crate::checker::Worker;
 use crate::constant::Evaluated;
 use crate::files::File;
+use crate::passing::{Passed, Progress};
 use crate::signature::Declared;
 use crate::slots::Slots;
 use crate::survey::Survey;
-use crate::types::{Completion, Members, Shape};
+use crate::types::{Completion, Contents, Members, Shape};
 
 /// A loaded file. Whoever loads it reports its syntax errors, bad imports and cycles.
 #[derive(Clone, Debug)]
@@ -34,11 +35,13 @@ pub struct Options {
     pub const_step_limit: u64,
     /// Rejects every extension in user code, those of `uir::File::extensions` included.
     pub v02_only: bool,
+    /// Keeps no HIR that it can do without. Each update then starts over.
+    pub forgets_bodies: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { defines: Vec::new(), const_step_limit: 100_000_000, v02_only: false }
+        Self { defines: Vec::new(), const_step_limit: 100_000_000, v02_only: false, forgets_bodies: false }
     }
 }
 
@@ -63,6 +66,7 @@ pub struct Unit {
     pub(crate) types: Slots<TypeId, TypeState>,
     pub(crate) functions: Slots<FuncId, FunctionState>,
     pub(crate) survey: Survey,
+    pub(crate) progress: Progress,
     /// Counts the updates.
     pub(crate) round: u64,
     /// The round in which the pool was new, and its weight after that round.
@@ -104,12 +108,14 @@ pub(crate) struct TypeState {
     pub depth: OnceLock<u32>,
     pub shape: OnceLock<Box<Shape>>,
     pub completion: OnceLock<Completion>,
+    pub contents: OnceLock<Box<Contents>>,
 }
 
 #[derive(Default)]
 pub(crate) struct FunctionState {
     pub declared: OnceLock<Box<Declared>>,
     pub checked: OnceLock<Box<Checked>>,
+    pub passed: OnceLock<Box<Passed>>,
 }
 
 /// The value in `cell`, which `compute` gives if there is none. Unlike `get_or_init` it never blocks while
@@ -132,7 +138,10 @@ impl Unit {
 
     /// Checks the program, in the current rayon pool. `modules` are in file order, the entry first; `rt:prelude` and
     /// any other bundled module that is needed are among them. The errors come in file and source order.
-    pub fn update(&mut self, modules: Vec<Module>) -> Vec<Diagnostic> {
+    ///
+    /// Once the declarations are known, and if nothing has failed yet, `early` is called with the entry. It may ask for
+    /// bodies, but may then be cut short, and what it makes is good only if no errors follow.
+    pub fn update(&mut self, modules: Vec<Module>, early: impl FnOnce(&Self, FuncId)) -> Vec<Diagnostic> {
         if self.must_start_over(&modules) {
             *self = Self { options: std::mem::take(&mut self.options), round: self.round, ..Self::default() };
         }
@@ -140,22 +149,15 @@ impl Unit {
         self.round += 1;
         self.function_numbers.take();
         self.install(modules);
-        let (survey, diagnostics) = Survey::of(self);
+        if is_cold {
+            self.generation.0 = self.round;
+        }
+        let (survey, diagnostics) = Survey::of(self, early);
         self.survey = survey;
         if is_cold {
-            self.generation = (self.round, self.pool.weight());
+            self.generation.1 = self.pool.weight();
         }
         diagnostics
-    }
-
-    /// Frees the nodes of the user's files, unless someone else holds them, after an update with no errors. The
-    /// runtime can still be analysed: each type that it can be handed is complete. Nothing can be inspected.
-    pub fn shed_syntax(&mut self) {
-        let nothing = Arc::new(uir::Code::default());
-        let files = self.files.rows.iter_mut().flatten().filter(|file| !file.source.kind.is_bundled());
-        for uir in files.filter_map(|file| Arc::get_mut(&mut file.uir)) {
-            uir.decls.iter_mut().for_each(|decl| decl.code = Arc::clone(&nothing));
-        }
     }
 
     /// Changes whenever the pool is replaced, which voids every id of a type, value or function.
@@ -232,11 +234,14 @@ impl Unit {
         origin(&self.pool, func).expect("glue has no source")
     }
 
-    /// For callers that have no worker. Only the runtime's functions are still unchecked by then.
+    /// For callers that have no worker.
     #[inline]
     fn checked_anywhere(&self, func: FuncId) -> &Checked {
         let known = self.functions[func].checked.get().map(Box::as_ref);
-        known.unwrap_or_else(|| self.checked(&mut Worker::default(), func))
+        known.unwrap_or_else(|| {
+            self.limit_early_instances(func);
+            self.checked(&mut Worker::default(), func)
+        })
     }
 
     fn number_functions(&self) -> Map<FuncId, u32> {
@@ -284,8 +289,17 @@ impl Program for Unit {
 
     fn body(&self, func: FuncId) -> &Body {
         let checked = self.checked_anywhere(func);
+        self.give_up_if(checked.report.has_failed());
         assert!(!checked.report.has_failed(), "bundled code has errors:\n{}", Survey::explain(self, func));
         &checked.body
+    }
+
+    fn node_count(&self, func: FuncId) -> usize {
+        self.functions[func].passed.get().map_or_else(|| self.body(func).nodes.len(), |passed| passed.node_count)
+    }
+
+    fn callees(&self, func: FuncId) -> &[FuncId] {
+        self.functions[func].passed.get().map_or_else(|| &self.body(func).callees[..], |passed| &passed.callees)
     }
 
     fn start(&self, func: FuncId) -> u32 {

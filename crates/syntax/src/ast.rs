@@ -28,6 +28,8 @@ pub struct Ast {
     pub has_lost_items: bool,
     /// In source order.
     pub diagnostics: Vec<Diagnostic>,
+    /// The bodies that an outline leaves empty, each with its braces.
+    pub skipped: Vec<Span>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -189,6 +191,15 @@ impl Ast {
         if matches!(item.kind, DeclKind::TopLevel { .. }) { &self.script } else { &self.declarations }
     }
 
+    /// Whether `item` is a function whose body was skipped.
+    pub fn is_outline(&self, item: &Item) -> bool {
+        let DeclKind::Function { body, .. } = item.kind else { return false };
+        let found = self.skipped.binary_search_by_key(&item.span.end, |skipped| skipped.end);
+        found.is_ok_and(|at| {
+            self.declarations.spans.get(body).map(|body| body.shifted(item.span.start)) == Some(self.skipped[at])
+        })
+    }
+
     /// The first token that starts at `offset` or later.
     pub fn token_from(&self, offset: u32) -> Token {
         let index = self.tokens.partition_point(|token| token.span.start < offset);
@@ -223,6 +234,7 @@ impl Ast {
         self.script.clear();
         self.extensions.clear();
         self.diagnostics.clear();
+        self.skipped.clear();
         (self.is_modular, self.has_lost_items) = (false, false);
     }
 }

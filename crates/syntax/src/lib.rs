@@ -49,6 +49,17 @@ impl Parser {
         parser::parse(source, &mut self.stacks, &mut self.ast);
         &self.ast
     }
+
+    /// The tree with the bodies of most functions left empty. `None` if the source must be parsed whole, as one with an
+    /// error must.
+    pub fn outline(&mut self, source: Source) -> Option<&Ast> {
+        self.ast.clear();
+        Lexer::new(source, &mut self.words, &mut self.ast).read_outline();
+        parser::parse(source, &mut self.stacks, &mut self.ast);
+        let ast = &self.ast;
+        let outlines = ast.items.iter().filter(|item| ast.is_outline(item)).count();
+        (ast.diagnostics.is_empty() && outlines == ast.skipped.len()).then_some(ast)
+    }
 }
 
 /// The imports at the top of a file, at a cost that does not depend on the rest of it. Errors are left to the parse.

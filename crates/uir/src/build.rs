@@ -5,9 +5,9 @@ use std::cell::RefCell;
 use cerune_base::{Diagnostic, FileId};
 use cerune_syntax::{Parser, Source};
 
-use crate::lower::lower;
+use crate::lower::{lower, lower_alone};
 use crate::scopes::Scopes;
-use crate::{DeclKind, File};
+use crate::{Decl, DeclKind, File};
 
 thread_local! {
     static SCRATCH: RefCell<(Parser, Scopes)> = RefCell::default();
@@ -21,6 +21,23 @@ pub fn build(file: FileId, text: &str) -> (File, Vec<Diagnostic>) {
         errors.is_empty().then_some(built)
     });
     pieces.and_then(join).map_or_else(|| build_piece(source), |whole| (whole, Vec::new()))
+}
+
+/// As [`build`], but most functions are only outlines. `None` for a text that must be built whole.
+pub fn outline(file: FileId, text: &str) -> Option<File> {
+    let source = Source::whole(file, text);
+    let outline = |piece| SCRATCH.with_borrow_mut(|(parser, scopes)| Some(lower(parser.outline(piece)?, text, scopes)));
+    source.map_pieces(outline).and_then(join).or_else(|| outline(source))
+}
+
+/// The whole of a function that is an outline in `text`, in the storage of `spare`. `None` if it has a syntax error or
+/// ends elsewhere than it seemed to: then no outline of the file can be trusted.
+pub fn complete(file: FileId, text: &str, outline: &Decl, spare: Option<Decl>) -> Option<Decl> {
+    SCRATCH.with_borrow_mut(|(parser, scopes)| {
+        let ast = parser.parse(Source { file, text, part: outline.span });
+        let ([item], [], []) = (&ast.items[..], &ast.imports[..], &ast.diagnostics[..]) else { return None };
+        (item.span == outline.span).then(|| lower_alone(ast, text, outline, spare.map(|spare| spare.code), scopes))
+    })
 }
 
 fn build_piece(source: Source) -> (File, Vec<Diagnostic>) {

@@ -79,6 +79,8 @@ pub struct Decl {
     pub is_public: bool,
     /// Whether a syntax error was reported within it. Then what seems to be missing from it is no further error.
     pub has_errors: bool,
+    /// Whether it is a function whose body is empty here, and comes from [`crate::complete`].
+    pub is_outline: bool,
     /// From its first token, `pub` included, through its last, in the file. Its other spans count from `span.start`.
     pub span: Span,
     /// The comment lines directly above it, in the file; empty if there are none.
@@ -95,10 +97,11 @@ pub struct Decl {
 
 impl Decl {
     /// For a walk from parents to children, which goes backward in memory.
-    pub fn prefetch(&self) {
+    pub fn prefetched(&self) -> &Self {
         prefetch(&self.code[self.locals]);
         prefetch(&self.code[self.nodes]);
         prefetch(&self.code.spans.rows[self.nodes.range()]);
+        self
     }
 }
 

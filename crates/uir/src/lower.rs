@@ -19,7 +19,8 @@ pub(crate) fn lower(ast: &Ast, text: &str, scopes: &mut Scopes) -> File {
     let mut decls = Vec::with_capacity(ast.items.len());
     for items in ast.items.chunk_by(|first, second| std::ptr::eq(ast.tree(first), ast.tree(second))) {
         let tree = ast.tree(&items[0]);
-        let mut code = side_tables(tree);
+        let mut code = Code::default();
+        start_from(tree, &mut code);
         for item in items {
             let text = &text[item.span.range()];
             Lowering { ast, tree, item, text, code: &mut code, extensions: &mut extensions }.run(scopes);
@@ -39,26 +40,53 @@ pub(crate) fn lower(ast: &Ast, text: &str, scopes: &mut Scopes) -> File {
     }
 }
 
-fn side_tables(tree: &Tree) -> Code {
-    Code {
-        nodes: Vec::with_capacity(tree.nodes.len()).into(),
-        spans: tree.spans.clone(),
-        lists: tree.lists.clone(),
-        paths: tree.paths.clone(),
-        builds: tree.builds.clone(),
-        loops: tree.loops.clone(),
-        matches: tree.matches.clone(),
-        strings: String::new(),
-        names: tree.names.clone(),
-        locals: Vec::with_capacity(tree.bindings.len()),
-        generics: tree.generics.clone(),
-        variants: tree.variants.clone(),
-        fields: tree.fields.clone(),
-        field_values: tree.field_values.clone(),
-        arms: tree.arms.clone(),
-        patterns: tree.patterns.clone(),
-        field_patterns: tree.field_patterns.clone(),
+/// The one function of `ast`, which has this `outline`.
+pub(crate) fn lower_alone(
+    ast: &Ast,
+    text: &str,
+    outline: &Decl,
+    spare: Option<Arc<Code>>,
+    scopes: &mut Scopes,
+) -> Decl {
+    let (tree, item, mut shared) = (&ast.declarations, &ast.items[0], spare.unwrap_or_default());
+    let code = Arc::get_mut(&mut shared).expect("a whole function shares its code with no other");
+    start_from(tree, code);
+    let (text, extensions) = (&text[item.span.range()], &mut Extensions::default());
+    Lowering { ast, tree, item, text, code, extensions }.run(scopes);
+    let (locals, nodes) = (item.bindings.parallel(), item.nodes.parallel());
+    Decl { kind: item.kind, code: shared, is_outline: false, generics: item.generics, locals, nodes, ..*outline }
+}
+
+/// Copies the side tables, and makes room for the rest.
+fn start_from(tree: &Tree, code: &mut Code) {
+    fn copy<T: Copy>(to: &mut Vec<T>, from: &[T]) {
+        empty(to, from.len());
+        // Most tables of one function are empty, and copying nothing still costs a call.
+        if !from.is_empty() {
+            to.extend_from_slice(from);
+        }
     }
+    fn empty<T>(rows: &mut Vec<T>, room: usize) {
+        rows.clear();
+        rows.reserve_exact(room);
+    }
+    empty(&mut code.nodes.rows, tree.nodes.len());
+    empty(&mut code.locals, tree.bindings.len());
+    code.strings.clear();
+    copy(&mut code.spans.rows, &tree.spans.rows);
+    copy(&mut code.lists.items, &tree.lists.items);
+    copy(&mut code.paths.rows, &tree.paths.rows);
+    copy(&mut code.builds.rows, &tree.builds.rows);
+    copy(&mut code.loops.rows, &tree.loops.rows);
+    copy(&mut code.matches.rows, &tree.matches.rows);
+    copy(&mut code.names, &tree.names);
+    copy(&mut code.generics, &tree.generics);
+    copy(&mut code.variants, &tree.variants);
+    copy(&mut code.fields, &tree.fields);
+    copy(&mut code.field_values, &tree.field_values);
+    copy(&mut code.arms, &tree.arms);
+    copy(&mut code.patterns, &tree.patterns);
+    copy(&mut code.field_patterns, &tree.field_patterns);
 }
 
 fn declaration(ast: &Ast, text: &str, item: &Item, code: Arc<Code>) -> Decl {
@@ -71,7 +99,22 @@ fn declaration(ast: &Ast, text: &str, item: &Item, code: Arc<Code>) -> Decl {
     };
     let Item { name, kind, is_public, has_errors, span, generics, .. } = *item;
     let (doc, locals, nodes) = (ast.doc_above(text, span.start), item.bindings.parallel(), item.nodes.parallel());
-    Decl { name, kind, code, is_public, has_errors, span, doc, generics, locals, nodes, signature_hash, body_hash }
+    let is_outline = ast.is_outline(item);
+    Decl {
+        name,
+        kind,
+        code,
+        is_public,
+        has_errors,
+        is_outline,
+        span,
+        doc,
+        generics,
+        locals,
+        nodes,
+        signature_hash,
+        body_hash,
+    }
 }
 
 struct Lowering<'a> {

@@ -48,7 +48,7 @@ impl<'a> Walk<'a, '_> {
         let (node, maker) = (site.call.at.node, self.at(site.call.at.node));
         let params = self.parameter_places(node, function, args);
         let mut moves = Moves::default();
-        moves.analyze(self.loader.program, function.id, &self.loader.modes);
+        moves.analyze(self.loader.program, function.id, self.loader.program.body(function.id), &self.loader.modes);
         let mut walk = Walk::new(self.loader, self.frame, function, &moves, &params);
         (walk.within, walk.result_slot) = (Some(&*maker.arena.alloc(site)), dest);
         walk.inline_budget = self.inline_budget.saturating_sub(walk.body.nodes.len());

@@ -28,7 +28,7 @@ pub struct HirPreparer {
 
 impl Preparer for HirPreparer {
     fn prepare<'a>(&mut self, loader: &mut Loader<'a>, function: &'a Function<'a>) -> Prepared<'a> {
-        self.moves.analyze(loader.program, function.id, &loader.modes);
+        self.moves.analyze(loader.program, function.id, loader.program.body(function.id), &loader.modes);
         let (mut frame, params) =
             (FrameLayout::new(function), Vec::from_iter(function.params.iter().map(Parameter::place)));
         let mut walk = Walk::new(loader, &mut frame, function, &self.moves, &params);

@@ -92,8 +92,8 @@ struct ReleaseRow {
 }
 
 impl Moves {
-    pub fn analyze(&mut self, program: &dyn Program, func: FuncId, modes: &Modes) {
-        let (body, pool) = (program.body(func), program.pool());
+    pub fn analyze(&mut self, program: &dyn Program, func: FuncId, body: &Body, modes: &Modes) {
+        let pool = program.pool();
         self.notes.clear();
         self.node_count = body.nodes.len();
         self.roles.reset(body.locals.len(), Role::default());
@@ -111,7 +111,7 @@ impl Moves {
         }
         stability::settle(self, program, body, modes);
         if body.locals.iter().any(|(id, local)| pool.is_counted(local.ty) && !self.is_view(id)) {
-            liveness::walk(self, program, func, modes);
+            liveness::walk(self, program, func, body, modes);
             self.releases.sort_by_key(|row| row.at);
         }
     }

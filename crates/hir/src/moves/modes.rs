@@ -73,8 +73,7 @@ impl Modes {
 
     fn known(&self, program: &dyn Program, func: FuncId) -> Option<ParamModes> {
         let (signature, pool) = (program.signature(func), program.pool());
-        let has_choice = signature.params.iter().any(|param| !param.is_inout && pool.is_counted(param.ty));
-        if !has_choice || signature.kind == FunctionKind::Extern {
+        if !signature.has_modes(pool) || signature.kind == FunctionKind::Extern {
             return Some(ParamModes::default());
         }
         self.settled.read().expect("settling never panics").get(&func).copied()

@@ -8,7 +8,7 @@ mod frame;
 mod places;
 mod primitives;
 
-use cerune_base::{FuncId, List, NodeId, StopCode, Table};
+use cerune_base::{List, NodeId, StopCode, Table};
 use cerune_hir::{self as hir, TypeId};
 use cerune_mir::{self as mir, Local};
 use cerune_pir::{BlockId, Cond, Inst, Operand, Origin, SlotId, Synthetic, Ty, Var};
@@ -53,9 +53,9 @@ fn block(block: mir::BlockId) -> BlockId {
 impl<'a> Translator<'a> {
     const NO_BUFFER: (mir::Place, Operand) = (mir::Place::NONE, Operand::NONE);
 
-    pub fn run(out: Builder<'a>, mir: &'a mir::Function, tables: &'a mut Tables, func: FuncId) {
+    pub fn run(out: Builder<'a>, mir: &'a mir::Function, tables: &'a mut Tables, body: &hir::Body) {
         let program = out.lowering.program;
-        let (signature, body) = (program.signature(func), program.body(func));
+        let signature = program.signature(mir.id);
         out.function.is_bundled = signature.source.is_bundled();
         out.function.is_allocator = out.function.is_bundled
             && matches!(

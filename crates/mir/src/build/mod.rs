@@ -36,15 +36,14 @@ struct Stacks {
 }
 
 impl Builder {
-    /// The MIR of a function that has a body.
-    pub fn build(&mut self, program: &dyn Program, modes: &Modes, func: FuncId) -> &Function {
-        self.moves.analyze(program, func, modes);
+    pub fn build(&mut self, program: &dyn Program, modes: &Modes, func: FuncId, body: &Body) -> &Function {
+        self.moves.analyze(program, func, body, modes);
         self.function.reset(func);
         self.stacks.is_reached.clear();
         let mut emitter = Emitter {
             program,
             pool: program.pool(),
-            body: program.body(func),
+            body,
             modes,
             moves: &self.moves,
             out: std::mem::take(&mut self.function),
@@ -54,6 +53,11 @@ impl Builder {
         emitter.function();
         (self.function, self.stacks) = (emitter.out, emitter.stacks);
         debug_assert_eq!(crate::verify(program, modes, &self.function), Ok(()), "in `{}`", program.function_name(func));
+        &self.function
+    }
+
+    /// What was built last.
+    pub fn function(&self) -> &Function {
         &self.function
     }
 }

@@ -1,10 +1,17 @@
 //! A body under construction, in buffers that a worker reuses.
 
+use std::cell::RefCell;
+
 use cerune_base::{List, Map, NodeId, Set, Span};
 use cerune_hir::{Body, FunctionKind, LocalId, Node, TypeId};
 use cerune_uir as uir;
 
 use super::compare::Plan;
+
+thread_local! {
+    /// There are several, since a body may need a constant, which is a body too.
+    static SPARE: RefCell<Vec<Draft>> = const { RefCell::new(Vec::new()) };
+}
 
 pub(crate) struct Draft {
     /// Until it is finished, its `callees` hold one entry for each call.
@@ -24,6 +31,7 @@ pub(crate) struct Draft {
 }
 
 /// The size of a draft at some moment, to which it can be cut back.
+#[derive(Default)]
 pub(crate) struct Mark {
     pub nodes: u32,
     pub locals: u32,
@@ -44,6 +52,17 @@ impl Default for Draft {
 }
 
 impl Draft {
+    pub fn spare() -> Self {
+        SPARE.with_borrow_mut(Vec::pop).unwrap_or_default()
+    }
+
+    pub fn put_away(mut self) {
+        self.truncate(&Mark::default());
+        self.plans.clear();
+        self.body.root = NodeId::NONE;
+        SPARE.with_borrow_mut(|spare| spare.push(self));
+    }
+
     pub(super) fn start(&mut self, locals: usize, kind: FunctionKind, result: TypeId) {
         (self.kind, self.result) = (kind, result);
         self.locals.clear();
@@ -112,7 +131,7 @@ impl Draft {
         body.callees.truncate(mark.callees as usize);
     }
 
-    /// Moves the body out, into storage of its exact size, and leaves the draft empty.
+    /// Moves the body out, into storage of its exact size.
     pub(super) fn finish(&mut self) -> Body {
         const FEW_CALLS: usize = 32;
         let body = &mut self.body;
@@ -124,7 +143,7 @@ impl Draft {
                 callees.push(callee);
             }
         }
-        let finished = Body {
+        Body {
             nodes: moved(&mut body.nodes.rows).into(),
             types: moved(&mut body.types.rows).into(),
             spans: moved(&mut body.spans.rows).into(),
@@ -133,11 +152,9 @@ impl Draft {
             builds: moved(&mut body.builds.rows).into(),
             loops: moved(&mut body.loops.rows).into(),
             matches: moved(&mut body.matches.rows).into(),
-            root: std::mem::replace(&mut body.root, NodeId::NONE),
+            root: body.root,
             callees,
-        };
-        self.plans.clear();
-        finished
+        }
     }
 }
 

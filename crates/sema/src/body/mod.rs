@@ -32,6 +32,7 @@ use mismatch::Because;
 use statement::Flow;
 
 use crate::checker::{Checker, Worker};
+use crate::passing::WholeSyntax;
 use crate::report::Report;
 use crate::unit::{Unit, publish};
 
@@ -60,22 +61,30 @@ impl Unit {
 
     #[inline(never)]
     fn check(&self, worker: &mut Worker, func: FuncId) -> Box<Checked> {
+        let (decl, _) = self.origin(func);
+        let whole = self.syntax(decl).is_outline.then(|| self.whole_syntax(decl));
+        let (mut draft, report) = self.draft(worker, func, whole);
+        let checked = Box::new(Checked { body: draft.finish(), report, round: self.round });
+        draft.put_away();
+        checked
+    }
+
+    /// `whole` is there if the declaration is an outline.
+    pub(crate) fn draft(&self, worker: &mut Worker, func: FuncId, whole: Option<WholeSyntax>) -> (Draft, Report) {
         let (decl, args) = self.origin(func);
-        self.syntax(decl).prefetch();
+        let syntax = whole.as_ref().and_then(WholeSyntax::get).unwrap_or_else(|| self.syntax(decl).prefetched());
         let declared = self.declared(worker, func);
         let _blame = Blame(|| self.instance_name(func));
-        let draft = worker.spare_drafts.pop().unwrap_or_default();
-        let mut checker = Checker::new(self, worker, decl, args);
-        checker.draft = draft;
-        checker.report.is_poisoned = declared.report.has_failed() || checker.decl.has_errors;
+        let mut checker = Checker::reading(self, worker, decl, syntax, args);
+        checker.draft = Draft::spare();
+        checker.report.is_poisoned = declared.report.has_failed() || syntax.has_errors || syntax.is_outline;
         match *self.pool.instance(func) {
             _ if checker.is_template() => checker.check_template(),
             Instance::Default { field, .. } => checker.check_body(&declared.signature, Some(field)),
             _ => checker.check_body(&declared.signature, None),
         }
-        let checked = Checked { body: checker.draft.finish(), report: checker.take_report(), round: self.round };
-        checker.worker.spare_drafts.push(checker.draft);
-        Box::new(checked)
+        let report = checker.take_report();
+        (checker.draft, report)
     }
 }
 

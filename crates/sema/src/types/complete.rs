@@ -71,7 +71,7 @@ impl Unit {
     }
 
     /// How deep the spelling of `ty` is nested.
-    fn depth(&self, ty: TypeId) -> u32 {
+    pub(crate) fn depth(&self, ty: TypeId) -> u32 {
         *publish(&self.types[ty].depth, || match self.pool.ty(ty) {
             Type::BuiltIn => 0,
             Type::Fixed { element, .. } | Type::Dynamic { element } => 1 + self.depth(*element),
@@ -238,14 +238,14 @@ impl Measurer<'_> {
     }
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
     /// Empty for a type that is not complete.
-    pub fn contents(&mut self, root: TypeId) -> &Contents {
+    pub fn contents(&mut self, root: TypeId) -> &'a Contents {
         let unit = self.unit;
-        let is_complete = unit.completion(self.worker, root).is_ok();
-        self.worker.contents.entry(root).or_insert_with(|| {
-            let mut contents = Contents::default();
-            let (mut pending, mut seen) = (Vec::from_iter(is_complete.then_some(root)), Set::default());
+        let root = if unit.completion(self.worker, root).is_ok() { root } else { TypeId::BOOL };
+        publish::<Box<_>>(&unit.types[root].contents, || {
+            let mut contents = Box::<Contents>::default();
+            let (mut pending, mut seen) = (vec![root], Set::default());
             while let Some(ty) = pending.pop() {
                 if !seen.insert(ty) {
                     continue;

@@ -7,6 +7,7 @@
 
 mod blocks;
 mod literals;
+mod outline;
 mod trivia;
 mod words;
 
@@ -161,7 +162,9 @@ const fn is_word_byte(byte: u8) -> bool {
 fn window<const N: usize>(text: &str, at: usize) -> [u8; N] {
     #[cold]
     fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
-        std::array::from_fn(|index| rest.get(index).copied().unwrap_or(b'\n'))
+        let mut bytes = [b'\n'; N];
+        bytes[..rest.len()].copy_from_slice(rest);
+        bytes
     }
     let rest = &text.as_bytes()[at..];
     rest.first_chunk().copied().unwrap_or_else(|| padded(rest))

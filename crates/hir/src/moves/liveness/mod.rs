@@ -13,8 +13,7 @@ use super::cells::{Cells, Extent};
 use super::{Access, FINDS_EMPTY, LATE_BASE, Modes, Moment, Moves, ReleaseRow};
 use crate::{Body, Build, LocalId, Node, Program, TypeId};
 
-pub(super) fn walk(moves: &mut Moves, program: &dyn Program, func: FuncId, modes: &Modes) {
-    let body = program.body(func);
+pub(super) fn walk(moves: &mut Moves, program: &dyn Program, func: FuncId, body: &Body, modes: &Modes) {
     let mut walk = Walk {
         moves,
         program,
