@@ -171,16 +171,21 @@ fn a_stop_under_a_c_main_calls_the_hook_and_ends_through_exit() {
         "bare.c",
         "#include <stdio.h>\nint area(int, int);\nint main(void) { puts(\"kept\"); area(1 << 30, 4); }",
     );
-    for build in [
+    let mut builds = vec![
         "$0 build-exe $C geometry.ceru -o m",
         "$0 cc $C geometry.ceru -O2 -o m",
         "$0 cc -c geometry.ceru && cc $C geometry.o -o m",
         "$0 emit-asm geometry.ceru -o g.s && cc $C g.s -o m",
-    ] {
+    ];
+    builds.extend(tool("x86_64-w64-mingw32-gcc").and(tool("wine")).map(|_| {
+        "$0 build-exe $C geometry.ceru --target x86_64-pc-windows-msvc --linker x86_64-w64-mingw32-gcc -o m.exe \
+         && echo 'WINEDEBUG=-all wine m.exe' > m"
+    }));
+    for build in builds {
         let hooked = folder.shell(&format!("C=main.c; {build} && ./m")).success();
-        assert!(hooked.starts_with("5\n42\ninteger-overflow at geometry.ceru:"), "{build}: {hooked}");
+        assert_eq!(hooked.replace('\r', ""), EXAMPLE_OUTPUT, "{build}");
         let bare = folder.shell(&format!("C=bare.c; {build} && ./m"));
-        assert_eq!(bare.stdout, "kept\n", "{build}");
-        assert!(bare.failure().starts_with("cerune: runtime-v1 code=integer-overflow"), "{build}");
+        assert_eq!(bare.stdout.trim_end(), "kept", "{build}");
+        assert!(bare.failure().contains("cerune: runtime-v1 code=integer-overflow"), "{build}");
     }
 }

@@ -40,6 +40,8 @@ pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
                 _ => object::RelocationKind::Relative,
             };
             let field = layout.text_offset(piece) + u64::from(relocation.offset);
+            // A call of a weak routine has been resolved to our default, and COFF would add that to the target.
+            file.section_mut(text).data_mut()[field as usize..][..4].fill(0);
             let addend = offset as i64 + i64::from(relocation.addend);
             file.add_relocation(text, Relocation { offset: field, symbol, addend, flags: flags(kind, 32) })?;
         }
