@@ -90,7 +90,7 @@ impl Compilation {
         let (reached, image) = self.lower("lower and encode", &encode);
         let linked = link(&image, reached.iter().map(|reached| &reached.result).collect());
         match encode.reuse.filter(|_| self.options.keeps_code) {
-            Some(reuse) => *self.kept_code() = reuse.finish(reached),
+            Some(reuse) => *self.kept_code() = reuse.finish(reached, &image),
             // Another core can free these while this one writes the file.
             None => rayon::spawn(move || drop((reached, image))),
         }

@@ -41,8 +41,9 @@ impl<T> Default for Results<T> {
 }
 
 impl<T> Results<T> {
-    pub fn insert(&mut self, reached: Box<Reached<T>>) {
-        let index = reached.func.index();
+    /// `func` is that of `reached`, which a caller can often tell without a miss of the cache.
+    pub fn insert(&mut self, func: FuncId, reached: Box<Reached<T>>) {
+        let index = func.index();
         self.0.resize_with(self.0.len().max(index + 1), || None);
         self.0[index] = Some(reached);
     }
@@ -153,7 +154,7 @@ impl<C: Consumer> Search<'_, C> {
             match self.consumer.reuse().and_then(|reuse| reuse.take(self.lowering, func)) {
                 Some(reached) => {
                     mentioned_by_reused.extend(&reached.summary.functions);
-                    done.insert(reached);
+                    done.insert(func, reached);
                 }
                 None => waiting.push(func),
             }
@@ -184,7 +185,7 @@ impl<C: Consumer> Search<'_, C> {
     /// Hands in what is `finished`, and fills lanes with a fair share of what waits. Without any, the worker is done.
     fn exchange(&self, finished: &mut InOrder<C::Result>, lanes: &mut Vec<Lane>) -> usize {
         let State { waiting, busy_workers, done, .. } = &mut *self.state();
-        finished.drain(..).for_each(|reached| done.insert(reached));
+        finished.drain(..).for_each(|reached| done.insert(reached.func, reached));
         let count = waiting.len().div_ceil(*busy_workers).min(BATCH);
         lanes.resize_with(lanes.len().max(count), Lane::default);
         lanes.iter_mut().zip(waiting.drain(waiting.len() - count..)).for_each(|(lane, func)| lane.func = func);

@@ -10,6 +10,7 @@ use std::sync::Mutex;
 use cerune_base::FuncId;
 use cerune_hir::{Instance, ParamModes, Program};
 use cerune_lower::{Lowering, Summary};
+use cerune_pir::Image;
 use cerune_sema::Unit;
 
 use crate::reach::{InOrder, Reached, Results};
@@ -83,11 +84,11 @@ impl<'a, T> Reuse<'a, T> {
     }
 
     /// Keeps exactly the functions of this build.
-    pub fn finish(self, reached: InOrder<T>) -> Kept<T> {
+    pub fn finish(self, reached: InOrder<T>, image: &Image) -> Kept<T> {
         let (_, taken) = self.functions.into_inner().expect("the lock guards no panic");
         let redone = (reached.len() - taken, reached.len());
         let mut functions = Results::default();
-        reached.into_iter().for_each(|reached| functions.insert(reached));
+        image.functions.iter().zip(reached).for_each(|(info, reached)| functions.insert(info.id, reached));
         Kept { generation: self.unit.generation(), functions, redone }
     }
 }

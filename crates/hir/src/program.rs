@@ -32,6 +32,9 @@ pub trait Program: Sync {
     /// The `ID` of a `call-v1` record.
     fn function_number(&self, func: FuncId) -> u32;
 
+    /// Whether this bundled module is part of the program.
+    fn has_module(&self, module: &str) -> bool;
+
     /// An instance of a function of a bundled module, such as `("rt:array", "free", [i64])`.
     fn bundled(&self, module: &str, name: &str, args: &[GenericArg]) -> FuncId;
 

@@ -16,6 +16,8 @@ pub struct Code {
     pub constants: Vec<u8>,
     /// By rising offset.
     pub relocations: Vec<Relocation>,
+    /// Whether it calls an `extern fn`.
+    pub has_externs: bool,
     /// Each call that the user's code makes, by rising offset.
     pub calls: Vec<CallSite>,
     pub frame: Frame,

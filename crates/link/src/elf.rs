@@ -20,6 +20,8 @@ const TEXT_INDEX: u32 = 2;
 const STRTAB_INDEX: u32 = 6;
 /// Enough for the section headers and their names.
 const ROOM_FOR_HEADERS: usize = 2048;
+/// Of a row of the symbol table and its name.
+const USUAL_SYMBOL_BYTES: usize = 96;
 
 /// Links `module` into a program that starts at the routine `entry`.
 pub fn executable(module: &Module<'_>, entry: Symbol) -> Result<Vec<u8>, Error> {
@@ -27,25 +29,11 @@ pub fn executable(module: &Module<'_>, entry: Symbol) -> Result<Vec<u8>, Error> 
     let encoder = Encoder::new(LittleEndian, true, module.machine.elf_machine);
     let file = Executable::new(&layout, encoder);
     let entry = layout.routine_offset(entry).ok_or(Error::Undefined(entry))?;
-    let (tables, section_headers) = file.unloaded_tables();
-
-    let mut bytes = vec![0; file.tables_offset as usize + tables.len()];
-    bytes[file.tables_offset as usize..].copy_from_slice(&tables);
+    let ((tables, section_headers), loaded) = rayon::join(|| file.unloaded_tables(), || file.loaded_sections());
+    let mut bytes = loaded?;
+    bytes.extend_from_slice(&tables);
     file.write_headers(&mut bytes, file.address(Section::Text) + entry, section_headers)?;
-    layout.write_constants(file.contents(&mut bytes, Section::Constants));
-    let data = file.contents(&mut bytes, Section::Data);
-    layout.write_data(data);
-    for (field, section, offset) in layout.pointers() {
-        data[field as usize..][..8].copy_from_slice(&(file.address(section) + offset).to_le_bytes());
-    }
-    let address = |place| match place {
-        Place::Within(section, offset) => Some(file.address(section) + offset),
-        _ => None,
-    };
-    match layout.write_text(file.contents(&mut bytes, Section::Text), file.address(Section::Text), address) {
-        Some(Place::Outside(name)) => Err(Error::Undefined(name)),
-        _ => Ok(bytes),
-    }
+    Ok(bytes)
 }
 
 struct Executable<'a> {
@@ -82,6 +70,32 @@ impl<'a> Executable<'a> {
 
     fn contents<'b>(&self, file: &'b mut [u8], section: Section) -> &'b mut [u8] {
         &mut file[self.offset(section) as usize..][..self.layout.size(section) as usize]
+    }
+
+    /// The file up to its tables, but for its headers. It has room for those tables, unless names are very long.
+    fn loaded_sections(&self) -> Result<Vec<u8>, Error> {
+        let Self { layout, tables_offset, .. } = *self;
+        let room = layout.module.piece_count() * USUAL_SYMBOL_BYTES + self.debug_size() + ROOM_FOR_HEADERS;
+        let mut bytes = vec![0; tables_offset as usize + room];
+        bytes.truncate(tables_offset as usize);
+        layout.write_constants(self.contents(&mut bytes, Section::Constants));
+        let data = self.contents(&mut bytes, Section::Data);
+        layout.write_data(data);
+        for (field, section, offset) in layout.pointers() {
+            data[field as usize..][..8].copy_from_slice(&(self.address(section) + offset).to_le_bytes());
+        }
+        let address = |place| match place {
+            Place::Within(section, offset) => Some(self.address(section) + offset),
+            _ => None,
+        };
+        match layout.write_text(self.contents(&mut bytes, Section::Text), self.address(Section::Text), address) {
+            Some(Place::Outside(name)) => Err(Error::Undefined(name)),
+            _ => Ok(bytes),
+        }
+    }
+
+    fn debug_size(&self) -> usize {
+        self.layout.module.debug.iter().map(|section| section.bytes.len()).sum()
     }
 
     fn write_headers(&self, mut out: &mut [u8], e_entry: u64, e_shoff: u64) -> Result<(), Error> {
@@ -133,8 +147,7 @@ impl<'a> Executable<'a> {
         let mut section_names = vec![0];
         let names = SECTION_NAMES.into_iter().chain(self.layout.module.debug.iter().map(|section| section.name));
         let name_offsets: Vec<_> = names.map(|name| push_name(&mut section_names, name)).collect();
-        let debug_size: usize = self.layout.module.debug.iter().map(|section| section.bytes.len()).sum();
-        tables.reserve_exact(symbol_names.len() + debug_size + ROOM_FOR_HEADERS);
+        tables.reserve_exact(symbol_names.len() + self.debug_size() + ROOM_FOR_HEADERS);
         for strings in [symbol_names, section_names] {
             let (sh_offset, sh_size) = (self.tables_offset + tables.len() as u64, strings.len() as u64);
             headers.push(SectionHeader { sh_offset, sh_size, ..self.encoder.strtab_section_header() });

@@ -46,6 +46,10 @@ impl Glue {
 
     /// The entry that prepares just the modules whose functions the user's code can reach from `main`.
     pub fn entry_for(program: &dyn Program, main: Option<FuncId>) -> Self {
+        const READ_SETTINGS: [&str; 2] = ["std:fs", "std:fs::bytes"];
+        const READS_ARGUMENTS: &str = "std:env";
+        let main =
+            main.filter(|_| READ_SETTINGS.iter().chain([&READS_ARGUMENTS]).any(|module| program.has_module(module)));
         let (mut settings, mut arguments) = (false, false);
         let mut seen: Set<FuncId> = main.into_iter().collect();
         let mut pending = Vec::from_iter(main);
@@ -53,8 +57,8 @@ impl Glue {
             let signature = program.signature(func);
             if signature.source.is_bundled() {
                 let module = program.file(signature.file).name.as_str();
-                settings |= matches!(module, "std:fs" | "std:fs::bytes");
-                arguments |= module == "std:env";
+                settings |= READ_SETTINGS.contains(&module);
+                arguments |= module == READS_ARGUMENTS;
             } else if signature.kind != FunctionKind::Extern {
                 pending.extend(program.callees(func).iter().filter(|&&callee| seen.insert(callee)));
             }

@@ -14,10 +14,14 @@ impl Lowering<'_> {
     /// final order. Those that `numbering` lacks are numbered after the rest.
     pub fn image(&self, functions: &[(FuncId, &Summary)], entry: Option<FuncId>, mut numbering: Numbering) -> Image {
         let ids: Vec<FuncId> = functions.iter().map(|&(id, _)| id).collect();
-        let summaries = || functions.iter().map(|&(_, summary)| summary);
         self.program.number(&mut numbering, &ids);
+        let (data, infos) =
+            rayon::join(|| self.data(functions, &numbering), || ids.iter().map(|&id| self.info(id)).collect());
+        Image::new(self.options.platform, infos, data, entry, self.stop(), numbering)
+    }
 
-        let mentioned = summaries().flat_map(|summary| &summary.data).copied();
+    fn data(&self, functions: &[(FuncId, &Summary)], numbering: &Numbering) -> Vec<Data> {
+        let mentioned = functions.iter().flat_map(|(_, summary)| &summary.data).copied();
         let mut seen = Set::default();
         let mut queue: Vec<DataId> =
             [DataId::STATE].into_iter().chain(mentioned).filter(|&id| seen.insert(id)).collect();
@@ -26,15 +30,13 @@ impl Lowering<'_> {
         while let Some(&id) = queue.get(data.len()) {
             let next = match id {
                 DataId::STATE => Data { id, size: state::SIZE, bytes: Vec::new(), pointers: Vec::new() },
-                DataId::SITE_TABLE => self.site_table(functions, &numbering),
+                DataId::SITE_TABLE => self.site_table(functions, numbering),
                 _ => data::constant(self.program.pool(), &mut layouts, id),
             };
             queue.extend(next.pointers.iter().map(|&(_, target)| target).filter(|&id| seen.insert(id)));
             data.push(next);
         }
-
-        let infos = ids.iter().map(|&id| self.info(id)).collect();
-        Image::new(self.options.platform, infos, data, entry, self.stop(), numbering)
+        data
     }
 
     fn info(&self, id: FuncId) -> FunctionInfo {

@@ -1,5 +1,7 @@
 //! The state in which one part of one declaration is analysed.
 
+use std::sync::atomic::Ordering;
+
 use cerune_base::{Diagnostic, Location, Set, Span};
 use cerune_hir::{DeclId, GenericArg, TypeId};
 use cerune_uir::{self as uir, Code};
@@ -70,6 +72,9 @@ impl<'a> Checker<'a> {
     }
 
     pub fn take_report(&mut self) -> Report {
+        if !self.report.can_be_kept() {
+            self.unit.has_spoiled_report.store(true, Ordering::Relaxed);
+        }
         self.report.reads.sort_unstable();
         self.report.reads.dedup();
         std::mem::take(&mut self.report)

@@ -268,6 +268,10 @@ impl Program for LoneFunction<'_> {
         0
     }
 
+    fn has_module(&self, module: &str) -> bool {
+        self.unit.has_module(module)
+    }
+
     fn bundled(&self, module: &str, name: &str, args: &[GenericArg]) -> FuncId {
         self.unit.bundled(module, name, args)
     }

@@ -48,6 +48,7 @@ impl Unit {
         // An old declaration is gone unless its file claims it.
         let mut damage = Table::filled(self.decls.len(), Damage::Interface);
         let mut old_files = std::mem::take(&mut self.files);
+        let old_decls = old_files.rows.iter().flatten().map(|file| file.decls.len()).sum();
         self.files.rows.resize_with(self.order.iter().map(|id| id.index() + 1).max().unwrap_or(0), || None);
         for (module, rank) in modules.into_iter().zip(0..) {
             let Module { id, source, uir, imports } = module;
@@ -58,8 +59,8 @@ impl Unit {
             }
             self.files[id] = Some(file);
         }
-        self.spread(&mut damage);
-        self.forget(&damage);
+        let is_only_bodies = self.spread(&mut damage, old_decls);
+        self.forget(&damage, is_only_bodies);
 
         for file in self.files.rows.iter_mut().flatten() {
             for (decl, index) in file.decls.iter_mut().zip(0..) {
@@ -73,8 +74,9 @@ impl Unit {
         }
     }
 
-    /// Marks every declaration whose interface failed, or depends on a damaged one.
-    fn spread(&mut self, damage: &mut Table<DeclId, Damage>) {
+    /// Marks every declaration whose interface failed, or depends on a damaged one. Says whether only bodies are
+    /// spoiled, as after most edits: then the reports of functions, which lie all over memory, need no look.
+    fn spread(&mut self, damage: &mut Table<DeclId, Damage>, old_decls: usize) -> bool {
         let mut edges: Vec<(DeclId, DeclId)> = Vec::new();
         let mut record = |reader: DeclId, can_be_kept: bool, reads: &[DeclId], damage: &mut Table<DeclId, Damage>| {
             edges.extend(reads.iter().map(|&read| (read, reader)));
@@ -82,13 +84,6 @@ impl Unit {
                 damage[reader] = Damage::Interface;
             }
         };
-        for (func, state) in self.functions.iter_mut() {
-            if let Some(declared) = state.declared.get()
-                && let Instance::Declared { decl, .. } = self.pool.instance(func)
-            {
-                record(*decl, declared.report.can_be_kept(), &declared.report.reads, damage);
-            }
-        }
         for (_, state) in self.types.iter_mut() {
             if let Some(shape) = state.shape.get() {
                 record(shape.decl, shape.report.can_be_kept(), &shape.report.reads, damage);
@@ -98,6 +93,17 @@ impl Unit {
             if let Some(constant) = state.constant.get() {
                 let is_intact = constant.runs.iter().all(|&run| damage[run] == Damage::None);
                 record(decl, is_intact && constant.report.can_be_kept(), &constant.report.reads, damage);
+            }
+        }
+        let kept_decls = damage.rows.iter().filter(|&&damage| damage != Damage::Interface).count();
+        if !std::mem::take(self.has_spoiled_report.get_mut()) && kept_decls == old_decls {
+            return true;
+        }
+        for (func, state) in self.functions.iter_mut() {
+            if let Some(declared) = state.declared.get()
+                && let Instance::Declared { decl, .. } = self.pool.instance(func)
+            {
+                record(*decl, declared.report.can_be_kept(), &declared.report.reads, damage);
             }
         }
 
@@ -117,13 +123,18 @@ impl Unit {
                 }
             }
         }
+        false
     }
 
-    fn forget(&mut self, damage: &Table<DeclId, Damage>) {
+    fn forget(&mut self, damage: &Table<DeclId, Damage>, is_only_bodies: bool) {
         let is_gone = |decl: DeclId| damage[decl] == Damage::Interface;
         for (func, state) in self.functions.iter_mut().filter(|(_, state)| state.declared.get().is_some()) {
             let Some((decl, _)) = origin(&self.pool, func) else { continue };
-            if is_gone(decl) || state.declared.get().is_some_and(|declared| !declared.report.can_be_kept()) {
+            if is_only_bodies {
+                if damage[decl] == Damage::Body {
+                    state.checked.take();
+                }
+            } else if is_gone(decl) || state.declared.get().is_some_and(|declared| !declared.report.can_be_kept()) {
                 *state = Default::default();
             } else if let Some(checked) = state.checked.get() {
                 let report = &checked.report;

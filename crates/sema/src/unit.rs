@@ -1,5 +1,6 @@
 //! The Cerune part of a compilation: its files, its declarations, and all that is known about them.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use cerune_base::{Diagnostic, FileId, FuncId, Location, Map, SourceFile, SourceKind, Span, Symbol, Table};
@@ -67,6 +68,8 @@ pub struct Unit {
     pub(crate) functions: Slots<FuncId, FunctionState>,
     pub(crate) survey: Survey,
     pub(crate) progress: Progress,
+    /// Whether any report that was made since the last update began cannot be kept.
+    pub(crate) has_spoiled_report: AtomicBool,
     /// Counts the updates.
     pub(crate) round: u64,
     /// The round in which the pool was new, and its weight after that round.
@@ -309,6 +312,10 @@ impl Program for Unit {
     fn function_number(&self, func: FuncId) -> u32 {
         let numbers = self.function_numbers.get_or_init(|| self.number_functions());
         numbers.get(&func).copied().unwrap_or(numbers.len() as u32)
+    }
+
+    fn has_module(&self, module: &str) -> bool {
+        self.bundled_files.contains_key(module)
     }
 
     fn bundled(&self, module: &str, name: &str, args: &[GenericArg]) -> FuncId {

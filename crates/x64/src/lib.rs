@@ -72,6 +72,7 @@ impl Compiler {
             Some(Ok(code)) => code,
             _ => direct::compile(Emitter::new(function, settings, assembler, stubs), direct),
         };
+        code.has_externs = !function.externs.is_empty();
         code.params = function.vars.rows[..function.params.len()].iter().map(|param| param.ty).collect();
         code.origins =
             self.assembler.listing.origin_changes().map(|line| (line.offset, function.node(line.origin))).collect();

@@ -75,7 +75,7 @@ impl Routines {
         all.add(names.check_truncation, false, |code| check_truncation(code, names.fail));
         all.add(names.move_bytes, false, bytes::move_bytes);
         all.add(names.fill_bytes, false, bytes::fill_bytes);
-        let relocations = functions.iter().flat_map(|code| &code.relocations);
+        let relocations = functions.iter().filter(|code| code.has_externs).flat_map(|code| &code.relocations);
         let called: Set<_> = relocations
             .filter_map(|relocation| match relocation.target {
                 Referent::Named(name) => Some(name),
