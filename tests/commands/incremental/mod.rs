@@ -1,5 +1,6 @@
 //! After every edit, a resident compilation gives what a clean one does.
 
+mod outlines;
 mod random;
 mod watch;
 
