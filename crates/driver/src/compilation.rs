@@ -24,6 +24,8 @@ pub struct Compilation {
     loader: Loader,
     unit: Unit,
     pub(crate) crossing: Crossing,
+    /// What the last check found. The runtime depends on it, so a change has the program checked again.
+    reaches_no_extern: bool,
     sources: Sources,
     diagnostics: Vec<Diagnostic>,
     numbering: Numbering,
@@ -38,6 +40,7 @@ impl Compilation {
             loader: Loader::new(options.platform, options.packages.clone(), options.keeps() != Keeps::Syntax),
             unit: Unit::new(options.for_sema(Crossing::default())),
             crossing: Crossing::default(),
+            reaches_no_extern: false,
             sources: Sources::default(),
             diagnostics: Vec::new(),
             numbering: Numbering::default(),
@@ -133,7 +136,7 @@ impl Compilation {
             return Err(Error::io("read", &self.options.entry, cause));
         }
         let graph = graph::order(files, &roots, &self.options.entry.display().to_string(), &self.options.packages);
-        let crossing = Crossing::of(&graph.modules, &self.options);
+        let (crossing, declares_extern) = Crossing::of(&graph.modules, &self.options, self.reaches_no_extern);
         if std::mem::replace(&mut self.crossing, crossing) != crossing {
             (self.unit, self.kept_code) = (Unit::new(self.options.for_sema(crossing)), Mutex::default());
         }
@@ -152,6 +155,14 @@ impl Compilation {
         if self.unit.has_bad_outline() {
             self.loader.give_up_outlines();
             return self.update();
+        }
+        if declares_extern && self.diagnostics.is_empty() {
+            let roots =
+                self.unit.exports().iter().copied().chain(self.unit.entry()).chain(self.tests().map(|test| test.func));
+            let reaches_none = self.refuse_externs(roots).is_ok();
+            if std::mem::replace(&mut self.reaches_no_extern, reaches_none) != reaches_none {
+                return self.update();
+            }
         }
         self.diagnostics
             .sort_by_key(|error| (self.sources.file(error.location.file).number, error.location.span.start));
@@ -191,7 +202,7 @@ impl Compilation {
         std::iter::once(entry).chain(bundled.into_iter().map(|name| Module::Bundled(name.to_owned()))).collect()
     }
 
-    /// Whether the user's code declares an `extern fn`.
+    /// Whether the entry, an export or a test can reach an `extern fn`.
     pub fn calls_c(&self) -> bool {
         self.crossing.calls_c
     }

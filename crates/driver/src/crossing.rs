@@ -16,8 +16,8 @@ pub struct Crossing {
 }
 
 impl Crossing {
-    /// The first of `modules` is the entry.
-    pub fn of(modules: &[Module], options: &Options) -> Self {
+    /// The first of `modules` is the entry. Also says whether any declares an `extern fn`.
+    pub fn of(modules: &[Module], options: &Options, reaches_no_extern: bool) -> (Self, bool) {
         let own = || modules.iter().filter(|module| !module.source.kind.is_bundled());
         let decls = || own().flat_map(|module| &module.uir.decls);
         let is = |decl: &Decl, wanted| matches!(decl.kind, DeclKind::Function { linkage, .. } if linkage == wanted);
@@ -32,7 +32,8 @@ impl Crossing {
             module.uir.decls.iter().any(prints)
         };
         let may_write = || modules.iter().any(|module| module.source.name == "std:io") || own().any(file_prints);
-        let calls_c = has(Linkage::Extern);
+        let declares_extern = has(Linkage::Extern);
+        let calls_c = declares_extern && !reaches_no_extern;
         let runs = |decl: &Decl| {
             matches!(decl.kind, DeclKind::TopLevel { .. })
                 || is(decl, Linkage::Internal) && decl.name.symbol == Symbol::MAIN
@@ -42,6 +43,9 @@ impl Crossing {
             && options.entry_test.is_none()
             && entry().any(|decl| is(decl, Linkage::Export))
             && !entry().any(runs);
-        Self { calls_c, shares_output: (calls_c || has(Linkage::Export)) && may_write(), leaves_main }
+        (
+            Self { calls_c, shares_output: (calls_c || has(Linkage::Export)) && may_write(), leaves_main },
+            declares_extern,
+        )
     }
 }

@@ -32,10 +32,10 @@ impl Compilation {
         let mut pending: Vec<_> = roots.into_iter().collect();
         let mut seen: Set<_> = pending.iter().copied().collect();
         while let Some(caller) = pending.pop() {
-            let body = unit.body(caller);
-            for &callee in &body.callees {
+            for &callee in unit.callees(caller) {
                 let signature = unit.signature(callee);
                 if signature.kind == FunctionKind::Extern {
+                    let body = unit.body(caller);
                     let is_call = |node| matches!(body.nodes[node], Node::Call { func, .. } if func == callee);
                     let node = body.nodes.ids().find(|&node| is_call(node)).unwrap_or(body.root);
                     let message =
