@@ -1,7 +1,8 @@
-//! Any text goes through the formatter, the checker and each request of the language server.
+//! Any text goes through the formatter, the compiler and each request of the language server.
 #![no_main]
 
-use cerune_base::FileId;
+use cerune_base::{FileId, Platform, Span, Target};
+use cerune_driver::{Compilation, Keeps, Options};
 use cerune_fmt::LetStyle;
 use lsp_server::{Connection, Message, Notification, Request};
 use serde_json::{Value, json};
@@ -26,6 +27,7 @@ const REQUESTS: [&str; 13] = [
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let work = || {
         format_twice(text);
+        assert_eq!(build(text, Keeps::Least), build(text, Keeps::Syntax), "outlines change the outcome");
         edit(text);
     };
     cerune_driver::with_workers(Some(std::num::NonZero::<usize>::MIN), work).expect("a thread starts");
@@ -35,6 +37,18 @@ fn format_twice(text: &str) {
     let format = |text: &str| cerune_fmt::format(FileId(0), text, LetStyle::Preserve).ok();
     if let Some(once) = format(text) {
         assert_eq!(format(&once).as_ref(), Some(&once), "formatting is not stable");
+    }
+}
+
+/// The executable, or else the messages and places of the errors.
+fn build(text: &str, keeps: Keeps) -> Result<Vec<u8>, Vec<(String, Span)>> {
+    let (platform, const_step_limit) = (Some(Platform::Linux), Some(100_000));
+    let usual = Options::new("/cerune-fuzz/main.ceru");
+    let mut compilation = Compilation::new(Options { platform, is_native: true, const_step_limit, keeps, ..usual });
+    compilation.set_text(&compilation.entry_path(), Some(text.to_owned()));
+    match compilation.update().expect("the entry is there") {
+        [] => Ok(compilation.executable(Target::Linux).unwrap_or_default()),
+        errors => Err(errors.iter().map(|error| (error.message.clone(), error.location.span)).collect()),
     }
 }
 
