@@ -151,9 +151,14 @@ impl<'a> Checker<'a> {
         self.unit.type_name(ty)
     }
 
-    /// The likeliest spelling of `name`. The search is skipped once there are more errors than anyone would read.
+    /// Whether there are more errors than anyone would read, so that no search for advice is worth its time.
+    pub fn is_past_advice(&self) -> bool {
+        const MOST_ADVISED: usize = 100;
+        self.report.errors.len() >= MOST_ADVISED
+    }
+
+    /// The likeliest spelling of `name`.
     pub fn closest<'n>(&self, name: &str, candidates: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
-        const MOST_SUGGESTIONS: usize = 100;
-        (self.report.errors.len() < MOST_SUGGESTIONS).then(|| wording::closest(name, candidates))?
+        (!self.is_past_advice()).then(|| wording::closest(name, candidates))?
     }
 }

@@ -178,7 +178,8 @@ impl<'a> Checker<'a> {
     }
 
     pub fn visible_locals(&self, at: Span) -> impl Iterator<Item = &'a uir::Local> + use<'a> {
-        self.locals.iter().rev().filter(move |local| local.name.span.end <= at.start && at.start < local.scope_end)
+        let searched = if self.is_past_advice() { &[] } else { self.locals };
+        searched.iter().rev().filter(move |local| local.name.span.end <= at.start && at.start < local.scope_end)
     }
 
     /// Reports an unqualified name in an expression that is neither a local nor a constant.
@@ -197,6 +198,9 @@ impl<'a> Checker<'a> {
             });
         }
         let error = self.diagnostic(span, format!("unknown variable `{symbol}`")).label("not found in this scope");
+        if self.is_past_advice() {
+            return self.error(error);
+        }
         let namesakes = || self.locals.iter().filter(|local| local.name.symbol == symbol);
         let error = if let Some(local) = namesakes().rfind(|local| local.name.span.start < span.start) {
             let has_ended = local.scope_end <= span.start;
