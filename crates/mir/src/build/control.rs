@@ -304,7 +304,8 @@ impl Emitter<'_> {
             _ => (counter.into(), self.scalar(high)),
         };
         let test = |op, then| Inst::Branch { op, ty, lhs, rhs, then, otherwise: blocks.done };
-        if is_inclusive {
+        let has_successor = matches!(self.body.nodes[high], Node::Scalar(bits) if bits.get() != ty.bounds().1 as u64);
+        if is_inclusive && !has_successor {
             // The test comes before the step, since there may be no value after `high`.
             let step = self.new_block();
             self.terminate(test(CompareOp::Le, blocks.head), node);
@@ -314,7 +315,7 @@ impl Emitter<'_> {
             self.start(step, node);
         } else {
             self.start(blocks.head, node);
-            self.terminate(test(CompareOp::Lt, blocks.pass), node);
+            self.terminate(test(if is_inclusive { CompareOp::Le } else { CompareOp::Lt }, blocks.pass), node);
             self.start(blocks.pass, node);
             self.pass(node, body, blocks);
         }

@@ -104,9 +104,15 @@ fn convert(body: &mut Body, block: BlockId) -> bool {
         return false;
     }
     let choices = body.blocks[join].params.iter().zip(arms[0].args.iter().zip(&arms[1].args));
-    // Floats have no conditional move, and a chosen buffer would hide which one it is.
-    let choices =
-        choices.filter(|(_, (left, right))| left != right).map(|(&param, _)| body.ty(param).is_integer().then_some(1));
+    // Floats have no conditional move, only a minimum and a maximum. A chosen buffer would hide which one it is.
+    let is_extreme = |pair| {
+        test.ty.is_float()
+            && matches!(test.cond, Cond::Lt | Cond::Gt)
+            && [(test.lhs, test.rhs), (test.rhs, test.lhs)].contains(&pair)
+    };
+    let choices = choices.filter(|(_, (left, right))| left != right).map(|(&param, (&left, &right))| {
+        (body.ty(param).is_integer() || body.ty(param) == test.ty && is_extreme((left, right))).then_some(1)
+    });
     let nodes = arms.iter().flat_map(|arm| &arm.nodes).map(|node| cost(body, node.inst));
     if choices.chain(nodes).sum::<Option<usize>>().is_none_or(|cost| cost > MAX_COST) {
         return false;

@@ -17,7 +17,7 @@ use super::Context;
 use crate::body::{Body, Node};
 use crate::emitter::Emitter;
 
-const MAX_SLOT: u32 = u128::BITS;
+pub(super) const MAX_SLOT: u32 = u128::BITS;
 /// More bytes than this, of which nothing is known but that they are copied, are better left to a wide copy.
 const MAX_UNTYPED: u32 = 32;
 

@@ -3,20 +3,28 @@
 //!
 //! Invariant: passes are only peeled off the front. The loop itself stays until folding shows that it never runs.
 
-use cerune_pir::{Inst, Test};
+use cerune_pir::{Inst, Operand, OperandKind, Test};
 
-use super::Context;
-use super::dead::calls_out;
+use super::dead::{self, calls_out};
 use super::fold::{self, decided};
+use super::{Context, split};
 use crate::analysis::loops::{self, Shape};
 use crate::body::{Body, Definitions};
 
 const MAX_PASSES: usize = 16;
+/// Once a loop is gone, the one around it is innermost, as in a product of small matrices.
+const MAX_NESTED: usize = 3;
 const MAX_UNROLLED_SIZE: usize = 128;
+/// A loop that indexes a slot is worth more, since `split` can then keep the slot in variables.
+const MAX_UNROLLED_SIZE_FOR_SLOT: usize = 320;
 /// A larger loop gains little unless it has indices to make constant.
 const TINY_LOOP: usize = 8;
 
 pub(super) fn run(body: &mut Body, context: &Context) -> bool {
+    (0..MAX_NESTED).take_while(|_| unroll_innermost(body, context)).count() > 0
+}
+
+fn unroll_innermost(body: &mut Body, context: &Context) -> bool {
     if !loops::normalize(body) {
         return false;
     }
@@ -38,7 +46,9 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
     }
     if is_changed {
         body.repair();
-        fold::run(body, context);
+        // What the copies have in common must go before the loop around them is measured.
+        fold::run_with_numbering(body, context);
+        dead::run(body, context);
     }
     is_changed
 }
@@ -48,12 +58,26 @@ fn passes(body: &mut Body, definitions: &Definitions, shape: &Shape) -> Option<u
     let counter = shape.counters(body, definitions).into_iter().find(|counter| test.lhs == counter.var.into())?;
     let blocks = body.cfg.loop_blocks(shape.id);
     let insts = || blocks.iter().flat_map(|&block| &body.blocks[block].nodes).map(|node| node.inst);
-    let is_indexed = |inst| matches!(inst, Inst::Load { address, .. } | Inst::Store { address, .. } if address.index.var().is_some());
+    let indexed_base = |inst| match inst {
+        Inst::Load { address, .. } | Inst::Store { address, .. } | Inst::AddressOf { address, .. } => {
+            address.index.var().map(|_| address.base)
+        }
+        _ => None,
+    };
     let is_tiny = body.size_of(blocks) <= TINY_LOOP;
-    if insts().any(calls_out) || !is_tiny && !insts().any(is_indexed) {
+    if insts().any(calls_out) || !is_tiny && insts().find_map(indexed_base).is_none() {
         return None;
     }
-    let (mut value, most) = (body.bits(counter.start)?, MAX_UNROLLED_SIZE / body.size_of(blocks));
+    let is_small_slot = |base: Operand| {
+        let base = if let Inst::AddressOf { address, .. } = definitions.get(base) { address.base } else { base };
+        matches!(base.kind(), OperandKind::Slot(slot) if body.function.slots[slot].size <= split::MAX_SLOT)
+    };
+    let room = if insts().filter_map(indexed_base).any(is_small_slot) {
+        MAX_UNROLLED_SIZE_FOR_SLOT
+    } else {
+        MAX_UNROLLED_SIZE
+    };
+    let (mut value, most) = (body.bits(counter.start)?, room / body.size_of(blocks));
     for passes in 0..=most.min(MAX_PASSES) {
         let lhs = body.constant(test.ty.wrap(value));
         if !decided(body, Test { lhs, ..test })? {

@@ -129,6 +129,15 @@ impl<M: Machine> Selector<'_, M> {
             return self.high_half(false, dividend, u64::MAX / divisor + 1);
         }
         let Reciprocal { multiplier, is_wide, shift } = Reciprocal::new(divisor, 64);
+        if is_wide && divisor.is_multiple_of(2) {
+            // Half of the dividend has 63 bits, for which the machine takes the whole multiplier.
+            let Reciprocal { multiplier, shift, .. } = Reciprocal::new(divisor / 2, 63);
+            let half = self.scratch_with(dividend, RDX);
+            self.shift_by(Op::ShiftRight, Size::Quad, half, 1);
+            let quotient = self.high_half(false, Value::Reg(half), multiplier);
+            self.shift_by(Op::ShiftRight, Size::Quad, quotient, shift);
+            return quotient;
+        }
         let quotient = self.high_half(false, dividend, multiplier);
         if is_wide {
             let half_gap = self.scratch_with(dividend, RAX);

@@ -1,8 +1,10 @@
-//! Cheaper division, for a dividend that is not negative and a divisor that is positive.
+//! Cheaper division: for a dividend that is not negative and a divisor that is positive, and beside a remainder.
 
+use cerune_base::Set;
 use cerune_pir::{BinaryOp, Cond, Inst, Operand, Test, Ty, Var};
 
 use super::interval::Interval;
+use crate::body::{Body, Node};
 use crate::emitter::Emitter;
 
 pub(super) struct Division {
@@ -67,6 +69,39 @@ impl Division {
             Inst::Convert { dst: self.dst, from, src: out.binary(op, from, lhs, rhs) }
         })
     }
+}
+
+/// Has a remainder use the quotient of the same operands, if its block has that too. `values` then drops one division.
+pub(super) fn share_quotients(body: &mut Body) -> bool {
+    let operands = |node: &Node, wanted| match node.inst {
+        Inst::Binary { op, dst, lhs, rhs } if op == wanted => Some((dst, (lhs, rhs))),
+        _ => None,
+    };
+    let mut is_changed = false;
+    for block in body.cfg.order().to_vec() {
+        let nodes = &body.blocks[block].nodes;
+        let divided: Set<_> = nodes.iter().filter_map(|node| Some(operands(node, BinaryOp::Div)?.1)).collect();
+        let shares = |node: &Node| operands(node, BinaryOp::Rem).filter(|(_, pair)| divided.contains(pair));
+        if divided.is_empty() || !nodes.iter().any(|node| shares(node).is_some()) {
+            continue;
+        }
+        let nodes = std::mem::take(&mut body.blocks[block].nodes);
+        let mut out = Emitter::new(body, block, nodes.len());
+        for node in nodes {
+            out.origin = node.origin;
+            let Some((dst, (lhs, rhs))) = shares(&node) else {
+                out.push(node.inst);
+                continue;
+            };
+            let ty = out.body.ty(dst);
+            let quotient = out.binary(BinaryOp::Div, ty, lhs, rhs);
+            let multiple = out.binary(BinaryOp::Mul, ty, quotient, rhs);
+            out.push(Inst::Binary { op: BinaryOp::Sub, dst, lhs, rhs: multiple });
+        }
+        out.finish();
+        is_changed = true;
+    }
+    is_changed
 }
 
 #[cfg(test)]
