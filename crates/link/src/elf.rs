@@ -29,7 +29,8 @@ pub fn executable(module: &Module<'_>, entry: Symbol) -> Result<Vec<u8>, Error> 
     let encoder = Encoder::new(LittleEndian, true, module.machine.elf_machine);
     let file = Executable::new(&layout, encoder);
     let entry = layout.routine_offset(entry).ok_or(Error::Undefined(entry))?;
-    let ((tables, section_headers), loaded) = rayon::join(|| file.unloaded_tables(), || file.loaded_sections());
+    // The file is made on this thread, whose allocator has the pages of a watcher's last round.
+    let (loaded, (tables, section_headers)) = rayon::join(|| file.loaded_sections(), || file.unloaded_tables());
     let mut bytes = loaded?;
     bytes.extend_from_slice(&tables);
     file.write_headers(&mut bytes, file.address(Section::Text) + entry, section_headers)?;

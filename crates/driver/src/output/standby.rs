@@ -16,7 +16,7 @@ pub struct Standby {
     path: Option<PathBuf>,
     /// A file beside it that has its pages already, but no name: a kill leaves nothing behind.
     draft: Option<Draft>,
-    /// As many bytes as the next image needs, which the allocator gets back just before.
+    /// Room for the next image, which the allocator gets back just before.
     memory: Vec<u8>,
 }
 
@@ -30,10 +30,12 @@ impl Standby {
 
     fn try_to_get_ready(&mut self) -> io::Result<()> {
         let Some(path) = self.path.as_deref().filter(|path| path.is_file()) else { return Ok(()) };
-        self.memory = fs::read(path)?;
+        let last = fs::read(path)?;
         let mut draft = Draft::nameless(&fs::canonicalize(path)?, FileMode::Executable)?;
-        draft.fill(&self.memory)?;
+        draft.fill(&last)?;
         self.draft = Some(draft);
+        // The linker asks for a little more than the file will take.
+        self.memory = vec![1; last.len() + last.len() / 4];
         Ok(())
     }
 
