@@ -19,5 +19,4 @@ jobs:
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: rustup component add clippy rustfmt
       - run: .ci/run
-      - run: .ci/hosts
       - run: .ci/packaging
