@@ -209,7 +209,7 @@ impl Builder<'_> {
                 .each_part(ty, 0, [to, from], |builder, ty, [to, from]| builder.store(ty, to, Value::Memory(from)));
         }
         let (to, from, size) = (self.pointer(to), self.pointer(from), self.int(layout.size.into()));
-        self.push(Inst::MoveBytes { to, from, size });
+        self.push(Inst::MoveBytes { to, from, size, may_overlap: false });
     }
 
     /// Visits the matching elements of fixed arrays, or fields of structs or of one variant.

@@ -379,11 +379,12 @@ pub enum Inst {
         address: Address,
         value: Operand,
     },
-    /// Between two `Ptr`s; `size` is an `I64`. The ranges may overlap; with a constant size, only by being the same.
+    /// Between two `Ptr`s; `size` is an `I64`. Unless `may_overlap`, the ranges are the same or apart.
     MoveBytes {
         to: Operand,
         from: Operand,
         size: Operand,
+        may_overlap: bool,
     },
     FillBytes {
         to: Operand,
@@ -521,7 +522,7 @@ impl Inst {
                 visit(rhs);
             }
             Self::Store { address: Address { base: first, index: second, .. }, value: third, .. }
-            | Self::MoveBytes { to: first, from: second, size: third }
+            | Self::MoveBytes { to: first, from: second, size: third, .. }
             | Self::FillBytes { to: first, byte: second, size: third } => {
                 visit(first);
                 visit(second);

@@ -260,7 +260,7 @@ impl Verifier<'_> {
             }
             Inst::Load { address, .. } => self.check_address(address),
             Inst::Store { ty, address, value, .. } => self.check_address(address).and(self.is(value, ty)),
-            Inst::MoveBytes { to, from, size } => {
+            Inst::MoveBytes { to, from, size, .. } => {
                 self.is(to, Ty::Ptr).and(self.is(from, Ty::Ptr)).and(self.is(size, Ty::I64))
             }
             Inst::FillBytes { to, byte, size } => {

@@ -397,7 +397,7 @@ impl Printer<'_> {
                     expressions.alone(ty, value)
                 );
             }
-            Inst::MoveBytes { to, from, size } => {
+            Inst::MoveBytes { to, from, size, .. } => {
                 line!(self, depth, "memmove({}, {}, {});", pointer(to), pointer(from), count(size))
             }
             Inst::FillBytes { to, byte, size } => {

@@ -250,8 +250,8 @@ impl<'a> Printer<'a> {
                 let (pointer, value) = (self.address(address, region), self.operand(ty, value));
                 line!(self, "store {} {value}, ptr {pointer}{}", type_name(ty), access(ty, region));
             }
-            Inst::MoveBytes { to, from, size } => {
-                let how = if size.var().is_some() { "memmove" } else { "memcpy" };
+            Inst::MoveBytes { to, from, size, may_overlap } => {
+                let how = if may_overlap { "memmove" } else { "memcpy" };
                 let (to, from, size) =
                     (self.operand(Ty::Ptr, to), self.operand(Ty::Ptr, from), self.operand(Ty::I64, size));
                 line!(self, "call void @llvm.{how}.p0.p0.i64(ptr {to}, ptr {from}, i64 {size}, i1 false)");

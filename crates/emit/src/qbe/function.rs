@@ -225,10 +225,12 @@ impl<'a> Printer<'a> {
                 let (pointer, value, width) = (self.address(address), self.operand(value), memory_type(ty));
                 line!(self, "store{} {value}, {pointer}", &width[width.len() - 1..]);
             }
-            Inst::MoveBytes { to, from, size } => {
+            Inst::MoveBytes { to, from, size, may_overlap } => {
                 const MOST_BLITTED: i64 = 64;
                 match (self.operand(to), self.operand(from), self.operand(size)) {
-                    (to, from, Value::Bits(size @ 1..=MOST_BLITTED)) => line!(self, "blit {from}, {to}, {size}"),
+                    (to, from, Value::Bits(size @ 1..=MOST_BLITTED)) if !may_overlap => {
+                        line!(self, "blit {from}, {to}, {size}")
+                    }
                     (to, from, size) => line!(self, "call $memmove(l {to}, l {from}, l {size})"),
                 }
             }

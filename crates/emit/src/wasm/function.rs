@@ -399,7 +399,7 @@ impl<S: Sink> Encoder<'_, S> {
                 self.push(ty, value);
                 self.store(ty, offset);
             }
-            Inst::MoveBytes { to, from, size } => self.move_bytes(to, from, size),
+            Inst::MoveBytes { to, from, size, may_overlap } => self.move_bytes(to, from, size, may_overlap),
             Inst::FillBytes { to, byte, size } => {
                 self.push(Ty::Ptr, to);
                 self.push(Ty::U8, byte);
@@ -469,11 +469,11 @@ impl<S: Sink> Encoder<'_, S> {
     }
 
     /// Engines make `memory.copy` a call, so a few whole words are moved one by one.
-    fn move_bytes(&mut self, to: Operand, from: Operand, size: Operand) {
+    fn move_bytes(&mut self, to: Operand, from: Operand, size: Operand, may_overlap: bool) {
         const MOST_BYTES_INLINE: i64 = 64;
         self.push(Ty::Ptr, to);
         self.push(Ty::Ptr, from);
-        let is_inline = |size: &i64| (0..=MOST_BYTES_INLINE).contains(size) && size % 8 == 0;
+        let is_inline = |size: &i64| (0..=MOST_BYTES_INLINE).contains(size) && size % 8 == 0 && !may_overlap;
         let Some(size) = self.function.constant_bits(size).filter(is_inline) else {
             self.push_size(size);
             return self.sink.plain(Plain::MEMORY_COPY);

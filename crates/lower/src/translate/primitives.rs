@@ -63,9 +63,7 @@ impl Translator<'_> {
             Raw::MoveBytes => {
                 let [to, from] = [args[0], args[1]].map(|address| self.raw_pointer(address));
                 let size = self.scalar(args[2]);
-                // With a constant size, PIR would take the two ranges to be the same or apart.
-                let size = self.out.in_variable(Ty::I64, size);
-                self.out.push(Inst::MoveBytes { to, from, size });
+                self.out.push(Inst::MoveBytes { to, from, size, may_overlap: true });
             }
             Raw::FillBytes => {
                 let (to, byte, size) = (self.raw_pointer(args[0]), self.scalar(args[1]), self.scalar(args[2]));

@@ -372,7 +372,9 @@ impl<'a> Aliases<'a> {
     pub fn each_span(&self, body: &Body, definitions: &Definitions, inst: Inst, mut visit: impl FnMut(Place)) {
         let mut visit = |pointer, size| visit(self.bytes(body, definitions, pointer, size));
         match inst {
-            Inst::MoveBytes { to, from, size } => [to, from].into_iter().for_each(|end| visit(end, body.bits(size))),
+            Inst::MoveBytes { to, from, size, .. } => {
+                [to, from].into_iter().for_each(|end| visit(end, body.bits(size)))
+            }
             Inst::FillBytes { to, size, .. } => visit(to, body.bits(size)),
             Inst::Call { func, args, .. } => {
                 for (&arg, &(kind, ty)) in body.function.operands[args].iter().zip(&self.graph.summary(func).params) {

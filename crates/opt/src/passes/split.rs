@@ -218,7 +218,7 @@ impl Splitter<'_> {
                         self.mark(span, true).add(span.offset, ty);
                     }
                 }
-                Inst::MoveBytes { to, from, size } => {
+                Inst::MoveBytes { to, from, size, may_overlap: false } => {
                     let [to, from] = [to, from].map(|end| self.access(body, block, start(end), body.bits(size)));
                     for (end, other, is_target) in [(to, from, true), (from, to, false)] {
                         let Some(end) = end else { continue };
@@ -337,7 +337,7 @@ impl Splitter<'_> {
                     .iter()
                     .for_each(|piece| out.push(Inst::Copy { dst: piece.var, src: Operand::ZERO }));
             }
-            Inst::MoveBytes { to, from, size } => {
+            Inst::MoveBytes { to, from, size, may_overlap: false } => {
                 let spans = [to, from].map(|end| self.span(start(end), out.body.bits(size)));
                 spans[0].map(touch);
                 match spans {

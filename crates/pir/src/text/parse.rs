@@ -479,7 +479,8 @@ impl InstParser<'_, '_> {
                 Inst::Store { ty, region, address: self.address()?, value: self.next_operand()? }
             }
             "move_bytes" => {
-                Inst::MoveBytes { to: self.operand()?, from: self.next_operand()?, size: self.next_operand()? }
+                let (to, from, size) = (self.operand()?, self.next_operand()?, self.next_operand()?);
+                Inst::MoveBytes { to, from, size, may_overlap: self.words.eat("may_overlap") }
             }
             "fill_bytes" => {
                 Inst::FillBytes { to: self.operand()?, byte: self.next_operand()?, size: self.next_operand()? }

@@ -318,8 +318,9 @@ impl Line<'_> {
             Inst::Store { ty, region, address, value } => {
                 write!(f, "store {ty} {region} {}, {}", self.address(address), self.operand(value, ty))
             }
-            Inst::MoveBytes { to, from, size } => {
-                write!(f, "move_bytes {}, {}, {}", value(to), value(from), value(size))
+            Inst::MoveBytes { to, from, size, may_overlap } => {
+                let overlap = if may_overlap { " may_overlap" } else { "" };
+                write!(f, "move_bytes {}, {}, {}{overlap}", value(to), value(from), value(size))
             }
             Inst::FillBytes { to, byte, size } => {
                 write!(f, "fill_bytes {}, {}, {}", value(to), value(byte), value(size))

@@ -120,7 +120,7 @@ impl Translator<'_> {
             Pir::AddressOf { address, .. } => self.load(Op::Element, a, address),
             Pir::Load { address, .. } => self.load(load_of(ty), a, address),
             Pir::Store { ty, address, value, .. } => self.store(ty, address, value),
-            Pir::MoveBytes { to, from: source, size } | Pir::FillBytes { to, byte: source, size } => {
+            Pir::MoveBytes { to, from: source, size, .. } | Pir::FillBytes { to, byte: source, size } => {
                 let op = if matches!(inst, Pir::MoveBytes { .. }) { Op::MoveBytes } else { Op::FillBytes };
                 let (a, b, size) = (self.register(to), self.register(source), self.value(size));
                 self.emit(Inst { a, b, ..Inst::of(op) }.with(size));

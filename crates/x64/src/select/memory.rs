@@ -13,6 +13,8 @@ use crate::lir::*;
 const INLINE_BYTES: i64 = 256;
 /// Up to this, a run goes word by word: a wider load must wait for recent narrow stores to reach the cache.
 const WORDWISE_BYTES: i32 = 32;
+/// Up to this, a run that may overlap its target fits two registers, and is all loaded before any is stored.
+const OVERLAPPING_BYTES: i32 = 16;
 const VECTOR_BYTES: i32 = 16;
 /// Offsets stay under this, which leaves room to add those within an inline run.
 const OFFSET_LIMIT: u64 = (1 << 31) - 2 * INLINE_BYTES as u64;
@@ -21,7 +23,7 @@ const OFFSET_LIMIT: u64 = (1 << 31) - 2 * INLINE_BYTES as u64;
 #[inline]
 pub fn calls_routine(function: &Function, inst: &pir::Inst) -> bool {
     match *inst {
-        pir::Inst::MoveBytes { size, .. } => inline_size(function, size).is_none(),
+        pir::Inst::MoveBytes { size, may_overlap, .. } => inline_move_size(function, size, may_overlap).is_none(),
         pir::Inst::FillBytes { byte, size, .. } => {
             function.constant_bits(byte).and(inline_size(function, size)).is_none()
         }
@@ -31,6 +33,10 @@ pub fn calls_routine(function: &Function, inst: &pir::Inst) -> bool {
 
 fn inline_size(function: &Function, size: Operand) -> Option<i32> {
     function.constant_bits(size).filter(|size| (0..=INLINE_BYTES).contains(size)).map(|size| size as i32)
+}
+
+fn inline_move_size(function: &Function, size: Operand, may_overlap: bool) -> Option<i32> {
+    inline_size(function, size).filter(|&size| size <= OVERLAPPING_BYTES || !may_overlap)
 }
 
 /// The offsets of the pieces of `width` bytes that cover `size`. The last may overlap the one before.
@@ -159,8 +165,8 @@ impl<M: Machine> Selector<'_, M> {
         1 + usize::from(stored_back.is_some())
     }
 
-    pub(super) fn move_bytes(&mut self, to: Operand, from: Operand, size: Operand) {
-        let Some(size) = inline_size(self.function, size) else {
+    pub(super) fn move_bytes(&mut self, to: Operand, from: Operand, size: Operand, may_overlap: bool) {
+        let Some(size) = inline_move_size(self.function, size, may_overlap) else {
             return self.call_routine(self.settings.names.move_bytes, &[to, from, size]);
         };
         let (to, from) = (self.memory_at(self.value(to), 0, RCX), self.memory_at(self.value(from), 0, RDX));
@@ -173,6 +179,13 @@ impl<M: Machine> Selector<'_, M> {
             return;
         }
         let ty = widest(size);
+        if may_overlap {
+            // `rdx` may be the base of `from`, so it is filled last.
+            let regs = [RAX, RDX].map(|reg| self.machine.scratch(reg));
+            let parts = || pieces(size, ty.size() as i32).zip(regs);
+            parts().for_each(|(offset, reg)| self.extend(ty, reg, from.plus(offset)));
+            return parts().for_each(|(offset, reg)| self.store(Size::of(ty), to.plus(offset), reg));
+        }
         for offset in pieces(size, ty.size() as i32) {
             let reg = self.machine.scratch(RAX);
             self.extend(ty, reg, from.plus(offset));

@@ -130,7 +130,7 @@ impl<M: Machine> Selector<'_, M> {
             pir::Inst::AddressOf { dst, ref address } => self.address_of(dst, address),
             pir::Inst::Load { dst, ref address, .. } => self.load_from(dst, address),
             pir::Inst::Store { ty, ref address, value, .. } => self.store_to(ty, address, value),
-            pir::Inst::MoveBytes { to, from, size } => self.move_bytes(to, from, size),
+            pir::Inst::MoveBytes { to, from, size, may_overlap } => self.move_bytes(to, from, size, may_overlap),
             pir::Inst::FillBytes { to, byte, size } => self.fill_bytes(to, byte, size),
             pir::Inst::Retain { buffer } => {
                 let count = self.memory_at(self.value(buffer), buffer::COUNT, RCX);

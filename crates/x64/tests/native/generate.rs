@@ -421,7 +421,11 @@ impl<'a> Generator<'a> {
         let mask = self.pick(&[15, 63, 511, 0x5ff]);
         let size = self.small(Ty::I64, mask);
         let mut offsets = [self.rng.i32(0..40), self.rng.i32(0..1400)];
-        if let Some(size) = self.function.constant_bits(size) {
+        let may_overlap = size.var().is_some() || self.rng.bool();
+        if may_overlap && self.rng.bool() {
+            offsets[1] = self.rng.i32(0..40);
+        }
+        if let Some(size) = self.function.constant_bits(size).filter(|_| !may_overlap) {
             offsets = [0, size.min(MEMORY - size) as i32 * i32::from(2 * size <= MEMORY)];
         }
         self.rng.shuffle(&mut offsets);
@@ -429,7 +433,7 @@ impl<'a> Generator<'a> {
         let inst = if self.rng.u8(..4) == 0 {
             Inst::FillBytes { to, byte: self.operand(Ty::U8), size }
         } else {
-            Inst::MoveBytes { to, from, size }
+            Inst::MoveBytes { to, from, size, may_overlap }
         };
         self.push(inst);
     }

@@ -202,7 +202,7 @@ impl<'a> Oracle<'a> {
         let run = |start, size| frame.get(start) as usize..(frame.get(start) + frame.get(size)) as usize;
         match inst {
             Inst::Store { ty, address, value, .. } => self.store(ty, frame.address(address), frame.get(value)),
-            Inst::MoveBytes { to, from, size } => self.memory.copy_within(run(from, size), frame.get(to) as usize),
+            Inst::MoveBytes { to, from, size, .. } => self.memory.copy_within(run(from, size), frame.get(to) as usize),
             Inst::FillBytes { to, byte, size } => self.memory[run(to, size)].fill(frame.get(byte) as u8),
             _ => {}
         }

@@ -152,7 +152,7 @@ impl<'a> Walk<'a> {
                 OperandKind::Data(data) => data != cerune_pir::DataId::STATE,
                 _ => buffer == Operand::ZERO,
             },
-            Inst::MoveBytes { to, from, size } => to == from || size == Operand::ZERO,
+            Inst::MoveBytes { to, from, size, .. } => to == from || size == Operand::ZERO,
             Inst::FillBytes { size, .. } => size == Operand::ZERO,
             _ => false,
         };
