@@ -2,6 +2,7 @@
 
 mod collections;
 mod files;
+mod literals;
 mod manual;
 mod numbers;
 mod programs;
