@@ -3,7 +3,7 @@
 //! Invariant: summaries are made before any pass runs, and passes only take effects away, so they stay true.
 
 use cerune_base::{FuncId, Map};
-use cerune_pir::{BlockId, Cfg, DataId, Function, Image, Inst, Operand, ParamKind, Program, Ty};
+use cerune_pir::{Address, BlockId, Cfg, DataId, Function, Image, Inst, Operand, OperandKind, ParamKind, Program, Ty};
 use rayon::prelude::*;
 
 const MAX_ROUNDS_IN_CYCLE: usize = 3;
@@ -18,6 +18,8 @@ pub(crate) struct Effects {
     /// Lowers a count, or asks whether it is 1.
     pub releases: bool,
     pub stops: bool,
+    /// Writes outside its frame, changes a count, or looks at the runtime's state or beyond the program.
+    pub acts: bool,
 }
 
 impl Effects {
@@ -26,6 +28,7 @@ impl Effects {
         self.retains |= other.retains;
         self.releases |= other.releases;
         self.stops |= other.stops;
+        self.acts |= other.acts;
     }
 
     pub fn touches_counts(self) -> bool {
@@ -40,6 +43,8 @@ pub(crate) struct Summary {
     pub takes_addresses: bool,
     /// Its result depends only on the numbers that it is given, and it does nothing else but stop.
     pub is_pure: bool,
+    /// The same, but it also reads the values that it borrows.
+    pub only_reads: bool,
     /// As [`Function::is_allocator`].
     pub is_allocator: bool,
     pub is_recursive: bool,
@@ -86,8 +91,16 @@ fn scan(function: &Function, image: &Image) -> (Effects, Vec<Call>) {
             Inst::Checked { .. } | Inst::Check { .. } | Inst::Stop(_) => effects.stops = true,
             _ => {}
         }
+        effects.acts |= match inst {
+            Inst::Store { address: Address { base: to, .. }, .. }
+            | Inst::MoveBytes { to, .. }
+            | Inst::FillBytes { to, .. } => !matches!(to.kind(), OperandKind::Slot(_)),
+            _ => matches!(inst, Inst::CallExtern { .. }) || effects.touches_counts(),
+        };
         if function.is_bundled {
-            function.each_operand(inst, |operand| effects.is_raw |= operand == DataId::STATE.into());
+            let mut has_state = false;
+            function.each_operand(inst, |operand| has_state |= operand == DataId::STATE.into());
+            effects.add(Effects { is_raw: has_state, acts: has_state, ..Effects::default() });
         }
         calls.extend(callee(inst).map(|func| Call {
             callee: image.function_position(func),
@@ -144,6 +157,7 @@ impl CallGraph {
             params: function.params.iter().zip(&function.vars.rows).map(|(&kind, var)| (kind, var.ty)).collect(),
             takes_addresses: function.is_bundled && !function.is_allocator,
             is_pure: false,
+            only_reads: false,
             is_allocator: function.is_allocator,
             is_recursive: false,
             is_hot: false,
@@ -169,9 +183,15 @@ impl CallGraph {
                 is_done[member] = true;
                 let summary = &mut summaries[member];
                 let takes = |wanted| summary.params.iter().any(|&(_, ty)| ty == wanted);
-                let is_closed = !takes(Ty::Ptr) && program.functions[member].result != Some(Ty::Ptr);
+                let gives_number = program.functions[member].result != Some(Ty::Ptr);
+                let is_closed = !takes(Ty::Ptr) && gives_number;
+                let is_lent = |&(kind, ty): &(ParamKind, Ty)| {
+                    ty != Ty::Ptr || matches!(kind, ParamKind::Borrowed | ParamKind::ReadOnly { .. })
+                };
+                let borrows_all = summary.params.iter().all(is_lent);
                 summary.takes_addresses &= effects.is_raw && takes(Ty::U64);
                 summary.is_pure = is_closed && !effects.is_raw && !effects.touches_counts();
+                summary.only_reads = gives_number && borrows_all && !effects.acts && !summary.takes_addresses;
                 (summary.effects, summary.round, summary.is_recursive) = (effects, round, is_recursive);
             }
         }

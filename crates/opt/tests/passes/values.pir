@@ -103,3 +103,36 @@ b2:
 b3:
   return %n.0
 }
+
+;--- reads: a call that only reads is reused until a value changes
+fn @f(%pair: ptr exclusive 16, %other: ptr) -> i64 {
+b0:
+  %a: i64 = call @first(%pair)
+  release %other, @free
+  %b: i64 = call @first(%pair)
+  store i64 field 0 [%pair], 5
+  %c: i64 = call @first(%pair)
+  %d: i64 = add %a, %b
+  %e: i64 = add %c, %d
+  return %e
+}
+fn @first(%pair: ptr readonly 16) -> i64 {
+b0:
+  %x: i64 = load field 0 [%pair]
+  return %x
+}
+fn @free(%b: ptr) bundled {
+b0:
+  return
+}
+;=== values
+fn @f(%pair.0: ptr exclusive 16, %other.1: ptr) -> i64 ssa {
+b0:
+  %a.2: i64 = call @first(%pair.0)
+  release %other.1, @free
+  store i64 field 0 [%pair.0], 5
+  %c.3: i64 = call @first(%pair.0)
+  %d.4: i64 = add %a.2, %a.2
+  %e.5: i64 = add %c.3, %d.4
+  return %e.5
+}

@@ -84,6 +84,13 @@ fn value_key(mut inst: Inst, ty: Ty) -> Key {
     Key::Value(inst, ty)
 }
 
+fn call_key(body: &Body, inst: Inst) -> Option<Key> {
+    let Inst::Call { dst, func, args, .. } = inst else { return None };
+    let args = &body.function.operands[args];
+    let padded = std::array::from_fn(|index| args.get(index).copied().unwrap_or(Operand::NONE));
+    (dst != Var::NONE && args.len() <= MAX_PURE_ARGS).then_some(Key::Call(func, padded))
+}
+
 impl<'a> Numbering<'a> {
     pub fn new(body: &Body, graph: &'a CallGraph) -> Self {
         let aliases = Aliases::of(body, graph);
@@ -167,6 +174,12 @@ impl<'a> Numbering<'a> {
         Some(value)
     }
 
+    fn recall_while_no_value_changes(&self, key: Key) -> Option<Operand> {
+        let Fact { value, since } = *self.facts.get(&key)?;
+        let writes = &self.log[since..];
+        (writes.len() <= MAX_LOOKBACK && writes.iter().all(|&write| write == Write::Runtime)).then_some(value)
+    }
+
     fn log_writes(&mut self, body: &Body, definitions: &Definitions, inst: Inst) {
         self.aliases.each_write(body, definitions, inst, |write| {
             self.log.push(write);
@@ -211,13 +224,21 @@ impl<'a> Numbering<'a> {
                 return Some(inst);
             }
             Inst::Unshare { dst, buffer, .. } => return Some(self.unshare(body, definitions, inst, dst, buffer)),
-            Inst::Call { dst, func, args, .. }
-                if dst != Var::NONE
-                    && self.graph.summary(func).is_pure
-                    && body.function.operands[args].len() <= MAX_PURE_ARGS =>
+            Inst::Call { func, .. }
+                if self.graph.summary(func).is_pure
+                    && let Some(key) = call_key(body, inst) =>
             {
-                let args = &body.function.operands[args];
-                Key::Call(func, std::array::from_fn(|index| args.get(index).copied().unwrap_or(Operand::NONE)))
+                key
+            }
+            Inst::Call { dst, func, .. }
+                if self.graph.summary(func).only_reads
+                    && let Some(key) = call_key(body, inst) =>
+            {
+                return reuse(dst, self.recall_while_no_value_changes(key)).or_else(|| {
+                    self.log_writes(body, definitions, inst);
+                    self.learn(key, dst.into());
+                    Some(inst)
+                });
             }
             Inst::Call { .. } | Inst::CallExtern { .. } => {
                 self.log_writes(body, definitions, inst);
