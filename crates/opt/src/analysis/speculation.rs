@@ -1,6 +1,6 @@
 //! Which instructions may run before a loop although the loop might not have run them.
 
-use cerune_pir::{BinaryOp, Inst, Operand, OperandKind, Region, TAG_HOLDER, Test, Ty};
+use cerune_pir::{Address, BinaryOp, Inst, Operand, OperandKind, ParamKind, Region, TAG_HOLDER, Test, Ty};
 
 use super::alias::Place;
 use crate::body::{Body, Definitions};
@@ -24,6 +24,10 @@ pub(crate) fn is_total(body: &Body, inst: Inst) -> bool {
 /// Whether `inst` may tell one variant of an enum from another, where the enum is the same on each pass.
 /// Until it has, what looks like a buffer may be the number in another variant.
 pub(crate) fn may_test_tag(definitions: &Definitions, inst: Inst, is_invariant: impl Fn(Operand) -> bool) -> bool {
+    // Past a constant index that is out of bounds, what looks like a buffer may be a neighbouring field.
+    if matches!(inst, Inst::Check { test, .. } if test.lhs.var().is_none() && test.rhs.var().is_none()) {
+        return true;
+    }
     let (Inst::Branch { test: Test { ty, lhs: tested, .. }, .. }
     | Inst::Check { test: Test { ty, lhs: tested, .. }, .. }
     | Inst::Switch { ty, value: tested, .. }) = inst
@@ -59,12 +63,20 @@ fn is_param(body: &Body, operand: Operand) -> bool {
     operand.var().is_some_and(|var| (var.0 as usize) < body.function.params.len())
 }
 
-/// Whether `place` is at a fixed offset in a slot, or in what a parameter points to.
+/// Whether `place` is at a fixed offset within a slot, or within what a parameter points to. A constant index that is out
+/// of bounds gives a fixed offset too, behind a check that fails.
 pub(crate) fn is_in_frame(body: &Body, place: &Place) -> bool {
-    let base = place.address.base;
-    place.is_private
-        && place.address.index == Operand::NONE
-        && (matches!(base.kind(), OperandKind::Slot(_)) || is_param(body, base))
+    let Address { base, index, offset, .. } = place.address;
+    let size = match base.kind() {
+        OperandKind::Slot(slot) => body.function.slots[slot].size,
+        OperandKind::Var(var) => match body.function.params.get(var.0 as usize) {
+            Some(&(ParamKind::Exclusive { size } | ParamKind::ReadOnly { size })) => size,
+            _ => return false,
+        },
+        _ => return false,
+    };
+    let is_within = offset >= 0 && i64::from(offset) + i64::from(place.size) <= size.into();
+    place.is_private && index == Operand::NONE && is_within
 }
 
 /// Whether a load reads valid memory, and gives a value that is valid for its type, with no check before it.
