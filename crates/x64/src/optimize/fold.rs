@@ -110,8 +110,9 @@ impl Folder {
             operation.inst.op,
             Op::Add | Op::And | Op::Or | Op::Xor | Op::Multiply | Op::FloatAdd | Op::FloatMultiply
         );
-        let is_better = first.is_virtual() && !self.is_named(first, 2) && self.is_named(second, 2) && second != result;
-        (commutes && operation.inst.reg == result && is_better).then(|| {
+        let is_better = first.is_virtual() && !self.is_named(first, 2) && self.is_named(second, 2);
+        let is_apart = result != first && result != second;
+        (commutes && operation.inst.reg == result && is_better && is_apart).then(|| {
             (copy.inst.rm, operation.inst.rm) = (second.into(), first.into());
         })
     }

@@ -23,6 +23,8 @@ pub struct Generator<'a> {
     callees: &'a [Callee],
     /// The variables that may be read and assigned.
     vars: Vec<Var>,
+    /// The variable whose new value is being made. Its old one is a likely operand, which is hard on two-address code.
+    assigned: Option<Var>,
     hash: Var,
     memory: Operand,
     /// One in this many statements may stop.
@@ -36,7 +38,7 @@ impl<'a> Generator<'a> {
         params.iter().for_each(|&ty| _ = function.new_var(ty));
         (function.params, function.result) = (vec![ParamKind::Plain; params.len()], Some(Ty::U64));
         let (hash, entry) = (function.new_var(Ty::U64), function.new_block());
-        let mut generator = Self { function, rng, callees, vars, hash, memory: Operand::NONE, calm: 1 };
+        let mut generator = Self { function, rng, callees, vars, assigned: None, hash, memory: Operand::NONE, calm: 1 };
         generator.push(Inst::Label(entry));
         generator.push(Inst::Copy { dst: hash, src: Operand::ZERO });
         generator
@@ -95,8 +97,12 @@ impl<'a> Generator<'a> {
     }
 
     fn operand(&mut self, ty: Ty) -> Operand {
-        match (self.rng.u8(..8), self.variable(ty)) {
-            (0..4, Some(var)) => var.into(),
+        let own = self.assigned.filter(|&var| self.function.vars[var].ty == ty && self.rng.bool());
+        match (self.rng.u8(..8), own.or_else(|| self.variable(ty))) {
+            (0, Some(var)) => {
+                (0..self.rng.u8(1..3)).fold(var.into(), |src, _| self.temporary(ty, |dst| Inst::Copy { dst, src }))
+            }
+            (1..4, Some(var)) => var.into(),
             (4, _) if self.memory != Operand::NONE && !ty.is_float() => {
                 let address = self.address();
                 self.temporary(ty, |dst| Inst::Load { dst, region: Region::Any, address })
@@ -219,7 +225,9 @@ impl<'a> Generator<'a> {
         let ty = Self::random_type(self.rng);
         let old = self.variable(ty).filter(|_| !declares);
         let dst = old.unwrap_or_else(|| self.function.new_var(ty));
+        self.assigned = old;
         let inst = self.operation(dst, ty);
+        self.assigned = None;
         self.push(inst);
         if old.is_none() {
             self.vars.push(dst);
