@@ -117,15 +117,29 @@ impl<'a> Context<'a> {
 
     /// Prints all functions in parallel, and appends them in order.
     pub fn print_functions(&self, text: &mut String, print: impl Fn(&Function, &mut String) + Sync) {
-        const BATCH: usize = 32;
-        let print_batch = |functions: &[Function]| {
-            let mut text = String::with_capacity(functions.iter().map(|function| function.insts.len() * 64).sum());
-            functions.iter().for_each(|function| print(function, &mut text));
-            text
-        };
-        let batches: Vec<String> = self.program.functions.par_chunks(BATCH).map(print_batch).collect();
-        text.reserve(batches.iter().map(String::len).sum::<usize>() + (1 << 16));
-        text.extend(batches);
+        const BATCH: usize = 16;
+        const BATCHES_PER_THREAD: usize = 16;
+        const MOST_GROWTH: usize = 16;
+        let size = |functions: &[Function]| functions.iter().map(|function| function.insts.len()).sum::<usize>();
+        let (functions, start) = (&self.program.functions, text.len());
+        // The text is large and fresh memory is slow, so each wave of batches reuses the buffers of the last.
+        let mut buffers = vec![String::new(); BATCHES_PER_THREAD * rayon::current_num_threads()];
+        let (mut printed, all) = (0, size(functions));
+        for wave in functions.chunks(BATCH * buffers.len()) {
+            buffers.par_iter_mut().zip(wave.par_chunks(BATCH)).with_max_len(1).for_each(|(buffer, batch)| {
+                batch.iter().for_each(|function| print(function, buffer));
+            });
+            printed += size(wave);
+            let length = text.len() + buffers.iter().map(String::len).sum::<usize>();
+            if length > text.capacity() {
+                let expected = (length - start).div_ceil(printed.max(1)) * all;
+                text.reserve((expected + expected / 4).min(MOST_GROWTH * length));
+            }
+            for buffer in &mut buffers {
+                text.push_str(buffer);
+                buffer.clear();
+            }
+        }
     }
 
     /// The comment for instruction `index`, if comments are wanted and its origin is not `last`, which it becomes.
