@@ -59,7 +59,8 @@ impl<'a> Lines<'a> {
         let mut within = self.within(piece.info.id);
         let Some((file, text)) = within.file else { return };
         self.table.begin_sequence(Some(piece.address(0)));
-        self.row(0, file, text.line(within.start), true);
+        let mut line = text.line(within.start);
+        self.row(0, file, line, true);
         // The stubs of failing checks lie after the last return, and are no place for a breakpoint.
         let last_return = piece.code.frame.returns.last().copied().unwrap_or(u32::MAX);
         let mut line_bytes = 0..0;
@@ -77,7 +78,7 @@ impl<'a> Lines<'a> {
                     span.start
                 };
             if let Some((file, text)) = within.file.filter(|_| !line_bytes.contains(&at)) {
-                let line = text.line(at);
+                line = line_near(text.line_starts(), line, at).unwrap_or_else(|| text.line(at));
                 line_bytes = bytes_of(text.line_starts(), line);
                 self.row(offset, file, line, offset <= last_return);
             }
@@ -90,6 +91,14 @@ impl<'a> Lines<'a> {
         (row.address_offset, row.file, row.line, row.is_statement) = (offset.into(), file, line.into(), is_statement);
         self.table.generate_row();
     }
+}
+
+/// The line of `offset`, if it is close to `last`, as it mostly is.
+fn line_near(line_starts: &[u32], last: u32, offset: u32) -> Option<u32> {
+    let first = last.saturating_sub(8);
+    let window: &[u32; 16] = line_starts.get(first as usize..)?.first_chunk()?;
+    let passed = window.iter().filter(|&&start| start <= offset).count();
+    (1..window.len()).contains(&passed).then_some(first + passed as u32)
 }
 
 fn bytes_of(line_starts: &[u32], line: u32) -> Range<u32> {

@@ -37,7 +37,14 @@ impl RelocateWriter for Section {
 
 /// Puts the units end to end.
 pub fn join(units: Vec<Sections<Section>>) -> Vec<DebugSection> {
-    let mut joined = WRITTEN.map(|id| DebugSection { name: id.name(), bytes: Vec::new(), relocations: Vec::new() });
+    let mut joined = WRITTEN.map(|id| {
+        let parts = || units.iter().filter_map(|unit| unit.get(id));
+        DebugSection {
+            name: id.name(),
+            bytes: Vec::with_capacity(parts().map(|part| part.bytes.slice().len()).sum()),
+            relocations: Vec::with_capacity(parts().map(|part| part.relocations.len()).sum()),
+        }
+    });
     for unit in units {
         let starts = joined.each_ref().map(|section| section.bytes.len() as u64);
         for ((id, start), section) in WRITTEN.into_iter().zip(starts).zip(&mut joined) {

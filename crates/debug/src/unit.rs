@@ -179,7 +179,11 @@ impl Scopes<'_, '_> {
             self.unit,
             scope,
             tag,
-            [(DW_AT_name, text(name.as_str())), (DW_AT_type, ty), (DW_AT_location, Value::Exprloc(location))],
+            [
+                (DW_AT_name, Value::String(name.as_str().into())),
+                (DW_AT_type, ty),
+                (DW_AT_location, Value::Exprloc(location)),
+            ],
         );
     }
 }
