@@ -1,6 +1,6 @@
 //! The formatter keeps a program and its comments, and settles in one run.
 
-#[path = "../../syntax/tests/corpus/mod.rs"]
+#[path = "../../../front/syntax/tests/corpus/mod.rs"]
 mod corpus;
 
 use cerune_base::FileId;

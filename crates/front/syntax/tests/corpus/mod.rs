@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 /// Each file, and each file of each test case, with a name for failure messages.
 pub fn programs() -> Vec<(String, String)> {
     let mut programs = Vec::new();
-    for path in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")) {
+    for path in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../..")) {
         // A few test inputs are not UTF-8, on purpose.
         let Ok(text) = fs::read_to_string(&path) else { continue };
         let mut starts_program = true;
