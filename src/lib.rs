@@ -11,8 +11,13 @@
 
 use std::io::{self, Write};
 
+pub use cerune_bindings as bindings;
+pub use cerune_cc::*;
 pub use cerune_driver::*;
 use cerune_exec::{Ending, Host};
+pub use cerune_report as report;
+pub use cerune_routes::*;
+pub use cerune_system::*;
 use report::{Format, Reporter};
 
 /// Runs the program `text` in the sandbox, with no input, arguments or files, and gives its exit status.

@@ -30,7 +30,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_eq!(build(text, Keeps::Least), build(text, Keeps::Syntax), "outlines change the outcome");
         edit(text);
     };
-    cerune_driver::with_workers(Some(std::num::NonZero::<usize>::MIN), work).expect("a thread starts");
+    cerune_system::with_workers(Some(std::num::NonZero::<usize>::MIN), work).expect("a thread starts");
 });
 
 fn format_twice(text: &str) {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use cerune::report::{Format, Reporter};
-use cerune::{Compilation, FileMode, Keeps, Limits, Options, Passes, Shape, Sources};
+use cerune::{Compilation, FileMode, Keeps, Limits, Options, Passes, Shape, Sources, Standby, write_file};
 use cerune_base::{Diagnostic, Platform, Target};
 use clap::ArgMatches;
 
@@ -15,12 +15,14 @@ pub struct Invocation<'a> {
     matches: &'a ArgMatches,
     /// A command within the command, as in `build native`. The flags are then its own.
     pub inner_command: Option<&'a str>,
+    /// Saves products, and under `--watch` gets ready to do so again.
+    pub standby: Standby,
 }
 
 impl<'a> Invocation<'a> {
     pub fn new(matches: &'a ArgMatches) -> Self {
         let (inner_command, inner) = matches.subcommand().unzip();
-        Self { matches: inner.unwrap_or(matches), inner_command }
+        Self { matches: inner.unwrap_or(matches), inner_command, standby: Standby::default() }
     }
 
     pub fn value<T: Clone + Send + Sync + 'static>(&self, flag: &str) -> Option<T> {
@@ -177,5 +179,5 @@ impl<'a> Invocation<'a> {
 
 pub fn save(compilation: &Compilation, path: &Path, bytes: &[u8], mode: FileMode) -> Done {
     cerune_project::guard(compilation, path)?;
-    Ok(compilation.save(path, bytes, mode)?)
+    Ok(compilation.timer.stage("write", || write_file(path, bytes, mode))?)
 }

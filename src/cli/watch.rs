@@ -78,6 +78,6 @@ impl Invocation<'_> {
         };
         write_error(&summary);
         drop(replaced);
-        Ok(watcher.wait(compilations)?)
+        Ok(self.standby.during(|| watcher.wait(compilations))?)
     }
 }

@@ -130,7 +130,7 @@ pub fn fulfil(invocation: &Invocation, order: &Order) -> Done {
         if let Some(compilation) = compilation.filter(|compilation| lacks_c && compilation.calls_c()) {
             cerune_project::add_c(compilation, &mut order.foreign)?;
         }
-        order.save(compilation).map(drop)
+        order.save(&invocation.standby, compilation).map(drop)
     };
     match order.options.clone() {
         Some(options) if invocation.has(flags::WATCH) => {

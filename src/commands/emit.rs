@@ -111,7 +111,7 @@ fn emit_syntax(invocation: &Invocation, show: fn(&str) -> (String, Vec<Diagnosti
     let sources = Sources::single(&path, 1, text);
     invocation.reject(&sources, &errors)?;
     let Some(output) = invocation.value::<PathBuf>(flags::OUTPUT) else { return write_output(shown.as_bytes()) };
-    sources.guard(&output)?;
+    cerune::guard(&output, [&path])?;
     // The rest of the program is loaded only if the output could be a part of it.
     let is_source = |path: PathBuf| path.extension().is_some_and(|extension| extension == "ceru");
     let mut program = Compilation::new(invocation.options(None));

@@ -105,7 +105,7 @@ fn format_file(invocation: &Invocation, path: &Path) -> Result<Outcome, Error> {
     match (formatted, invocation.value::<PathBuf>(flags::OUTPUT)) {
         (Err(errors), _) => Ok(Outcome::Rejected(Sources::single(name, 1, text), errors)),
         (Ok(formatted), Some(output)) => {
-            Sources::single(name, 1, text).guard(&output)?;
+            cerune::guard(&output, [name])?;
             save(&output, &formatted)
         }
         (Ok(formatted), None) if !invocation.has(CHECK) && !invocation.has(WRITE) => Ok(Outcome::Text(formatted)),

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use cerune::opt::Consumer;
 use cerune::{
-    Build, Compilation, Error, FileMode, Foreign, Keeps, Options, Package, Product, Shape, guard, scratch_folder,
-    write_file,
+    Build, Compilation, Error, FileMode, Foreign, Keeps, Options, Package, Product, Shape, Standby, bindings, guard,
+    scratch_folder, write_file,
 };
 use cerune_base::{Platform, Target};
 
@@ -68,16 +68,16 @@ impl Order {
     }
 
     /// Writes the product and what belongs beside it, and gives each file's path and bytes.
-    pub fn save(&self, compilation: Option<&Compilation>) -> Done<Vec<(PathBuf, Vec<u8>)>> {
+    pub fn save(&self, standby: &Standby, compilation: Option<&Compilation>) -> Done<Vec<(PathBuf, Vec<u8>)>> {
         let name = self.output.file_name().unwrap_or_default().to_string_lossy();
         let mut files = vec![(self.output.clone(), self.make(compilation, &name)?)];
         if let Some(library) = compilation {
             for (path, kind) in self.companions() {
                 self.check_room(&path)?;
                 let text = match kind {
-                    Companion::Header => library.c_header(),
-                    Companion::Loader => library.javascript_loader(&name),
-                    Companion::Types => library.javascript_types(),
+                    Companion::Header => bindings::c_header(library),
+                    Companion::Loader => bindings::javascript_loader(library, &name),
+                    Companion::Types => bindings::javascript_types(library),
                 };
                 files.push((path, text.into_bytes()));
             }
@@ -91,8 +91,8 @@ impl Order {
         }
         for (path, bytes) in &files {
             let mode = if runs && *path == self.output { FileMode::Executable } else { FileMode::Data };
-            compilation
-                .map_or_else(|| write_file(path, bytes, mode), |compilation| compilation.save(path, bytes, mode))?;
+            let write = || standby.save(path, bytes, mode);
+            compilation.map_or_else(write, |compilation| compilation.timer.stage("write", write))?;
         }
         Ok(files)
     }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use cerune::report::Format;
 use cerune::{Compilation, Executor, Keeps, Options, open_root, standard_host};
-use cerune_exec::{Ending, FileRoot, Host};
+use cerune_exec::Ending;
+use cerune_host::{Folder, Host};
 use clap::Command;
 
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_error, write_output};
@@ -88,7 +89,7 @@ pub fn host(invocation: &Invocation) -> Done<Host<'static>> {
 }
 
 /// Opens the folder of `--file-root`. For people, the record of a failure is followed by what it is about.
-pub fn file_root(invocation: &Invocation) -> Done<Option<FileRoot>> {
+pub fn file_root(invocation: &Invocation) -> Done<Option<Box<dyn Folder>>> {
     let Some(path) = invocation.value::<PathBuf>(flags::FILE_ROOT) else { return Ok(None) };
     match open_root(&path) {
         Err(record) if invocation.format() == Format::Human => {

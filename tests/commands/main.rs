@@ -11,6 +11,7 @@ mod examples;
 mod executors;
 mod format;
 mod images;
+mod in_memory;
 mod incremental;
 mod large_programs;
 mod libraries;

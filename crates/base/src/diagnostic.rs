@@ -1,5 +1,7 @@
 //! Compile errors as data. The driver renders them, and the language server forwards them.
 
+use std::fmt::Write;
+
 use crate::{Location, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,4 +64,20 @@ impl Diagnostic {
         self.fix = Some(Fix { title: title.into(), edits });
         self
     }
+}
+
+const LONGEST_MESSAGE: usize = 4096;
+
+/// `text` with its control characters escaped, and cut short if it is very long.
+pub fn one_line(text: &str) -> String {
+    let mut line = String::new();
+    let mut characters = text.chars();
+    for character in characters.by_ref().take(LONGEST_MESSAGE) {
+        _ = if character.is_control() {
+            write!(line, "{}", character.escape_default())
+        } else {
+            line.write_char(character)
+        };
+    }
+    if characters.next().is_some() { line + "..." } else { line }
 }

@@ -1,5 +1,6 @@
 //! Ids, spans, symbols and diagnostics that all stages of cerune share.
 
+mod clock;
 pub mod crash;
 mod diagnostic;
 mod ids;
@@ -11,7 +12,8 @@ mod symbol;
 mod table;
 mod target;
 
-pub use diagnostic::{Diagnostic, Edit, Fix, Label};
+pub use clock::{Clock, system_clock};
+pub use diagnostic::{Diagnostic, Edit, Fix, Label, one_line};
 pub use ids::{FileId, FuncId, NodeId, NodeRef, Numbering, ValueId};
 pub use prefetch::prefetch;
 pub use source::{Location, Position, SourceFile, SourceKind, SourceText, Span};

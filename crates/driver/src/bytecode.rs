@@ -1,12 +1,11 @@
 //! Compiles a program to bytecode, and runs that in the sandbox.
 
-use cerune_base::{NodeId, NodeRef, StopCode};
+use cerune_base::{NodeId, NodeRef, StopCode, one_line};
 use cerune_exec::{Call, Detail, Ending, Host, Reason, Stop};
 use cerune_hir::{FunctionKind, Instance, Node, Program, TypeId};
 use cerune_opt::Consumer;
 use cerune_vm::{Bytecode, Reporting, Verified};
 
-use crate::report::one_line;
 use crate::{Compilation, Error, Result};
 
 impl Compilation {

@@ -13,9 +13,8 @@ use crate::crossing::Crossing;
 use crate::import::Module;
 use crate::load::{Input, Loader};
 use crate::native::encode_early;
-use crate::output::Standby;
 use crate::reuse::Kept;
-use crate::{Error, FileMode, Keeps, Options, Result, Sources, Timer, graph};
+use crate::{Error, Keeps, Options, Result, Sources, Timer, graph};
 
 pub struct Compilation {
     pub options: Options,
@@ -30,14 +29,13 @@ pub struct Compilation {
     diagnostics: Vec<Diagnostic>,
     numbering: Numbering,
     kept_code: Mutex<Kept<Code>>,
-    standby: Mutex<Standby>,
 }
 
 impl Compilation {
     pub fn new(options: Options) -> Self {
         Self {
-            timer: Timer::new(options.time_report),
-            loader: Loader::new(options.platform, options.packages.clone(), options.keeps() != Keeps::Syntax),
+            timer: Timer::new(options.clock()),
+            loader: Loader::new(&options, options.keeps() != Keeps::Syntax),
             unit: Unit::new(options.for_sema(Crossing::default())),
             crossing: Crossing::default(),
             reaches_no_extern: false,
@@ -45,7 +43,6 @@ impl Compilation {
             diagnostics: Vec::new(),
             numbering: Numbering::default(),
             kept_code: Mutex::default(),
-            standby: Mutex::default(),
             options,
         }
     }
@@ -56,20 +53,15 @@ impl Compilation {
     }
 
     /// Invalidates the files in `folder` that are not as they were read, and says whether there were any.
-    pub(crate) fn invalidate_changed(&mut self, folder: &Path) -> bool {
+    pub fn invalidate_changed(&mut self, folder: &Path) -> bool {
         self.loader.invalidate_changed(folder)
     }
 
     /// The paths whose change could change the program.
-    pub(crate) fn inputs(&mut self) -> Vec<Input> {
+    pub fn inputs(&mut self) -> Vec<Input> {
         let mut inputs = self.loader.inputs();
-        inputs.push(Input::through_links(&self.options.entry, &self.entry_path()));
+        inputs.push(Input { path: self.options.entry.clone(), reader: self.entry_path() });
         inputs
-    }
-
-    /// The paths that the last update read, or went through to find an import.
-    pub fn input_paths(&mut self) -> Vec<PathBuf> {
-        self.inputs().into_iter().map(|input| input.path).collect()
     }
 
     /// Whether the last update met a `pkg:` import, with no packages to look in.
@@ -91,22 +83,12 @@ impl Compilation {
     }
 
     /// Whether the last update failed to read a file.
-    pub(crate) fn lacks_a_file(&mut self) -> bool {
+    pub fn lacks_a_file(&mut self) -> bool {
         self.loader.lacks_a_file()
     }
 
     pub(crate) fn kept_code(&self) -> MutexGuard<'_, Kept<Code>> {
         self.kept_code.lock().expect("the lock guards one move")
-    }
-
-    pub(crate) fn standby(&self) -> MutexGuard<'_, Standby> {
-        self.standby.lock().expect("saving never panics")
-    }
-
-    /// Writes an output whole or not at all, and never over one of the sources.
-    pub fn save(&self, path: &Path, bytes: &[u8], mode: FileMode) -> Result<()> {
-        self.sources.guard(path)?;
-        self.timer.stage("write", || self.standby().save(path, bytes, mode))
     }
 
     /// How many functions were redone since the last update, and of how many: those that were compiled if their code
@@ -127,8 +109,7 @@ impl Compilation {
     ///
     /// Nothing may be run, lowered or printed from the program unless there are no diagnostics.
     pub fn update(&mut self) -> Result<&[Diagnostic]> {
-        self.timer = Timer::new(self.options.time_report);
-        self.standby().start_round();
+        self.timer = Timer::new(self.options.clock());
         let roots = self.roots();
         let roots = self.timer.stage("load", || self.loader.load(roots, &self.timer));
         let files = self.loader.files();
@@ -180,7 +161,7 @@ impl Compilation {
         if self.bundled_entry().is_some() {
             return entry.clone();
         }
-        entry.canonicalize().or_else(|_| std::path::absolute(entry)).unwrap_or_else(|_| entry.clone())
+        self.options.environment.entry_path(entry)
     }
 
     /// A bundled module may be the entry, as in `cerune test std:map`.

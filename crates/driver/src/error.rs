@@ -28,3 +28,9 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<cerune_link::Error> for Error {
+    fn from(error: cerune_link::Error) -> Self {
+        Self(error.to_string())
+    }
+}

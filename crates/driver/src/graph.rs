@@ -25,7 +25,7 @@ impl Sources {
     pub fn single(path: &Path, number: u32, text: String) -> Self {
         let (name, text) = (path.display().to_string(), SourceText::new(text).into());
         let file = SourceFile { relative_name: name.clone(), name, kind: SourceKind::User, number, text };
-        let module = Module::File { path: path.canonicalize().unwrap_or_else(|_| path.to_owned()), package: 0 };
+        let module = Module::File { path: path.to_owned(), package: 0 };
         Self { files: vec![Some((file, module))].into(), order: vec![Self::SINGLE], imported: 1 }
     }
 
@@ -54,11 +54,6 @@ impl Sources {
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.order.iter().filter_map(|&file| self.path(file))
-    }
-
-    /// Fails if writing `output` would destroy one of these files.
-    pub fn guard(&self, output: &Path) -> crate::Result<()> {
-        crate::output::guard_canonical(output, self.paths())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds the module that an import names.
 
-use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use cerune_base::{Platform, SourceKind};
@@ -45,12 +45,12 @@ pub struct Package {
     pub dependencies: Vec<(String, usize)>,
 }
 
-/// `is_open` tells of files that exist only in an editor.
+/// `find_file` gives the canonical path of a file.
 pub fn resolve(
     from: &Module,
     import: &str,
     packages: &Packages,
-    is_open: impl Fn(&Path) -> bool,
+    find_file: impl Fn(&Path) -> io::Result<PathBuf>,
 ) -> Result<Module, String> {
     let (importer, mut package) = match from {
         Module::File { path, package } if !import.starts_with("std:") => (path, *package),
@@ -67,13 +67,7 @@ pub fn resolve(
         }
     };
     check_spelling(relative)?;
-    let joined = folder.join(relative);
-    let path = match fs::canonicalize(&joined) {
-        Ok(path) if path.is_file() => path,
-        Ok(_) => return Err(format!("failed to read `{import}`: it is not a regular file")),
-        Err(_) if is_open(&joined) => joined,
-        Err(cause) => return Err(format!("failed to read `{import}`: {cause}")),
-    };
+    let path = find_file(&folder.join(relative)).map_err(|cause| format!("failed to read `{import}`: {cause}"))?;
     if package != 0 && !path.starts_with(&packages[package].folder) {
         return Err(format!("the import `{import}` leaves the package `{}`", packages[package].name));
     }

@@ -3,8 +3,7 @@
 //! Invariant: a file keeps its `FileId` for as long as the loader lives, and is read again only once it is marked
 //! stale. Threads race to load files, so their order and numbers come from [`crate::graph`], afterwards.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -12,9 +11,7 @@ use cerune_base::{Diagnostic, FileId, Location, Map, Platform, SourceText, Span,
 use cerune_uir as uir;
 
 use crate::import::{Module, Packages, resolve};
-use crate::timing::Timer;
-
-const MAX_FILE_BYTES: u64 = 1 << 30;
+use crate::{Environment, Options, System, Timer};
 
 pub struct Loaded {
     pub text: Arc<SourceText>,
@@ -33,19 +30,10 @@ pub struct Slot {
     visited_in: u32,
 }
 
-/// A path whose change makes the file `reader` stale: the file's own, or one that it imports by.
+/// A path whose change makes the file `reader` stale: the file's own, which is canonical, or one that it imports by.
 pub struct Input {
     pub path: PathBuf,
     pub reader: PathBuf,
-}
-
-impl Input {
-    /// For a `path` that may be missing, or a link: only the folders that exist above it are resolved.
-    pub fn through_links(path: &Path, reader: &Path) -> Self {
-        let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        let resolve = |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
-        Self { path: path.ancestors().skip(1).find_map(resolve).unwrap_or(path.clone()), reader: reader.to_owned() }
-    }
 }
 
 #[derive(Default)]
@@ -64,6 +52,7 @@ impl Files {
 }
 
 pub struct Loader {
+    environment: Arc<dyn Environment>,
     files: Mutex<Files>,
     /// Text that stands in for a file on disk, as an editor's unsaved buffer does.
     overlays: Map<PathBuf, Arc<SourceText>>,
@@ -76,16 +65,26 @@ pub struct Loader {
 }
 
 impl Loader {
-    pub fn new(platform: Option<Platform>, packages: Packages, reads_outlines: bool) -> Self {
-        Self { files: Mutex::default(), overlays: Map::default(), packages, platform, round: 0, reads_outlines }
+    pub fn new(options: &Options, reads_outlines: bool) -> Self {
+        Self {
+            environment: Arc::clone(&options.environment),
+            files: Mutex::default(),
+            overlays: Map::default(),
+            packages: options.packages.clone(),
+            platform: options.platform,
+            round: 0,
+            reads_outlines,
+        }
     }
 
     pub fn files(&mut self) -> &mut Files {
         self.files.get_mut().expect("loading never panics with the lock")
     }
 
-    pub fn has_overlay(&self, path: &Path) -> bool {
-        self.overlays.contains_key(path)
+    /// As [`Environment::find_file`], and for files that exist only as overlays.
+    fn find_file(&self, path: &Path) -> io::Result<PathBuf> {
+        let found = self.environment.find_file(path);
+        found.or_else(|cause| if self.overlays.contains_key(path) { Ok(path.to_owned()) } else { Err(cause) })
     }
 
     pub fn set_overlay(&mut self, path: &Path, text: Option<String>) {
@@ -107,11 +106,12 @@ impl Loader {
 
     /// Marks stale the files in `folder` that are not as they were read, and says whether there were any.
     pub fn invalidate_changed(&mut self, folder: &Path) -> bool {
+        let environment = Arc::clone(&self.environment);
         let mut has_changed = false;
         for slot in &mut self.files().slots.rows {
             if let (Some(path), Some(Ok(loaded))) = (slot.module.path(), &slot.loaded)
                 && path.parent() == Some(folder)
-                && !read_source(path, FileId::NONE).is_ok_and(|(text, _)| text == loaded.text.as_str())
+                && !environment.read(path).is_ok_and(|bytes| decode(bytes, FileId::NONE).0 == loaded.text.as_str())
             {
                 (slot.loaded, has_changed) = (None, true);
             }
@@ -134,7 +134,7 @@ impl Loader {
                 let spelled = path.with_file_name(&*import.path);
                 let found = target.as_ref().ok().and_then(|&target| slots[target].module.path());
                 if !import.path.contains(':') && found.is_none_or(|found| found.as_os_str() != spelled.as_os_str()) {
-                    inputs.push(Input::through_links(&spelled, path));
+                    inputs.push(Input { path: spelled, reader: path.to_owned() });
                 }
             }
         }
@@ -196,7 +196,7 @@ impl Round<'_> {
         let (text, invalid) = self.timer.part("read", || self.read(file, module))?;
         let readable = if invalid.is_some() { "" } else { text.as_str() };
         let follow = |path: &str| {
-            let found = resolve(module, path, &self.loader.packages, |path| self.loader.has_overlay(path))?;
+            let found = resolve(module, path, &self.loader.packages, |path| self.loader.find_file(path))?;
             let import = self.files().id(found);
             self.visit(import, scope);
             Ok(import)
@@ -227,24 +227,17 @@ impl Round<'_> {
         let known = self.files().slots[file].outlined_text.take();
         match known.or_else(|| self.loader.overlays.get(path).cloned()) {
             Some(text) => Ok((text, None)),
-            None => read_source(path, file).map(|(text, invalid)| (Arc::new(SourceText::new(text)), invalid)),
+            None => {
+                let (text, invalid) = decode(self.loader.environment.read(path)?, file);
+                Ok((Arc::new(SourceText::new(text)), invalid))
+            }
         }
     }
 }
 
 /// The text of a source file. If it is not UTF-8, that comes with the error, and is only fit to be shown.
 pub fn read_source(path: &Path, file: FileId) -> io::Result<(String, Option<Diagnostic>)> {
-    let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, "a source file may be at most 1 GiB");
-    let opened = File::open(path)?;
-    let size = opened.metadata()?.len();
-    if size > MAX_FILE_BYTES {
-        return Err(too_large());
-    }
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    if opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
-        return Err(too_large());
-    }
-    Ok(decode(bytes, file))
+    Ok(decode(System.read(path)?, file))
 }
 
 /// As [`read_source`], for bytes from elsewhere.

@@ -52,7 +52,7 @@ impl Compilation {
         x64::Options { optimize: self.options.optimize, origins, debug: self.options.debug }
     }
 
-    /// For a program that does not call C; [`crate::Build`] makes any.
+    /// For a program that does not call C; `cerune_cc::Build` makes any.
     pub fn executable(&self, target: Target) -> Result<Vec<u8>> {
         self.link(target, Output::Executable, false)
     }
@@ -62,7 +62,7 @@ impl Compilation {
         self.link(target, Output::Object, origins)
     }
 
-    pub(crate) fn link(&self, target: Target, output: Output, origins: bool) -> Result<Vec<u8>> {
+    pub fn link(&self, target: Target, output: Output, origins: bool) -> Result<Vec<u8>> {
         if self.options.debug && target == Target::Windows && output != Output::Object {
             return Err(Error::new(
                 "our linker leaves DWARF out of Windows files; with `-g`, hand the link over by `--linker CC`",

@@ -1,17 +1,20 @@
 //! What a compilation is asked to do.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use cerune_base::{Platform, Target};
+use cerune_base::{Clock, Platform, Target};
 use cerune_opt::{Consumer, Pass};
 use cerune_stdlib::{Runtime, options as runtime};
 
-use crate::Packages;
 use crate::crossing::Crossing;
+use crate::{Environment, Packages, System};
 
 #[derive(Clone, Debug)]
 pub struct Options {
     pub entry: PathBuf,
+    /// Where files and the time come from.
+    pub environment: Arc<dyn Environment>,
     /// `None` if the program is only checked, or run from HIR or MIR: then the runtime is not loaded.
     pub platform: Option<Platform>,
     pub shape: Shape,
@@ -103,6 +106,7 @@ impl Options {
     pub fn new(entry: impl Into<PathBuf>) -> Self {
         Self {
             entry: entry.into(),
+            environment: Arc::new(System),
             platform: None,
             shape: Shape::Program,
             is_native: false,
@@ -125,6 +129,11 @@ impl Options {
     /// The same one of [`Self::defines`], for a program that may have no use for it.
     pub fn optional((name, value): &(String, String)) -> (String, String) {
         (format!("{}?", name.trim_end_matches('?')), value.clone())
+    }
+
+    /// `None` unless times are asked for, and can be had.
+    pub(crate) fn clock(&self) -> Option<Clock> {
+        self.environment.clock().filter(|_| self.time_report)
     }
 
     pub(crate) fn keeps(&self) -> Keeps {

@@ -52,8 +52,11 @@ impl Compilation {
     /// The whole program after exactly the passes of `options`.
     pub fn optimized(&self, options: opt::Options) -> Program {
         let mut program = self.lowered();
-        let options =
-            opt::Options { verifies: options.keeps_ssa || matches!(self.options.passes, Passes::Ssa), ..options };
+        let options = opt::Options {
+            verifies: options.keeps_ssa || matches!(self.options.passes, Passes::Ssa),
+            clock: self.options.clock(),
+            ..options
+        };
         for (pass, time) in self.timer.stage("optimize", || opt::optimize(&mut program, options)) {
             self.timer.add_part(pass, time);
         }

@@ -13,9 +13,9 @@ use cerune_lower::{Lowering, Scratch, Summary};
 use cerune_pir::Function;
 use cerune_sema::{PassingBody, Unit, WholeSyntax};
 
+use crate::per_worker::PerWorker;
 use crate::reuse::{Basis, Reuse};
 use crate::timing::Timer;
-use crate::workers::PerWorker;
 
 /// How many functions a worker takes at once.
 const BATCH: usize = 8;

@@ -2,12 +2,16 @@
 
 use std::fmt::Write;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use cerune_base::Clock;
 
 /// Stages are timed by the clock. Their parts run on many threads at once, and show the sum over those.
 pub struct Timer {
-    started: Instant,
-    rows: Option<Mutex<Vec<Row>>>,
+    /// Without one, nothing is timed.
+    clock: Option<Clock>,
+    started: Duration,
+    rows: Mutex<Vec<Row>>,
 }
 
 struct Row {
@@ -17,8 +21,8 @@ struct Row {
 }
 
 impl Timer {
-    pub fn new(is_enabled: bool) -> Self {
-        Self { started: Instant::now(), rows: is_enabled.then(Mutex::default) }
+    pub fn new(clock: Option<Clock>) -> Self {
+        Self { clock, started: clock.map_or(Duration::ZERO, |now| now()), rows: Mutex::default() }
     }
 
     pub fn stage<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
@@ -38,17 +42,19 @@ impl Timer {
 
     #[inline]
     fn time<T>(&self, name: &str, is_part: bool, work: impl FnOnce() -> T) -> T {
-        let started = self.rows.is_some().then(Instant::now);
+        let started = self.clock.map(|now| (now, now()));
         let result = work();
-        if let Some(started) = started {
-            self.add(name, is_part, started.elapsed());
+        if let Some((now, started)) = started {
+            self.add(name, is_part, now() - started);
         }
         result
     }
 
     fn add(&self, name: &str, is_part: bool, time: Duration) {
-        let Some(rows) = &self.rows else { return };
-        let mut rows = rows.lock().expect("timing never panics");
+        if self.clock.is_none() {
+            return;
+        }
+        let mut rows = self.rows.lock().expect("timing never panics");
         match rows.iter_mut().find(|row| row.name == name && row.is_part == is_part) {
             Some(row) => row.time += time,
             None => rows.push(Row { name: name.to_owned(), is_part, time }),
@@ -57,7 +63,8 @@ impl Timer {
 
     /// The table of times so far, if they were asked for.
     pub fn report(&self) -> Option<String> {
-        let rows = self.rows.as_ref()?.lock().expect("timing never panics");
+        let now = self.clock?;
+        let rows = self.rows.lock().expect("timing never panics");
         let milliseconds = |time: Duration| time.as_secs_f64() * 1000.0;
         let mut text = format!("{:<28}{:>10}{:>16}\n", "stage", "clock ms", "all threads ms");
         for Row { name, is_part, time } in rows.iter() {
@@ -68,7 +75,7 @@ impl Timer {
                 writeln!(text, "{name:<28}{time:>10.2}")
             };
         }
-        _ = writeln!(text, "{:<28}{:>10.2}", "total", milliseconds(self.started.elapsed()));
+        _ = writeln!(text, "{:<28}{:>10.2}", "total", milliseconds(now() - self.started));
         Some(text)
     }
 }

@@ -42,7 +42,7 @@ pub fn build(
         for (path, bytes) in if links_c { order.foreign.linked_files() } else { Vec::new() } {
             inputs.contents(&path, &bytes);
         }
-        let written = order.save(compilation)?;
+        let written = order.save(&invocation.standby, compilation)?;
         // The link read those files for itself, so they must not have changed meanwhile.
         is_steady = !is_watched && inputs.still_hold();
         if let Some(sources) = compilation.map(Compilation::sources).filter(|_| is_steady) {
@@ -60,7 +60,7 @@ pub fn build(
     match compilation {
         Some(compilation) => {
             invocation.round(compilation, |compilation| save(Some(compilation)))?;
-            compilation.input_paths().iter().for_each(|path| inputs.leads_where_it_does(path));
+            cerune::input_paths(compilation).iter().for_each(|path| inputs.leads_where_it_does(path));
         }
         None => save(None)?,
     }

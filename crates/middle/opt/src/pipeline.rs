@@ -8,7 +8,7 @@
 use std::mem::take;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cerune_base::crash::Blame;
 use cerune_base::{FuncId, Set};
@@ -34,6 +34,8 @@ pub struct Options<'a> {
     pub verifies: bool,
     /// Leaves the program in SSA form, which only the verifier and the printer take.
     pub keeps_ssa: bool,
+    /// Without one, every time is zero.
+    pub clock: Option<cerune_base::Clock>,
 }
 
 /// The time that all threads spent in each pass.
@@ -94,9 +96,10 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     fn timed<T>(&self, step: usize, work: impl FnOnce() -> T) -> T {
-        let start = Instant::now();
+        let Some(now) = self.options.clock else { return work() };
+        let start = now();
         let result = work();
-        self.nanoseconds[step].fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        self.nanoseconds[step].fetch_add((now() - start).as_nanos() as u64, Ordering::Relaxed);
         result
     }
 

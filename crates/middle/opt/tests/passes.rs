@@ -39,7 +39,10 @@ fn run(case: &str) -> Result<String, Failed> {
     let mut program = parse(&format!("; {before}"))?;
     verify_program(&program)?;
     let passes = parse_passes(list)?;
-    optimize(&mut program, Options { passes: &passes, verifies: true, keeps_ssa: list == command, trace: None });
+    optimize(
+        &mut program,
+        Options { passes: &passes, verifies: true, keeps_ssa: list == command, trace: None, clock: None },
+    );
     verify_program(&program)?;
     let printer = Printer::new(Some(&program.image));
     let printer = if before.contains("origins") { printer } else { printer.without_origins() };

@@ -66,3 +66,13 @@ impl From<OutputFailure> for Fault {
         Reason::Output(failure).into()
     }
 }
+
+impl From<cerune_host::Failure> for Fault {
+    #[cold]
+    fn from(failure: cerune_host::Failure) -> Self {
+        match failure {
+            cerune_host::Failure::Output(failure) => failure.into(),
+            cerune_host::Failure::OutOfMemory => StopCode::AllocationFailed.into(),
+        }
+    }
+}

@@ -7,7 +7,6 @@ mod fault;
 mod function;
 mod handler;
 mod hir;
-mod host;
 mod library;
 mod limits;
 mod machine;
@@ -23,9 +22,9 @@ use bumpalo::Bump;
 use cerune_base::FuncId;
 use cerune_hir::{Constant, Program};
 
-pub use host::{FileRoot, Host, Input, Output, System, os_error};
+pub use cerune_host::{Host, OutputFailure};
 pub use limits::{FULL_STACK_BYTES, Limits, declare_stack};
-pub use outcome::{Call, Detail, Ending, HeapStats, Outcome, OutputFailure, Reason, Stop};
+pub use outcome::{Call, Detail, Ending, HeapStats, Outcome, Reason, Stop};
 
 use crate::hir::HirPreparer;
 use crate::machine::{Machine, Preparer};

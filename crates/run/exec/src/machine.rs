@@ -3,10 +3,10 @@
 use bumpalo::Bump;
 use cerune_base::{FuncId, NodeId, NodeRef, StopCode};
 use cerune_hir::{FunctionKind, Program};
+use cerune_host::{Streams, System};
 
 use crate::fault::{Cause, Fault};
 use crate::function::{Function, Loader, Prepared};
-use crate::host::{Streams, System};
 use crate::stack::Stack;
 use crate::value::{Address, Heap};
 use crate::{Call, Ending, Limits, Reason, Stop};

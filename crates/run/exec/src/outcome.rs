@@ -1,9 +1,9 @@
-//! How a run ends, as data. The driver renders it.
+//! How a run ends, as data.
 
 use std::fmt;
-use std::io::ErrorKind;
 
 use cerune_base::{FuncId, NodeRef, StopCode};
+use cerune_host::OutputFailure;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
@@ -79,35 +79,6 @@ pub enum Detail {
         message: Option<String>,
         sides: Option<[String; 2]>,
     },
-}
-
-/// Standard output refused bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct OutputFailure {
-    pub is_flush: bool,
-    pub requested: usize,
-    pub accepted: usize,
-    pub kind: ErrorKind,
-}
-
-impl OutputFailure {
-    /// A closed pipe ends the program without a message.
-    pub fn is_quiet(&self) -> bool {
-        self.kind == ErrorKind::BrokenPipe
-    }
-
-    /// Up to the space before its origin.
-    pub fn record(&self) -> String {
-        let operation = if self.is_flush { "flush" } else { "write" };
-        format!("io-v1 operation={operation} requested={} accepted={}", self.requested, self.accepted)
-    }
-}
-
-impl fmt::Display for OutputFailure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let operation = if self.is_flush { "Flush" } else { "Write" };
-        write!(f, "output {operation} failed: {} (accepted {} of {} bytes)", self.kind, self.accepted, self.requested)
-    }
 }
 
 /// Counts the buffers of strings and dynamic arrays.

@@ -1,6 +1,6 @@
 //! Images that are put together by hand, or damaged on purpose.
 
-use cerune_exec::Host;
+use cerune_host::Host;
 use cerune_vm::{Ending, Function, HostCall, Image, Initializer, Inst, NO_SITE, Op, Reporting, Test, Verified};
 
 const STATE: u32 = 64;

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
-use cerune_driver::{Error, Result, read_file};
+use cerune_driver::{Error, Result};
+use cerune_system::read_file;
 use walkdir::WalkDir;
 
 /// Marks a folder as a bootstrap's, in which it may replace anything.

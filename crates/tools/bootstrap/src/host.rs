@@ -4,8 +4,9 @@ use std::path::Path;
 use std::process::Command;
 
 use cerune_base::named_enum;
-use cerune_driver::route::{Job, Route, finish};
-use cerune_driver::{CCompiler, Error, Result};
+use cerune_cc::CCompiler;
+use cerune_driver::{Error, Result};
+use cerune_routes::route::{Job, Route, finish};
 
 use crate::{COMPILER, files};
 

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::process::Command;
 
 use cerune_base::Target;
-use cerune_driver::route::finish;
-use cerune_driver::{Error, FileMode, Result, read_file, scratch_folder, write_file};
+use cerune_driver::{Error, Result};
+use cerune_routes::route::finish;
+use cerune_system::{FileMode, read_file, scratch_folder, write_file};
 
 use crate::files::{self, Digest, Tree};
 use crate::host::run_compiler;

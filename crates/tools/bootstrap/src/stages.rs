@@ -7,8 +7,9 @@ use std::path::Path;
 use std::process::Command;
 
 use cerune_base::named_enum;
-use cerune_driver::route::finish;
-use cerune_driver::{CCompiler, Error, Result};
+use cerune_cc::CCompiler;
+use cerune_driver::{Error, Result};
+use cerune_routes::route::finish;
 
 use crate::files::{self, Digest, Tree};
 use crate::host::run_compiler;

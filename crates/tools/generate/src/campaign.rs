@@ -8,10 +8,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cerune_driver::behaviour::{Behaviour, End, Run};
-use cerune_driver::route::{Job, Route};
-use cerune_driver::{Error, Result, scratch_folder};
+use cerune_driver::{Error, Result};
 use cerune_opt::PASSES;
+use cerune_routes::behaviour::{Behaviour, End, Run};
+use cerune_routes::route::{Job, Route};
+use cerune_system::scratch_folder;
 use fastrand::Rng;
 
 use crate::generate;

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use cerune_base::{FileId, SourceFile, Span, Symbol};
-use cerune_driver::{Compilation, FileMode, write_file};
+use cerune_driver::Compilation;
 use cerune_sema::{Inspection, Mention, Unit};
+use cerune_system::{FileMode, write_file};
 use cerune_uir::{Decl, DeclKind};
 use rayon::prelude::*;
 use serde_json::{Value, json};

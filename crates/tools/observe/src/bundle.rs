@@ -1,6 +1,6 @@
 //! The files of `cerune observe`, and its manifest.
 
-use cerune_driver::report::sources_json;
+use cerune_report::sources_json;
 use serde_json::{Map, Value, json};
 
 use crate::folder::Entry;

@@ -5,7 +5,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use cerune_driver::{Error, FileMode, Result, scratch_folder_in, write_file};
+use cerune_driver::{Error, Result};
+use cerune_system::{FileMode, scratch_folder_in, write_file};
 use rayon::prelude::*;
 
 /// A file for a [`NewFolder`].

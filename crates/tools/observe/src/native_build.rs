@@ -4,8 +4,10 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use cerune_base::Target;
-use cerune_driver::report::sources_json;
-use cerune_driver::{Build, Error, FileMode, Foreign, Product, Result};
+use cerune_cc::{Build, Foreign, Product};
+use cerune_driver::{Error, Result};
+use cerune_report::sources_json;
+use cerune_system::FileMode;
 use object::{Object, ObjectSection, ObjectSymbol};
 use serde_json::{Value, json};
 

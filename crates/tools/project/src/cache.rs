@@ -8,7 +8,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cerune_driver::{Error, FileMode, Result, write_file};
+use cerune_driver::{Error, Result};
+use cerune_system::{FileMode, write_file};
 use rayon::prelude::*;
 
 pub struct Cache {

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use cerune_driver::{Compilation, Error, Foreign, Package, Packages, Result};
+use cerune_cc::Foreign;
+use cerune_driver::{Compilation, Error, Package, Packages, Result};
 
 use crate::{Artifact, CInputs, Dependency, MANIFEST, Manifest, Origin, Store};
 
@@ -78,10 +79,10 @@ pub fn update(compilation: &mut Compilation) -> Result<()> {
 
 /// Fails if writing `output` would destroy a source of `compilation`, or the manifest of its project or a package.
 pub fn guard(compilation: &Compilation, output: &Path) -> Result<()> {
-    compilation.sources().guard(output)?;
+    cerune_system::guard_sources(output, compilation.sources())?;
     let entry = compilation.entry_path();
     let packages = compilation.options.packages.iter().map(|package| package.folder.as_path());
-    cerune_driver::guard(output, packages.chain(Project::folder_above(&entry)).map(|folder| folder.join(MANIFEST)))
+    cerune_system::guard(output, packages.chain(Project::folder_above(&entry)).map(|folder| folder.join(MANIFEST)))
 }
 
 /// Adds the C that `cerune build` would link with `compilation`, if that has found its project's packages.

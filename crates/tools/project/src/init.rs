@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use cerune_driver::{Error, FileMode, Result, write_file};
+use cerune_driver::{Error, Result};
+use cerune_system::{FileMode, write_file};
 
 use crate::{MANIFEST, OUTPUT_FOLDER};
 

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use cerune_base::{SourceText, Target};
-use cerune_driver::{Error, FileMode, Foreign, Result, write_file};
+use cerune_cc::Foreign;
+use cerune_driver::{Error, Result};
+use cerune_system::{FileMode, write_file};
 use toml_edit::{Document, InlineTable, Item, Value};
 
 use crate::Origin;

@@ -7,7 +7,8 @@ use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use cerune_driver::{Error, Result, relative_path, scratch_folder_in};
+use cerune_driver::{Error, Result, relative_path};
+use cerune_system::scratch_folder_in;
 use walkdir::WalkDir;
 
 use crate::archive::{MAX_BYTES, MAX_ENTRIES};
@@ -40,7 +41,7 @@ impl Store {
     pub fn add(&self, origin: &Origin, base: &Path, expected: Option<&str>) -> Result<(String, Origin)> {
         let address = origin.address();
         if io::stderr().is_terminal() {
-            _ = writeln!(io::stderr(), "cerune: fetching {}", cerune_driver::report::one_line(address));
+            _ = writeln!(io::stderr(), "cerune: fetching {}", cerune_base::one_line(address));
         }
         let in_store = |cause: io::Error| Error::io("write", &self.folder, &cause);
         let work = fs::create_dir_all(&self.folder)

@@ -1,5 +1,6 @@
 //! Input and output, arguments, files and budgets.
 
+use cerune_host::System;
 use cerune_stdlib::{HostFn, OpenMode, OsError};
 
 use super::Invocation;
@@ -7,7 +8,6 @@ use super::text::optional_text;
 use crate::Reason;
 use crate::fault::Fault;
 use crate::handler::Code;
-use crate::host::System;
 use crate::value::{Address, Buffer};
 
 /// A count, or an error as a negative number.

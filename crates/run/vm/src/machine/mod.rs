@@ -7,7 +7,7 @@ mod select;
 mod steps;
 
 use cerune_base::StopCode;
-use cerune_exec::{Host, System};
+use cerune_host::{Host, System};
 use cerune_pir::abi::buffer;
 
 use self::cpu::{Code, Exit, Thread};

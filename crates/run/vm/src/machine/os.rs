@@ -2,7 +2,7 @@
 //!
 //! Invariant: no argument is trusted. An address outside memory is an error like any other.
 
-use cerune_exec::{System, os_error};
+use cerune_host::{System, os_error};
 use cerune_stdlib::{OpenMode, OsError};
 
 use super::Memory;

@@ -1,8 +1,7 @@
 //! Buffered standard output.
 
+use std::fmt;
 use std::io::{ErrorKind, Write};
-
-use crate::OutputFailure;
 
 const CAPACITY: usize = 32 << 10;
 
@@ -58,4 +57,33 @@ fn send(sink: &mut dyn Write, bytes: &[u8]) -> Result<(), (usize, ErrorKind)> {
         }
     }
     Ok(())
+}
+
+/// Standard output refused bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutputFailure {
+    pub is_flush: bool,
+    pub requested: usize,
+    pub accepted: usize,
+    pub kind: ErrorKind,
+}
+
+impl OutputFailure {
+    /// A closed pipe ends the program without a message.
+    pub fn is_quiet(&self) -> bool {
+        self.kind == ErrorKind::BrokenPipe
+    }
+
+    /// Up to the space before its origin.
+    pub fn record(&self) -> String {
+        let operation = if self.is_flush { "flush" } else { "write" };
+        format!("io-v1 operation={operation} requested={} accepted={}", self.requested, self.accepted)
+    }
+}
+
+impl fmt::Display for OutputFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let operation = if self.is_flush { "Flush" } else { "Write" };
+        write!(f, "output {operation} failed: {} (accepted {} of {} bytes)", self.kind, self.accepted, self.requested)
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::c_compiler::read_file;
+use cerune_system::read_file;
+
 use crate::{Error, Result};
 
 const SYSTEM_FOLDERS: [&str; 7] = [

@@ -7,6 +7,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
+use cerune_driver::Sources;
 use draft::Draft;
 pub use standby::Standby;
 
@@ -32,7 +33,12 @@ pub fn guard(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Res
     guard_canonical(output, inputs.into_iter().filter_map(|input| input.as_ref().canonicalize().ok()))
 }
 
-pub fn guard_canonical(output: &Path, mut inputs: impl Iterator<Item: AsRef<Path>>) -> Result<()> {
+/// Fails if writing `output` would destroy one of a program's files.
+pub fn guard_sources(output: &Path, sources: &Sources) -> Result<()> {
+    guard_canonical(output, sources.paths())
+}
+
+fn guard_canonical(output: &Path, mut inputs: impl Iterator<Item: AsRef<Path>>) -> Result<()> {
     match output.canonicalize() {
         Ok(path) if path.is_file() && inputs.any(|input| input.as_ref() == path) => {
             Err(Error(format!("the output {} is one of the inputs", output.display())))

@@ -9,10 +9,10 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
 use cerune_base::Set;
+use cerune_driver::Input;
 use notify::event::{AccessKind, AccessMode, ModifyKind, RenameMode};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use crate::load::Input;
 use crate::{Compilation, Error, Result};
 
 /// How long an unfinished save may pause. Only Linux says when a file is closed; elsewhere every save waits this long.
@@ -44,8 +44,8 @@ impl Watcher {
 
     /// Watches what the last update of each compilation read or failed to find, and the `others`.
     pub fn follow(&mut self, compilations: &mut [Compilation], others: &[PathBuf]) -> Result<()> {
-        let others = others.iter().map(|path| Input::through_links(path, path));
-        self.inputs = compilations.iter_mut().flat_map(Compilation::inputs).chain(others).collect();
+        let others = others.iter().map(|path| through_links(path, path));
+        self.inputs = compilations.iter_mut().flat_map(inputs).chain(others).collect();
         let parents: Set<&Path> = self.inputs.iter().filter_map(|input| input.path.parent()).collect();
         let existing = parents.into_iter().filter_map(|parent| parent.ancestors().find(|folder| folder.is_dir()));
         let wanted: Set<PathBuf> = existing.map(Path::to_owned).collect();
@@ -72,7 +72,6 @@ impl Watcher {
 
     /// Returns once something has been saved, having told the compilations what.
     pub fn wait(&mut self, compilations: &mut [Compilation]) -> Result<()> {
-        compilations.iter().for_each(|compilation| compilation.standby().get_ready());
         let mut patience = std::mem::take(&mut self.has_missed_change).then_some(QUIET);
         loop {
             let received = match patience {
@@ -125,4 +124,22 @@ impl Watcher {
             .inspect(|input| compilations.iter_mut().for_each(|one| one.invalidate(&input.reader)));
         (named.count() > 0).then_some(progress)
     }
+}
+
+/// The paths that the last update read, or went through to find an import.
+pub fn input_paths(compilation: &mut Compilation) -> Vec<PathBuf> {
+    inputs(compilation).into_iter().map(|input| input.path).collect()
+}
+
+fn inputs(compilation: &mut Compilation) -> Vec<Input> {
+    let is_canonical = |input: &Input| input.path.as_os_str() == input.reader.as_os_str();
+    let resolve = |input| if is_canonical(&input) { input } else { through_links(&input.path, &input.reader) };
+    compilation.inputs().into_iter().map(resolve).collect()
+}
+
+/// For a `path` that may be missing, or a link: only the folders that exist above it are resolved.
+fn through_links(path: &Path, reader: &Path) -> Input {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolve = |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
+    Input { path: path.ancestors().skip(1).find_map(resolve).unwrap_or(path.clone()), reader: reader.to_owned() }
 }

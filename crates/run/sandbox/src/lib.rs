@@ -6,7 +6,8 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, File, OpenOptions};
+use cap_std::fs::{Dir, OpenOptions};
+use cerune_host::{File, Folder, os_error};
 use cerune_stdlib::{OpenMode, OsError, PathKind};
 
 pub struct FileRoot {
@@ -27,26 +28,27 @@ impl FileRoot {
         }
         Dir::open_ambient_dir(path, cap_std::ambient_authority()).map(|dir| Self { dir }).map_err(code)
     }
+}
 
-    pub fn open_file(&self, path: &str, mode: OpenMode) -> Result<File, OsError> {
+impl Folder for FileRoot {
+    fn open_file(&self, path: &str, mode: OpenMode) -> Result<Box<dyn File>, OsError> {
         let mut options = OpenOptions::new();
         match mode {
             OpenMode::Read | OpenMode::ReadInRoot => options.read(true),
             OpenMode::Create | OpenMode::CreateInRoot => options.write(true).create_new(true),
         };
         if mode != OpenMode::ReadInRoot {
-            return self.dir.open_with(path, &options).map_err(os_error);
+            return Ok(Box::new(self.dir.open_with(path, &options).map_err(os_error)?));
         }
         if !self.dir.symlink_metadata(path).map_err(os_error)?.is_file() {
             return Err(OsError::NotRegular);
         }
         // The name may have been replaced since, so the open file is asked again.
         let file = self.dir.open_with(path, options.follow(FollowSymlinks::No).nonblock(true)).map_err(os_error)?;
-        if file.metadata().map_err(os_error)?.is_file() { Ok(file) } else { Err(OsError::NotRegular) }
+        if file.metadata().map_err(os_error)?.is_file() { Ok(Box::new(file)) } else { Err(OsError::NotRegular) }
     }
 
-    /// Renames a file over `to`, whose permissions it takes.
-    pub fn replace(&self, from: &str, to: &str) -> Result<(), OsError> {
+    fn replace(&self, from: &str, to: &str) -> Result<(), OsError> {
         if let Ok(old) = self.dir.metadata(to)
             && old.is_file()
         {
@@ -55,17 +57,16 @@ impl FileRoot {
         self.dir.rename(from, &self.dir, to).map_err(os_error)
     }
 
-    /// Removes a file, a link or an empty directory.
-    pub fn remove(&self, path: &str) -> Result<(), OsError> {
+    fn remove(&self, path: &str) -> Result<(), OsError> {
         let is_directory = self.dir.symlink_metadata(path).map_err(os_error)?.is_dir();
         if is_directory { self.dir.remove_dir(path) } else { self.dir.remove_file(path) }.map_err(os_error)
     }
 
-    pub fn make_dir(&self, path: &str) -> Result<(), OsError> {
+    fn make_dir(&self, path: &str) -> Result<(), OsError> {
         self.dir.create_dir(path).map_err(os_error)
     }
 
-    pub fn kind(&self, path: &str) -> Result<PathKind, OsError> {
+    fn kind(&self, path: &str) -> Result<PathKind, OsError> {
         Ok(match self.dir.metadata(path).map_err(os_error)? {
             found if found.is_file() => PathKind::File,
             found if found.is_dir() => PathKind::Directory,
@@ -73,29 +74,11 @@ impl FileRoot {
         })
     }
 
-    /// The names in a directory, each followed by a NUL.
-    pub fn names(&self, path: &str) -> Result<Vec<u8>, OsError> {
+    fn names(&self, path: &str) -> Result<Vec<u8>, OsError> {
         let mut names = Vec::new();
         for entry in self.dir.read_dir(path).map_err(os_error)? {
             names.extend(entry.map_err(os_error)?.file_name().as_encoded_bytes().iter().chain(b"\0"));
         }
         Ok(names)
-    }
-}
-
-pub fn os_error(error: std::io::Error) -> OsError {
-    match error.kind() {
-        // `cap-std` makes this one up; the system's refusals carry a number.
-        ErrorKind::PermissionDenied if error.raw_os_error().is_none() => OsError::OutsideRoot,
-        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => OsError::Denied,
-        ErrorKind::NotFound => OsError::NotFound,
-        ErrorKind::AlreadyExists => OsError::Exists,
-        ErrorKind::NotADirectory => OsError::NotDirectory,
-        ErrorKind::IsADirectory => OsError::IsDirectory,
-        ErrorKind::DirectoryNotEmpty => OsError::NotEmpty,
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => OsError::NoSpace,
-        ErrorKind::BrokenPipe => OsError::BrokenPipe,
-        ErrorKind::InvalidFilename | ErrorKind::InvalidInput => OsError::InvalidPath,
-        _ => OsError::Other,
     }
 }

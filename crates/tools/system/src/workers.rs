@@ -1,7 +1,6 @@
-//! The threads of a compilation, and the scratch that each one keeps.
+//! The threads of a compilation.
 
 use std::num::NonZero;
-use std::sync::Mutex;
 
 use cerune_exec::{FULL_STACK_BYTES, declare_stack};
 
@@ -42,23 +41,4 @@ pub fn address_space_limit() -> Option<usize> {
 #[cfg(not(target_os = "linux"))]
 pub fn address_space_limit() -> Option<usize> {
     None
-}
-
-/// One `T` for each worker, made when that worker first asks.
-pub struct PerWorker<T>(Vec<Mutex<Option<T>>>);
-
-impl<T> PerWorker<T> {
-    pub fn new() -> Self {
-        Self((0..rayon::current_num_threads()).map(|_| Mutex::new(None)).collect())
-    }
-
-    /// The value is taken out while in use, so `work` may wait on jobs that come here too.
-    pub fn with<R>(&self, make: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> R) -> R {
-        let slot = || self.0[rayon::current_thread_index().unwrap_or(0)].lock().expect("the lock guards one move");
-        let kept = slot().take();
-        let mut scratch = kept.unwrap_or_else(make);
-        let result = work(&mut scratch);
-        *slot() = Some(scratch);
-        result
-    }
 }

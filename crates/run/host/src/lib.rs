@@ -1,16 +1,17 @@
 //! All that a running program can reach of the world. Nothing here knows how an executor holds values.
 
+mod folder;
 mod input;
 mod output;
-mod sandbox;
 mod system;
 
 use std::io::{self, IsTerminal, Read, Write};
 
+use cerune_base::{Clock, system_clock};
+pub use folder::{File, Folder, os_error};
 pub use input::Input;
-pub use output::Output;
-pub use sandbox::{FileRoot, os_error};
-pub use system::{Streams, System};
+pub use output::{Output, OutputFailure};
+pub use system::{Failure, Streams, System};
 
 pub struct Host<'io> {
     pub arguments: Vec<String>,
@@ -19,7 +20,8 @@ pub struct Host<'io> {
     /// Not buffered.
     pub errors: Box<dyn Write + Send + 'io>,
     /// Without one, every file operation stops.
-    pub file_root: Option<FileRoot>,
+    pub file_root: Option<Box<dyn Folder>>,
+    pub clock: Clock,
 }
 
 impl<'io> Host<'io> {
@@ -30,7 +32,7 @@ impl<'io> Host<'io> {
         errors: impl Write + Send + 'io,
     ) -> Self {
         let (input, output, errors) = (Input::new(input), Output::new(output), Box::new(errors));
-        Self { arguments: Vec::new(), input, output, errors, file_root: None }
+        Self { arguments: Vec::new(), input, output, errors, file_root: None, clock: system_clock }
     }
 
     /// The standard streams of this process.

@@ -2,22 +2,24 @@
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
-use std::time::Instant;
+use std::time::Duration;
 
-use cap_std::fs::File;
-use cerune_base::StopCode;
 use cerune_base::memory::fallibly;
 use cerune_stdlib::{OpenMode, OsError, Source};
 
-use super::sandbox::os_error;
-use super::{FileRoot, Host, Input};
-use crate::OutputFailure;
-use crate::fault::Fault;
+use crate::{File, Folder, Host, Input, OutputFailure, os_error};
+
+/// What ends a run, where an [`OsError`] is for the program to handle.
+pub enum Failure {
+    Output(OutputFailure),
+    OutOfMemory,
+}
 
 /// A [`Host`] without the lifetime of its streams.
 pub trait Streams {
     fn arguments(&self) -> &[String];
-    fn file_root(&self) -> Option<&FileRoot>;
+    fn file_root(&self) -> Option<&dyn Folder>;
+    fn now(&self) -> Duration;
     fn write(&mut self, bytes: &[u8]) -> Result<(), OutputFailure>;
     fn flush(&mut self) -> Result<(), OutputFailure>;
     /// Flushes standard output first. A failure of standard error has nowhere to be told.
@@ -32,8 +34,12 @@ impl Streams for Host<'_> {
         &self.arguments
     }
 
-    fn file_root(&self) -> Option<&FileRoot> {
-        self.file_root.as_ref()
+    fn file_root(&self) -> Option<&dyn Folder> {
+        self.file_root.as_deref()
+    }
+
+    fn now(&self) -> Duration {
+        (self.clock)()
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), OutputFailure> {
@@ -65,8 +71,8 @@ pub struct System<'a> {
     /// Bytes that were read and not yet taken, by [`Source`].
     queues: [VecDeque<u8>; 2],
     /// By handle.
-    files: Vec<Option<File>>,
-    started: Option<Instant>,
+    files: Vec<Option<Box<dyn File>>>,
+    started: Option<Duration>,
 }
 
 impl<'a> System<'a> {
@@ -75,23 +81,24 @@ impl<'a> System<'a> {
     }
 
     pub fn now_ns(&mut self) -> u64 {
-        self.started.get_or_insert_with(Instant::now).elapsed().as_nanos() as u64
+        let now = self.streams.now();
+        (now - *self.started.get_or_insert(now)).as_nanos() as u64
     }
 
     /// Queues standard input up to `limit` bytes, its end or, `by_line`, an LF. Gives the length up to there.
-    pub fn queue_input(&mut self, limit: usize, by_line: bool) -> Result<Result<usize, OsError>, Fault> {
+    pub fn queue_input(&mut self, limit: usize, by_line: bool) -> Result<Result<usize, OsError>, Failure> {
         let queue = &mut self.queues[Source::StandardInput as usize];
         let line_end = |bytes: &[u8]| if by_line { memchr::memchr(b'\n', bytes).map(|at| at + 1) } else { None };
         let mut end = line_end(queue.make_contiguous());
         while end.is_none() && queue.len() < limit {
-            let bytes = match self.streams.available()? {
+            let bytes = match self.streams.available().map_err(Failure::Output)? {
                 Ok([]) => break,
                 Ok(bytes) => bytes,
                 Err(error) => return Ok(Err(os_error(error))),
             };
             let found = line_end(bytes);
             let count = found.unwrap_or(bytes.len());
-            fallibly(|| queue.try_reserve(count)).map_err(|_| StopCode::AllocationFailed)?;
+            fallibly(|| queue.try_reserve(count)).map_err(|_| Failure::OutOfMemory)?;
             queue.extend(&bytes[..count]);
             self.streams.consume(count);
             end = found.map(|_| queue.len());
@@ -99,10 +106,10 @@ impl<'a> System<'a> {
         Ok(Ok(end.unwrap_or(queue.len()).min(limit)))
     }
 
-    pub fn queue_file(&mut self, handle: u64, limit: u64) -> Result<Result<usize, OsError>, Fault> {
+    pub fn queue_file(&mut self, handle: u64, limit: u64) -> Result<Result<usize, OsError>, Failure> {
         let mut bytes = Vec::new();
         match self.file(handle).map(|file| fallibly(|| file.take(limit).read_to_end(&mut bytes))) {
-            Ok(Err(error)) if error.kind() == std::io::ErrorKind::OutOfMemory => Err(StopCode::AllocationFailed.into()),
+            Ok(Err(error)) if error.kind() == std::io::ErrorKind::OutOfMemory => Err(Failure::OutOfMemory),
             read => Ok(read.and_then(|read| read.map_err(os_error)).map(|_| self.fill_file_queue(bytes))),
         }
     }
@@ -125,7 +132,7 @@ impl<'a> System<'a> {
         taken
     }
 
-    pub fn root(&self) -> Result<&FileRoot, OsError> {
+    pub fn root(&self) -> Result<&dyn Folder, OsError> {
         self.streams.file_root().ok_or(OsError::OutsideRoot)
     }
 
@@ -151,7 +158,7 @@ impl<'a> System<'a> {
         Ok(())
     }
 
-    fn file(&mut self, handle: u64) -> Result<&mut File, OsError> {
+    fn file(&mut self, handle: u64) -> Result<&mut Box<dyn File>, OsError> {
         self.files.get_mut(handle as usize).and_then(Option::as_mut).ok_or(OsError::Other)
     }
 }

@@ -4,16 +4,12 @@ mod excerpt;
 mod json;
 mod outcome;
 
-use std::fmt::Write;
-
 use cerune_base::{Diagnostic, Location, named_enum};
+use cerune_driver::{Compilation, Sources};
 
-use crate::Sources;
-
+pub use cerune_base::one_line;
 pub use json::sources_json;
 pub use outcome::NO_FILE_ROOT;
-
-const LONGEST_MESSAGE: usize = 4096;
 
 named_enum! {
     pub enum Format {
@@ -60,20 +56,6 @@ impl Reporter<'_> {
             number => format!("{}:{}:{} (file={number})", one_line(&file.name), at.line, at.column),
         }
     }
-}
-
-/// `text` with its control characters escaped, and cut short if it is very long.
-pub fn one_line(text: &str) -> String {
-    let mut line = String::new();
-    let mut characters = text.chars();
-    for character in characters.by_ref().take(LONGEST_MESSAGE) {
-        _ = if character.is_control() {
-            write!(line, "{}", character.escape_default())
-        } else {
-            line.write_char(character)
-        };
-    }
-    if characters.next().is_some() { line + "..." } else { line }
 }
 
 /// A failure that has no place in a source file.

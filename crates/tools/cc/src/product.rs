@@ -6,12 +6,13 @@ use std::process::Command;
 
 use cerune_base::Target;
 use cerune_link::mixed::{self, Input, Output};
+use cerune_system::{FileMode, read_file, scratch_folder, write_file};
 use cerune_x64 as x64;
 use rayon::prelude::*;
 
-use crate::c_compiler::{as_operand, read_file, scratch_folder};
+use crate::c_compiler::as_operand;
 use crate::libraries::Libraries;
-use crate::{CCompiler, Compilation, Error, FileMode, Result, write_file};
+use crate::{CCompiler, Compilation, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Product {
@@ -157,10 +158,4 @@ impl Build<'_> {
 
 fn inputs(files: &[Named]) -> Vec<Input<'_>> {
     files.iter().map(|(path, bytes)| Input { name: path.display().to_string(), bytes }).collect()
-}
-
-impl From<cerune_link::Error> for Error {
-    fn from(error: cerune_link::Error) -> Self {
-        Self(error.to_string())
-    }
 }

@@ -1,0 +1,44 @@
+//! The files that a program may touch, and how their failures are told to it.
+
+use std::io::{ErrorKind, Read, Write};
+
+use cerune_stdlib::{OpenMode, OsError, PathKind};
+
+/// A tree of files that no path may leave.
+pub trait Folder: Send {
+    fn open_file(&self, path: &str, mode: OpenMode) -> Result<Box<dyn File>, OsError>;
+
+    /// Renames a file over `to`, whose permissions it takes.
+    fn replace(&self, from: &str, to: &str) -> Result<(), OsError>;
+
+    /// Removes a file, a link or an empty directory.
+    fn remove(&self, path: &str) -> Result<(), OsError>;
+
+    fn make_dir(&self, path: &str) -> Result<(), OsError>;
+
+    fn kind(&self, path: &str) -> Result<PathKind, OsError>;
+
+    /// The names in a directory, each followed by a NUL.
+    fn names(&self, path: &str) -> Result<Vec<u8>, OsError>;
+}
+
+pub trait File: Read + Write + Send {}
+
+impl<T: Read + Write + Send> File for T {}
+
+pub fn os_error(error: std::io::Error) -> OsError {
+    match error.kind() {
+        // `cap-std` makes this one up; the system's refusals carry a number.
+        ErrorKind::PermissionDenied if error.raw_os_error().is_none() => OsError::OutsideRoot,
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => OsError::Denied,
+        ErrorKind::NotFound => OsError::NotFound,
+        ErrorKind::AlreadyExists => OsError::Exists,
+        ErrorKind::NotADirectory => OsError::NotDirectory,
+        ErrorKind::IsADirectory => OsError::IsDirectory,
+        ErrorKind::DirectoryNotEmpty => OsError::NotEmpty,
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => OsError::NoSpace,
+        ErrorKind::BrokenPipe => OsError::BrokenPipe,
+        ErrorKind::InvalidFilename | ErrorKind::InvalidInput => OsError::InvalidPath,
+        _ => OsError::Other,
+    }
+}

@@ -1,0 +1,39 @@
+//! This process as the host of a program in the sandbox.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use cerune_driver::Limits;
+use cerune_host::{Folder, Host};
+use cerune_sandbox::FileRoot;
+
+use crate::{Error, Result};
+
+/// This process's standard streams, with these arguments and files. A refusal is a record.
+pub fn standard_host(arguments: Vec<OsString>, file_root: Option<&Path>, limits: &Limits) -> Result<Host<'static>> {
+    let mut host = Host::standard();
+    host.arguments = capture(arguments, limits)?;
+    host.file_root = file_root.map(open_root).transpose()?;
+    Ok(host)
+}
+
+pub fn open_root(path: &Path) -> Result<Box<dyn Folder>> {
+    let refusal = |code| Error(format!("file-v1 operation=connect phase=open-root code={code} origin=host"));
+    Ok(Box::new(FileRoot::open(path).map_err(refusal)?))
+}
+
+fn capture(arguments: Vec<OsString>, limits: &Limits) -> Result<Vec<String>> {
+    let refuse = |code: &str| Error(format!("arguments-v1 phase=capture code={code}"));
+    if arguments.len() as u64 > limits.argument_count {
+        return Err(refuse("count-limit-exceeded"));
+    }
+    let mut bytes = 0;
+    let capture = |(index, argument): (usize, OsString)| {
+        bytes += argument.len() as u64;
+        if bytes > limits.argument_bytes {
+            return Err(refuse(&format!("byte-limit-exceeded index={index}")));
+        }
+        argument.into_string().map_err(|_| refuse(&format!("invalid-unicode index={index}")))
+    };
+    arguments.into_iter().enumerate().map(capture).collect()
+}

@@ -1,0 +1,69 @@
+//! Gets ready, while a watcher is idle, to replace its output once more.
+//!
+//! Most of the time of a rebuild would go to the system: finding fresh pages for the image and for the new file.
+//! Both can be done between rounds.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard};
+
+use cerune_base::Map;
+
+use super::{Draft, FileMode, write_file};
+use crate::Result;
+
+#[derive(Default)]
+pub struct Standby {
+    /// For each executable that has been saved, a file beside it that has its pages already, but no name: a kill
+    /// leaves nothing behind.
+    drafts: Mutex<Map<PathBuf, Option<Draft>>>,
+}
+
+impl Standby {
+    fn drafts(&self) -> MutexGuard<'_, Map<PathBuf, Option<Draft>>> {
+        self.drafts.lock().expect("saving never panics")
+    }
+
+    /// Gets ready for each executable that has been saved since the last time, and then calls `wait`.
+    /// Failing only costs the next round time.
+    pub fn during<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let mut largest = 0;
+        for (path, draft) in self.drafts().iter_mut() {
+            if draft.is_none()
+                && cfg!(target_os = "linux")
+                && path.is_file()
+                && let Ok((copy, size)) = nameless_copy(path)
+            {
+                *draft = Some(copy);
+                largest = largest.max(size);
+            }
+        }
+        // The allocator gets these pages back just before the linker asks, for a little more than the file will take.
+        let _room = std::hint::black_box(vec![1_u8; largest + largest / 4]);
+        wait()
+    }
+
+    /// As [`write_file`].
+    pub fn save(&self, path: &Path, bytes: &[u8], mode: FileMode) -> Result<()> {
+        if mode == FileMode::Executable {
+            let draft = self.drafts().insert(path.to_owned(), None).flatten();
+            if draft.is_some_and(|draft| path.is_file() && replace_with(draft, path, bytes).is_ok()) {
+                return Ok(());
+            }
+        }
+        write_file(path, bytes, mode)
+    }
+}
+
+fn nameless_copy(path: &Path) -> io::Result<(Draft, usize)> {
+    let bytes = fs::read(path)?;
+    let mut draft = Draft::nameless(&fs::canonicalize(path)?, FileMode::Executable)?;
+    draft.fill(&bytes)?;
+    Ok((draft, bytes.len()))
+}
+
+fn replace_with(mut draft: Draft, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    draft.fill(bytes)?;
+    draft.put_at(&fs::canonicalize(path)?)
+}
