@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-pub struct Shape {
+pub struct Stressor {
     pub name: &'static str,
     /// The size that it is timed at, and at a tenth of.
     pub size: usize,
@@ -23,8 +23,8 @@ fn main(folder: &Path, declarations: &str, statements: &str) {
     fs::write(folder.join("main.ceru"), text).unwrap();
 }
 
-pub const SHAPES: &[Shape] = &[
-    Shape {
+pub const SHAPES: &[Stressor] = &[
+    Stressor {
         name: "one function",
         size: 100_000,
         write: |lines, folder| {
@@ -36,7 +36,7 @@ pub const SHAPES: &[Shape] = &[
             main(folder, "", &each(lines / 5, part));
         },
     },
-    Shape {
+    Stressor {
         name: "small files",
         size: 5_000,
         write: |files, folder| {
@@ -54,7 +54,7 @@ pub const SHAPES: &[Shape] = &[
             );
         },
     },
-    Shape {
+    Stressor {
         name: "constant table",
         size: 100_000,
         write: |count, folder| {
@@ -63,7 +63,7 @@ pub const SHAPES: &[Shape] = &[
             main(folder, &table, "for (value: in TABLE) { n += value; }");
         },
     },
-    Shape {
+    Stressor {
         name: "match arms",
         size: 10_000,
         write: |arms, folder| {
@@ -74,7 +74,7 @@ pub const SHAPES: &[Shape] = &[
             main(folder, &pick, "for (i: in 0..1000) { n += pick(i); }");
         },
     },
-    Shape {
+    Stressor {
         name: "else-if chain",
         size: 10_000,
         write: |links, folder| {
@@ -85,12 +85,12 @@ pub const SHAPES: &[Shape] = &[
             )
         },
     },
-    Shape {
+    Stressor {
         name: "+ chain",
         size: 10_000,
         write: |links, folder| main(folder, "", &format!("n = n{};", each(links, |at| format!("\n+ n * {at}")))),
     },
-    Shape {
+    Stressor {
         name: "generic instances",
         size: 10_000,
         write: |count, folder| {
@@ -101,7 +101,7 @@ pub const SHAPES: &[Shape] = &[
             )
         },
     },
-    Shape {
+    Stressor {
         name: "deep nesting",
         size: 980,
         write: |depth, folder| {
@@ -117,7 +117,7 @@ pub const SHAPES: &[Shape] = &[
             main(folder, "", &format!("{blocks}n = {}n{};", "(1 + ".repeat(depth), ")".repeat(depth)));
         },
     },
-    Shape {
+    Stressor {
         name: "errors",
         size: 10_000,
         write: |count, folder| main(folder, "", &each(count, |at| format!("v{at}: = missing{at} + n;\n"))),

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use cerune::report::{Format, Reporter};
-use cerune::{Compilation, FileMode, Keeps, Limits, Options, Passes, Shape, Sources, Standby, write_file};
+use cerune::{Compilation, EntryKind, FileMode, Keeps, Limits, Options, Passes, Sources, Standby, write_file};
 use cerune_base::{Diagnostic, Platform, Target};
 use clap::ArgMatches;
 
@@ -137,7 +137,7 @@ impl<'a> Invocation<'a> {
 
     /// The options for one file that a C compiler will make a program of, or link into one.
     pub fn linkable(&self, platform: Platform, is_native: bool) -> Options {
-        Options { shape: Shape::Linkable, is_native, ..self.options(Some(platform)) }
+        Options { entry_kind: EntryKind::Linkable, is_native, ..self.options(Some(platform)) }
     }
 
     pub fn compile_with(&self, options: Options, then: impl FnOnce(&Compilation) -> Done) -> Done {

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use cerune::{CCompiler, Error, FileMode, Options, Shape, guard, scratch_folder};
+use cerune::{CCompiler, EntryKind, Error, FileMode, Options, guard, scratch_folder};
 use clap::{Arg, Command, value_parser};
 
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, save};
@@ -55,7 +55,7 @@ fn drive(invocation: &Invocation, compiler: &CCompiler) -> Done {
     let debug =
         words.iter().filter_map(|word| word.to_str()?.strip_prefix("-g")).next_back().is_some_and(|level| level != "0");
     let optimize = level.is_some_and(|level| level != "0");
-    let usual = Options { shape: Shape::Linkable, is_native: true, optimize, debug, ..Options::new("") };
+    let usual = Options { entry_kind: EntryKind::Linkable, is_native: true, optimize, debug, ..Options::new("") };
 
     let joined_output = words
         .iter()

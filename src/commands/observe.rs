@@ -45,7 +45,7 @@ pub fn observe(
     let request = Request { target, ssa: invocation.has(flags::SSA), lir: invocation.has(LIR) || !explores, explores };
     let mut options = invocation.linkable(target.platform(), true);
     if !explores {
-        options.shape = cerune::Shape::Program;
+        options.entry_kind = cerune::EntryKind::Program;
     }
     invocation.compile_with(options, |compilation| {
         // As with the compilation, freeing it would only delay the end of the process.

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use cerune::opt::Consumer;
 use cerune::{
-    Build, Compilation, Error, FileMode, Foreign, Keeps, Options, Package, Product, Shape, Standby, bindings, guard,
-    scratch_folder, write_file,
+    Build, Compilation, EntryKind, Error, FileMode, Foreign, Keeps, Options, Package, Product, Standby, bindings,
+    guard, scratch_folder, write_file,
 };
 use cerune_base::{Platform, Target};
 
@@ -55,15 +55,16 @@ impl Order {
             Some(Target::Wasi) if options.debug => return fail("`-g` is for native code"),
             _ => {}
         }
-        let shape = match product {
-            Product::Executable if foreign.files.is_empty() => Shape::Program,
-            Product::Executable => Shape::Linkable,
-            _ => Shape::Library,
+        let entry_kind = match product {
+            Product::Executable if foreign.files.is_empty() => EntryKind::Program,
+            Product::Executable => EntryKind::Linkable,
+            _ => EntryKind::Library,
         };
         let levels = [(options.optimize, "-O2"), (options.debug, "-g")];
         foreign.c_flags.splice(0..0, levels.into_iter().filter(|level| level.0).map(|level| level.1.into()));
         let platform = Some(target.map_or(Platform::Hosted, Target::platform));
-        let options = entry.map(|entry| Options { entry, platform, shape, is_native, keeps: Keeps::Least, ..options });
+        let options =
+            entry.map(|entry| Options { entry, platform, entry_kind, is_native, keeps: Keeps::Least, ..options });
         Ok(Self { options, foreign, product, target, output, unlinkable: Vec::new() })
     }
 
@@ -98,7 +99,7 @@ impl Order {
     }
 
     fn make(&self, cerune: Option<&Compilation>, name: &str) -> Done<Vec<u8>> {
-        let library = cerune.filter(|cerune| cerune.options.shape == Shape::Library);
+        let library = cerune.filter(|cerune| cerune.options.entry_kind == EntryKind::Library);
         if let Some(empty) = library.filter(|library| library.unit().exports().is_empty()) {
             return fail(format!("{} has no `export fn` to make {name} of", empty.options.entry.display()));
         }

@@ -76,3 +76,14 @@ fn a_constant_table_takes_about_its_own_size() {
     let folder = Folder::with_main("const A: [i8; 60000000] = [-1; 60000000];\nprint(A[59999999]);");
     assert_eq!(folder.shell("ulimit -v 700000; \"$0\" run main.ceru").success(), "-1\n");
 }
+
+#[test]
+fn instances_that_multiply_are_refused_at_a_place() {
+    let mut text = "type A<T> { v: T }\ntype B<T> { v: T }\nfn f0<T>() -> void {}\n".to_owned();
+    for level in 0..40 {
+        text += &format!("fn f{}<T>() -> void {{ f{level}::<A<T>>(); f{level}::<B<T>>(); }}\n", level + 1);
+    }
+    let error = Folder::with_main(&(text + "f40::<u8>();")).cerune(&["build-exe", "main.ceru"]).failure();
+    assert!(error.contains("the program needs more than 100880 instances"), "{error}");
+    assert!(error.contains("the limit is passed here"), "{error}");
+}

@@ -1,4 +1,4 @@
-//! One program, from its files to checked HIR. A cold build is the first `update`; a watcher or editor calls it again.
+//! One program, and all that is known of it. [`crate::build`] has the steps.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
@@ -12,33 +12,33 @@ use cerune_stdlib::{PRELUDE, Runtime};
 use crate::crossing::Crossing;
 use crate::import::Module;
 use crate::load::{Input, Loader};
-use crate::native::encode_early;
+use crate::plan::BuildPlan;
 use crate::reuse::Kept;
-use crate::{Error, Keeps, Options, Result, Sources, Timer, graph};
+use crate::{Error, Options, Result, Sources, Timer, graph};
 
 pub struct Compilation {
     pub options: Options,
     /// Starts anew with each update.
     pub timer: Timer,
+    pub(crate) plan: BuildPlan,
     loader: Loader,
-    unit: Unit,
+    pub(crate) unit: Unit,
     pub(crate) crossing: Crossing,
-    /// What the last check found. The runtime depends on it, so a change has the program checked again.
-    reaches_no_extern: bool,
-    sources: Sources,
-    diagnostics: Vec<Diagnostic>,
-    numbering: Numbering,
+    pub(crate) sources: Sources,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) numbering: Numbering,
     kept_code: Mutex<Kept<Code>>,
 }
 
 impl Compilation {
     pub fn new(options: Options) -> Self {
+        let plan = BuildPlan::of(&options);
         Self {
+            plan,
             timer: Timer::new(options.clock()),
-            loader: Loader::new(&options, options.keeps() != Keeps::Syntax),
-            unit: Unit::new(options.for_sema(Crossing::default())),
+            loader: Loader::new(&options, !plan.is_incremental),
+            unit: Unit::new(options.for_sema(plan)),
             crossing: Crossing::default(),
-            reaches_no_extern: false,
             sources: Sources::default(),
             diagnostics: Vec::new(),
             numbering: Numbering::default(),
@@ -105,11 +105,8 @@ impl Compilation {
         self.loader.set_overlay(path, text);
     }
 
-    /// Loads what is stale and checks the program. Only an entry that cannot be read is an `Err`.
-    ///
-    /// Nothing may be run, lowered or printed from the program unless there are no diagnostics.
-    pub fn update(&mut self) -> Result<&[Diagnostic]> {
-        self.timer = Timer::new(self.options.clock());
+    /// Reads what is stale, and gives the files in their order. It fails if the entry cannot be read.
+    pub(crate) fn load(&mut self) -> Result<Vec<cerune_sema::Module>> {
         let roots = self.roots();
         let roots = self.timer.stage("load", || self.loader.load(roots, &self.timer));
         let files = self.loader.files();
@@ -117,42 +114,9 @@ impl Compilation {
             return Err(Error::io("read", &self.options.entry, cause));
         }
         let graph = graph::order(files, &roots, &self.options.entry.display().to_string(), &self.options.packages);
-        let (crossing, declares_extern) = Crossing::of(&graph.modules, &self.options, self.reaches_no_extern);
-        if std::mem::replace(&mut self.crossing, crossing) != crossing {
-            (self.unit, self.kept_code) = (Unit::new(self.options.for_sema(crossing)), Mutex::default());
-        }
         self.sources = graph.sources;
         self.diagnostics = graph.diagnostics;
-        let (options, timer, mut early_code) = (&self.options, &self.timer, Kept::default());
-        let target = options.early_target().filter(|_| self.diagnostics.is_empty());
-        let early = |unit: &Unit, main| {
-            early_code = target.map_or_else(Kept::default, |target| encode_early(unit, main, target, options, timer));
-        };
-        let stage = if target.is_some() { "check, lower and encode" } else { "semantic analysis" };
-        self.diagnostics.extend(timer.stage(stage, || self.unit.update(graph.modules, early)));
-        if target.is_some() {
-            self.kept_code = early_code.into();
-        }
-        if self.unit.has_bad_outline() {
-            self.loader.give_up_outlines();
-            return self.update();
-        }
-        if declares_extern && self.diagnostics.is_empty() {
-            let roots =
-                self.unit.exports().iter().copied().chain(self.unit.entry()).chain(self.tests().map(|test| test.func));
-            let reaches_none = self.refuse_externs(roots).is_ok();
-            if std::mem::replace(&mut self.reaches_no_extern, reaches_none) != reaches_none {
-                return self.update();
-            }
-        }
-        self.diagnostics
-            .sort_by_key(|error| (self.sources.file(error.location.file).number, error.location.span.start));
-
-        self.numbering = Numbering::default();
-        if self.diagnostics.is_empty() {
-            self.unit.number(&mut self.numbering, self.unit.functions());
-        }
-        Ok(&self.diagnostics)
+        Ok(graph.modules)
     }
 
     /// The entry's canonical path, if it has one: a pipe does not, nor does a file that only an editor holds.

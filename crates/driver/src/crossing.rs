@@ -4,7 +4,7 @@ use cerune_base::Symbol;
 use cerune_sema::Module;
 use cerune_uir::{Decl, DeclKind, Linkage, Node};
 
-use crate::{Options, Shape};
+use crate::{EntryKind, Options};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Crossing {
@@ -13,11 +13,12 @@ pub struct Crossing {
     pub shares_output: bool,
     /// The program has `export fn`s and nothing to run, so `main` is C's.
     pub leaves_main: bool,
+    has_exports: bool,
 }
 
 impl Crossing {
-    /// The first of `modules` is the entry. Also says whether any declares an `extern fn`.
-    pub fn of(modules: &[Module], options: &Options, reaches_no_extern: bool) -> (Self, bool) {
+    /// The first of `modules` is the entry. Each `extern fn` is taken to be called.
+    pub fn of(modules: &[Module], options: &Options) -> Self {
         let own = || modules.iter().filter(|module| !module.source.kind.is_bundled());
         let decls = || own().flat_map(|module| &module.uir.decls);
         let is = |decl: &Decl, wanted| matches!(decl.kind, DeclKind::Function { linkage, .. } if linkage == wanted);
@@ -32,20 +33,21 @@ impl Crossing {
             module.uir.decls.iter().any(prints)
         };
         let may_write = || modules.iter().any(|module| module.source.name == "std:io") || own().any(file_prints);
-        let declares_extern = has(Linkage::Extern);
-        let calls_c = declares_extern && !reaches_no_extern;
+        let (calls_c, has_exports) = (has(Linkage::Extern), has(Linkage::Export));
         let runs = |decl: &Decl| {
             matches!(decl.kind, DeclKind::TopLevel { .. })
                 || is(decl, Linkage::Internal) && decl.name.symbol == Symbol::MAIN
         };
         let entry = || modules[0].uir.decls.iter();
-        let leaves_main = options.shape == Shape::Linkable
+        let leaves_main = options.entry_kind == EntryKind::Linkable
             && options.entry_test.is_none()
             && entry().any(|decl| is(decl, Linkage::Export))
             && !entry().any(runs);
-        (
-            Self { calls_c, shares_output: (calls_c || has(Linkage::Export)) && may_write(), leaves_main },
-            declares_extern,
-        )
+        Self { calls_c, shares_output: (calls_c || has_exports) && may_write(), leaves_main, has_exports }
+    }
+
+    /// For a program that turns out to reach none of its `extern fn`s.
+    pub fn without_calls(self) -> Self {
+        Self { calls_c: false, shares_output: self.shares_output && self.has_exports, ..self }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Neither this crate nor the stages touch the world but through an [`Environment`], and they start no threads.
 
+mod build;
 mod bytecode;
 mod compilation;
 mod crossing;
@@ -15,6 +16,7 @@ mod load;
 mod native;
 mod options;
 mod per_worker;
+mod plan;
 mod portable;
 mod reach;
 mod reuse;
@@ -28,5 +30,5 @@ pub use execute::Executor;
 pub use graph::{Sources, relative_path};
 pub use import::{Package, Packages};
 pub use load::{Input, decode, read_source};
-pub use options::{Keeps, Limits, Options, Passes, Shape};
+pub use options::{EntryKind, Keeps, Limits, Options, Passes};
 pub use timing::Timer;

@@ -25,8 +25,6 @@ pub struct Slot {
     pub module: Module,
     /// `None` while stale.
     pub loaded: Option<io::Result<Arc<Loaded>>>,
-    /// Stands in for the file at the next load.
-    outlined_text: Option<Arc<SourceText>>,
     visited_in: u32,
 }
 
@@ -45,9 +43,10 @@ pub struct Files {
 impl Files {
     fn id(&mut self, module: Module) -> FileId {
         let slots = &mut self.slots;
-        *self.ids.entry(module).or_insert_with_key(|module| {
-            slots.push(Slot { module: module.clone(), loaded: None, outlined_text: None, visited_in: 0 })
-        })
+        *self
+            .ids
+            .entry(module)
+            .or_insert_with_key(|module| slots.push(Slot { module: module.clone(), loaded: None, visited_in: 0 }))
     }
 }
 
@@ -146,16 +145,6 @@ impl Loader {
         self.files().slots.rows.iter().any(|slot| slot.visited_in == round && matches!(slot.loaded, Some(Err(_))))
     }
 
-    /// Has the next load build each file whole, from the text that was read: a pipe cannot be read again.
-    pub fn give_up_outlines(&mut self) {
-        self.reads_outlines = false;
-        for slot in &mut self.files().slots.rows {
-            let has_outlines = |loaded: &Arc<Loaded>| loaded.uir.decls.iter().any(|decl| decl.is_outline);
-            let outlined = slot.loaded.take_if(|loaded| loaded.as_ref().is_ok_and(has_outlines));
-            slot.outlined_text = outlined.and_then(Result::ok).map(|loaded| Arc::clone(&loaded.text));
-        }
-    }
-
     pub fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {
         self.round += 1;
         let roots: Vec<_> = roots.into_iter().map(|root| self.files().id(root)).collect();
@@ -224,8 +213,7 @@ impl Round<'_> {
                 return Ok((Arc::new(SourceText::new(text)), None));
             }
         };
-        let known = self.files().slots[file].outlined_text.take();
-        match known.or_else(|| self.loader.overlays.get(path).cloned()) {
+        match self.loader.overlays.get(path).cloned() {
             Some(text) => Ok((text, None)),
             None => {
                 let (text, invalid) = decode(self.loader.environment.read(path)?, file);

@@ -4,14 +4,13 @@ use cerune_base::{FuncId, Target};
 use cerune_link::Code;
 use cerune_lower::Lowering;
 use cerune_pir::{Function, Image, Program};
-use cerune_sema::Unit;
 use cerune_stdlib::Runtime;
 use cerune_x64::{self as x64, Compiler, Output};
 use rayon::prelude::*;
 
-use crate::reach::{Consumer, reach};
+use crate::reach::{Consumer, InOrder, Results, reach};
 use crate::reuse::{Kept, Reuse};
-use crate::{Compilation, Error, Options, Passes, Result, Timer};
+use crate::{Compilation, Result};
 
 struct Encode<'a> {
     target: Target,
@@ -38,12 +37,26 @@ impl Consumer for Encode<'_> {
     }
 }
 
-/// The code of what `main` reaches, made while the program is checked. Each function goes from text to bytes in one
-/// worker's cache, and neither its syntax nor its HIR ever takes memory of its own.
-pub(crate) fn encode_early(unit: &Unit, main: FuncId, target: Target, options: &Options, timer: &Timer) -> Kept<Code> {
-    let lowering = Lowering::new(unit, options.for_lowering(Runtime::Stop));
-    let encode = Encode { target, options: x64::Options::default(), reuse: None };
-    Kept::early(unit, reach(unit, &lowering, &[lowering.usual_entry(main), lowering.stop()], &encode, timer))
+/// The code of every function of a program.
+pub(crate) struct Encoded {
+    pub image: Image,
+    functions: Functions,
+}
+
+enum Functions {
+    /// With what it takes to use them again, and how many were so used.
+    Reached(InOrder<Code>, usize),
+    Optimized(Vec<Code>),
+}
+
+impl Encoded {
+    /// In the order of the image.
+    pub fn code(&self) -> Vec<&Code> {
+        match &self.functions {
+            Functions::Reached(reached, _) => reached.iter().map(|reached| &reached.result).collect(),
+            Functions::Optimized(code) => code.iter().collect(),
+        }
+    }
 }
 
 impl Compilation {
@@ -62,38 +75,45 @@ impl Compilation {
         self.link(target, Output::Object, origins)
     }
 
-    pub fn link(&self, target: Target, output: Output, origins: bool) -> Result<Vec<u8>> {
-        if self.options.debug && target == Target::Windows && output != Output::Object {
-            return Err(Error::new(
-                "our linker leaves DWARF out of Windows files; with `-g`, hand the link over by `--linker CC`",
-            ));
+    /// The code of what `main` reaches, made before the survey, so that no body outlives its turn in a worker's cache.
+    /// `None` if some function has no body to give.
+    pub(crate) fn encode_early(&self, main: FuncId, target: Target) -> Option<Kept<Code>> {
+        let lowering = Lowering::new(self.unit(), self.options.for_lowering(Runtime::Stop));
+        let encode = Encode { target, options: self.x64_options(false), reuse: None };
+        let roots = [lowering.usual_entry(main), lowering.stop()];
+        let search = || reach(self.unit(), &lowering, &roots, Results::default(), &encode, &self.timer);
+        let functions = self.timer.stage("check, lower and encode", search).ok()?;
+        lowering.modes().are_sound().then(|| Kept::early(self.unit(), functions))
+    }
+
+    pub(crate) fn encode_each(&self, target: Target, origins: bool) -> Encoded {
+        let kept = std::mem::take(&mut *self.kept_code());
+        let (mut reuse, mut done) = (None, Results::default());
+        if self.plan.keeps_code {
+            reuse = Some(Reuse::new(self.unit(), kept));
+        } else if self.plan.early_target == Some(target) && !origins {
+            done = kept.into_functions(self.unit());
         }
-        let mut encode = Encode { target, options: self.x64_options(origins), reuse: None };
-        let link = |image: &Image, code: Vec<&Code>| {
-            let describe = || self.timer.stage("DWARF", || cerune_debug::describe(self.unit(), image, &code));
-            let debug = if self.options.debug { describe() } else { Vec::new() };
-            let linked = self.timer.stage("link", || x64::link(target, output, image, &code, debug));
-            linked.map_err(|cause| Error(cause.to_string()))
-        };
-        // Passes see the whole program, so no function's code can be kept from an earlier build.
-        if !matches!(self.options.passes, Passes::None) {
-            let Program { functions, image } = self.portable();
-            let code = functions
-                .into_par_iter()
-                .map_init(|| encode.worker(), |worker, function| encode.consume(worker, &function));
-            let code: Vec<_> = self.timer.stage("encode", || code.collect());
-            return link(&image, code.iter().collect());
+        let encode = Encode { target, options: self.x64_options(origins), reuse };
+        let (reached, image) = self.lower("lower and encode", done, &encode);
+        Encoded { image, functions: Functions::Reached(reached, encode.reuse.map_or(0, Reuse::taken)) }
+    }
+
+    pub(crate) fn encode_whole(&self, Program { functions, image }: Program, target: Target, origins: bool) -> Encoded {
+        let compiler = || Compiler::new(target, self.x64_options(origins));
+        let code = functions.into_par_iter().map_init(compiler, |compiler, function| compiler.compile(&function));
+        Encoded { image, functions: Functions::Optimized(self.timer.stage("encode", || code.collect())) }
+    }
+
+    /// Keeps the code for the next link, or frees it.
+    pub(crate) fn put_away(&self, encoded: Encoded) {
+        match encoded.functions {
+            Functions::Reached(reached, reused) if self.plan.keeps_code => {
+                *self.kept_code() = Kept::of_build(self.unit(), reached, &encoded.image, reused);
+            }
+            // Another core can free it while this one writes the file.
+            _ if rayon::current_num_threads() > 1 => rayon::spawn(move || drop(encoded)),
+            _ => {}
         }
-        let has_early_code = self.options.early_target() == Some(target) && encode.options == x64::Options::default();
-        encode.reuse = (self.options.keeps_code || has_early_code)
-            .then(|| Reuse::new(self.unit(), std::mem::take(&mut self.kept_code())));
-        let (reached, image) = self.lower("lower and encode", &encode);
-        let linked = link(&image, reached.iter().map(|reached| &reached.result).collect());
-        match encode.reuse.filter(|_| self.options.keeps_code) {
-            Some(reuse) => *self.kept_code() = reuse.finish(reached, &image),
-            // Another core can free these while this one writes the file.
-            None => rayon::spawn(move || drop((reached, image))),
-        }
-        linked
     }
 }

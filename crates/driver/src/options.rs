@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cerune_base::{Clock, Platform, Target};
+use cerune_base::{Clock, Platform};
 use cerune_opt::{Consumer, Pass};
 use cerune_stdlib::{Runtime, options as runtime};
 
 use crate::crossing::Crossing;
+use crate::plan::BuildPlan;
 use crate::{Environment, Packages, System};
 
 #[derive(Clone, Debug)]
@@ -17,7 +18,7 @@ pub struct Options {
     pub environment: Arc<dyn Environment>,
     /// `None` if the program is only checked, or run from HIR or MIR: then the runtime is not loaded.
     pub platform: Option<Platform>,
-    pub shape: Shape,
+    pub entry_kind: EntryKind,
     /// The x86-64 back end will make the code, so a stop can show the chain of calls.
     pub is_native: bool,
     /// `-O`.
@@ -38,25 +39,24 @@ pub struct Options {
     pub time_report: bool,
     /// Keeps each function's machine code for the next build, which must have the same target and flags.
     pub keeps_code: bool,
-    /// With `keeps_code` or `v02_only` it is taken to be [`Keeps::Syntax`].
     pub keeps: Keeps,
 }
 
-/// What a compilation holds of each function once it is checked. Whatever it lacks is made again when asked for, so
-/// this is a matter of speed: fresh memory is a large part of a build's time.
+/// What the caller means to read of each function once it is checked. Other options may need more to be kept.
+/// Bodies that are not kept are checked again when asked for, so this is a matter of speed and memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keeps {
     /// The untyped IR and the HIR, as an editor needs.
     Syntax,
     /// The HIR. Files are read in outline, and a body is parsed when it is checked.
     Hir,
-    /// As little as it can. A native program is lowered and encoded while it is checked, for one plain executable.
+    /// Nothing: it wants only the errors, or one product.
     Least,
 }
 
 /// Where control enters the output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum EntryKind {
     Program,
     /// A program, unless it has `export fn`s and nothing to run: then `main` is left to C.
     Linkable,
@@ -108,7 +108,7 @@ impl Options {
             entry: entry.into(),
             environment: Arc::new(System),
             platform: None,
-            shape: Shape::Program,
+            entry_kind: EntryKind::Program,
             is_native: false,
             optimize: false,
             debug: false,
@@ -136,21 +136,6 @@ impl Options {
         self.environment.clock().filter(|_| self.time_report)
     }
 
-    pub(crate) fn keeps(&self) -> Keeps {
-        let is_plain = matches!(self.passes, Passes::None) && !self.debug && self.shape == Shape::Program;
-        match self.keeps {
-            _ if self.keeps_code || self.v02_only => Keeps::Syntax,
-            Keeps::Least if self.platform.is_some() && !(self.is_native && is_plain) => Keeps::Hir,
-            keeps => keeps,
-        }
-    }
-
-    /// The target that code is made for while the program is checked.
-    pub(crate) fn early_target(&self) -> Option<Target> {
-        let is_wanted = |target: &Target| Some(target.platform()) == self.platform && self.keeps() == Keeps::Least;
-        Target::ALL.iter().copied().find(is_wanted)
-    }
-
     pub(crate) fn for_lowering(&self, stop: Runtime) -> cerune_lower::Options {
         let platform = self.platform.expect("a compilation that is lowered has loaded the runtime");
         cerune_lower::Options { platform, call_depth_limit: self.limits.call_depth, stop, debug: self.debug }
@@ -158,11 +143,11 @@ impl Options {
 
     /// Whether a stop goes to `cerune_on_stop` first. For C's `main`, only our own back end supplies its default.
     pub(crate) fn has_stop_hook(&self, crossing: Crossing) -> bool {
-        self.shape == Shape::Library || crossing.leaves_main && self.is_native
+        self.entry_kind == EntryKind::Library || crossing.leaves_main && self.is_native
     }
 
     /// The runtime learns the limits as `build_option`s, so that a program pays only for those that are set.
-    pub(crate) fn for_sema(&self, crossing: Crossing) -> cerune_sema::Options {
+    pub(crate) fn for_sema(&self, plan: BuildPlan) -> cerune_sema::Options {
         let Limits { string_bytes, array_bytes, call_depth, argument_count, argument_bytes } = self.limits;
         let limits = [
             (runtime::STRING_HEAP_LIMIT, string_bytes),
@@ -173,20 +158,24 @@ impl Options {
         ];
         let mut defines = self.defines.clone();
         defines.extend(limits.into_iter().filter_map(|(name, limit)| Some((name.to_owned(), limit?.to_string()))));
-        let switches = [
-            (runtime::HEAP_STATS, self.heap_stats),
-            (runtime::NATIVE, self.is_native),
-            (runtime::LIBRARY, self.has_stop_hook(crossing)),
-            (runtime::CALLS_C, (crossing.calls_c || crossing.leaves_main) && self.platform != Some(Platform::Wasi)),
-            (runtime::SHARES_OUTPUT, crossing.shares_output),
-        ];
+        let switches = [(runtime::HEAP_STATS, self.heap_stats), (runtime::NATIVE, self.is_native)];
         defines.extend(switches.map(|(name, is_on)| (name.to_owned(), is_on.to_string())));
         let usual = cerune_sema::Options::default();
         cerune_sema::Options {
             defines,
             const_step_limit: self.const_step_limit.unwrap_or(usual.const_step_limit),
             v02_only: self.v02_only,
-            forgets_bodies: self.keeps() == Keeps::Least,
+            keeps_bodies: plan.keeps_bodies,
+            is_incremental: plan.is_incremental,
         }
+    }
+
+    /// The `build_option`s of the runtime that depend on the program itself.
+    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 3] {
+        [
+            (runtime::LIBRARY, self.has_stop_hook(crossing)),
+            (runtime::CALLS_C, (crossing.calls_c || crossing.leaves_main) && self.platform != Some(Platform::Wasi)),
+            (runtime::SHARES_OUTPUT, crossing.shares_output),
+        ]
     }
 }

@@ -6,8 +6,8 @@ use cerune_opt as opt;
 use cerune_pir::{Function, Image, Program};
 use cerune_stdlib::Runtime;
 
-use crate::reach::{Consumer, InOrder, reach};
-use crate::{Compilation, Options, Passes, Shape};
+use crate::reach::{Consumer, InOrder, Results, reach};
+use crate::{Compilation, EntryKind, Options, Passes};
 
 /// Keeps a copy of each function.
 struct Keep;
@@ -65,33 +65,42 @@ impl Compilation {
 
     /// The whole program in the portable IR, before any pass.
     pub fn lowered(&self) -> Program {
-        let (reached, image) = self.lower("lower", &Keep);
+        let (reached, image) = self.lower("lower", Results::default(), &Keep);
         Program { functions: reached.into_iter().map(|reached| reached.result).collect(), image }
     }
 
     /// What `consumer` makes of each function that the program reaches, in the order of the image.
-    pub(crate) fn lower<C: Consumer>(&self, stage: &str, consumer: &C) -> (InOrder<C::Result>, Image) {
-        let Options { platform, shape, .. } = self.options;
+    /// Those that are `done` already come with all that they reach.
+    pub(crate) fn lower<C: Consumer>(
+        &self,
+        stage: &str,
+        mut done: Results<C::Result>,
+        consumer: &C,
+    ) -> (InOrder<C::Result>, Image) {
+        let Options { platform, entry_kind, .. } = self.options;
         let exports = self.unit().exports();
-        let has_entry = shape != Shape::Library && !self.crossing.leaves_main;
-        let lower_with = |stop| {
+        let has_entry = entry_kind != EntryKind::Library && !self.crossing.leaves_main;
+        let mut lower_with = |stop| {
             let lowering = Lowering::new(self.unit(), self.options.for_lowering(stop));
             let entry = has_entry.then(|| lowering.entry(self.main()));
             let roots: Vec<FuncId> =
                 entry.into_iter().chain([lowering.stop()]).chain(exports.iter().copied()).collect();
             let search =
-                || reach(self.unit(), &lowering, &roots, consumer, &self.timer).in_order(&roots, self.numbering());
+                || match reach(self.unit(), &lowering, &roots, std::mem::take(&mut done), consumer, &self.timer) {
+                    Ok(results) => results.in_order(&roots, self.numbering()),
+                    Err(missing) => self.unit().blame_bundled_code(missing),
+                };
             let reached = self.timer.stage(stage, search);
             (lowering, entry, reached)
         };
-        let (mut lowering, mut entry, mut reached) = lower_with(match shape {
-            Shape::Library => Runtime::StopAlone,
+        let (mut lowering, mut entry, mut reached) = lower_with(match entry_kind {
+            EntryKind::Library => Runtime::StopAlone,
             _ if self.options.has_stop_hook(self.crossing) => Runtime::StopAndReport,
             _ => Runtime::Stop,
         });
         // A library that needs the system anyway can afford to say why it stops. In WebAssembly its loader does that.
         let is_of_system = |func| lowering.name(func).starts_with("rt:os::");
-        if shape == Shape::Library
+        if entry_kind == EntryKind::Library
             && platform != Some(Platform::Wasi)
             && reached.iter().any(|reached| is_of_system(reached.func))
         {

@@ -4,20 +4,21 @@
 //! functions that they mention. It does each stage for all of them before the next, since the code of all stages does
 //! not fit the instruction cache at once. The order of the result comes from the mentions, never from the threads.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use cerune_base::crash::Blame;
 use cerune_base::{FuncId, Id, Numbering};
-use cerune_hir::{Instance, Program};
+use cerune_hir::{Body, Instance, Program};
 use cerune_lower::{Lowering, Scratch, Summary};
 use cerune_pir::Function;
-use cerune_sema::{PassingBody, Unit, WholeSyntax};
+use cerune_sema::{NoBody, Unit};
 
 use crate::per_worker::PerWorker;
 use crate::reuse::{Basis, Reuse};
 use crate::timing::Timer;
 
-/// How many functions a worker takes at once.
+/// How many functions a worker takes at once: enough to pay for loading each stage's code, and few enough that their
+/// IR stays in the cache.
 const BATCH: usize = 8;
 
 pub struct Reached<T> {
@@ -87,16 +88,21 @@ pub trait Consumer: Sync {
     }
 }
 
+/// Adds to `done`, which holds all that its own functions mention. It stops at the first function with no body.
 pub fn reach<C: Consumer>(
     unit: &Unit,
     lowering: &Lowering,
     roots: &[FuncId],
+    done: Results<C::Result>,
     consumer: &C,
     timer: &Timer,
-) -> Results<C::Result> {
-    let search = Search { unit, lowering, consumer, timer, workers: PerWorker::new(), state: Mutex::default() };
+) -> Result<Results<C::Result>, NoBody> {
+    let is_queued = done.0.iter().map(Option::is_some).collect();
+    let state = Mutex::new(State { is_queued, waiting: Vec::new(), busy_workers: 0, done, failure: None });
+    let search = Search { unit, lowering, consumer, timer, workers: PerWorker::new(), state };
     rayon::scope(|scope| search.queue(roots.iter().copied(), scope));
-    search.state.into_inner().expect("the lock guards no panic").done
+    let State { done, failure, .. } = search.state.into_inner().expect("the lock guards no panic");
+    failure.map_or(Ok(done), Err)
 }
 
 struct State<T> {
@@ -104,19 +110,14 @@ struct State<T> {
     waiting: Vec<FuncId>,
     busy_workers: usize,
     done: Results<T>,
-}
-
-impl<T> Default for State<T> {
-    fn default() -> Self {
-        Self { is_queued: Vec::new(), waiting: Vec::new(), busy_workers: 0, done: Results::default() }
-    }
+    failure: Option<NoBody>,
 }
 
 /// The place of one function in a batch.
 struct Lane {
     func: FuncId,
-    syntax: Option<WholeSyntax>,
-    body: Option<PassingBody>,
+    /// Glue has none.
+    body: Option<Arc<Body>>,
     mir: cerune_mir::Builder,
     function: Function,
     summary: Summary,
@@ -124,8 +125,8 @@ struct Lane {
 
 impl Default for Lane {
     fn default() -> Self {
-        let (syntax, body, mir, summary) = Default::default();
-        Self { func: FuncId::NONE, syntax, body, mir, function: Function::new(FuncId::NONE), summary }
+        let (body, mir, summary) = Default::default();
+        Self { func: FuncId::NONE, body, mir, function: Function::new(FuncId::NONE), summary }
     }
 }
 
@@ -144,7 +145,7 @@ impl<C: Consumer> Search<'_, C> {
     }
 
     fn queue<'scope>(&'scope self, mut functions: impl Iterator<Item = FuncId>, scope: &rayon::Scope<'scope>) {
-        let State { is_queued, waiting, busy_workers, done } = &mut *self.state();
+        let State { is_queued, waiting, busy_workers, done, .. } = &mut *self.state();
         let mut mentioned_by_reused = Vec::new();
         while let Some(func) = functions.next().or_else(|| mentioned_by_reused.pop()) {
             is_queued.resize(is_queued.len().max(func.index() + 1), false);
@@ -171,7 +172,10 @@ impl<C: Consumer> Search<'_, C> {
             let mut finished = Vec::new();
             while let count @ 1.. = self.exchange(&mut finished, lanes) {
                 let lanes = &mut lanes[..count];
-                self.lower(lanes, scratch);
+                if let Err(missing) = self.lower(lanes, scratch) {
+                    self.state().failure = Some(missing);
+                    continue;
+                }
                 self.queue(lanes.iter().flat_map(|lane| lane.summary.functions.iter().copied()), scope);
                 self.stage(C::STAGE, lanes, |Lane { func, function, summary, .. }| {
                     let basis = self.consumer.reuse().map(|reuse| reuse.basis(self.lowering, *func, summary));
@@ -184,7 +188,10 @@ impl<C: Consumer> Search<'_, C> {
 
     /// Hands in what is `finished`, and fills lanes with a fair share of what waits. Without any, the worker is done.
     fn exchange(&self, finished: &mut InOrder<C::Result>, lanes: &mut Vec<Lane>) -> usize {
-        let State { waiting, busy_workers, done, .. } = &mut *self.state();
+        let State { waiting, busy_workers, done, failure, .. } = &mut *self.state();
+        if failure.is_some() {
+            waiting.clear();
+        }
         finished.drain(..).for_each(|reached| done.insert(reached.func, reached));
         let count = waiting.len().div_ceil(*busy_workers).min(BATCH);
         lanes.resize_with(lanes.len().max(count), Lane::default);
@@ -193,31 +200,26 @@ impl<C: Consumer> Search<'_, C> {
         count
     }
 
-    fn lower(&self, lanes: &mut [Lane], scratch: &mut Scratch) {
+    fn lower(&self, lanes: &mut [Lane], scratch: &mut Scratch) -> Result<(), NoBody> {
         let Self { unit, lowering, .. } = *self;
-        if unit.is_early() {
-            self.stage("bodies' tokens, AST and UIR", lanes, |lane| lane.syntax = unit.read_in_passing(lane.func));
-            self.stage("semantic analysis", lanes, |lane| {
-                lane.body = lane.syntax.take().map(|syntax| unit.check_in_passing(lane.func, syntax));
-            });
-        }
-        let has_source = |func| !matches!(unit.pool().instance(func), Instance::Glue { .. });
-        self.stage("MIR", lanes, |Lane { func, body, mir, .. }| {
-            if has_source(*func) {
-                mir.build(
-                    unit,
-                    lowering.modes(),
-                    *func,
-                    body.as_deref().unwrap_or_else(|| unit.body(*func).prefetched()),
-                );
+        self.timer.part("text to HIR", || {
+            for lane in &mut *lanes {
+                let is_glue = matches!(unit.pool().instance(lane.func), Instance::Glue { .. });
+                lane.body = if is_glue { None } else { Some(unit.check(lane.func)?) };
+            }
+            Ok(())
+        })?;
+        self.stage("parameter modes and MIR", lanes, |Lane { func, body, mir, .. }| {
+            if let Some(body) = body {
+                mir.build(unit, lowering.modes(), *func, body.prefetched());
             }
         });
-        self.stage("PIR", lanes, |Lane { func, body, mir, function, summary, .. }| {
+        self.stage("PIR", lanes, |Lane { func, body, mir, function, summary }| {
             let body = body.take();
-            let source =
-                has_source(*func).then(|| (body.as_deref().unwrap_or_else(|| unit.body(*func)), mir.function()));
-            *summary = lowering.function(*func, source, function, scratch);
+            *summary = lowering.function(*func, body.as_deref().map(|body| (body, mir.function())), function, scratch);
+            unit.release(*func);
         });
+        Ok(())
     }
 
     fn stage(&self, name: &str, lanes: &mut [Lane], mut work: impl FnMut(&mut Lane)) {

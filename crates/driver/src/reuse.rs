@@ -42,6 +42,19 @@ impl<T> Kept<T> {
     pub fn early(unit: &Unit, functions: Results<T>) -> Self {
         Self { generation: unit.generation(), functions, redone: (0, 0) }
     }
+
+    /// Exactly the functions of a build, of which so many were `reused`.
+    pub fn of_build(unit: &Unit, reached: InOrder<T>, image: &Image, reused: usize) -> Self {
+        let redone = (reached.len() - reused, reached.len());
+        let mut functions = Results::default();
+        image.functions.iter().zip(reached).for_each(|(info, reached)| functions.insert(info.id, reached));
+        Self { generation: unit.generation(), functions, redone }
+    }
+
+    /// None, if their ids are those of an earlier pool.
+    pub fn into_functions(self, unit: &Unit) -> Results<T> {
+        if self.generation == unit.generation() { self.functions } else { Results::default() }
+    }
 }
 
 /// What one build may still take over from the last.
@@ -53,8 +66,7 @@ pub struct Reuse<'a, T> {
 
 impl<'a, T> Reuse<'a, T> {
     pub fn new(unit: &'a Unit, kept: Kept<T>) -> Self {
-        let functions = if kept.generation == unit.generation() { kept.functions } else { Results::default() };
-        Self { unit, functions: Mutex::new((functions, 0)) }
+        Self { unit, functions: Mutex::new((kept.into_functions(unit), 0)) }
     }
 
     fn revision(&self, func: FuncId) -> Option<u64> {
@@ -83,12 +95,8 @@ impl<'a, T> Reuse<'a, T> {
         holds.then_some(reached)
     }
 
-    /// Keeps exactly the functions of this build.
-    pub fn finish(self, reached: InOrder<T>, image: &Image) -> Kept<T> {
-        let (_, taken) = self.functions.into_inner().expect("the lock guards no panic");
-        let redone = (reached.len() - taken, reached.len());
-        let mut functions = Results::default();
-        image.functions.iter().zip(reached).for_each(|(info, reached)| functions.insert(info.id, reached));
-        Kept { generation: self.unit.generation(), functions, redone }
+    /// How many functions were reused.
+    pub fn taken(self) -> usize {
+        self.functions.into_inner().expect("the lock guards no panic").1
     }
 }

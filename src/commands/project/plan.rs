@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use cerune::{CCompiler, Compilation, Foreign, Options, Product, Shape};
+use cerune::{CCompiler, Compilation, EntryKind, Foreign, Options, Product};
 use cerune_base::Target;
 use cerune_project::{Artifact, ArtifactKind, CInputs, Cache, MANIFEST, Manifest, OUTPUT_FOLDER, Project, Resolved};
 
@@ -61,7 +61,7 @@ impl Plan {
         let for_use = |options: Options| match self.goal {
             Goal::Test => {
                 let defines = options.defines.iter().map(Options::optional).collect();
-                Options { platform: None, shape: Shape::Program, is_native: false, defines, ..options }
+                Options { platform: None, entry_kind: EntryKind::Program, is_native: false, defines, ..options }
             }
             Goal::Build | Goal::Run => Options { keeps_code, ..options },
         };

@@ -43,6 +43,23 @@ fn instances_without_end_are_refused() {
     assert!(outcome_either_way(endless).unwrap_err().contains("256"));
 }
 
+#[test]
+fn a_syntax_error_in_a_body_gives_the_errors_of_the_whole_file() {
+    let rest = "fn g(x: i64) -> i64 {\n    return true;\n}\nprint(f(1, 2) + g(1) + inner());";
+    for body in ["return 1 +;", "x: = (1;\n    return x;", "fn inner() -> i64 { return 1; }", "return \"}\" 1;"] {
+        for head in ["fn f(a: i64)", "fn f<T>(a: T)"] {
+            let errors = outcome_either_way(&format!("{head} -> i64 {{\n    {body}\n}}\n{rest}")).unwrap_err();
+            assert!(errors.contains(" at 2:") && errors.contains("found `bool`"), "{errors}");
+        }
+    }
+}
+
+#[test]
+fn an_extern_function_that_nothing_calls_needs_no_c() {
+    let text = "extern fn puts(text: string) -> i32;\nfn unused() -> void {\n    _ = puts(\"a\");\n}\nprint(1);";
+    assert_eq!(outcome_either_way(text).err(), None);
+}
+
 fn spoil(text: &str, random: &mut Rng) -> String {
     let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
     let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cerune::{Compilation, Options, Passes, Shape, with_workers};
+use cerune::{Compilation, EntryKind, Options, Passes, with_workers};
 use cerune_base::{SourceKind, Target};
 use cerune_observe::{Listing, Observation, Origin, Request, Stage};
 
@@ -43,7 +43,7 @@ fn check_case(case: &Case, target: Target, optimizes: bool) -> Vec<Stage> {
     case.write_to(folder.path());
     let mut compilation = Compilation::new(Options {
         platform: Some(target.platform()),
-        shape: Shape::Linkable,
+        entry_kind: EntryKind::Linkable,
         is_native: true,
         optimize: optimizes,
         passes: if optimizes { Passes::Standard } else { Passes::Ssa },

@@ -16,6 +16,12 @@ pub trait Program: Sync {
     /// For any function but glue and [`FunctionKind::Extern`].
     fn body(&self, func: FuncId) -> &Body;
 
+    /// Shows [`Self::body`] to `visit`, without having it kept. While the program is still being checked there may be
+    /// none to show, and then `visit` is not called.
+    fn with_body(&self, func: FuncId, visit: &mut dyn FnMut(&Body)) {
+        visit(self.body(func));
+    }
+
     /// Of [`Self::body`], which need not be at hand for this.
     fn node_count(&self, func: FuncId) -> usize {
         self.body(func).nodes.len()

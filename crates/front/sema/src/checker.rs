@@ -43,7 +43,7 @@ pub(crate) struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(unit: &'a Unit, worker: &'a mut Worker, id: DeclId, args: &'a [GenericArg]) -> Self {
-        Self::reading(unit, worker, id, unit.syntax(id), args)
+        Self::reading(unit, worker, id, unit.syntax(id), args, Draft::default())
     }
 
     /// `decl` is the syntax of `id`, or the whole of it where that is an outline.
@@ -53,6 +53,7 @@ impl<'a> Checker<'a> {
         id: DeclId,
         decl: &'a uir::Decl,
         args: &'a [GenericArg],
+        draft: Draft,
     ) -> Self {
         Self {
             unit,
@@ -66,7 +67,7 @@ impl<'a> Checker<'a> {
             is_exposed: false,
             skips_constants: false,
             report: Report::default(),
-            draft: Draft::default(),
+            draft,
             inspection: None,
         }
     }

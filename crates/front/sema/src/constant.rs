@@ -102,6 +102,7 @@ impl Checker<'_> {
         let mut pending = vec![(root, None, 0)];
         while let Some((func, call, depth)) = pending.pop() {
             let (decl, _) = unit.origin(func);
+            let body = unit.kept_body(self.worker, func);
             let (declared, checked) = (unit.declared(self.worker, func), unit.checked(self.worker, func));
             runs.push(decl);
             self.report.reads.extend(declared.report.reads.iter().chain(&checked.report.reads));
@@ -110,7 +111,13 @@ impl Checker<'_> {
                 self.error(wording::endless_instances(self.at(call.unwrap_or(self.decl.name.span))));
                 break;
             }
-            let body = &checked.body;
+            if seen.len() > unit.instance_limit {
+                self.error(wording::too_many_instances(
+                    self.at(call.unwrap_or(self.decl.name.span)),
+                    unit.instance_limit,
+                ));
+                break;
+            }
             for (node, &kind) in body.nodes.iter().filter(|_| !checked.report.has_failed()) {
                 let span = call.unwrap_or(body.spans[node]);
                 let here = || unit.locate(decl, body.spans[node]);

@@ -18,6 +18,8 @@ pub(crate) struct File {
     /// Its place in file order.
     pub rank: u32,
     pub scope: OnceLock<Scope>,
+    /// What [`uir::fill_in`] makes of it, if it has outlines.
+    pub filled: OnceLock<Option<(uir::File, Vec<Diagnostic>)>>,
 }
 
 #[derive(Default)]
@@ -184,7 +186,11 @@ impl File {
 
     fn check_main(&self) -> Option<Diagnostic> {
         self.scope().get(Symbol::MAIN).function.get()?;
-        let main = self.declared_in(Namespace::Function).find(|decl| decl.name.symbol == Symbol::MAIN)?;
+        let is_main = |decl: &uir::Decl| {
+            Namespace::of(decl.kind) == Some(Namespace::Function) && decl.name.symbol == Symbol::MAIN
+        };
+        let index = self.uir.decls.iter().position(is_main)?;
+        let main = &self.uir.decls[index];
         let at = self.name_location(main);
         if let Some(statement) = self.first_statement() {
             let error = Diagnostic::new(statement, "a program has either top-level statements or `fn main`, not both");
@@ -195,7 +201,7 @@ impl File {
             DeclKind::Function { linkage: Linkage::Internal, params: 0, result: uir::NodeId::NONE, .. }
         );
         let is_right = is_plain && main.generics.is_empty();
-        (!is_right && !main.has_errors).then(|| {
+        (!is_right && !self.whole().decls[index].has_errors).then(|| {
             Diagnostic::new(at, "`main` must be declared as `fn main() -> void`")
                 .note("arguments come from `std:env`, and `exit` of `std:process` sets the exit status")
         })

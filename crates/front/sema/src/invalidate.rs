@@ -9,10 +9,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cerune_base::{Id, Map, Set, Symbol, Table};
+use cerune_base::{FileId, Id, Map, Set, SourceKind, Symbol, Table};
 use cerune_hir::{DeclId, Instance};
 use cerune_uir::{self as uir, DeclKind, Node};
 
+use crate::bodies::BodyState;
 use crate::files::File;
 use crate::unit::{DeclState, Module, Unit, origin};
 
@@ -33,9 +34,40 @@ impl Unit {
         let prelude = modules.iter().find(|module| is_prelude(module)).map(|module| module.id);
         modules.first().is_none_or(|first| first.id != entry || first.uir.is_modular != self.is_modular)
             || prelude != self.prelude
-            || self.options.forgets_bodies
-            || self.has_bad_outline()
+            || !self.options.is_incremental
             || self.pool.weight() > 2 * self.generation.1 + POOL_SLACK
+    }
+
+    /// Sets options that only the runtime's code reads, and so may be known only once the user's is checked. Says
+    /// whether that changed anything; if so, the runtime is checked again as it is asked for.
+    pub fn configure_runtime(&mut self, switches: &[(&str, bool)]) -> bool {
+        let mut has_changed = false;
+        for &(name, is_on) in switches {
+            let define = (name.to_owned(), is_on.to_string());
+            if !self.options.defines.contains(&define) {
+                self.options.defines.retain(|known| known.0 != name);
+                self.options.defines.push(define);
+                has_changed = true;
+            }
+        }
+        if has_changed {
+            self.forget_runtime();
+        }
+        has_changed
+    }
+
+    fn forget_runtime(&mut self) {
+        let is_runtime = |file: FileId| {
+            self.files.get(file).and_then(Option::as_ref).is_some_and(|file| file.source.kind == SourceKind::Runtime)
+        };
+        for (func, state) in self.functions.iter_mut().filter(|(_, state)| state.body.checked.get().is_some()) {
+            if origin(&self.pool, func).is_some_and(|(decl, _)| is_runtime(self.decls[decl].file)) {
+                state.body = BodyState::default();
+            }
+        }
+        for state in self.decls.rows.iter_mut().filter(|state| is_runtime(state.file)) {
+            state.constant.take();
+        }
     }
 
     pub(crate) fn install(&mut self, modules: Vec<Module>) {
@@ -53,7 +85,8 @@ impl Unit {
         for (module, rank) in modules.into_iter().zip(0..) {
             let Module { id, source, uir, imports } = module;
             let decls = vec![DeclId::NONE; uir.decls.len()];
-            let mut file = File { id, source, uir, imports, decls, rank, scope: OnceLock::new() };
+            let mut file =
+                File { id, source, uir, imports, decls, rank, scope: OnceLock::new(), filled: OnceLock::new() };
             if let Some(old) = old_files.rows.get_mut(id.index()).and_then(Option::take) {
                 inherit(&mut file, old, &mut damage);
             }
@@ -132,14 +165,14 @@ impl Unit {
             let Some((decl, _)) = origin(&self.pool, func) else { continue };
             if is_only_bodies {
                 if damage[decl] == Damage::Body {
-                    state.checked.take();
+                    state.body = BodyState::default();
                 }
             } else if is_gone(decl) || state.declared.get().is_some_and(|declared| !declared.report.can_be_kept()) {
                 *state = Default::default();
-            } else if let Some(checked) = state.checked.get() {
+            } else if let Some(checked) = state.body.checked.get() {
                 let report = &checked.report;
                 if damage[decl] == Damage::Body || !report.can_be_kept() || report.reads.iter().copied().any(is_gone) {
-                    state.checked.take();
+                    state.body = BodyState::default();
                 }
             }
         }

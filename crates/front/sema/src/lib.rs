@@ -1,5 +1,8 @@
 //! Semantic analysis of Cerune: names, types, constants and instances.
 //!
+//! A round has three steps: [`Unit::declare`], then [`Unit::check`] for any functions that the caller wants early, in
+//! any order and on any threads, and then [`Unit::survey`], which checks the rest and gives the errors.
+//!
 //! Every result (a signature, the fields of a type, the value of a constant, a body) is worked out when first asked
 //! for, by whichever thread asks, and published once. Threads that race bring equal results, so nothing waits on a
 //! lock. Only constants can depend on themselves, and those of user code are all settled by one thread, in source
@@ -8,6 +11,7 @@
 //! Each result carries a report: its errors, the declarations it read and the instances it needs. `survey` follows
 //! these in a fixed order to gather diagnostics, and `invalidate` to find what an edit has spoiled.
 
+mod bodies;
 mod body;
 mod checker;
 mod constant;
@@ -16,16 +20,16 @@ mod fold;
 mod inspect;
 mod invalidate;
 mod names;
-mod passing;
+mod outlines;
 mod report;
 mod signature;
-mod slots;
 mod survey;
 mod template;
 mod types;
 mod unit;
 mod wording;
 
+pub use bodies::NoBody;
 pub use inspect::{Inspection, Mention, MentionKind};
-pub use passing::{PassingBody, WholeSyntax};
+pub use survey::Roots;
 pub use unit::{Module, Options, Test, Unit};

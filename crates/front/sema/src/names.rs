@@ -69,7 +69,9 @@ impl<'a> Checker<'a> {
         let name = lookup.names[0];
         let decl =
             lookup.file.scope().get(name.symbol).get(namespace).or_else(|| self.predeclared(lookup, namespace))?;
-        self.report.reads.push(decl);
+        if self.unit.options.is_incremental {
+            self.report.reads.push(decl);
+        }
         self.mention_decl(name.span, decl);
         if lookup.is_qualified && !self.unit.decls[decl].is_public {
             self.private(name, namespace, decl);
@@ -126,7 +128,7 @@ impl<'a> Checker<'a> {
     #[cold]
     pub fn unknown(&mut self, lookup: Lookup<'a>, namespace: Namespace) {
         let Name { symbol, span } = lookup.names[0];
-        if lookup.file.uir.has_lost_decls || symbol == Symbol::MISSING {
+        if lookup.file.whole().has_lost_decls || symbol == Symbol::MISSING {
             return self.poison();
         }
         let noun = namespace.noun();
@@ -186,7 +188,7 @@ impl<'a> Checker<'a> {
     #[cold]
     pub fn unknown_value(&mut self, lookup: Lookup<'a>) {
         let Name { symbol, span } = lookup.names[0];
-        if self.decl.has_errors || self.file.uir.has_lost_decls {
+        if self.decl.has_errors || self.file.whole().has_lost_decls {
             return self.poison();
         }
         if let Some(other) = self.other_meaning(lookup).filter(|&other| other != "variable") {
@@ -249,7 +251,7 @@ impl<'a> Checker<'a> {
         let Name { symbol, span } = lookup.names[0];
         let whole = span.to(lookup.names[lookup.names.len() - 1].span);
         let is_type = lookup.file.scope().get(symbol).ty.get().or_else(|| self.prelude_type(symbol)).is_some();
-        if lookup.file.uir.has_lost_decls {
+        if lookup.file.whole().has_lost_decls {
             self.poison();
         } else if is_type || lookup.is_qualified {
             let error = self.diagnostic(whole, format!("`{}` is not {}", self.text(whole), wording::indefinite(noun)));

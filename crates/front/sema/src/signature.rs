@@ -16,11 +16,11 @@ pub(crate) struct Declared {
 impl Unit {
     #[inline]
     pub(crate) fn declared(&self, worker: &mut Worker, func: FuncId) -> &Declared {
-        publish::<Box<_>>(&self.functions[func].declared, || self.declare(worker, func))
+        publish::<Box<_>>(&self.functions[func].declared, || self.resolve_signature(worker, func))
     }
 
     #[inline(never)]
-    fn declare(&self, worker: &mut Worker, func: FuncId) -> Box<Declared> {
+    fn resolve_signature(&self, worker: &mut Worker, func: FuncId) -> Box<Declared> {
         let (decl, args) = self.origin(func);
         let mut checker = Checker::new(self, worker, decl, args);
         let signature = checker.signature(func);

@@ -51,14 +51,22 @@ struct Surveyor<'a> {
     seen_types: Vec<bool>,
     pending: Vec<Visit>,
     errors: Vec<Diagnostic>,
+    instance_count: usize,
     has_failures: bool,
     is_abandoned: bool,
 }
 
-impl Survey {
-    pub fn of(unit: &Unit, early: impl FnOnce(&Unit, FuncId)) -> (Self, Vec<Diagnostic>) {
+/// All that the user's files declare: what a survey starts from.
+pub struct Roots {
+    items: Vec<Item>,
+    survey: Survey,
+    errors: Vec<Diagnostic>,
+}
+
+impl Roots {
+    pub(crate) fn of(unit: &Unit) -> Self {
         let mut surveyor = Surveyor::new(unit);
-        let mut roots = Vec::new();
+        let mut items = Vec::new();
         let files = || unit.order.iter().map(|&file| unit.loaded(file));
         let unscoped: Vec<_> =
             files().filter(|file| !file.source.kind.is_bundled() && file.scope.get().is_none()).collect();
@@ -67,13 +75,22 @@ impl Survey {
             let is_entry = rank == 0;
             if is_entry || !unit.loaded(file).source.kind.is_bundled() {
                 unit.loaded(file).check(is_entry, unit.options.v02_only, &mut surveyor.errors);
-                surveyor.add_roots(file, is_entry, &mut roots);
+                surveyor.add_roots(file, is_entry, &mut items);
             }
         }
-        if let Some(entry) = surveyor.survey.entry.filter(|_| surveyor.errors.is_empty()) {
-            unit.work_early(|| early(unit, entry));
-        }
-        surveyor.visit_from(&roots);
+        Self { items, survey: surveyor.survey, errors: surveyor.errors }
+    }
+
+    /// The top-level statements or `main`, if there is either and no error is known yet.
+    pub fn entry(&self) -> Option<FuncId> {
+        self.survey.entry.filter(|_| self.errors.is_empty())
+    }
+}
+
+impl Survey {
+    pub fn of(unit: &Unit, Roots { items, survey, errors }: Roots) -> (Self, Vec<Diagnostic>) {
+        let mut surveyor = Surveyor { survey, errors, ..Surveyor::new(unit) };
+        surveyor.visit_from(&items);
         surveyor.check_default_cycles();
         surveyor.check_defines();
 
@@ -99,19 +116,22 @@ impl Survey {
     }
 }
 
-/// Checks `func`, unless that has been done.
-fn report_on<'a>(unit: &'a Unit, worker: &mut Worker, func: FuncId) -> &'a Report {
-    if let Some(syntax) = unit.read_in_passing(func) {
-        unit.pass(worker, func, syntax);
-    }
-    unit.report(func).unwrap_or_else(|| &unit.checked(worker, func).report)
-}
-
 impl<'a> Surveyor<'a> {
     fn new(unit: &'a Unit) -> Self {
         let (worker, survey, seen_functions, seen_types, pending, errors) = Default::default();
         let (has_failures, is_abandoned) = (false, false);
-        Self { unit, worker, survey, seen_functions, seen_types, pending, errors, has_failures, is_abandoned }
+        Self {
+            unit,
+            worker,
+            survey,
+            seen_functions,
+            seen_types,
+            pending,
+            errors,
+            instance_count: 0,
+            has_failures,
+            is_abandoned,
+        }
     }
 
     /// Lists what `file` declares, and settles its constants and types.
@@ -166,13 +186,15 @@ impl<'a> Surveyor<'a> {
         let unit = self.unit;
         let unchecked: Vec<FuncId> = (batch.iter())
             .filter_map(|visit| match visit.item {
-                Item::Function(func) if unit.report(func).is_none() => Some(func),
+                Item::Function(func) if unit.functions[func].body.checked.get().is_none() => Some(func),
                 _ => None,
             })
             .collect();
         if unchecked.len() >= 2 * MIN_SHARE {
             let shares = unchecked.par_iter().with_min_len(MIN_SHARE);
-            shares.for_each_init(Worker::default, |worker, &func| _ = report_on(unit, worker, func));
+            shares.for_each_init(Worker::default, |worker, &func| _ = unit.checked(worker, func));
+        } else {
+            unchecked.iter().for_each(|&func| _ = unit.checked(&mut Worker::default(), func));
         }
     }
 
@@ -211,8 +233,9 @@ impl<'a> Surveyor<'a> {
         if visit.depth > MAX_INSTANCE_DEPTH {
             return self.abandon(wording::endless_instances(visit.site.unwrap_or(unit.name_location(decl))));
         }
+        self.count_instance(decl, args, visit);
         let declared = unit.declared(&mut self.worker, func);
-        let report = report_on(unit, &mut self.worker, func);
+        let report = &unit.checked(&mut self.worker, func).report;
         if !args.is_empty() || unit.syntax(decl).generics.is_empty() {
             self.survey.functions.push(func);
         }
@@ -229,6 +252,9 @@ impl<'a> Surveyor<'a> {
         let at = || visit.site.or(declaration.map(|(decl, _)| unit.name_location(decl)));
         match (unit.completion(&mut self.worker, ty), at()) {
             (Err(Fault::TooDeep), Some(at)) => return self.abandon(wording::endless_type(at)),
+            (Err(Fault::TooMany), Some(at)) => {
+                return self.abandon(wording::too_many_instances(at, unit.instance_limit));
+            }
             (Err(Fault::TooLarge(culprit)), Some(at)) if *culprit == ty => {
                 self.errors.push(wording::too_large(at, &unit.type_name(ty)));
             }
@@ -239,6 +265,7 @@ impl<'a> Surveyor<'a> {
             self.queue(Item::Type(element), visit, || None);
         }
         let Some((decl, args)) = declaration else { return };
+        self.count_instance(decl, args, visit);
         for arg in args {
             if let GenericArg::Type(arg) = *arg {
                 self.queue(Item::Type(arg), visit, || None);
@@ -248,6 +275,14 @@ impl<'a> Surveyor<'a> {
         self.take_in(decl, &shape.report, visit);
         if !unit.file_of(decl).source.kind.is_bundled() {
             unit.defaults(ty).for_each(|default| self.queue(Item::Function(default), visit, || None));
+        }
+    }
+
+    fn count_instance(&mut self, decl: DeclId, args: &[GenericArg], visit: Visit) {
+        self.instance_count += usize::from(!args.is_empty());
+        if self.instance_count > self.unit.instance_limit {
+            let at = visit.site.unwrap_or(self.unit.name_location(decl));
+            self.abandon(wording::too_many_instances(at, self.unit.instance_limit));
         }
     }
 
@@ -302,10 +337,10 @@ impl<'a> Surveyor<'a> {
                 done.insert(func);
             } else if open.insert(func) {
                 stack.push((func, true));
-                let Some(checked) = unit.functions[func].checked.get() else { continue };
-                stack.extend(checked.body.callees.iter().filter(|&&next| is_default(next)).map(|&next| (next, false)));
+                let Some(checked) = unit.functions[func].body.checked.get() else { continue };
+                stack.extend(checked.callees.iter().filter(|&&next| is_default(next)).map(|&next| (next, false)));
             } else if !done.contains(&func) {
-                let body = &unit.checked(&mut self.worker, func).body;
+                let body = unit.kept_body(&mut self.worker, func);
                 let signature = &unit.declared(&mut self.worker, func).signature;
                 debug_assert_eq!(signature.kind, FunctionKind::Default);
                 let at = unit.locate(unit.origin(func).0, body.spans[body.root]);

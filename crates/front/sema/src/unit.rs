@@ -3,19 +3,23 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use cerune_base::{Diagnostic, FileId, FuncId, Location, Map, SourceFile, SourceKind, Span, Symbol, Table};
+use cerune_base::{Diagnostic, FileId, FuncId, Location, Map, Slots, SourceFile, SourceKind, Span, Symbol, Table};
 use cerune_hir::{Body, DeclId, GenericArg, Instance, InternPool, Program, Signature, TypeId};
 use cerune_uir::{self as uir, DeclKind};
 
-use crate::body::{Checked, Scheme};
+use crate::bodies::{BodyState, Checked, NoBody};
+use crate::body::Scheme;
 use crate::checker::Worker;
 use crate::constant::Evaluated;
 use crate::files::File;
-use crate::passing::{Passed, Progress};
 use crate::signature::Declared;
-use crate::slots::Slots;
-use crate::survey::Survey;
-use crate::types::{Completion, Contents, Members, Shape};
+use crate::survey::{Roots, Survey};
+use crate::types::{Completion, Contents, Members, ResolvedType};
+
+/// Programs as people write them need about one instance for each declaration. One that multiplies them is refused
+/// within a second.
+const BASE_INSTANCE_LIMIT: usize = 100_000;
+const INSTANCES_PER_DECLARATION: usize = 20;
 
 /// A loaded file. Whoever loads it reports its syntax errors, bad imports and cycles.
 #[derive(Clone, Debug)]
@@ -36,13 +40,21 @@ pub struct Options {
     pub const_step_limit: u64,
     /// Rejects every extension in user code, those of `uir::File::extensions` included.
     pub v02_only: bool,
-    /// Keeps no HIR that it can do without. Each update then starts over.
-    pub forgets_bodies: bool,
+    /// Otherwise a body is held only until it is released.
+    pub keeps_bodies: bool,
+    /// Each round keeps what it can of the last. It needs every body kept, and no file in outline.
+    pub is_incremental: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { defines: Vec::new(), const_step_limit: 100_000_000, v02_only: false, forgets_bodies: false }
+        Self {
+            defines: Vec::new(),
+            const_step_limit: 100_000_000,
+            v02_only: false,
+            keeps_bodies: true,
+            is_incremental: true,
+        }
     }
 }
 
@@ -67,7 +79,9 @@ pub struct Unit {
     pub(crate) types: Slots<TypeId, TypeState>,
     pub(crate) functions: Slots<FuncId, FunctionState>,
     pub(crate) survey: Survey,
-    pub(crate) progress: Progress,
+    pub(crate) is_surveyed: bool,
+    /// How many instances of generic functions and types the program may need.
+    pub(crate) instance_limit: usize,
     /// Whether any report that was made since the last update began cannot be kept.
     pub(crate) has_spoiled_report: AtomicBool,
     /// Counts the updates.
@@ -94,6 +108,8 @@ pub(crate) struct DeclState {
     pub constant: OnceLock<Box<Evaluated>>,
     pub scheme: OnceLock<Box<Scheme>>,
     pub members: OnceLock<Box<Members>>,
+    /// The whole of a generic function that is an outline; `None` if it has a syntax error.
+    pub template: OnceLock<Option<Box<uir::Decl>>>,
 }
 
 impl DeclState {
@@ -101,15 +117,15 @@ impl DeclState {
         let (is_public, is_generic) = (syntax.is_public, !syntax.generics.is_empty());
         let is_enum = matches!(syntax.kind, DeclKind::Type { is_enum: true, .. });
         let is_opaque = matches!(syntax.kind, DeclKind::Type { is_opaque: true, .. });
-        let (func, ty, constant, scheme, members) = Default::default();
-        Self { file, index, is_enum, is_opaque, is_public, is_generic, func, ty, constant, scheme, members }
+        let (func, ty, constant, scheme, members, template) = Default::default();
+        Self { file, index, is_enum, is_opaque, is_public, is_generic, func, ty, constant, scheme, members, template }
     }
 }
 
 #[derive(Default)]
 pub(crate) struct TypeState {
     pub depth: OnceLock<u32>,
-    pub shape: OnceLock<Box<Shape>>,
+    pub shape: OnceLock<Box<ResolvedType>>,
     pub completion: OnceLock<Completion>,
     pub contents: OnceLock<Box<Contents>>,
 }
@@ -117,8 +133,7 @@ pub(crate) struct TypeState {
 #[derive(Default)]
 pub(crate) struct FunctionState {
     pub declared: OnceLock<Box<Declared>>,
-    pub checked: OnceLock<Box<Checked>>,
-    pub passed: OnceLock<Box<Passed>>,
+    pub body: BodyState,
 }
 
 /// The value in `cell`, which `compute` gives if there is none. Unlike `get_or_init` it never blocks while
@@ -139,28 +154,41 @@ impl Unit {
         Self { options, ..Self::default() }
     }
 
-    /// Checks the program, in the current rayon pool. `modules` are in file order, the entry first; `rt:prelude` and
-    /// any other bundled module that is needed are among them. The errors come in file and source order.
-    ///
-    /// Once the declarations are known, and if nothing has failed yet, `early` is called with the entry. It may ask for
-    /// bodies, but may then be cut short, and what it makes is good only if no errors follow.
-    pub fn update(&mut self, modules: Vec<Module>, early: impl FnOnce(&Self, FuncId)) -> Vec<Diagnostic> {
+    /// Starts a round: takes in the files, and settles the names, types and constants that they declare.
+    /// `modules` are in file order, the entry first; `rt:prelude` and any other bundled module that is needed are
+    /// among them.
+    pub fn declare(&mut self, modules: Vec<Module>) -> Roots {
         if self.must_start_over(&modules) {
             *self = Self { options: std::mem::take(&mut self.options), round: self.round, ..Self::default() };
         }
-        let is_cold = self.order.is_empty();
         self.round += 1;
-        self.function_numbers.take();
-        self.install(modules);
-        if is_cold {
+        if self.order.is_empty() {
             self.generation.0 = self.round;
         }
-        let (survey, diagnostics) = Survey::of(self, early);
-        self.survey = survey;
-        if is_cold {
+        let own = modules.iter().filter(|module| !module.source.kind.is_bundled());
+        let declarations: usize = own.map(|module| module.uir.decls.len()).sum();
+        self.instance_limit = BASE_INSTANCE_LIMIT + INSTANCES_PER_DECLARATION * declarations;
+        self.is_surveyed = false;
+        self.function_numbers.take();
+        self.install(modules);
+        Roots::of(self)
+    }
+
+    /// Ends the round: checks all that is not checked yet, in the current rayon pool. The errors come in file and
+    /// source order.
+    pub fn survey(&mut self, roots: Roots) -> Vec<Diagnostic> {
+        let errors;
+        (self.survey, errors) = Survey::of(self, roots);
+        self.is_surveyed = true;
+        if self.generation.0 == self.round {
             self.generation.1 = self.pool.weight();
         }
-        diagnostics
+        errors
+    }
+
+    /// For a program that has passed the survey, where only a fault in bundled code can leave a function so.
+    pub fn blame_bundled_code(&self, NoBody(func): NoBody) -> ! {
+        panic!("bundled code has errors:\n{}", Survey::explain(self, func))
     }
 
     /// Changes whenever the pool is replaced, which voids every id of a type, value or function.
@@ -240,11 +268,8 @@ impl Unit {
     /// For callers that have no worker.
     #[inline]
     fn checked_anywhere(&self, func: FuncId) -> &Checked {
-        let known = self.functions[func].checked.get().map(Box::as_ref);
-        known.unwrap_or_else(|| {
-            self.limit_early_instances(func);
-            self.checked(&mut Worker::default(), func)
-        })
+        let known = self.functions[func].body.checked.get().map(Box::as_ref);
+        known.unwrap_or_else(|| self.checked(&mut Worker::default(), func))
     }
 
     fn number_functions(&self) -> Map<FuncId, u32> {
@@ -291,18 +316,27 @@ impl Program for Unit {
     }
 
     fn body(&self, func: FuncId) -> &Body {
-        let checked = self.checked_anywhere(func);
-        self.give_up_if(checked.report.has_failed());
-        assert!(!checked.report.has_failed(), "bundled code has errors:\n{}", Survey::explain(self, func));
-        &checked.body
+        let body = self.kept_body(&mut Worker::default(), func);
+        if self.checked_anywhere(func).report.has_failed() {
+            self.blame_bundled_code(NoBody(func));
+        }
+        body
+    }
+
+    fn with_body(&self, func: FuncId, visit: &mut dyn FnMut(&Body)) {
+        match self.check(func) {
+            Ok(body) => visit(&body),
+            Err(missing) if self.is_surveyed => self.blame_bundled_code(missing),
+            Err(_) => {}
+        }
     }
 
     fn node_count(&self, func: FuncId) -> usize {
-        self.functions[func].passed.get().map_or_else(|| self.body(func).nodes.len(), |passed| passed.node_count)
+        self.checked_anywhere(func).node_count
     }
 
     fn callees(&self, func: FuncId) -> &[FuncId] {
-        self.functions[func].passed.get().map_or_else(|| &self.body(func).callees[..], |passed| &passed.callees)
+        &self.checked_anywhere(func).callees
     }
 
     fn start(&self, func: FuncId) -> u32 {

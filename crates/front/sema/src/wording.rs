@@ -93,6 +93,12 @@ pub fn endless_instances(at: Location) -> Diagnostic {
         .label("each instance needs a new one")
 }
 
+pub fn too_many_instances(at: Location, limit: usize) -> Diagnostic {
+    Diagnostic::new(at, format!("the program needs more than {limit} instances of generic functions and types"))
+        .label("the limit is passed here")
+        .note("instances multiply where each needs several others, with new arguments")
+}
+
 pub fn endless_type(at: Location) -> Diagnostic {
     Diagnostic::new(at, format!("this type is nested more than {MAX_TYPE_DEPTH} deep"))
         .note("a generic type that holds itself with other arguments has no end")

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use cerune_base::{Diagnostic, FileId};
+use cerune_base::{Diagnostic, FileId, Map};
 use cerune_syntax::{Parser, Source};
 
 use crate::lower::{lower, lower_alone};
@@ -20,7 +20,41 @@ pub fn build(file: FileId, text: &str) -> (File, Vec<Diagnostic>) {
         let (built, errors) = build_piece(piece);
         errors.is_empty().then_some(built)
     });
-    pieces.and_then(join).map_or_else(|| build_piece(source), |whole| (whole, Vec::new()))
+    if let Some(whole) = pieces.and_then(join) {
+        return (whole, Vec::new());
+    }
+    let (mut whole, errors) = build_piece(source);
+    if !errors.is_empty()
+        && let Some(outline) = outline(file, text)
+    {
+        confine_errors(&mut whole, file, text, &outline);
+    }
+    (whole, errors)
+}
+
+/// As [`build`], for a text that has this `outline`. Each declaration has the same place in both.
+pub fn fill_in(file: FileId, text: &str, outline: &File) -> (File, Vec<Diagnostic>) {
+    let (mut whole, errors) = build_piece(Source::whole(file, text));
+    if !errors.is_empty() {
+        confine_errors(&mut whole, file, text, outline);
+    }
+    (whole, errors)
+}
+
+/// Gives `whole` the declarations of its `outline`, whatever recovery made of them. So an error within a function
+/// whose braces match never changes what the file declares, and analysis can start from the outline.
+fn confine_errors(whole: &mut File, file: FileId, text: &str, outline: &File) {
+    let key = |decl: &Decl| (decl.span.start, decl.signature_hash);
+    let mut recovered: Map<_, _> = whole.decls.drain(..).map(|decl| (key(&decl), decl)).collect();
+    for decl in &outline.decls {
+        let recovered = recovered.remove(&key(decl));
+        let parsed = if decl.is_outline { complete(file, text, decl, None) } else { Some(decl.clone()) };
+        let broken = || Decl { has_errors: true, is_outline: false, ..recovered.unwrap_or_else(|| decl.clone()) };
+        whole.decls.push(parsed.unwrap_or_else(broken));
+    }
+    whole.has_lost_decls |= recovered.values().any(|decl| !matches!(decl.kind, DeclKind::TopLevel { .. }));
+    whole.imports.clone_from(&outline.imports);
+    whole.is_modular = outline.is_modular;
 }
 
 /// As [`build`], but most functions are only outlines. `None` for a text that must be built whole.
@@ -30,8 +64,8 @@ pub fn outline(file: FileId, text: &str) -> Option<File> {
     source.map_pieces(outline).and_then(join).or_else(|| outline(source))
 }
 
-/// The whole of a function that is an outline in `text`, in the storage of `spare`. `None` if it has a syntax error or
-/// ends elsewhere than it seemed to: then no outline of the file can be trusted.
+/// The whole of a function that is an outline in `text`, in the storage of `spare`. `None` if it has a syntax error,
+/// which [`fill_in`] reports.
 pub fn complete(file: FileId, text: &str, outline: &Decl, spare: Option<Decl>) -> Option<Decl> {
     SCRATCH.with_borrow_mut(|(parser, scopes)| {
         let ast = parser.parse(Source { file, text, part: outline.span });

@@ -15,7 +15,7 @@ mod node;
 mod print;
 mod scopes;
 
-pub use build::{build, complete, outline};
+pub use build::{build, complete, fill_in, outline};
 pub use cerune_syntax::{
     Arm, BinaryOp, Build, BuildId, Cast, DeclKind, Field, FieldPattern, FieldValue, Generic, Import, Linkage, LocalId,
     LocalKind, Loop, LoopId, Match, MatchId, Name, NodeId, Path, PathId, Pattern, PatternKind, Primitive, Run, UnaryOp,

@@ -3,14 +3,16 @@
 //! A parameter is owned if the body keeps all of it, or may write to any part of it, by itself or through the
 //! functions that it calls. That is a least fixpoint over the call graph, so the answer does not depend on who asks
 //! first.
+//!
+//! Cost: callees are settled before their callers, so each body is walked once, unless it is part of a recursion.
 
-use std::collections::VecDeque;
-use std::sync::RwLock;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use cerune_base::{FuncId, Map};
+use cerune_base::{FuncId, Map, Slots};
 
 use super::demand::{Demand, demands};
-use crate::{FunctionKind, Program};
+use crate::{Body, FunctionKind, Program};
 
 /// The parameters of one function that are owned: the callee drops them. The others it borrows.
 ///
@@ -49,7 +51,8 @@ impl ParamModes {
 /// The modes of all functions of one version of a program, worked out on demand from any thread.
 #[derive(Default)]
 pub struct Modes {
-    settled: RwLock<Map<FuncId, ParamModes>>,
+    settled: Slots<FuncId, OnceLock<ParamModes>>,
+    lacked_a_body: AtomicBool,
 }
 
 /// A function whose modes may still rise.
@@ -58,10 +61,13 @@ struct Open {
     modes: ParamModes,
     callers: Vec<FuncId>,
     is_queued: bool,
+    /// Whether its callees have been queued.
+    is_expanded: bool,
 }
 
 impl Modes {
     /// For any function but glue.
+    #[inline]
     pub fn of(&self, program: &dyn Program, func: FuncId) -> ParamModes {
         self.known(program, func).unwrap_or_else(|| self.solve(program, func))
     }
@@ -71,50 +77,104 @@ impl Modes {
         assumed.iter().all(|&(func, modes)| self.of(program, func) == modes)
     }
 
+    /// False if the program had no body to show for some function, so that code built on these modes is of no use.
+    pub fn are_sound(&self) -> bool {
+        !self.lacked_a_body.load(Relaxed)
+    }
+
+    #[inline]
     fn known(&self, program: &dyn Program, func: FuncId) -> Option<ParamModes> {
-        let (signature, pool) = (program.signature(func), program.pool());
-        if !signature.has_modes(pool) || signature.kind == FunctionKind::Extern {
-            return Some(ParamModes::default());
-        }
-        self.settled.read().expect("settling never panics").get(&func).copied()
+        let settled = &self.settled[func];
+        settled.get().copied().or_else(|| {
+            let signature = program.signature(func);
+            let is_trivial = !signature.has_modes(program.pool()) || signature.kind == FunctionKind::Extern;
+            is_trivial.then(|| *settled.get_or_init(ParamModes::default))
+        })
     }
 
     /// Settles `root` and all that it depends on. No lock is held meanwhile, so two threads may do the same work.
+    #[inline(never)]
     fn solve(&self, program: &dyn Program, root: FuncId) -> ParamModes {
-        let mut open = Map::from_iter([(root, Open::default())]);
-        let mut queue = VecDeque::from([root]);
-        while let Some(func) = queue.pop_front() {
-            let mut modes_of = |callee| {
-                self.known(program, callee).unwrap_or_else(|| {
-                    let entry = open.entry(callee).or_insert_with(|| {
-                        queue.push_back(callee);
-                        Open { is_queued: true, ..Open::default() }
-                    });
-                    if entry.callers.last() != Some(&func) {
-                        entry.callers.push(func);
-                    }
-                    entry.modes
-                })
-            };
-            let wanted = demands(program.body(func), program.pool(), &mut modes_of);
-            let entry = open.entry(func).or_default();
-            let before = entry.modes;
-            entry.is_queued = false;
-            for (index, param) in program.signature(func).params.iter().enumerate() {
-                if !param.is_inout {
-                    entry.modes.raise(index, wanted.rows[index]);
-                }
-            }
-            if entry.modes != before {
-                for caller in std::mem::take(&mut entry.callers) {
-                    if !std::mem::replace(&mut open.entry(caller).or_default().is_queued, true) {
-                        queue.push_back(caller);
-                    }
-                }
+        let mut solver = Solver { modes: self, program, open: Map::default(), stack: Vec::new() };
+        solver.queue(root);
+        while let Some(func) = solver.stack.pop() {
+            let mut has_body = false;
+            program.with_body(func, &mut |body| {
+                has_body = true;
+                solver.visit(func, body);
+            });
+            if !has_body {
+                self.lacked_a_body.store(true, Relaxed);
+                break;
             }
         }
-        let mut settled = self.settled.write().expect("settling never panics");
-        settled.extend(open.iter().map(|(&func, entry)| (func, entry.modes)));
-        open[&root].modes
+        for (&func, entry) in &solver.open {
+            self.settled[func].get_or_init(|| entry.modes);
+        }
+        solver.open[&root].modes
+    }
+}
+
+struct Solver<'a> {
+    modes: &'a Modes,
+    program: &'a dyn Program,
+    open: Map<FuncId, Open>,
+    stack: Vec<FuncId>,
+}
+
+impl Solver<'_> {
+    fn queue(&mut self, func: FuncId) {
+        if !std::mem::replace(&mut self.open.entry(func).or_default().is_queued, true) {
+            self.stack.push(func);
+        }
+    }
+
+    fn discover(&mut self, func: FuncId) {
+        if !self.open.contains_key(&func) {
+            self.queue(func);
+        }
+    }
+
+    fn entry(&mut self, func: FuncId) -> &mut Open {
+        self.open.get_mut(&func).expect("a function is opened before it is asked about")
+    }
+
+    fn visit(&mut self, func: FuncId, body: &Body) {
+        if !std::mem::replace(&mut self.entry(func).is_expanded, true) {
+            let height = self.stack.len();
+            for &callee in &body.callees {
+                if self.modes.known(self.program, callee).is_none() {
+                    self.discover(callee);
+                }
+            }
+            if self.stack.len() > height {
+                return self.stack.insert(height, func);
+            }
+        }
+        let program = self.program;
+        let wanted = demands(body, program.pool(), &mut |callee| self.so_far(callee, func));
+        let entry = self.entry(func);
+        let before = entry.modes;
+        entry.is_queued = false;
+        for (index, param) in program.signature(func).params.iter().enumerate() {
+            if !param.is_inout {
+                entry.modes.raise(index, wanted.rows[index]);
+            }
+        }
+        if entry.modes != before {
+            std::mem::take(&mut entry.callers).into_iter().for_each(|caller| self.queue(caller));
+        }
+    }
+
+    /// The modes of `callee` as they stand. If they rise, `caller` is visited again.
+    fn so_far(&mut self, callee: FuncId, caller: FuncId) -> ParamModes {
+        self.modes.known(self.program, callee).unwrap_or_else(|| {
+            self.discover(callee);
+            let entry = self.entry(callee);
+            if entry.callers.last() != Some(&caller) {
+                entry.callers.push(caller);
+            }
+            entry.modes
+        })
     }
 }

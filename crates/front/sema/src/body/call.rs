@@ -142,7 +142,7 @@ impl<'a> Checker<'a> {
             Some(decl) => error.related(self.unit.name_location(decl), "declared here"),
             None => error,
         };
-        let is_callee_broken = decl.is_some_and(|decl| self.unit.syntax(decl).has_errors);
+        let is_callee_broken = decl.is_some_and(|decl| self.unit.has_syntax_errors(decl));
         if is_callee_broken {
             self.poison()
         } else {
@@ -172,7 +172,7 @@ impl<'a> Checker<'a> {
         for ((&arg, param), position) in call.args.iter().zip(&signature.params).zip(0..) {
             let mut is_inout = matches!(self.code.nodes[arg], uir::Node::Inout { .. });
             // A syntax error in the callee, such as `mut x` or `x: &T`, may be why the two differ.
-            if is_inout != param.is_inout && !self.unit.syntax(decl).has_errors {
+            if is_inout != param.is_inout && !self.unit.has_syntax_errors(decl) {
                 is_inout = param.is_inout;
             }
             self.report.is_poisoned |= is_inout != param.is_inout;

@@ -12,7 +12,7 @@ use crate::checker::Checker;
 
 /// What each side expects.
 #[derive(Clone, Copy)]
-pub(super) struct Plan {
+pub(super) struct TypingOrder {
     left: TypeId,
     right: TypeId,
     /// Whether a side had errors when it was typed alone.
@@ -93,7 +93,7 @@ impl Checker<'_> {
             (true, true) if self.comes_last(lhs) => (TypeId::ERROR, ANY),
             (true, true) => (ANY, ANY),
         };
-        let plan = Plan { left, right, is_rescue };
+        let plan = TypingOrder { left, right, is_rescue };
         self.draft.plans.insert(lhs, plan);
         self.follow(plan, lhs, rhs)
     }
@@ -109,7 +109,7 @@ impl Checker<'_> {
         agrees && (!has_errors || !self.is_flexible(rhs))
     }
 
-    fn follow(&mut self, plan: Plan, lhs: uir::NodeId, rhs: uir::NodeId) -> (Typed, Typed) {
+    fn follow(&mut self, plan: TypingOrder, lhs: uir::NodeId, rhs: uir::NodeId) -> (Typed, Typed) {
         let errors = self.report.errors.len();
         // The side that expects `ERROR` goes second, after the fault that excuses it.
         let sides = if plan.left == TypeId::ERROR {

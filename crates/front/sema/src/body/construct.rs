@@ -217,9 +217,9 @@ impl<'a> Checker<'a> {
         self.need(Item::Function(func), self.span(node));
         let written = unit.syntax(decl).code.nodes[unit.fields(decl, 0)[field as usize].default];
         if let uir::Node::Int { .. } | uir::Node::Float { .. } | uir::Node::Bool(_) | uir::Node::String(_) = written {
-            let checked = unit.checked(self.worker, func);
-            self.report.is_poisoned |= checked.report.has_failed();
-            return self.emit(node, checked.body.nodes[returned_value(&checked.body)], ty).node;
+            let body = unit.kept_body(self.worker, func);
+            self.report.is_poisoned |= unit.checked(self.worker, func).report.has_failed();
+            return self.emit(node, body.nodes[returned_value(body)], ty).node;
         }
         self.draft.body.callees.push(func);
         self.emit(node, Node::Call { func, args: cerune_base::List::NONE }, ty).node

@@ -6,7 +6,7 @@ use cerune_base::{List, Map, NodeId, Set, Span};
 use cerune_hir::{Body, FunctionKind, LocalId, Node, TypeId};
 use cerune_uir as uir;
 
-use super::compare::Plan;
+use super::compare::TypingOrder;
 
 thread_local! {
     /// There are several, since a body may need a constant, which is a body too.
@@ -27,7 +27,7 @@ pub(crate) struct Draft {
     /// For each enclosing loop, whether a `break` leaves it.
     pub(super) loops: Vec<bool>,
     /// How the sides of each comparison were typed, if that took more than one try.
-    pub(super) plans: Map<uir::NodeId, Plan>,
+    pub(super) plans: Map<uir::NodeId, TypingOrder>,
 }
 
 /// The size of a draft at some moment, to which it can be cut back.

@@ -32,16 +32,8 @@ use mismatch::Because;
 use statement::Flow;
 
 use crate::checker::{Checker, Worker};
-use crate::passing::WholeSyntax;
 use crate::report::Report;
-use crate::unit::{Unit, publish};
-
-pub(crate) struct Checked {
-    pub body: Body,
-    pub report: Report,
-    /// The update in which it was checked.
-    pub round: u64,
-}
+use crate::unit::Unit;
 
 /// A checked expression.
 #[derive(Clone, Copy)]
@@ -54,37 +46,22 @@ pub(crate) struct Typed {
 const ANY: TypeId = TypeId::NONE;
 
 impl Unit {
-    #[inline]
-    pub(crate) fn checked(&self, worker: &mut Worker, func: FuncId) -> &Checked {
-        publish::<Box<_>>(&self.functions[func].checked, || self.check(worker, func))
-    }
-
-    #[inline(never)]
-    fn check(&self, worker: &mut Worker, func: FuncId) -> Box<Checked> {
-        let (decl, _) = self.origin(func);
-        let whole = self.syntax(decl).is_outline.then(|| self.whole_syntax(decl));
-        let (mut draft, report) = self.draft(worker, func, whole);
-        let checked = Box::new(Checked { body: draft.finish(), report, round: self.round });
-        draft.put_away();
-        checked
-    }
-
-    /// `whole` is there if the declaration is an outline.
-    pub(crate) fn draft(&self, worker: &mut Worker, func: FuncId, whole: Option<WholeSyntax>) -> (Draft, Report) {
+    pub(crate) fn analyze(&self, worker: &mut Worker, func: FuncId) -> (Body, Report) {
         let (decl, args) = self.origin(func);
-        let syntax = whole.as_ref().and_then(WholeSyntax::get).unwrap_or_else(|| self.syntax(decl).prefetched());
         let declared = self.declared(worker, func);
         let _blame = Blame(|| self.instance_name(func));
-        let mut checker = Checker::reading(self, worker, decl, syntax, args);
-        checker.draft = Draft::spare();
-        checker.report.is_poisoned = declared.report.has_failed() || syntax.has_errors || syntax.is_outline;
-        match *self.pool.instance(func) {
-            _ if checker.is_template() => checker.check_template(),
-            Instance::Default { field, .. } => checker.check_body(&declared.signature, Some(field)),
-            _ => checker.check_body(&declared.signature, None),
-        }
-        let report = checker.take_report();
-        (checker.draft, report)
+        self.with_syntax(decl, |syntax| {
+            let mut checker = Checker::reading(self, worker, decl, syntax, args, Draft::spare());
+            checker.report.is_poisoned = declared.report.has_failed() || syntax.has_errors;
+            match *self.pool.instance(func) {
+                _ if checker.is_template() => checker.check_template(),
+                Instance::Default { field, .. } => checker.check_body(&declared.signature, Some(field)),
+                _ => checker.check_body(&declared.signature, None),
+            }
+            let (body, report) = (checker.draft.finish(), checker.take_report());
+            checker.draft.put_away();
+            (body, report)
+        })
     }
 }
 

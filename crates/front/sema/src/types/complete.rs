@@ -31,6 +31,8 @@ pub(crate) struct Extent {
 #[derive(Clone)]
 pub(crate) enum Fault {
     TooDeep,
+    /// It reaches more instances than a program may have.
+    TooMany,
     TooLarge(TypeId),
     Cycle(Arc<Diagnostic>),
     /// It reaches a type that has an error of its own.
@@ -49,7 +51,7 @@ pub(crate) struct Contents {
 impl Fault {
     /// What it means for a type that merely reaches the one that has it.
     fn at_a_distance(&self) -> Self {
-        if matches!(self, Self::TooDeep) { Self::TooDeep } else { Self::Elsewhere }
+        if matches!(self, Self::TooDeep | Self::TooMany) { self.clone() } else { Self::Elsewhere }
     }
 }
 
@@ -151,6 +153,8 @@ impl Measurer<'_> {
             Some(&Some(extent)) => return Ok(extent),
             Some(None) => return Err(self.cycle(ty)),
             None if self.unit.depth(ty) > MAX_TYPE_DEPTH => return Err(Fault::TooDeep),
+            // Each instance may bring an array of itself.
+            None if self.measured.len() > 2 * self.unit.instance_limit => return Err(Fault::TooMany),
             None => self.measured.insert(ty, None),
         };
         self.reached_from.insert(ty, from);

@@ -11,7 +11,7 @@ use cerune_hir::{DeclId, GenericArg, Instance, InternPool, Speller, Type, TypeId
 
 pub(crate) use complete::{Completion, Contents, Fault, MAX_TYPE_DEPTH};
 pub(crate) use resolve::primitive_type;
-pub(crate) use shape::{Members, Shape};
+pub(crate) use shape::{Members, ResolvedType};
 
 use crate::unit::{Unit, publish};
 

@@ -149,7 +149,7 @@ impl<'a> Checker<'a> {
             let error = self
                 .diagnostic(self.path_span(path), format!("`{name}` takes {wanted}, but is given {given}"))
                 .label(format!("declared as `{name}<{}>`", names.join(", ")));
-            self.error_unless_broken(syntax, error);
+            if self.unit.has_syntax_errors(decl) { self.poison() } else { self.error(error) }
         }
         wanted == given
     }

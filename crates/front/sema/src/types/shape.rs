@@ -14,7 +14,7 @@ use crate::wording;
 const FEW: usize = 16;
 
 /// The field types of one struct or enum, with its arguments filled in. They may be `ERROR`, or not yet complete.
-pub(crate) struct Shape {
+pub(crate) struct ResolvedType {
     pub decl: DeclId,
     pub variants: Box<[Variant]>,
     pub report: Report,
@@ -25,17 +25,17 @@ pub(crate) type Members = Map<(Option<u32>, Symbol), u32>;
 
 impl Unit {
     #[inline]
-    pub(crate) fn shape(&self, worker: &mut Worker, ty: TypeId) -> &Shape {
+    pub(crate) fn shape(&self, worker: &mut Worker, ty: TypeId) -> &ResolvedType {
         publish::<Box<_>>(&self.types[ty].shape, || self.resolve_shape(worker, ty))
     }
 
     #[inline(never)]
-    fn resolve_shape(&self, worker: &mut Worker, ty: TypeId) -> Box<Shape> {
+    fn resolve_shape(&self, worker: &mut Worker, ty: TypeId) -> Box<ResolvedType> {
         let (decl, args) = self.declaration(ty).expect("only structs and enums have a shape");
         let mut checker = Checker::new(self, worker, decl, args);
         checker.check_member_names();
         let variants = checker.resolve_variants();
-        Box::new(Shape { decl, variants, report: checker.take_report() })
+        Box::new(ResolvedType { decl, variants, report: checker.take_report() })
     }
 
     #[inline]

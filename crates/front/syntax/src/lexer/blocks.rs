@@ -9,7 +9,7 @@ use cerune_base::Symbol;
 use super::{LONGER, Lexer, is_word_byte, span, symbol_of, window};
 use crate::{Role, Token, TokenKind};
 
-const BLOCK: usize = 64;
+pub(super) const BLOCK: usize = 64;
 /// How many words may wait to be looked up.
 const BATCH: usize = 256;
 
@@ -64,7 +64,7 @@ impl Masks {
 
 /// The first loop compiles to vector code. In the second, a product gathers one bit from each of eight bytes.
 #[inline(always)]
-fn mask(mut block: [u8; BLOCK], class: impl Fn(u8) -> bool) -> u64 {
+pub(super) fn mask(mut block: [u8; BLOCK], class: impl Fn(u8) -> bool) -> u64 {
     const GATHER: u64 = 0x0102_0408_1020_4080;
     for byte in &mut block {
         *byte = class(*byte).into();

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Index;
 use std::sync::OnceLock;
 
-use cerune_base::Id;
+use crate::Id;
 
 /// The rows of the first bucket; each later one is twice the last.
 const FIRST: usize = 64;

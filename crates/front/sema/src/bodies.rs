@@ -1,0 +1,111 @@
+//! Hands out checked bodies, and holds each only for as long as it is wanted.
+//!
+//! A unit either keeps every body, or *parks* each from when it is checked until it is released. A caller's code
+//! depends on how its callees take their parameters, so a body may be checked a while before its turn comes.
+//!
+//! Invariant: nothing is lost by releasing a body. Whoever asks later gets it checked again, with the same result.
+//!
+//! A body that has not failed may be lowered before the survey, since a failure in any type or signature that it uses
+//! poisons it.
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+use cerune_base::{FuncId, Id};
+use cerune_hir::{Body, GenericArg};
+
+use crate::checker::Worker;
+use crate::report::Report;
+use crate::unit::{Unit, publish};
+
+/// Only the survey finds instantiation without end. Until then, an instance with arguments nested more deeply than
+/// people write them is left for it.
+const DEEPEST_UNSURVEYED_ARGUMENT: u32 = 8;
+
+/// A function has no body to give: it has an error, which the survey reports, or must wait for the survey.
+#[derive(Clone, Copy, Debug)]
+pub struct NoBody(pub FuncId);
+
+#[derive(Default)]
+pub(crate) struct BodyState {
+    pub checked: OnceLock<Box<Checked>>,
+    kept: OnceLock<Arc<Body>>,
+    parked: Mutex<Option<Arc<Body>>>,
+}
+
+/// What stays of a body even once it is released.
+pub(crate) struct Checked {
+    pub report: Report,
+    pub node_count: usize,
+    pub callees: Box<[FuncId]>,
+    /// The update in which it was checked.
+    pub round: u64,
+}
+
+impl BodyState {
+    fn parked(&self) -> MutexGuard<'_, Option<Arc<Body>>> {
+        self.parked.lock().expect("the lock guards one move")
+    }
+
+    fn held(&self) -> Option<Arc<Body>> {
+        self.kept.get().cloned().or_else(|| self.parked().clone())
+    }
+}
+
+impl Unit {
+    /// The HIR of any function but glue, from any thread, as soon as [`Self::declare`] is done.
+    pub fn check(&self, func: FuncId) -> Result<Arc<Body>, NoBody> {
+        let state = &self.functions[func].body;
+        let body = match state.held() {
+            Some(body) => body,
+            None if !self.is_surveyed && self.may_be_one_of_endlessly_many(func) => return Err(NoBody(func)),
+            None if self.options.keeps_bodies => Arc::clone(self.kept_body(&mut Worker::default(), func)),
+            None => {
+                let body = self.check_anew(&mut Worker::default(), func);
+                *state.parked() = Some(Arc::clone(&body));
+                body
+            }
+        };
+        let is_sound = state.checked.get().is_some_and(|checked| !checked.report.has_failed());
+        if is_sound { Ok(body) } else { Err(NoBody(func)) }
+    }
+
+    /// Says that the body of `func` will hardly be asked for again.
+    pub fn release(&self, func: FuncId) {
+        self.functions[func].body.parked().take();
+    }
+
+    /// The body of `func`, failed or not, for as long as the unit has it.
+    #[inline]
+    pub(crate) fn kept_body(&self, worker: &mut Worker, func: FuncId) -> &Arc<Body> {
+        let state = &self.functions[func].body;
+        publish(&state.kept, || state.held().unwrap_or_else(|| self.check_anew(worker, func)))
+    }
+
+    /// Checks `func`, unless that has been done.
+    #[inline]
+    pub(crate) fn checked(&self, worker: &mut Worker, func: FuncId) -> &Checked {
+        let checked = &self.functions[func].body.checked;
+        if checked.get().is_none() {
+            if self.options.keeps_bodies {
+                self.kept_body(worker, func);
+            } else {
+                self.check_anew(worker, func);
+            }
+        }
+        checked.get().expect("checking records its findings")
+    }
+
+    #[inline(never)]
+    fn check_anew(&self, worker: &mut Worker, func: FuncId) -> Arc<Body> {
+        let (body, report) = self.analyze(worker, func);
+        let (node_count, callees) = (body.nodes.len(), body.callees.as_slice().into());
+        _ = self.functions[func].body.checked.set(Box::new(Checked { report, node_count, callees, round: self.round }));
+        Arc::new(body)
+    }
+
+    fn may_be_one_of_endlessly_many(&self, func: FuncId) -> bool {
+        let is_deep =
+            |arg: &GenericArg| matches!(*arg, GenericArg::Type(ty) if self.depth(ty) > DEEPEST_UNSURVEYED_ARGUMENT);
+        func.index() > self.decls.len() + self.instance_limit || self.origin(func).1.iter().any(is_deep)
+    }
+}
