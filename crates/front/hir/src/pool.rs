@@ -6,10 +6,10 @@ use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
-use cerune_base::{FuncId, Id, ValueId};
+use cerune_base::{FuncId, Id, Symbol, ValueId};
 use hashbrown::HashTable;
 
-use crate::{DeclId, Definition, GenericArg, Type, TypeId, Value};
+use crate::{DeclId, Definition, Field, GenericArg, Type, TypeId, Value, Variant};
 
 /// What makes a function the one it is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +41,21 @@ impl Default for InternPool {
 impl InternPool {
     pub fn intern_type(&self, ty: Type) -> TypeId {
         TypeId(self.types.intern(ty, 0))
+    }
+
+    /// A [`Type::Anonymous`], with its definition.
+    pub fn anonymous_type(&self, is_enum: bool, variants: Box<[Box<[TypeId]>]>) -> TypeId {
+        let id = self.intern_type(Type::Anonymous { is_enum, variants });
+        if let (Type::Anonymous { variants, .. }, definition) = &self.types.rows[id.index()] {
+            definition.get_or_init(|| {
+                let name = Symbol::intern("_");
+                let is_counted = variants.iter().flatten().any(|&field| self.is_counted(field));
+                let fields = |types: &[TypeId]| types.iter().map(|&ty| Field { name, ty }).collect();
+                let variants = variants.iter().map(|types| Variant { name, fields: fields(types) }).collect();
+                Definition { name, is_enum, is_counted, variants }
+            });
+        }
+        id
     }
 
     pub fn intern_value(&self, value: Value) -> ValueId {
@@ -99,15 +114,14 @@ impl InternPool {
     /// Whether a value of this type holds a string or dynamic array, so that copying and dropping it is work.
     #[inline]
     pub fn is_counted(&self, id: TypeId) -> bool {
-        !id.is_scalar() && self.aggregate_is_counted(id)
+        if id.0 <= TypeId::ERROR.0 { id == TypeId::STRING } else { self.aggregate_is_counted(id) }
     }
 
     fn aggregate_is_counted(&self, id: TypeId) -> bool {
-        match *self.ty(id) {
-            Type::BuiltIn => id == TypeId::STRING,
-            Type::Fixed { element, .. } => self.is_counted(element),
-            Type::Dynamic { .. } => true,
-            Type::Declared { .. } => self.definition(id).is_some_and(|definition| definition.is_counted),
+        match &self.types.rows[id.index()] {
+            (Type::Dynamic { .. }, _) => true,
+            (Type::Fixed { element, .. }, _) => self.is_counted(*element),
+            (_, definition) => definition.get().is_some_and(|definition| definition.is_counted),
         }
     }
 }

@@ -45,6 +45,17 @@ impl Speller<'_> {
                 text.push_str((self.name_of)(ty, *decl));
                 self.write_arguments(text, args);
             }
+            Type::Anonymous { is_enum, variants } => {
+                text.push_str(if *is_enum { "enum {" } else { "{" });
+                for (number, fields) in variants.iter().enumerate() {
+                    text.push_str(if number == 0 { "" } else { " | " });
+                    for (position, &field) in fields.iter().enumerate() {
+                        text.push_str(if position == 0 { "" } else { ", " });
+                        self.write_type(text, field);
+                    }
+                }
+                text.push('}');
+            }
         }
     }
 

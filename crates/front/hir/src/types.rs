@@ -94,6 +94,12 @@ pub enum Type {
         decl: DeclId,
         args: Box<[GenericArg]>,
     },
+    /// A struct or enum that is known by the types of its fields alone; see [`crate::InternPool::anonymous_type`].
+    /// Lowering makes these, to stand for all the types of one layout.
+    Anonymous {
+        is_enum: bool,
+        variants: Box<[Box<[TypeId]>]>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -11,6 +11,7 @@ use cerune_pir::{
 use cerune_stdlib::Runtime;
 
 use crate::glue::Glue;
+use crate::sharing::{self, Handling, Sharing};
 use crate::{Layout, Layouts, Lowering};
 
 /// The parts of a [`Test`], in its order.
@@ -25,6 +26,7 @@ fn test((cond, ty, lhs, rhs): Comparison) -> Test {
 #[derive(Default)]
 pub(crate) struct Memo {
     layouts: Layouts,
+    sharing: Sharing,
     runtime: Map<(Runtime, TypeId), FuncId>,
     glue: Map<(Glue, TypeId), FuncId>,
     /// By the present function.
@@ -56,18 +58,49 @@ impl<'a> Builder<'a> {
     }
 
     pub fn runtime(&mut self, which: Runtime) -> FuncId {
-        self.runtime_for(which, TypeId::NONE)
+        self.runtime_instance(which, TypeId::NONE)
     }
 
     /// The instance of a generic runtime function.
     pub fn runtime_for(&mut self, which: Runtime, ty: TypeId) -> FuncId {
+        if let Some(&known) = self.memo.runtime.get(&(which, ty)) {
+            return known;
+        }
+        let handling = sharing::handling(which.module(), which.name());
+        let argument = handling.map_or(ty, |handling| self.representative(ty, handling));
+        let func = self.runtime_instance(which, argument);
+        self.memo.runtime.insert((which, ty), func);
+        func
+    }
+
+    fn runtime_instance(&mut self, which: Runtime, ty: TypeId) -> FuncId {
         *self.memo.runtime.entry((which, ty)).or_insert_with(|| {
             self.lowering.program.bundled(which.module(), which.name(), ty.get().map(GenericArg::Type).as_slice())
         })
     }
 
     pub fn glue(&mut self, kind: Glue, ty: TypeId) -> FuncId {
+        let ty = match kind {
+            Glue::Retain => self.representative(ty, Handling::Copies),
+            Glue::Release => self.representative(ty, Handling::Drops),
+            _ => ty,
+        };
         *self.memo.glue.entry((kind, ty)).or_insert_with(|| kind.instance(self.pool, ty.0))
+    }
+
+    /// The function that serves for `func`, which is bundled.
+    pub fn shared_instance(&mut self, func: FuncId) -> FuncId {
+        if !self.lowering.options.shares_instances {
+            return func;
+        }
+        self.memo.sharing.instance(self.lowering.program, &mut self.memo.layouts, func)
+    }
+
+    fn representative(&mut self, ty: TypeId, handling: Handling) -> TypeId {
+        if !self.lowering.options.shares_instances {
+            return ty;
+        }
+        self.memo.sharing.representative(self.pool, &mut self.memo.layouts, ty, handling)
     }
 
     #[inline]

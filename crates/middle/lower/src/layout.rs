@@ -83,7 +83,7 @@ impl Layouts {
                     [element.size, element.words, element.buffers].map(|each| each.saturating_mul(length as u32));
                 Layout { size, word: None, tag: None, words, buffers, overlaps: false, ..element }
             }
-            Type::Declared { .. } => self.place_fields(pool, ty),
+            Type::Declared { .. } | Type::Anonymous { .. } => self.place_fields(pool, ty),
         };
         if self.known.len() <= ty.index() {
             self.known.rows.resize(ty.index() + 1, None);

@@ -12,6 +12,7 @@ mod format;
 mod glue;
 mod image;
 mod layout;
+mod sharing;
 mod summary;
 mod switch;
 mod translate;
@@ -39,6 +40,8 @@ pub struct Options {
     pub stop: Runtime,
     /// Gives each variable a place of its own, and fills in [`Function::bindings`].
     pub debug: bool,
+    /// Types of one layout share the code that only stores them. No pass may run on the result.
+    pub shares_instances: bool,
 }
 
 /// What all workers share while they lower one program.

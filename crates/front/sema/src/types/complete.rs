@@ -75,7 +75,7 @@ impl Unit {
     /// How deep the spelling of `ty` is nested.
     pub(crate) fn depth(&self, ty: TypeId) -> u32 {
         *publish(&self.types[ty].depth, || match self.pool.ty(ty) {
-            Type::BuiltIn => 0,
+            Type::BuiltIn | Type::Anonymous { .. } => 0,
             Type::Fixed { element, .. } | Type::Dynamic { element } => 1 + self.depth(*element),
             Type::Declared { args, .. } => type_arguments(args).map(|arg| 1 + self.depth(arg)).max().unwrap_or(0),
         })
@@ -189,6 +189,8 @@ impl Measurer<'_> {
                 self.deferred.extend(type_arguments(args).map(|arg| (arg, ty)));
                 Ok(Extent { is_instance: !args.is_empty(), ..self.measure_variants(ty, decl)? })
             }
+            // It stands for types that have been measured, and is only ever an argument of bundled code.
+            Type::Anonymous { .. } => Ok(Extent { is_counted: unit.pool.is_counted(ty), ..Extent::POINTER }),
             Type::BuiltIn => unreachable!("built-in types have no parts"),
         }
     }

@@ -37,7 +37,8 @@ impl Translator<'_> {
             }
         }
         if signature.source.is_bundled() {
-            self.out.call(result, func, &self.tables.arguments);
+            let shared = self.out.shared_instance(func);
+            self.out.call(result, shared, &self.tables.arguments);
         } else {
             self.out.call_without_blame(result, func, &self.tables.arguments);
             self.first_user_call.get_or_insert(origin);
