@@ -60,6 +60,10 @@ fn compare(invocation: &Invocation, compilation: &Compilation) -> Done {
             continue;
         }
         let (difference, time) = match trial.take(route, &invocation.compile_flags(route.takes_passes())) {
+            Ok((found, _)) if found.is_beyond_limits() => {
+                write_row(route, None, "skipped: the program takes too many steps or too much memory")?;
+                continue;
+            }
             Ok((found, time)) => (found.difference(&expected), Some(time)),
             Err(Error(message)) => (Some(message), None),
         };
@@ -89,10 +93,15 @@ fn write_row(route: Route, time: Option<Duration>, outcome: &str) -> Done {
     write_output(format!("{route:<8} {time:>11}  {}\n", one_line(outcome)).as_bytes())
 }
 
-/// Saves standard input for every route to read, unless it is a terminal or the program has no means to read it.
-fn keep_input(compilation: &Compilation, folder: &Path) -> Done<Option<PathBuf>> {
+/// Not if standard input is a terminal, or the program has no means to read it.
+pub fn has_input_to_keep(compilation: &Compilation) -> bool {
     let sources = compilation.sources();
-    if io::stdin().is_terminal() || !sources.imported().iter().any(|&file| sources.file(file).name == "std:io") {
+    !io::stdin().is_terminal() && sources.imported().iter().any(|&file| sources.file(file).name == "std:io")
+}
+
+/// Saves standard input for every route to read.
+fn keep_input(compilation: &Compilation, folder: &Path) -> Done<Option<PathBuf>> {
+    if !has_input_to_keep(compilation) {
         return Ok(None);
     }
     let path = folder.join("stdin");

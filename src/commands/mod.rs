@@ -13,6 +13,7 @@ mod observe;
 mod product;
 mod project;
 mod run;
+mod strict;
 mod test;
 mod translate;
 
@@ -24,6 +25,7 @@ const GROUPS: &[&[Subcommand]] = &[
     run::COMMANDS,
     test::COMMANDS,
     compare::COMMANDS,
+    strict::COMMANDS,
     format::COMMANDS,
     build::COMMANDS,
     image::COMMANDS,

@@ -34,6 +34,8 @@ pub struct Options<'a> {
     pub verifies: bool,
     /// Leaves the program in SSA form, which only the verifier and the printer take.
     pub keeps_ssa: bool,
+    /// Says by name which functions no pass may inline.
+    pub stays_a_call: Option<fn(&str) -> bool>,
     /// Without one, every time is zero.
     pub clock: Option<cerune_base::Clock>,
 }
@@ -67,7 +69,10 @@ pub fn optimize(program: &mut Program, options: Options) -> Timings {
         done.par_extend(batch.into_par_iter().map(|function| {
             let mut job = runner.start(function);
             runner.run(&mut job, 0..first_late);
-            if let Some(template) = inlines.then(|| Template::of(&job.body, &runner.context)).flatten() {
+            let stays_a_call = options.stays_a_call.is_some_and(|stays| stays(&runner.name(job.body.function.id)));
+            if let Some(template) =
+                (inlines && !stays_a_call).then(|| Template::of(&job.body, &runner.context)).flatten()
+            {
                 templates[graph.position(job.body.function.id)].get_or_init(|| template);
             }
             finish(job)

@@ -41,7 +41,7 @@ fn run(case: &str) -> Result<String, Failed> {
     let passes = parse_passes(list)?;
     optimize(
         &mut program,
-        Options { passes: &passes, verifies: true, keeps_ssa: list == command, trace: None, clock: None },
+        Options { passes: &passes, verifies: true, keeps_ssa: list == command, ..Options::default() },
     );
     verify_program(&program)?;
     let printer = Printer::new(Some(&program.image));

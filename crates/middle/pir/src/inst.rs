@@ -213,7 +213,7 @@ impl Address {
 pub enum Region {
     /// The runtime's raw memory: anything, and possibly unaligned.
     Any,
-    /// Aligned bytes of a value that is being copied, whatever their type: they overlap any `Value`.
+    /// Bytes of a value that is being copied, whatever their type and alignment: they overlap any `Value`.
     Bytes,
     /// The length of a buffer.
     Length,

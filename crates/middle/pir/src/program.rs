@@ -6,6 +6,7 @@ use cerune_base::{FuncId, Id, Map, Numbering, Platform, Symbol, Table};
 
 use crate::{DataId, Function};
 
+#[derive(Clone)]
 pub struct Program {
     /// In the order of [`Image::functions`].
     pub functions: Vec<Function>,
@@ -15,6 +16,7 @@ pub struct Program {
 /// All of a program but its code: what a back end needs beside the functions, which it may take one at a time.
 ///
 /// Invariant: the lists hold exactly what the entry points reach, in an order that the sources alone decide.
+#[derive(Clone)]
 pub struct Image {
     pub platform: Platform,
     pub functions: Vec<FunctionInfo>,

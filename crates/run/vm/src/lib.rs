@@ -12,6 +12,6 @@ mod verify;
 pub use code::*;
 pub use compile::{Bytecode, compile};
 pub use image::{Function, Image, Initializer};
-pub use machine::{Call, Ending, Reporting, Stop, run};
+pub use machine::{Call, Ending, Os, Reporting, Stop, run};
 pub use print::print;
 pub use verify::Verified;

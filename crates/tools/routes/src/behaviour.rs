@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use wait_timeout::ChildExt;
 
 use crate::route::{Job, Route};
-use crate::{Error, Result};
+use crate::{Error, Result, strict};
 
 /// Where these stop depends on the route's own use of memory.
 const UNPLACED_STOPS: [&str; 3] = ["code=stack-overflow", "code=allocation-failed", "code=allocation-limit-exceeded"];
@@ -74,7 +74,7 @@ fn watch(command: &mut Command, scratch: &Path, run: &Run) -> io::Result<(Behavi
 }
 
 impl Behaviour {
-    fn new(end: End, output: Vec<u8>, errors: &str) -> Self {
+    pub fn new(end: End, output: Vec<u8>, errors: &str) -> Self {
         let is_record = |rest: &str| rest.split(' ').next().is_some_and(|schema| schema.ends_with("-v1"));
         let start = errors.match_indices("cerune: ").find(|&(at, mark)| is_record(&errors[at + mark.len()..]));
         let (errors, rest) = errors.split_at(start.map_or(errors.len(), |(at, _)| at));
@@ -89,9 +89,17 @@ impl Behaviour {
         Self { end, output, errors: errors.to_owned(), record: words.join(" ") }
     }
 
+    /// Whether the program was too large for the strict interpreter, which says nothing of the toolchain.
+    pub fn is_beyond_limits(&self) -> bool {
+        self.record.strip_prefix(strict::SCHEMA).is_some_and(|rest| rest.starts_with(" limit"))
+    }
+
     /// The first thing in which this differs from what was `expected`.
     pub fn difference(&self, expected: &Self) -> Option<String> {
         let ending = |of: &Self| (of.end, of.record.clone());
+        if self.record.starts_with(strict::SCHEMA) {
+            return Some(self.record.clone());
+        }
         if self.end == End::Timeout || self.output == expected.output && ending(self) != ending(expected) {
             return (self != expected).then(|| format!("{self}, not {expected}"));
         }

@@ -3,6 +3,7 @@
 pub mod behaviour;
 mod culprit;
 pub mod route;
+pub mod strict;
 
 use cerune_driver::{Error, Result};
 

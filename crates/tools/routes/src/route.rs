@@ -15,6 +15,7 @@ named_enum! {
     pub enum Route {
         Run = "run",
         RunMir = "run-mir",
+        Strict = "strict",
         Ssa = "ssa",
         RunVm = "run-vm",
         Image = "image",
@@ -68,8 +69,9 @@ impl Route {
         match self {
             Self::Run => "HIR",
             Self::RunMir => "MIR",
+            Self::Strict => "portable IR",
             Self::Ssa => "SSA form",
-            Self::RunVm => "portable IR or bytecode",
+            Self::RunVm => "bytecode",
             Self::Image => "image",
             Self::Native => "x86-64 code",
             Self::Asm => "assembly text",
@@ -91,7 +93,7 @@ impl Route {
     /// What the route's passes prepare the portable IR for.
     pub const fn consumer(self) -> Consumer {
         match self {
-            Self::Native | Self::Asm | Self::Obj | Self::Windows => Consumer::Machine,
+            Self::Strict | Self::Native | Self::Asm | Self::Obj | Self::Windows => Consumer::Machine,
             _ if self.is_executor() => Consumer::Interpreter,
             _ => Consumer::Compiler,
         }
@@ -99,7 +101,7 @@ impl Route {
 
     /// Whether the route is one of the toolchain's sandboxed executors.
     pub const fn is_executor(self) -> bool {
-        matches!(self, Self::Run | Self::RunMir | Self::Ssa | Self::RunVm | Self::Image)
+        matches!(self, Self::Run | Self::RunMir | Self::Strict | Self::Ssa | Self::RunVm | Self::Image)
     }
 
     /// What this machine lacks to take the route, if anything.
@@ -110,7 +112,7 @@ impl Route {
         }
         let tools: &[Tool] = match self {
             Self::Native | Self::Llvm if Target::HOST.is_none() => return Some("an x86-64 back end"),
-            Self::Run | Self::RunMir | Self::Ssa | Self::RunVm | Self::Image | Self::Native => &[],
+            Self::Run | Self::RunMir | Self::Strict | Self::Ssa | Self::RunVm | Self::Image | Self::Native => &[],
             Self::Asm | Self::Obj | Self::C => &[CC],
             Self::Llvm => &[CLANG],
             Self::Qbe => &[QBE, CC],
@@ -130,6 +132,7 @@ impl Route {
         let mut command = match self {
             Self::Run => job.execute(job.compile("run", &[])),
             Self::RunMir => job.execute(job.compile("run-mir", &[])),
+            Self::Strict => job.execute(job.compile("run-strict", &[])),
             Self::Ssa => job.execute(job.compile("run-mir", &["--ssa"])),
             Self::RunVm => job.execute(job.compile("run-vm", &[])),
             Self::Image => {

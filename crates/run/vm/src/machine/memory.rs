@@ -58,9 +58,8 @@ impl Memory {
         span(&self.bytes, start, size).map(|span| &mut self.bytes[span])
     }
 
-    /// The UTF-8 from `start` up to a NUL.
-    pub fn text(&self, start: u64) -> Option<&str> {
-        std::ffi::CStr::from_bytes_until_nul(self.bytes.get(usize::try_from(start).ok()?..)?).ok()?.to_str().ok()
+    pub fn all(&mut self) -> &mut [u8] {
+        &mut self.bytes
     }
 
     /// Puts NUL-terminated words, and the list of their addresses, above the frames. Gives the list's address.

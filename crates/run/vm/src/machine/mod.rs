@@ -7,12 +7,12 @@ mod select;
 mod steps;
 
 use cerune_base::StopCode;
-use cerune_host::{Host, System};
+use cerune_host::Host;
 use cerune_pir::abi::buffer;
 
 use self::cpu::{Code, Exit, Thread};
 use self::memory::Memory;
-use self::os::Os;
+pub use self::os::Os;
 use crate::{ARGUMENTS, Form, HostCall, Image, Inst, NO_SITE, Op, Verified};
 
 const REGISTER_BYTES: usize = 256 << 20;
@@ -80,8 +80,7 @@ pub fn run(verified: &Verified, host: &mut Host, reporting: Reporting) -> Ending
 
     let initializers = image.initializers.iter().map(|initializer| initializer.function);
     let entries: Vec<u32> = [image.stop, image.start].into_iter().chain(initializers).chain(image.main).collect();
-    let (code, is_terminal) = (Code::new(verified, &entries), host.output.flushes_lines);
-    let os = Os { system: System::new(host), is_terminal };
+    let (code, os) = (Code::new(verified, &entries), Os::new(host));
     let mut machine = Machine { image, code: &code, entries: &entries, os, reporting, stop: None, initializer: None };
     for entry in 1..entries.len() {
         machine.initializer = entry.checked_sub(2).filter(|&position| position < image.initializers.len());
@@ -156,7 +155,7 @@ impl Machine<'_, '_> {
                 stop.text += &text(thread, second, third);
                 third
             }
-            _ => self.os.call(call, arguments, thread.memory()).unwrap_or_else(|error| error as i64 as u64),
+            _ => self.os.call_in(call, arguments, thread.memory()).unwrap_or_else(|error| error as i64 as u64),
         };
         thread.resume(result);
         Ok(())

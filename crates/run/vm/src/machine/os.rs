@@ -2,10 +2,11 @@
 //!
 //! Invariant: no argument is trusted. An address outside memory is an error like any other.
 
-use cerune_host::{System, os_error};
+use cerune_host::{Host, System, os_error};
 use cerune_stdlib::{OpenMode, OsError};
 
 use super::Memory;
+use super::memory::span;
 use crate::HostCall;
 
 const STANDARD_INPUT: u64 = 0;
@@ -16,28 +17,42 @@ const SANDBOX: u64 = 1;
 const SANDBOX_WITH_ROOT: u64 = 2;
 const OPEN_MODES: [OpenMode; 4] = [OpenMode::Read, OpenMode::Create, OpenMode::ReadInRoot, OpenMode::CreateInRoot];
 
-pub(super) struct Os<'a> {
-    pub system: System<'a>,
-    pub is_terminal: bool,
+pub struct Os<'a> {
+    pub(super) system: System<'a>,
+    is_terminal: bool,
 }
 
-impl Os<'_> {
+impl<'a> Os<'a> {
+    pub fn new(host: &'a mut Host) -> Self {
+        Self { is_terminal: host.output.flushes_lines, system: System::new(host) }
+    }
+
     /// Any call but those that end the run.
+    pub(super) fn call_in(&mut self, call: HostCall, arguments: [u64; 4], memory: &mut Memory) -> Result<u64, OsError> {
+        let [first, second, third, _] = arguments;
+        Ok(match call {
+            HostCall::Allocate => memory.allocate(first).unwrap_or(0),
+            HostCall::Resize => memory.resize(first, second, third).unwrap_or(0),
+            HostCall::Release => memory.resize(first, second, 0).is_some().into(),
+            _ => self.call(call, arguments, memory.all())?,
+        })
+    }
+
+    /// A call whose addresses are offsets in `memory`. Those that manage memory or the run itself give 0.
     pub fn call(
         &mut self,
         call: HostCall,
         [first, second, third, _]: [u64; 4],
-        memory: &mut Memory,
+        memory: &mut [u8],
     ) -> Result<u64, OsError> {
         let system = &mut self.system;
-        let path = |address| memory.text(address).ok_or(OsError::InvalidPath);
+        let path = |address| text(memory, address).ok_or(OsError::InvalidPath);
+        let bytes = span(memory, second, third).ok_or(OsError::Other);
         Ok(match call {
             HostCall::Start | HostCall::Exit | HostCall::Stop => 0,
-            HostCall::Allocate => memory.allocate(first).unwrap_or(0),
-            HostCall::Resize => memory.resize(first, second, third).unwrap_or(0),
-            HostCall::Release => memory.resize(first, second, 0).is_some().into(),
-            HostCall::Read => self.read(first, memory.get(second, third).ok_or(OsError::Other)?)? as u64,
-            HostCall::Write => self.write(first, memory.get(second, third).ok_or(OsError::Other)?)? as u64,
+            HostCall::Allocate | HostCall::Resize | HostCall::Release => 0,
+            HostCall::Read => self.read(first, &mut memory[bytes?])? as u64,
+            HostCall::Write => self.write(first, &memory[bytes?])? as u64,
             HostCall::IsTerminal => self.is_terminal.into(),
             HostCall::NowNs => system.now_ns(),
             HostCall::Confinement => system.root().map_or(SANDBOX, |_| SANDBOX_WITH_ROOT),
@@ -53,7 +68,7 @@ impl Os<'_> {
             HostCall::Kind => system.root()?.kind(path(first)?)? as u64,
             HostCall::List => {
                 let names = system.root()?.names(path(first)?)?;
-                if let Some(room) = memory.get(second, third).ok_or(OsError::Other)?.get_mut(..names.len()) {
+                if let Some(room) = memory[bytes?].get_mut(..names.len()) {
                     room.copy_from_slice(&names);
                 }
                 names.len() as u64
@@ -85,4 +100,9 @@ impl Os<'_> {
             Err(failure) => Err(os_error(failure.kind.into())),
         }
     }
+}
+
+/// The UTF-8 from `start` up to a NUL.
+fn text(memory: &[u8], start: u64) -> Option<&str> {
+    std::ffi::CStr::from_bytes_until_nul(memory.get(usize::try_from(start).ok()?..)?).ok()?.to_str().ok()
 }
