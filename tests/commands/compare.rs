@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use cerune::route::Route;
-use cerune_generate::{Campaign, Passes, Way, generate};
+use cerune_generate::{Campaign, Passes, Toolchain, Way, generate};
 
 use crate::support::{CERUNE, Folder, run_with_input, runs_everything};
 
-const OWN_ROUTES: [&str; 2] = ["--routes", "run-mir,run-vm,native"];
+const OWN_ROUTES: [&str; 2] = ["--routes", "run-mir,strict,run-vm,native"];
 
 #[test]
 fn every_route_gets_the_same_input_arguments_and_files() {
@@ -25,7 +25,7 @@ fn every_route_gets_the_same_input_arguments_and_files() {
     let output = "[104, 105]\n[\"one\"]\nOk{value: \"first\"}\nOk{value: 7}\n";
     assert!(table.contains("exit 1 (code=division-by-zero file=1 bytes="), "{table}");
     assert!(table.contains(&format!(", {} bytes of output", output.len())), "{table}");
-    assert_eq!(table.matches("the same").count(), 3, "{table}");
+    assert_eq!(table.matches("the same").count(), 4, "{table}");
     assert_eq!(folder.read("data/note"), b"first");
 }
 
@@ -39,8 +39,27 @@ fn a_difference_names_its_line_and_stage() {
 }
 
 #[test]
+fn a_finding_of_the_strict_interpreter_names_its_instruction_and_place() {
+    let folder = Folder::with_main("fn spin() -> void {\n    while true {}\n}\nspin();\n");
+    let finding = folder.cerune(&["run-strict", "main.ceru", "--step-limit", "1000"]).failure();
+    assert!(finding.starts_with("cerune: strict-v1 limit: the program takes more than 1000 steps, at `"), "{finding}");
+    assert!(finding.contains("in `spin` (main.ceru:2:"), "{finding}");
+    assert!(finding.contains("called at `call @spin()` in `main` (main.ceru:4:1)"), "{finding}");
+}
+
+#[test]
+fn a_program_too_large_for_the_strict_interpreter_is_no_difference() {
+    let folder = Folder::with_main(
+        "import \"std:array\" as array; mut a: [u8] = []; array::reserve(&a, 600_000_000); print(array_len(a));",
+    );
+    let table = folder.cerune(&["compare", "main.ceru", "--routes", "strict"]).success();
+    assert!(table.contains("skipped: the program takes too many steps or too much memory"), "{table}");
+}
+
+#[test]
 fn random_programs_agree_on_every_route() {
-    let mut campaign = Campaign::new(Path::new(CERUNE), Way::all()).unwrap();
+    let mut campaign = Campaign::new(Toolchain::command(Path::new(CERUNE)), Way::all()).unwrap();
+    campaign.each_pass_one_in = 4;
     let count = if runs_everything() { 1000 } else { 30 };
     for seed in 0..count {
         if let Some(failure) = campaign.try_seed(seed).unwrap() {
@@ -68,8 +87,8 @@ fn planted_faults_are_found_and_shrunk() {
         folder.write("cerune", format!("{script}exec '{CERUNE}' \"$route\" \"$file\" \"$@\"\n"));
         std::fs::set_permissions(folder.join("cerune"), PermissionsExt::from_mode(0o755)).unwrap();
         let way = Way { route: Route::RunMir, passes: Passes::None, one_in: 1 };
-        let mut campaign = Campaign::new(Path::new(CERUNE), vec![way]).unwrap();
-        campaign.cerune = folder.join("cerune");
+        let toolchain = Toolchain::Command { reference: CERUNE.into(), cerune: folder.join("cerune") };
+        let mut campaign = Campaign::new(toolchain, vec![way]).unwrap();
 
         // A stop's span moves with the edit, so only programs that end well can show the fault itself.
         let ends_well = |&seed: &u64| {

@@ -13,9 +13,10 @@ use std::sync::Arc;
 use case::Case;
 use cerune::route::Route;
 use judge::{Compiler, Runner};
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Failed, Trial};
 
 const LEAKS: &[&str] = &["--heap-stats"];
+const EACH_PASS: &str = "--each-pass";
 
 /// A way to run a case, and one in how many cases takes it unless `CERUNE_TEST_ALL` is set.
 type Way = (Route, &'static [&'static str], u64);
@@ -23,6 +24,9 @@ type Way = (Route, &'static [&'static str], u64);
 const WAYS: &[Way] = &[
     (Route::Run, LEAKS, 1),
     (Route::RunMir, LEAKS, 1),
+    (Route::Strict, &[], 1),
+    (Route::Strict, &["-O"], 1),
+    (Route::Strict, &["-O", EACH_PASS], 4),
     (Route::RunVm, LEAKS, 1),
     (Route::Image, &[], 4),
     (Route::Native, LEAKS, 1),
@@ -94,12 +98,27 @@ fn add_trials(case: &Arc<Case>, compiler: Compiler, ways: &[Way], c_runtime_ways
     let on_c_runtime = c_runtime_ways.iter().map(|way| (way, Runner::CRuntime, " on cerune-rt"));
     for (&(route, flags, one_in), runner, suffix) in usual.chain(on_c_runtime) {
         let name = format!("{} [{prefix}{}{suffix}]", case.name, [&[route.name()], flags].concat().join(" "));
-        let mut hasher = DefaultHasher::new();
-        name.hash(&mut hasher);
-        let is_sampled = support::runs_everything() || hasher.finish().is_multiple_of(one_in);
-        if is_sampled && !case.words("//! except").any(|word| word == route.name()) {
+        // The runs after each pass would find what the last one left in the files.
+        let can_repeat = !flags.contains(&EACH_PASS) || case.mark("//! files").is_none();
+        if is_sampled(&name, one_in) && can_repeat && !case.words("//! except").any(|word| word == route.name()) {
             let case = Arc::clone(case);
-            trials.push(Trial::test(name, move || judge::run(&case, compiler, route, runner, flags)));
+            trials.push(repeatable(name, move || judge::run(&case, compiler, route, runner, flags)));
         }
     }
+}
+
+/// Each text in `CERUNE_TEST_SAMPLE` picks another sample. CI gives it the commit, and so takes every way in time.
+fn is_sampled(name: &str, one_in: u64) -> bool {
+    let mut hasher = DefaultHasher::new();
+    (name, std::env::var_os("CERUNE_TEST_SAMPLE")).hash(&mut hasher);
+    support::runs_everything() || hasher.finish().is_multiple_of(one_in)
+}
+
+/// A test whose failure ends in the command that runs it again, whatever the sample.
+fn repeatable(name: String, test: impl FnOnce() -> Result<(), Failed> + Send + 'static) -> Trial {
+    let compiler = std::env::var("CERUNE_CC").map_or(String::new(), |compiler| format!("CERUNE_CC='{compiler}' "));
+    let profile = if cfg!(debug_assertions) { "" } else { " --profile quick" };
+    let command = format!("{compiler}CERUNE_TEST_ALL=1 cargo test{profile} --test files -- --exact '{name}'");
+    let explain = move |failed: Failed| format!("{}\nto repeat: {command}", failed.message().unwrap_or("")).into();
+    Trial::test(name, move || test().map_err(explain))
 }

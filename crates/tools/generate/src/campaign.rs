@@ -1,6 +1,6 @@
 //! Runs generated programs down the routes, and shrinks one on which they differ.
 //!
-//! Each run is a process of its own, so a crash or an endless loop in a route is one more finding.
+//! No run takes place in this process, so a crash or an endless loop in a route is one more finding.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -15,9 +15,9 @@ use cerune_routes::route::{Job, Route};
 use cerune_system::scratch_folder;
 use fastrand::Rng;
 
-use crate::generate;
+use crate::{Batch, generate};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 /// A crash may come with a long backtrace.
 const LONGEST_DIFFERENCE: usize = 600;
 
@@ -45,6 +45,7 @@ impl Way {
         for &route in Route::ALL.iter().filter(|route| **route != Route::Run && route.lacks().is_none()) {
             let rarities: &[u64] = match route {
                 Route::RunMir => &[1],
+                Route::Strict => &[1, 1, 1],
                 Route::Native => &[1, 1, 2],
                 Route::RunVm => &[1, 4, 8],
                 Route::Ssa | Route::Image => &[19],
@@ -58,7 +59,7 @@ impl Way {
         ways
     }
 
-    fn flags(self, seed: u64) -> Vec<String> {
+    fn flags(self, seed: u64, each_pass_one_in: u64) -> Vec<String> {
         let mut random = Rng::with_seed(seed);
         // Counting the heap changes the runtime's code, so both forms are tried.
         let mut flags = Vec::from_iter((self.route == Route::Run || random.bool()).then(|| "--heap-stats".to_owned()));
@@ -69,6 +70,9 @@ impl Way {
                 flags.push(format!("--passes={}", random_passes(&mut random, self.route)));
                 flags.extend(random.bool().then(|| "-O".to_owned()));
             }
+        }
+        if self.route == Route::Strict && self.passes != Passes::None && seed.is_multiple_of(each_pass_one_in) {
+            flags.push("--each-pass".to_owned());
         }
         flags
     }
@@ -118,20 +122,32 @@ impl fmt::Display for Failure {
     }
 }
 
+/// What runs the programs.
+pub enum Toolchain {
+    /// The `cerune` command, which is started for each run. The HIR executor of `reference` says what is right.
+    Command { reference: PathBuf, cerune: PathBuf },
+    /// One process for many runs, which takes only the ways of [`Batch::takes`].
+    Batch(Batch),
+}
+
+impl Toolchain {
+    pub fn command(cerune: &Path) -> Self {
+        Self::Command { reference: cerune.to_owned(), cerune: cerune.to_owned() }
+    }
+}
+
 pub struct Campaign {
-    /// The `cerune` whose HIR executor says what is right.
-    pub reference: PathBuf,
-    /// The `cerune` whose routes are tried.
-    pub cerune: PathBuf,
+    pub toolchain: Toolchain,
     pub ways: Vec<Way>,
+    /// One in how many programs the strict interpreter runs after each pass, and not only after the last.
+    pub each_pass_one_in: u64,
     pub tally: Tally,
     scratch: tempfile::TempDir,
 }
 
 impl Campaign {
-    pub fn new(cerune: &Path, ways: Vec<Way>) -> Result<Self> {
-        let scratch = scratch_folder()?;
-        Ok(Self { reference: cerune.to_owned(), cerune: cerune.to_owned(), ways, tally: Tally::default(), scratch })
+    pub fn new(toolchain: Toolchain, ways: Vec<Way>) -> Result<Self> {
+        Ok(Self { toolchain, ways, each_pass_one_in: 1, tally: Tally::default(), scratch: scratch_folder()? })
     }
 
     /// Tries the program of this seed. Only a failure to start the reference is an `Err`.
@@ -153,16 +169,21 @@ impl Campaign {
         Ok(None)
     }
 
-    fn observe(&self, way: Way, seed: u64, text: &str) -> Result<Behaviour> {
-        let (scratch, flags) = (self.scratch.path(), Vec::from_iter(way.flags(seed).into_iter().map(OsString::from)));
+    fn observe(&mut self, way: Way, seed: u64, text: &str) -> Result<Behaviour> {
+        let flags = way.flags(seed, self.each_pass_one_in);
+        let cerune = match &mut self.toolchain {
+            Toolchain::Batch(batch) => return batch.observe(way.route, &flags, text),
+            Toolchain::Command { reference, .. } if way == REFERENCE => reference,
+            Toolchain::Command { cerune, .. } => cerune,
+        };
+        let (scratch, flags) = (self.scratch.path(), Vec::from_iter(flags.into_iter().map(OsString::from)));
         let source = scratch.join("main.ceru");
         std::fs::write(&source, text).map_err(|cause| Error::io("write", &source, &cause))?;
-        let cerune = if way == REFERENCE { &self.reference } else { &self.cerune };
         let job = Job { cerune, source: &source, scratch, flags: &flags, file_root: None };
         Ok(way.route.observe(&job, &Run { arguments: &[], input: None, patience: Some(PATIENCE) })?.0)
     }
 
-    fn differs(&self, way: Way, seed: u64, text: &str, expected: &Behaviour) -> Option<String> {
+    fn differs(&mut self, way: Way, seed: u64, text: &str, expected: &Behaviour) -> Option<String> {
         match self.observe(way, seed, text) {
             Ok(found) if found.errors.is_empty() => found.difference(expected),
             Ok(found) => Some(found.errors),
@@ -170,7 +191,7 @@ impl Campaign {
         }
     }
 
-    fn shrink(&self, way: Way, seed: u64, mut difference: String) -> Failure {
+    fn shrink(&mut self, way: Way, seed: u64, mut difference: String) -> Failure {
         let gist = |message: &str| String::from_iter(message.chars().take(24).filter(char::is_ascii_alphabetic));
         let original = gist(&difference);
         let program = generate(seed).shrink(|text| {
@@ -184,7 +205,13 @@ impl Campaign {
             found.map(|found| difference = found).is_some()
         });
         difference.truncate(difference.floor_char_boundary(LONGEST_DIFFERENCE));
-        Failure { seed, route: way.route, flags: way.flags(seed), difference, program: program.text() }
+        Failure {
+            seed,
+            route: way.route,
+            flags: way.flags(seed, self.each_pass_one_in),
+            difference,
+            program: program.text(),
+        }
     }
 }
 

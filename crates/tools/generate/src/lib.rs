@@ -1,9 +1,11 @@
 //! Random Cerune programs, to hold every route to the behaviour of the HIR executor. See `docs/testing.md`.
 
+mod batch;
 mod campaign;
 mod draft;
 mod program;
 
-pub use campaign::{Campaign, Failure, Passes, Tally, Way};
+pub use batch::{Batch, serve};
+pub use campaign::{Campaign, Failure, Passes, Tally, Toolchain, Way};
 pub use draft::Draft;
 pub use program::generate;

@@ -2,19 +2,30 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 
-use cerune_driver::Result;
-use cerune_generate::{Campaign, Way, generate};
+use cerune_driver::{Error, Result};
+use cerune_generate::{Batch, Campaign, Toolchain, Way, generate};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn command() -> Command {
     let option = |name: &'static str, value: &'static str, help: &'static str| {
         Arg::new(name).long(name).value_name(value).help(help)
     };
+    let switch =
+        |name: &'static str, help: &'static str| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
     Command::new("cerune-generate").about("Compare every route with `cerune run` on random programs").args([
         option("cerune", "PATH", "The toolchain to try")
             .value_parser(value_parser!(PathBuf))
-            .required_unless_present("print"),
+            .required_unless_present_any(["print", "batch", "serve"]),
+        switch("batch", "Try the toolchain that is built in, on `run-mir` and `strict`").conflicts_with("cerune"),
+        switch("serve", "Be the process that `--batch` starts").hide(true),
+        option("each-pass", "N", "Run one in N programs on `strict` after each pass")
+            .value_parser(value_parser!(u64).range(1..))
+            .default_value("1"),
         option("first", "SEED", "The first seed").value_parser(value_parser!(u64)).default_value("0"),
         option("count", "N", "How many programs").value_parser(value_parser!(u64)).default_value("1000"),
         option("only", "WAY", "Take only this way, such as `native -O`, with every program").action(ArgAction::Append),
@@ -29,7 +40,8 @@ fn main() -> ExitCode {
         print!("{}", generate(seed).text());
         return ExitCode::SUCCESS;
     }
-    match try_seeds(&matches) {
+    let failures = if matches.get_flag("serve") { cerune_generate::serve().map(|()| 0) } else { try_seeds(&matches) };
+    match failures {
         Ok(0) => ExitCode::SUCCESS,
         Ok(_) => ExitCode::FAILURE,
         Err(error) => {
@@ -40,25 +52,36 @@ fn main() -> ExitCode {
 }
 
 fn chosen_ways(matches: &ArgMatches) -> Result<Vec<Way>> {
+    let mut ways = Way::all();
+    ways.retain(|way| !matches.get_flag("batch") || Batch::takes(way.route));
     let named = |flag| {
         let find = |name: &String| {
-            let way = Way::all().into_iter().find(|way| way.to_string() == *name);
-            way.ok_or_else(|| cerune_driver::Error(format!("this machine has no way `{name}`")))
+            let way = ways.iter().copied().find(|way| way.to_string() == *name);
+            way.ok_or_else(|| Error(format!("there is no way `{name}` here")))
         };
         matches.get_many(flag).into_iter().flatten().map(find).collect::<Result<Vec<_>>>()
     };
     let (only, skipped) = (named("only")?, named("skip")?);
     if only.is_empty() {
-        return Ok(Way::all().into_iter().filter(|way| !skipped.contains(way)).collect());
+        return Ok(ways.into_iter().filter(|way| !skipped.contains(way)).collect());
     }
     Ok(only.into_iter().map(|way| Way { one_in: 1, ..way }).collect())
 }
 
 /// Gives the number of failures.
 fn try_seeds(matches: &ArgMatches) -> Result<u64> {
-    let [first, count] = ["first", "count"].map(|flag| *matches.get_one::<u64>(flag).expect("it has a default"));
-    let cerune: &PathBuf = matches.get_one("cerune").expect("clap requires it");
-    let (mut campaign, mut failures) = (Campaign::new(cerune, chosen_ways(matches)?)?, 0);
+    let [first, count, each_pass] =
+        ["first", "count", "each-pass"].map(|flag| *matches.get_one::<u64>(flag).expect("it has a default"));
+    let toolchain = match matches.get_one::<PathBuf>("cerune") {
+        Some(cerune) => Toolchain::command(cerune),
+        None => {
+            let own = std::env::current_exe().map_err(|cause| Error(format!("failed to find itself: {cause}")))?;
+            Toolchain::Batch(Batch::new(own, vec!["--serve".into()])?)
+        }
+    };
+    let mut campaign = Campaign::new(toolchain, chosen_ways(matches)?)?;
+    campaign.each_pass_one_in = each_pass;
+    let (started, mut failures) = (Instant::now(), 0);
     for seed in first..first.saturating_add(count) {
         if let Some(failure) = campaign.try_seed(seed)? {
             println!("{failure}");
@@ -67,6 +90,7 @@ fn try_seeds(matches: &ArgMatches) -> Result<u64> {
     }
     campaign.tally.endings.iter().for_each(|(ending, programs)| println!("{programs:>8} ended: {ending}"));
     campaign.tally.runs.iter().for_each(|(way, programs)| println!("{programs:>8} ran on: {way}"));
-    println!("{count} programs, {failures} failed");
+    let seconds = started.elapsed().as_secs_f64();
+    println!("{count} programs from seed {first}, {failures} failed, in {seconds:.1} s");
     Ok(failures)
 }
