@@ -1,6 +1,8 @@
 //! Files as people save them.
 
-use crate::support::Folder;
+use cerune::route::Route;
+
+use crate::support::{Folder, SELF_HOSTED, can_take, repository, run};
 
 const PROGRAM: &str = "// 挨拶\nfn main() -> void {\n    print(\"こんにちは\");\n    print(1 / 0);\n}\n";
 
@@ -74,4 +76,28 @@ fn lines_that_end_in_cr_are_not_lost_in_a_comment() {
     let stderr = Folder::with_main(PROGRAM.replace('\n', "\r")).cerune(&["run", "main.ceru"]).failure();
     assert!(stderr.starts_with("cerune: the lines of this file end in CR alone at 1:1"), "{stderr}");
     assert_eq!(Folder::with_main("print(1);\rprint(2); // two\r").cerune(&["run", "main.ceru"]).success(), "1\n2\n");
+}
+
+#[test]
+fn both_compilers_refuse_a_comment_that_hides_a_line_behind_a_cr() {
+    let library = repository("crates/stdlib");
+    for (text, is_refused) in [
+        ("print(1);\n// one\rprint(2);\nprint(3);\n", true),
+        ("fn f() -> void {\r\n    /// one\r    print(2);\r\n}\r\n", true),
+        ("// one\r\r// two\r\tprint(2);\n", true),
+        ("#!/usr/bin/env cerune\rprint(2);\n", true),
+        ("// one\r print(2);\r", true),
+        ("// one\r// two\r  \r\r\nprint(2); /* three\rfour */\n", false),
+        ("// one\r and more\nprint(2);\n", false),
+    ] {
+        let folder = Folder::with_main(text);
+        let mut verdicts = vec![folder.cerune(&["check", "main.ceru"]), folder.cerune(&["build-exe", "main.ceru"])];
+        if can_take(Route::Native) {
+            verdicts.push(run(folder.command(&*SELF_HOSTED, &["check", "main.ceru", "--lib"]).arg(&library)));
+        }
+        for ran in verdicts {
+            let has_message = ran.stderr.starts_with("cerune: the lines of this file end in CR alone at ");
+            assert_eq!((ran.status == 1, has_message), (is_refused, is_refused), "{text:?}: {ran:?}");
+        }
+    }
 }

@@ -18,7 +18,8 @@ impl Lexer<'_> {
         }
         if self.text[at..].starts_with("#!") {
             self.ast.extensions.record(Extension::Shebang, span(at, at + 2));
-            at = self.comment(CommentKind::Shebang, at, self.line_end(at));
+            let end = self.comment_end(at);
+            at = self.comment(CommentKind::Shebang, at, end);
         }
         at
     }
@@ -37,20 +38,29 @@ impl Lexer<'_> {
 
     pub(super) fn line_comment(&mut self, start: usize) -> usize {
         let is_doc = self.byte(start + 2) == b'/' && self.byte(start + 3) != b'/';
-        let end = self.line_end(start);
-        if end + 1 >= self.text.len() {
-            self.refuse_cr_lines(start, end);
-        }
+        let end = self.comment_end(start);
         self.comment(if is_doc { CommentKind::Doc } else { CommentKind::Line }, start, end)
     }
 
-    /// Only LF ends a comment, so in a file whose lines end in CR the first one would silently swallow the rest.
+    /// As [`Self::line_end`], for a comment.
+    fn comment_end(&mut self, start: usize) -> usize {
+        let rest = &self.text.as_bytes()[start..];
+        let end = start + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        if self.byte(end) == b'\r' && self.byte(end + 1) != b'\n' { self.refuse_cr_lines(start) } else { end }
+    }
+
+    /// Only LF ends a comment, so it would silently swallow what an editor shows as the next line.
     #[cold]
-    fn refuse_cr_lines(&mut self, start: usize, end: usize) {
-        if self.text[start..end].contains('\r') && !self.text.contains('\n') {
+    fn refuse_cr_lines(&mut self, start: usize) -> usize {
+        let end = self.line_end(start);
+        let has_lf = self.text[end..].contains('\n') || self.text[..start].contains('\n');
+        if self.text[start..end].split('\r').skip(1).any(|piece| is_line_of_code(piece, has_lf)) {
             let error = self.error(start, start + 2, "the lines of this file end in CR alone");
-            self.report(error.label("so this comment never ends").note("save it again with LF or CRLF line endings"));
+            let label =
+                if has_lf { "this one does, so the comment hides the next" } else { "so this comment never ends" };
+            self.report(error.label(label).note("save it again with LF or CRLF line endings"));
         }
+        end
     }
 
     pub(super) fn block_comment(&mut self, start: usize) -> usize {
@@ -149,6 +159,14 @@ impl Lexer<'_> {
         self.report(if length == 1 { error.note(format!("the byte is written `b'{}'`", &rest[..1])) } else { error });
         self.push(TokenKind::Invalid, start, end)
     }
+}
+
+/// Of the text after a CR in a comment. The language lets a comment go on past a CR, so in a file that has LFs, text
+/// after a single space is taken as more of it: a line of code has no indentation, or more.
+fn is_line_of_code(piece: &str, file_has_lf: bool) -> bool {
+    let words = piece.trim_ascii_start();
+    let goes_on = file_has_lf && piece.strip_prefix(' ') == Some(words);
+    !words.is_empty() && !words.starts_with("//") && !goes_on
 }
 
 fn closing_quote(opener: char) -> Option<char> {
