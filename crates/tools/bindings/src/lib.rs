@@ -22,7 +22,12 @@ pub fn c_header(compilation: &Compilation) -> String {
         let params = if params.is_empty() { "void".to_owned() } else { params.join(", ") };
         _ = writeln!(functions, "{} {}({params});", c_type(signature.result), signature.name);
     }
-    include_str!("header.h").replace("/* FUNCTIONS */\n", &functions)
+    fill_header(include_str!("header.h"), &functions)
+}
+
+/// Goes by lines, so that it is the same however the template's lines end.
+fn fill_header(template: &str, functions: &str) -> String {
+    template.lines().flat_map(|line| if line == "/* FUNCTIONS */" { [functions, ""] } else { [line, "\n"] }).collect()
 }
 
 /// An ES module that loads the WebAssembly file called `module`, which lies beside it.
@@ -64,5 +69,16 @@ fn script_type(ty: TypeId) -> &'static str {
         TypeId::BOOL => "boolean",
         TypeId::I64 | TypeId::U64 => "bigint",
         _ => "number",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_header_has_its_functions_however_the_template_was_checked_out() {
+        let lines: Vec<_> = include_str!("header.h").lines().collect();
+        let [lf, crlf] = ["\n", "\r\n"].map(|end| super::fill_header(&lines.join(end), "void f(void);\n"));
+        assert!(lf.contains("\nvoid f(void);\n"));
+        assert_eq!(lf, crlf);
     }
 }
