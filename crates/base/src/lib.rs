@@ -18,7 +18,7 @@ pub use diagnostic::{Diagnostic, Edit, Fix, Label, one_line};
 pub use ids::{FileId, FuncId, NodeId, NodeRef, Numbering, ValueId};
 pub use prefetch::prefetch;
 pub use slots::Slots;
-pub use source::{Location, Position, SourceFile, SourceKind, SourceText, Span};
+pub use source::{Location, Position, SourceFile, SourceKind, SourceText, Span, Width};
 pub use stop::StopCode;
 pub use symbol::Symbol;
 pub use table::{Id, List, Lists, Table};

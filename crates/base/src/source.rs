@@ -79,18 +79,47 @@ pub struct SourceFile {
     pub text: Arc<SourceText>,
 }
 
+/// The length of some text, in the units that columns count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Width {
+    pub scalars: u32,
+    pub utf16_units: u32,
+}
+
+impl Width {
+    /// A character counts at its first byte, so `bytes` may start or end within one.
+    fn plus(mut self, bytes: &[u8]) -> Self {
+        for &byte in bytes {
+            let starts_scalar = u32::from(byte & 0xc0 != 0x80);
+            self.scalars += starts_scalar;
+            self.utf16_units += starts_scalar + u32::from(byte >= 0xf0);
+        }
+        self
+    }
+}
+
+/// The most bytes that are counted one by one. Lines as people write them are shorter, and so need no table.
+const WIDTH_BLOCK: usize = 256;
+
 /// The text of a file, which finds its lines when first asked.
 #[derive(Debug)]
 pub struct SourceText {
     text: std::borrow::Cow<'static, str>,
     line_starts: OnceLock<Vec<u32>>,
+    /// The width of the text before each multiple of `WIDTH_BLOCK`.
+    block_widths: OnceLock<Vec<Width>>,
     /// Its lines as an executable's site table holds them, kept so that a rebuild need not read the text again.
     pub encoded_lines: OnceLock<Vec<u8>>,
 }
 
 impl SourceText {
     pub fn new(text: impl Into<std::borrow::Cow<'static, str>>) -> Self {
-        Self { text: text.into(), line_starts: OnceLock::new(), encoded_lines: OnceLock::new() }
+        Self {
+            text: text.into(),
+            line_starts: OnceLock::new(),
+            block_widths: OnceLock::new(),
+            encoded_lines: OnceLock::new(),
+        }
     }
 
     pub fn as_str(&self) -> &str {
@@ -113,7 +142,46 @@ impl SourceText {
 
     pub fn position(&self, offset: u32) -> Position {
         let line = self.line(offset);
-        let before = self.text.get(self.line_starts()[line as usize - 1] as usize..offset as usize).unwrap_or("");
-        Position { line, column: before.chars().count() as u32 + 1 }
+        let before = Span::new(self.line_starts()[line as usize - 1], offset);
+        Position { line, column: self.width(before).scalars + 1 }
+    }
+
+    /// In constant time, however long the span. One that is not a piece of the text has no width.
+    pub fn width(&self, span: Span) -> Width {
+        let piece = self.text.get(span.range()).unwrap_or("");
+        if piece.len() <= WIDTH_BLOCK {
+            return Width::default().plus(piece.as_bytes());
+        }
+        let (start, end) = (self.width_before(span.start as usize), self.width_before(span.end as usize));
+        Width { scalars: end.scalars - start.scalars, utf16_units: end.utf16_units - start.utf16_units }
+    }
+
+    fn width_before(&self, offset: usize) -> Width {
+        let bytes = self.text.as_bytes();
+        let widths = self.block_widths.get_or_init(|| {
+            let mut widths = vec![Width::default()];
+            for block in bytes.chunks(WIDTH_BLOCK) {
+                widths.push(widths[widths.len() - 1].plus(block));
+            }
+            widths
+        });
+        let block = offset / WIDTH_BLOCK;
+        widths[block].plus(&bytes[block * WIDTH_BLOCK..offset])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn widths_in_a_long_line_agree_with_counting() {
+        let text = SourceText::new("aé日😀b".repeat(WIDTH_BLOCK));
+        let ends = text.as_str().char_indices().map(|(at, _)| at).chain([text.as_str().len()]);
+        for end in ends.filter(|&end| end >= 3) {
+            let piece = &text.as_str()[3..end];
+            let (scalars, utf16_units) = (piece.chars().count() as u32, piece.encode_utf16().count() as u32);
+            assert_eq!(text.width(Span::new(3, end as u32)), Width { scalars, utf16_units });
+        }
     }
 }

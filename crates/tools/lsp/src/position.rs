@@ -59,8 +59,7 @@ impl Lines<'_> {
     /// Both count from 0.
     pub fn line_and_column(&self, offset: u32) -> (usize, usize) {
         let line = self.text.line(offset) as usize - 1;
-        let before = self.text.as_str().get(self.start(line).unwrap_or(0)..offset as usize).unwrap_or("");
-        (line, width(before))
+        (line, self.text.width(Span::new(self.start(line).unwrap_or(0) as u32, offset)).utf16_units as usize)
     }
 
     pub fn position(&self, offset: u32) -> Value {
