@@ -179,5 +179,6 @@ impl<'a> Invocation<'a> {
 
 pub fn save(compilation: &Compilation, path: &Path, bytes: &[u8], mode: FileMode) -> Done {
     cerune_project::guard(compilation, path)?;
+    cerune::guard_other_sources(path, str::from_utf8(bytes).is_err())?;
     Ok(compilation.timer.stage("write", || write_file(path, bytes, mode))?)
 }

@@ -1,10 +1,11 @@
 //! `--watch`: runs a command's round again at each save.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
-use cerune::{Compilation, Options, Watcher, report};
+use cerune::{Compilation, Options, Watched, Watcher, report};
+use cerune_project::Project;
 
 use super::{Done, Failure, Invocation, flags, write_error};
 
@@ -26,24 +27,31 @@ impl<'a> Round<'a> {
 impl Invocation<'_> {
     /// As [`Self::compile_with`], and with `--watch` again at each save. `product` is what `then` makes.
     pub fn compile_or_watch(&self, options: Options, product: &Path, then: impl Fn(&Compilation) -> Done) -> Done {
-        if self.has(flags::WATCH) { self.watch(options, &[], product, then) } else { self.compile_with(options, then) }
+        if self.has(flags::WATCH) {
+            self.watch(options, product, |compilation, _| then(compilation))
+        } else {
+            self.compile_with(options, then)
+        }
     }
 
-    /// Hands each version of the program that has no errors to `then`, also when one of the `others` is saved.
-    /// It ends only by failing to watch.
-    pub fn watch(
-        &self,
-        options: Options,
-        others: &[PathBuf],
-        product: &Path,
-        then: impl Fn(&Compilation) -> Done,
-    ) -> Done {
-        let mut compilations = [Compilation::new(Options { keeps_code: true, ..options })];
-        let mut watcher = Watcher::new()?;
+    /// Hands each version of the program that has no errors to `then`, which adds what else it reads to the
+    /// [`Watched`]. It ends only by failing to watch.
+    pub fn watch(&self, options: Options, product: &Path, then: impl Fn(&Compilation, &mut Watched) -> Done) -> Done {
+        let start_anew = || Compilation::new(Options { keeps_code: true, ..options.clone() });
+        let (mut compilations, mut watcher, mut others) = ([start_anew()], Watcher::new()?, Watched::default());
         loop {
-            let round = Round::begin(product);
-            let done = self.round(&mut compilations[0], &then);
-            self.end_round(&mut watcher, &mut compilations, others, round, done)?;
+            let (round, [compilation]) = (Round::begin(product), &mut compilations);
+            // A manifest that has an error is reported by the round.
+            if cerune_project::has_other_packages(compilation).unwrap_or(true) {
+                *compilation = start_anew();
+            }
+            let done = self.round(compilation, |compilation| then(compilation, &mut others));
+            if (!compilation.options.packages.is_empty() || compilation.lacks_packages())
+                && let Some(folder) = Project::folder_above(&compilation.entry_path())
+            {
+                others.files.extend(cerune_project::manifest_paths(folder));
+            }
+            self.end_round(&mut watcher, &mut compilations, &others, round, done)?;
         }
     }
 
@@ -52,7 +60,7 @@ impl Invocation<'_> {
         &self,
         watcher: &mut Watcher,
         compilations: &mut [Compilation],
-        others: &[PathBuf],
+        others: &Watched,
         round: Round,
         done: Done,
     ) -> Done {

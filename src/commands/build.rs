@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 
-use cerune::{CCompiler, Compilation, Error, Foreign, Product, scratch_folder};
+use cerune::{CCompiler, Compilation, Error, Foreign, Product, Watched, scratch_folder};
 use cerune_base::Target;
 use clap::{Arg, ArgAction, value_parser};
 
@@ -101,6 +101,7 @@ fn order(invocation: &Invocation, product: Product, output: Option<PathBuf>) -> 
             target.unwrap_or(Target::Linux),
         )
     };
+    let has_default_name = output.is_none();
     let output = output.unwrap_or_else(named);
     let foreign = Foreign {
         files,
@@ -113,7 +114,7 @@ fn order(invocation: &Invocation, product: Product, output: Option<PathBuf>) -> 
         library_folders: invocation.values(LIBRARY_FOLDER),
         linker: invocation.value::<OsString>(flags::LINKER).as_deref().map(CCompiler::named),
     };
-    Order::new(invocation.options(None), entry, foreign, product, target, output)
+    Ok(Order { has_default_name, ..Order::new(invocation.options(None), entry, foreign, product, target, output)? })
 }
 
 fn build(invocation: &Invocation, product: Product) -> Done {
@@ -121,7 +122,7 @@ fn build(invocation: &Invocation, product: Product) -> Done {
 }
 
 pub fn fulfil(invocation: &Invocation, order: &Order) -> Done {
-    let save = |compilation: Option<&Compilation>| {
+    let save = |compilation: Option<&Compilation>, watched: Option<&mut Watched>| {
         let mut order = order.clone();
         // C files on the command line stand in for the project's, which may be the same ones.
         let lacks_c = order.product == Product::Executable
@@ -130,17 +131,20 @@ pub fn fulfil(invocation: &Invocation, order: &Order) -> Done {
         if let Some(compilation) = compilation.filter(|compilation| lacks_c && compilation.calls_c()) {
             cerune_project::add_c(compilation, &mut order.foreign)?;
         }
+        if let Some(watched) = watched {
+            order.foreign.watch(order.foreign.included_files(), watched);
+        }
         order.save(&invocation.standby, compilation).map(drop)
     };
     match order.options.clone() {
         Some(options) if invocation.has(flags::WATCH) => {
-            invocation.watch(options, &order.foreign.files, &order.output, |compilation| save(Some(compilation)))
+            invocation.watch(options, &order.output, |compilation, watched| save(Some(compilation), Some(watched)))
         }
-        Some(options) => invocation.compile_with(options, |compilation| save(Some(compilation))),
+        Some(options) => invocation.compile_with(options, |compilation| save(Some(compilation), None)),
         None if invocation.has(flags::WATCH) => {
             fail("`--watch` needs a Cerune entry; `cerune build --watch` follows a project that is all C")
         }
-        None => save(None),
+        None => save(None, None),
     }
 }
 
@@ -151,21 +155,33 @@ fn run_native(invocation: &Invocation) -> Done {
         .join(invocation.file().file_stem().unwrap_or_default())
         .with_extension(std::env::consts::EXE_EXTENSION);
     fulfil(invocation, &order(invocation, Product::Executable, Some(program.clone()))?)?;
-    start(invocation, &program, Some(scratch))
+    let running = Running::start(invocation, &program)?;
+    // Where a running program's file can be removed, do it now: then an interrupt leaves nothing behind.
+    let _kept = cfg!(windows).then_some(scratch);
+    running.finish()
 }
 
-/// Runs a built program on our own streams, and ends as it does. `scratch` is removed as soon as can be.
-pub fn start(invocation: &Invocation, program: &Path, scratch: Option<tempfile::TempDir>) -> Done {
-    let mut command = Command::new(program);
-    if let Some(root) = invocation.value::<PathBuf>(flags::FILE_ROOT) {
-        command.args(["--cerune-runtime-v1", "--file-root"]).arg(root).arg("--");
+/// A built program, on our own streams. Its file may now be replaced or removed, where the system allows that.
+pub struct Running<'a> {
+    program: &'a Path,
+    child: Child,
+}
+
+impl<'a> Running<'a> {
+    pub fn start(invocation: &Invocation, program: &'a Path) -> Done<Self> {
+        let mut command = Command::new(program);
+        if let Some(root) = invocation.value::<PathBuf>(flags::FILE_ROOT) {
+            command.args(["--cerune-runtime-v1", "--file-root"]).arg(root).arg("--");
+        }
+        let child = command.args(invocation.program_arguments()).spawn();
+        Ok(Self { program, child: child.map_err(|cause| Error::io("run", program, &cause))? })
     }
-    let failed = |cause| Error::io("run", program, &cause);
-    let mut child = command.args(invocation.program_arguments()).spawn().map_err(failed)?;
-    // Where a running program's file can be removed, do it now: then an interrupt leaves nothing behind.
-    let _kept = scratch.filter(|_| cfg!(windows));
-    match child.wait().map_err(failed)? {
-        status if let Some(code) = status.code() => Err(Failure::Exit(code as u8)),
-        status => fail(format!("the program ended by {status}")),
+
+    /// Ends as the program does.
+    pub fn finish(mut self) -> Done {
+        match self.child.wait().map_err(|cause| Error::io("run", self.program, &cause))? {
+            status if let Some(code) = status.code() => Err(Failure::Exit(code as u8)),
+            status => fail(format!("the program ended by {status}")),
+        }
     }
 }

@@ -76,6 +76,10 @@ fn drive(invocation: &Invocation, compiler: &CCompiler) -> Done {
         invocation.compile_with(options, |compilation| {
             // The C compiler, which writes the program, never sees the Cerune files.
             named_output.iter().try_for_each(|output| cerune_project::guard(compilation, output))?;
+            match &named_output {
+                Some(output) => cerune::guard_other_sources(output, true)?,
+                None => cerune::guard_default_name(&object)?,
+            }
             save(compilation, &object, &compilation.object(target, false)?, FileMode::Data)
         })?;
         words.splice(at..at, links.then(|| object.into()));

@@ -119,8 +119,7 @@ fn save(path: &Path, text: &str) -> Result<Outcome, Error> {
     let obstacle = match fs::symlink_metadata(path) {
         Ok(existing) if existing.is_symlink() => "a link",
         Ok(existing) if !existing.is_file() => "not a regular file",
-        Ok(existing) if existing.permissions().readonly() => "read-only",
-        _ => return write_file(path, text.as_bytes(), FileMode::Unchanged).map(|()| Outcome::Settled),
+        _ => return write_file(path, text.as_bytes(), FileMode::Source).map(|()| Outcome::Settled),
     };
     Err(Error(format!("failed to write {}: it is {obstacle}", path.display())))
 }

@@ -20,6 +20,8 @@ pub struct Order {
     /// `None` for a machine that we have no back end for, which is served by way of C.
     pub target: Option<Target>,
     pub output: PathBuf,
+    /// The user did not name the output, and so may not know what lies there.
+    pub has_default_name: bool,
     /// Packages whose C the target cannot link, so that the product must do without it.
     pub unlinkable: Vec<Package>,
 }
@@ -65,7 +67,7 @@ impl Order {
         let platform = Some(target.map_or(Platform::Hosted, Target::platform));
         let options =
             entry.map(|entry| Options { entry, platform, entry_kind, is_native, keeps: Keeps::Least, ..options });
-        Ok(Self { options, foreign, product, target, output, unlinkable: Vec::new() })
+        Ok(Self { options, foreign, product, target, output, has_default_name: false, unlinkable: Vec::new() })
     }
 
     /// Writes the product and what belongs beside it, and gives each file's path and bytes.
@@ -84,18 +86,28 @@ impl Order {
             }
         }
         let runs = matches!(self.product, Product::Executable | Product::SharedLibrary);
-        let libraries =
-            if runs && !self.foreign.libraries.is_empty() { self.foreign.linked_files() } else { Vec::new() };
+        let libraries = if runs { self.foreign.library_paths() } else { Vec::new() };
         for (path, _) in &files {
             compilation.map(|compilation| cerune_project::guard(compilation, path)).transpose()?;
-            guard(path, self.foreign.files.iter().chain(libraries.iter().map(|(path, _)| path)))?;
+            guard(path, self.foreign.files.iter().chain(&libraries))?;
         }
+        self.guard_output()?;
         for (path, bytes) in &files {
             let mode = if runs && *path == self.output { FileMode::Executable } else { FileMode::Data };
             let write = || standby.save(path, bytes, mode);
             compilation.map_or_else(write, |compilation| compilation.timer.stage("write", write))?;
         }
         Ok(files)
+    }
+
+    /// Fails if the product would replace a file that someone wrote.
+    fn guard_output(&self) -> Result<(), Error> {
+        if !cerune::holds_other_than_a_product(&self.output) {
+            return Ok(());
+        }
+        guard(&self.output, self.foreign.included_files())?;
+        cerune::guard_other_sources(&self.output, true)?;
+        if self.has_default_name { cerune::guard_default_name(&self.output) } else { Ok(()) }
     }
 
     fn make(&self, cerune: Option<&Compilation>, name: &str) -> Done<Vec<u8>> {
@@ -138,7 +150,7 @@ impl Order {
 
     /// What belongs beside a library, unless that goes to a device or a pipe.
     pub fn companions(&self) -> Vec<(PathBuf, Companion)> {
-        if self.product == Product::Executable || is_stream(&self.output) {
+        if self.product == Product::Executable || cerune::is_stream(&self.output) {
             return Vec::new();
         }
         let stem = self.output.file_stem().unwrap_or_default().to_string_lossy();
@@ -168,9 +180,4 @@ impl Order {
             Ok(())
         }
     }
-}
-
-/// `/dev/stdout` and its like are links, which may lead to a regular file.
-fn is_stream(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| !found.is_file()) || path.starts_with("/dev") && path.is_symlink()
 }

@@ -73,6 +73,107 @@ fn an_input_is_never_overwritten() {
 }
 
 #[test]
+fn no_source_or_stranger_is_overwritten() {
+    let folder = Folder::with_main("export fn one() -> i64 { return 1; }");
+    folder.write("side.c", "#include \"side.h\"\n#include \"table\"\nint main(void) { return 0; }\n");
+    let precious = "/* Written by hand. */\n";
+    for (file, words, message) in [
+        ("main", "build-exe main.ceru", "is no earlier output"),
+        ("main.o", "build-obj main.ceru", "is no earlier output"),
+        ("main.o", "cc -c main.ceru", "is no earlier output"),
+        ("libmain.a", "build-lib main.ceru", "is no earlier output"),
+        ("other.ceru", "build-exe main.ceru -o other.ceru", "a source file"),
+        ("other.ceru", "emit-c main.ceru -o other.ceru", "a source file"),
+        ("other.ceru", "emit-ast main.ceru -o other.ceru", "a source file"),
+        ("other.c", "build-image main.ceru -o other.c", "a source file"),
+        ("side.h", "cc main.ceru side.c -o side.h", "a source file"),
+        ("table", "build-exe main.ceru side.c -o table", "one of the inputs"),
+        ("side.h", "build-exe main.ceru side.c -o side.h", "one of the inputs"),
+    ] {
+        folder.write(file, precious);
+        let stderr = folder.shell(&format!("$0 {words}")).failure();
+        assert!(stderr.contains(message) && folder.read(file) == precious.as_bytes(), "{words}: {stderr}");
+    }
+    folder.shell("$0 build-exe main.ceru -o main && $0 emit-c main.ceru -o other.c").success();
+}
+
+#[test]
+fn each_default_name_replaces_an_earlier_output() {
+    let folder = Folder::with_main("export fn one() -> i64 { return 1; }");
+    for target in ["x86_64-unknown-linux-gnu", "x86_64-pc-windows-msvc", "wasm32-wasip1"] {
+        for command in ["build-exe", "build-obj", "build-lib", "build-lib --shared"] {
+            let line = format!("$0 {command} main.ceru --target {target}");
+            folder.shell(&format!("{line} && {line}")).success();
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_replaced_keeps_its_mode_and_owner() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let folder = Folder::with_main("print( 1 );");
+    folder.write("cerune.toml", "[package]\nname = \"a\"\n");
+    folder.write("part/lib.ceru", "");
+    let access = |name| folder.join(name).metadata().map(|file| (file.mode() & 0o777, file.uid(), file.gid())).unwrap();
+    for (file, words, mode) in [
+        ("out", "emit-c main.ceru -o out", 0o640),
+        ("out", "build-exe main.ceru -o out", 0o750),
+        ("main.ceru", "fmt --write main.ceru", 0o640),
+        ("cerune.toml", "fetch --save part part", 0o640),
+    ] {
+        let line = format!("CERUNE_CACHE_DIR=cache $0 {words}");
+        folder.shell(&format!("touch {file} && chmod 444 {file}")).success();
+        let old = folder.read(file);
+        assert!(folder.shell(&line).failure().contains("read-only") && folder.read(file) == old, "{words}");
+
+        folder.shell(&format!("chmod 640 {file}")).success();
+        // Only root can give it away, and anyone else's stays theirs.
+        _ = chown(folder.join(file), Some(1234), Some(5678));
+        let (_, owner, group) = access(file);
+        folder.shell(&line).success();
+        assert_eq!(access(file), (mode, owner, group), "{words}");
+        assert_ne!(folder.read(file), old);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_access_list_is_kept() {
+    let folder = Folder::with_main("print(1);");
+    folder.write("out", "old");
+    // Version 2, and then tag, rights and id: the owner, user 1234, the group with no rights, the mask, and others.
+    let entries = [(1, 6, u32::MAX), (2, 6, 1234), (4, 0, u32::MAX), (16, 6, u32::MAX), (32, 0, u32::MAX)];
+    let words = entries.into_iter().flat_map(|(tag, rights, id)| [tag | rights << 16, id]);
+    let list: Vec<u8> = [2].into_iter().chain(words).flat_map(u32::to_le_bytes).collect();
+    let (path, name) = (folder.join("out"), "system.posix_acl_access");
+    if rustix::fs::setxattr(&path, name, &list, rustix::fs::XattrFlags::empty()).is_err() {
+        return eprintln!("skipped: this file system has no access lists");
+    }
+    folder.cerune(&["emit-c", "main.ceru", "-o", "out"]).success();
+    let mut kept = [0; 64];
+    let size = rustix::fs::getxattr(&path, name, &mut kept[..]).unwrap();
+    assert_eq!(kept[..size], list);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_link_is_written_through() {
+    let folder = Folder::with_main("print(1);");
+    let listing = folder.cerune(&["emit-ir", "main.ceru"]).success();
+    folder.shell("mkdir real && ln -s second first && ln -s real/out second").success();
+    for _ in ["missing", "there"] {
+        folder.cerune(&["emit-ir", "main.ceru", "-o", "first"]).success();
+        assert!(folder.join("first").is_symlink() && folder.join("second").is_symlink());
+        assert_eq!(folder.read("real/out"), listing.as_bytes());
+    }
+    folder.shell("ln -s /proc/self/fd/1 stream && (echo before; $0 emit-ir main.ceru -o stream) >> log").success();
+    assert_eq!(folder.read("log"), format!("before\n{listing}").as_bytes());
+    assert!(folder.shell("ln -s loop loop && $0 emit-ir main.ceru -o loop").failure().contains("failed to write loop"));
+}
+
+#[test]
 fn a_compile_error_leaves_the_old_output() {
     let folder = Folder::with_main("print(missing);");
     folder.write("out", "old");

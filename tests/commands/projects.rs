@@ -145,3 +145,105 @@ fn two_products_may_not_write_one_file() {
     manifest("other");
     assert!(folder.cerune(&["build"]).failure().contains("z.h; give one another"));
 }
+
+#[test]
+fn c_that_is_replaced_while_it_compiles_is_compiled_again() {
+    let swaps = [
+        ("", "mv new.c c/side.c", 2),
+        ("", "cp -p new.c c/side.c", 2),
+        ("", "mv new.h 'my include/side.h'", 2),
+        ("cp -p c/side.c old.c; cp -p new.c c/side.c", "cp -p old.c c/side.c", 1),
+    ];
+    for (before, after, expected) in swaps {
+        let folder = mixed_project();
+        folder.write("new.c", "int side(void) { return 2; }");
+        folder.write("new.h", "#define SIDE 2\n");
+        let once = format!("rm first; {before}\ncc \"$@\"; {after}; exit");
+        folder.write("compiler", format!("if [ \"$1\" = -c ] && [ -e first ]; then {once}; fi; exec cc \"$@\""));
+        let line = "touch first; touch -t 200001010000 new.c new.h; export CC='sh compiler'; $0 build && $0 build run";
+        assert_eq!(folder.shell(line).success(), format!("set 1 {expected}\n"), "{after}");
+    }
+}
+
+#[test]
+fn a_new_header_or_library_that_hides_another_is_noticed() {
+    let folder = mixed_project();
+    assert_eq!(folder.cerune(&["build", "run"]).success(), "set 1 1\n");
+    folder.write("c/side.h", "#define SIDE 2\n");
+    assert_eq!(folder.cerune(&["build", "run"]).success(), "set 1 2\n");
+
+    let manifest = String::from_utf8(folder.read("cerune.toml")).unwrap();
+    folder.write("cerune.toml", manifest.replace("c_sources = [\"c/side.c\"]", "link = [\"side\"]"));
+    for (place, value) in [("far", 3), ("near", 4)] {
+        folder.write(&format!("{place}/side.c"), format!("int side(void) {{ return {value}; }}"));
+        let line =
+            format!("(cd {place} && cc -c side.c && ar rc libside.a side.o) && LIBRARY_PATH=near:far $0 build run");
+        assert_eq!(folder.shell(&line).success(), format!("set 1 {value}\n"));
+    }
+}
+
+#[test]
+fn a_link_to_a_folder_that_is_pointed_elsewhere_is_noticed() {
+    let folder = Folder::with_main("import \"now/n.ceru\" as n; print(n::N);");
+    folder.write("cerune.toml", "[package]\nname = \"a\"\n[[executable]]\nname = \"a\"\nentry = \"main.ceru\"");
+    for n in [1, 2] {
+        folder.write(&format!("v{n}/n.ceru"), format!("pub const N: i64 = {n};"));
+        assert_eq!(folder.shell(&format!("ln -sfn v{n} now && $0 build run")).success(), format!("{n}\n"));
+    }
+}
+
+#[test]
+fn builds_at_once_each_run_their_own_program() {
+    let folder = Folder::with_main("const WORD: string = build_option(\"word\", \"\"); print(WORD);");
+    folder.write("cerune.toml", "[package]\nname = \"a\"\n[[executable]]\nname = \"a\"\nentry = \"main.ceru\"");
+    folder.shell("for n in $(seq 16); do $0 build run -D word=$n > $n.txt & done; wait").success();
+    for n in 1..=16 {
+        assert_eq!(folder.read(&format!("{n}.txt")), format!("{n}\n").as_bytes());
+    }
+    // A program that is running holds up no build.
+    folder.write("main.ceru", "import \"std:io\" as io; print(1); flush(); _ = io::read_all();");
+    let mut command = folder.command(CERUNE, &["build", "run"]);
+    let mut running = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    BufReader::new(running.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    assert_eq!(folder.cerune(&["build", "run", "-O"]).success(), "1\n");
+    assert!(running.wait().unwrap().success());
+}
+
+#[test]
+fn what_goes_into_no_product_is_checked() {
+    let product = "[[executable]]\nname = \"a\"\nentry = \"main.ceru\"";
+    for (rest, file) in [("", "src/lib.ceru"), (product, "src/lib.ceru"), ("", "parts/any.ceru")] {
+        let folder = Folder::with_main("print(1);");
+        folder.write("cerune.toml", format!("[package]\nname = \"a\"\n{rest}"));
+        folder.write(file, "pub fn f() -> void {}");
+        assert_eq!(folder.shell("$0 build && $0 build").success(), "");
+        folder.write(file, "pub fn f( -> void {}");
+        assert!(folder.cerune(&["build"]).failure().contains(file), "{rest} {file}");
+    }
+    let folder = Folder::with_main("print(1);");
+    folder.write("cerune.toml", "[package]\nname = \"a\"\nroot = \"gone.ceru\"");
+    assert!(folder.cerune(&["build"]).failure().contains("failed to read gone.ceru"));
+    folder.write("cerune.toml", "[package]\nname = \"a\"\nc_sources = [\"a.c\"]");
+    folder.write("a.c", "int broken(");
+    assert!(folder.cerune(&["build"]).failure().contains("a.c:1"));
+}
+
+#[test]
+fn every_test_of_the_package_runs_once_and_no_other() {
+    let folder = Folder::new();
+    let (passing, failing) = ("test \"ours\" { assert(true); }", "test \"not ours\" { assert(false); }");
+    folder.write("cerune.toml", "[package]\nname = \"a\"\n[dependencies]\nv = { path = \"vendor\" }");
+    folder.write("src/lib.ceru", "pub const N: i64 = 1;");
+    folder.write("tests/a.ceru", format!("import \"b.ceru\" as b; import \"../src/lib.ceru\" as lib; {passing}"));
+    folder.write("tests/b.ceru", passing);
+    folder.write("tests/c.ceru", format!("import \"b.ceru\" as b; {passing}"));
+    folder.write("tests/sample.ceru", "// No test here.\nnot a program");
+    folder.write("other/cerune.toml", "[package]\nname = \"other\"");
+    for file in ["vendor/lib.ceru", "other/lib.ceru", ".hidden/a.ceru"] {
+        folder.write(file, failing);
+    }
+    assert_eq!(folder.cerune(&["build", "test"]).success(), "3 passed, 0 failed\n");
+    folder.write("src/deep/more.ceru", failing);
+    let ran = folder.cerune(&["build", "test"]);
+    assert!(ran.status == 1 && ran.stdout.ends_with("3 passed, 1 failed\n"), "{ran:?}");
+}

@@ -34,7 +34,7 @@ impl Module {
 /// The program's own package, then all that it depends on. Empty outside a project.
 pub type Packages = Vec<Package>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Package {
     pub name: String,
     /// Canonical. No import of a dependency may leave it.

@@ -1,5 +1,6 @@
 //! `init`, `fetch` and `build`: the commands of a project.
 
+mod c_objects;
 mod native;
 mod plan;
 mod step;
@@ -7,12 +8,13 @@ mod step;
 use std::path::{Path, PathBuf};
 
 use cerune::route::Route;
-use cerune::{Compilation, Error, Options, Watcher};
+use cerune::{Compilation, Error, Options, Watched, Watcher};
 use cerune_base::Set;
-use cerune_project::{Dependency, MANIFEST, Origin, Project, Store, save_dependency};
+use cerune_project::{Dependency, MANIFEST, OUTPUT_FOLDER, Origin, Project, Store, save_dependency};
 use clap::{Arg, Command, value_parser};
 
-use self::plan::{Goal, Plan};
+use self::plan::{BuildPlan, Goal};
+use super::build::Running;
 use super::test::{self, Tally};
 use crate::cli::{Done, Invocation, Round, Subcommand, fail, flags, has_dashes, write_output};
 
@@ -118,9 +120,17 @@ fn build(invocation: &Invocation) -> Done {
     if invocation.has(flags::WATCH) {
         return watch(invocation, &folder, goal);
     }
-    let plan = Plan::new(invocation, &folder, goal)?;
-    round(invocation, &plan, &mut plan.compilations(false), &mut Vec::new())?;
-    if goal == Goal::Run { super::build::start(invocation, &plan.orders[0].output, None) } else { Ok(()) }
+    let plan = BuildPlan::new(invocation, &folder, goal)?;
+    let (mut compilations, watched) = (plan.compilations(false), &mut Watched::default());
+    if goal != Goal::Run {
+        return round(invocation, &plan, &mut compilations, watched);
+    }
+    // Until the program has started, another build could put its own in that place.
+    let lock = plan.cache.lock()?;
+    build_all(invocation, &plan, &mut compilations, watched)?;
+    let running = Running::start(invocation, &plan.orders[0].output)?;
+    drop(lock);
+    running.finish()
 }
 
 /// The goals share one list of arguments, since flags may come before the word that names the goal.
@@ -140,30 +150,57 @@ fn refuse_strays(invocation: &Invocation, goal: Goal) -> Done {
     fail(format!("`{}` takes no {word}; that is for `{}`", goal.command(), others.join("` and `")))
 }
 
-/// Builds or tests all of the plan. The files that were read beside Cerune's are added to `inputs`.
-fn round(invocation: &Invocation, plan: &Plan, compilations: &mut [Compilation], inputs: &mut Vec<PathBuf>) -> Done {
+/// Builds or tests all of the plan. The files that were read beside Cerune's are added to `watched`.
+fn round(invocation: &Invocation, plan: &BuildPlan, compilations: &mut [Compilation], watched: &mut Watched) -> Done {
     if plan.goal == Goal::Test {
-        return run_tests(invocation, plan, compilations, inputs);
+        return run_tests(invocation, plan, compilations, watched);
     }
-    let mut compilations = compilations.iter_mut();
-    plan.orders.iter().try_for_each(|order| {
-        step::build(invocation, &plan.cache, order, order.options.as_ref().and_then(|_| compilations.next()), inputs)
-    })
+    let _lock = plan.cache.lock()?;
+    build_all(invocation, plan, compilations, watched)
+}
+
+fn build_all(
+    invocation: &Invocation,
+    plan: &BuildPlan,
+    compilations: &mut [Compilation],
+    watched: &mut Watched,
+) -> Done {
+    let (mut compilations, mut checked) = (compilations.iter_mut(), Set::<PathBuf>::default());
+    for order in &plan.orders {
+        let compilation = order.options.as_ref().and_then(|_| compilations.next());
+        checked.extend(step::build(invocation, &plan.cache, order, compilation, watched)?);
+    }
+    for (order, compilation) in plan.loose.iter().zip(compilations) {
+        if !checked.contains(&compilation.entry_path()) {
+            checked.extend(step::check(invocation, &plan.cache, order, compilation)?);
+        }
+    }
+    // With no product to link it, a package's C would otherwise go unseen.
+    if let ([], [order, ..]) = (&plan.orders[..], &plan.loose[..]) {
+        c_objects::with_c_compiled(&plan.cache, &order.foreign, watched)?;
+    }
+    Ok(())
 }
 
 /// Each file's tests run once, with the first entry that imports it.
 fn run_tests(
     invocation: &Invocation,
-    plan: &Plan,
+    plan: &BuildPlan,
     compilations: &mut [Compilation],
-    inputs: &mut Vec<PathBuf>,
+    watched: &mut Watched,
 ) -> Done {
     let (mut tally, mut tested) = (Tally::default(), Set::<PathBuf>::default());
-    for (compilation, order) in compilations.iter_mut().zip(&plan.orders) {
+    for (index, (compilation, order)) in compilations.iter_mut().zip(plan.orders.iter().chain(&plan.loose)).enumerate()
+    {
+        let is_loose = index >= plan.orders.len();
+        if is_loose && tested.contains(&compilation.entry_path()) {
+            continue;
+        }
         invocation.round(compilation, |compilation| {
             let route =
                 invocation.value(test::VIA).unwrap_or(if compilation.calls_c() { Route::Native } else { Route::Run });
-            let words = if route == Route::Native { step::link_words(&plan.cache, order, inputs)? } else { Vec::new() };
+            let words =
+                if route == Route::Native { step::link_words(&plan.cache, order, watched)? } else { Vec::new() };
             let is_new = |path: &Path| !tested.contains(path);
             tally.run(
                 invocation,
@@ -185,19 +222,21 @@ fn run_tests(
 }
 
 fn watch(invocation: &Invocation, folder: &Path, goal: Goal) -> Done {
-    let (mut watcher, mut compilations) = (Watcher::new()?, Vec::<Compilation>::new());
+    let (mut watcher, mut compilations, mut watched) = (Watcher::new()?, Vec::<Compilation>::new(), Watched::default());
     loop {
-        let (begun, mut inputs) = (Round::begin(Path::new(cerune_project::OUTPUT_FOLDER)), vec![folder.join(MANIFEST)]);
-        let done = Plan::new(invocation, folder, goal).and_then(|plan| {
+        let begun = Round::begin(Path::new(OUTPUT_FOLDER));
+        watched.files.extend(cerune_project::manifest_paths(folder));
+        let done = BuildPlan::new(invocation, folder, goal).and_then(|plan| {
             let wanted = plan.compilations(true);
             let settings =
                 |all: &[Compilation]| format!("{:?}", all.iter().map(|one| &one.options).collect::<Vec<&Options>>());
             if settings(&wanted) != settings(&compilations) {
                 compilations = wanted;
             }
-            inputs.extend(plan.manifests.iter().cloned());
-            round(invocation, &plan, &mut compilations, &mut inputs)
+            watched.searched.extend(plan.searched.iter().map(|folder| (folder.clone(), "ceru")));
+            round(invocation, &plan, &mut compilations, &mut watched)
         });
-        invocation.end_round(&mut watcher, &mut compilations, &inputs, begun, done)?;
+        watched.leave_out(&folder.join(OUTPUT_FOLDER));
+        invocation.end_round(&mut watcher, &mut compilations, &watched, begun, done)?;
     }
 }

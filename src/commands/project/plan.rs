@@ -3,9 +3,13 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use cerune::{CCompiler, Compilation, EntryKind, Foreign, Options, Product};
+use cerune::{CCompiler, Compilation, EntryKind, Foreign, Options, Product, Sources};
 use cerune_base::Target;
-use cerune_project::{Artifact, ArtifactKind, CInputs, Cache, MANIFEST, Manifest, OUTPUT_FOLDER, Project, Resolved};
+use cerune_project::{
+    Artifact, ArtifactKind, CInputs, Cache, MANIFEST, Manifest, OUTPUT_FOLDER, Project, Resolved, SourceTree,
+};
+use cerune_syntax::{Extension, Parser, Source};
+use rayon::prelude::*;
 
 use crate::cli::{Done, Invocation, fail, flags};
 use crate::commands::product::Order;
@@ -27,45 +31,51 @@ impl Goal {
     }
 }
 
-pub struct Plan {
+pub struct BuildPlan {
     pub goal: Goal,
     pub orders: Vec<Order>,
-    pub manifests: Vec<PathBuf>,
+    /// Files that are checked or tested on their own, unless an earlier order takes them in. Nothing is made of them.
+    pub loose: Vec<Order>,
+    /// The folders that were searched for loose files.
+    pub searched: Vec<PathBuf>,
     pub cache: Cache,
 }
 
-impl Plan {
+impl BuildPlan {
     pub fn new(invocation: &Invocation, folder: &Path, goal: Goal) -> Done<Self> {
         let project = Project::open(folder)?;
         let resolved = project.resolve()?;
         let artifacts = match goal {
             Goal::Build => project.manifest.artifacts.clone(),
             Goal::Run => vec![runnable(invocation, &project.manifest)?.clone()],
-            Goal::Test => tested(&project, &resolved.packages[0].root_file),
+            Goal::Test => tested(&project.manifest),
         };
         let orders = artifacts.iter().map(|artifact| order(invocation, &project, &resolved, artifact));
         let orders = orders.collect::<Done<Vec<_>>>()?;
         if goal == Goal::Build {
             refuse_clashes(&orders)?;
         }
-        Ok(Self {
-            goal,
-            orders,
-            manifests: resolved.packages.iter().map(|package| package.folder.join(MANIFEST)).collect(),
-            cache: Cache::new(folder.join(OUTPUT_FOLDER).join(".cache")),
-        })
+        let SourceTree { files, folders: searched } = loose_files(&project, &resolved, goal);
+        let loose = files.iter().map(|file| loose_order(invocation, &project, &resolved, file)).collect::<Done<_>>()?;
+        Ok(Self { goal, orders, loose, searched, cache: Cache::new(folder.join(OUTPUT_FOLDER).join(".cache")) })
     }
 
-    /// One for each order that has Cerune in it.
+    /// One for each order that has Cerune in it, and then for each loose file.
     pub fn compilations(&self, keeps_code: bool) -> Vec<Compilation> {
-        let for_use = |options: Options| match self.goal {
-            Goal::Test => {
-                let defines = options.defines.iter().map(Options::optional).collect();
-                Options { platform: None, entry_kind: EntryKind::Program, is_native: false, defines, ..options }
-            }
-            Goal::Build | Goal::Run => Options { keeps_code, ..options },
+        let unlowered = |options: Options| {
+            let defines = options.defines.iter().map(Options::optional).collect();
+            Options { platform: None, entry_kind: EntryKind::Program, is_native: false, defines, ..options }
         };
-        self.orders.iter().filter_map(|order| order.options.clone()).map(for_use).map(Compilation::new).collect()
+        let for_use = |order: &Order, is_loose: bool| {
+            let options = order.options.clone()?;
+            Some(Compilation::new(match self.goal {
+                Goal::Test => unlowered(options),
+                _ if is_loose => Options { keeps_code, ..unlowered(options) },
+                _ => Options { keeps_code, ..options },
+            }))
+        };
+        let products = self.orders.iter().filter_map(|order| for_use(order, false));
+        products.chain(self.loose.iter().filter_map(|order| for_use(order, true))).collect()
     }
 }
 
@@ -91,19 +101,52 @@ fn runnable<'a>(invocation: &Invocation, manifest: &'a Manifest) -> Done<&'a Art
     }
 }
 
-/// Each product with Cerune in it, and the package's root file even if none imports it. Tests run on this machine.
-fn tested(project: &Project, root_file: &str) -> Vec<Artifact> {
-    let root = project.folder.join(root_file).is_file().then(|| Artifact {
+/// Each product with Cerune in it. Tests run on this machine.
+fn tested(manifest: &Manifest) -> Vec<Artifact> {
+    let with_cerune = manifest.artifacts.iter().filter(|artifact| artifact.entry.is_some()).cloned();
+    with_cerune.map(|artifact| Artifact { target: Target::HOST.or(artifact.target), ..artifact }).collect()
+}
+
+/// The package's root file. For tests, also each file that has one; and for a package of nothing but files, all.
+fn loose_files(project: &Project, resolved: &Resolved, goal: Goal) -> SourceTree {
+    let root = project.folder.join(&resolved.packages[0].root_file);
+    let has_root = root.is_file() || project.manifest.root.is_some();
+    let mut tree = match goal {
+        Goal::Run => return SourceTree::default(),
+        Goal::Build if has_root || !project.manifest.artifacts.is_empty() => SourceTree::default(),
+        Goal::Build => resolved.own_sources(),
+        Goal::Test => {
+            let SourceTree { folders, files } = resolved.own_sources();
+            SourceTree { folders, files: files.into_par_iter().filter(|file| has_tests(file)).collect() }
+        }
+    };
+    if has_root {
+        tree.files.retain(|file| *file != root);
+        tree.files.insert(0, root);
+    }
+    tree
+}
+
+fn has_tests(file: &Path) -> bool {
+    let Ok(bytes) = std::fs::read(file) else { return false };
+    let (text, mut parser) = (String::from_utf8_lossy(&bytes), Parser::default());
+    let is_test = |&(extension, _): &(Extension, _)| extension == Extension::Test;
+    text.contains("test")
+        && parser.parse(Source::whole(Sources::SINGLE, &text)).extensions.first_uses().iter().any(is_test)
+}
+
+/// A program for this machine, with the C and the options of the package.
+fn loose_order(invocation: &Invocation, project: &Project, resolved: &Resolved, file: &Path) -> Done<Order> {
+    let artifact = Artifact {
         name: project.manifest.name.clone(),
-        kind: ArtifactKind::StaticLibrary,
-        entry: Some(root_file.to_owned()),
+        kind: ArtifactKind::Executable,
+        entry: Some(cerune::relative_path(file, &project.folder)),
         c: CInputs::default(),
         optimize: false,
-        target: None,
+        target: Target::HOST,
         options: Vec::new(),
-    });
-    let all = project.manifest.artifacts.iter().cloned().chain(root).filter(|artifact| artifact.entry.is_some());
-    all.map(|artifact| Artifact { target: Target::HOST.or(artifact.target), ..artifact }).collect()
+    };
+    order(invocation, project, resolved, &artifact)
 }
 
 /// No two products may write one file, but for the header of two libraries of one entry.

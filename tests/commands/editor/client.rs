@@ -1,7 +1,7 @@
 //! The editor's side of the protocol.
 
 use std::collections::HashMap;
-use std::io::BufReader;
+use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
@@ -44,6 +44,20 @@ impl Client {
 
     pub fn notify(&mut self, method: &str, params: Value) {
         self.send(Notification::new(method.into(), params).into());
+    }
+
+    /// Sends them in one write, and gives the number of diagnostics that come before that of the last.
+    #[allow(dead_code, reason = "the benchmark, which shares this client, sends one change at a time")]
+    pub fn change_at_once(&mut self, name: &str, changes: &[Value]) -> usize {
+        let mut bytes = Vec::new();
+        for (version, change) in changes.iter().enumerate() {
+            let params =
+                json!({ "textDocument": { "uri": self.uri(name), "version": version }, "contentChanges": [change] });
+            Message::from(Notification::new("textDocument/didChange".into(), params)).write(&mut bytes).unwrap();
+        }
+        self.server.stdin.as_mut().unwrap().write_all(&bytes).unwrap();
+        let is_last = |message: &Message| matches!(message, Message::Notification(news) if news.params["version"] == changes.len() - 1);
+        std::iter::repeat_with(|| self.receive()).take_while(|message| !is_last(message)).count()
     }
 
     fn receive(&mut self) -> Message {

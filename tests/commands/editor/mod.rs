@@ -254,3 +254,19 @@ fn neovim_shows_an_error_with_our_own_settings() {
     let shown = run(&mut command).success();
     assert!(shown.starts_with("17 ") && shown.contains("missing"), "{shown}");
 }
+
+#[test]
+fn changes_that_are_waiting_share_a_round_and_a_long_line_has_right_columns() {
+    let text: String = (0..2000).map(|n| format!("x{n}: = byte_len(\"日😀{n}\"); ")).collect();
+    let folder = Folder::with_main(&text);
+    let mut client = Client::start(Path::new(CERUNE), folder.path());
+    client.open("main.ceru", &text);
+    let (start, end) = (position(&text, 0), position(&text, text.len()));
+    let hints = client.ask("inlayHint", "main.ceru", json!({ "range": { "start": start, "end": end } })).unwrap();
+    assert_eq!(hints[1999]["position"], position(&text, text.rfind(':').unwrap() + 1));
+
+    // A check of this text takes far longer than reading all the changes.
+    let change = json!({ "range": { "start": end, "end": end }, "text": "print(1);" });
+    assert!(client.change_at_once("main.ceru", &vec![change; 100]) < 50);
+    client.finish();
+}

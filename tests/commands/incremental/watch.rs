@@ -147,3 +147,69 @@ fn the_executable_follows_each_save() {
     watch.expect("cerune: build failed");
     assert_eq!(folder.read("app"), before);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_folder_on_the_way_may_be_swapped() {
+    for (setup, swap) in [
+        ("mv one now", "mv now old && mv two now"),
+        ("ln -s one now", "ln -sfn two now"),
+        ("ln -s one middle && ln -s middle now", "ln -sfn two middle"),
+    ] {
+        let folder = Folder::with_main("import \"now/in/deep/lib.ceru\" as lib;");
+        folder.write("one/in/deep/lib.ceru", library("a"));
+        folder.write("two/in/deep/lib.ceru", library("b"));
+        folder.shell(setup).success();
+        let watch = Watch::start(&folder, &["check", "main.ceru"]);
+        watch.expect("`a`");
+        folder.shell(swap).success();
+        watch.expect_soon("`b`");
+        folder.write("now/in/deep/lib.ceru", library("c"));
+        watch.expect_soon("`c`");
+    }
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn c_headers_and_packages_are_followed() {
+    let builds: [(&[&str], _); 3] = [
+        (&["build-exe", "main.ceru", "one/k.c", "-I", "one/include"], "main"),
+        (&["build-exe", "main.ceru"], "main"),
+        (&["build"], "cerune-out/app"),
+    ];
+    for (words, program) in builds {
+        let folder = Folder::with_main("import \"pkg:k\" as k; print(k::get());");
+        let manifest = "[package]\nname = \"app\"\n[dependencies]\nk = { path = \"k\" }";
+        folder.write("cerune.toml", format!("{manifest}\n[[executable]]\nname = \"app\"\nentry = \"main.ceru\""));
+        folder.write("one/cerune.toml", "[package]\nname = \"k\"\nc_sources = [\"k.c\"]\ninclude = [\"include\"]");
+        folder.write("one/lib.ceru", "extern fn k() -> i32; pub fn get() -> i32 { return k(); }");
+        folder.write("one/k.c", "#include \"k.h\"\nint k(void) { return K; }");
+        folder.write("two/lib.ceru", "pub fn get() -> i32 { return 5; }");
+        folder.shell("mkdir one/include && ln -s one k").success();
+        let watch = Watch::start(&folder, words);
+        watch.expect("build failed");
+        for (edit, expected) in [
+            ("echo '#define K 1' > one/include/k.h", "1\n"),
+            ("echo '#define K 2' > one/include/k.h", "2\n"),
+            ("echo '#define K 3' > one/k.h", "3\n"),
+            ("echo 'int k(void) { return 4; }' > one/k.c", "4\n"),
+            ("ln -sfn two k", "5\n"),
+        ] {
+            folder.shell(edit).success();
+            watch.expect_soon("cerune: built");
+            while folder.start(program, &[]).stdout != expected {
+                watch.expect_soon("cerune: built");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_new_file_of_tests_is_found() {
+    let folder = Folder::with_main("");
+    folder.write("cerune.toml", "[package]\nname = \"a\"");
+    let watch = Watch::start(&folder, &["build", "test"]);
+    watch.expect("cerune: built");
+    folder.write("tests/new.ceru", "test \"new\" { assert(a); }");
+    watch.expect_soon("`a`");
+}

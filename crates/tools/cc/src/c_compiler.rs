@@ -13,6 +13,13 @@ use crate::{Error, Result};
 #[derive(Clone, Debug)]
 pub struct CCompiler(Vec<OsString>);
 
+/// A C source, as the compiler proper will see it.
+pub struct Preprocessed {
+    pub text: Vec<u8>,
+    /// The source and all that it includes.
+    pub files: Vec<PathBuf>,
+}
+
 impl CCompiler {
     /// `CC`, or else `cc`.
     pub fn for_c() -> Self {
@@ -52,25 +59,54 @@ impl CCompiler {
 
     /// Runs a command of [`Self::command`] that writes one file, named here, and gives that file's bytes.
     /// Its warnings go to standard error.
-    pub fn produce(&self, mut command: Command, name: &str) -> Result<Vec<u8>> {
+    pub fn produce(&self, command: Command, name: &str) -> Result<Vec<u8>> {
         let scratch = scratch_folder()?;
         let output = scratch.path().join(name);
-        let done = command.arg("-o").arg(&output).stdin(Stdio::null()).output();
+        let warnings = self.run(command, &output)?;
+        _ = io::stderr().write_all(&warnings);
+        read_file(&output)
+    }
+
+    /// Gives its warnings.
+    fn run(&self, mut command: Command, output: &Path) -> Result<Vec<u8>> {
+        let done = command.arg("-o").arg(output).stdin(Stdio::null()).output();
         let done = done.map_err(|cause| Error::io("start the C compiler", self.0[0].as_ref(), &cause))?;
         if !done.status.success() {
             let said = String::from_utf8_lossy(&done.stderr);
             return Err(Error(format!("`{}` failed ({}):\n{}", self.0[0].display(), done.status, said.trim_end())));
         }
-        _ = io::stderr().write_all(&done.stderr);
-        read_file(&output)
+        Ok(done.stderr)
     }
 
     /// An object that can go into an executable or a shared library.
     pub fn compile(&self, source: &Path, flags: &[OsString]) -> Result<Vec<u8>> {
-        let mut command = self.command();
-        command.args(["-c", "-fPIC"]).args(flags).arg(as_operand(source));
-        self.produce(command, "object.o")
+        self.produce(self.command_for("-c", source, flags), "object.o")
     }
+
+    /// Its warnings are left for [`Self::compile`] to give.
+    pub fn preprocess(&self, source: &Path, flags: &[OsString]) -> Result<Preprocessed> {
+        let scratch = scratch_folder()?;
+        let (text, rule) = (scratch.path().join("text.i"), scratch.path().join("rule"));
+        let mut command = self.command_for("-E", source, flags);
+        command.args(["-MD", "-MF"]).arg(&rule);
+        self.run(command, &text)?;
+        let files = prerequisites(&String::from_utf8_lossy(&read_file(&rule)?));
+        Ok(Preprocessed { text: read_file(&text)?, files })
+    }
+
+    fn command_for(&self, stage: &str, source: &Path, flags: &[OsString]) -> Command {
+        let mut command = self.command();
+        command.args([stage, "-fPIC"]).args(flags).arg(as_operand(source));
+        command
+    }
+}
+
+/// The files after the colon of the first rule for `make`.
+fn prerequisites(rules: &str) -> Vec<PathBuf> {
+    let joined = rules.replace("\\\r\n", " ").replace("\\\n", " ").replace("\\ ", "\0");
+    let files = joined.lines().next().and_then(|rule| rule.split_once(": ")).map_or("", |(_, files)| files);
+    let unescape = |file: &str| file.replace('\0', " ").replace("\\#", "#").replace("$$", "$").into();
+    files.split_ascii_whitespace().map(unescape).collect()
 }
 
 /// `path`, spelt so that no tool takes it for a flag or a file of flags.

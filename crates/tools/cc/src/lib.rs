@@ -6,5 +6,5 @@ mod product;
 
 use cerune_driver::{Compilation, Error, Result};
 
-pub use c_compiler::{CCompiler, as_operand};
+pub use c_compiler::{CCompiler, Preprocessed, as_operand};
 pub use product::{Build, Foreign, Product};

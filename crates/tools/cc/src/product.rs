@@ -6,7 +6,7 @@ use std::process::Command;
 
 use cerune_base::Target;
 use cerune_link::mixed::{self, Input, Output};
-use cerune_system::{FileMode, read_file, scratch_folder, write_file};
+use cerune_system::{FileMode, Watched, read_file, scratch_folder, write_file};
 use cerune_x64 as x64;
 use rayon::prelude::*;
 
@@ -91,6 +91,46 @@ impl Foreign {
     pub fn linked_files(&self) -> Vec<Named> {
         let libraries = Libraries::find(&self.libraries, &self.library_folders).map_or(Vec::new(), |found| found.files);
         self.files.iter().filter_map(|path| Some((path.clone(), read_file(path).ok()?))).chain(libraries).collect()
+    }
+
+    /// Where the libraries are, if any is named and all can be found.
+    pub fn library_paths(&self) -> Vec<PathBuf> {
+        if self.libraries.is_empty() {
+            return Vec::new();
+        }
+        let found = Libraries::find(&self.libraries, &self.library_folders).map_or(Vec::new(), |found| found.files);
+        found.into_iter().map(|(path, _)| path).collect()
+    }
+
+    /// What the C sources include, so far as they can be preprocessed.
+    pub fn included_files(&self) -> Vec<PathBuf> {
+        let compiler = self.compiler();
+        let sources = self.files.par_iter().with_max_len(1).filter(|path| Self::is_source(path));
+        sources
+            .filter_map(|path| compiler.preprocess(path, &self.c_flags).ok())
+            .flat_map_iter(|found| found.files)
+            .collect()
+    }
+
+    /// Adds the files of a build whose sources have these `included`, and the folders where a header could hide one.
+    pub fn watch(&self, included: Vec<PathBuf>, watched: &mut Watched) {
+        let includers = self.files.iter().filter(|path| Self::is_source(path)).chain(&included);
+        let beside = includers.filter_map(|path| Some(Path::new(".").join(path.parent()?)));
+        watched.searched.extend(beside.chain(self.include_folders()).map(|folder| (folder, "h")));
+        watched.files.extend(self.files.iter().cloned().chain(included).chain(self.library_paths()));
+    }
+
+    fn include_folders(&self) -> Vec<PathBuf> {
+        let (mut folders, mut words) = (Vec::new(), self.c_flags.iter());
+        while let Some(word) = words.next() {
+            let word = word.to_string_lossy();
+            match ["-I", "-iquote", "-isystem"].iter().find_map(|flag| word.strip_prefix(flag)) {
+                Some("") => folders.extend(words.next().map(PathBuf::from)),
+                Some(joined) => folders.push(joined.into()),
+                None => {}
+            }
+        }
+        folders
     }
 
     fn objects(&self) -> Result<Vec<Named>> {

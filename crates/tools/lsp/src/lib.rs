@@ -15,6 +15,7 @@ mod view;
 mod workspace;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{Receiver, channel};
 
 use cerune_driver::{Error, Result};
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
@@ -27,6 +28,7 @@ type Answer = Result<Value, String>;
 
 /// Serves one client on the standard streams, within the driver's workers. Says whether it was shut down properly.
 pub fn serve() -> Result<bool> {
+    cerune_project::forbid_prompts();
     let (connection, threads) = Connection::stdio();
     let is_shut_down = serve_on(&connection)?;
     drop(connection);
@@ -77,11 +79,19 @@ fn capabilities() -> Value {
     })
 }
 
+/// The client's messages, read as they come. The connection's own channel holds none, so it cannot say what is waiting.
+fn read_ahead(connection: &Connection) -> Receiver<Message> {
+    let (incoming, (sender, queue)) = (connection.receiver.clone(), channel());
+    std::thread::spawn(move || incoming.into_iter().try_for_each(|message| sender.send(message).map_err(drop)));
+    queue
+}
+
 fn converse(connection: &Connection, mut workspace: Workspace) -> bool {
     let (mut published, mut is_shut_down) = (diagnostics::Published::default(), false);
     // A client that has gone shows as the end of its messages.
     let send = |message: Message| _ = connection.sender.send(message);
-    for message in &connection.receiver {
+    let (queue, mut waiting) = (read_ahead(connection), None);
+    while let Some(message) = waiting.take().or_else(|| queue.recv().ok()) {
         let request = match message {
             Message::Notification(Notification { method, .. }) if method == "exit" => break,
             Message::Notification(Notification { method, params }) => {
@@ -91,7 +101,10 @@ fn converse(connection: &Connection, mut workspace: Workspace) -> bool {
             Message::Request(request) => Some(request),
             Message::Response(_) => None,
         };
-        if request.is_none() && !connection.receiver.is_empty() {
+        if request.is_none()
+            && let Ok(next) = queue.try_recv()
+        {
+            waiting = Some(next);
             continue;
         }
         let news = guarded(&mut workspace, |workspace| workspace.refresh().then(|| published.news(workspace)));

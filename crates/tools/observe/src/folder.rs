@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use cerune_driver::{Error, Result};
-use cerune_system::{FileMode, scratch_folder_in, write_file};
+use cerune_system::{FileMode, Uninterrupted, scratch_folder_in, write_file};
 use rayon::prelude::*;
 
 /// A file for a [`NewFolder`].
@@ -62,6 +62,7 @@ impl NewFolder {
     /// Fills a hidden folder beside it, and renames that.
     pub fn fill(&self, entries: &[Entry]) -> Result<()> {
         let failure = |cause| Error::io("create", &self.path, &cause);
+        let _held = Uninterrupted::begin();
         let mut draft = scratch_folder_in(self.parent()).map_err(failure)?;
         let folder = draft.path();
         entries.par_iter().try_for_each(|entry| write_file(&folder.join(&*entry.name), &entry.bytes, entry.mode))?;

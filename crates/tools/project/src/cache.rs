@@ -5,11 +5,12 @@
 //! the bytes that the step really read and wrote. So a killed build, two at once or a damaged file cost a rebuild at
 //! worst.
 
-use std::fs;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use cerune_driver::{Error, Result};
-use cerune_system::{FileMode, write_file};
+use cerune_system::{FileMode, last_change, write_file};
 use rayon::prelude::*;
 
 pub struct Cache {
@@ -18,7 +19,7 @@ pub struct Cache {
 }
 
 /// The files that a step read or wrote.
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Inputs(Vec<[String; 2]>);
 
 impl Inputs {
@@ -58,7 +59,20 @@ impl Cache {
 
     /// Tells one installation of a program from another, without reading all of it.
     pub fn identity(program: &Path) -> String {
-        format!("{} {:?}", program.display(), program.metadata().map(|file| (file.len(), file.modified().ok())).ok())
+        format!("{} {:?}", program.display(), (program.metadata().map(|file| file.len()).ok(), last_change(program)))
+    }
+
+    /// Waits for any other build of the project, and keeps the next one waiting until the file is dropped.
+    pub fn lock(&self) -> Result<File> {
+        let path = self.path("build", "lock")?;
+        let failed = |cause| Error::io("lock", &path, &cause);
+        // A project that is already built may be read-only.
+        let file = File::create(&path).or_else(|cause| File::open(&path).map_err(|_| cause)).map_err(failed)?;
+        if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && io::stderr().is_terminal() {
+            _ = writeln!(io::stderr(), "cerune: waiting for another build of this project");
+        }
+        file.lock().map_err(failed)?;
+        Ok(file)
     }
 
     /// Where a step may keep a file of its own. `step` names it, and so stays the same from build to build.

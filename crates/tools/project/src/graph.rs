@@ -77,6 +77,29 @@ pub fn update(compilation: &mut Compilation) -> Result<()> {
     Ok(())
 }
 
+/// Whether the manifests now give other packages than those that `compilation` has found.
+pub fn has_other_packages(compilation: &Compilation) -> Result<bool> {
+    let Some(own) = compilation.options.packages.first() else { return Ok(false) };
+    Ok(Project::open(&own.folder)?.resolve()?.packages != compilation.options.packages)
+}
+
+/// The paths that decide which packages the project in `folder` has: its manifest, and by the way that each is named,
+/// those of the folders that it depends on. Some may be missing.
+pub fn manifest_paths(folder: &Path) -> Vec<PathBuf> {
+    let (mut paths, mut seen) = (vec![folder.join(MANIFEST)], cerune_base::Set::default());
+    let mut next = 0;
+    while let Some(path) = paths.get(next) {
+        next += 1;
+        let Some(path) = path.canonicalize().ok().filter(|path| seen.insert(path.clone())) else { continue };
+        for dependency in Manifest::read(&path).map_or(Vec::new(), |manifest| manifest.dependencies) {
+            if let Origin::Path(relative) = dependency.origin {
+                paths.push(path.with_file_name(relative).join(MANIFEST));
+            }
+        }
+    }
+    paths
+}
+
 /// Fails if writing `output` would destroy a source of `compilation`, or the manifest of its project or a package.
 pub fn guard(compilation: &Compilation, output: &Path) -> Result<()> {
     cerune_system::guard_sources(output, compilation.sources())?;

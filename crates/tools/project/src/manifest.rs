@@ -245,5 +245,5 @@ pub fn save_dependency(path: &Path, dependency: &Dependency) -> Result<()> {
     if text.text.as_str().contains("\r\n") {
         edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    write_file(path, edited.as_bytes(), FileMode::Data)
+    write_file(path, edited.as_bytes(), FileMode::Source)
 }

@@ -11,7 +11,8 @@ use cerune_driver::{Error, Result, relative_path};
 use cerune_system::scratch_folder_in;
 use walkdir::WalkDir;
 
-use crate::archive::{MAX_BYTES, MAX_ENTRIES};
+use crate::fetch::Reading;
+use crate::fetch::tree::{MAX_BYTES, MAX_ENTRIES, too_large};
 use crate::{Dependency, OUTPUT_FOLDER, Origin};
 
 const HASH_PREFIX: &str = "blake3-";
@@ -47,9 +48,24 @@ impl Store {
         let work = fs::create_dir_all(&self.folder)
             .and_then(|()| scratch_folder_in(&self.folder.canonicalize()?))
             .map_err(in_store)?;
-        let draft = work.path().join("package");
-        let fetched = origin.fetch(base, &draft).and_then(|pinned| Ok((hash_folder(&draft)?, pinned)));
-        let (hash, pinned) = fetched.map_err(|cause| Error(format!("failed to fetch {address}: {cause}")))?;
+        let failed = |cause| Error(format!("failed to fetch {address}: {cause}"));
+        let fetched = origin.fetch(base, work.path()).map_err(failed)?;
+        let unpack = |name, reading| {
+            let draft = work.path().join(name);
+            fetched.unpack(&draft, reading)?;
+            Ok((hash_folder(&draft)?, draft))
+        };
+        let is_pinned = |unpacked: &io::Result<(String, PathBuf)>| {
+            unpacked.as_ref().is_ok_and(|(hash, _)| Some(hash.as_str()) == expected)
+        };
+        let mut unpacked = unpack("whole", Reading::Whole);
+        if expected.is_some() && !is_pinned(&unpacked) {
+            let older = unpack("older", Reading::FirstRelease);
+            if is_pinned(&older) {
+                unpacked = older;
+            }
+        }
+        let (hash, draft) = unpacked.map_err(failed)?;
         if let Some(expected) = expected.filter(|&expected| expected != hash) {
             return Err(Error(format!(
                 "{address} has the hash {hash}, but the manifest pins {expected}; if the change is expected, `cerune fetch --save` pins it anew"
@@ -63,7 +79,7 @@ impl Store {
             // Losing a race to another fetch is as good as winning it.
             fs::rename(&draft, &folder).or_else(|cause| if is_there() { Ok(()) } else { Err(in_store(cause)) })?;
         }
-        Ok((hash, pinned))
+        Ok((hash, origin.pinned(&fetched)))
     }
 }
 
@@ -78,24 +94,26 @@ pub fn is_hash(text: &str) -> bool {
     text.strip_prefix(HASH_PREFIX).is_some_and(|digits| blake3::Hash::from_hex(digits).is_ok())
 }
 
-/// The files of a package, sorted, each by its path from `folder`.
+/// The files of a package, sorted, each by its path from `folder`. A link counts as a copy of what it leads to.
 pub fn files(folder: &Path) -> io::Result<Vec<String>> {
-    let (mut names, mut bytes) = (Vec::new(), 0);
+    let (mut names, mut bytes, mut links) = (Vec::new(), 0, 0);
     let is_content = |entry: &walkdir::DirEntry| entry.file_name() != ".git" && entry.file_name() != OUTPUT_FOLDER;
     let inside = folder.canonicalize()?;
-    for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(is_content) {
+    for entry in WalkDir::new(folder).follow_links(true).min_depth(1).into_iter().filter_entry(is_content) {
         let entry = entry?;
-        if entry.file_type().is_dir() {
-            continue;
-        }
         let name = relative_path(entry.path(), folder);
-        if !entry.path().is_file() || entry.path_is_symlink() && !entry.path().canonicalize()?.starts_with(&inside) {
+        let leaves = entry.path_is_symlink() && !entry.path().canonicalize()?.starts_with(&inside);
+        if leaves || !entry.file_type().is_file() && !entry.file_type().is_dir() {
             return Err(io::Error::other(format!("`{name}` is not a file of the package")));
         }
-        bytes += entry.path().metadata()?.len();
-        names.push(name);
-        if bytes > MAX_BYTES || names.len() > MAX_ENTRIES {
-            return crate::archive::too_large();
+        // Links to folders of links multiply, even if there is no file at their end.
+        links += usize::from(entry.path_is_symlink());
+        if entry.file_type().is_file() {
+            bytes += entry.metadata()?.len();
+            names.push(name);
+        }
+        if bytes > MAX_BYTES || names.len().max(links) > MAX_ENTRIES {
+            return too_large();
         }
     }
     names.sort();

@@ -2,8 +2,22 @@
 
 use std::io;
 use std::path::Path;
+use std::time::SystemTime;
 
 use crate::{Error, Result};
+
+/// When the file was last written, renamed or given another time. Only on Unix can no program set this back.
+pub fn last_change(path: &Path) -> Option<SystemTime> {
+    let file = path.metadata().ok()?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let since_epoch = std::time::Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+        SystemTime::UNIX_EPOCH.checked_add(since_epoch)
+    }
+    #[cfg(not(unix))]
+    file.modified().ok()
+}
 
 pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|cause| Error::io("read", path, &cause))

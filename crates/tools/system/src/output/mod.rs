@@ -1,65 +1,56 @@
 //! Writes output files whole or not at all.
 
-mod draft;
+mod guard;
 mod standby;
 
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use cerune_driver::Sources;
-use draft::Draft;
+use cap_std::fs::Dir;
+use cerune_replace::{FileMode, folder_and_name, follow_links, replace};
+pub use guard::{guard, guard_default_name, guard_other_sources, guard_sources, holds_other_than_a_product};
 pub use standby::Standby;
 
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileMode {
-    Data,
-    Executable,
-    /// That of the file that is replaced, if there is one.
-    Unchanged,
-}
-
-#[cfg(unix)]
-impl FileMode {
-    fn permissions(self) -> u32 {
-        if self == Self::Executable { 0o777 } else { 0o666 }
-    }
-}
-
-/// Fails if writing `output` would destroy one of `inputs`.
-pub fn guard(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
-    guard_canonical(output, inputs.into_iter().filter_map(|input| input.as_ref().canonicalize().ok()))
-}
-
-/// Fails if writing `output` would destroy one of a program's files.
-pub fn guard_sources(output: &Path, sources: &Sources) -> Result<()> {
-    guard_canonical(output, sources.paths())
-}
-
-fn guard_canonical(output: &Path, mut inputs: impl Iterator<Item: AsRef<Path>>) -> Result<()> {
-    match output.canonicalize() {
-        Ok(path) if path.is_file() && inputs.any(|input| input.as_ref() == path) => {
-            Err(Error(format!("the output {} is one of the inputs", output.display())))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Replaces `path` by renaming a finished file over it, so that a reader, a running program or a kill never meets
-/// half of one. A link is followed, and a device or pipe is written in place.
+/// Replaces `path` as [`replace`] does. A link is followed, and a stream is written in place.
 pub fn write_file(path: &Path, bytes: &[u8], mode: FileMode) -> Result<()> {
-    let write = || match fs::metadata(path) {
-        Ok(existing) if !existing.is_file() => fs::OpenOptions::new().write(true).open(path)?.write_all(bytes),
-        Ok(_) => replace(&fs::canonicalize(path)?, bytes, mode),
-        Err(_) => replace(path, bytes, mode),
+    let write = || match file_behind(path)? {
+        Some(file) => {
+            let (folder, name) = open_folder_of(&file)?;
+            replace(&folder, name, bytes, mode)
+        }
+        None => fs::OpenOptions::new().append(true).open(path)?.write_all(bytes),
     };
     write().map_err(|cause| Error::io("write", path, &cause))
 }
 
-fn replace(path: &Path, bytes: &[u8], mode: FileMode) -> io::Result<()> {
-    let mut draft = Draft::beside(path, mode)?;
-    draft.fill(bytes)?;
-    draft.put_at(path)
+/// Whether `path` leads to something other than a regular file, or to one that this process was handed open.
+pub fn is_stream(path: &Path) -> bool {
+    matches!(file_behind(path), Ok(None))
+}
+
+/// Where the links at the end of `path` lead, even if nothing is there yet. `None` for a stream.
+fn file_behind(path: &Path) -> io::Result<Option<PathBuf>> {
+    match path.metadata() {
+        Ok(existing) if !existing.is_file() => return Ok(None),
+        // The system may forbid following a link that another user has put in a shared folder.
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
+        _ => {}
+    }
+    let file = follow_links(path, |path| path.read_link().ok().filter(|_| !is_open_file(path)))?;
+    Ok((!is_open_file(&file)).then_some(file))
+}
+
+/// `/dev/stdout` leads to one. Replacing the file behind it would lose what others have written to the stream.
+fn is_open_file(path: &Path) -> bool {
+    let folder = folder_and_name(path).and_then(|(folder, _)| folder.canonicalize());
+    folder.is_ok_and(|folder| folder.starts_with("/proc") || folder == Path::new("/dev/fd"))
+}
+
+fn open_folder_of(file: &Path) -> io::Result<(Dir, &OsStr)> {
+    let (folder, name) = folder_and_name(file)?;
+    Ok((Dir::open_ambient_dir(folder, cap_std::ambient_authority())?, name))
 }

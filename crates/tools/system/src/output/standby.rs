@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
 use cerune_base::Map;
+use cerune_replace::{Draft, FileMode};
 
-use super::{Draft, FileMode, write_file};
+use super::{file_behind, open_folder_of, write_file};
 use crate::Result;
 
 #[derive(Default)]
@@ -57,13 +58,16 @@ impl Standby {
 }
 
 fn nameless_copy(path: &Path) -> io::Result<(Draft, usize)> {
-    let bytes = fs::read(path)?;
-    let mut draft = Draft::nameless(&fs::canonicalize(path)?, FileMode::Executable)?;
+    let path = file_behind(path)?.ok_or(io::ErrorKind::Unsupported)?;
+    let bytes = fs::read(&path)?;
+    let (folder, name) = open_folder_of(&path)?;
+    let mut draft = Draft::nameless(&folder, name, FileMode::Executable)?;
     draft.fill(&bytes)?;
     Ok((draft, bytes.len()))
 }
 
-fn replace_with(mut draft: Draft, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    draft.fill(bytes)?;
-    draft.put_at(&fs::canonicalize(path)?)
+fn replace_with(draft: Draft, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = file_behind(path)?.ok_or(io::ErrorKind::Unsupported)?;
+    let (folder, name) = open_folder_of(&path)?;
+    draft.put_at(&folder, name, bytes)
 }

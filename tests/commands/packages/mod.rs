@@ -1,12 +1,15 @@
 //! Dependencies, from local repositories and a loopback server.
 
+mod contents;
+mod network;
+
 use crate::server::serve;
 use crate::support::{Folder, Ran, tool};
 
 const COMMIT: &str = "git init -q . && git add . && git -c user.name=test -c user.email=test@localhost commit -qm test";
 
 fn shell(folder: &Folder, line: &str) -> Ran {
-    folder.shell(&format!("export CERUNE_CACHE_DIR=\"$PWD/cache\" no_proxy=127.0.0.1; {line}"))
+    folder.shell(&format!("export CERUNE_CACHE_DIR=\"$PWD/cache\" no_proxy=127.0.0.1 NO_PROXY=127.0.0.1; {line}"))
 }
 
 /// `app`, which imports the package `greet`.

@@ -1,0 +1,188 @@
+//! A file on its way to taking another's place.
+//!
+//! Invariant: nobody can read a draft who cannot read the file that it replaces, and while it has a name of its own,
+//! a request to end the process waits.
+
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind, Seek, Write};
+
+use cap_std::fs::{Dir, File, OpenOptions};
+
+use crate::access::Existing;
+use crate::{FileMode, Uninterrupted};
+
+pub struct Draft {
+    file: File,
+    /// `None` where the system has nameless files, of which a kill leaves nothing behind.
+    name: Option<DraftName>,
+    mode: FileMode,
+}
+
+impl Draft {
+    pub(crate) fn new(folder: &Dir, name: &OsStr, mode: FileMode) -> io::Result<Self> {
+        Self::nameless(folder, name, mode).or_else(|_| Self::named(folder, name, mode))
+    }
+
+    /// For the file `name`, which is no link.
+    pub fn nameless(folder: &Dir, name: &OsStr, mode: FileMode) -> io::Result<Self> {
+        Ok(Self { file: system::create_nameless(folder, first_permissions(folder, name, mode))?, name: None, mode })
+    }
+
+    #[cfg_attr(not(unix), expect(unused_variables))]
+    fn named(folder: &Dir, name: &OsStr, mode: FileMode) -> io::Result<Self> {
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        cap_std::fs::OpenOptionsExt::mode(&mut options, first_permissions(folder, name, mode));
+        let (file, name) =
+            DraftName::make(folder, |name| folder.open_with(name, options.write(true).create_new(true)))?;
+        Ok(Self { file, name: Some(name), mode })
+    }
+
+    /// Replaces what it held.
+    pub fn fill(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let had = self.file.stream_position()?;
+        check_size(bytes)?;
+        self.file.rewind()?;
+        self.file.write_all(bytes)?;
+        if had > bytes.len() as u64 { self.file.set_len(bytes.len() as u64) } else { Ok(()) }
+    }
+
+    /// Fills it, and makes it the file `name`.
+    pub fn put_at(mut self, folder: &Dir, name: &OsStr, bytes: &[u8]) -> io::Result<()> {
+        let existing = folder.metadata(name).ok().map(|metadata| Existing { folder, name, metadata });
+        if let Some(existing) = &existing {
+            existing.refuse_read_only()?;
+            let has_owner = existing.hand_on(&self.file, self.mode)?;
+            if !has_owner && self.mode == FileMode::Source {
+                check_size(bytes)?;
+                let _held = Uninterrupted::begin();
+                return folder.write(name, bytes);
+            }
+        }
+        self.fill(bytes)?;
+        let Self { file, name: draft, mode } = self;
+        let draft = match draft {
+            Some(draft) => draft,
+            None => DraftName::make(folder, |name| system::link(&file, folder, name))?.1,
+        };
+        // Closed first: a file that is open for writing cannot be started.
+        drop(file);
+        // Before ext4 renames one file over another, it writes the new one to the disk. That is worth the wait for a
+        // source, which cannot be made again. An exchange is as atomic, and the old file goes with the draft's name.
+        let may_exchange = mode != FileMode::Source && existing.is_some_and(|existing| existing.metadata.is_file());
+        if may_exchange && system::exchange(folder, &draft.name, name).is_ok() {
+            return Ok(());
+        }
+        folder.rename(&draft.name, folder, name)
+    }
+}
+
+/// Writing past the limit would end the process with a signal, and no word of why.
+fn check_size(bytes: &[u8]) -> io::Result<()> {
+    if bytes.len() as u64 > system::file_size_limit() { Err(ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+}
+
+/// A draft that replaces a file is private until it has that file's owner and permissions.
+fn first_permissions(folder: &Dir, name: &OsStr, mode: FileMode) -> u32 {
+    match mode {
+        _ if folder.exists(name) => 0o600,
+        FileMode::Executable => 0o777,
+        FileMode::Data | FileMode::Source => 0o666,
+    }
+}
+
+/// Whatever has this name when it is dropped is removed.
+struct DraftName {
+    folder: Dir,
+    name: String,
+    _held: Uninterrupted,
+}
+
+impl DraftName {
+    /// Has `create` make a file under a new name.
+    fn make<T>(folder: &Dir, create: impl FnOnce(&str) -> io::Result<T>) -> io::Result<(T, Self)> {
+        let (folder, held) = (folder.try_clone()?, Uninterrupted::begin());
+        let name = format!(".cerune-{}-{:016x}", std::process::id(), fastrand::u64(..));
+        Ok((create(&name)?, Self { folder, name, _held: held }))
+    }
+}
+
+impl Drop for DraftName {
+    fn drop(&mut self) {
+        _ = self.folder.remove_file(&self.name);
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::os::fd::AsRawFd;
+    use std::path::Path;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags, RenameFlags};
+    use rustix::process::{Resource, getrlimit};
+
+    use super::{Dir, File, OsStr, io};
+
+    /// The one way to name a nameless file. A build sandbox may lack it.
+    const HANDLES: &str = "/proc/self/fd";
+
+    pub fn create_nameless(folder: &Dir, permissions: u32) -> io::Result<File> {
+        Path::new(HANDLES).metadata()?;
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        Ok(rustix::fs::openat(folder, ".", flags, Mode::from_raw_mode(permissions))?.into())
+    }
+
+    pub fn link(file: &File, folder: &Dir, name: &str) -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, format!("{HANDLES}/{}", file.as_raw_fd()), folder, name, AtFlags::SYMLINK_FOLLOW)?)
+    }
+
+    pub fn exchange(folder: &Dir, one: &str, other: &OsStr) -> io::Result<()> {
+        Ok(rustix::fs::renameat_with(folder, one, folder, other, RenameFlags::EXCHANGE)?)
+    }
+
+    pub fn file_size_limit() -> u64 {
+        getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use super::{Dir, ErrorKind, File, OsStr, io};
+
+    pub fn create_nameless(_: &Dir, _: u32) -> io::Result<File> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    pub fn link(_: &File, _: &Dir, _: &str) -> io::Result<()> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    pub fn exchange(_: &Dir, _: &str, _: &OsStr) -> io::Result<()> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    pub fn file_size_limit() -> u64 {
+        u64::MAX
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use cap_std::fs::{Permissions, PermissionsExt};
+
+    use super::*;
+
+    #[test]
+    fn a_named_draft_is_private_until_it_takes_the_old_permissions() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = Dir::open_ambient_dir(scratch.path(), cap_std::ambient_authority()).unwrap();
+        let bits = |name: &str| folder.metadata(name).unwrap().permissions().mode() & 0o777;
+        folder.write("secret", "old").unwrap();
+        folder.set_permissions("secret", Permissions::from_mode(0o640)).unwrap();
+        let draft = Draft::named(&folder, "secret".as_ref(), FileMode::Data).unwrap();
+        assert_eq!(bits(&draft.name.as_ref().unwrap().name), 0o600);
+        draft.put_at(&folder, "secret".as_ref(), b"new").unwrap();
+        assert_eq!((bits("secret"), folder.read("secret").unwrap()), (0o640, b"new".to_vec()));
+        assert_eq!(folder.entries().unwrap().count(), 1);
+    }
+}
