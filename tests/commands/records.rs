@@ -48,6 +48,19 @@ fn the_depth_limit_counts_exactly_on_every_route() {
 }
 
 #[test]
+fn the_depth_limit_names_an_instance_alike_on_every_route() {
+    let folder = Folder::with_main(
+        "fn inner<T>(v: T) -> T { return v; }\nfn outer<T>(v: T) -> T { return inner(v); }\nprint(outer(1));",
+    );
+    for command in ["run", "run-vm", "run-native"] {
+        let stderr =
+            folder.cerune(&[&[command, "main.ceru", "--call-depth-limit", "1"], &RECORDS[..]].concat()).failure();
+        assert!(stderr.starts_with("cerune: call-v1 reason=depth-limit limit=1 function=1 "), "{command}: {stderr}");
+        assert!(stderr.contains("\ncall-v1 frame=0 function=0 "), "{command}: {stderr}");
+    }
+}
+
+#[test]
 fn budgets_limit_live_bytes() {
     let folder =
         Folder::with_main("for (i: in 0..100) { a: = array_repeat::<i64>(i, 100); print(byte_len(f\"{a}\") > 0); }");

@@ -24,7 +24,9 @@ impl BuildPlan {
         let is_incremental = options.keeps == Keeps::Syntax || options.keeps_code || options.v02_only;
         let wants_one_product = !is_incremental && options.keeps == Keeps::Least;
         // Passes see the whole program, DWARF reads the HIR, and only the survey knows the exports and tests.
+        // Code that counts calls holds the numbers of instances, which the survey gives too.
         let is_plain = matches!(options.passes, Passes::None)
+            && options.limits.call_depth.is_none()
             && !options.optimize
             && !options.debug
             && options.entry_kind == EntryKind::Program
