@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::graph::{Exit, Graph, Item};
+use crate::emitter::BLAMED;
 use crate::lir::*;
 
 /// How far a load may move.
@@ -56,9 +57,12 @@ impl Folder {
 
     /// `x << n | x >> (width - n)`, in either order, is a rotation.
     fn rotate(&self, items: &mut [Item]) -> Option<()> {
-        let window: &mut [Item; 6] = items
-            .first_chunk_mut()
-            .filter(|window: &&mut [Item; 6]| matches!(window[5].inst.op, Op::Or | Op::Xor | Op::Add))?;
+        let (window, after) = items.split_first_chunk_mut::<6>()?;
+        // A rotation leaves other flags than a sum does.
+        let is_checked = after.first().is_some_and(|next| next.inst.op == Op::FailIf);
+        if is_checked || !matches!(window[5].inst.op, Op::Or | Op::Xor | Op::Add) {
+            return None;
+        }
         let [first_copy, first_shift, second_copy, second_shift, copy, merge] = window.map(|item| item.inst);
         let ((first, value), (second, same), (result, one)) =
             (first_copy.as_copy()?, second_copy.as_copy()?, copy.as_copy()?);
@@ -242,6 +246,7 @@ fn keeps(items: &[Item], memory: Rm) -> bool {
     items.iter().all(|item| {
         let mut moves = false;
         item.inst.each_register(|reg, role| moves |= role.writes() && memory.names(reg));
-        !moves && !item.inst.writes_memory()
+        let blames = item.inst.op == Op::Blame && memory == BLAMED;
+        !moves && !blames && !item.inst.writes_memory()
     })
 }

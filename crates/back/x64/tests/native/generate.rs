@@ -137,6 +137,13 @@ impl<'a> Generator<'a> {
 
     fn test(&mut self, ty: Ty) -> Test {
         let cond = self.pick(&Cond::ALL[..if ty.is_float() { 6 } else { 8 }]);
+        if !ty.is_float() && self.rng.u8(..6) == 0 {
+            // Bits that are tested, or a number that a narrow comparison can take.
+            let (any, mask, small) = (self.operand(ty), self.bits(ty), self.rng.i64(0..128));
+            let (lhs, rhs) =
+                if self.rng.bool() { (self.binary(ty, BinaryOp::And, any, mask), 0) } else { (any, small) };
+            return Test { cond, ty, lhs, rhs: self.function.constant(rhs) };
+        }
         let lhs = self.operand(ty);
         Test { cond, ty, lhs, rhs: if self.rng.u8(..8) == 0 { lhs } else { self.operand(ty) } }
     }
@@ -157,10 +164,14 @@ impl<'a> Generator<'a> {
         let (op, mut lhs, mut rhs) = (self.pick(BinaryOp::ALL), self.operand(ty), self.operand(ty));
         match op {
             BinaryOp::Shl | BinaryOp::Shr => rhs = self.small(ty, i64::from(ty.bits()) - 1),
-            BinaryOp::Or if self.rng.bool() => {
+            BinaryOp::Or | BinaryOp::Xor | BinaryOp::Add if self.rng.bool() => {
                 let (left, missing) = (self.rng.i64(2..ty.bits().into()), self.rng.i64(0..2));
                 rhs = self.binary(ty, BinaryOp::Shl, lhs, left);
                 lhs = self.binary(ty, BinaryOp::Shr, lhs, i64::from(ty.bits()) - left + missing);
+                // Unsigned halves share no bit, so their sum passes its check.
+                if op == BinaryOp::Add && !ty.is_signed() && self.rng.bool() {
+                    return Inst::Checked { op: CheckedOp::Add, dst, lhs, rhs };
+                }
             }
             BinaryOp::Div | BinaryOp::Rem => {
                 if self.function.constant_bits(rhs).is_none_or(|bits| bits == 0) {
@@ -415,7 +426,12 @@ impl<'a> Generator<'a> {
         if self.rng.bool() {
             let lhs = self.temporary(ty, |dst| Inst::Load { dst, region, address });
             let op = self.pick(&[BinaryOp::Add, BinaryOp::Sub, BinaryOp::And, BinaryOp::Or, BinaryOp::Xor]);
-            value = self.temporary(ty, |dst| Inst::Binary { op, dst, lhs, rhs: value });
+            value = if self.rng.u32(..self.calm.div_ceil(20)) == 0 {
+                let op = self.pick(&[CheckedOp::Add, CheckedOp::Sub]);
+                self.temporary(ty, |dst| Inst::Checked { op, dst, lhs, rhs: value })
+            } else {
+                self.temporary(ty, |dst| Inst::Binary { op, dst, lhs, rhs: value })
+            };
         }
         self.push(Inst::Store { ty, region, address, value });
     }
