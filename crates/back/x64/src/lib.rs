@@ -5,6 +5,7 @@
 
 mod abi;
 mod assembler;
+mod check;
 mod direct;
 mod emitter;
 mod frame;
@@ -63,20 +64,27 @@ impl Compiler {
 
     /// `function` is not in SSA form.
     pub fn compile(&mut self, function: &Function) -> Code {
-        let Self { settings, assembler, stubs, direct, optimize } = self;
-        let optimized = settings
-            .options
-            .optimize
-            .then(|| optimize::compile(Emitter::new(function, settings, assembler, stubs), optimize));
-        let mut code = match optimized {
-            Some(Ok(code)) => code,
-            _ => direct::compile(Emitter::new(function, settings, assembler, stubs), direct),
-        };
+        let (mut code, reference) = self.generate(function);
+        if let Some(reference) = reference {
+            reference.verify(function, &self.settings, &self.assembler);
+        }
         code.has_externs = !function.externs.is_empty();
         code.params = function.vars.rows[..function.params.len()].iter().map(|param| param.ty).collect();
         code.origins =
             self.assembler.listing.origin_changes().map(|line| (line.offset, function.node(line.origin))).collect();
         code
+    }
+
+    fn generate(&mut self, function: &Function) -> (Code, Option<check::Reference>) {
+        let Self { settings, assembler, stubs, direct, optimize } = self;
+        let optimized = settings
+            .options
+            .optimize
+            .then(|| optimize::compile(Emitter::new(function, settings, assembler, stubs), optimize));
+        match optimized {
+            Some(Ok(compiled)) => compiled,
+            _ => direct::compile(Emitter::new(function, settings, assembler, stubs), direct),
+        }
     }
 }
 

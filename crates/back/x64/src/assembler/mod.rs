@@ -27,6 +27,8 @@ pub struct Assembler {
     pub origin: Origin,
     pub listing: Listing,
     pub keeps_lines: bool,
+    /// The instructions so far, where they are to be checked.
+    pub written: Vec<Inst>,
     buffer: Buffer,
     shortens_later: bool,
     labels: Table<Label, u32>,
@@ -72,6 +74,7 @@ impl Assembler {
             origin: Origin::synthetic(Synthetic::Entry),
             listing: Listing::default(),
             keeps_lines,
+            written: Vec::new(),
             buffer: Buffer::default(),
             shortens_later: false,
             labels: Table::default(),
@@ -90,6 +93,7 @@ impl Assembler {
         (code.frame, code.alignment_log) = (Frame::default(), FUNCTION_ALIGNMENT_LOG);
         self.labels.reset(label_count as usize, UNBOUND);
         self.jumps.clear();
+        self.written.clear();
         self.shortens_later = false;
         self.listing.lines.clear();
         self.listing.pool.clear();
@@ -116,6 +120,9 @@ impl Assembler {
     pub fn emit_inline(&mut self, inst: Inst) {
         if self.keeps_lines {
             self.keep_line(Line { offset: self.offset(), inst, origin: self.origin });
+        }
+        if crate::check::IS_ON {
+            self.written.push(inst);
         }
         self.encode(inst);
     }

@@ -9,6 +9,7 @@ use cerune_link::Code;
 use cerune_pir::{BlockId, Function, Origin, SlotId, Var};
 
 use crate::assembler::Pool;
+use crate::check::Reference;
 use crate::emitter::Emitter;
 use crate::frame::Slots;
 use crate::lir::{Inst, Label, Op, Reg, RegSet};
@@ -32,7 +33,7 @@ struct Direct<'a> {
     live_across: std::slice::Iter<'a, RegSet>,
 }
 
-pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Code {
+pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> (Code, Option<Reference>) {
     let (function, settings) = (emitter.function, emitter.settings);
     let Scratch { spans, homes, slots } = scratch;
     spans.find(function);
@@ -42,7 +43,8 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Code {
         list_homes(function, homes, slots, &mut emitter.assembler.code.homes);
     }
     let machine = Direct { emitter, spans, homes: &homes.of.rows, slots, live_across: homes.live_across.iter() };
-    select(function, settings, machine).emitter.finish()
+    let reference = Reference::select(function, settings, &machine);
+    (select(function, settings, machine).emitter.finish(), reference)
 }
 
 fn list_homes(function: &Function, homes: &Homes, slots: &Slots, out: &mut Vec<Option<cerune_link::Home>>) {

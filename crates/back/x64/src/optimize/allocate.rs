@@ -9,7 +9,7 @@
 //! that is a cost to weigh, and a small one for the rare calls in a hot loop.
 //!
 //! Invariant: no two ranges that share a point share a register, nor does one take a register at a point where an
-//! instruction names it. `check.rs` tests this in debug builds.
+//! instruction names it.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -138,7 +138,7 @@ impl Allocator {
 }
 
 /// For each point, the physical registers that hold something because instructions name them.
-pub fn find_fixed(graph: &Graph, fixed: &mut Vec<u32>) {
+fn find_fixed(graph: &Graph, fixed: &mut Vec<u32>) {
     fixed.resize(2 * graph.items.len(), 0);
     let mut live = RegSet::EMPTY;
     for (position, item) in graph.items.iter().enumerate().rev() {
@@ -175,6 +175,11 @@ impl Run<'_> {
         self.state.calls_before[end].saturating_sub(self.state.calls_before[first])
     }
 
+    fn is_vector(&self, range: &LiveRange) -> bool {
+        let last = self.liveness.mentions[range.mention_rows()].last();
+        last.is_some_and(|mention| self.graph.items[mention.item as usize].inst.op == Op::VectorStore)
+    }
+
     fn add_piece(&mut self, members: Range<usize>) -> usize {
         let (mut value, mut length, mut uses, mut calls) = (Reg::NONE, 0, 0.0, 0.0);
         for range in self.ranges_among(members.clone()) {
@@ -186,7 +191,9 @@ impl Run<'_> {
             calls += frequency * self.calls_within(range) as f32;
             (value, length) = (range.value, length + range.end - range.start);
         }
-        let density = uses / (length as f32 + LENGTH_BIAS);
+        // A word of the frame would lose half of a vector. One lives only while a run of bytes is moved or filled.
+        let is_vector = value.is_float() && self.ranges_among(members.clone()).any(|range| self.is_vector(range));
+        let density = if is_vector { f32::INFINITY } else { uses / (length as f32 + LENGTH_BIAS) };
         self.state.pieces.push(Piece { value, members, length, uses, calls, density, evictions: 0 });
         self.state.pieces.len() - 1
     }

@@ -4,8 +4,6 @@
 //! proportion, the function is left to [`crate::direct`].
 
 mod allocate;
-#[cfg(debug_assertions)]
-mod check;
 mod coalesce;
 mod fold;
 mod frequency;
@@ -24,6 +22,7 @@ use cerune_pir::{BlockId, Function, Origin, SlotId, Synthetic, Var};
 
 use crate::abi::CALLEE_SAVED;
 use crate::assembler::{Assembler, Pool};
+use crate::check::Reference;
 use crate::emitter::Emitter;
 use crate::frame::Slots;
 use crate::lir::{Inst, Label, Reg};
@@ -58,7 +57,7 @@ struct Virtual<'a> {
     graph: &'a mut Graph,
 }
 
-pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Result<Code, TooLarge> {
+pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Result<(Code, Option<Reference>), TooLarge> {
     let (function, settings) = (emitter.function, emitter.settings);
     let Scratch { slots, graph, folder, liveness, coalescer, allocator, rewriter, layout } = scratch;
     // Which registers are saved is not known yet, so slots leave room for all.
@@ -68,7 +67,9 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Result<Code, 
     }
     graph.start(function.vars.len());
     graph.rare.clone_from(&function.cold);
-    select(function, settings, Virtual { function, assembler: emitter.assembler, slots, graph });
+    let machine = Virtual { function, assembler: emitter.assembler, slots, graph };
+    let reference = Reference::select(function, settings, &machine);
+    select(function, settings, machine);
     graph.cut_blocks(emitter.assembler);
     folder.run(graph);
     // Windows unwinds only through a prologue at the very start.
@@ -82,8 +83,6 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Result<Code, 
     coalescer.run(graph, liveness);
     liveness.compute(graph)?;
     allocator.run(graph, liveness);
-    #[cfg(debug_assertions)]
-    check::check(graph, liveness);
 
     let saved = allocator.used & CALLEE_SAVED;
     let spills_start = if function.slots.is_empty() { 8 * u64::from(saved.len()) } else { slots_end };
@@ -91,7 +90,7 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> Result<Code, 
     emitter.assembler.shorten_later();
     emitter.assembler.origin = Origin::synthetic(Synthetic::Frame);
     layout.emit(graph, &mut emitter, frame_size, saved);
-    Ok(emitter.finish())
+    Ok((emitter.finish(), reference))
 }
 
 impl Machine for Virtual<'_> {
