@@ -6,7 +6,7 @@ use std::fmt::{Display, Formatter};
 pub const PRELUDE: &str = r#"
 type Flat { n: i64, m: i64 }
 type Record { n: i64, text: string, numbers: [i64], flat: Flat }
-type Nest { record: Record, records: [Record], choice: Choice, texts: [string; 2] }
+type Nest { record: Record, records: [Record], choice: Choice, texts: [string; 2], choices: [Choice] }
 enum Choice { Pair { numbers: [i64], text: string }, Whole { record: Record, flat: Flat } }
 fn same<T>(value: T) -> T { return value; }
 fn second<T>(first: T, second: T) -> T { return second; }
@@ -28,11 +28,12 @@ pub enum Type {
     Texts,
     Nest,
     Choice,
+    Choices,
 }
 
-pub const TYPES: [Type; 9] = {
+pub const TYPES: [Type; 10] = {
     use Type::*;
-    [Number, Text, Numbers, Flat, Record, Records, Texts, Nest, Choice]
+    [Number, Text, Numbers, Flat, Record, Records, Texts, Nest, Choice, Choices]
 };
 
 /// The name and type of each field or element. An element has no name.
@@ -45,7 +46,8 @@ pub const VARIANTS: [(&str, Parts); 2] = [
 
 impl Type {
     pub fn name(self) -> &'static str {
-        ["i64", "string", "[i64]", "Flat", "Record", "[Record]", "[string; 2]", "Nest", "Choice"][self as usize]
+        ["i64", "string", "[i64]", "Flat", "Record", "[Record]", "[string; 2]", "Nest", "Choice", "[Choice]"]
+            [self as usize]
     }
 
     pub fn parts(self) -> Parts {
@@ -54,10 +56,13 @@ impl Type {
             Number | Text | Choice => &[],
             Numbers => &[("", Number); 2],
             Records => &[("", Record); 2],
+            Choices => &[("", Choice); 2],
             Texts => &[("", Text); 2],
             Flat => &[("n", Number), ("m", Number)],
             Record => &[("n", Number), ("text", Text), ("numbers", Numbers), ("flat", Flat)],
-            Nest => &[("record", Record), ("records", Records), ("choice", Choice), ("texts", Texts)],
+            Nest => {
+                &[("record", Record), ("records", Records), ("choice", Choice), ("texts", Texts), ("choices", Choices)]
+            }
         }
     }
 

@@ -253,7 +253,7 @@ impl Writer {
 
     fn statement(&mut self, depth: u32) -> Code<()> {
         let (ty, size) = (self.any_type(), self.random.u32(..3));
-        match self.random.u8(..if depth == 0 { 12 } else { 17 }) {
+        match self.random.u8(..if depth == 0 { 12 } else { 21 }) {
             0..=2 => {
                 let (value, is_writable) = (self.value(ty, size), self.random.bool());
                 let variable = self.declare(ty, is_writable);
@@ -295,8 +295,78 @@ impl Writer {
                 })
             }
             13 | 14 => self.arms(size, |writer| writer.block(depth - 1)),
-            _ => self.scoped(|writer| writer.repetition(size, depth - 1)),
+            15 | 16 => self.scoped(|writer| writer.repetition(size, depth - 1)),
+            17 => self.scoped(|writer| writer.search(size, depth - 1)),
+            _ => self.scoped(|writer| writer.round_trip(size, depth - 1)),
         }
+    }
+
+    /// Takes an element, or a part of one, into a variable, and assigns that element or another one afterwards.
+    fn round_trip(&mut self, size: u32, depth: u32) -> Code<()> {
+        let arrays = [(Type::Records, Type::Record), (Type::Records, Type::Numbers), (Type::Texts, Type::Text)];
+        let (array_type, ty) = [arrays[0], arrays[1], arrays[2], (Type::Choices, Type::Choice)][self.random.usize(..4)];
+        let (array, steps) = (self.target(array_type, 0), self.steps(array_type.parts()[0].1, ty, 0));
+        let (first_key, flips) = (self.bit(0), self.random.u8(..5) == 0);
+        // The index is not in scope, so that nothing else makes it too large.
+        self.declared += 1;
+        let (key, taken) = (self.declared, self.declare(ty, true));
+        let between = if self.random.bool() { self.block(depth) } else { code("{}".into(), |_| Ok(())) };
+        let (value, place) = (self.value(ty, size), format!("{}[v{key}]{}", array.text, steps.text));
+        let text = format!(
+            "if true {{ mut v{key}: = {};\nmut v{taken}: = {place};\nif true {}\n{}{place} = {};\nprint(v{taken}); }}",
+            first_key.text,
+            between.text,
+            if flips { format!("v{key} = 1 - v{key};\n") } else { String::new() },
+            value.text
+        );
+        code(text, move |world| {
+            let key = (first_key.run)(world)?.number() as usize;
+            let (array, steps) = ((array.run)(world)?, (steps.run)(world)?);
+            let old = world.at(&array).at(&[key]).at(&steps).clone();
+            world.variables.insert(taken, old);
+            (between.run)(world)?;
+            let value = (value.run)(world)?;
+            *world.at(&array).at(&[if flips { 1 - key } else { key }]).at(&steps) = value;
+            world.output += &format!("{}\n", world.variables[&taken]);
+            Ok(())
+        })
+    }
+
+    /// A loop over a place, which assigns all of that in a branch that ends with a jump.
+    fn search(&mut self, size: u32, depth: u32) -> Code<()> {
+        let ty = [Type::Numbers, Type::Records, Type::Texts][self.random.usize(..3)];
+        let (array, element) = (self.target(ty, 0), self.declare(ty.parts()[0].1, false));
+        self.loops += 1;
+        let (test, value, rest) = (self.condition(size), self.value(ty, size), self.block(depth));
+        self.loops -= 1;
+        let jump = ["return Option::None", "break", "continue"][self.random.usize(..3)];
+        let text = format!(
+            "for (v{element}: in {0}) {{ if {1} {{ {0} = {2};\nif true {3}\nprint(v{element}); {jump}; }} }}",
+            array.text, test.text, value.text, rest.text
+        );
+        code(text, move |world| {
+            let path = (array.run)(world)?;
+            let mut visited = world.at(&path).clone();
+            for at in 0..2 {
+                world.variables.insert(element, visited.at(&[at]).clone());
+                if !(test.run)(world)? {
+                    continue;
+                }
+                *world.at(&path) = (value.run)(world)?;
+                match (rest.run)(world) {
+                    Err(Jump::Break) => break,
+                    Err(Jump::Continue) => continue,
+                    other => other?,
+                }
+                world.output += &format!("{}\n", world.variables[&element]);
+                match jump {
+                    "break" => break,
+                    "continue" => {}
+                    _ => return Err(Jump::Return),
+                }
+            }
+            Ok(())
+        })
     }
 
     /// A loop over an array; or one that counts to two, whose test looks at a value.

@@ -2,6 +2,7 @@
 //!
 //! `text` is always the address of the string that grows. Standard output is such a string too.
 
+use cerune_base::StopCode;
 use cerune_hir::{self as hir, TypeId};
 use cerune_pir::{BinaryOp, Cond, Inst, Operand, Ty, Var};
 use cerune_stdlib::Runtime;
@@ -10,6 +11,9 @@ use crate::builder::Builder;
 use crate::glue::Glue;
 use crate::layout::scalar_ty;
 use crate::value::{Memory, Value};
+
+/// The names of more variants without fields than this come from a table, which is smaller than the code for them.
+const MOST_SPELLED_IN_CODE: usize = 4;
 
 impl Builder<'_> {
     pub fn literal(&self, text: &str) -> Value {
@@ -50,10 +54,15 @@ impl Builder<'_> {
     /// The body of [`Glue::Format`].
     pub fn append_parts(&mut self, text: Operand, ty: TypeId, value: Value) {
         let Some(definition) = self.pool.definition(ty) else { return self.append_elements(text, ty, value) };
+        let bare_count = definition.variants.iter().filter(|variant| variant.fields.is_empty()).count();
+        let has_table = bare_count > MOST_SPELLED_IN_CODE;
+        if has_table {
+            self.append_bare_name(text, ty, value, definition);
+        }
         self.each_variant(
             ty,
             value,
-            |_| true,
+            |variant| !(has_table && variant.fields.is_empty()),
             |builder, number| {
                 let variant = &definition.variants[number as usize];
                 let mut before = format!("{}{{", if definition.is_enum { variant.name.as_str() } else { "" });
@@ -67,6 +76,27 @@ impl Builder<'_> {
                 builder.append_literal(text, &if variant.fields.is_empty() { before + "}" } else { "}".into() });
             },
         );
+    }
+
+    /// Appends the whole text of a variant without fields, and nothing for any other.
+    fn append_bare_name(&mut self, text: Operand, ty: TypeId, value: Value, definition: &hir::Definition) {
+        let pool = self.pool;
+        let name = |variant: &hir::Variant| {
+            let shown = if variant.fields.is_empty() { format!("{}{{}}", variant.name) } else { String::new() };
+            hir::Constant::Pooled(pool.intern_value(hir::Value::String(shown.into())))
+        };
+        let length = definition.variants.len() as u64;
+        let table_ty = pool.intern_type(hir::Type::Fixed { element: TypeId::STRING, length });
+        let parts = definition.variants.iter().map(name).collect();
+        let table = pool.intern_value(hir::Value::Aggregate { ty: table_ty, variant: 0, parts });
+
+        let (tag_ty, tag) = self.tag(ty, value);
+        let (first, index) = (self.memory(Value::Constant(table)), self.convert(Ty::I64, tag_ty, tag));
+        // It cannot fail, but tells the passes what the load depends on.
+        let length = self.int(length as i64);
+        self.check(StopCode::ArrayIndexOutOfBounds, Cond::Below, Ty::I64, index, length);
+        let name = self.element(TypeId::STRING, first, index);
+        self.append(text, TypeId::STRING, Value::Memory(name));
     }
 
     fn append_elements(&mut self, text: Operand, ty: TypeId, value: Value) {

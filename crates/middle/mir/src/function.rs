@@ -157,6 +157,7 @@ impl Function {
             | Inst::Drop { place: only }
             | Inst::Borrow { src: only, .. }
             | Inst::Unshare { array: only }
+            | Inst::IsUnique { array: only, .. }
             | Inst::Unary { src: only, .. }
             | Inst::Convert { src: only, .. }
             | Inst::Length { src: only, .. }

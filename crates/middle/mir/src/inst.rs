@@ -198,6 +198,11 @@ pub enum Inst {
     Unshare {
         array: Place,
     },
+    /// Whether `array`, a dynamic array, is the only holder of its elements.
+    IsUnique {
+        dst: Local,
+        array: Place,
+    },
     /// Stops unless `index` is within the array or string.
     CheckIndex {
         array: Place,
@@ -355,6 +360,7 @@ impl Inst {
             | Self::Binary { dst, .. }
             | Self::Compare { dst, .. }
             | Self::Convert { dst, .. }
+            | Self::IsUnique { dst, .. }
             | Self::Length { dst, .. }
             | Self::Variant { dst, .. }
             | Self::SizeOf { dst, .. }

@@ -89,6 +89,7 @@ impl Printer<'_> {
             Inst::Drop { .. } => f.write_str("drop"),
             Inst::Borrow { .. } => f.write_str("borrow"),
             Inst::Unshare { .. } => f.write_str("unshare"),
+            Inst::IsUnique { .. } => f.write_str("is_unique"),
             Inst::CheckIndex { .. } => f.write_str("check_index"),
             Inst::Unary { op, ty, .. } => write!(f, "{op}.{}", name(ty)),
             Inst::Binary { op, ty, .. } => write!(f, "{op}.{}", name(ty)),

@@ -149,6 +149,7 @@ impl<'a> Walk<'a, '_> {
             Inst::Compare { op, lhs, rhs, .. } => maker.compare_any(op, self.place(lhs), self.place(rhs), dest),
             Inst::Convert { how, from, to, src, .. } if number::is_identity(how, from, to) => self.word(src),
             Inst::Convert { how, from, to, src, .. } => maker.convert(how, from, to, self.word(src), dest),
+            Inst::IsUnique { array, .. } => maker.is_unique(self.place(array), dest),
             Inst::Length { src, .. } => maker.length(self.place(src), dest),
             Inst::Variant { src, .. } => maker.load(self.place(src), dest),
             Inst::SizeOf { ty, .. } => Operand::Const(self.loader.shape(ty).stride as u64),

@@ -3,22 +3,37 @@
 //! Invariant: a counted local, and each counted field of it, holds a value exactly while some later use may read it.
 //! Its last use moves it if it can; in every other case a [`Release`] says where it dies. So a dead holder never
 //! causes a duplication, an assignment finds its local or field empty, and the end of a scope has nothing to do.
-//! Only a path that is bound to stop releases less.
+//! There are two exceptions, which no duplication can show: a path that is bound to stop releases less, and a branch
+//! that writes to no buffer may hold what is dead until it ends, where it can share the code that releases it.
 //!
-//! Cost: one look at each node of a body that has nothing to track. Otherwise one walk for each enclosing loop, and
-//! a copy of the live set at each fork.
+//! An array always holds all its elements. One that is copied out, and then assigned before anything reads it, is
+//! *vacated*: if nothing shares its array, a [`blank`] takes its place, which leaves the copy the only holder.
+//!
+//! - `scan` looks at the nodes in a row, and notes what each does and which `places` they name.
+//! - `stability` decides, from that, what can be read where it lies.
+//! - `liveness` walks backward, through those nodes alone that touch a holder or jump.
+//!
+//! Cost: a glance at each node of a body that has nothing to track. Otherwise the scan, and the walk once more for
+//! each enclosing loop. A fork copies one word for every 64 cells that are live.
 
-mod cells;
+mod blank;
 mod demand;
 mod liveness;
 mod modes;
+mod places;
+mod scan;
+mod set;
 mod stability;
 
-use cerune_base::{FuncId, Id, NodeId, Table};
+use cerune_base::{FuncId, NodeId, Table};
 
+pub use blank::blank;
 pub use modes::{Modes, ParamModes};
+pub use set::CellSet;
 
-use crate::{Body, LocalId, Node, Program};
+use self::places::{PlaceId, Places};
+use self::scan::Facts;
+use crate::{Body, InternPool, LocalId, Node, Program};
 
 /// How a `Local`, `Field` or `Index` node that is no scalar gets its value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +45,8 @@ pub enum Access {
     Copy,
     /// This is the last use of a local, or of a field of one: take it now.
     Move,
+    /// Copy it now, and vacate the place, which lies in an element. Its indices are constants or plain variables.
+    Vacate,
 }
 
 /// When, relative to a node, something dies.
@@ -43,8 +60,10 @@ pub enum Moment {
     /// On the way past it: for the body of an `if` or loop whose test fails, that of an arm whose guard fails, and
     /// the right side of `&&` and `||`.
     Skipped,
-    /// For a `Try`, as it returns. It may itself be a body or a right side that is skipped.
-    Returning,
+    /// For a `Return`, `Break`, `Continue` or `Try`, as it jumps.
+    Leaving,
+    /// For the body of a branch or arm, after `After`, on the way to where the branches meet.
+    Joining,
 }
 
 /// A local, or a field of a field of it, that has died.
@@ -57,63 +76,77 @@ pub struct Release<'a> {
 /// The analysis of one body. It can be reused for the next.
 #[derive(Default)]
 pub struct Moves {
-    /// Empty until a node has something to note.
+    /// Both are empty for a body that has nothing to track.
+    facts: Table<NodeId, Facts>,
     notes: Table<NodeId, Note>,
-    node_count: usize,
     roles: Table<LocalId, Role>,
-    /// By node and moment.
-    releases: Vec<ReleaseRow>,
-    release_fields: Vec<u32>,
-    /// For each node, a bit for each local, modulo 64, that it passes with `&`. Empty if the body passes none.
-    exposures: Table<NodeId, u64>,
+    places: Places,
+    /// Those of each callee that is given a counted value.
+    call_modes: Vec<ParamModes>,
+    /// Each `Match` and `Loop` whose subject is no scalar, children first.
+    subjects: Vec<NodeId>,
+    /// One row for each point, in their order.
+    releases: Vec<(Point, CellSet)>,
+    stacks: liveness::Stacks,
 }
+
+type Point = (NodeId, Moment);
 
 #[derive(Clone, Copy, Default)]
 struct Note {
     access: Access,
-    /// A bit for each [`Moment`] with releases, and the three below.
+    /// A bit for each [`Moment`] with releases.
+    moments: u8,
     flags: u8,
 }
 
-const TAKES_SUBJECT: u8 = 1 << 4;
-const LATE_BASE: u8 = 1 << 5;
-const FINDS_EMPTY: u8 = 1 << 6;
+const TAKES_SUBJECT: u8 = 1;
+const VACATES_SUBJECT: u8 = 1 << 1;
+const LATE_BASE: u8 = 1 << 2;
+const FINDS_EMPTY: u8 = 1 << 3;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Role {
+    /// `NONE` unless it is counted, and may hold a value that dies in this body.
+    place: PlaceId,
     is_view: bool,
     is_exposed: bool,
-}
-
-struct ReleaseRow {
-    at: (NodeId, Moment),
-    local: LocalId,
-    fields: std::ops::Range<usize>,
+    /// It is bound by an arm or loop and is no scalar, and so may turn out to be a view.
+    is_binding: bool,
+    /// Something keeps its value, or a part of that.
+    is_kept: bool,
 }
 
 impl Moves {
     pub fn analyze(&mut self, program: &dyn Program, func: FuncId, body: &Body, modes: &Modes) {
-        let pool = program.pool();
+        self.facts.clear();
         self.notes.clear();
-        self.node_count = body.nodes.len();
-        self.roles.reset(body.locals.len(), Role::default());
+        self.places.clear();
+        self.call_modes.clear();
+        self.subjects.clear();
         self.releases.clear();
-        self.release_fields.clear();
-        self.exposures.clear();
 
         let params = &program.signature(func).params;
-        if params.iter().any(|param| !param.ty.is_scalar()) {
-            let owned = modes.of(program, func);
-            for (index, param) in params.iter().enumerate().filter(|(_, param)| !param.is_inout) {
-                let holds = param.ty.is_scalar() || (owned.is_owned(index) && pool.is_counted(param.ty));
-                self.roles[LocalId::new(index)].is_view = !holds;
+        if !scan::scan(self, program, func, body, modes) {
+            return;
+        }
+        stability::settle_subjects(self, program.pool(), body);
+        if self.roles.rows.iter().any(|role| role.place != PlaceId::NONE && !role.is_view) {
+            self.places.number();
+            liveness::walk(self, program.pool(), body, params);
+            self.merge_releases();
+        }
+    }
+
+    fn merge_releases(&mut self) {
+        self.releases.sort_unstable_by_key(|&(point, _)| point);
+        self.releases.dedup_by(|(point, cells), (kept_point, kept)| {
+            let is_same = point == kept_point;
+            if is_same {
+                kept.add(cells);
             }
-        }
-        stability::settle(self, program, body, modes);
-        if body.locals.iter().any(|(id, local)| pool.is_counted(local.ty) && !self.is_view(id)) {
-            liveness::walk(self, program, func, body, modes);
-            self.releases.sort_by_key(|row| row.at);
-        }
+            is_same
+        });
     }
 
     #[inline]
@@ -123,20 +156,45 @@ impl Moves {
 
     #[inline]
     pub fn has_releases(&self, node: NodeId, moment: Moment) -> bool {
-        self.has_flag(node, 1 << moment as u8)
+        self.notes.get(node).is_some_and(|note| note.moments >> moment as u8 & 1 != 0)
     }
 
-    pub fn releases(&self, node: NodeId, moment: Moment) -> impl Iterator<Item = Release<'_>> {
-        let rows = if self.has_releases(node, moment) { &self.releases[..] } else { &[] };
-        rows[rows.partition_point(|row| row.at < (node, moment))..]
-            .iter()
-            .take_while(move |row| row.at == (node, moment))
-            .map(|row| Release { local: row.local, fields: &self.release_fields[row.fields.clone()] })
+    /// Whether evaluating `node` itself, apart from its children, ends a holder.
+    pub fn ends_a_holder(&self, node: NodeId) -> bool {
+        self.notes.get(node).is_some_and(|note| {
+            note.moments != 0
+                || matches!(note.access, Access::Move | Access::Vacate)
+                || note.flags & VACATES_SUBJECT != 0
+        })
+    }
+
+    /// What dies at this moment. Any part of the set may be released apart from the rest.
+    #[inline]
+    pub fn dying(&self, node: NodeId, moment: Moment) -> Option<&CellSet> {
+        if !self.has_releases(node, moment) {
+            return None;
+        }
+        Some(&self.releases[self.releases.partition_point(|&(point, _)| point < (node, moment))].1)
+    }
+
+    /// Visits the places that `cells` stand for.
+    pub fn each_release(&self, pool: &InternPool, cells: &CellSet, mut visit: impl FnMut(Release)) {
+        self.places.each_release(pool, cells, &mut visit);
+    }
+
+    /// All cells have lower numbers than this.
+    pub fn cell_count(&self) -> u32 {
+        self.places.cell_count()
     }
 
     /// Whether the arm with this body takes the subject, a place, apart: it moves what it binds, and releases the rest.
     pub fn takes_subject(&self, arm_body: NodeId) -> bool {
         self.has_flag(arm_body, TAKES_SUBJECT)
+    }
+
+    /// Whether the arm with this body vacates the subject, as [`Access::Vacate`] does, once its guard has passed.
+    pub fn vacates_subject(&self, arm_body: NodeId) -> bool {
+        self.has_flag(arm_body, VACATES_SUBJECT)
     }
 
     /// Whether this `..base`, a place, is read only after the listed fields are evaluated. Then only the other fields
@@ -166,28 +224,19 @@ impl Moves {
     /// False only if evaluating `expression` cannot change `local`.
     #[inline]
     pub fn may_change(&self, expression: NodeId, local: LocalId) -> bool {
-        self.exposures.get(expression).is_some_and(|bits| bits >> (local.0 % 64) & 1 != 0)
+        self.facts.get(expression).is_some_and(|facts| facts.writes & scan::bit_of(local) != 0)
+    }
+
+    /// The modes of the callee of this `Call`, if they are at hand.
+    #[inline]
+    pub fn modes_of_call(&self, call: NodeId) -> Option<ParamModes> {
+        let row = self.facts.get(call)?.row;
+        Some(self.call_modes.get(row as usize).copied().unwrap_or_default())
     }
 
     #[inline]
     fn has_flag(&self, node: NodeId, flag: u8) -> bool {
         self.notes.get(node).is_some_and(|note| note.flags & flag != 0)
-    }
-
-    fn note(&mut self, node: NodeId) -> &mut Note {
-        self.notes.rows.resize(self.node_count, Note::default());
-        &mut self.notes[node]
-    }
-
-    /// The local in which `node` is read, unless it is no place, or lies in a copy made on the way to it.
-    fn home(&self, body: &Body, mut node: NodeId) -> Option<LocalId> {
-        loop {
-            match body.nodes[node] {
-                Node::Local(local) => return Some(local),
-                Node::Field { base, .. } | Node::Index { base, .. } if self.access(base) == Access::Read => node = base,
-                _ => return None,
-            }
-        }
     }
 
     /// Whether two places are the same, judging by indices that are constants or variables that cannot change.
@@ -218,6 +267,7 @@ impl Moves {
     }
 
     /// Whether the parent of `node` reads it where it lies.
+    #[inline]
     pub fn is_read_in_place(&self, body: &Body, node: NodeId) -> bool {
         body.nodes[node].is_path() && !body.types[node].is_scalar() && self.access(node) == Access::Read
     }

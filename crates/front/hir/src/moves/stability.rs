@@ -1,212 +1,228 @@
 //! Decides which places can be read where they lie, because nothing writes to them while their value is in use.
 //!
-//! An operand that a later `&` may change is marked [`Access::Copy`], as is the subject of a loop that writes to it.
-//! The bindings of a subject that stays put become views.
+//! An operand that a later `&` may change is marked [`Access::Copy`], as is the subject of a loop that writes to it and
+//! may then go on. The bindings of a subject that stays put become views.
 
-use cerune_base::{NodeId, Table};
+use cerune_base::NodeId;
 
-use super::demand::{Demand, demands};
-use super::{Access, Modes, Moves};
-use crate::{Arm, Body, LocalId, Loop, Node, Program};
+use super::places::PlaceId;
+use super::scan::{BREAKS, CONTINUES, bit_of};
+use super::{Access, Moves};
+use crate::{Arm, Body, InternPool, LocalId, Loop, Node};
 
-/// Beyond this many operands with an `&` in them, the others are copied on mere suspicion.
-const MAX_WRITERS: usize = 16;
-
-pub(super) fn settle(moves: &mut Moves, program: &dyn Program, body: &Body, modes: &Modes) {
-    let mut stability = Stability { moves, program, body, modes, demands: None };
-    if body.nodes.rows.iter().any(|node| matches!(node, Node::Inout { .. })) {
-        stability.find_exposures();
-        stability.protect_operands();
-    }
-    if body.matches.is_empty() && !body.loops.rows.iter().any(|head| matches!(head, Loop::Each { .. })) {
-        return;
-    }
-    // Parents come first, since a subject may be a binding of an outer one.
-    for node in body.nodes.rows.iter().rev() {
-        match *node {
-            Node::Match { subject, arms } if !body.types[subject].is_scalar() => {
-                stability.settle_match(subject, &body.matches[arms]);
-            }
-            Node::Loop { head, body: inside } => {
-                if let Loop::Each { element, subject, .. } = body.loops[head] {
-                    stability.settle_each(element, subject, inside);
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-struct Stability<'a> {
-    moves: &'a mut Moves,
-    program: &'a dyn Program,
-    body: &'a Body,
-    modes: &'a Modes,
-    demands: Option<Table<LocalId, Demand>>,
-}
+/// Beyond this many operands with an `&` in them, the others are copied on mere suspicion, to keep the work linear.
+const MOST_WRITERS: usize = 16;
 
 /// A place, up to its first index. A write below an index may move the whole array.
-struct Path {
+#[derive(Clone, Copy)]
+struct Stem {
     local: LocalId,
-    fields: Vec<u32>,
+    /// The local under `depth` fields.
+    node: NodeId,
+    depth: u32,
 }
 
-impl Path {
-    fn of(body: &Body, mut node: NodeId) -> Option<Self> {
-        let mut fields = Vec::new();
+impl Stem {
+    fn of(body: &Body, place: NodeId) -> Option<Self> {
+        let (mut stem, mut depth, mut node) = (place, 0, place);
         loop {
-            node = match body.nodes[node] {
-                Node::Local(local) => {
-                    fields.reverse();
-                    return Some(Self { local, fields });
-                }
-                Node::Field { base, field } => {
-                    fields.push(field);
-                    base
-                }
-                Node::Index { base, .. } => {
-                    fields.clear();
-                    base
-                }
+            match body.nodes[node] {
+                Node::Local(local) => return Some(Self { local, node: stem, depth }),
+                Node::Field { base, .. } => (node, depth) = (base, depth + 1),
+                Node::Index { base, .. } => (node, stem, depth) = (base, base, 0),
                 _ => return None,
             }
         }
     }
 
-    fn overlaps(&self, body: &Body, place: NodeId) -> bool {
-        body.root_local(place) == Some(self.local)
-            && Self::of(body, place).is_some_and(|other| self.fields.iter().zip(&other.fields).all(|(a, b)| a == b))
+    /// Where `node` lies, if it is no scalar and something could write there.
+    fn if_writable(body: &Body, node: NodeId) -> Option<Self> {
+        if body.types[node].is_scalar() {
+            return None;
+        }
+        Self::of(body, node).filter(|stem| body.locals[stem.local].is_writable)
+    }
+
+    fn overlaps(self, body: &Body, place: NodeId) -> bool {
+        let Some(other) = Self::of(body, place).filter(|other| other.local == self.local) else { return false };
+        let common = self.depth.min(other.depth);
+        self.outer_fields(body, common).eq(other.outer_fields(body, common))
+    }
+
+    /// The `count` fields nearest to the local, from the inside out.
+    fn outer_fields(self, body: &Body, count: u32) -> impl Iterator<Item = u32> {
+        let mut node = self.node;
+        let fields = std::iter::from_fn(move || {
+            let Node::Field { base, field } = body.nodes[node] else { return None };
+            node = base;
+            Some(field)
+        });
+        fields.skip((self.depth - count) as usize)
     }
 }
 
-impl Stability<'_> {
-    fn find_exposures(&mut self) {
-        let body = self.body;
-        for (id, node) in body.nodes.iter() {
-            let mut bits = 0;
-            body.each_child(id, |child| bits |= self.moves.exposures[child]);
-            if let Node::Inout { place } = *node
-                && let Some(local) = body.root_local(place)
-            {
-                bits |= 1 << (local.0 % 64);
-                self.moves.roles[local].is_exposed = true;
-            }
-            self.moves.exposures.push(bits);
-        }
+/// Marks each operand that a later one may change, or that the operation itself may, through an `&`.
+/// `written` has the bits of the locals that any of them may write.
+pub(super) fn protect(moves: &mut Moves, body: &Body, operands: &[NodeId], written: u64) {
+    let suspect = |operand| Stem::if_writable(body, operand).filter(|stem| written & bit_of(stem.local) != 0);
+    if operands.iter().all(|&operand| suspect(operand).is_none()) {
+        return;
     }
-
-    fn protect_operands(&mut self) {
-        let body = self.body;
-        let mut is_target = Table::filled(body.nodes.len(), false);
-        let mut operands = Vec::new();
-        for (id, node) in body.nodes.iter().rev() {
-            if self.moves.exposures[id] == 0 {
-                continue;
-            }
-            operands.clear();
-            match *node {
-                Node::Assign { place, .. } | Node::Update { place, .. } | Node::Inout { place } => {
-                    is_target[place] = true;
-                }
-                Node::Field { base, .. } | Node::Index { base, .. } if is_target[id] => is_target[base] = true,
-                Node::Index { .. }
-                | Node::Compare { .. }
-                | Node::Concat { .. }
-                | Node::Array { .. }
-                | Node::Build(_)
-                | Node::Call { .. }
-                | Node::Builtin { .. }
-                | Node::Raw { .. } => body.each_child(id, |child| operands.push(child)),
-                Node::Assert { condition, message } => {
-                    if let Some(sides) = body.asserted_sides(condition) {
-                        operands.extend(sides.into_iter().chain(message.get()));
-                    }
-                }
-                _ => {}
-            }
-            self.protect(&operands);
-        }
-    }
-
-    /// Marks each operand that a later one may change, or that the operation itself may, through an `&`.
-    fn protect(&mut self, operands: &[NodeId]) {
-        let body = self.body;
-        let is_inout = |node: NodeId| matches!(body.nodes[node], Node::Inout { .. });
-        let mut writers: Vec<NodeId> = operands.iter().copied().filter(|&node| is_inout(node)).collect();
-        for &operand in operands.iter().rev().filter(|&&node| !is_inout(node)) {
-            if let Some(path) = self.writable_path(operand)
-                && (writers.len() > MAX_WRITERS || writers.iter().any(|&writer| self.writes(writer, &path)))
-            {
-                self.moves.note(operand).access = Access::Copy;
-            }
-            if self.moves.exposures[operand] != 0 {
-                writers.push(operand);
-            }
-        }
-    }
-
-    fn settle_match(&mut self, subject: NodeId, arms: &[Arm]) {
-        let (body, pool) = (self.body, self.program.pool());
-        let mut path = self.writable_path(subject);
-        if path
-            .as_ref()
-            .is_some_and(|path| arms.iter().any(|arm| arm.guard.get().is_some_and(|guard| self.writes(guard, path))))
+    let is_inout = |node: NodeId| matches!(body.nodes[node], Node::Inout { .. });
+    let mut writers: Vec<NodeId> = operands.iter().copied().filter(|&node| is_inout(node)).collect();
+    for &operand in operands.iter().rev().filter(|&&node| !is_inout(node)) {
+        if let Some(stem) = suspect(operand)
+            && (writers.len() > MOST_WRITERS || writers.iter().any(|&writer| writes(moves, body, writer, stem)))
         {
-            self.moves.note(subject).access = Access::Copy;
-            path = None;
+            moves.notes[operand].access = Access::Copy;
         }
-        let home = self.moves.home(body, subject).filter(|_| self.moves.access(subject) == Access::Read);
-        let is_counted = pool.is_counted(body.types[subject]);
-        for arm in arms {
-            let aggregates =
-                || arm.bindings.iter().map(|&(_, local)| local).filter(|&local| !body.locals[local].ty.is_scalar());
-            if aggregates().next().is_none() || path.as_ref().is_some_and(|path| self.writes(arm.body, path)) {
-                continue;
-            }
-            // One view would keep the whole subject alive, so an arm that keeps any binding holds them all.
-            let has_views = match home {
-                Some(local) if is_counted && !self.moves.is_view(local) => {
-                    let wanted = self
-                        .demands
-                        .get_or_insert_with(|| demands(body, pool, &mut |callee| self.modes.of(self.program, callee)));
-                    aggregates().all(|local| wanted[local] < Demand::Kept)
-                }
-                Some(_) => true,
-                None => !is_counted,
-            };
-            aggregates().for_each(|local| self.moves.roles[local].is_view = has_views);
+        if moves.facts[operand].writes != 0 {
+            writers.push(operand);
         }
     }
+}
 
-    fn settle_each(&mut self, element: LocalId, subject: NodeId, inside: NodeId) {
-        if self.writable_path(subject).is_some_and(|path| self.writes(inside, &path)) {
-            self.moves.note(subject).access = Access::Copy;
-        }
-        let local = self.body.locals[element];
-        self.moves.roles[element].is_view = !local.is_writable && !local.ty.is_scalar();
+/// Undoes [`protect`] along a place that turns out to be written, since that path is followed again.
+pub(super) fn unprotect_target(moves: &mut Moves, body: &Body, mut place: NodeId) {
+    while let Node::Field { base, .. } | Node::Index { base, .. } = body.nodes[place] {
+        moves.notes[base].access = Access::Read;
+        place = base;
     }
+}
 
-    /// Where `node` lies, if it is no scalar and something could write there.
-    fn writable_path(&self, node: NodeId) -> Option<Path> {
-        let body = self.body;
-        let is_writable = !body.types[node].is_scalar() && body.locals[body.root_local(node)?].is_writable;
-        Path::of(body, node.get().filter(|_| is_writable)?)
-    }
-
-    fn writes(&self, node: NodeId, path: &Path) -> bool {
-        let body = self.body;
+pub(super) fn settle_subjects(moves: &mut Moves, pool: &InternPool, body: &Body) {
+    // Parents come first, since a subject may be a binding of an outer one.
+    while let Some(node) = moves.subjects.pop() {
         match body.nodes[node] {
-            Node::Assign { place, .. } | Node::Update { place, .. } | Node::Inout { place }
-                if path.overlaps(body, place) =>
-            {
-                true
+            Node::Match { subject, arms } => settle_match(moves, pool, body, subject, &body.matches[arms]),
+            Node::Loop { head, body: inside } if let Loop::Each { element, subject, .. } = body.loops[head] => {
+                settle_each(moves, body, element, subject, inside);
             }
-            _ if body.types[node] != crate::TypeId::VOID && !self.moves.may_change(node, path.local) => false,
-            _ => {
-                let mut is_written = false;
-                body.each_child(node, |child| is_written = is_written || self.writes(child, path));
-                is_written
-            }
+            _ => unreachable!("nothing else has a subject"),
         }
+    }
+}
+
+fn settle_match(moves: &mut Moves, pool: &InternPool, body: &Body, subject: NodeId, arms: &[Arm]) {
+    let mut stem = Stem::if_writable(body, subject);
+    let mut guards = arms.iter().filter_map(|arm| arm.guard.get());
+    if stem.is_some_and(|stem| guards.any(|guard| writes(moves, body, guard, stem))) {
+        moves.notes[subject].access = Access::Copy;
+        stem = None;
+    }
+    let home = home(moves, body, subject);
+    let is_counted = pool.is_counted(body.types[subject]);
+    for arm in arms {
+        let aggregates =
+            arm.bindings.iter().map(|&(_, local)| local).filter(|&local| !body.locals[local].ty.is_scalar());
+        if aggregates.clone().next().is_none() || stem.is_some_and(|stem| writes(moves, body, arm.body, stem)) {
+            continue;
+        }
+        let has_views = match home.map(|local| moves.roles[local]) {
+            // One view would keep the whole subject alive, so an arm that keeps any binding holds them all.
+            Some(role) if is_counted && role.place != PlaceId::NONE && !role.is_view => {
+                aggregates.clone().all(|local| !moves.roles[local].is_kept)
+            }
+            Some(_) => true,
+            None => !is_counted,
+        };
+        aggregates.for_each(|local| moves.roles[local].is_view = has_views);
+    }
+}
+
+/// The local in which `node` is read, unless it is no place, or is copied, or lies in a copy made on the way to it.
+fn home(moves: &Moves, body: &Body, mut node: NodeId) -> Option<LocalId> {
+    while moves.access(node) == Access::Read {
+        match body.nodes[node] {
+            Node::Local(local) => return Some(local),
+            Node::Field { base, .. } | Node::Index { base, .. } => node = base,
+            _ => break,
+        }
+    }
+    None
+}
+
+/// A loop that writes to its subject only on its way out never looks at the subject again, so it needs no copy of it.
+/// Only the element at hand could see that write, and so it holds its own value.
+fn settle_each(moves: &mut Moves, body: &Body, element: LocalId, subject: NodeId, inside: NodeId) {
+    let local = body.locals[element];
+    let mut is_view = !local.is_writable && !local.ty.is_scalar();
+    if let Some(stem) = Stem::if_writable(body, subject)
+        && writes(moves, body, inside, stem)
+    {
+        if writes_and_goes_on(moves, body, inside, stem, true) {
+            moves.notes[subject].access = Access::Copy;
+        } else {
+            is_view = false;
+        }
+    }
+    moves.roles[element].is_view = is_view;
+}
+
+fn writes(moves: &Moves, body: &Body, node: NodeId, stem: Stem) -> bool {
+    if !moves.may_change(node, stem.local) {
+        return false;
+    }
+    if let Node::Assign { place, .. } | Node::Update { place, .. } | Node::Inout { place } = body.nodes[node]
+        && stem.overlaps(body, place)
+    {
+        return true;
+    }
+    let mut is_written = false;
+    body.each_child(node, |child| is_written = is_written || writes(moves, body, child, stem));
+    is_written
+}
+
+/// Whether `node`, in the body of a loop, may write to `stem` on a path that leads to another iteration.
+/// `goes_on` says whether one may follow once `node` is done.
+fn writes_and_goes_on(moves: &Moves, body: &Body, node: NodeId, stem: Stem, goes_on: bool) -> bool {
+    let continues = |node: NodeId| moves.facts[node].effects & CONTINUES != 0;
+    if !moves.may_change(node, stem.local) || !(goes_on || continues(node)) {
+        return false;
+    }
+    let in_head = |head: NodeId| head.get().is_some_and(|head| writes(moves, body, head, stem));
+    let in_branch =
+        |branch: NodeId| branch.get().is_some_and(|branch| writes_and_goes_on(moves, body, branch, stem, goes_on));
+    match body.nodes[node] {
+        Node::Block { statements, value: NodeId::NONE } => {
+            let mut goes_on = goes_on;
+            body.lists[statements].iter().rev().any(|&statement| {
+                let is_found = writes_and_goes_on(moves, body, statement, stem, goes_on);
+                goes_on = continues(statement) || goes_on && can_complete(body, statement);
+                is_found
+            })
+        }
+        Node::If { branches, otherwise } => {
+            let mut branches = body.lists[branches].as_chunks().0.iter();
+            in_branch(otherwise) || branches.any(|&[condition, branch]| in_head(condition) || in_branch(branch))
+        }
+        Node::Match { subject, arms } => {
+            in_head(subject) || body.matches[arms].iter().any(|arm| in_head(arm.guard) || in_branch(arm.body))
+        }
+        Node::Return { .. } | Node::Panic { .. } if !continues(node) => false,
+        // The jumps of an inner loop stay within this one, so only a `return` is sure to leave.
+        Node::Loop { head, body: inside } if moves.facts[inside].effects & BREAKS == 0 => {
+            let heads = match body.loops[head] {
+                Loop::While { condition, update } => [condition, update],
+                Loop::Range { low, high, .. } => [low, high],
+                Loop::Each { subject, .. } => [subject, NodeId::NONE],
+            };
+            heads.into_iter().any(in_head) || writes_and_goes_on(moves, body, inside, stem, true)
+        }
+        _ => writes(moves, body, node, stem),
+    }
+}
+
+/// False only if every path through `node` jumps or stops.
+pub(super) fn can_complete(body: &Body, node: NodeId) -> bool {
+    match body.nodes[node] {
+        Node::Return { .. } | Node::Break | Node::Continue | Node::Panic { .. } => false,
+        Node::Block { statements, .. } => body.lists[statements].last().is_none_or(|&last| can_complete(body, last)),
+        Node::If { branches, otherwise } if otherwise != NodeId::NONE => {
+            let mut branches = body.lists[branches].as_chunks().0.iter();
+            can_complete(body, otherwise) || branches.any(|&[_, branch]| can_complete(body, branch))
+        }
+        Node::Match { arms, .. } => body.matches[arms].iter().any(|arm| can_complete(body, arm.body)),
+        _ => true,
     }
 }

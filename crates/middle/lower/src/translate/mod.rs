@@ -11,7 +11,7 @@ mod primitives;
 use cerune_base::{List, NodeId, StopCode, Table};
 use cerune_hir::{self as hir, TypeId};
 use cerune_mir::{self as mir, Local};
-use cerune_pir::{BlockId, Cond, Inst, Operand, Origin, SlotId, Synthetic, Ty, Var};
+use cerune_pir::{Address, BlockId, Cond, Inst, Operand, Origin, Region, SlotId, Synthetic, Ty, Var, abi};
 use cerune_stdlib::Runtime;
 
 use self::frame::Home;
@@ -138,6 +138,12 @@ impl<'a> Translator<'a> {
                 let (lhs, rhs, dst) = (self.value(lhs), self.value(rhs), self.target(dst));
                 let comparison = self.out.comparison(op, ty, lhs, rhs);
                 self.out.compare(dst, comparison);
+            }
+            mir::Inst::IsUnique { dst, array } => {
+                let address = Address::at(self.buffer(array), abi::buffer::COUNT);
+                let count = self.out.word(Ty::I64, Value::Memory(Memory { address, region: Region::Any }));
+                let (one, dst) = (self.out.int(1), self.target(dst));
+                self.out.compare(dst, (Cond::Eq, Ty::I64, count, one));
             }
             mir::Inst::Length { dst, src } => {
                 let length = self.length(src);

@@ -4,10 +4,10 @@
 //! holder that dies on the way has let go.
 
 use cerune_base::NodeId;
-use cerune_hir::{Access, BinaryOp, Build, Moment, Node, Type, TypeId};
+use cerune_hir::{Access, BinaryOp, Build, Moment, Node, Type, TypeId, blank};
 
 use super::{Emitter, fields_of, local};
-use crate::{Inst, LocalKind, Operand, OperandKind, Place, Step};
+use crate::{BlockId, Inst, LocalKind, Operand, OperandKind, Place, Step};
 
 impl Emitter<'_> {
     /// Evaluates and checks the indices of a place that is to be written.
@@ -57,6 +57,31 @@ impl Emitter<'_> {
     /// Readies a target for its write, now that `value` has been evaluated.
     fn open(&mut self, node: NodeId, place: Place, value: NodeId) {
         self.follow(node, place, self.may_change(value, node), true);
+    }
+
+    /// Puts a blank in place of a value that has just been copied out of an array, unless the array is shared: then
+    /// the value has another holder anyway, and a write now might duplicate an array that is unshared in time.
+    pub(super) fn vacate(&mut self, place: Place, origin: NodeId) {
+        let done = self.new_block();
+        self.open_unless_shared(place, done, origin);
+        let blank = blank(self.pool, self.type_of(place)).expect("only what has a blank is vacated");
+        self.emit(Inst::Drop { place }, origin);
+        self.emit(Inst::Copy { dst: place, src: blank.into() }, origin);
+        self.start(done, origin);
+    }
+
+    fn open_unless_shared(&mut self, place: Place, shared: BlockId, origin: NodeId) {
+        let OperandKind::Part(part) = place.kind() else { return };
+        let array = self.out.parts[part].base;
+        self.open_unless_shared(array, shared, origin);
+        if matches!(self.pool.ty(self.type_of(array)), Type::Dynamic { .. }) {
+            let (is_unique, next) = (self.temporary(TypeId::BOOL), self.new_block());
+            self.emit(Inst::IsUnique { dst: is_unique, array }, origin);
+            self.branch_on(is_unique.into(), TypeId::BOOL, next, shared, origin);
+            self.start(next, origin);
+            // It finds nothing to do, but it is how every later stage knows that a write follows.
+            self.emit(Inst::Unshare { array }, origin);
+        }
     }
 
     /// Readies the `&` arguments, whose places lie on the operand stack from `start`.
@@ -134,7 +159,7 @@ impl Emitter<'_> {
         let is_in_place = match self.moves.access(base) {
             Access::Move => self.moves.is_late_base(base),
             Access::Read => !self.pool.is_counted(self.body.types[base]) && !self.has_index(base),
-            Access::Copy => false,
+            Access::Copy | Access::Vacate => false,
         };
         is_in_place && build.fields.iter().all(is_stored_apart)
     }
@@ -157,7 +182,7 @@ impl Emitter<'_> {
     fn pass_through(&mut self, node: NodeId, place: NodeId, dst: Place, value: NodeId, position: usize) {
         let Node::Call { func, args } = self.body.nodes[value] else { unreachable!("the value is a call") };
         let (result, mark) = (self.temporary(self.body.types[value]), self.stacks.held.len());
-        let call = self.call(result, func, &self.body.lists[args], value);
+        let call = self.call(result, value, func, &self.body.lists[args], value);
         let is_owned = self.modes.of(self.program, func).is_owned(position);
         if is_owned {
             self.open(place, dst, value);

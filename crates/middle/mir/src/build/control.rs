@@ -3,14 +3,13 @@
 use cerune_base::NodeId;
 use cerune_hir::{BinaryOp, CompareOp, LocalId, Loop, Moment, Node, TypeId, UnaryOp};
 
-use super::{Emitter, fields_of, local};
-use crate::{BlockId, Inst, Local, LocalDecl, LocalKind, Operand, OperandKind, Step};
+use super::{Cleanup, Emitter, fields_of, local};
+use crate::{BlockId, Inst, Local, LocalDecl, LocalKind, Operand, OperandKind, Origin, Step};
 
 /// Where the `break` and `continue` of a loop go, and how many temporaries outlast them.
-#[derive(Clone, Copy)]
 pub(super) struct Targets {
-    exit: BlockId,
-    next: BlockId,
+    exit: (BlockId, Cleanup),
+    next: (BlockId, Cleanup),
     held: usize,
 }
 
@@ -18,7 +17,7 @@ pub(super) struct Targets {
 #[derive(Clone, Copy)]
 struct Blocks {
     head: BlockId,
-    pass: BlockId,
+    body: BlockId,
     next: BlockId,
     /// Where the loop's own test leaves it.
     done: BlockId,
@@ -45,9 +44,14 @@ impl Emitter<'_> {
             Node::Return { value } => self.leave(node, value),
             Node::Loop { head, body: inside } => self.repeat(node, body.loops[head], inside),
             Node::Break | Node::Continue => {
-                let targets = *self.stacks.loops.last().expect("a jump lies in a loop");
-                self.abandon_temporaries(targets.held, node);
-                self.jump(if matches!(body.nodes[node], Node::Break) { targets.exit } else { targets.next }, node);
+                let mut targets = self.stacks.loops.pop().expect("a jump lies in a loop");
+                let is_break = matches!(body.nodes[node], Node::Break);
+                let (target, cleanup) = if is_break { &mut targets.exit } else { &mut targets.next };
+                self.go_to(*target, cleanup, node, Moment::Leaving, targets.held);
+                self.stacks.loops.push(targets);
+            }
+            Node::Block { statements, value: NodeId::NONE } => {
+                body.lists[statements].iter().for_each(|&statement| self.statement(statement));
             }
             _ => return self.compute(node, Local::NONE),
         }
@@ -64,7 +68,7 @@ impl Emitter<'_> {
         match self.body.nodes[value] {
             _ if self.body.types[value] != TypeId::VOID => _ = self.hold(value),
             Node::Call { func, args } => {
-                let call = self.call(Local::NONE, func, &self.body.lists[args], node);
+                let call = self.call(Local::NONE, value, func, &self.body.lists[args], node);
                 self.emit(call, value);
                 self.release(value, Moment::After);
             }
@@ -81,8 +85,34 @@ impl Emitter<'_> {
                 self.result()
             }
         };
-        self.abandon_temporaries(0, node);
-        self.terminate(Inst::Return(result), node);
+        self.give(result, node);
+    }
+
+    /// Drops all that is still held, and returns.
+    fn give(&mut self, result: Operand, node: NodeId) {
+        let Some(held) = self.drop_few(node, Moment::Leaving, 0) else {
+            return self.terminate(Inst::Return(result), node);
+        };
+        if result != Operand::NONE && self.out.result == Local::NONE {
+            if self.returned_scalar == Local::NONE {
+                self.returned_scalar = self.temporary(self.type_of(result));
+            }
+            self.emit(Inst::Copy { dst: self.returned_scalar.into(), src: result }, node);
+        }
+        let mut returns = std::mem::take(&mut self.returns);
+        self.enter_cleanup(&mut returns, held, node);
+        self.returns = returns;
+    }
+
+    /// Emits the end of the returns that share their drops.
+    pub(super) fn finish_returns(&mut self) {
+        let returns = std::mem::take(&mut self.returns);
+        self.emit_cleanup(returns, Origin::FRAME);
+        let result = match self.out.result.get() {
+            Some(_) => self.result(),
+            None => self.returned_scalar.get().map_or(Operand::NONE, Operand::from),
+        };
+        self.terminate(Inst::Return(result), Origin::FRAME);
     }
 
     fn result(&self) -> Operand {
@@ -115,9 +145,7 @@ impl Emitter<'_> {
         let fields = self.end_list(start);
         self.emit(Inst::Build { dst: self.out.result, variant: 1, fields }, node);
         self.drop_unless_taken_apart(subject, 1, node);
-        self.abandon_temporaries(0, node);
-        self.release(node, Moment::Returning);
-        self.terminate(Inst::Return(self.result()), node);
+        self.give(self.result(), node);
 
         self.start(succeeds, node);
         let value = self.payload(subject, 0, 0);
@@ -171,7 +199,7 @@ impl Emitter<'_> {
     }
 
     /// Goes to `then` unless `value` is zero or `false`.
-    fn branch_on(&mut self, value: Operand, ty: TypeId, then: BlockId, otherwise: BlockId, origin: NodeId) {
+    pub(super) fn branch_on(&mut self, value: Operand, ty: TypeId, then: BlockId, otherwise: BlockId, origin: NodeId) {
         let rhs = self.constant(ty, 0);
         self.terminate(Inst::Branch { op: CompareOp::Ne, ty, lhs: value, rhs, then, otherwise }, origin);
     }
@@ -234,7 +262,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn branches(&mut self, node: NodeId, dst: Local, branches: &[NodeId], otherwise: NodeId) {
-        let join = self.new_block();
+        let (join, mut cleanup) = (self.new_block(), Cleanup::default());
         let mut branches = branches.as_chunks().0.iter().peekable();
         while let Some(&[condition, body]) = branches.next() {
             let is_last = branches.peek().is_none() && otherwise == NodeId::NONE;
@@ -243,6 +271,9 @@ impl Emitter<'_> {
             self.start(then, node);
             self.release(body, Moment::Before);
             self.outcome(body, dst);
+            if self.moves.has_releases(body, Moment::Joining) {
+                self.go_to(join, &mut cleanup, body, Moment::Joining, self.stacks.held.len());
+            }
             self.jump(join, node);
             if rest != join {
                 self.start(rest, node);
@@ -252,40 +283,46 @@ impl Emitter<'_> {
         if let Some(otherwise) = otherwise.get() {
             self.outcome(otherwise, dst);
         }
+        self.finish_cleanup(cleanup, join, node);
         self.start(join, node);
     }
 
     fn repeat(&mut self, node: NodeId, head: Loop, body: NodeId) {
         let exit = self.new_block();
         let done = self.bypass(body, exit);
-        let blocks = Blocks { head: self.new_block(), pass: self.new_block(), next: self.new_block(), done, exit };
-        match head {
+        let blocks = Blocks { head: self.new_block(), body: self.new_block(), next: self.new_block(), done, exit };
+        let breaks = match head {
             Loop::While { condition, update } => {
                 self.start(blocks.head, node);
-                self.condition(condition, blocks.pass, done);
-                self.start(blocks.pass, node);
-                self.pass(node, body, blocks);
+                self.condition(condition, blocks.body, done);
+                self.start(blocks.body, node);
+                let breaks = self.iteration(node, body, blocks);
                 update.get().into_iter().for_each(|update| self.statement(update));
+                breaks
             }
             Loop::Range { local: id, low, high, is_inclusive } => {
-                self.count(node, local(id), [low, high], is_inclusive, body, blocks);
+                self.count(node, local(id), [low, high], is_inclusive, body, blocks)
             }
             Loop::Each { index, element, subject } => self.each(node, index, element, subject, body, blocks),
-        }
+        };
         self.jump(blocks.head, node);
+        self.finish_cleanup(breaks, exit, node);
         self.finish_bypass(body, done, exit);
         self.start(exit, node);
     }
 
-    /// The body of a loop, up to where the next pass is prepared.
-    fn pass(&mut self, node: NodeId, body: NodeId, blocks: Blocks) {
+    /// The body of a loop, up to where the next iteration is prepared. Gives the ways by which it breaks.
+    fn iteration(&mut self, node: NodeId, body: NodeId, blocks: Blocks) -> Cleanup {
         self.release(body, Moment::Before);
-        self.stacks.loops.push(Targets { exit: blocks.exit, next: blocks.next, held: self.stacks.held.len() });
+        let [exit, next] = [blocks.exit, blocks.next].map(|block| (block, Cleanup::default()));
+        self.stacks.loops.push(Targets { exit, next, held: self.stacks.held.len() });
         self.statement(body);
-        self.stacks.loops.pop();
+        let targets = self.stacks.loops.pop().expect("the loop was pushed");
+        self.finish_cleanup(targets.next.1, blocks.next, node);
         if self.stacks.is_reached[blocks.next.0 as usize] {
             self.start(blocks.next, node);
         }
+        targets.exit.1
     }
 
     fn count(
@@ -296,7 +333,7 @@ impl Emitter<'_> {
         is_inclusive: bool,
         body: NodeId,
         blocks: Blocks,
-    ) {
+    ) -> Cleanup {
         let ty = self.body.types[low];
         self.compute(low, counter);
         let (lhs, rhs) = match self.body.nodes[high] {
@@ -305,21 +342,23 @@ impl Emitter<'_> {
         };
         let test = |op, then| Inst::Branch { op, ty, lhs, rhs, then, otherwise: blocks.done };
         let has_successor = matches!(self.body.nodes[high], Node::Scalar(bits) if bits.get() != ty.bounds().1 as u64);
+        let breaks;
         if is_inclusive && !has_successor {
             // The test comes before the step, since there may be no value after `high`.
             let step = self.new_block();
             self.terminate(test(CompareOp::Le, blocks.head), node);
             self.start(blocks.head, node);
-            self.pass(node, body, blocks);
+            breaks = self.iteration(node, body, blocks);
             self.terminate(test(CompareOp::Lt, step), node);
             self.start(step, node);
         } else {
             self.start(blocks.head, node);
-            self.terminate(test(if is_inclusive { CompareOp::Le } else { CompareOp::Lt }, blocks.pass), node);
-            self.start(blocks.pass, node);
-            self.pass(node, body, blocks);
+            self.terminate(test(if is_inclusive { CompareOp::Le } else { CompareOp::Lt }, blocks.body), node);
+            self.start(blocks.body, node);
+            breaks = self.iteration(node, body, blocks);
         }
         self.step(counter, ty, node);
+        breaks
     }
 
     fn step(&mut self, counter: Local, ty: TypeId, origin: NodeId) {
@@ -327,7 +366,15 @@ impl Emitter<'_> {
         self.emit(Inst::Binary { op: BinaryOp::WrappingAdd, ty, dst: counter, lhs: counter.into(), rhs }, origin);
     }
 
-    fn each(&mut self, node: NodeId, index: LocalId, element: LocalId, subject: NodeId, body: NodeId, blocks: Blocks) {
+    fn each(
+        &mut self,
+        node: NodeId,
+        index: LocalId,
+        element: LocalId,
+        subject: NodeId,
+        body: NodeId,
+        blocks: Blocks,
+    ) -> Cleanup {
         let mut array = self.operand(subject);
         // A path is followed once: its indices may change in the loop.
         if matches!(array.kind(), OperandKind::Part(_)) {
@@ -343,14 +390,15 @@ impl Emitter<'_> {
         self.start(blocks.head, node);
         let (lhs, rhs) = (counter.into(), length.into());
         self.terminate(
-            Inst::Branch { op: CompareOp::Lt, ty, lhs, rhs, then: blocks.pass, otherwise: blocks.done },
+            Inst::Branch { op: CompareOp::Lt, ty, lhs, rhs, then: blocks.body, otherwise: blocks.done },
             node,
         );
-        self.start(blocks.pass, node);
+        self.start(blocks.body, node);
         let src = self.part(array, Step::Index(lhs), self.body.locals[element].ty);
         self.bind(element, src, node);
-        self.pass(node, body, blocks);
+        let breaks = self.iteration(node, body, blocks);
         self.step(counter, ty, node);
+        breaks
     }
 
     /// Gives a binding its value from a place that keeps it.

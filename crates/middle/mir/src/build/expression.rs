@@ -116,7 +116,14 @@ impl Emitter<'_> {
             Node::Const(value) => Inst::Copy { dst: dst.into(), src: value.into() },
             Node::Local(_) | Node::Field { .. } | Node::Index { .. } => {
                 let (dst, src) = (dst.into(), self.place(node));
-                if self.moves.access(node) == Access::Move { Inst::Move { dst, src } } else { Inst::Copy { dst, src } }
+                match self.moves.access(node) {
+                    Access::Move => Inst::Move { dst, src },
+                    Access::Read | Access::Copy => Inst::Copy { dst, src },
+                    Access::Vacate => {
+                        self.emit(Inst::Copy { dst, src }, node);
+                        return self.vacate(src, node);
+                    }
+                }
             }
             Node::Unary { op, operand } => Inst::Unary { op, ty: body.types[node], dst, src: self.scalar(operand) },
             Node::Compare { op, lhs, rhs } => {
@@ -130,7 +137,7 @@ impl Emitter<'_> {
             Node::Repeat { value } => Inst::Repeat { dst, value: self.operand(value) },
             Node::Build(build) if body.builds[build].base == NodeId::NONE => self.build(dst, &body.builds[build]),
             Node::Build(build) => return self.rebuild(node, dst, &body.builds[build]),
-            Node::Call { func, args } => self.call(dst, func, &body.lists[args], node),
+            Node::Call { func, args } => self.call(dst, node, func, &body.lists[args], node),
             Node::Builtin { op: Builtin::Length, args } => {
                 Inst::Length { dst, src: self.aggregate(body.lists[args][0]) }
             }
@@ -196,9 +203,11 @@ impl Emitter<'_> {
         self.end_list(start)
     }
 
-    pub(super) fn call(&mut self, dst: Local, func: FuncId, args: &[NodeId], site: NodeId) -> Inst {
-        let has_counted = args.iter().any(|&arg| self.pool.is_counted(self.body.types[arg]));
-        let modes = if has_counted { self.modes.of(self.program, func) } else { Default::default() };
+    pub(super) fn call(&mut self, dst: Local, node: NodeId, func: FuncId, args: &[NodeId], site: NodeId) -> Inst {
+        let modes = self.moves.modes_of_call(node).unwrap_or_else(|| {
+            let has_counted = args.iter().any(|&arg| self.pool.is_counted(self.body.types[arg]));
+            if has_counted { self.modes.of(self.program, func) } else { Default::default() }
+        });
         Inst::Call { dst, func, args: self.arguments(args, |position| modes.is_owned(position)), site }
     }
 

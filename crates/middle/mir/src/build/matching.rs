@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use cerune_base::NodeId;
 use cerune_hir::{Arm, Moment, Pattern, TypeId};
 
-use super::{Emitter, fields_of, local};
+use super::{Cleanup, Emitter, fields_of, local};
 use crate::{BlockId, Case, Inst, Local, Operand};
 
 impl Emitter<'_> {
@@ -22,7 +22,7 @@ impl Emitter<'_> {
             self.emit(Inst::Variant { dst: variant, src: value }, node);
             key = variant.into();
         }
-        let join = self.new_block();
+        let (join, mut cleanup) = (self.new_block(), Cleanup::default());
         let mut runs = arms.split_inclusive(|arm| arm.guard != NodeId::NONE).peekable();
         while let Some(run) = runs.next() {
             let first = self.out.block_count;
@@ -32,18 +32,20 @@ impl Emitter<'_> {
             self.choose(node, key, run, first, if is_total { BlockId(rest.0 - 1) } else { rest });
             for (arm, block) in run.iter().zip(first..) {
                 self.start(BlockId(block), arm.body);
-                self.arm(dst, value, mark, arm, rest, join);
+                self.arm(dst, value, mark, arm, rest);
+                self.go_to(join, &mut cleanup, arm.body, Moment::Joining, self.stacks.held.len());
             }
             self.start(rest, node);
         }
         self.terminate(Inst::Unreachable, node);
         self.stacks.held.truncate(mark);
+        self.finish_cleanup(cleanup, join, node);
         self.start(join, node);
     }
 
     /// Goes to the first arm of `run` that matches; their blocks are numbered from `first`.
     fn choose(&mut self, node: NodeId, key: Operand, run: &[Arm], first: u32, mut otherwise: BlockId) {
-        let mut cases = Vec::new();
+        let (mut cases, mut strings) = (Vec::new(), Vec::new());
         for (arm, target) in run.iter().zip((first..).map(BlockId)) {
             if arm.patterns.is_empty() || target == otherwise {
                 otherwise = target;
@@ -53,16 +55,12 @@ impl Emitter<'_> {
                 match pattern {
                     Pattern::Variant(number) => cases.push(Case { low: number.into(), high: number.into(), target }),
                     Pattern::Range { low, high } => cases.push(Case { low: low.get(), high: high.get(), target }),
-                    Pattern::String(text) => {
-                        let next = self.new_block();
-                        self.branch_if_equal(key, text.into(), target, next, node);
-                        self.start(next, node);
-                    }
+                    Pattern::String(text) => strings.push((text, target)),
                 }
             }
         }
         if cases.is_empty() {
-            return self.jump(otherwise, node);
+            return self.choose_string(node, key, &strings, otherwise);
         }
         let cases = make_disjoint(cases, self.type_of(key).is_signed());
         let cases = self.out.switches.push(cases.into());
@@ -70,7 +68,7 @@ impl Emitter<'_> {
     }
 
     /// One arm. The temporaries above `mark` are the subject's: they end here, unless a view needs them.
-    fn arm(&mut self, dst: Local, subject: Operand, mark: usize, arm: &Arm, rest: BlockId, join: BlockId) {
+    fn arm(&mut self, dst: Local, subject: Operand, mark: usize, arm: &Arm, rest: BlockId) {
         let variant = match *arm.patterns {
             [Pattern::Variant(number)] => number,
             _ => 0,
@@ -94,6 +92,9 @@ impl Emitter<'_> {
             self.finish_bypass(arm.body, fails, rest);
             self.start(passes, arm.body);
         }
+        if self.moves.vacates_subject(arm.body) {
+            self.vacate(subject, arm.body);
+        }
 
         let has_views = arm.bindings.iter().any(|&(_, binding)| self.moves.is_view(binding));
         let mut ended = Vec::new();
@@ -107,7 +108,6 @@ impl Emitter<'_> {
         self.outcome(arm.body, dst);
         self.abandon_temporaries(mark, arm.body);
         self.stacks.held.append(&mut ended);
-        self.jump(join, arm.body);
     }
 
     fn take_apart(&mut self, subject: Operand, variant: u32, arm: &Arm) {

@@ -7,13 +7,16 @@
 //! be reached.
 
 mod assign;
+mod cleanup;
 mod control;
 mod expression;
 mod matching;
+mod strings;
 
 use cerune_base::{FuncId, Id, NodeId};
-use cerune_hir::{Bits, Body, InternPool, LocalId, Modes, Moment, Moves, Program, TypeId};
+use cerune_hir::{Bits, Body, CellSet, InternPool, LocalId, Modes, Moment, Moves, Program, TypeId};
 
+use self::cleanup::Cleanup;
 use crate::{BlockId, Function, Inst, Local, LocalDecl, LocalKind, Operand, Origin, Part, Place, Step};
 
 /// A worker's scratch space, which it reuses from one function to the next.
@@ -49,6 +52,8 @@ impl Builder {
             out: std::mem::take(&mut self.function),
             stacks: std::mem::take(&mut self.stacks),
             is_open: false,
+            returns: Cleanup::default(),
+            returned_scalar: Local::NONE,
         };
         emitter.function();
         (self.function, self.stacks) = (emitter.out, emitter.stacks);
@@ -72,6 +77,9 @@ struct Emitter<'a> {
     stacks: Stacks,
     /// Whether control can be where the next instruction goes.
     is_open: bool,
+    /// The ways out of the function that share their drops, and where they leave a scalar result meanwhile.
+    returns: Cleanup,
+    returned_scalar: Local,
 }
 
 impl Emitter<'_> {
@@ -97,6 +105,7 @@ impl Emitter<'_> {
         self.statement(self.body.root);
         let end = if signature.result == TypeId::VOID { Inst::Return(Operand::NONE) } else { Inst::Unreachable };
         self.terminate(end, Origin::FRAME);
+        self.finish_returns();
     }
 
     #[inline(always)]
@@ -182,16 +191,16 @@ impl Emitter<'_> {
     /// Drops the locals and fields that die at this moment.
     #[inline(always)]
     fn release(&mut self, node: NodeId, moment: Moment) {
-        if self.moves.has_releases(node, moment) {
-            self.emit_releases(node, moment);
+        if let Some(cells) = self.moves.dying(node, moment) {
+            self.drop_cells(cells, node.into());
         }
     }
 
-    fn emit_releases(&mut self, node: NodeId, moment: Moment) {
-        for release in self.moves.releases(node, moment) {
+    fn drop_cells(&mut self, cells: &CellSet, origin: Origin) {
+        self.moves.each_release(self.pool, cells, |release| {
             let place = release.fields.iter().fold(local(release.local).into(), |base, &field| self.field(base, field));
-            self.emit(Inst::Drop { place }, node);
-        }
+            self.emit(Inst::Drop { place }, origin);
+        });
     }
 
     /// Ends the temporaries above `mark`, now that the operation that they were for is done.

@@ -35,6 +35,10 @@ impl Checker<'_> {
                 require(matches!(pool.ty(self.ty(array)), Type::Dynamic { .. }), "it is no dynamic array")?;
                 self.writable(array)
             }
+            Inst::IsUnique { dst, array } => {
+                require(matches!(pool.ty(self.ty(array)), Type::Dynamic { .. }), "it is no dynamic array")?;
+                self.gives(dst, TypeId::BOOL)
+            }
             Inst::CheckIndex { array, index } => self.element(array).and(self.read(index, TypeId::I64)),
             Inst::Unary { ty, dst, src, .. } => self.gives(dst, ty).and(self.read(src, ty)),
             Inst::Binary { ty, dst, lhs, rhs, .. } => self.gives(dst, ty).and(self.pair(lhs, rhs, ty)),

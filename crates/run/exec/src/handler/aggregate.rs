@@ -101,6 +101,20 @@ impl<'a> Maker<'a> {
         }))
     }
 
+    /// Whether a dynamic array is the only holder of its elements.
+    pub fn is_unique(self, array: Place<'a>, dest: usize) -> Operand<'a> {
+        Operand::Code(self.query([array], dest, |_, [array]| Ok(Buffer::at(array).is_unique().into())))
+    }
+
+    /// The word that goes with the text that `string` equals, or 0. The texts are in order, and all differ.
+    pub fn look_up(self, string: Place<'a>, texts: &[(&'a [u8], u64)], dest: usize) -> Operand<'a> {
+        let texts = self.keep(texts);
+        Operand::Code(self.query([string], dest, move |_, [string]| {
+            let found = texts.binary_search_by_key(&Buffer::at(string).bytes(), |&(text, _)| text);
+            Ok(found.map_or(0, |at| texts[at].1))
+        }))
+    }
+
     pub fn length(self, array: Place<'a>, dest: usize) -> Operand<'a> {
         match (array.shape.kind, array.as_slot()) {
             (Kind::Fixed { length }, _) => {

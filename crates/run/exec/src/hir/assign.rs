@@ -4,11 +4,11 @@
 //! comes between is quiet, following it once has the same effect.
 
 use cerune_base::NodeId;
-use cerune_hir::{BinaryOp, Moment, Node, TypeId};
+use cerune_hir::{BinaryOp, Moment, Node, TypeId, blank};
 
 use super::Walk;
 use crate::function::{Callee, Passing};
-use crate::handler::{Action, Operand, Place};
+use crate::handler::{Action, Condition, Operand, Place};
 use crate::machine::CallSite;
 
 impl<'a> Walk<'a, '_> {
@@ -95,6 +95,23 @@ impl<'a> Walk<'a, '_> {
             }
         }
         maker.transfer(Place::slot(slot, shape), target, &mut self.actions);
+    }
+
+    /// Puts a blank in place of a value that has just been copied out of an array, unless the array is shared.
+    pub(super) fn vacate(&mut self, node: NodeId) {
+        let (maker, ty, place) = (self.at(node), self.body.types[node], self.path(node));
+        let blank = blank(self.loader.program.pool(), ty).expect("only what has a blank is vacated");
+        let mut actions = vec![maker.release(place)];
+        maker.copy(self.loader.constant(blank, ty), place, &mut actions);
+        let mut part = node;
+        while let Node::Field { base, .. } | Node::Index { base, .. } = self.body.nodes[part] {
+            if self.shape(base).is_buffer() {
+                let is_unique = maker.is_unique(self.path(base), self.frame.scratch());
+                actions = vec![Action::Run(maker.branch(Condition::is(is_unique, true), &actions, &[]))];
+            }
+            part = base;
+        }
+        self.actions.append(&mut actions);
     }
 
     fn assign_word(&mut self, node: NodeId, place: NodeId, value: NodeId) {

@@ -18,7 +18,7 @@ impl<'a> Walk<'a, '_> {
             let slot = self.declare(local);
             return self.operation(node, |walk| walk.store(value, slot));
         }
-        let is_last = is_last && !self.moves.has_releases(node, Moment::After);
+        let is_last = is_last && !self.ends_with_releases(node);
         self.operation(node, |walk| walk.perform(node, is_last));
     }
 
@@ -41,7 +41,10 @@ impl<'a> Walk<'a, '_> {
             Node::Assert { condition, message } => return self.assert(node, condition, message),
             Node::Return { value } => return self.leave(node, value, is_last),
             Node::Break | Node::Continue => {
-                let drops = self.capture(|walk| walk.abandon_temporaries(node, walk.outside_loop));
+                let drops = self.capture(|walk| {
+                    walk.abandon_temporaries(node, walk.outside_loop);
+                    walk.release(node, Moment::Leaving);
+                });
                 let escape = if matches!(body.nodes[node], Node::Break) { Escape::Break } else { Escape::Continue };
                 return self.actions.push(maker.escape(&drops, escape));
             }
@@ -84,13 +87,14 @@ impl<'a> Walk<'a, '_> {
         let &[condition, then] = &body.lists[branches] else { return None };
         let Node::Block { statements, .. } = body.nodes[then] else { return None };
         let returns = matches!(body.nodes[*body.lists[statements].last()?], Node::Return { .. });
-        (returns && !self.moves.has_releases(statement, Moment::After)).then_some([condition, then])
+        (returns && !self.ends_with_releases(statement)).then_some([condition, then])
     }
 
     fn leave(&mut self, node: NodeId, value: NodeId, is_last: bool) {
         let actions = self.capture(|walk| {
             value.get().into_iter().for_each(|value| walk.store(value, walk.result_slot));
             walk.abandon_temporaries(node, 0);
+            walk.release(node, Moment::Leaving);
         });
         if is_last && self.temporaries.is_empty() {
             self.actions.extend(actions);

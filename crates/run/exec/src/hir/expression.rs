@@ -98,7 +98,7 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// Follows a constant, or a path from a local or a temporary.
-    fn path(&mut self, node: NodeId) -> Place<'a> {
+    pub(super) fn path(&mut self, node: NodeId) -> Place<'a> {
         match self.body.nodes[node] {
             Node::Const(value) => self.loader.constant(value, self.body.types[node]),
             Node::Local(local) => self.local(local),
@@ -169,8 +169,15 @@ impl<'a> Walk<'a, '_> {
         let (body, maker, shape) = (self.body, self.at(node), self.shape(node));
         let code = match body.nodes[node] {
             Node::Const(_) | Node::Local(_) | Node::Field { .. } | Node::Index { .. } => {
-                let (place, is_moved) = (self.path(node), self.moves.access(node) == Access::Move);
-                return if is_moved { self.transfer(node, place, dest) } else { self.copy(node, place, dest) };
+                let place = self.path(node);
+                return match self.moves.access(node) {
+                    Access::Move => self.transfer(node, place, dest),
+                    Access::Read | Access::Copy => self.copy(node, place, dest),
+                    Access::Vacate => {
+                        self.copy(node, place, dest);
+                        self.vacate(node);
+                    }
+                };
             }
             Node::Concat { parts } => {
                 let (appends, parts) = self.concat_parts(&body.lists[parts], dest);
@@ -275,7 +282,7 @@ impl<'a> Walk<'a, '_> {
                 walk.transfer(node, subject.field(1, number), walk.result_slot + field.offset);
             }
             walk.actions.push(Action::Set { word: 1, to: walk.result_slot });
-            walk.release(node, Moment::Returning);
+            walk.release(node, Moment::Leaving);
         });
         let fails = Condition::is(maker.load(subject, dest), true);
         let exit = self.early_exit(node, &failure);

@@ -1,14 +1,18 @@
 //! `match`: one switch where the patterns alone decide, and else a test for each arm in turn.
 
 use cerune_base::NodeId;
-use cerune_hir::{Arm, Moment, Pattern, TypeId};
+use cerune_hir::{Arm, Moment, Pattern, TypeId, Value};
 
 use super::Walk;
 use crate::handler::{Action, Code, Condition, Operand, Place, Selector};
 use crate::number;
 
+/// Beyond so many, two binary searches cost less than comparing with each.
+const MOST_STRINGS_COMPARED: usize = 12;
+
 #[derive(Clone, Copy)]
 struct Subject<'a> {
+    node: NodeId,
     place: Place<'a>,
     /// The temporaries from here on are the subject's.
     mark: usize,
@@ -26,7 +30,7 @@ impl<'a> Walk<'a, '_> {
         let is_constant = place.as_slot().is_some_and(|slot| slot >= top)
             || place.as_slot().is_some()
                 && self.body.root_local(subject).is_some_and(|root| !self.body.locals[root].is_writable);
-        let subject = Subject { place, mark, is_temporary, is_constant };
+        let subject = Subject { node: subject, place, mark, is_temporary, is_constant };
 
         let scratch = self.frame.scratch();
         let prepared: Vec<_> = arms.iter().map(|arm| self.arm(subject, arm, &outcome)).collect();
@@ -40,16 +44,49 @@ impl<'a> Walk<'a, '_> {
             return self.run(maker.switch(key, Selector::new(maker, &cases, last)));
         }
         let mut tests = Vec::new();
-        for (arm, &(guard, body)) in arms.iter().zip(earlier) {
-            let mut alternatives: Vec<_> =
-                arm.patterns.iter().map(|&pattern| self.test(node, place, pattern)).collect();
-            alternatives.extend(alternatives.is_empty().then_some(Operand::Const(1)));
-            let matches = maker.any(&alternatives);
-            let no = [Action::Set { word: 0, to: scratch }];
-            let guarded = |guard| Operand::Code(maker.branch(Condition::is(matches, true), &[Action::Run(guard)], &no));
-            tests.push((guard.map_or(matches, guarded), body));
+        let mut position = 0;
+        let is_plain = |arm: &Arm| arm.guard == NodeId::NONE && !arm.patterns.is_empty();
+        for run in arms[..earlier.len()].chunk_by(|first, second| is_plain(first) && is_plain(second)) {
+            let prepared = &earlier[position..][..run.len()];
+            position += run.len();
+            let pattern_count: usize = run.iter().map(|arm| arm.patterns.len()).sum();
+            if place.shape.ty == TypeId::STRING && is_plain(&run[0]) && pattern_count > MOST_STRINGS_COMPARED {
+                let chosen = self.choose_string(node, place, run);
+                let cases: Vec<_> =
+                    prepared.iter().zip(1..).map(|(&(_, body), number)| (number, number, body)).collect();
+                tests.push((chosen, maker.switch(chosen, Selector::new(maker, &cases, last))));
+                continue;
+            }
+            for (arm, &(guard, body)) in run.iter().zip(prepared) {
+                let mut alternatives: Vec<_> =
+                    arm.patterns.iter().map(|&pattern| self.test(node, place, pattern)).collect();
+                alternatives.extend(alternatives.is_empty().then_some(Operand::Const(1)));
+                let matches = maker.any(&alternatives);
+                let no = [Action::Set { word: 0, to: scratch }];
+                let guarded =
+                    |guard| Operand::Code(maker.branch(Condition::is(matches, true), &[Action::Run(guard)], &no));
+                tests.push((guard.map_or(matches, guarded), body));
+            }
         }
         self.run(maker.first_of(&tests, last));
+    }
+
+    /// Which of `arms`, counting from 1, is the first to match the string `subject`; or 0.
+    fn choose_string(&mut self, node: NodeId, subject: Place<'a>, arms: &[Arm]) -> Operand<'a> {
+        let pool = self.loader.program.pool();
+        let mut texts = Vec::new();
+        for (arm, number) in arms.iter().zip(1..) {
+            for &pattern in &arm.patterns {
+                if let Pattern::String(text) = pattern
+                    && let Value::String(text) = pool.value(text)
+                {
+                    texts.push((text.as_bytes(), number));
+                }
+            }
+        }
+        texts.sort_unstable();
+        texts.dedup_by_key(|&mut (text, _)| text);
+        self.at(node).look_up(subject, &texts, self.frame.scratch())
     }
 
     fn test(&mut self, node: NodeId, subject: Place<'a>, pattern: Pattern) -> Operand<'a> {
@@ -85,6 +122,9 @@ impl<'a> Walk<'a, '_> {
             maker.sequence(&std::mem::take(&mut start))
         });
         let rest = self.capture(|walk| {
+            if walk.moves.vacates_subject(arm.body) {
+                walk.vacate(subject.node);
+            }
             if !has_views && !takes_temporary {
                 walk.abandon_temporaries(arm.body, subject.mark);
             }

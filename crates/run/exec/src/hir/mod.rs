@@ -13,8 +13,8 @@ mod expression;
 mod inline;
 mod matching;
 
-use cerune_base::{FuncId, Id, NodeId, Table};
-use cerune_hir::{Access, Body, LocalId, Moment, Moves, Node};
+use cerune_base::{FuncId, Id, Map, NodeId, Table};
+use cerune_hir::{Body, CellSet, LocalId, Moment, Moves, Node};
 
 use crate::function::{FrameLayout, Function, Loader, Parameter, Prepared};
 use crate::handler::{Action, Code, Maker, Operand, Place};
@@ -41,9 +41,7 @@ impl Preparer for HirPreparer {
 fn quiet_nodes(body: &Body, moves: &Moves) -> Table<NodeId, bool> {
     let mut is_quiet = Table::default();
     for id in body.nodes.ids() {
-        let releases = [Moment::Before, Moment::After, Moment::Skipped, Moment::Returning]
-            .map(|moment| moves.has_releases(id, moment));
-        let mut quiet = moves.access(id) != Access::Move && releases == [false; 4];
+        let mut quiet = !moves.ends_a_holder(id);
         body.each_child(id, |child| quiet &= is_quiet[child] && !matches!(body.nodes[child], Node::Inout { .. }));
         is_quiet.push(quiet);
     }
@@ -72,6 +70,8 @@ struct Walk<'a, 'w> {
     temporaries: Vec<Temporary<'a>>,
     /// How many of them outlast the innermost loop's body.
     outside_loop: usize,
+    /// The code for each piece of a long list of releases.
+    shared_releases: Map<CellSet, Code<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -106,6 +106,7 @@ impl<'a, 'w> Walk<'a, 'w> {
             actions: Vec::new(),
             temporaries: Vec::new(),
             outside_loop: 0,
+            shared_releases: Map::default(),
         }
     }
 
@@ -163,7 +164,13 @@ impl<'a, 'w> Walk<'a, 'w> {
         make(self);
         self.end_temporaries(node, mark);
         self.release(node, Moment::After);
+        self.release(node, Moment::Joining);
         self.frame.top = top;
+    }
+
+    /// Whether [`Self::operation`] has anything to release once `node` is done.
+    fn ends_with_releases(&self, node: NodeId) -> bool {
+        self.moves.has_releases(node, Moment::After) || self.moves.has_releases(node, Moment::Joining)
     }
 
     /// An [`Self::operation`] that computes a word, and does nothing until that is evaluated.
@@ -202,11 +209,28 @@ impl<'a, 'w> Walk<'a, 'w> {
 
     /// Drops the locals and fields that die at this moment.
     fn release(&mut self, node: NodeId, moment: Moment) {
-        for release in self.moves.releases(node, moment) {
+        // Up to so many, a handler for each costs less than the call of shared ones.
+        const MOST_UNSHARED: usize = 8;
+        let Some(cells) = self.moves.dying(node, moment) else { return };
+        if cells.len() <= MOST_UNSHARED {
+            return self.release_cells(node, cells);
+        }
+        for piece in cells.pieces() {
+            let code = self.shared_releases.get(&piece).copied().unwrap_or_else(|| {
+                let actions = self.capture(|walk| walk.release_cells(node, &piece));
+                self.at(node).sequence(&actions)
+            });
+            self.shared_releases.insert(piece, code);
+            self.run(code);
+        }
+    }
+
+    fn release_cells(&mut self, node: NodeId, cells: &CellSet) {
+        self.moves.each_release(self.loader.program.pool(), cells, |release| {
             let step = |place: Place<'a>, &field: &u32| place.field(0, field);
             let place = release.fields.iter().fold(self.local(release.local), step);
             self.actions.push(self.at(node).release(place));
-        }
+        });
     }
 
     fn release_if_counted(&mut self, node: NodeId, place: Place<'a>) {

@@ -1,66 +1,125 @@
 //! Liveness through forks, jumps and loops.
 
+use std::ops::Range;
+
 use cerune_base::NodeId;
 
-use super::live::State;
-use super::{Point, Use, Walk};
-use crate::moves::{Moment, TAKES_SUBJECT};
-use crate::{Arm, LocalId, Loop};
+use super::{Live, Use, Walk};
+use crate::moves::scan::{WORKS, WRITES_BUFFER};
+use crate::moves::stability::can_complete;
+use crate::moves::{CellSet, Moment, Point, TAKES_SUBJECT, VACATES_SUBJECT};
+use crate::{Arm, Loop, Node};
+
+/// Fewer releases than this take no more code than the jump to shared ones would, and its label.
+const FEWEST_DEFERRED: usize = 3;
+/// A branch that calls or allocates might need the memory, so it holds dead values only if they are this many.
+const FEWEST_DEFERRED_PAST_WORK: usize = 16;
 
 /// What is live where a loop's `break` and `continue` go.
 pub(super) struct Jumps {
-    exit: State,
-    next: State,
+    exit: Live,
+    next: Live,
+}
+
+/// The body of an `if` or arm, once it has been walked.
+pub(super) struct Branch {
+    body: NodeId,
+    entry: Live,
+    /// Its rows of [`super::Stacks::exits`].
+    exits: Range<usize>,
 }
 
 impl Walk<'_> {
     pub(super) fn stop(&mut self) {
-        self.live.restore(&State { cells: Vec::new(), is_doomed: true });
+        self.live = Live { cells: CellSet::default(), is_doomed: true };
     }
 
-    pub(super) fn jump(&mut self, is_break: bool) {
-        let jumps = self.loops.last().expect("a jump lies in a loop");
-        self.live.restore(if is_break { &jumps.exit } else { &jumps.next });
+    pub(super) fn jump(&mut self, node: NodeId) {
+        let innermost = || self.stacks.loops.last().expect("a jump lies in a loop");
+        self.live = match self.body.nodes[node] {
+            Node::Break => innermost().exit.clone(),
+            Node::Continue => innermost().next.clone(),
+            _ => self.at_return.clone(),
+        };
+        self.note_exit(node);
     }
 
-    /// Notes, on an edge that leaves `from` and arrives at the live set, what dies.
-    fn arrive(&mut self, from: &State, at: Point) {
+    fn note_exit(&mut self, node: NodeId) {
         if !self.is_rehearsal {
-            for &(local, mask) in &from.cells {
-                self.release(local, mask & !self.live.get(local), at);
-            }
+            self.stacks.exits.push(node);
         }
     }
 
-    /// Passes a fork between the live set, which it reaches at `taken`, and `other`, which it reaches at `skipped`.
-    fn fork(&mut self, taken: Point, other: &State, skipped: Point) {
-        self.arrive(other, taken);
-        let this = self.live.save();
-        self.live.restore(other);
+    /// Notes, on an edge that leaves `from` and arrives at the live set, what dies.
+    fn arrive(&mut self, from: &Live, at: Point) {
+        if !self.is_rehearsal {
+            self.release(self.dead(&from.cells), at);
+        }
+    }
+
+    /// As [`Self::arrive`], at a branch with these `exits`. Many such branches may each have much to release, and can
+    /// share the code for that only at their ends. What is dead on entry is not named in a branch that writes to no
+    /// counted local, and cannot cause a duplication in one that writes to no buffer, so such a branch waits.
+    fn enter(&mut self, from: &Live, body: NodeId, exits: Range<usize>) {
+        if self.is_rehearsal {
+            return;
+        }
+        let (dying, effects) = (self.dead(&from.cells), self.moves.facts[body].effects);
+        let fewest = if effects & WORKS != 0 { FEWEST_DEFERRED_PAST_WORK } else { FEWEST_DEFERRED };
+        if dying.is_empty() || effects & WRITES_BUFFER != 0 || dying.len() < fewest {
+            return self.release(dying, (body, Moment::Before));
+        }
+        for at in exits {
+            self.release(dying.clone(), (self.stacks.exits[at], Moment::Leaving));
+        }
+        if can_complete(self.body, body) {
+            self.release(dying, (body, Moment::Joining));
+        }
+    }
+
+    /// Passes a fork between the live set, and `other`, which it reaches at `skipped`.
+    fn meet(&mut self, other: Live, skipped: Point) {
+        let this = std::mem::replace(&mut self.live, other);
         self.arrive(&this, skipped);
         self.live.join(&this);
     }
 
-    /// An `if`; or `&&` or `||`, whose left side is the condition for the right.
+    /// The same, where the live set is reached at `taken`.
+    fn fork(&mut self, taken: Point, other: Live, skipped: Point) {
+        self.arrive(&other, taken);
+        self.meet(other, skipped);
+    }
+
+    pub(super) fn short_circuit(&mut self, lhs: NodeId, rhs: NodeId) {
+        if self.matters(rhs) {
+            let after = self.live.clone();
+            self.value(rhs);
+            self.fork((rhs, Moment::Before), after, (rhs, Moment::Skipped));
+        }
+        self.value(lhs);
+    }
+
     pub(super) fn branches(&mut self, branches: &[NodeId], otherwise: NodeId) {
-        let after = self.live.save();
+        let after = self.live.clone();
         self.value(otherwise);
         for &[condition, body] in branches.as_chunks().0.iter().rev() {
-            let rest = self.live.save();
-            self.live.restore(&after);
+            let rest = std::mem::replace(&mut self.live, after.clone());
+            let first_exit = self.stacks.exits.len();
             self.value(body);
-            self.fork((body, Moment::Before), &rest, (body, Moment::Skipped));
+            self.enter(&rest, body, first_exit..self.stacks.exits.len());
+            self.meet(rest, (body, Moment::Skipped));
             self.value(condition);
         }
     }
 
     pub(super) fn propagate(&mut self, node: NodeId, operand: NodeId) {
-        self.fork((node, Moment::After), &self.at_return.clone(), (node, Moment::Returning));
+        self.fork((node, Moment::After), self.at_return.clone(), (node, Moment::Leaving));
+        self.note_exit(node);
         self.value(operand);
     }
 
     pub(super) fn assert(&mut self, node: NodeId, condition: NodeId, message: NodeId) {
-        let holds = self.live.save();
+        let holds = self.live.clone();
         self.stop();
         let sides = self.body.asserted_sides(condition);
         for side in sides.into_iter().flatten() {
@@ -69,14 +128,13 @@ impl Walk<'_> {
             }
         }
         self.value(message);
-        let fails = self.live.save();
-        self.live.restore(&holds);
-        self.fork((node, Moment::After), &fails, (node, Moment::Skipped));
+        let fails = std::mem::replace(&mut self.live, holds);
+        self.fork((node, Moment::After), fails, (node, Moment::Skipped));
         self.value(condition);
     }
 
     /// What a subject needs for as long as it is in use; nothing, if it is a temporary.
-    fn subject(&mut self, subject: NodeId) -> Use {
+    fn subject(&self, subject: NodeId) -> Use {
         if self.moves.is_read_in_place(self.body, subject) { self.resolve(subject) } else { Use::NOTHING }
     }
 
@@ -87,62 +145,70 @@ impl Walk<'_> {
     /// All arms and guards start from one live set, so that a failed guard can go on to any later arm.
     pub(super) fn arms(&mut self, subject: NodeId, arms: &[Arm]) {
         let place = self.subject(subject);
-        let bindings = |arm: &Arm| arm.bindings.iter().map(|&(_, local)| local).collect::<Vec<_>>();
-        let after = self.live.save();
-        let mut entries = Vec::with_capacity(arms.len());
-        let mut guard_needs = Vec::new();
+        let (after, first_arm) = (self.live.clone(), self.stacks.arms.len());
+        let mut choosing = Live { cells: self.needs(place), is_doomed: true };
         for arm in arms {
-            let bindings = bindings(arm);
-            bindings.iter().for_each(|&local| self.owners[local] = Use { own: None, ..place });
-            self.live.restore(&after);
+            for &(_, local) in &arm.bindings {
+                self.stacks.owners[local] = place.part();
+            }
+            self.live = after.clone();
+            let first_exit = self.stacks.exits.len();
             self.value(arm.body);
-            bindings.iter().for_each(|&local| self.define(local, (arm.body, Moment::Before)));
-            entries.push(self.live.save());
-            if arm.guard != NodeId::NONE {
+            self.define_bindings(arm, Moment::Before);
+            choosing.join(&self.live);
+            let exits = first_exit..self.stacks.exits.len();
+            self.stacks.arms.push(Branch { body: arm.body, entry: self.live.clone(), exits });
+            if self.matters(arm.guard) {
                 self.rehearse(|walk| {
                     walk.value(arm.guard);
-                    bindings.iter().for_each(|&local| walk.define(local, (arm.body, Moment::Before)));
+                    walk.define_bindings(arm, Moment::Before);
                 });
-                guard_needs.push(self.live.save());
+                choosing.join(&self.live);
             }
         }
-        entries.iter().chain(&guard_needs).for_each(|state| self.live.join(state));
-        self.live.add(place.local, place.needs);
-        if !self.is_rehearsal {
-            let choosing = self.live.save();
-            arms.iter()
-                .zip(&entries)
-                .for_each(|(arm, entry)| self.enter_arm(arm, &bindings(arm), place, &choosing, entry));
-            self.live.restore(&choosing);
+        if self.is_rehearsal {
+            self.stacks.arms.truncate(first_arm);
+        } else {
+            for arm in arms.iter().rev() {
+                let branch = self.stacks.arms.pop().expect("each arm has been walked");
+                self.enter_arm(arm, branch, (subject, place), &choosing);
+            }
         }
+        self.live = choosing;
         self.before_subject(subject);
     }
 
-    fn enter_arm(&mut self, arm: &Arm, bindings: &[LocalId], subject: Use, choosing: &State, entry: &State) {
-        self.live.restore(entry);
-        let holds_any = bindings.iter().any(|&local| self.held_cells(local) != 0);
-        if holds_any && arm.guard == NodeId::NONE && self.is_movable(subject) {
-            self.set_flag(arm.body, TAKES_SUBJECT);
-            self.live.add(subject.local, subject.own_mask());
-        }
-        self.arrive(choosing, (arm.body, Moment::Before));
-        if arm.guard != NodeId::NONE {
-            self.live.restore(choosing);
-            for &local in bindings {
-                self.define(local, (arm.body, Moment::Skipped));
-                self.revive(local);
+    fn define_bindings(&mut self, arm: &Arm, moment: Moment) {
+        arm.bindings.iter().for_each(|&(_, local)| self.define(local, (arm.body, moment)));
+    }
+
+    fn enter_arm(&mut self, arm: &Arm, branch: Branch, (subject, place): (NodeId, Use), choosing: &Live) {
+        self.live = branch.entry;
+        if arm.bindings.iter().any(|&(_, local)| self.held_place(local).is_some()) {
+            if arm.guard == NodeId::NONE && self.is_movable(place) {
+                self.set_flag(arm.body, TAKES_SUBJECT);
+                self.live.cells.add(&self.needs(place));
+            } else if self.can_vacate(subject, place) {
+                self.set_flag(arm.body, VACATES_SUBJECT);
             }
+        }
+        self.enter(choosing, branch.body, branch.exits);
+        if arm.guard != NodeId::NONE {
+            self.live = choosing.clone();
+            self.define_bindings(arm, Moment::Skipped);
+            arm.bindings.iter().for_each(|&(_, local)| self.revive(local));
             self.value(arm.guard);
         }
     }
 
-    /// One pass with nothing live on the way back finds what is live at the head: a second could add nothing.
+    /// One iteration with nothing live on the way back finds what is live at the head: a second could add nothing.
     pub(super) fn repeat(&mut self, head: Loop, body: NodeId) {
-        let exit = self.live.save();
-        self.live.restore(&State::default());
-        self.rehearse(|walk| walk.pass(head, body, &exit));
+        let exit = std::mem::take(&mut self.live);
+        let first_exit = self.stacks.exits.len();
+        self.rehearse(|walk| walk.iteration(head, body, &exit));
         if !self.is_rehearsal {
-            self.pass(head, body, &exit);
+            self.iteration(head, body, &exit);
+            self.forget_inner_jumps(first_exit);
         }
         match head {
             Loop::While { .. } => {}
@@ -154,27 +220,40 @@ impl Walk<'_> {
         }
     }
 
-    /// From the end of a pass, where the live set is that of the head, back to the head.
-    fn pass(&mut self, head: Loop, body: NodeId, exit: &State) {
+    fn forget_inner_jumps(&mut self, first: usize) {
+        let nodes = &self.body.nodes;
+        self.stacks
+            .exits
+            .extract_if(first.., |exit| matches!(nodes[*exit], Node::Break | Node::Continue))
+            .for_each(drop);
+    }
+
+    /// From the end of an iteration, where the live set is that of the head, back to the head.
+    fn iteration(&mut self, head: Loop, body: NodeId, exit: &Live) {
+        let first_replaced = self.stacks.replaced.len();
         let mut subject = Use::NOTHING;
         match head {
             Loop::While { update, .. } => self.value(update),
             Loop::Range { .. } => {}
             Loop::Each { element, subject: node, .. } => {
-                subject = Use { own: None, ..self.subject(node) };
-                self.owners[element] = subject;
+                subject = self.subject(node).part();
+                self.stacks.owners[element] = subject;
             }
         }
-        self.loops.push(Jumps { exit: exit.clone(), next: self.live.save() });
+        self.stacks.loops.push(Jumps { exit: exit.clone(), next: self.live.clone() });
         self.value(body);
-        self.loops.pop();
+        self.stacks.loops.pop();
         if let Loop::Each { element, .. } = head {
             self.define(element, (body, Moment::Before));
-            self.need(subject, (body, Moment::Before));
+            self.need(self.needs(subject), (body, Moment::Before));
         }
-        self.fork((body, Moment::Before), exit, (body, Moment::Skipped));
+        self.fork((body, Moment::Before), exit.clone(), (body, Moment::Skipped));
         if let Loop::While { condition, .. } = head {
             self.value(condition);
+        }
+        // A variable that is declared in the loop names another element each time round.
+        for element in self.stacks.replaced.drain(first_replaced..) {
+            self.live.cells.insert(self.moves.places[element].cells.clone());
         }
     }
 

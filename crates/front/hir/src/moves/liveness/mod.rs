@@ -1,87 +1,108 @@
 //! Walks a body backward, keeping the cells that some later use may read.
 //!
 //! A use that finds its cells dead is the last: it moves them, or they are released after it. Where paths part, each
-//! releases what only the others need. This file has the expressions, and `control` the forks and loops.
+//! releases what only the others need. This file has the expressions, `uses` what each needs of a place, and `control`
+//! the forks and loops.
+//!
+//! Why this is safe: a cell leaves the live set only where all of it is given a new value, and every read, through a
+//! view too, adds the cells that it may lie in for as long as its operation is under way. A subtree is passed over
+//! only if it names no holder and has no jump, so that it leaves the set as it is.
 
 mod control;
-mod live;
+mod uses;
 
-use cerune_base::{FuncId, Id, NodeId, Table};
+use cerune_base::{Id, NodeId, Table};
 
-use self::live::{Live, State};
-use super::cells::{Cells, Extent};
-use super::{Access, FINDS_EMPTY, LATE_BASE, Modes, Moment, Moves, ReleaseRow};
-use crate::{Body, Build, LocalId, Node, Program, TypeId};
+use self::uses::Use;
+use super::places::PlaceId;
+use super::scan::{BREAKS, CONTINUES, ENDS, TOUCHES_HOLDER, bit_of};
+use super::{Access, CellSet, FINDS_EMPTY, LATE_BASE, Moment, Moves, Point};
+use crate::{Body, Build, InternPool, LocalId, Node, Param, Raw, TypeId};
 
-pub(super) fn walk(moves: &mut Moves, program: &dyn Program, func: FuncId, body: &Body, modes: &Modes) {
-    let mut walk = Walk {
-        moves,
-        program,
-        body,
-        modes,
-        cells: Cells::new(program.pool()),
-        live: Live::new(body.locals.len()),
-        owners: Table::filled(body.locals.len(), Use::NOTHING),
-        at_return: State::default(),
-        loops: Vec::new(),
-        pending: Vec::new(),
-        is_rehearsal: false,
-    };
-    let params =
-        || program.signature(func).params.iter().enumerate().map(|(index, param)| (LocalId::new(index), param));
-    for (local, _) in params().filter(|(_, param)| param.is_inout) {
-        walk.revive(local);
+pub(super) fn walk(moves: &mut Moves, pool: &InternPool, body: &Body, params: &[Param]) {
+    let mut stacks = std::mem::take(&mut moves.stacks);
+    stacks.owners.reset(body.locals.len(), Use::NOTHING);
+    stacks.exits.clear();
+    stacks.replaced.clear();
+    let keys = moves.places.keys().fold(0, |keys, key| keys | bit_of(key));
+    let (live, at_return) = Default::default();
+    let mut walk = Walk { moves, pool, body, stacks, live, at_return, keys, spared: NodeId::NONE, is_rehearsal: false };
+    for (index, _) in params.iter().enumerate().filter(|(_, param)| param.is_inout) {
+        walk.revive(LocalId::new(index));
     }
-    walk.at_return = walk.live.save();
+    walk.at_return = walk.live.clone();
     walk.value(body.root);
-    params().for_each(|(local, _)| walk.define(local, (body.root, Moment::Before)));
+    for index in 0..params.len() {
+        walk.define(LocalId::new(index), (body.root, Moment::Before));
+    }
+    walk.moves.stacks = walk.stacks;
+}
+
+/// What is live at one point.
+#[derive(Clone, Default)]
+struct Live {
+    cells: CellSet,
+    /// Every path from here stops, so nothing needs releasing on the way here.
+    is_doomed: bool,
+}
+
+impl Live {
+    fn join(&mut self, other: &Self) {
+        self.is_doomed &= other.is_doomed;
+        self.cells.add(&other.cells);
+    }
+}
+
+/// The storage that one walk leaves to the next.
+#[derive(Default)]
+pub(super) struct Stacks {
+    /// For each view, what holds its value.
+    owners: Table<LocalId, Use>,
+    /// The operands of the operations under way, and whether each is read in place.
+    pending: Vec<(NodeId, bool)>,
+    loops: Vec<control::Jumps>,
+    arms: Vec<control::Branch>,
+    /// The jumps that the walk has passed, but for those within loops that it is done with.
+    exits: Vec<NodeId>,
+    /// The elements whose assignments it has passed, likewise.
+    replaced: Vec<PlaceId>,
 }
 
 struct Walk<'a> {
     moves: &'a mut Moves,
-    program: &'a dyn Program,
+    pool: &'a InternPool,
     body: &'a Body,
-    modes: &'a Modes,
-    cells: Cells<'a>,
+    stacks: Stacks,
     live: Live,
-    /// For each view, what holds its value.
-    owners: Table<LocalId, Use>,
-    at_return: State,
-    loops: Vec<control::Jumps>,
-    /// The operands of the operations under way, and whether each is read in place.
-    pending: Vec<(NodeId, bool)>,
+    at_return: Live,
+    /// The bit of each variable that names an element.
+    keys: u64,
+    /// A place that is not worth vacating, since it is stored elsewhere as it is, or dropped in time anyway.
+    spared: NodeId,
     /// Only the live set is wanted, to be fed back into a loop. Nothing is noted.
     is_rehearsal: bool,
 }
 
-/// What reading a place needs.
-#[derive(Clone, Copy)]
-struct Use {
-    local: LocalId,
-    /// The shells on the way to it, and all the cells that it lies in.
-    needs: u64,
-    /// The cells that are this place and no more, if it can be moved.
-    own: Option<Extent>,
-}
-
-impl Use {
-    const NOTHING: Self = Self { local: LocalId(0), needs: 0, own: None };
-
-    fn own_mask(self) -> u64 {
-        self.own.map_or(0, Extent::mask)
-    }
-}
-
-type Point = (NodeId, Moment);
-
 impl Walk<'_> {
-    /// Walks a statement, or an expression whose parent gets a value of its own.
+    /// Walks a statement, or an expression whose parent gets a value of its own. `node` may be `NONE`.
+    #[inline(always)]
     fn value(&mut self, node: NodeId) {
-        let Some(node) = node.get() else { return };
+        if self.matters(node) {
+            self.visit(node);
+        }
+    }
+
+    #[inline(always)]
+    fn matters(&self, node: NodeId) -> bool {
+        self.moves.facts.get(node).is_some_and(|facts| {
+            facts.effects & (TOUCHES_HOLDER | ENDS | BREAKS | CONTINUES) != 0 || facts.writes & self.keys != 0
+        })
+    }
+
+    fn visit(&mut self, node: NodeId) {
         let body = self.body;
         match body.nodes[node] {
             Node::Scalar(_) | Node::Const(_) | Node::SizeOf(_) | Node::Flush => {}
-            Node::Local(_) if body.types[node].is_scalar() => {}
             Node::Local(_) | Node::Field { .. } | Node::Index { .. } => self.take(node),
             Node::Unary { operand, .. } | Node::Convert { operand, .. } | Node::Discard { value: operand } => {
                 self.value(operand);
@@ -90,18 +111,18 @@ impl Walk<'_> {
                 self.value(rhs);
                 self.value(lhs);
             }
-            Node::Compare { lhs, rhs, .. } => self.operation(node, &[lhs, rhs], |_| false),
-            Node::Repeat { value } | Node::Print { value } => self.operation(node, &[value], |_| false),
-            Node::Builtin { args, .. } => self.operation(node, &body.lists[args], |_| false),
+            Node::Compare { lhs, rhs, .. } => self.operation(node, &[lhs, rhs], |_, _| false),
+            Node::Repeat { value } | Node::Print { value } => self.operation(node, &[value], |_, _| false),
+            Node::Builtin { args, .. } => self.operation(node, &body.lists[args], |_, _| false),
             Node::Array { elements } => body.lists[elements].iter().rev().for_each(|&element| self.value(element)),
             Node::Concat { parts } => self.concat(node, &body.lists[parts], None),
             Node::Build(build) => self.build(node, &body.builds[build]),
-            Node::Call { func, args } => self.call(node, func, &body.lists[args]),
+            Node::Call { args, .. } => self.call(node, &body.lists[args]),
             Node::Raw { op, args } => {
-                if op == crate::Raw::Stop {
+                if op == Raw::Stop {
                     self.stop();
                 }
-                self.operation(node, &body.lists[args], |position| op.keeps(position));
+                self.operation(node, &body.lists[args], |_, position| op.keeps(position));
             }
             Node::Inout { .. } => unreachable!("`&` stands only before an argument"),
             Node::Block { statements, value } => {
@@ -114,69 +135,45 @@ impl Walk<'_> {
             }
             Node::Assign { place, value } => self.assign(node, place, value),
             Node::Update { place, value, .. } => {
+                self.change_key(place);
                 self.need_place(place, node);
-                self.operation(node, &[value], |_| false);
+                self.operation(node, &[value], |_, _| false);
                 self.steps(place);
             }
             Node::Panic { message } => {
                 self.stop();
-                self.operation(node, &[message], |_| false);
+                self.operation(node, &[message], |_, _| false);
             }
-            Node::And { lhs, rhs } | Node::Or { lhs, rhs } => self.branches(&[lhs, rhs], NodeId::NONE),
+            Node::And { lhs, rhs } | Node::Or { lhs, rhs } => self.short_circuit(lhs, rhs),
             Node::If { branches, otherwise } => self.branches(&body.lists[branches], otherwise),
             Node::Match { subject, arms } => self.arms(subject, &body.matches[arms]),
             Node::Try { operand } => self.propagate(node, operand),
             Node::Assert { condition, message } => self.assert(node, condition, message),
             Node::Loop { head, body: inside } => self.repeat(body.loops[head], inside),
             Node::Return { value } => {
-                self.live.restore(&self.at_return);
+                self.jump(node);
                 self.value(value);
             }
-            Node::Break | Node::Continue => self.jump(matches!(body.nodes[node], Node::Break)),
+            Node::Break | Node::Continue => self.jump(node),
         }
     }
 
     /// Moves or copies out of a place.
     fn take(&mut self, node: NodeId) {
         let place = self.resolve(node);
-        if place.needs != 0 {
-            let is_last = self.is_movable(place);
-            if !self.body.types[node].is_scalar() {
-                self.set_access(node, if is_last { Access::Move } else { Access::Copy });
+        if place.is_tracked() {
+            if self.is_movable(place) {
+                self.set_access(node, Access::Move);
+                self.live.cells.insert(self.moves.places[place.place].cells.clone());
+            } else {
+                if !self.body.types[node].is_scalar() {
+                    let vacates = node != self.spared && self.can_vacate(node, place);
+                    self.set_access(node, if vacates { Access::Vacate } else { Access::Copy });
+                }
+                self.need(self.needs(place), (node, Moment::After));
             }
-            if is_last {
-                self.live.add(place.local, place.own_mask());
-            }
-            self.need(place, (node, Moment::After));
         }
         self.steps(node);
-    }
-
-    fn is_movable(&self, place: Use) -> bool {
-        place.own.is_some_and(|own| self.live.get(place.local) & own.mask() == 0)
-    }
-
-    fn resolve(&mut self, node: NodeId) -> Use {
-        let body = self.body;
-        match body.nodes[node] {
-            Node::Local(local) if self.moves.is_view(local) => self.owners[local],
-            Node::Local(local) => {
-                let whole = self.cells.whole(body.locals[local].ty);
-                Use { local, needs: whole.mask(), own: Some(whole).filter(|whole| whole.mask() != 0) }
-            }
-            Node::Field { base, .. } | Node::Index { base, .. } if self.moves.is_read_in_place(body, base) => {
-                let outer = self.resolve(base);
-                match (body.nodes[node], outer.own) {
-                    (Node::Field { field, .. }, Some(own)) if own.is_split() => {
-                        let inner = self.cells.field(own, body.types[base], field);
-                        let needs = outer.needs & !own.mask() | own.shell() | inner.mask();
-                        Use { local: outer.local, needs, own: Some(inner).filter(|inner| inner.mask() != 0) }
-                    }
-                    _ => Use { own: None, ..outer },
-                }
-            }
-            _ => Use::NOTHING,
-        }
     }
 
     /// Walks what is evaluated on the way to a place: its indices, and its base if that is a temporary.
@@ -193,173 +190,204 @@ impl Walk<'_> {
     }
 
     /// Walks operands that `node` reads where they lie, which keeps them alive until it is done, or that it `keeps`.
-    fn operation(&mut self, node: NodeId, operands: &[NodeId], keeps: impl Fn(usize) -> bool) {
-        let start = self.pending.len();
+    #[inline]
+    fn operation(&mut self, node: NodeId, operands: &[NodeId], keeps: impl Fn(&Self, usize) -> bool) {
+        let start = self.stacks.pending.len();
         for (position, &operand) in operands.iter().enumerate() {
-            self.pending.push(match self.body.nodes[operand] {
+            if !self.matters(operand) {
+                continue;
+            }
+            let pending = match self.body.nodes[operand] {
                 Node::Inout { place } => (place, true),
-                _ => (operand, !keeps(position) && self.moves.is_read_in_place(self.body, operand)),
-            });
+                _ => (operand, self.moves.is_read_in_place(self.body, operand) && !keeps(self, position)),
+            };
+            self.stacks.pending.push(pending);
         }
         self.finish_operation(node, start);
     }
 
     fn finish_operation(&mut self, node: NodeId, start: usize) {
-        for at in start..self.pending.len() {
-            if let (operand, true) = self.pending[at] {
+        let end = self.stacks.pending.len();
+        for at in start..end {
+            if let (operand, true) = self.stacks.pending[at] {
                 self.need_place(operand, node);
             }
         }
-        while let Some((operand, is_in_place)) = (self.pending.len() > start).then(|| self.pending.pop()).flatten() {
-            if is_in_place { self.steps(operand) } else { self.value(operand) }
+        for at in (start..end).rev() {
+            let (operand, is_in_place) = self.stacks.pending[at];
+            if is_in_place { self.steps(operand) } else { self.visit(operand) }
         }
+        self.stacks.pending.truncate(start);
     }
 
-    fn call(&mut self, node: NodeId, func: FuncId, args: &[NodeId]) {
-        let (body, pool) = (self.body, self.program.pool());
+    fn call(&mut self, node: NodeId, args: &[NodeId]) {
+        let (body, pool) = (self.body, self.pool);
+        let modes = self.moves.modes_of_call(node).unwrap_or_default();
         let is_counted = |position: usize| pool.is_counted(body.types[args[position]]);
         let is_inout = |position: usize| matches!(body.nodes[args[position]], Node::Inout { .. });
-        if !(0..args.len()).any(is_counted) {
-            return self.operation(node, args, |_| false);
-        }
-        let modes = self.modes.of(self.program, func);
-        let is_owned = |position: usize| modes.is_owned(position) && is_counted(position);
-        let mut kept: Vec<bool> = (0..args.len()).map(is_owned).collect();
-        // A borrowed part must not keep its dying holder alive, which may share with what the callee writes to.
-        if (0..args.len()).any(|position| kept[position] || (is_inout(position) && is_counted(position))) {
-            for (kept, &arg) in kept.iter_mut().zip(args) {
-                let place = self.resolve(arg);
-                let is_whole = matches!(body.nodes[arg], Node::Local(local) if !self.moves.is_view(local));
-                *kept |= !is_whole && place.needs & !self.live.get(place.local) != 0;
-            }
-        }
-        self.operation(node, args, |position| kept[position]);
+        let may_write =
+            (0..args.len()).any(|position| (modes.is_owned(position) || is_inout(position)) && is_counted(position));
+        self.operation(node, args, |walk, position| {
+            // A borrowed part must not keep its dying holder alive, which may share with what the callee writes to.
+            may_write && (modes.is_owned(position) && is_counted(position) || walk.outlasts_holder(args[position]))
+        });
+    }
+
+    /// Whether `node` is a part of a holder that nothing else needs.
+    fn outlasts_holder(&self, node: NodeId) -> bool {
+        let is_whole = matches!(self.body.nodes[node], Node::Local(local) if !self.moves.is_view(local));
+        !is_whole && !self.dead(&self.needs(self.resolve(node))).is_empty()
     }
 
     /// The first part is taken over if that may let the others be appended to it: if it dies here, or lies in the
     /// local that the result `replaces` a part of.
     fn concat(&mut self, node: NodeId, parts: &[NodeId], replaces: Option<LocalId>) {
+        let body = self.body;
         let is_extended = parts.first().is_some_and(|&first| {
-            let place = self.resolve(first);
-            self.body.types[first] == TypeId::STRING
-                && (self.is_movable(place) || replaces.is_some_and(|local| self.body.root_local(first) == Some(local)))
+            body.types[first] == TypeId::STRING
+                && (self.is_movable(self.resolve(first)) || replaces.is_some() && body.root_local(first) == replaces)
         });
-        self.operation(node, parts, |position| position == 0 && is_extended);
+        self.operation(node, parts, |_, position| position == 0 && is_extended);
     }
 
     fn build(&mut self, node: NodeId, build: &Build) {
-        let mut early_base = build.base;
-        if build.base.get().is_some_and(|base| self.moves.is_read_in_place(self.body, base))
-            && let mut base = self.resolve(build.base)
-            && let Some(own) = base.own.filter(|own| own.is_split())
-        {
-            let is_last = self.is_movable(base);
-            for &(field, _) in &build.fields {
-                base.needs &= !self.cells.field(own, self.body.types[node], field).mask();
-            }
-            if is_last {
-                self.live.add(base.local, base.needs & own.mask());
-            }
-            self.need(base, (node, Moment::After));
-            self.set_access(build.base, if is_last { Access::Move } else { Access::Read });
-            self.set_flag(build.base, LATE_BASE);
-            early_base = NodeId::NONE;
-        }
+        let is_late = build.base.get().is_some_and(|base| self.read_base_late(node, base, build));
         build.fields.iter().rev().for_each(|&(_, value)| self.value(value));
-        self.value(early_base);
+        if !is_late {
+            self.spared = build.base;
+            self.value(build.base);
+        }
+    }
+
+    /// Has a base that is a holder or a field of one read after the listed fields, and says whether it is one.
+    fn read_base_late(&mut self, node: NodeId, base: NodeId, build: &Build) -> bool {
+        if !self.moves.is_read_in_place(self.body, base) {
+            return false;
+        }
+        let whole = self.resolve(base);
+        let Some(place) = self.owner(whole) else { return false };
+        let places = &self.moves.places;
+        let mut unlisted = places.cells(place);
+        for listed in build.fields.iter().filter_map(|&(field, _)| places.field(place, field)) {
+            unlisted.remove(&places.cells(listed));
+        }
+        if self.is_movable(whole) {
+            self.live.cells.add(&unlisted);
+            self.set_access(base, Access::Move);
+        } else {
+            self.need(unlisted, (node, Moment::After));
+        }
+        self.set_flag(base, LATE_BASE);
+        true
     }
 
     fn assign(&mut self, node: NodeId, place: NodeId, value: NodeId) {
+        let body = self.body;
+        self.change_key(place);
         let target = self.resolve(place);
-        self.need(target, (node, Moment::After));
-        if let Some(own) = target.own {
-            self.live.remove(target.local, own.mask());
+        let owner = self.owner(target);
+        if let Some(owner) = owner {
+            let cells = self.moves.places.cells(owner);
+            self.release(self.dead(&cells), (node, Moment::After));
+            self.replace(owner, node);
             self.set_flag(node, FINDS_EMPTY);
+        } else if target.is_exact() && self.is_steady(place) {
+            self.replace(target.place, node);
+            self.stacks.replaced.push(target.place);
+            self.spared = match body.nodes[value] {
+                Node::Concat { parts } => body.lists[parts].first().copied().unwrap_or(value),
+                Node::Call { args, .. } if let Some(at) = self.moves.stand_in(body, place, &body.lists[args]) => {
+                    body.lists[args][at]
+                }
+                _ => value,
+            };
+        } else {
+            self.need(self.needs(target), (node, Moment::After));
         }
-        match self.body.nodes[value] {
-            Node::Concat { parts } if target.own.is_none() => {
-                self.concat(value, &self.body.lists[parts], self.body.root_local(place));
-            }
+        match body.nodes[value] {
+            Node::Concat { parts } if owner.is_none() => self.concat(value, &body.lists[parts], body.root_local(place)),
             _ => self.value(value),
         }
         self.steps(place);
     }
 
+    /// Passes the point at which all of `place` gets a new value. That needs only the way to it.
+    fn replace(&mut self, place: PlaceId, assign: NodeId) {
+        let places = &self.moves.places;
+        self.live.cells.remove(&places.cells(place));
+        if let Some(parent) = places[place].parent.get() {
+            self.need(self.needs(Use::shell_of(parent)), (assign, Moment::After));
+        }
+    }
+
+    /// Passes a write to `place`. If that is a variable, the elements that it names later are not those it named before.
+    fn change_key(&mut self, place: NodeId) {
+        if let Node::Local(local) = self.body.nodes[place]
+            && self.keys & bit_of(local) != 0
+        {
+            for element in self.moves.places.keyed_by(local) {
+                self.live.cells.insert(self.moves.places[element].cells.clone());
+            }
+        }
+    }
+
     /// Makes all of a local live, if it holds its value.
     fn revive(&mut self, local: LocalId) {
-        let mask = self.held_cells(local);
-        self.live.add(local, mask);
+        if let Some(place) = self.held_place(local) {
+            self.live.cells.insert(self.moves.places[place].cells.clone());
+        }
     }
 
     /// Passes the point at which a local gets its value. What nothing reads dies there.
     fn define(&mut self, local: LocalId, at: Point) {
-        let mask = self.held_cells(local);
-        if mask != 0 {
-            self.release(local, mask & !self.live.get(local), at);
-            self.live.remove(local, mask);
+        if let Some(place) = self.held_place(local) {
+            let cells = self.moves.places.cells(place);
+            self.release(self.dead(&cells), at);
+            self.live.cells.remove(&cells);
         }
     }
 
-    fn held_cells(&mut self, local: LocalId) -> u64 {
-        if self.moves.is_view(local) { 0 } else { self.cells.whole(self.body.locals[local].ty).mask() }
+    fn held_place(&self, local: LocalId) -> Option<PlaceId> {
+        let role = self.moves.roles[local];
+        role.place.get().filter(|_| !role.is_view)
     }
 
     fn need_place(&mut self, place: NodeId, until_after: NodeId) {
         let place = self.resolve(place);
-        self.need(place, (until_after, Moment::After));
-    }
-
-    fn need(&mut self, place: Use, until: Point) {
-        if place.needs != 0 {
-            self.release(place.local, place.needs & !self.live.get(place.local), until);
-            self.live.add(place.local, place.needs);
+        if place.is_tracked() {
+            self.need(self.needs(place), (until_after, Moment::After));
         }
     }
 
-    fn release(&mut self, local: LocalId, dying: u64, at: Point) {
-        if dying != 0 && !self.is_rehearsal && !self.live.is_doomed() {
-            let ty = self.body.locals[local].ty;
-            let whole = self.cells.whole(ty);
-            self.release_within(local, dying, at, (whole, ty), &mut Vec::new());
-        }
+    #[inline]
+    fn need(&mut self, cells: CellSet, until: Point) {
+        self.release(self.dead(&cells), until);
+        self.live.cells.add(&cells);
     }
 
-    /// Notes the largest places that `dying` covers, within the one at `path`.
-    fn release_within(
-        &mut self,
-        local: LocalId,
-        dying: u64,
-        at: Point,
-        (extent, ty): (Extent, TypeId),
-        path: &mut Vec<u32>,
-    ) {
-        if dying & extent.mask() == 0 {
-            return;
-        }
-        if dying & extent.mask() == extent.mask() {
-            let start = self.moves.release_fields.len();
-            self.moves.release_fields.extend_from_slice(path);
-            self.moves.releases.push(ReleaseRow { at, local, fields: start..start + path.len() });
-            return self.set_flag(at.0, 1 << at.1 as u8);
-        }
-        let definition = self.program.pool().definition(ty).expect("only a struct has several cells");
-        for (number, field) in (0..).zip(&definition.variants[0].fields) {
-            let inner = self.cells.field(extent, ty, number);
-            path.push(number);
-            self.release_within(local, dying, at, (inner, field.ty), path);
-            path.pop();
+    /// Those of `cells` that own something and are not live.
+    #[inline]
+    fn dead(&self, cells: &CellSet) -> CellSet {
+        cells.without(&self.live.cells).within(&self.moves.places.owning)
+    }
+
+    #[inline]
+    fn release(&mut self, dying: CellSet, at: Point) {
+        if !dying.is_empty() && !self.is_rehearsal && !self.live.is_doomed {
+            self.moves.notes[at.0].moments |= 1 << at.1 as u8;
+            self.moves.releases.push((at, dying));
         }
     }
 
     fn set_access(&mut self, node: NodeId, access: Access) {
         if !self.is_rehearsal {
-            self.moves.note(node).access = access;
+            self.moves.notes[node].access = access;
         }
     }
 
     fn set_flag(&mut self, node: NodeId, flag: u8) {
         if !self.is_rehearsal {
-            self.moves.note(node).flags |= flag;
+            self.moves.notes[node].flags |= flag;
         }
     }
 }
