@@ -13,7 +13,7 @@ pub struct Crossing {
     pub shares_output: bool,
     /// The program has `export fn`s and nothing to run, so `main` is C's.
     pub leaves_main: bool,
-    has_exports: bool,
+    pub has_exports: bool,
 }
 
 impl Crossing {

@@ -62,7 +62,8 @@ impl Encoded {
 impl Compilation {
     /// With `origins`, the code remembers the node that each instruction comes from.
     pub fn x64_options(&self, origins: bool) -> x64::Options {
-        x64::Options { optimize: self.options.optimize, origins, debug: self.options.debug }
+        let has_exports = self.crossing.has_exports;
+        x64::Options { optimize: self.options.optimize, origins, debug: self.options.debug, has_exports }
     }
 
     /// For a program that does not call C; `cerune_cc::Build` makes any.

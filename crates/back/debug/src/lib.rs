@@ -3,7 +3,6 @@
 //! Each run of functions from one file is a compilation unit of its own, written in parallel and then joined.
 //! Bundled code gets unwinding only, so that a debugger steps over it. Paths count from the entry file's folder.
 
-mod frames;
 mod lines;
 mod sections;
 mod types;
@@ -11,7 +10,8 @@ mod unit;
 
 use cerune_base::FileId;
 use cerune_hir::{Instance, Program};
-use cerune_link::{Code, DebugSection};
+use cerune_link::unwind::dwarf::Written;
+use cerune_link::{Code, DebugSection, Machine};
 use cerune_pir::Image;
 use gimli::write::{Address, Sections};
 use gimli::{Encoding, Format};
@@ -49,9 +49,11 @@ pub fn describe(program: &dyn Program, image: &Image, functions: &[&Code]) -> Ve
     let units: Vec<_> =
         pieces.chunk_by(|left, right| left.file == right.file).flat_map(|run| run.chunks(FUNCTIONS_PER_UNIT)).collect();
     let written = units.into_par_iter().with_max_len(1).map(|pieces| {
-        let mut sections = Sections::new(sections::Section::default());
+        let mut sections = Sections::new(Written::default());
         let unit = pieces[0].file.map(|file| unit::describe(program, file, pieces).write(&mut sections));
-        let done = unit.transpose().and_then(|_| frames::describe(pieces).write_debug_frame(&mut sections.debug_frame));
+        let codes = pieces.iter().map(|piece| (piece.position, piece.code));
+        let frames = Machine::X86_64.frames.table(gimli::DW_EH_PE_absptr, codes);
+        let done = unit.transpose().and_then(|_| frames.write_debug_frame(&mut sections.debug_frame));
         done.expect("what we describe fits DWARF");
         sections
     });

@@ -1,42 +1,15 @@
 //! Collects what gimli writes, with its relocations, for the linker.
 
+use cerune_link::unwind::dwarf::Written;
 use cerune_link::{DebugRelocation, DebugSection, DebugTarget};
-use gimli::write::{EndianVec, RelocateWriter, Relocation, RelocationTarget, Sections};
-use gimli::{LittleEndian, SectionId};
+use gimli::SectionId;
+use gimli::write::{RelocationTarget, Sections};
 
 const WRITTEN: [SectionId; 5] =
     [SectionId::DebugInfo, SectionId::DebugAbbrev, SectionId::DebugLine, SectionId::DebugFrame, SectionId::DebugRanges];
 
-#[derive(Clone)]
-pub struct Section {
-    bytes: EndianVec<LittleEndian>,
-    relocations: Vec<Relocation>,
-}
-
-impl Default for Section {
-    fn default() -> Self {
-        Self { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() }
-    }
-}
-
-impl RelocateWriter for Section {
-    type Writer = EndianVec<LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: Relocation) {
-        self.relocations.push(relocation);
-    }
-}
-
 /// Puts the units end to end.
-pub fn join(units: Vec<Sections<Section>>) -> Vec<DebugSection> {
+pub fn join(units: Vec<Sections<Written>>) -> Vec<DebugSection> {
     let mut joined = WRITTEN.map(|id| {
         let parts = || units.iter().filter_map(|unit| unit.get(id));
         DebugSection {

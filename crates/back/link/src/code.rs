@@ -82,11 +82,13 @@ pub struct Frame {
     pub size: u64,
     /// A bit for each saved register, by the machine's own numbering.
     pub saved: u32,
+    /// A bit for each vector register that is saved too. They follow by rising number, from the next multiple of 16.
+    pub saved_vectors: u16,
     /// The offset of the instruction that saves the caller's frame pointer. Code before it runs without a frame.
     pub setup: u32,
     /// The offset at which the frame is complete; 0 for code that never has one.
     pub ready: u32,
-    /// Only with origins: the offset of each return instruction, at which the frame is gone.
+    /// Only with origins or exports: the offset of each return instruction, at which the frame is gone.
     pub returns: Vec<u32>,
 }
 

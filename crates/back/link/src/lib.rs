@@ -31,6 +31,7 @@ pub struct Machine {
     pub page_size: u64,
     /// Fills the gaps between functions, and traps if it is run.
     pub padding: u8,
+    pub frames: unwind::dwarf::FrameRules,
 }
 
 impl Machine {
@@ -39,6 +40,7 @@ impl Machine {
         elf_machine: object::elf::EM_X86_64,
         page_size: 4096,
         padding: 0xcc,
+        frames: unwind::x86_64::FRAMES,
     };
 }
 
@@ -95,7 +97,17 @@ fn words(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
     Undefined(Symbol),
+    /// Nothing defines what the shared library `user` needs.
+    Unresolved {
+        name: String,
+        user: String,
+    },
     Duplicate(Symbol),
+    /// The object `user` takes `name` to be near or at a fixed address, and the output cannot promise that.
+    NotPositionIndependent {
+        name: String,
+        user: String,
+    },
     /// Code and data together pass what a 32-bit distance reaches.
     TooLarge,
     /// The file format cannot hold the program, for this reason.
@@ -115,6 +127,12 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Undefined(name) => write!(f, "nothing defines `{name}`; name the file or the `-l` library that does"),
+            Self::Unresolved { name, user } => {
+                write!(f, "nothing defines `{name}`, which {user} needs; name the file or the `-l` library that does")
+            }
+            Self::NotPositionIndependent { name, user } => {
+                write!(f, "{user} must be compiled with `-fPIC` for its use of `{name}`")
+            }
             Self::Duplicate(name) => write!(f, "`{name}` is defined twice"),
             Self::TooLarge => f.write_str("the program's code and constants pass the limit of 2 GiB"),
             Self::Unsupported { file, what } => {

@@ -4,7 +4,7 @@ use cerune_base::{Map, Symbol};
 use object::pe;
 use object::write::pe::{NtHeaders, SectionRange, Writer};
 
-use crate::unwind::Unwind;
+use crate::unwind::windows::Unwind;
 use crate::{Error, Layout, Module, Place, Referent, Section, words};
 
 const EXECUTABLE_BASE: u64 = 0x1_4000_0000;

@@ -5,7 +5,8 @@ pub use object::BinaryFormat as Format;
 use object::write::{Object, Relocation, StandardSection, Symbol, SymbolId, SymbolSection};
 use object::{Endianness, RelocationEncoding, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope};
 
-use crate::unwind::Unwind;
+use crate::unwind::dwarf;
+use crate::unwind::windows::Unwind;
 use crate::{DebugTarget, Error, Layout, Module, Place, Referent, RelocationKind, Section, origin_symbol};
 
 pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
@@ -53,7 +54,9 @@ pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
     }
     add_debug_sections(&mut file, &layout, section_symbols[Section::Text as usize])?;
     if format == Format::Coff {
-        add_unwind_data(&mut file, &layout, section_symbols[Section::Text as usize])?;
+        add_windows_unwind_data(&mut file, &layout, section_symbols[Section::Text as usize])?;
+    } else {
+        add_eh_frame(&mut file, &layout, section_symbols[Section::Text as usize])?;
     }
     Ok(file.write()?)
 }
@@ -85,7 +88,18 @@ fn add_debug_sections(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId
     Ok(())
 }
 
-fn add_unwind_data(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId) -> Result<(), Error> {
+fn add_eh_frame(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId) -> Result<(), Error> {
+    let (bytes, fields) = dwarf::eh_frame(layout.module);
+    let section = file.add_section(Vec::new(), b".eh_frame".to_vec(), SectionKind::ReadOnlyData);
+    file.set_section_data(section, bytes, 8);
+    for (offset, piece) in fields {
+        let (addend, flags) = (layout.text_offset(piece) as i64, flags(object::RelocationKind::Relative, 32));
+        file.add_relocation(section, Relocation { offset, symbol: text, addend, flags })?;
+    }
+    Ok(())
+}
+
+fn add_windows_unwind_data(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId) -> Result<(), Error> {
     let Unwind { functions, descriptions } = Unwind::of(layout.module);
     let [rows, described] =
         [b".pdata", b".xdata"].map(|name| file.add_section(Vec::new(), name.to_vec(), SectionKind::ReadOnlyData));

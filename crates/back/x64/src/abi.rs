@@ -11,6 +11,7 @@ use crate::lir::*;
 
 pub const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, R12, R13, R14, R15]);
 pub const CALLER_SAVED: RegSet = RegSet(RegSet::of(&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11]).0 | RegSet::FLOATS.0);
+const WINDOWS_ARGUMENTS: [Reg; 4] = [RCX, RDX, R8, R9];
 /// No convention passes more arguments in registers.
 pub const MOST_REGISTER_ARGUMENTS: usize = 14;
 /// From the frame pointer to the first argument on the stack.
@@ -55,7 +56,7 @@ impl Arguments {
     pub fn next(&mut self, is_float: bool) -> Passed {
         let is_float = is_float && self.convention != Convention::Internal;
         let (position, integer_regs, float_count): (_, &[Reg], _) = match self.convention {
-            Convention::Windows => (self.floats + self.integers, &[RCX, RDX, R8, R9], 4),
+            Convention::Windows => (self.floats + self.integers, &WINDOWS_ARGUMENTS, 4),
             _ => (if is_float { self.floats } else { self.integers }, &[RDI, RSI, RDX, RCX, R8, R9], 8),
         };
         *if is_float { &mut self.floats } else { &mut self.integers } += 1;
@@ -74,6 +75,11 @@ impl Arguments {
     pub fn stack_size(&self) -> i32 {
         (self.stack + 15) & !15
     }
+}
+
+/// The general register that Windows gives to the position of the argument in `float`.
+pub fn windows_shadow(float: Reg) -> Reg {
+    WINDOWS_ARGUMENTS[(float.0 - XMM0.0) as usize]
 }
 
 #[inline]

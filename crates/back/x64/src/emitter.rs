@@ -15,7 +15,7 @@ use crate::Settings;
 use crate::abi::CALLER_SAVED;
 use crate::assembler::Assembler;
 use crate::lir::*;
-use crate::routines::{Names, STOP_CODE_BITS};
+use crate::routines::{Names, STACK_RESERVE, STOP_CODE_BITS};
 
 pub const BLAMED: Rm = Rm::Symbol(Referent::Data(DataId::STATE), state::BLAMED);
 pub const STACK_LIMIT: Rm = Rm::Symbol(Referent::Data(DataId::STATE), state::STACK_LIMIT);
@@ -61,7 +61,16 @@ pub struct Emitter<'a> {
     pub function: &'a Function,
     pub settings: &'a Settings,
     stubs: &'a mut Stubs,
-    overflow: Option<(Label, Origin)>,
+    overflow: Option<Overflow>,
+}
+
+/// The stub for a frame that passes the stack's limit.
+#[derive(Clone, Copy)]
+struct Overflow {
+    label: Label,
+    origin: Origin,
+    /// Where to go on if the frame turns out to lie on another stack.
+    resume: Option<Label>,
 }
 
 impl<'a> Emitter<'a> {
@@ -80,7 +89,7 @@ impl<'a> Emitter<'a> {
         Self { assembler, function, settings, stubs, overflow: None }
     }
 
-    /// Sets up a frame of at least `size` bytes, which start with the `saved` registers. Changes only `rax`.
+    /// Sets up a frame of at least `size` bytes, which start with the `saved` registers. See [`Self::prologue_changes_rax`].
     pub fn prologue(&mut self, size: u64, saved: RegSet) {
         let assembler = &mut *self.assembler;
         assembler.origin = Origin::synthetic(Synthetic::Frame);
@@ -90,10 +99,42 @@ impl<'a> Emitter<'a> {
             let overflow = assembler.new_label();
             assembler.emit_inline(Inst::new(Op::Compare, Size::Quad, RSP, STACK_LIMIT));
             assembler.emit_inline(Inst::jump_if(Condition::Below, overflow));
-            self.overflow = Some((overflow, origin));
+            let resume = (self.settings.options.has_exports && fits_i32(size as i64)).then(|| assembler.new_label());
+            if let Some(resume) = resume {
+                assembler.emit_inline(Inst::label(resume));
+            }
+            self.overflow = Some(Overflow { label: overflow, origin, resume });
         }
-        if self.settings.target == Target::Windows && size >= PAGE_SIZE as u64 {
-            probe_frame(assembler);
+        if self.probes(size) {
+            probe_frame(self.assembler);
+        }
+    }
+
+    fn probes(&self, frame_size: u64) -> bool {
+        let relies_on_guard_page = self.settings.target == Target::Windows || self.settings.options.has_exports;
+        relies_on_guard_page && frame_size.next_multiple_of(16) >= PAGE_SIZE as u64
+    }
+
+    /// It changes no other register.
+    pub fn prologue_changes_rax(&self, frame_size: u64) -> bool {
+        self.probes(frame_size) || !fits_i32(frame_size.next_multiple_of(16) as i64)
+    }
+
+    /// Jumps to `resume` if the frame starts below all of our stack, and so lies on that of some thread of C's. This
+    /// reads no state but the limit, so any number of threads may do it at once.
+    fn resume_on_other_stack(&mut self, resume: Label) {
+        let frame = &self.assembler.code.frame;
+        let (saved_bytes, size) = (8 * frame.saved.count_ones() as i32, frame.size as i32);
+        for inst in [
+            Inst::new(Op::Lea, Size::Quad, RSP, Rm::at(RBP, -saved_bytes)),
+            Inst::on_reg(Op::Push, RAX),
+            Inst::new(Op::Lea, Size::Quad, RAX, Rm::at(RBP, STACK_RESERVE)),
+            Inst::new(Op::Compare, Size::Quad, RAX, STACK_LIMIT),
+            Inst::on_reg(Op::Pop, RAX),
+            Inst::new(Op::Lea, Size::Quad, RSP, Rm::at(RBP, -size)),
+            Inst::jump_if(Condition::Below, resume),
+        ] {
+            self.assembler.emit(inst);
         }
     }
 
@@ -104,7 +145,7 @@ impl<'a> Emitter<'a> {
             Op::Blame => self.blame(),
             Op::FailIf => self.fail_if(inst.condition, inst.immediate as u8),
             Op::Fail => self.fail(inst.immediate as u8),
-            Op::Return => close_frame(self.assembler),
+            Op::Return => close_frame(self.assembler, self.settings.options.has_exports),
             Op::Call => self.call(inst),
             Op::Truncate => self.truncate(inst),
             _ => self.assembler.emit_inline(inst),
@@ -256,9 +297,12 @@ impl<'a> Emitter<'a> {
         for index in 0..self.stubs.truncations.len() {
             self.doubtful_truncation(self.stubs.truncations[index]);
         }
-        if let Some((label, origin)) = self.overflow {
+        if let Some(Overflow { label, origin, resume }) = self.overflow {
             self.assembler.origin = origin;
             self.assembler.emit_inline(Inst::label(label));
+            if let Some(resume) = resume {
+                self.resume_on_other_stack(resume);
+            }
             self.assembler.emit_inline(Inst::copy(RSP, RBP));
             self.fail(StopCode::StackOverflow as u8);
         }
@@ -293,8 +337,8 @@ pub fn open_frame(assembler: &mut Assembler, size: u64, saved: RegSet) {
     (frame.size, frame.saved, frame.setup, frame.ready) = (size, saved.0, setup, ready);
 }
 
-/// Undoes [`open_frame`], and returns.
-pub fn close_frame(assembler: &mut Assembler) {
+/// Undoes [`open_frame`], and returns. `notes_return` is for unwind data that is exact even at that last instruction.
+pub fn close_frame(assembler: &mut Assembler, notes_return: bool) {
     let saved = RegSet(assembler.code.frame.saved);
     let rest = assembler.code.frame.size as i64 - 8 * i64::from(saved.len());
     if saved.is_empty() && rest > 0 {
@@ -309,14 +353,14 @@ pub fn close_frame(assembler: &mut Assembler) {
             assembler.emit_inline(Inst::on_reg(Op::Pop, reg));
         }
     }
-    if assembler.keeps_lines {
+    if notes_return || assembler.keeps_lines {
         let offset = assembler.offset();
         assembler.code.frame.returns.push(offset);
     }
     assembler.emit_inline(Inst::bare(Op::Ret));
 }
 
-/// Touches each page of the frame from the top down, which is how a Windows thread's stack grows.
+/// Touches each page of the frame from the top down, so that it cannot step over the stack's guard page.
 fn probe_frame(assembler: &mut Assembler) {
     let next_page = assembler.new_label();
     assembler.emit(Inst::copy(RAX, RBP));

@@ -33,6 +33,8 @@ pub struct Options {
     pub origins: bool,
     /// As `origins`. Without `optimize` it also keeps the source's variables in the frame, and fills [`Code::homes`].
     pub debug: bool,
+    /// C can call the program, and so its code may run on a stack that is not ours, with another limit and a small guard.
+    pub has_exports: bool,
 }
 
 /// What stays the same from one function to the next.

@@ -15,8 +15,10 @@ const SYSTEM_FOLDERS: [&str; 7] = [
     "/usr/lib",
     "/lib",
 ];
+/// Where GCC keeps its own libraries, such as `libgcc.a`, under `TARGET/VERSION`.
+const GCC_FOLDERS: [&str; 2] = ["/usr/lib/gcc", "/usr/lib64/gcc"];
 /// Offered to every link, and used only if something needs them. The last is the loader, which serves thread variables.
-const ALWAYS: [&str; 4] = ["c", "m", "gcc_s", ":ld-linux-x86-64.so.2"];
+const ALWAYS: [&str; 5] = ["c", "m", "gcc", "gcc_s", ":ld-linux-x86-64.so.2"];
 /// Parts of the C library that were once files of their own.
 const IN_LIBC: [&str; 4] = ["pthread", "dl", "rt", "util"];
 const DEEPEST_SCRIPT: usize = 4;
@@ -31,8 +33,8 @@ impl Libraries {
     pub fn find(names: &[String], folders: &[PathBuf]) -> Result<Self> {
         let from_environment = std::env::var_os("LIBRARY_PATH").unwrap_or_default();
         let from_environment = std::env::split_paths(&from_environment).filter(|folder| !folder.as_os_str().is_empty());
-        let folders =
-            folders.iter().cloned().chain(from_environment).chain(SYSTEM_FOLDERS.map(PathBuf::from)).collect();
+        let system = gcc_folder().into_iter().chain(SYSTEM_FOLDERS.map(PathBuf::from));
+        let folders = folders.iter().cloned().chain(from_environment).chain(system).collect();
         let mut libraries = Self { folders, files: Vec::new() };
         for name in names {
             if !libraries.add(name, 0)? && !IN_LIBC.contains(&name.as_str()) {
@@ -60,6 +62,20 @@ impl Libraries {
         }
         Ok(true)
     }
+}
+
+/// That of the newest GCC for x86-64 Linux.
+fn gcc_folder() -> Option<PathBuf> {
+    let entries = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
+    let targets = GCC_FOLDERS.map(PathBuf::from).into_iter().flat_map(entries).filter(|target| {
+        let name = target.file_name().to_string_lossy().into_owned();
+        name.starts_with("x86_64-") && (name.ends_with("-linux") || name.ends_with("-linux-gnu"))
+    });
+    let versions = targets.flat_map(|target| entries(target.path())).filter_map(|version| {
+        let major: u32 = version.file_name().to_str()?.split('.').next()?.parse().ok()?;
+        version.path().join("libgcc.a").is_file().then(|| (major, version.path()))
+    });
+    Some(versions.max()?.1)
 }
 
 /// `libNAME.so`, or else `libNAME.a`, or else the newest `libNAME.so.N`.

@@ -4,17 +4,14 @@ use cerune_base::{Map, Set};
 use object::write::elf::{Rel, Sym};
 use object::{LittleEndian as LE, elf};
 
-use super::Output;
-use super::relocate::Plan;
+use super::relocate::Fixups;
 use super::resolve::{Program, SymbolId};
-use super::sections::{Part, Sections, Spot};
+use super::sections::{Part, Sections};
 use super::write::{encoder, symbol_entry};
+use super::{Output, x86_64};
 
-const INTERPRETER: &[u8] = b"/lib64/ld-linux-x86-64.so.2\0";
 const UNVERSIONED: u16 = 1;
 const VERSION_ROW_BYTES: u32 = 16;
-/// `.eh_frame_hdr` with the distance to the descriptions and no sorted index, so that an unwinder scans them.
-const FRAME_INDEX: [u8; 8] = [1, 0x1b, 0xff, 0xff, 0, 0, 0, 0];
 
 pub struct Tables {
     /// Each with the offset of its name.
@@ -27,55 +24,57 @@ fn add_name(sections: &mut Sections, name: &[u8]) -> u32 {
     sections.append(Part::DynamicNames, &[name, &[0]].concat()).offset as u32
 }
 
-fn start_of(part: Part) -> Spot {
-    Spot { section: part as usize, offset: 0 }
+/// The symbols that the loader must look up, and those that it may offer to other files.
+fn dynamic_symbols(program: &Program, fixups: &Fixups) -> Vec<SymbolId> {
+    let mut wanted: Set<_> = fixups.deferred.iter().filter_map(|deferred| deferred.symbol).collect();
+    // An executable shows what its libraries may call back, or define too, such as a hook.
+    let loaded = program.loaded_libraries();
+    for library in &loaded.known {
+        let defined = library.defined.iter().map(|export| export.symbol.name);
+        let names = library.undefined.iter().map(|import| import.name).chain(defined);
+        wanted.extend(names.filter_map(|name| program.globals.get(name)));
+    }
+    let shows_all = program.is_shared() || loaded.has_unknown;
+    let mut shown = Vec::new();
+    for (id, symbol) in program.symbols.iter().filter(|(_, symbol)| symbol.is_public()) {
+        if wanted.contains(&id) || shows_all && symbol.is_here() {
+            shown.push(id);
+        }
+    }
+    shown
 }
 
 impl Tables {
     /// Gives each table its size, and those that hold no address their contents.
-    pub fn reserve(program: &Program, plan: &Plan, sections: &mut Sections) -> Self {
-        let used: Set<_> = program.symbols.rows.iter().filter_map(|symbol| Some(symbol.import?.0)).collect();
-        let libraries = || program.libraries.iter().enumerate().filter(|(number, _)| used.contains(number));
-        // An executable shows what its libraries may call back, or define too, such as a hook.
-        let names = libraries().flat_map(|(_, library)| {
-            library.undefined.iter().copied().chain(library.defined.iter().map(|(symbol, _)| symbol.name))
-        });
-        let mut wanted: Set<_> = names.filter_map(|name| program.globals.get(name).copied()).collect();
-        wanted.extend(plan.deferred.iter().filter_map(|deferred| deferred.symbol));
-        let shown = program.symbols.iter().filter(|(id, symbol)| {
-            symbol.is_public() && (wanted.contains(id) || program.is_shared() && symbol.spot.is_some())
-        });
+    pub fn reserve(program: &Program, fixups: &Fixups, sections: &mut Sections) -> Self {
         add_name(sections, b"");
-        let symbols = shown.map(|(id, symbol)| (id, add_name(sections, symbol.source.name))).collect();
+        let shown = dynamic_symbols(program, fixups).into_iter();
+        let symbols = shown.map(|id| (id, add_name(sections, program.dynamic_name(id)))).collect();
 
         let mut tables = Self { symbols, entries: Vec::new() };
-        let needed: Vec<_> = libraries().map(|(number, library)| (number, add_name(sections, &library.name))).collect();
+        let libraries = program.libraries.iter().enumerate().filter(|(_, library)| library.is_needed);
+        let needed: Vec<_> = libraries.map(|(number, library)| (number, add_name(sections, &library.name))).collect();
         tables.entries.extend(needed.iter().map(|&(_, name)| (elf::DT_NEEDED, name.into())));
         match program.output {
             Output::Executable => {
-                sections.append(Part::Interpreter, INTERPRETER);
+                sections.append(Part::Interpreter, x86_64::INTERPRETER);
                 tables.entries.push((elf::DT_DEBUG, 0));
             }
             Output::Shared(name) => {
-                // It has no code to run at unloading, so it stays.
-                tables.entries.extend([
-                    (elf::DT_SONAME, add_name(sections, name.as_bytes()).into()),
-                    (elf::DT_FLAGS_1, elf::DF_1_NODELETE.0),
-                ]);
+                tables.entries.push((elf::DT_SONAME, add_name(sections, name.as_bytes()).into()));
             }
         }
         tables.add_versions(program, &needed, sections);
         tables.add_hash_table(program, sections);
-        sections.append(Part::FrameIndex, &FRAME_INDEX);
         sections.reserve(Part::DynamicSymbols, encoder().sym_size() * (tables.symbols.len() as u64 + 1), 8);
-        sections.reserve(Part::Relocations, encoder().rel_size(true) * plan.deferred.len() as u64, 8);
+        sections.reserve(Part::Relocations, encoder().rel_size(true) * fixups.deferred.len() as u64, 8);
         sections.reserve(Part::Dynamic, tables.dynamic(sections).len() as u64, 8);
         tables
     }
 
     fn add_versions(&mut self, program: &Program, needed: &[(usize, u32)], sections: &mut Sections) {
         let version_of =
-            |id: SymbolId| Some((program.symbols[id].import?.0, program.imported(&program.symbols[id])?.1?));
+            |id: SymbolId| Some((program.symbols[id].import?.0, program.imported(&program.symbols[id])?.version?));
         let mut versions: Vec<_> = self.symbols.iter().filter_map(|&(id, _)| version_of(id)).collect();
         versions.sort_unstable();
         versions.dedup();
@@ -115,7 +114,7 @@ impl Tables {
         let (mut buckets, mut chains) = (vec![0; count], vec![0; count]);
         for (&(id, _), index) in self.symbols.iter().zip(1..) {
             chains[index as usize] =
-                std::mem::replace(&mut buckets[elf::hash(program.symbols[id].source.name) as usize % count], index);
+                std::mem::replace(&mut buckets[elf::hash(program.dynamic_name(id)) as usize % count], index);
         }
         sections.append(Part::Hash, &crate::words([vec![count as u32; 2], buckets, chains].concat()));
     }
@@ -134,6 +133,7 @@ impl Tables {
             (Part::Versions, elf::DT_VERSYM, None),
             (Part::VersionNeeds, elf::DT_VERNEED, None),
             (Part::Relocations, elf::DT_RELA, Some(elf::DT_RELASZ)),
+            (Part::EarlyInitializers, elf::DT_PREINIT_ARRAY, Some(elf::DT_PREINIT_ARRAYSZ)),
             (Part::Initializers, elf::DT_INIT_ARRAY, Some(elf::DT_INIT_ARRAYSZ)),
             (Part::Finalizers, elf::DT_FINI_ARRAY, Some(elf::DT_FINI_ARRAYSZ)),
         ];
@@ -146,32 +146,36 @@ impl Tables {
         entries.into_iter().flat_map(|(tag, value)| [tag.0 as u64, value]).flat_map(u64::to_le_bytes).collect()
     }
 
-    pub fn fill(&self, program: &Program, plan: &Plan, sections: &mut Sections) {
+    pub fn fill(&self, program: &Program, fixups: &Fixups, sections: &mut Sections) {
         let (mut symbols, mut relocations) = (Vec::new(), Vec::new());
         encoder().null_symbol(&mut symbols);
         for &(id, st_name) in &self.symbols {
             let (symbol, imported) = (&program.symbols[id], program.imported(&program.symbols[id]));
             let mut entry = Sym { st_name, ..symbol_entry(symbol, sections) };
-            if let (Some((original, _)), Some(_)) = (imported, symbol.spot) {
-                (entry.st_info, entry.st_size) = (original.raw.st_info, original.raw.st_size.get(LE));
+            if let Some(original) = imported.map(|export| export.symbol.raw) {
+                if symbol.spot.is_some() {
+                    (entry.st_info, entry.st_size) = (original.st_info, original.st_size.get(LE));
+                } else if let Some(stub) = fixups.canonical_stub(id) {
+                    // An undefined function with a value: the loader gives that to every file that takes its address.
+                    entry.st_info = elf::SymbolInfo::new(symbol.source.raw.st_bind(), elf::STT_FUNC);
+                    entry.st_value = sections.address(stub);
+                }
             }
             encoder().symbol(&mut symbols, &entry);
         }
         let indices: Map<_, _> = self.symbols.iter().map(|&(id, _)| id).zip(1..).collect();
-        for deferred in &plan.deferred {
+        for deferred in &fixups.deferred {
             let r_sym = deferred.symbol.and_then(|id| indices.get(&id).copied()).unwrap_or(0);
             let row = Rel {
                 r_offset: sections.address(deferred.at),
                 r_sym,
-                r_type: deferred.kind,
+                r_type: x86_64::dynamic_relocation(deferred.action),
                 r_addend: deferred.addend.get(sections) as i64,
             };
             encoder().relocation(&mut relocations, true, &row);
         }
-        sections.write(start_of(Part::DynamicSymbols), &symbols);
-        sections.write(start_of(Part::Relocations), &relocations);
-        sections.write(start_of(Part::Dynamic), &self.dynamic(sections));
-        let field = start_of(Part::FrameIndex).plus(4);
-        sections.write(field, &((sections[Part::Frames].address - sections.address(field)) as u32).to_le_bytes());
+        sections.write(Part::DynamicSymbols.start(), &symbols);
+        sections.write(Part::Relocations.start(), &relocations);
+        sections.write(Part::Dynamic.start(), &self.dynamic(sections));
     }
 }

@@ -3,16 +3,23 @@
 //! This is the road for a program with C in it: Cerune's code comes as one more object. It knows what C compilers
 //! emit for x86-64 Linux, and refuses by name what it does not know. Symbols are bound when the file is loaded.
 //!
-//! [`input`] parses, [`resolve`] picks each name's definition, [`sections`] joins the sections, [`relocate`] plans
-//! and then fills in the references, [`dynamic`] makes the loader's tables, and [`write`] lays out the file.
+//! Where an input leaves a choice, the result is that of GNU ld under `gcc -no-pie -Wl,--as-needed`.
+//!
+//! [`input`] parses, [`search`] chooses what to link, [`resolve`] picks each name's definition, [`sections`] joins the
+//! sections, [`relocate`] fills in the references, [`dynamic`] and [`frame_index`] make the tables for the loader and
+//! the unwinder, and [`write`] lays out the file. What is particular to the processor is in [`x86_64`].
 
+mod bounds;
 mod dynamic;
+mod frame_index;
 mod input;
 mod relocate;
 mod resolve;
+mod search;
 mod sections;
 mod start;
 mod write;
+mod x86_64;
 
 use crate::Error;
 
@@ -32,22 +39,23 @@ pub enum Output<'a> {
     Shared(&'a str),
 }
 
-/// The order of `inputs` matters only between two libraries that define one name: the first wins.
+/// `inputs` are searched in order. A library may also come before what needs it.
 pub fn link(inputs: &[Input<'_>], output: Output<'_>) -> Result<Vec<u8>, Error> {
-    let start = start::object(output == Output::Executable)?;
-    let mut files = input::Files::default();
+    let start = start::object(output)?;
+    let mut files = vec![input::read("the start-up code", &start)?];
     for input in inputs {
-        files.add(&input.name, input.bytes)?;
+        files.push(input::read(&input.name, input.bytes)?);
     }
-    files.add("the start-up code", &start)?;
 
-    let mut program = resolve::resolve(files, output)?;
+    let mut program = search::search(files, output)?;
     let mut sections = sections::Sections::join(&mut program)?;
-    let plan = relocate::Plan::make(&mut program, &mut sections)?;
-    let tables = dynamic::Tables::reserve(&program, &plan, &mut sections);
-    let segments = write::assign_addresses(&mut sections, output);
-    plan.apply(&mut sections)?;
-    tables.fill(&program, &plan, &mut sections);
+    let frame_index = frame_index::FrameIndex::reserve(&program, &mut sections);
+    let fixups = relocate::Fixups::gather(&mut program, &mut sections)?;
+    let tables = dynamic::Tables::reserve(&program, &fixups, &mut sections);
+    let segments = write::assign_addresses(&program, &mut sections);
+    fixups.apply(&mut sections)?;
+    frame_index.fill(&mut sections);
+    tables.fill(&program, &fixups, &mut sections);
     write::file(&program, sections, &segments, tables.version_groups())
 }
 

@@ -2,12 +2,12 @@
 
 use std::ops::{Index, IndexMut};
 
-use cerune_base::named_enum;
+use cerune_base::{Map, named_enum};
 use object::read::elf::{SectionHeader, Sym};
 use object::{LittleEndian as LE, elf};
 
 use super::input::{self, damaged};
-use super::resolve::{OFFSET_TABLE, Program};
+use super::resolve::Program;
 use super::{text, unsupported};
 use crate::Error;
 
@@ -30,6 +30,7 @@ named_enum! {
         Text = ".text",
         Stubs = ".plt",
         ThreadData = ".tdata",
+        EarlyInitializers = ".preinit_array",
         Initializers = ".init_array",
         Finalizers = ".fini_array",
         Dynamic = ".dynamic",
@@ -46,7 +47,22 @@ pub struct Spot {
     pub offset: u64,
 }
 
+impl Part {
+    pub fn start(self) -> Spot {
+        Spot { section: self as usize, offset: 0 }
+    }
+}
+
 impl Spot {
+    pub fn is_loaded(self) -> bool {
+        self.section < Part::ALL.len()
+    }
+
+    /// Whether the loader may write there.
+    pub fn is_writable(self) -> bool {
+        self.is_loaded() && self.section >= Part::ThreadData as usize
+    }
+
     pub fn plus(self, bytes: u64) -> Self {
         Self { offset: self.offset.wrapping_add(bytes), ..self }
     }
@@ -68,6 +84,8 @@ pub struct Sections {
     pub all: Vec<Section>,
     /// For each linked object, where each of its sections went.
     pub spots: Vec<Vec<Option<Spot>>>,
+    /// The start and end of each [set](input::Section::is_set), by its name.
+    pub sets: Map<Vec<u8>, [Spot; 2]>,
 }
 
 impl Index<Part> for Sections {
@@ -91,72 +109,74 @@ impl Sections {
             .iter()
             .map(|part| Section { name: part.name().into(), alignment: 8, ..Section::default() })
             .collect();
-        let mut sections =
-            Self { all, spots: program.objects.iter().map(|(object, _)| vec![None; object.sections.len()]).collect() };
-        let mut inputs: Vec<_> = (program.objects.iter().enumerate())
-            .flat_map(|(number, (object, _))| {
-                object.sections.iter().enumerate().map(move |(index, section)| (number, index, section))
-            })
-            .collect();
-        inputs.sort_by_key(|(.., section)| priority(section.name));
-        for (number, index, section) in inputs {
-            let file = &program.objects[number].0.name;
-            if let Some(destination) = sections.destination(file, section)? {
-                // A gap between two objects' frame descriptions would read as their end.
-                let alignment = if destination == Part::Frames as usize { 4 } else { section.header.sh_addralign(LE) };
-                let spot = sections.reserve_checked(file, destination, section.header.sh_size(LE), alignment)?;
-                sections.write(spot, section.bytes);
-                sections.spots[number][index] = Some(spot);
-            }
-        }
+        let spots = program.objects.iter().map(|(object, _)| vec![None; object.sections.len()]).collect();
+        let mut sections = Self { all, spots, sets: Map::default() };
+        sections.place_inputs(program)?;
+        // A length of zero ends the frame descriptions.
         sections.reserve(Part::Frames, 4, 4);
 
-        for symbol in &mut program.symbols.rows {
-            let (input::Symbol { name, raw, section }, file) = (symbol.source, &program.objects[symbol.object].0.name);
-            symbol.spot = match section {
-                Some(section) => sections.spots[symbol.object]
-                    .get(section)
-                    .copied()
-                    .flatten()
-                    .map(|spot| spot.plus(raw.st_value(LE))),
-                None if raw.is_common(LE) => {
-                    Some(sections.reserve_checked(file, Part::Zeros as usize, raw.st_size(LE), raw.st_value(LE))?)
-                }
-                None => (name == OFFSET_TABLE).then_some(Spot { section: Part::Addresses as usize, offset: 0 }),
-            };
+        for symbol in program.symbols.rows.iter_mut().filter(|symbol| symbol.is_defined_by_object()) {
+            let input::Symbol { raw, section, .. } = symbol.source;
+            if let Some(section) = section {
+                let start = sections.spots[symbol.object].get(section).copied().flatten();
+                symbol.spot = start.map(|start| start.plus(raw.st_value(LE)));
+            } else if raw.is_common(LE) {
+                let (file, size) = (&program.objects[symbol.object].0.name, raw.st_size(LE));
+                symbol.spot =
+                    Some(sections.reserve_checked(file, Part::Zeros as usize, size, symbol.common_alignment)?);
+            }
         }
         Ok(sections)
     }
 
-    fn destination(&mut self, file: &str, section: &input::Section) -> Result<Option<usize>, Error> {
-        let (kind, has) = (section.header.sh_type(LE), |flag| section.header.sh_flags(LE).contains(flag));
-        let part = match kind {
-            _ if section.name.starts_with(b".debug_") && !has(elf::SHF_COMPRESSED) => {
-                let name = text(section.name);
-                let known = self.all.iter().position(|known| known.name == name).unwrap_or(self.all.len());
-                self.all.extend((known == self.all.len()).then(|| Section {
-                    name,
-                    alignment: 1,
-                    ..Section::default()
-                }));
-                return Ok(Some(known));
+    fn place_inputs(&mut self, program: &Program) -> Result<(), Error> {
+        let mut inputs = Vec::new();
+        // A set stays in one piece, so all of it goes where its most demanding member must.
+        let mut set_parts: Map<&[u8], usize> = Map::default();
+        for (number, (object, _)) in program.objects.iter().enumerate() {
+            // Debugging sections refer to each other, so they are of use only all together.
+            let keeps_debugging = !object.sections.iter().any(|section| section.has(elf::SHF_COMPRESSED));
+            for (index, section) in object.sections.iter().enumerate().filter(|(_, section)| !section.is_discarded) {
+                let destination = match part_of(&object.name, section)? {
+                    Some(part) => part as usize,
+                    None if keeps_debugging && section.name.starts_with(b".debug_") => self.unloaded(section.name),
+                    None => continue,
+                };
+                if section.is_set() {
+                    let part = set_parts.entry(section.name).or_default();
+                    *part = destination.min(Part::Data as usize).max(*part);
+                }
+                inputs.push((number, index, section, destination));
             }
-            _ if !has(elf::SHF_ALLOC) || kind == elf::SHT_NOTE => return Ok(None),
-            _ if kind == elf::SHT_PREINIT_ARRAY
-                || [".init", ".fini", ".ctors", ".dtors"].contains(&&*text(section.name)) =>
-            {
-                return unsupported(file, format_args!("it has a `{}` section", text(section.name)));
+        }
+        inputs.sort_by_key(|&(_, _, section, _)| (priority(section.name), section.is_set().then_some(section.name)));
+
+        for (number, index, section, destination) in inputs {
+            let destination = set_parts.get(section.name).copied().unwrap_or(destination);
+            // A gap between two objects' frame descriptions would read as their end.
+            let alignment = if destination == Part::Frames as usize { 4 } else { section.header.sh_addralign(LE) };
+            let size = section.header.sh_size(LE);
+            let spot = self.reserve_checked(&program.objects[number].0.name, destination, size, alignment)?;
+            self.write(spot, section.bytes);
+            self.spots[number][index] = Some(spot);
+            if section.is_set() {
+                self.sets.entry(section.name.to_vec()).or_insert([spot; 2])[1] = spot.plus(size);
             }
-            elf::SHT_INIT_ARRAY => Part::Initializers,
-            elf::SHT_FINI_ARRAY => Part::Finalizers,
-            _ if has(elf::SHF_TLS) => Part::ThreadData,
-            elf::SHT_NOBITS => Part::Zeros,
-            _ if section.name == b".eh_frame" => Part::Frames,
-            _ if has(elf::SHF_EXECINSTR) => Part::Text,
-            _ if has(elf::SHF_WRITE) => Part::Data,
-            _ => Part::Constants,
-        };
-        Ok(Some(part as usize))
+        }
+        Ok(())
+    }
+
+    /// The number of the section of this name that is not loaded.
+    fn unloaded(&mut self, name: &[u8]) -> usize {
+        let name = text(name);
+        self.all.iter().position(|known| known.name == name).unwrap_or_else(|| {
+            self.all.push(Section { name, alignment: 1, ..Section::default() });
+            self.all.len() - 1
+        })
+    }
+
+    pub fn end(&self, part: Part) -> Spot {
+        part.start().plus(self[part].size)
     }
 
     /// As [`Self::reserve`], for numbers that an input gave.
@@ -205,8 +225,44 @@ impl Sections {
     }
 }
 
-/// Constructors and destructors that have a priority come first, by it.
+/// `None` for a section that is not loaded.
+fn part_of(file: &str, section: &input::Section) -> Result<Option<Part>, Error> {
+    let kind = section.header.sh_type(LE);
+    if !section.has(elf::SHF_ALLOC) || kind == elf::SHT_NOTE {
+        return Ok(None);
+    }
+    if section.name == b".init" || section.name == b".fini" {
+        return unsupported(file, format_args!("it has a `{}` section", text(section.name)));
+    }
+    let part = if kind == elf::SHT_PREINIT_ARRAY {
+        Part::EarlyInitializers
+    } else if kind == elf::SHT_INIT_ARRAY || section.is_named(".init_array") || section.is_named(".ctors") {
+        Part::Initializers
+    } else if kind == elf::SHT_FINI_ARRAY || section.is_named(".fini_array") || section.is_named(".dtors") {
+        Part::Finalizers
+    } else if section.has(elf::SHF_TLS) {
+        Part::ThreadData
+    } else if kind == elf::SHT_NOBITS {
+        Part::Zeros
+    } else if section.name == b".eh_frame" {
+        Part::Frames
+    } else if section.has(elf::SHF_EXECINSTR) {
+        Part::Text
+    } else if section.has(elf::SHF_WRITE) {
+        Part::Data
+    } else {
+        Part::Constants
+    };
+    Ok(Some(part))
+}
+
+/// Constructors and destructors that have a priority come first, by it. `.ctors` and `.dtors` count theirs downward.
 fn priority(name: &[u8]) -> u32 {
-    let digits = name.strip_prefix(b".init_array.").or_else(|| name.strip_prefix(b".fini_array."));
-    digits.and_then(|digits| text(digits).parse().ok()).unwrap_or(u32::MAX)
+    let number = |prefixes: [&str; 2]| {
+        let digits = prefixes.iter().find_map(|prefix| name.strip_prefix(prefix.as_bytes()))?;
+        text(digits).parse::<u16>().ok()
+    };
+    let priority =
+        number([".init_array.", ".fini_array."]).or_else(|| Some(u16::MAX - number([".ctors.", ".dtors."])?));
+    priority.map_or(u32::MAX, u32::from)
 }

@@ -4,9 +4,9 @@ use object::read::elf::Sym as _;
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian as LE, elf};
 
-use super::Output;
 use super::resolve::{Program, Symbol};
-use super::sections::{PAGE, Part, Sections};
+use super::sections::{PAGE, Part, Sections, Spot};
+use super::x86_64;
 use crate::Error;
 use crate::elf::{BASE_ADDRESS, ENTRY, push_name};
 
@@ -20,11 +20,17 @@ const RUNS: [(Part, Part); 4] = [
 const MOST_SEGMENTS: u64 = 10;
 
 pub fn encoder() -> Encoder<LE> {
-    Encoder::new(LE, true, elf::EM_X86_64)
+    Encoder::new(LE, true, x86_64::MACHINE)
 }
 
-pub fn assign_addresses(sections: &mut Sections, output: Output) -> Vec<ProgramHeader> {
-    let base = if output == Output::Executable { BASE_ADDRESS } else { 0 };
+/// Where the file's own header is mapped: before the first section, by the size of the headers.
+pub fn file_start() -> Spot {
+    let headers = encoder().file_header_size() + MOST_SEGMENTS * encoder().program_header_size();
+    Part::Interpreter.start().plus(headers.wrapping_neg())
+}
+
+pub fn assign_addresses(program: &Program, sections: &mut Sections) -> Vec<ProgramHeader> {
+    let base = if program.is_shared() { 0 } else { BASE_ADDRESS };
     let (headers_start, headers_size) = (encoder().file_header_size(), MOST_SEGMENTS * encoder().program_header_size());
     let mut end = headers_start + headers_size;
     for (index, section) in sections.all.iter_mut().enumerate() {
@@ -51,6 +57,7 @@ pub fn assign_addresses(sections: &mut Sections, output: Output) -> Vec<ProgramH
     let only = |kind, flags, part: Part| over(kind, flags, sections[part].file_offset, part, sections[part].alignment);
     let [_, code, relocated, data] = RUNS.map(|(first, _)| sections[first].file_offset);
     let (read, write) = (elf::PF_R, elf::PF_R | elf::PF_W);
+    let stack = if program.needs_executable_stack() { write | elf::PF_X } else { write };
     let segments = [
         span(elf::PT_PHDR, read, headers_start, headers_size, headers_size, 8),
         only(elf::PT_INTERP, read, Part::Interpreter),
@@ -61,7 +68,7 @@ pub fn assign_addresses(sections: &mut Sections, output: Output) -> Vec<ProgramH
         only(elf::PT_TLS, read, Part::ThreadData),
         only(elf::PT_GNU_EH_FRAME, read, Part::FrameIndex),
         span(elf::PT_GNU_RELRO, read, relocated, data - relocated, data - relocated, 1),
-        span(elf::PT_GNU_STACK, write, 0, 0, 0, 16),
+        span(elf::PT_GNU_STACK, stack, 0, 0, 0, 16),
     ];
     segments.into_iter().filter(|segment| segment.p_memsz > 0 || segment.p_type == elf::PT_GNU_STACK).collect()
 }
@@ -74,19 +81,21 @@ fn header_index(section: usize) -> u32 {
 /// With no name.
 pub fn symbol_entry(symbol: &Symbol, sections: &Sections) -> Sym {
     let raw = symbol.source.raw;
-    let st_value =
-        symbol.spot.map_or(0, |spot| if raw.st_type() == elf::STT_TLS { spot.offset } else { sections.address(spot) });
-    let binding = if raw.st_bind() == elf::STB_GNU_UNIQUE { elf::STB_WEAK } else { raw.st_bind() };
-    let (section, st_info) =
-        (symbol.spot.map(|spot| header_index(spot.section)), elf::SymbolInfo::new(binding, raw.st_type()));
+    let st_value = match symbol.spot {
+        Some(spot) if raw.st_type() == elf::STT_TLS => spot.offset,
+        Some(spot) => sections.address(spot),
+        None => symbol.absolute().unwrap_or(0),
+    };
+    // An indirect function of ours stands for its stub by now.
+    let is_stub = raw.st_type() == elf::STT_GNU_IFUNC;
     Sym {
-        section,
+        section: symbol.spot.map(|spot| header_index(spot.section)),
         st_name: 0,
-        st_info,
-        st_other: raw.st_other,
-        st_shndx: Default::default(),
+        st_info: elf::SymbolInfo::new(raw.st_bind(), if is_stub { elf::STT_FUNC } else { raw.st_type() }),
+        st_other: raw.st_other.with_visibility(symbol.visibility),
+        st_shndx: if symbol.absolute().is_some() { elf::SHN_ABS } else { elf::SHN_UNDEF },
         st_value,
-        st_size: raw.st_size(LE),
+        st_size: if is_stub { x86_64::STUB.len() as u64 } else { raw.st_size(LE) },
     }
 }
 
@@ -112,9 +121,10 @@ pub fn file(
         });
     }
 
-    let named = program.symbols.rows.iter().filter(|symbol| {
-        symbol.spot.is_some() && !symbol.source.name.is_empty() && !symbol.source.name.starts_with(b".L")
-    });
+    let named =
+        program.symbols.rows.iter().filter(|symbol| {
+            symbol.is_here() && !symbol.source.name.is_empty() && !symbol.source.name.starts_with(b".L")
+        });
     let (locals, globals): (Vec<&Symbol>, Vec<_>) = named.partition(|symbol| symbol.source.raw.is_local());
     let (mut symbols, mut names) = (Vec::new(), vec![0]);
     encoder().null_symbol(&mut symbols);
@@ -145,9 +155,11 @@ pub fn file(
 
     let entry = program.globals.get(ENTRY.as_bytes()).and_then(|&id| program.symbols[id].spot);
     let e_type = if program.is_shared() { elf::ET_DYN } else { elf::ET_EXEC };
+    let has_unique = globals.iter().any(|symbol| symbol.source.raw.st_bind() == elf::STB_GNU_UNIQUE);
     let header = FileHeader {
         e_type,
-        e_machine: elf::EM_X86_64,
+        e_machine: x86_64::MACHINE,
+        os_abi: if has_unique { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
         e_entry: entry.map_or(0, |spot| sections.address(spot)),
         ..Default::default()
     };
@@ -175,6 +187,7 @@ fn header_of(part: Part, version_groups: u32) -> SectionHeader {
         }
         Part::Text | Part::Stubs => loaded(elf::SHT_PROGBITS, elf::SHF_EXECINSTR),
         Part::ThreadData => loaded(elf::SHT_PROGBITS, elf::SHF_WRITE | elf::SHF_TLS),
+        Part::EarlyInitializers => loaded(elf::SHT_PREINIT_ARRAY, elf::SHF_WRITE),
         Part::Initializers => loaded(elf::SHT_INIT_ARRAY, elf::SHF_WRITE),
         Part::Finalizers => loaded(elf::SHT_FINI_ARRAY, elf::SHF_WRITE),
         Part::Addresses | Part::Data => loaded(elf::SHT_PROGBITS, elf::SHF_WRITE),

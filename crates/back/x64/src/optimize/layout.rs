@@ -34,7 +34,9 @@ impl Layout {
         let touches_saved = |inst: Inst| CALLEE_SAVED.iter().any(|reg| inst.mentions(reg));
         let mut early_items =
             graph.blocks.rows.iter().filter(|block| block.is_early).map(|block| &graph.items[block.items.clone()]);
-        if early_items.any(|items| needs_frame(items) || items.iter().any(|item| touches_saved(item.inst))) {
+        if emitter.prologue_changes_rax(frame_size)
+            || early_items.any(|items| needs_frame(items) || items.iter().any(|item| touches_saved(item.inst)))
+        {
             graph.blocks.rows.iter_mut().for_each(|block| block.is_early = false);
         }
         self.skip_empty_blocks(graph);

@@ -10,6 +10,8 @@ use crate::assembler::Assembler;
 use crate::emitter::{close_frame, open_frame};
 use crate::lir::*;
 
+const WINDOWS_SAVED_VECTORS: std::ops::Range<u32> = 6..16;
+
 pub fn adapter(code: &mut Assembler, target: Target, func: FuncId, params: &[Ty]) {
     let is_windows = target == Target::Windows;
     if !is_windows && params.iter().all(|ty| ty.size() == 8 && !ty.is_float()) {
@@ -17,15 +19,20 @@ pub fn adapter(code: &mut Assembler, target: Target, func: FuncId, params: &[Ty]
     }
     // Windows expects more to be kept than our functions do.
     let saved = if is_windows { CALLEE_SAVED | RegSet::of(&[RSI, RDI]) } else { RegSet::EMPTY };
-    let mut taken = 8 * saved.len() as i32;
+    let mut taken = (8 * saved.len()).next_multiple_of(16) as i32;
     let mut reserve = |bytes| {
         taken += bytes;
         Rm::at(RBP, -taken)
     };
-    let vectors: Vec<_> = (6..16).filter(|_| is_windows).map(|number| (Reg::xmm(number), reserve(16))).collect();
+    let vectors: Vec<_> =
+        WINDOWS_SAVED_VECTORS.filter(|_| is_windows).map(|number| (Reg::xmm(number), reserve(16))).collect();
     let spills = reserve(8 * MOST_REGISTER_ARGUMENTS as i32);
     open_frame(code, (taken as u64 + 8 * params.len() as u64).next_multiple_of(16), saved);
     vectors.iter().for_each(|&(reg, place)| code.emit(Inst::new(Op::VectorStore, Size::Long, reg, place)));
+    if is_windows {
+        code.code.frame.saved_vectors = WINDOWS_SAVED_VECTORS.map(|number| 1 << number).sum();
+        code.code.frame.ready = code.offset();
+    }
 
     let (mut incoming, mut next_spill) = (Convention::of(target).arguments(), spills);
     let in_memory = params.iter().map(|ty| match incoming.next(ty.is_float()) {
@@ -49,5 +56,5 @@ pub fn adapter(code: &mut Assembler, target: Target, func: FuncId, params: &[Ty]
     }
     code.emit(Inst::call(Referent::Function(func), RegSet::EMPTY));
     vectors.iter().for_each(|&(reg, place)| code.emit(Inst::new(Op::VectorLoad, Size::Long, reg, place)));
-    close_frame(code);
+    close_frame(code, true);
 }

@@ -13,6 +13,7 @@ use crate::abi::INCOMING_OFFSET;
 use crate::assembler::{Assembler, Listing};
 use crate::emitter::{BLAMED, STACK_LIMIT};
 use crate::lir::*;
+pub use start::STACK_RESERVE;
 
 /// A failing check passes its node within its function, shifted left by this, and its stop code.
 pub const STOP_CODE_BITS: u32 = 5;
@@ -58,9 +59,17 @@ impl Routines {
     /// Those for `image`, whose functions have this code. An object file leaves the process's entry to the C library.
     pub fn new(target: Target, image: &Image, functions: &[&Code], is_executable: bool) -> Self {
         let (mut all, names) = (Self::default(), Names::new());
+        let relocations = functions.iter().filter(|code| code.has_externs).flat_map(|code| &code.relocations);
+        let called: Set<_> = relocations
+            .filter_map(|relocation| match relocation.target {
+                Referent::Named(name) => Some(name),
+                _ => None,
+            })
+            .collect();
         if let Some(entry) = image.entry {
+            let calls_c = called.iter().any(|name| !name.as_str().starts_with("cerune_"));
             let main = Symbol::intern("main");
-            all.add(main, true, |code| start::main(code, target, entry, start::stack_size(functions)));
+            all.add(main, true, |code| start::main(code, target, entry, start::stack_size(functions), calls_c));
             if is_executable {
                 all.add(Symbol::intern(PROCESS_ENTRY), true, |code| start::process_entry(code, main));
             }
@@ -75,13 +84,6 @@ impl Routines {
         all.add(names.check_truncation, false, |code| check_truncation(code, names.fail));
         all.add(names.move_bytes, false, bytes::move_bytes);
         all.add(names.fill_bytes, false, bytes::fill_bytes);
-        let relocations = functions.iter().filter(|code| code.has_externs).flat_map(|code| &code.relocations);
-        let called: Set<_> = relocations
-            .filter_map(|relocation| match relocation.target {
-                Referent::Named(name) => Some(name),
-                _ => None,
-            })
-            .collect();
         let mut add_if_called = |name, is_global, write: &dyn Fn(&mut Assembler)| {
             called.get(&Symbol::intern(name)).inspect(|&&name| all.add(name, is_global, write));
         };

@@ -1,7 +1,10 @@
 //! Start-up: `main` maps a large stack, sets the limit that functions check, and runs the program on it.
+//!
+//! From its lowest address, the stack is a guard that faults, a reserve, and the room that ends at the limit.
 
 use cerune_base::{FuncId, Symbol, Target};
 use cerune_link::{Code, Referent};
+use cerune_pir::Ty;
 
 use crate::assembler::Assembler;
 use crate::emitter::{STACK_LIMIT, open_frame};
@@ -13,15 +16,20 @@ const USUAL_STACK: u64 = 256 << 20;
 const LARGE_FRAME: u64 = 1 << 20;
 const LARGEST_STACK: u64 = 7 << 29;
 /// Lies below the limit: for stopping, for functions without a stack check, and for C.
-const RESERVE: i32 = 2 << 20;
+pub const STACK_RESERVE: i32 = 2 << 20;
+/// Stops C, which checks no limit. It is as large as the gap that Linux keeps below a process's own stack.
+const GUARD: i32 = 1 << 20;
 
 const LINUX_MMAP: i64 = 9;
+const LINUX_MPROTECT: i64 = 10;
 const LINUX_READ_WRITE: i64 = 3;
+const LINUX_EXECUTE: i64 = 4;
 /// `MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK`
 const LINUX_MAP_FLAGS: i64 = 0x2_4022;
 /// `MEM_COMMIT | MEM_RESERVE`
 const WINDOWS_ALLOCATION: i64 = 0x3000;
 const WINDOWS_READ_WRITE: i64 = 4;
+const WINDOWS_DECOMMIT: i64 = 0x4000;
 /// Fields of a Windows thread's own block, which the system checks when it walks the stack.
 const THREAD_STACK_TOP: Rm = Rm::Thread(0x08);
 const THREAD_STACK_BOTTOM: Rm = Rm::Thread(0x10);
@@ -29,54 +37,96 @@ const THREAD_STACK_ALLOCATION: Rm = Rm::Thread(0x1478);
 
 pub fn stack_size(functions: &[&Code]) -> u64 {
     let large: u64 = functions.iter().map(|code| code.frame.size).filter(|&size| size >= LARGE_FRAME).sum();
-    (USUAL_STACK + large).min(LARGEST_STACK).next_multiple_of(LARGE_FRAME)
+    (USUAL_STACK + large).min(LARGEST_STACK).next_multiple_of(LARGE_FRAME) + GUARD as u64
 }
 
 /// C's `main`. It never returns, since the program exits by itself.
-pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64) {
+pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64, calls_c: bool) {
     let [map, mapped, run] = code.new_labels();
-    let (count, words, size) = (R12, R13, RBX);
+    let (count, words, size, base, protection) = (R12, R13, RBX, R14, R15);
     let (first, second) = if target == Target::Windows { (RCX, RDX) } else { (RDI, RSI) };
-    open_frame(code, 64, RegSet::of(&[size, count, words]));
+    let windows = |name| Inst::call(Referent::Named(Symbol::intern(name)), RegSet::EMPTY);
+    open_frame(code, 80, RegSet::of(&[size, count, words, base, protection]));
     code.emit_all(&[
         Inst::new(Op::SignExtendLong, Size::Quad, count, first),
         Inst::copy(words, second),
         Inst::constant(size, stack_size as i64),
-        Inst::label(map),
-        Inst::on_reg(Op::Zero, first),
-        Inst::copy(second, size),
     ]);
     if target == Target::Windows {
-        let allocate = Inst::call(Referent::Named(Symbol::intern("VirtualAlloc")), RegSet::EMPTY);
-        code.emit_all(&[Inst::constant(R8, WINDOWS_ALLOCATION), Inst::constant(R9, WINDOWS_READ_WRITE), allocate]);
+        code.emit(Inst::constant(protection, WINDOWS_READ_WRITE));
     } else {
-        let arguments = [(RDX, LINUX_READ_WRITE), (R10, LINUX_MAP_FLAGS), (R8, -1), (R9, 0), (RAX, LINUX_MMAP)];
+        code.emit(Inst::constant(protection, LINUX_READ_WRITE));
+        if calls_c {
+            allow_execution_if_linked_so(code, protection);
+        }
+    }
+
+    code.emit_all(&[Inst::label(map), Inst::on_reg(Op::Zero, first), Inst::copy(second, size)]);
+    if target == Target::Windows {
+        code.emit_all(&[Inst::constant(R8, WINDOWS_ALLOCATION), Inst::copy(R9, protection), windows("VirtualAlloc")]);
+    } else {
+        let arguments = [(R10, LINUX_MAP_FLAGS), (R8, -1), (R9, 0), (RAX, LINUX_MMAP)];
         code.emit_all(&arguments.map(|(reg, value)| Inst::constant(reg, value)));
-        code.emit(Inst::bare(Op::SystemCall));
+        code.emit_all(&[Inst::copy(RDX, protection), Inst::bare(Op::SystemCall)]);
     }
     // Where memory is limited, try half as much, and in the end keep the stack that we were given.
     code.emit_all(&[
         Inst::new(Op::Test, Size::Quad, RAX, RAX),
         Inst::jump_if(Condition::Greater, mapped).near(),
         Inst::immediate(Op::ShiftRight, Size::Quad, size, 1),
-        Inst::immediate(Op::CompareImmediate, Size::Quad, size, RESERVE),
+        Inst::immediate(Op::CompareImmediate, Size::Quad, size, GUARD + STACK_RESERVE),
         Inst::jump_if(Condition::Above, map),
-        Inst::jump(run).near(),
+        Inst::jump(run),
         Inst::label(mapped),
-        Inst::new(Op::Lea, Size::Quad, RSP, Rm::indexed(RAX, size, 0, 0)),
+        Inst::copy(base, RAX),
+        Inst::copy(first, base),
+        Inst::constant(second, GUARD),
     ]);
     if target == Target::Windows {
-        let fields = [(THREAD_STACK_TOP, RSP), (THREAD_STACK_BOTTOM, RAX), (THREAD_STACK_ALLOCATION, RAX)];
+        code.emit_all(&[Inst::constant(R8, WINDOWS_DECOMMIT), windows("VirtualFree")]);
+    } else {
+        code.emit_all(&[Inst::on_reg(Op::Zero, RDX), Inst::constant(RAX, LINUX_MPROTECT), Inst::bare(Op::SystemCall)]);
+    }
+
+    code.emit(Inst::new(Op::Lea, Size::Quad, RSP, Rm::indexed(base, size, 0, 0)));
+    if target == Target::Windows {
+        code.emit(Inst::new(Op::Lea, Size::Quad, RAX, Rm::at(base, GUARD)));
+        let fields = [(THREAD_STACK_TOP, RSP), (THREAD_STACK_BOTTOM, RAX), (THREAD_STACK_ALLOCATION, base)];
         code.emit_all(&fields.map(|(field, reg)| Inst::store(Size::Quad, field, reg)));
     }
     code.emit_all(&[
-        Inst::immediate(Op::AddImmediate, Size::Quad, RAX, RESERVE),
+        Inst::new(Op::Lea, Size::Quad, RAX, Rm::at(base, GUARD + STACK_RESERVE)),
         Inst::store(Size::Quad, STACK_LIMIT, RAX),
         Inst::label(run),
         Inst::copy(RDI, count),
         Inst::copy(RSI, words),
         Inst::call(Referent::Function(entry), RegSet::EMPTY),
         Inst::bare(Op::Trap),
+    ]);
+}
+
+/// Adds execution to `protection` if the file's own `PT_GNU_STACK` header has it. A linker sets that for C which builds
+/// code on the stack, and such C will run on ours.
+fn allow_execution_if_linked_so(code: &mut Assembler, protection: Reg) {
+    const HEADERS_OFFSET: i32 = 32;
+    const HEADER_COUNT: i32 = 56;
+    const HEADER_BYTES: i32 = 56;
+    /// A header's first two words: the type `PT_GNU_STACK`, and the flags to read, write and execute.
+    const EXECUTABLE_STACK: i64 = 7 << 32 | 0x6474_e551;
+    let [next, other] = code.new_labels();
+    code.emit_all(&[
+        Inst::new(Op::Lea, Size::Quad, RAX, Rm::Symbol(Referent::Named(Symbol::intern("__ehdr_start")), 0)),
+        Inst::extend(Ty::U16, RCX, Rm::at(RAX, HEADER_COUNT)),
+        Inst::new(Op::Add, Size::Quad, RAX, Rm::at(RAX, HEADERS_OFFSET)),
+        Inst::constant(RDX, EXECUTABLE_STACK),
+        Inst::label(next),
+        Inst::new(Op::Compare, Size::Quad, RDX, Rm::at(RAX, 0)),
+        Inst::jump_if(Condition::NotEqual, other).near(),
+        Inst::constant(protection, LINUX_READ_WRITE | LINUX_EXECUTE),
+        Inst::label(other),
+        Inst::immediate(Op::AddImmediate, Size::Quad, RAX, HEADER_BYTES),
+        Inst::immediate(Op::SubImmediate, Size::Long, RCX, 1),
+        Inst::jump_if(Condition::NotEqual, next),
     ]);
 }
 

@@ -5,7 +5,9 @@ use cerune_link::Referent;
 use cerune_pir::{Operand, Origin, Synthetic, Ty, Var};
 
 use super::{Machine, Selector, Value};
-use crate::abi::{Convention, INCOMING_OFFSET, MOST_REGISTER_ARGUMENTS, Passed, parallel_move, result_register};
+use crate::abi::{
+    Convention, INCOMING_OFFSET, MOST_REGISTER_ARGUMENTS, Passed, parallel_move, result_register, windows_shadow,
+};
 use crate::lir::*;
 
 /// Copies between registers of one class, which must happen as if at once.
@@ -128,6 +130,14 @@ impl<M: Machine> Selector<'_, M> {
                 }
                 (Passed::Stack(_), _) | (_, Value::Reg(_)) => {}
                 (Passed::Reg(to), value) => self.set(to, value),
+            }
+        }
+        if convention == Convention::Windows {
+            // A variadic C function takes each float from the general register of its position, which is otherwise free.
+            for float in (regs & RegSet::FLOATS).iter() {
+                let general = windows_shadow(float);
+                self.emit(Inst::new(Op::FloatToBits, Size::Quad, float, general));
+                regs = regs.with(general);
             }
         }
         if convention == Convention::SystemV {

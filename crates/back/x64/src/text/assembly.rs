@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use cerune_base::{Span, Target};
-use cerune_link::unwind::{Unwind, UnwindRow};
+use cerune_link::unwind::dwarf::Rule;
+use cerune_link::unwind::windows::{Unwind, UnwindRow};
 use cerune_link::{Machine, Referent, Section, origin_symbol};
 use cerune_pir::{Data, Program};
 
@@ -48,13 +49,18 @@ fn code(view: &View<'_>, locate: Option<Locate<'_>>) -> String {
         _ = writeln!(out, "\t{} {symbol}", if view.is_weak { ".weak" } else { ".globl" });
     }
     if is_elf {
-        _ = writeln!(out, "\t.type {symbol}, @function\n{symbol}:");
+        _ = writeln!(out, "\t.type {symbol}, @function\n{symbol}:\n\t.cfi_startproc");
     } else {
         _ = writeln!(out, "\t.def {symbol}; .scl {}; .type 32; .endef\n{symbol}:", if view.is_global { 2 } else { 3 });
     }
 
     let mut origins = view.code.origins.iter().enumerate().peekable();
+    let rules = if is_elf { (Machine::X86_64.frames.of)(&view.code.frame) } else { Vec::new() };
+    let mut rules = rules.into_iter().peekable();
     for (line, bytes) in view.lines() {
+        while let Some((_, rule)) = rules.next_if(|&(offset, _)| offset <= line.offset) {
+            frame_directive(&rule, &mut out);
+        }
         if line.inst.op != Op::Label {
             if let Some(locate) = locate
                 && let Some((index, &(_, origin))) = origins.next_if(|(_, (offset, _))| *offset <= line.offset)
@@ -75,11 +81,23 @@ fn code(view: &View<'_>, locate: Option<Locate<'_>>) -> String {
         out.push('\n');
     }
     if is_elf {
-        _ = writeln!(out, "\t.size {symbol}, .-{symbol}");
+        _ = writeln!(out, "\t.cfi_endproc\n\t.size {symbol}, .-{symbol}");
     } else {
         windows_unwind_data(view, &mut out);
     }
     out
+}
+
+fn frame_directive(rule: &Rule, out: &mut String) {
+    _ = match rule {
+        Rule::Cfa(register, offset) => writeln!(out, "\t.cfi_def_cfa {}, {offset}", register.0),
+        Rule::CfaRegister(register) => writeln!(out, "\t.cfi_def_cfa_register {}", register.0),
+        Rule::CfaOffset(offset) => writeln!(out, "\t.cfi_def_cfa_offset {offset}"),
+        Rule::Offset(register, offset) => writeln!(out, "\t.cfi_offset {}, {offset}", register.0),
+        Rule::RememberState => writeln!(out, "\t.cfi_remember_state"),
+        Rule::RestoreState => writeln!(out, "\t.cfi_restore_state"),
+        _ => unreachable!("our frames need no other rule"),
+    };
 }
 
 fn windows_unwind_data(view: &View<'_>, out: &mut String) {

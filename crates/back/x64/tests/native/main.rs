@@ -21,7 +21,7 @@ use generate::{Callee, Generator};
 use object::{Object, ObjectSection};
 use oracle::Oracle;
 
-const DIRECT: Options = Options { optimize: false, origins: false, debug: false };
+const DIRECT: Options = Options { optimize: false, origins: false, debug: false, has_exports: false };
 const OPTIMIZED: Options = Options { optimize: true, ..DIRECT };
 /// Marks a record as a result rather than a stop code.
 const RETURNED: u64 = 255;

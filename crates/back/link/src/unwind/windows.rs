@@ -8,9 +8,11 @@ use crate::{Frame, Module};
 const VERSION: u8 = 1;
 const RBP: u8 = 5;
 const PUSH_NONVOLATILE: u8 = 0;
+const ALLOCATE_LARGE: u8 = 1;
 const ALLOCATE_SMALL: u8 = 2;
 const SET_FRAME_POINTER: u8 = 3;
 const SAVE_NONVOLATILE: u8 = 4;
+const SAVE_VECTOR: u8 = 8;
 
 /// The `.pdata` rows and the `.xdata` bytes of a module.
 #[derive(Default)]
@@ -52,17 +54,25 @@ impl Unwind {
 
 fn describe(frame: &Frame) -> Vec<u8> {
     // Saved registers are found upward from a base, so the frame pointer is described as lying above them all.
-    let paragraphs = frame.saved.count_ones().div_ceil(2) as u8;
+    let vector_count = frame.saved_vectors.count_ones() as u8;
+    let paragraphs = frame.saved.count_ones().div_ceil(2) as u8 + vector_count;
     let (pushed, linked) = (1, 4);
     let mut steps = vec![vec![pushed, PUSH_NONVOLATILE | RBP << 4]];
-    if paragraphs > 0 {
-        steps.push(vec![linked, ALLOCATE_SMALL | (2 * paragraphs - 1) << 4]);
+    match paragraphs {
+        0 => {}
+        1..=8 => steps.push(vec![linked, ALLOCATE_SMALL | (2 * paragraphs - 1) << 4]),
+        _ => steps.push(vec![linked, ALLOCATE_LARGE, 2 * paragraphs, 0]),
     }
     steps.push(vec![linked, SET_FRAME_POINTER]);
     let mut offset = linked;
     for (register, place) in (0..16).filter(|register| frame.saved >> register & 1 != 0).zip(1..) {
         offset += if register < 8 { 1 } else { 2 };
         steps.push(vec![offset, SAVE_NONVOLATILE | register << 4, 2 * paragraphs - place, 0]);
+    }
+    let vectors = (0..16).filter(|register| frame.saved_vectors >> register & 1 != 0);
+    for (register, place) in vectors.zip((0..vector_count).rev()) {
+        offset = (frame.ready - frame.setup) as u8;
+        steps.push(vec![offset, SAVE_VECTOR | register << 4, place, 0]);
     }
 
     let codes: Vec<u8> = steps.into_iter().rev().flatten().collect();
