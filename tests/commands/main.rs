@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod bootstrap;
+mod c_boundary;
 mod c_programs;
 mod compare;
 mod debugging;
@@ -17,6 +18,7 @@ mod large_programs;
 mod libraries;
 mod library;
 mod limits;
+mod linker;
 mod mir_verifier;
 mod native;
 pub mod observe;

@@ -138,3 +138,13 @@ fn its_c_calls_c_and_is_called_by_it() {
     run(&mut folder.command(cc, &flags)).success();
     assert_eq!(folder.start("program", &[]).success(), "1\nfrom C\n0.5\n");
 }
+
+#[test]
+fn it_calls_variadic_functions() {
+    if !can_take(Route::Native) {
+        return;
+    }
+    let folder = Folder::with_main(crate::c_boundary::VARIADIC);
+    in_folder(&folder, &["emit-c", "main.ceru", "-o", "p.c"]).success();
+    assert_eq!(folder.shell("cc p.c -lm -o p && ./p").success(), crate::c_boundary::VARIADIC_OUTPUT);
+}

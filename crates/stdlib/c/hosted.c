@@ -87,20 +87,27 @@ static int64_t ce_list_name(const char *name, uint64_t to, int64_t size, int64_t
 }
 //@ always
 #ifdef _WIN32
-//@ start
+//@ start start_beside_c
 static void cerune_os_start(void) {
     for (int handle = 0; handle < 3; handle++) _setmode(handle, _O_BINARY);
     SetConsoleCP(CP_UTF8);
     SetConsoleOutputCP(CP_UTF8);
 }
+//@ start_beside_c
+static void cerune_os_start_beside_c(void) { cerune_os_start(); }
 //@ read
 static int64_t cerune_os_read(int64_t handle, uint64_t to, int64_t count) {
     return ce_outcome(_read((int)handle, CE_POINTER(to), CE_PORTION(count)));
 }
-//@ write
+//@ write write_beside_c
 static int64_t cerune_os_write(int64_t handle, uint64_t from, int64_t count) {
     int64_t done = _write((int)handle, CE_POINTER(from), CE_PORTION(count));
     return done < 0 && _doserrno == ERROR_NO_DATA ? CE_BROKEN_PIPE : ce_outcome(done);
+}
+//@ write_beside_c
+static int64_t cerune_os_write_beside_c(int64_t handle, uint64_t from, int64_t count) {
+    fflush(0);
+    return cerune_os_write(handle, from, count);
 }
 //@ now_ns
 static int64_t cerune_os_now_ns(void) {
@@ -199,7 +206,9 @@ static int64_t cerune_os_list(uint64_t path, uint64_t to, int64_t capacity) {
 #else
 //@ start
 static void cerune_os_start(void) { signal(SIGPIPE, SIG_IGN); }
-//@ read write
+//@ start_beside_c
+static void cerune_os_start_beside_c(void) {}
+//@ read write write_beside_c
 // Whether a transfer that failed is worth another try, for which it then waits.
 static int ce_may_retry(int64_t handle, short event) {
     struct pollfd wanted = {(int)handle, event, 0};
@@ -212,12 +221,29 @@ static int64_t cerune_os_read(int64_t handle, uint64_t to, int64_t count) {
     while (done < 0 && ce_may_retry(handle, POLLIN));
     return ce_outcome(done);
 }
-//@ write
+//@ write write_beside_c
 static int64_t cerune_os_write(int64_t handle, uint64_t from, int64_t count) {
     int64_t done;
     do done = write((int)handle, CE_POINTER(from), CE_PORTION(count));
     while (done < 0 && ce_may_retry(handle, POLLOUT));
     return ce_outcome(done);
+}
+//@ write_beside_c
+// SIGPIPE keeps its meaning for C and its children, so it is held back only while we write.
+static int64_t cerune_os_write_beside_c(int64_t handle, uint64_t from, int64_t count) {
+    sigset_t signals, blocked, pending;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigprocmask(SIG_BLOCK, &signals, &blocked);
+    fflush(0);
+    int64_t done = cerune_os_write(handle, from, count);
+    if (!sigismember(&blocked, SIGPIPE)) {
+        int taken;
+        // A write that is cut short raises it too.
+        if (done != count && sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE)) sigwait(&signals, &taken);
+        sigprocmask(SIG_UNBLOCK, &signals, 0);
+    }
+    return done;
 }
 //@ now_ns
 static int64_t cerune_os_now_ns(void) {

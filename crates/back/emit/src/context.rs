@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use cerune_base::{FuncId, Set, StopCode, Symbol};
+use cerune_base::{FuncId, Map, StopCode, Symbol};
 use cerune_pir::abi::{buffer, state};
 use cerune_pir::{DataId, Extern, Function, Inst, Origin, Program, Ty, Var};
 use rayon::prelude::*;
@@ -26,6 +26,8 @@ pub struct Context<'a> {
     pub options: Options<'a>,
     symbols: Vec<String>,
     guards: Vec<Guard>,
+    externs: Vec<&'a Extern>,
+    form_numbers: Map<&'a Extern, u32>,
 }
 
 impl<'a> Context<'a> {
@@ -39,11 +41,22 @@ impl<'a> Context<'a> {
             }
             symbol
         };
+        let (mut externs, mut form_numbers, mut form_counts) = (Vec::new(), Map::default(), Map::default());
+        for callee in program.functions.iter().flat_map(|function| &function.externs) {
+            form_numbers.entry(callee).or_insert_with(|| {
+                externs.push(callee);
+                let count = form_counts.entry(callee.name).or_insert(0);
+                *count += 1;
+                *count - 1
+            });
+        }
         Self {
             program,
             options,
             symbols: program.functions.iter().map(symbol).collect(),
             guards: stack::guards(program),
+            externs,
+            form_numbers,
         }
     }
 
@@ -81,11 +94,14 @@ impl<'a> Context<'a> {
         function.stack_check.map_or(NO_SITE, |origin| self.site(function, origin))
     }
 
-    /// The functions from outside, each name once, in order of first mention.
+    /// The functions from outside, in order of first mention. A name comes once for each form in which it is called.
     pub fn externs(&self) -> Vec<&'a Extern> {
-        let mut seen = Set::default();
-        let all = self.program.functions.iter().flat_map(|function| &function.externs);
-        all.filter(|callee| seen.insert(callee.name)).collect()
+        self.externs.clone()
+    }
+
+    /// How many other forms of its name come before `callee`.
+    pub fn form_number(&self, callee: &Extern) -> u32 {
+        self.form_numbers[callee]
     }
 
     /// The `export fn`s, with their C names.
@@ -105,6 +121,7 @@ impl<'a> Context<'a> {
             ("$ARGUMENT_ROOM", stack::ARGUMENT_ROOM.to_string()),
             ("$BLAMED", state::BLAMED.to_string()),
             ("$ENTRY", image.entry.map_or("", |entry| self.symbol(entry)).to_owned()),
+            ("$HAS_EXPORTS", u8::from(self.exports().next().is_some()).to_string()),
             ("$INTEGER_OVERFLOW", (StopCode::IntegerOverflow as u8).to_string()),
             ("$RESERVE", stack::RESERVE.to_string()),
             ("$STACK_LIMIT", state::STACK_LIMIT.to_string()),
@@ -166,6 +183,12 @@ pub fn stem(name: Option<Symbol>, unnamed: &'static str) -> &'static str {
 
 pub fn parameters(function: &Function) -> impl Iterator<Item = (Var, Ty)> + Clone {
     function.vars.rows.iter().zip(0..function.params.len() as u32).map(|(var, number)| (Var(number), var.ty))
+}
+
+/// Whether a call of `callee` would go wrong on x86-64, if C defined it with a `...` that its declaration lacks. There,
+/// a call that treats it as variadic is right either way.
+pub fn might_be_variadic(callee: &Extern) -> bool {
+    callee.params.iter().skip(1).any(|ty| ty.is_float())
 }
 
 /// The items with `, ` between them.

@@ -29,7 +29,11 @@ pub fn function(program: &dyn Program, numbering: &Numbering, func: FuncId) -> S
     let params = signature.params.iter().enumerate().map(|(number, param)| {
         format!("{}%{}@{number}: {}", if param.is_inout { "inout " } else { "" }, param.name, pool.type_name(param.ty))
     });
-    let (name, params) = (program.function_name(func), params.collect::<Vec<_>>().join(", "));
+    let mut params: Vec<_> = params.collect();
+    if let Some(fixed) = signature.fixed_params {
+        params.insert(fixed as usize, "...".into());
+    }
+    let (name, params) = (program.function_name(func), params.join(", "));
     let head = format!("{kind} {}({params}) -> {}", name.escape_debug(), pool.type_name(signature.result));
     if signature.kind == FunctionKind::Extern {
         return head + "\n";

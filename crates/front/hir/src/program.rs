@@ -78,6 +78,8 @@ pub struct Signature {
     pub file: FileId,
     pub source: SourceKind,
     pub params: Box<[Param]>,
+    /// Of a variadic `extern fn`: how many of `params` come before C's `...`.
+    pub fixed_params: Option<u32>,
     pub result: TypeId,
 }
 

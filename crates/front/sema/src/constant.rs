@@ -225,6 +225,7 @@ impl Checker<'_> {
             file: self.file.id,
             source: self.file.source.kind,
             params: Box::default(),
+            fixed_params: None,
             result: self.draft.body.types[value],
         };
         let func = unit.pool.intern_instance(Instance::Declared { decl: DeclId::NONE, args: Box::default() });

@@ -17,6 +17,7 @@ mod checker;
 mod constant;
 mod files;
 mod fold;
+mod foreign;
 mod inspect;
 mod invalidate;
 mod names;

@@ -1,8 +1,8 @@
 //! The parameter and result types of functions, constants, tests and defaults.
 
 use cerune_base::{FuncId, Symbol};
-use cerune_hir::{FunctionKind, Instance, Param, Signature, Type, TypeId};
-use cerune_uir::{self as uir, DeclKind, Linkage};
+use cerune_hir::{FunctionKind, Instance, Param, Signature, TypeId};
+use cerune_uir::{DeclKind, Linkage};
 
 use crate::checker::{Checker, Worker};
 use crate::report::Report;
@@ -41,6 +41,7 @@ impl Checker<'_> {
             file: self.file.id,
             source: self.file.source.kind,
             params: Box::default(),
+            fixed_params: None,
             result: TypeId::VOID,
         };
         match *self.unit.pool.instance(func) {
@@ -59,7 +60,7 @@ impl Checker<'_> {
     pub fn fill_signature(&mut self, signature: &mut Signature) {
         self.is_exposed = self.decl.is_public;
         match self.decl.kind {
-            DeclKind::Function { linkage, params, result, .. } => {
+            DeclKind::Function { linkage, params, is_variadic, result, .. } => {
                 let params = self.locals[..params as usize].iter().map(|local| Param {
                     name: local.name.symbol,
                     ty: local.annotation.get().map_or(TypeId::ERROR, |annotation| self.written_type(annotation)),
@@ -73,6 +74,9 @@ impl Checker<'_> {
                         if linkage == Linkage::Extern { FunctionKind::Extern } else { FunctionKind::Export };
                     self.check_c_signature(signature, result);
                 }
+                if linkage == Linkage::Extern {
+                    self.add_variadic_part(signature, is_variadic);
+                }
             }
             DeclKind::Constant { ty, .. } => {
                 signature.kind = FunctionKind::Constant;
@@ -83,35 +87,5 @@ impl Checker<'_> {
             DeclKind::Type { .. } => {}
         }
         self.is_exposed = false;
-    }
-
-    /// Reports the types that cannot cross to or from C.
-    fn check_c_signature(&mut self, signature: &Signature, result: uir::NodeId) {
-        let is_extern = signature.kind == FunctionKind::Extern;
-        let is_plain = |ty: TypeId| ty.is_scalar() || ty == TypeId::ERROR || ty == TypeId::VOID;
-        for (param, local) in signature.params.iter().zip(self.locals) {
-            let is_buffer = matches!(*self.unit.pool.ty(param.ty), Type::Dynamic { element } if element.is_number());
-            let (fits, rule) = match (is_extern, param.is_inout) {
-                (false, _) => {
-                    (is_plain(param.ty) && !param.is_inout, "an `export fn` takes numbers and `bool`, by value")
-                }
-                (true, true) => (
-                    is_plain(param.ty) || is_buffer,
-                    "an `extern fn` takes `inout` of a number, a `bool` or a dynamic array of numbers",
-                ),
-                (true, false) => (
-                    is_plain(param.ty) || is_buffer || param.ty == TypeId::STRING,
-                    "an `extern fn` takes numbers, `bool`, `string` and dynamic arrays of numbers",
-                ),
-            };
-            if !fits && let Some(annotation) = local.annotation.get() {
-                let written = format!("{}{}", if param.is_inout { "inout " } else { "" }, self.type_name(param.ty));
-                self.error(self.diagnostic(self.span(annotation), format!("`{written}` cannot cross to C")).note(rule));
-            }
-        }
-        if !is_plain(signature.result) {
-            let message = format!("`{}` cannot cross to C", self.type_name(signature.result));
-            self.error(self.diagnostic(self.span(result), message).note("a result must be a number, `bool` or `void`"));
-        }
     }
 }

@@ -38,6 +38,7 @@ named_enum! {
         NearestConversion = "`nearest`",
         Test = "a `test` block",
         Extern = "`extern`",
+        Variadic = "`...` among parameters",
         Export = "`export`",
     }
 }

@@ -41,6 +41,8 @@ pub enum DeclKind {
     Function {
         linkage: Linkage,
         params: u32,
+        /// `...` follows the parameters.
+        is_variadic: bool,
         result: NodeId,
         body: NodeId,
     },

@@ -111,10 +111,10 @@ impl Outline<'_> {
         });
         let mut children: Vec<_> = generics.collect();
         let title = match kind {
-            DeclKind::Function { params, result, body, .. } => {
+            DeclKind::Function { params, is_variadic, result, body, .. } => {
                 children.extend((0..params).map(|local| self.binding("parameter", LocalId(local))));
                 children.extend([Entry::Node("result", result), Entry::Node("", body)]);
-                format!("{} {}", kind.keyword(), name.symbol)
+                format!("{} {}{}", kind.keyword(), name.symbol, if is_variadic { " ..." } else { "" })
             }
             DeclKind::Type { is_enum, variants, .. } => {
                 for variant in &self.tree[variants] {

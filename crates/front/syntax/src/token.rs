@@ -58,6 +58,7 @@ named_enum! {
         Dot = ".",
         DotDot = "..",
         DotDotEqual = "..=",
+        Ellipsis = "...",
         Question = "?",
         Bang = "!",
         Tilde = "~",

@@ -63,9 +63,10 @@ impl Listing<'_> {
         let generics = if generics.is_empty() { generics } else { format!("<{generics}>") };
         let title = format!("{} {}{generics}", kind.keyword(), &self.text[name.span.range()]);
         match kind {
-            DeclKind::Function { params, result, body, .. } => {
+            DeclKind::Function { params, is_variadic, result, body, .. } => {
                 let params = commas((0..params).map(|local| self.local(LocalId(local))));
-                format!("{title}({params}){}{}", self.optional(" -> ", result), self.optional(" = ", body))
+                let further = if is_variadic { ", ..." } else { "" };
+                format!("{title}({params}{further}){}{}", self.optional(" -> ", result), self.optional(" = ", body))
             }
             DeclKind::Type { variants, .. } => self.code[variants].iter().fold(title, |header, variant| {
                 let fields = commas(self.code[variant.fields].iter().map(|field| {

@@ -83,8 +83,27 @@ pub struct Slot {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Extern {
     pub name: Symbol,
+    /// Those of one call. Variadic ones have had C's promotions, so none is an `f32` or narrower than 32 bits.
     pub params: Vec<Ty>,
+    /// Of a variadic function: how many of `params` come before its `...`. Some targets pass the rest in another way.
+    pub fixed: Option<u32>,
     pub result: Option<Ty>,
+}
+
+impl Extern {
+    /// The parameters that C's prototype names.
+    pub fn fixed_params(&self) -> &[Ty] {
+        &self.params[..self.fixed.map_or(self.params.len(), |fixed| fixed as usize)]
+    }
+
+    /// The type in which C passes a variadic argument of type `ty`.
+    pub fn promoted(ty: Ty) -> Ty {
+        match ty {
+            Ty::F32 => Ty::F64,
+            _ if ty.size() < 4 => Ty::I32,
+            _ => ty,
+        }
+    }
 }
 
 impl Function {

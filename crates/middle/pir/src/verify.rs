@@ -274,6 +274,10 @@ impl Verifier<'_> {
             Inst::Call { func, args, .. } => self.check_call(func, &function.operands[args], result),
             Inst::CallExtern { callee, args, .. } => {
                 let callee = function.externs.get(callee as usize).ok_or("there is no such extern")?;
+                let fixed = callee.fixed.map_or(callee.params.len(), |fixed| fixed as usize);
+                let variadic = callee.params.get(fixed..).ok_or("it has too few parameters to be fixed")?;
+                let is_promoted = variadic.iter().all(|&ty| crate::Extern::promoted(ty) == ty);
+                require(is_promoted, "a variadic argument is not promoted")?;
                 self.check_signature(&callee.params, callee.result, &function.operands[args], result)
             }
             Inst::Switch { ty, value, .. } => require(ty.is_integer(), "it needs an integer").and(self.is(value, ty)),

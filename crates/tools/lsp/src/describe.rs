@@ -152,6 +152,8 @@ pub fn signature_help(view: &View, params: &Value) -> Option<Value> {
         .into_iter()
         .map(|range| json!({ "label": range.map(|at| width(&label[..at])) }))
         .collect();
+    // Every further argument of a variadic function belongs to its `...`.
+    let active = if label.contains("...)") { active.min(parameters.len().saturating_sub(1)) } else { active };
     let signature = json!({ "label": label, "documentation": markdown(&prose), "parameters": parameters });
     Some(json!({ "signatures": [signature], "activeSignature": 0, "activeParameter": active }))
 }

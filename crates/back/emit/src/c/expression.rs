@@ -159,7 +159,7 @@ impl Expressions<'_> {
             }
             Inst::CallExtern { callee, args, .. } => {
                 let callee = &self.function.externs[callee as usize];
-                write!(f, "{}({})", extern_name(callee), self.arguments(callee.params.iter().copied(), args))
+                write!(f, "{}({})", extern_name(context, callee), self.arguments(callee.params.iter().copied(), args))
             }
             _ => unreachable!("any other instruction is a statement"),
         }

@@ -13,7 +13,7 @@ use cerune_base::{Set, StopCode, Symbol};
 use cerune_pir::{Data, Extern, Function, Program, Ty};
 
 use crate::Options;
-use crate::context::{Context, commas, parameters, stem};
+use crate::context::{Context, commas, might_be_variadic, parameters, stem};
 use crate::data::{Escape, quoted};
 use crate::stack::Guard;
 
@@ -28,11 +28,7 @@ pub fn c(program: &Program, options: Options) -> String {
     StopCode::ALL.iter().for_each(|&code| put!(text, "    {},\n", stop_name(code)));
     text.push_str("};\n\n");
     for callee in &externs {
-        let declaration = signature(callee.result, extern_name(callee), callee.params.iter());
-        match callee.name.as_str().starts_with(SYSTEM_PREFIX) {
-            true => put!(text, "static {declaration};\n"),
-            false => put!(text, "extern {declaration} CE_SYMBOL(\"{}\");\n", callee.name),
-        }
+        print_extern(&context, callee, &mut text);
     }
     for function in &program.functions {
         let types = parameters(function).map(|(_, ty)| ty);
@@ -70,9 +66,30 @@ fn stop_name(code: StopCode) -> impl Display {
     fmt::from_fn(move |f| write!(f, "CE_{}", code.name().chars().map(shout).collect::<String>()))
 }
 
-fn extern_name(callee: &Extern) -> impl Display {
-    let name = callee.name.as_str();
-    fmt::from_fn(move |f| write!(f, "{}{name}", if name.starts_with(SYSTEM_PREFIX) { "" } else { "ce_extern_" }))
+fn extern_name(context: &Context, callee: &Extern) -> impl Display {
+    let (name, form) = (callee.name.as_str(), context.form_number(callee));
+    fmt::from_fn(move |f| match form {
+        _ if name.starts_with(SYSTEM_PREFIX) => f.write_str(name),
+        0 => write!(f, "ce_extern_{name}"),
+        _ => write!(f, "ce_extern{form}_{name}"),
+    })
+}
+
+fn print_extern(context: &Context, callee: &Extern, text: &mut String) {
+    let mut params = commas(callee.fixed_params().iter()).to_string();
+    if params.is_empty() {
+        params += "void";
+    } else if callee.fixed.is_some() {
+        params += ", ...";
+    } else if might_be_variadic(callee) {
+        params += " CE_MAYBE_MORE";
+    }
+    let declaration = format!("{} {}({params})", callee.result.map_or("void", Ty::name), extern_name(context, callee));
+    if callee.name.as_str().starts_with(SYSTEM_PREFIX) {
+        put!(*text, "static {declaration};\n");
+    } else {
+        put!(*text, "extern {declaration} CE_SYMBOL(\"{}\");\n", callee.name);
+    }
 }
 
 /// The source's name for a variable or slot, if it has one, and then `mark` and `number`.

@@ -53,6 +53,13 @@
 #define CE_SYMBOL(name) __asm__(name)
 #endif
 
+// Here a call with `...` suits any callee, and one that is variadic without being declared so needs it for its floats.
+#ifdef __x86_64__
+#define CE_MAYBE_MORE , ...
+#else
+#define CE_MAYBE_MORE
+#endif
+
 typedef int8_t i8;
 typedef int16_t i16;
 typedef int32_t i32;

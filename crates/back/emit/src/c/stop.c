@@ -11,5 +11,7 @@ static CE_STOPS void ce_stop(int code, i32 site) {
 }
 
 CE_INLINE void ce_check_stack(u64 frame, i32 site) {
-    CE_CHECK(CE_STACK_POINTER >= CE_LOAD(u64, cerune_state.bytes + $STACK_LIMIT) + frame, $STACK_OVERFLOW, site);
+    u64 pointer = CE_STACK_POINTER, limit = CE_LOAD(u64, cerune_state.bytes + $STACK_LIMIT);
+    // Far below the limit lie the stacks of C's other threads, which may call an export.
+    CE_CHECK(pointer >= limit + frame || ($HAS_EXPORTS && pointer + $RESERVE < limit), $STACK_OVERFLOW, site);
 }

@@ -5,6 +5,7 @@
 
 use std::fmt::{self, Display};
 
+use cerune_base::Platform;
 use cerune_base::Table;
 use cerune_pir::abi::buffer;
 use cerune_pir::{
@@ -12,10 +13,13 @@ use cerune_pir::{
     UnaryOp, Var,
 };
 
-use super::{access, extension, result_name, type_name};
+use super::{access, extension, is_called_as_variadic, parameter_types, result_name, type_name};
 use crate::context::{Context, SYSCALL, SYSCALL_OPERANDS, by_kind, commas, parameters, stem};
 use crate::fold::{Usage, usage};
-use crate::stack::Guard;
+use crate::stack::{Guard, slot_bytes};
+
+/// With its spills, a frame with this much in slots may pass a page.
+const PROBED_BYTES: u64 = 2048;
 
 #[derive(Clone, Copy)]
 enum Value<'a> {
@@ -112,10 +116,13 @@ impl<'a> Printer<'a> {
         });
         let params = commas(params).to_string();
         let (result, name) = (result_name(function.result), self.context.symbol(function.id));
+        // Windows always probes. An export's caller may have only one guard page, which a large frame could step over.
+        let probes = self.context.program.image.platform != Platform::Windows && slot_bytes(function) >= PROBED_BYTES;
+        let probing = if probes { " \"probe-stack\"=\"inline-asm\"" } else { "" };
         let inlining = if matches!(guard, Guard::BeforeCall(_)) { " noinline" } else { "" };
         put!(
             *self.text,
-            "\ndefine internal {result} @{name}({params}) nounwind{inlining} {{\nb{}:\n",
+            "\ndefine internal {result} @{name}({params}) uwtable{inlining}{probing} {{\nb{}:\n",
             function.entry().0
         );
         for (slot, row) in function.slots.iter() {
@@ -338,7 +345,15 @@ impl<'a> Printer<'a> {
         if callee.name.as_str() == SYSCALL {
             arguments += &", i64 0".repeat(SYSCALL_OPERANDS.saturating_sub(args.len()));
         }
-        self.assign(dst, format_args!("call {} @{}({arguments})", result_name(callee.result), callee.name));
+        let result = result_name(callee.result);
+        if is_called_as_variadic(callee) {
+            self.assign(
+                dst,
+                format_args!("call {result} ({}) @{}({arguments})", parameter_types(callee, |_| ""), callee.name),
+            );
+        } else {
+            self.assign(dst, format_args!("call {result} @{}({arguments})", callee.name));
+        }
     }
 
     fn unary(&mut self, op: UnaryOp, ty: Ty, dst: Var, src: Operand) {

@@ -1,5 +1,5 @@
 
-define i32 @main(i32 %argc, ptr %argv) nounwind {
+define i32 @main(i32 %argc, ptr %argv) uwtable {
   %end = call i64 @cerune.stack.end()
   %limit = add i64 %end, $RESERVE
   %address = getelementptr inbounds i8, ptr @cerune_state, i64 $STACK_LIMIT

@@ -9,10 +9,10 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use cerune_base::{Platform, StopCode, Target};
-use cerune_pir::{CheckedOp, Data, Inst, Program, Region, Ty};
+use cerune_pir::{CheckedOp, Data, Extern, Inst, Program, Region, Ty};
 
 use crate::Options;
-use crate::context::{Context, SYSCALL, commas, parameters};
+use crate::context::{Context, SYSCALL, commas, might_be_variadic, parameters};
 use crate::data::{Escape, Piece, pieces, quoted};
 
 pub fn llvm(program: &Program, options: Options) -> String {
@@ -73,12 +73,21 @@ fn extension(ty: Ty) -> &'static str {
     }
 }
 
+fn is_called_as_variadic(callee: &Extern) -> bool {
+    callee.fixed.is_some() || might_be_variadic(callee)
+}
+
+fn parameter_types(callee: &Extern, attribute: fn(Ty) -> &'static str) -> String {
+    let fixed = commas(callee.fixed_params().iter().map(|&ty| format!("{}{}", type_name(ty), attribute(ty))));
+    format!("{fixed}{}", if is_called_as_variadic(callee) { ", ..." } else { "" })
+}
+
 fn print_c_interface(context: &Context, text: &mut String) {
     for (name, function) in context.exports() {
         let (result, callee) = (result_name(function.result), context.symbol(function.id));
         let params = || commas(parameters(function).map(|(var, ty)| format!("{} %{}", type_name(ty), var.0)));
         let widened = function.result.map_or("", extension);
-        put!(*text, "\ndefine{widened} {result} @{name}({}) nounwind {{\n", params());
+        put!(*text, "\ndefine{widened} {result} @{name}({}) uwtable {{\n", params());
         match function.result {
             Some(_) => put!(*text, "  %result = call {result} @{callee}({})\n  ret {result} %result\n}}\n", params()),
             None => put!(*text, "  call void @{callee}({})\n  ret void\n}}\n", params()),
@@ -86,8 +95,8 @@ fn print_c_interface(context: &Context, text: &mut String) {
     }
     let is_defined = |name| context.exports().any(|(export, _)| export == name);
     for callee in context.externs() {
-        if callee.name.as_str() != SYSCALL && !is_defined(callee.name) {
-            let params = commas(callee.params.iter().map(|&ty| format!("{}{}", type_name(ty), extension(ty))));
+        if callee.name.as_str() != SYSCALL && !is_defined(callee.name) && context.form_number(callee) == 0 {
+            let params = parameter_types(callee, extension);
             put!(*text, "\ndeclare {} @{}({params})\n", result_name(callee.result), callee.name);
         }
     }

@@ -36,7 +36,12 @@ define internal void @cerune.check.stack(i64 %frame, i32 %site) alwaysinline nou
   %lowest = sub i64 %pointer, %frame
   %address = getelementptr inbounds i8, ptr @cerune_state, i64 $STACK_LIMIT
   %limit = load i64, ptr %address, !tbaa !2
-  %fits = icmp sge i64 %lowest, %limit
+  %is.within = icmp sge i64 %lowest, %limit
+  ; Far below the limit lie the stacks of C's other threads, which may call an export.
+  %end = sub i64 %limit, $RESERVE
+  %is.beyond = icmp slt i64 %pointer, %end
+  %is.elsewhere = and i1 %is.beyond, $HAS_EXPORTS
+  %fits = or i1 %is.within, %is.elsewhere
   call void @cerune.check(i1 %fits, i8 $STACK_OVERFLOW, i32 %site)
   ret void
 }

@@ -8,7 +8,7 @@ use cerune_pir::{
 };
 
 use super::{class, is_narrow, memory_type};
-use crate::context::{Context, SYSCALL, SYSCALL_OPERANDS, by_kind, commas, parameters, stem};
+use crate::context::{Context, SYSCALL, SYSCALL_OPERANDS, by_kind, commas, might_be_variadic, parameters, stem};
 use crate::stack::Guard;
 
 #[derive(Clone, Copy)]
@@ -251,7 +251,15 @@ impl<'a> Printer<'a> {
             }
             Inst::CallExtern { dst, callee, args } => {
                 let callee = &function.externs[callee as usize];
-                let mut args = self.arguments(callee.params.iter().copied(), &function.operands[args]);
+                let (fixed, operands) = (callee.fixed_params().len(), &function.operands[args]);
+                let mut args = self.arguments(callee.fixed_params().iter().copied(), operands);
+                if callee.fixed.is_some() || might_be_variadic(callee) {
+                    args += ", ...";
+                }
+                if fixed < operands.len() {
+                    args += ", ";
+                    args += &self.arguments(callee.params[fixed..].iter().copied(), &operands[fixed..]);
+                }
                 if callee.name.as_str() == SYSCALL {
                     args += &", l 0".repeat(SYSCALL_OPERANDS.saturating_sub(callee.params.len()));
                 }

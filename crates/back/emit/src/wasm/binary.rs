@@ -279,7 +279,7 @@ impl Sink for Code<'_> {
 
     fn call(&mut self, callee: Callee) {
         self.out.raw(&[CALL]).unsigned(match callee {
-            Callee::Import(name) => self.module.import_indices[&name] as usize,
+            Callee::Import(index) => index as usize,
             Callee::Defined(func) => function_index(self.module, func),
         });
     }

@@ -321,7 +321,7 @@ impl<S: Sink> Encoder<'_, S> {
                 match callee.name.as_str() {
                     MEMORY_GROW => self.sink.plain(Plain::MEMORY_GROW),
                     TRAP => self.sink.plain(Plain::UNREACHABLE),
-                    _ => self.sink.call(Callee::Import(callee.name)),
+                    _ => self.sink.call(Callee::Import(self.module.import_indices[callee])),
                 }
                 self.wrap(ty);
                 self.drop_unless_wanted(dst, callee.result);

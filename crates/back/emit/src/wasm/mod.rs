@@ -10,7 +10,7 @@ mod scopes;
 mod storage;
 mod text;
 
-use cerune_base::{FuncId, Map, Symbol, named_enum};
+use cerune_base::{FuncId, Map, named_enum};
 use cerune_pir::{DataId, Extern, Function, Program, Ty};
 
 pub use self::binary::wasm;
@@ -82,7 +82,8 @@ enum LocalAccess {
 
 #[derive(Clone, Copy)]
 enum Callee {
-    Import(Symbol),
+    /// By its position among the imports.
+    Import(u32),
     Defined(FuncId),
 }
 
@@ -116,7 +117,7 @@ trait Sink {
 struct Module<'a> {
     context: Context<'a>,
     imports: Vec<&'a Extern>,
-    import_indices: Map<Symbol, u32>,
+    import_indices: Map<&'a Extern, u32>,
     stack_top: u64,
     /// By position in the image.
     addresses: Vec<u32>,
@@ -128,7 +129,7 @@ impl<'a> Module<'a> {
         let context = Context::new(program, options);
         let mut imports = context.externs();
         imports.retain(|import| ![MEMORY_GROW, STOP_HOOK, TRAP].contains(&import.name.as_str()));
-        let import_indices = imports.iter().map(|import| import.name).zip(0..).collect();
+        let import_indices = imports.iter().copied().zip(0..).collect();
         let stack_size = options.stack_size.unwrap_or_else(|| default_stack_size(&context)).min(LARGEST_STACK);
         let stack_top = STACK_RESERVE + stack_size.next_multiple_of(16);
         let (mut end, mut addresses) = (stack_top, Vec::new());
@@ -137,6 +138,14 @@ impl<'a> Module<'a> {
             end += u64::from(data.size).next_multiple_of(8);
         }
         Self { context, imports, import_indices, stack_top, addresses, pages: end.div_ceil(PAGE) }
+    }
+
+    /// What the text form calls an import.
+    fn import_label(&self, import: &Extern) -> String {
+        match self.context.form_number(import) {
+            0 => format!("$import.{}", import.name),
+            form => format!("$import.{}.{form}", import.name),
+        }
     }
 
     fn address(&self, data: DataId) -> u32 {

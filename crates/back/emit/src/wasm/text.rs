@@ -14,7 +14,7 @@ pub fn wat(program: &Program, options: Options) -> String {
     let module = &Module::new(program, options);
     let mut text = String::from(";; Cerune WebAssembly\n(module\n");
     for import in &module.imports {
-        put!(text, "  (import \"{}\" \"{1}\" (func $import.{1}", import_module(import), import.name);
+        put!(text, "  (import \"{}\" \"{}\" (func {}", import_module(import), import.name, module.import_label(import));
         import.params.iter().for_each(|&ty| put!(text, " (param {})", ValueType::from(ty)));
         put!(text, "{}))\n", result(import.result));
     }
@@ -129,7 +129,9 @@ impl Sink for Text<'_> {
 
     fn call(&mut self, callee: Callee) {
         match callee {
-            Callee::Import(name) => self.start(&["call $import.", name.as_str(), "\n"]),
+            Callee::Import(index) => {
+                self.start(&["call ", &self.module.import_label(self.module.imports[index as usize]), "\n"])
+            }
             Callee::Defined(func) => self.start(&["call $", self.module.context.symbol(func), "\n"]),
         }
     }

@@ -134,8 +134,11 @@ impl<'a> Checker<'a> {
     #[cold]
     fn wrong_arity(&mut self, call: Call<'a>, least: usize, most: usize, decl: Option<DeclId>) {
         let given = call.args.len();
-        let wanted = wording::count(most, "argument");
-        let wanted = if least == most { wanted } else { format!("{least} or {wanted}") };
+        let wanted = match most {
+            usize::MAX => format!("at least {}", wording::count(least, "argument")),
+            _ if least == most => wording::count(most, "argument"),
+            _ => format!("{least} or {}", wording::count(most, "argument")),
+        };
         let name = self.text(self.path_span(call.path));
         let error = self.diagnostic(self.span(call.node), format!("`{name}` takes {wanted}, but is given {given}"));
         let error = match decl.filter(|&decl| !self.unit.file_of(decl).source.kind.is_bundled()) {
@@ -165,10 +168,23 @@ impl<'a> Checker<'a> {
             self.unit.instantiate(decl, &[])
         };
         let signature = self.use_function(func, is_written_out, self.span(call.node));
+        if signature.fixed_params.is_some()
+            && matches!(self.unit.syntax(decl).kind, DeclKind::Function { is_variadic: true, .. })
+        {
+            return self.call_variadic(decl, signature, call);
+        }
         if !self.check_arity(call, signature.params.len(), signature.params.len(), Some(decl)) {
             return self.failed();
         }
         let start = self.draft.pending.len();
+        self.push_arguments(decl, signature, call);
+        let args = self.draft.close_list(start);
+        self.emit(call.node, Node::Call { func, args }, signature.result)
+    }
+
+    /// Checks the argument for each parameter of `signature`, and adds it to the pending list.
+    #[inline]
+    pub(super) fn push_arguments(&mut self, decl: DeclId, signature: &Signature, call: Call<'a>) {
         for ((&arg, param), position) in call.args.iter().zip(&signature.params).zip(0..) {
             let mut is_inout = matches!(self.code.nodes[arg], uir::Node::Inout { .. });
             // A syntax error in the callee, such as `mut x` or `x: &T`, may be why the two differ.
@@ -180,8 +196,6 @@ impl<'a> Checker<'a> {
             let value = self.require(arg, value, param.ty, Because::Parameter(decl, position));
             self.draft.pending.push(value);
         }
-        let args = self.draft.close_list(start);
-        self.emit(call.node, Node::Call { func, args }, signature.result)
     }
 
     fn call_inferred(&mut self, decl: DeclId, call: Call<'a>) -> Typed {
@@ -203,7 +217,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Notes a call of `func` at `span`, and gives its signature.
-    fn use_function(&mut self, func: FuncId, is_instance: bool, span: Span) -> &'a Signature {
+    pub(super) fn use_function(&mut self, func: FuncId, is_instance: bool, span: Span) -> &'a Signature {
         let declared = self.unit.declared(self.worker, func);
         self.report.is_poisoned |= declared.report.has_failed();
         if is_instance || declared.signature.source.is_bundled() {

@@ -19,6 +19,7 @@ mod pattern;
 mod place;
 mod raw;
 mod statement;
+mod variadic;
 
 use cerune_base::crash::Blame;
 use cerune_base::{FuncId, NodeId, Span};
@@ -82,7 +83,8 @@ impl Checker<'_> {
     /// Checks the code of this declaration, or else the default of its `field`.
     pub fn check_body(&mut self, signature: &Signature, field: Option<u32>) {
         self.start_body(signature.kind, signature.result);
-        for (param, local) in signature.params.iter().zip(0..) {
+        // What a call passes for `...` has no local.
+        for (param, local) in signature.params.iter().zip(0..self.locals.len() as u32) {
             self.declare(uir::LocalId(local), param.ty);
         }
         let (value, annotation) = match (self.decl.kind, field) {

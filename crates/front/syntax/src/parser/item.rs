@@ -245,10 +245,13 @@ impl Cursor<'_> {
         let name = self.name("a name for the function");
         let generics = self.generic_parameters();
         let scope = self.open_scope();
-        let opener = self.position;
+        let (opener, mut is_variadic) = (self.position, false);
         if self.expect(OpenParen) {
             self.tokens[opener].role = Role::Applied;
-            self.list(opener, CloseParen, Self::parameter);
+            self.list(opener, CloseParen, |this| match this.kind {
+                Ellipsis => is_variadic = this.ellipsis(linkage),
+                _ => this.parameter(),
+            });
         }
         let params = (self.tree.bindings.len() - self.first_binding) as u32;
         let result = self.result_type();
@@ -262,7 +265,26 @@ impl Cursor<'_> {
             NodeId::NONE
         };
         self.close_scope(scope);
-        (name, generics, DeclKind::Function { linkage, params, result, body })
+        (name, generics, DeclKind::Function { linkage, params, is_variadic, result, body })
+    }
+
+    /// Takes `...` among parameters, and says whether it may stand there.
+    #[cold]
+    fn ellipsis(&mut self, linkage: Linkage) -> bool {
+        let span = self.bump().span;
+        self.uses(Extension::Variadic, span);
+        let is_last = self.kind == CloseParen || self.kind == Comma && self.peek(1) == CloseParen;
+        let error = if linkage != Linkage::Extern {
+            self.error(span, "only an `extern fn` can take `...`").note("take an array for any number of values")
+        } else if !is_last {
+            self.error(span, "`...` must come last").note("each call gives the types of what follows")
+        } else if self.tree.bindings.len() == self.first_binding {
+            self.error(span, "C needs a parameter before `...`")
+        } else {
+            return true;
+        };
+        self.report(error);
+        false
     }
 
     fn parameter(&mut self) {

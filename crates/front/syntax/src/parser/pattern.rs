@@ -110,14 +110,14 @@ impl Cursor<'_> {
         } else {
             self.pattern_value()
         };
-        if !matches!(self.kind, DotDot | DotDotEqual) {
+        if !matches!(self.kind, DotDot | DotDotEqual | Ellipsis) {
             self.uses(
                 if is_path { Extension::BareVariantPattern } else { Extension::LiteralPattern },
                 self.since(start),
             );
             return PatternKind::Value(low);
         }
-        if self.kind == DotDot {
+        if self.kind != DotDotEqual {
             self.replace("..=", "a range in a pattern includes its end, and is written `..=`");
         } else {
             self.bump_as(Role::Range);

@@ -82,17 +82,20 @@ impl Translator<'_> {
             self.out.call_runtime(Runtime::GiveWay, &[]);
         }
         let mut copies = Vec::new();
-        let (params, arguments): (Vec<Ty>, Vec<Operand>) =
-            args.iter().zip(&signature.params).map(|(&arg, param)| self.c_argument(arg, param, &mut copies)).unzip();
+        let (mut params, mut arguments) = (Vec::new(), Vec::new());
+        for ((&arg, param), position) in args.iter().zip(&signature.params).zip(0..) {
+            let (ty, value) = self.c_argument(arg, param, &mut copies);
+            let is_variadic = signature.fixed_params.is_some_and(|fixed| position >= fixed);
+            let passed = if is_variadic { Extern::promoted(ty) } else { ty };
+            params.push(passed);
+            arguments.push(self.out.convert(passed, ty, value));
+        }
         let result = (signature.result != TypeId::VOID).then(|| scalar_ty(signature.result));
-        let (callee, externs) = (Extern { name: signature.name, params, result }, &mut self.out.function.externs);
-        let position = externs.iter().position(|known| *known == callee).unwrap_or_else(|| {
-            externs.push(callee);
-            externs.len() - 1
-        });
+        let callee = Extern { name: signature.name, params, fixed: signature.fixed_params, result };
+        let callee = self.out.function.intern_extern(&callee);
         let dst = dst.get().map_or(Var::NONE, |dst| self.target(dst));
         let args = self.out.function.operands.push(&arguments);
-        self.out.push(Inst::CallExtern { dst, callee: position as u32, args });
+        self.out.push(Inst::CallExtern { dst, callee, args });
         self.take_back_lent(dst);
         for copy in copies {
             self.out.count(Glue::Release, TypeId::STRING, Value::Word(copy));

@@ -321,8 +321,11 @@ impl Parser {
             let slot = open.function.slots.push(Slot { name: name_and_number(&text).0, size: words.number()? });
             open.slots.insert(text, slot);
         } else if words.eat("extern") {
-            let (name, params) = (Symbol::intern(&words.name("")?), words.list(["(", ")"], Words::ty)?);
-            open.function.externs.push(Extern { name, params, result: words.result()? });
+            let name = Symbol::intern(&words.name("")?);
+            let listed = words.list(["(", ")"], |words| (!words.eat("...")).then(|| words.ty()).transpose())?;
+            let fixed = listed.iter().position(Option::is_none).map(|fixed| fixed as u32);
+            let params = listed.into_iter().flatten().collect();
+            open.function.externs.push(Extern { name, params, fixed, result: words.result()? });
         } else {
             let inst = InstParser { parser: self, open, words }.inst()?;
             let origin = open.origin(words)?;
@@ -491,8 +494,10 @@ impl InstParser<'_, '_> {
             "call" => Inst::Call { dst, func: self.func()?, args: self.args()?, blames: self.words.eat("blames") },
             "call_extern" => {
                 let name = Symbol::intern(&self.words.name("")?);
-                let callee = self.open.function.externs.iter().position(|callee| callee.name == name);
-                Inst::CallExtern { dst, callee: callee.ok_or("there is no such extern")? as u32, args: self.args()? }
+                let args = self.args()?;
+                let form = if self.words.eat("form") { self.words.number()? } else { 0 };
+                let mut forms = self.open.function.externs.iter().zip(0..).filter(|(callee, _)| callee.name == name);
+                Inst::CallExtern { dst, callee: forms.nth(form).ok_or("there is no such extern")?.1, args }
             }
             "jump" => Inst::Jump(self.block()?),
             "branch" => {

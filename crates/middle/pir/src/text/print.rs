@@ -211,7 +211,11 @@ impl<'a> Printer<'a> {
         }
         function.externs.iter().try_for_each(|callee| {
             let name = word(callee.name.as_str());
-            writeln!(f, "  extern {name}({}){}", list(callee.params.iter()), result(callee.result))
+            let mut params: Vec<_> = callee.params.iter().map(|ty| ty.name()).collect();
+            if let Some(fixed) = callee.fixed {
+                params.insert(params.len().min(fixed as usize), "...");
+            }
+            writeln!(f, "  extern {name}({}){}", params.join(", "), result(callee.result))
         })
     }
 
@@ -332,8 +336,14 @@ impl Line<'_> {
                 write!(f, "call {}({}){}", name(func), args(list), if blames { " blames" } else { "" })
             }
             Inst::CallExtern { callee, args: list, .. } => {
-                let callee = function.externs.get(callee as usize).map_or("?", |callee| callee.name.as_str());
-                write!(f, "call_extern {}({})", word(callee), args(list))
+                let name = function.externs.get(callee as usize).map_or("?", |callee| callee.name.as_str());
+                write!(f, "call_extern {}({})", word(name), args(list))?;
+                // One name may be declared in several forms, as a variadic function often is.
+                let earlier = function.externs.iter().take(callee as usize);
+                match earlier.filter(|other| other.name.as_str() == name).count() {
+                    0 => Ok(()),
+                    form => write!(f, " form {form}"),
+                }
             }
             Inst::Jump(target) => write!(f, "jump b{}", target.0),
             Inst::Branch { test, then, otherwise } => {
