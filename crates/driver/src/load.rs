@@ -3,6 +3,7 @@
 //! Invariant: a file keeps its `FileId` for as long as the loader lives, and is read again only once it is marked
 //! stale. Threads race to load files, so their order and numbers come from [`crate::graph`], afterwards.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -12,6 +13,9 @@ use cerune_uir as uir;
 
 use crate::import::{Module, Packages, resolve};
 use crate::{Environment, Options, System, Timer};
+
+/// A shorter file is parsed in about the time that it takes to wake another thread.
+const LONG_FILE_BYTES: usize = 32 << 10;
 
 pub struct Loaded {
     pub text: Arc<SourceText>,
@@ -80,12 +84,6 @@ impl Loader {
         self.files.get_mut().expect("loading never panics with the lock")
     }
 
-    /// As [`Environment::find_file`], and for files that exist only as overlays.
-    fn find_file(&self, path: &Path) -> io::Result<PathBuf> {
-        let found = self.environment.find_file(path);
-        found.or_else(|cause| if self.overlays.contains_key(path) { Ok(path.to_owned()) } else { Err(cause) })
-    }
-
     pub fn set_overlay(&mut self, path: &Path, text: Option<String>) {
         match text {
             Some(text) => self.overlays.insert(path.to_owned(), Arc::new(SourceText::new(text))),
@@ -148,7 +146,7 @@ impl Loader {
     pub fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {
         self.round += 1;
         let roots: Vec<_> = roots.into_iter().map(|root| self.files().id(root)).collect();
-        let round = Round { loader: self, timer };
+        let round = Round { loader: self, timer, found: Mutex::default() };
         rayon::scope(|scope| roots.iter().for_each(|&root| round.visit(root, scope)));
         roots
     }
@@ -157,11 +155,27 @@ impl Loader {
 struct Round<'a> {
     loader: &'a Loader,
     timer: &'a Timer,
+    /// The canonical form of each path that an import has spelt. Finding one takes a system call for each folder.
+    found: Mutex<Map<OsString, PathBuf>>,
 }
 
 impl Round<'_> {
     fn files(&self) -> std::sync::MutexGuard<'_, Files> {
         self.loader.files.lock().expect("loading never panics with the lock")
+    }
+
+    /// As [`Environment::find_file`], and for files that exist only as overlays.
+    fn find_file(&self, path: &Path) -> io::Result<PathBuf> {
+        let found = || self.found.lock().expect("loading never panics with the lock");
+        if let Some(known) = found().get(path.as_os_str()) {
+            return Ok(known.clone());
+        }
+        let canonical = match self.loader.environment.find_file(path) {
+            Err(_) if self.loader.overlays.contains_key(path) => path.to_owned(),
+            canonical => canonical?,
+        };
+        found().insert(path.into(), canonical.clone());
+        Ok(canonical)
     }
 
     fn visit<'scope>(&'scope self, file: FileId, scope: &rayon::Scope<'scope>) {
@@ -185,13 +199,15 @@ impl Round<'_> {
         let (text, invalid) = self.timer.part("read", || self.read(file, module))?;
         let readable = if invalid.is_some() { "" } else { text.as_str() };
         let follow = |path: &str| {
-            let found = resolve(module, path, &self.loader.packages, |path| self.loader.find_file(path))?;
+            let found = resolve(module, path, &self.loader.packages, |path| self.find_file(path))?;
             let import = self.files().id(found);
             self.visit(import, scope);
             Ok(import)
         };
         // Others start on the imports while this file is parsed.
-        cerune_syntax::scan_imports(readable).iter().for_each(|import| _ = follow(&import.path));
+        if readable.len() > LONG_FILE_BYTES {
+            cerune_syntax::scan_imports(readable).iter().for_each(|import| _ = follow(&import.path));
+        }
         let (uir, mut diagnostics) = self.timer.part("tokens, AST and UIR", || {
             let outline = self.loader.reads_outlines.then(|| uir::outline(file, readable)).flatten();
             outline.map_or_else(|| uir::build(file, readable), |outline| (outline, Vec::new()))

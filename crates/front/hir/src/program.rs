@@ -64,9 +64,9 @@ pub trait Program: Sync {
             _ => String::new(),
         };
         if signature.source.is_bundled() {
-            format!("{}::{}{args}", self.file(signature.file).name, signature.name)
+            [&self.file(signature.file).name, "::", signature.name.as_str(), &args].concat()
         } else {
-            format!("{}{args}", signature.name)
+            [signature.name.as_str(), &args].concat()
         }
     }
 }

@@ -145,7 +145,11 @@ impl<'a> Checker<'a> {
 
     #[inline]
     pub fn need(&mut self, item: Item, span: Span) {
-        self.report.needs.push(Need { item, span });
+        // Only the first mention counts, and most repeats are near it.
+        const NEAR: usize = 8;
+        if self.report.needs.iter().rev().take(NEAR).all(|need| need.item != item) {
+            self.report.needs.push(Need { item, span });
+        }
     }
 
     pub fn type_name(&self, ty: TypeId) -> String {

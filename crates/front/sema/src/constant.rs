@@ -105,7 +105,7 @@ impl Checker<'_> {
             let body = unit.kept_body(self.worker, func);
             let (declared, checked) = (unit.declared(self.worker, func), unit.checked(self.worker, func));
             runs.push(decl);
-            self.report.reads.extend(declared.report.reads.iter().chain(&checked.report.reads));
+            self.report.reads.extend(declared.report().reads.iter().chain(&checked.report.reads));
             self.report.is_poisoned |= checked.report.has_failed();
             if depth > MAX_INSTANCE_DEPTH {
                 self.error(wording::endless_instances(self.at(call.unwrap_or(self.decl.name.span))));

@@ -136,7 +136,7 @@ impl Unit {
             if let Some(declared) = state.declared.get()
                 && let Instance::Declared { decl, .. } = self.pool.instance(func)
             {
-                record(*decl, declared.report.can_be_kept(), &declared.report.reads, damage);
+                record(*decl, declared.report().can_be_kept(), &declared.report().reads, damage);
             }
         }
 
@@ -167,7 +167,7 @@ impl Unit {
                 if damage[decl] == Damage::Body {
                     state.body = BodyState::default();
                 }
-            } else if is_gone(decl) || state.declared.get().is_some_and(|declared| !declared.report.can_be_kept()) {
+            } else if is_gone(decl) || state.declared.get().is_some_and(|declared| !declared.report().can_be_kept()) {
                 *state = Default::default();
             } else if let Some(checked) = state.body.checked.get() {
                 let report = &checked.report;

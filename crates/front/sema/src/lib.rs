@@ -22,6 +22,7 @@ mod inspect;
 mod invalidate;
 mod names;
 mod outlines;
+mod recent;
 mod report;
 mod signature;
 mod survey;

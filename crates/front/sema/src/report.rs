@@ -19,6 +19,20 @@ pub struct Report {
 }
 
 impl Report {
+    pub const EMPTY: &Self = &Self {
+        errors: Vec::new(),
+        extensions: Vec::new(),
+        is_poisoned: false,
+        reads: Vec::new(),
+        needs: Vec::new(),
+        options: Vec::new(),
+    };
+
+    pub fn is_empty(&self) -> bool {
+        self.can_be_kept() && self.reads.is_empty() && self.needs.is_empty() && self.options.is_empty()
+    }
+
+    #[inline]
     pub fn has_failed(&self) -> bool {
         self.is_poisoned || !self.errors.is_empty()
     }

@@ -10,7 +10,15 @@ use crate::unit::{Unit, publish};
 
 pub(crate) struct Declared {
     pub signature: Signature,
-    pub report: Report,
+    /// Most signatures have nothing to report, and then take no room for it.
+    report: Option<Box<Report>>,
+}
+
+impl Declared {
+    #[inline]
+    pub fn report(&self) -> &Report {
+        self.report.as_deref().unwrap_or(Report::EMPTY)
+    }
 }
 
 impl Unit {
@@ -24,7 +32,8 @@ impl Unit {
         let (decl, args) = self.origin(func);
         let mut checker = Checker::new(self, worker, decl, args);
         let signature = checker.signature(func);
-        Box::new(Declared { signature, report: checker.take_report() })
+        let report = checker.take_report();
+        Box::new(Declared { signature, report: (!report.is_empty()).then(|| Box::new(report)) })
     }
 }
 

@@ -239,7 +239,7 @@ impl<'a> Surveyor<'a> {
         if !args.is_empty() || unit.syntax(decl).generics.is_empty() {
             self.survey.functions.push(func);
         }
-        self.take_in(decl, &declared.report, visit);
+        self.take_in(decl, declared.report(), visit);
         self.take_in(decl, report, visit);
         if let Some(constant) = unit.decls[decl].constant.get() {
             self.take_in(decl, &constant.report, visit);

@@ -12,6 +12,7 @@ use crate::body::Scheme;
 use crate::checker::Worker;
 use crate::constant::Evaluated;
 use crate::files::File;
+use crate::recent::Recent;
 use crate::signature::Declared;
 use crate::survey::{Roots, Survey};
 use crate::types::{Completion, Contents, Members, ResolvedType};
@@ -69,6 +70,7 @@ pub struct Test {
 pub struct Unit {
     pub(crate) options: Options,
     pub(crate) pool: InternPool,
+    pub(crate) recent: Recent,
     pub(crate) files: Table<FileId, Option<File>>,
     /// The files, the entry first.
     pub(crate) order: Vec<FileId>,
@@ -125,6 +127,8 @@ impl DeclState {
 #[derive(Default)]
 pub(crate) struct TypeState {
     pub depth: OnceLock<u32>,
+    /// The dynamic array of it.
+    pub array: OnceLock<TypeId>,
     pub shape: OnceLock<Box<ResolvedType>>,
     pub completion: OnceLock<Completion>,
     pub contents: OnceLock<Box<Contents>>,
@@ -256,7 +260,11 @@ impl Unit {
 
     pub(crate) fn instantiate(&self, decl: DeclId, args: &[GenericArg]) -> FuncId {
         let intern = || self.pool.intern_instance(Instance::Declared { decl, args: args.into() });
-        if args.is_empty() { *publish(&self.decls[decl].func, intern) } else { intern() }
+        if args.is_empty() {
+            *publish(&self.decls[decl].func, intern)
+        } else {
+            FuncId(self.recent.id(false, decl, args, || intern().0))
+        }
     }
 
     /// The declaration whose text `func` is made from, and the generic arguments in force there.

@@ -5,9 +5,13 @@ use cerune_hir::FunctionKind;
 use cerune_pir::abi::state;
 use cerune_pir::{Data, DataId, FunctionInfo, Image};
 use cerune_stdlib::sites;
+use rayon::prelude::*;
 
 use crate::glue::Glue;
 use crate::{Layouts, Lowering, Summary, data};
+
+/// Fewer are not worth handing to another thread.
+const NAMES_PER_JOB: usize = 512;
 
 impl Lowering<'_> {
     /// Assembles the image of `functions`, which are all that `entry`, the exports and [`Self::stop`] reach, in their
@@ -15,8 +19,10 @@ impl Lowering<'_> {
     pub fn image(&self, functions: &[(FuncId, &Summary)], entry: Option<FuncId>, mut numbering: Numbering) -> Image {
         let ids: Vec<FuncId> = functions.iter().map(|&(id, _)| id).collect();
         self.program.number(&mut numbering, &ids);
-        let (data, infos) =
-            rayon::join(|| self.data(functions, &numbering), || ids.iter().map(|&id| self.info(id)).collect());
+        let (data, infos) = rayon::join(
+            || self.data(functions, &numbering),
+            || ids.par_iter().with_min_len(NAMES_PER_JOB).map(|&id| self.info(id)).collect(),
+        );
         Image::new(self.options.platform, infos, data, entry, self.stop(), numbering)
     }
 

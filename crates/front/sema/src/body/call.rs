@@ -219,7 +219,7 @@ impl<'a> Checker<'a> {
     /// Notes a call of `func` at `span`, and gives its signature.
     pub(super) fn use_function(&mut self, func: FuncId, is_instance: bool, span: Span) -> &'a Signature {
         let declared = self.unit.declared(self.worker, func);
-        self.report.is_poisoned |= declared.report.has_failed();
+        self.report.is_poisoned |= declared.report().has_failed();
         if is_instance || declared.signature.source.is_bundled() {
             self.need(Item::Function(func), span);
         }

@@ -53,7 +53,7 @@ impl Unit {
         let _blame = Blame(|| self.instance_name(func));
         self.with_syntax(decl, |syntax| {
             let mut checker = Checker::reading(self, worker, decl, syntax, args, Draft::spare());
-            checker.report.is_poisoned = declared.report.has_failed() || syntax.has_errors;
+            checker.report.is_poisoned = declared.report().has_failed() || syntax.has_errors;
             match *self.pool.instance(func) {
                 _ if checker.is_template() => checker.check_template(),
                 Instance::Default { field, .. } => checker.check_body(&declared.signature, Some(field)),

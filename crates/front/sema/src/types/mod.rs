@@ -33,7 +33,11 @@ impl Unit {
     #[inline]
     pub(crate) fn declared_type(&self, decl: DeclId, args: &[GenericArg]) -> TypeId {
         let intern = || self.pool.intern_type(Type::Declared { decl, args: args.into() });
-        if args.is_empty() { *publish(&self.decls[decl].ty, intern) } else { intern() }
+        if args.is_empty() {
+            *publish(&self.decls[decl].ty, intern)
+        } else {
+            TypeId(self.recent.id(true, decl, args, || intern().0))
+        }
     }
 
     pub(crate) fn fixed_type(&self, element: TypeId, length: u64) -> TypeId {
@@ -41,7 +45,8 @@ impl Unit {
     }
 
     pub(crate) fn dynamic_type(&self, element: TypeId) -> TypeId {
-        if element == TypeId::ERROR { element } else { self.pool.intern_type(Type::Dynamic { element }) }
+        let intern = || self.pool.intern_type(Type::Dynamic { element });
+        if element == TypeId::ERROR { element } else { *publish(&self.types[element].array, intern) }
     }
 
     /// The element type of an array; a string has none.
