@@ -28,13 +28,13 @@ pub fn shape(settings: &Settings) -> [usize; 3] {
     ["lines", "files", "seed"].map(|name| settings.get(name))
 }
 
-fn our_build(settings: &Settings, work: &Path) -> Command {
+pub fn our_build(settings: &Settings, work: &Path) -> Command {
     let mut command = Command::new(settings.cerune());
     command.arg("build-exe").arg(work.join("ceru/main.ceru")).args(settings.flags()).arg("-o").arg(work.join("ours"));
     command
 }
 
-fn their_build(peer: &str, sources: &[PathBuf], work: &Path) -> Command {
+pub fn their_build(peer: &str, sources: &[PathBuf], work: &Path) -> Command {
     let mut command = Command::new(if peer == "tcc" { "tcc" } else { "clang-19" });
     command.args(peer.strip_prefix("clang")).args(sources).arg("-o").arg(work.join("theirs"));
     command

@@ -1,4 +1,4 @@
-//! Run time, on the programs in `bench/kernels`, `bench/algorithms` or `bench/library`.
+//! Run time, on the programs in `bench/kernels`, `bench/algorithms`, `bench/apps` or `bench/library`.
 
 use std::ffi::OsString;
 use std::fs::{self, File};

@@ -6,6 +6,7 @@ mod compile;
 mod editor;
 mod kernels;
 mod race;
+mod real;
 mod shapes;
 
 use std::path::PathBuf;
@@ -41,6 +42,16 @@ fn command() -> Command {
                 .about("Source to executable, against a C compiler on the same program")
                 .args(&program)
                 .arg(choice("peer", compile::PEERS)),
+            Command::new("real")
+                .about("Source to executable for programs as people write them, against as many lines of C")
+                .args(&program)
+                .arg(choice("peer", compile::PEERS))
+                .arg(
+                    Arg::new("programs")
+                        .help("Folders with a `main.ceru` [default: selfhost/, the apps, and one app alone]")
+                        .num_args(0..)
+                        .value_parser(value_parser!(PathBuf)),
+                ),
             Command::new("rebuild")
                 .about("From saving one edit to the executable, against tcc's whole build")
                 .args(&program),
@@ -51,7 +62,7 @@ fn command() -> Command {
                 .about("Run time of the kernels, against the same programs in another language")
                 .args([
                     choice("peer", kernels::PEERS),
-                    choice("suite", &["kernels", "library", "algorithms"]),
+                    choice("suite", &["kernels", "library", "algorithms", "apps"]),
                     choice("size", &["full", "small", "tiny"]),
                     Arg::new("route").long("route").default_value("native"),
                 ]),
@@ -64,6 +75,10 @@ pub struct Settings<'a>(&'a ArgMatches);
 impl Settings<'_> {
     pub fn get<T: Clone + Send + Sync + 'static>(&self, name: &str) -> T {
         self.0.get_one::<T>(name).expect("each has a default").clone()
+    }
+
+    pub fn paths(&self, name: &str) -> Vec<PathBuf> {
+        self.0.get_many(name).into_iter().flatten().cloned().collect()
     }
 
     pub fn cerune(&self) -> PathBuf {
@@ -85,6 +100,7 @@ fn main() {
     let work = tempfile::tempdir().expect("a temporary folder");
     let benchmark = match name {
         "compile" => compile::whole,
+        "real" => real::measure,
         "rebuild" => compile::after_an_edit,
         "commands" => commands::on_usual_programs,
         "editor" => editor::measure,
