@@ -3,7 +3,6 @@
 use std::io::{self, Read};
 
 use cerune::report::Format;
-use cerune::route::Route;
 use cerune::strict::{self, Inputs, Reporting, Subject};
 use cerune::{Compilation, Options};
 use cerune_base::Platform;
@@ -39,15 +38,14 @@ fn run(invocation: &Invocation, compilation: &Compilation) -> Done {
     let reporting = if invocation.format() == Format::Records { Reporting::Record } else { Reporting::Full };
     let steps = invocation.value(STEP_LIMIT).unwrap_or(strict::USUAL_STEPS);
     let subject = Subject { compilation, options: strict::Options { steps, reporting } };
-    let passes = invocation.passes().list(Route::Strict.consumer());
     let mut host = sandbox(invocation, compilation)?;
-    if let Some(passes) = passes.as_deref().filter(|_| invocation.has(EACH_PASS)) {
+    if invocation.has(EACH_PASS) {
         let mut input = Vec::new();
         if has_input_to_keep(compilation) {
             io::stdin().read_to_end(&mut input).or_else(|cause| fail(format!("failed to read the input: {cause}")))?;
         }
-        subject.observe_each_pass(passes, Inputs { arguments: &host.arguments, standard: &input })?;
+        subject.observe_each_pass(Inputs { arguments: &host.arguments, standard: &input })?;
         host.input = Input::new(io::Cursor::new(input));
     }
-    Err(Failure::Exit(subject.run(passes.as_deref(), &mut host)?))
+    Err(Failure::Exit(subject.run(&mut host)?))
 }

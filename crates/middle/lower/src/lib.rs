@@ -40,7 +40,7 @@ pub struct Options {
     pub stop: Runtime,
     /// Gives each variable a place of its own, and fills in [`Function::bindings`].
     pub debug: bool,
-    /// Types of one layout share the code that only stores them. No pass may run on the result.
+    /// Types of one layout share the code that only stores them. Its regions then tell a pass little.
     pub shares_instances: bool,
 }
 
@@ -93,6 +93,9 @@ impl<'a> Lowering<'a> {
         } else {
             let (kind, subject) = Glue::of(self.program.pool(), func).expect("only glue has no source");
             Builder::new(self, function, memo, Origin::synthetic(Synthetic::Glue)).generate(kind, subject);
+        }
+        if self.options.shares_instances && function.is_bundled {
+            sharing::widen_regions(function);
         }
         debug_assert_eq!(cerune_pir::verify(function), Ok(()), "lowering `{}`", self.name(func));
         Summary::of(function, source.map(|(body, _)| body), &memo.named_data, is_site)

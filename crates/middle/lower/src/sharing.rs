@@ -5,11 +5,12 @@
 //!
 //! Invariant: a representative has the size, the alignment and the way of being passed of each type that it stands
 //! for, its buffers lie at the same offsets under the same tags, and it depends on that type alone, never on which
-//! types a worker met before. Its fields have other numbers and types, so the regions of its loads and stores would
-//! mislead a pass: nothing is shared where passes run.
+//! types a worker met before. Its fields have other numbers and types, so shared code claims no more of a value than
+//! that it is bytes. That would hold the passes back, so nothing is shared where they run.
 
 use cerune_base::{FuncId, Id, Map, Table};
 use cerune_hir::{GenericArg, Instance, InternPool, Program, Type, TypeId};
+use cerune_pir::{Function, Inst, Region};
 
 use crate::Layouts;
 
@@ -173,5 +174,16 @@ fn unsigned(bytes: u32) -> TypeId {
         2 => TypeId::U16,
         4 => TypeId::U32,
         _ => TypeId::U64,
+    }
+}
+
+/// Keeps the regions of a function true whatever types it stands for. LLVM relies on them even where no pass has run.
+pub(crate) fn widen_regions(function: &mut Function) {
+    for inst in &mut function.insts {
+        if let Inst::Load { region, .. } | Inst::Store { region, .. } = inst
+            && matches!(region, Region::Value { .. })
+        {
+            *region = Region::Bytes;
+        }
     }
 }

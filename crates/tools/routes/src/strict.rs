@@ -12,6 +12,7 @@ use cerune_strict::{Cause, Finding};
 pub use cerune_strict::{Options, Reporting};
 
 use crate::behaviour::{Behaviour, End};
+use crate::route::Route;
 use crate::{Error, Result};
 
 /// Starts the record of a finding.
@@ -19,7 +20,8 @@ pub const SCHEMA: &str = "strict-v1";
 /// Some seconds' worth, and more than any case or random program needs.
 pub const USUAL_STEPS: u64 = 300_000_000;
 
-/// A program to run. The compilation must be for [`Platform::Hosted`], and have no errors.
+/// A program to run, after the passes of its options. The compilation must be for [`Platform::Hosted`], and have no
+/// errors.
 pub struct Subject<'a> {
     pub compilation: &'a Compilation,
     pub options: Options,
@@ -33,15 +35,15 @@ pub struct Inputs<'a> {
 }
 
 impl Subject<'_> {
-    /// Gives the exit status. A finding is an `Err` that holds its record. Without `passes`, there is no SSA form.
-    pub fn run(&self, passes: Option<&[&'static Pass]>, host: &mut Host) -> Result<u8> {
-        let program = self.program(passes);
+    /// Gives the exit status. A finding is an `Err` that holds its record.
+    pub fn run(&self, host: &mut Host) -> Result<u8> {
+        let program = self.program();
         self.interpret(&program.image, &Vec::from_iter(&program.functions), host)
     }
 
     /// As [`Self::run`], with all that the program writes kept.
-    pub fn observe(&self, passes: Option<&[&'static Pass]>, inputs: Inputs) -> Behaviour {
-        let program = self.program(passes);
+    pub fn observe(&self, inputs: Inputs) -> Behaviour {
+        let program = self.program();
         self.capture(&program.image, &Vec::from_iter(&program.functions), inputs)
     }
 
@@ -50,7 +52,8 @@ impl Subject<'_> {
     ///
     /// The passes run only once. So a callee that is inlined has been through all the early passes, and a fault of one
     /// of those may first show at `inline`.
-    pub fn observe_each_pass(&self, passes: &[&'static Pass], inputs: Inputs) -> Result<Behaviour> {
+    pub fn observe_each_pass(&self, inputs: Inputs) -> Result<Behaviour> {
+        let Some(passes) = &self.passes() else { return Ok(self.observe(inputs)) };
         let lowered = self.compilation.lowered();
         let (image, mut functions) = (&lowered.image, Vec::from_iter(&lowered.functions));
         let expected = self.capture(image, &functions, inputs);
@@ -86,9 +89,13 @@ impl Subject<'_> {
         Ok(expected)
     }
 
-    fn program(&self, passes: Option<&[&'static Pass]>) -> Program {
+    fn passes(&self) -> Option<Vec<&'static Pass>> {
+        self.compilation.options.passes.list(Route::Strict.consumer())
+    }
+
+    fn program(&self) -> Program {
         let mut program = self.compilation.lowered();
-        if let Some(passes) = passes {
+        if let Some(passes) = &self.passes() {
             let options = cerune_opt::Options { passes, ..Default::default() };
             self.compilation.timer.stage("optimize", || optimize(&mut program, options));
         }

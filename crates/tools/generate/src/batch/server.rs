@@ -36,7 +36,7 @@ pub fn serve() -> Result<()> {
                 compilation.update()?;
                 loaded = Some(text);
             }
-            let reply = serde_json::json!(answer(&compilation, &route, &flags)?);
+            let reply = serde_json::json!(answer(&mut compilation, &route, &flags)?);
             io::stdout().write_all(format!("{reply}\n").as_bytes()).map_err(failure)?;
         }
         Ok(())
@@ -47,7 +47,7 @@ fn fresh_compilation() -> Compilation {
     Compilation::new(Options { platform: Some(Platform::Hosted), keeps: Keeps::Syntax, ..Options::new("main.ceru") })
 }
 
-fn answer(compilation: &Compilation, route: &str, flags: &[String]) -> Result<Reply> {
+fn answer(compilation: &mut Compilation, route: &str, flags: &[String]) -> Result<Reply> {
     let reporter = Reporter { sources: compilation.sources(), format: Format::Records, is_colored: false };
     if !compilation.diagnostics().is_empty() {
         return Ok((1, Vec::new(), reporter.diagnostics(compilation.diagnostics())));
@@ -72,19 +72,16 @@ fn execute(compilation: &Compilation, executor: Executor, reporter: &Reporter) -
     (outcome.ending.exit_status().into(), output, String::from_utf8_lossy(&errors).into_owned() + &record)
 }
 
-fn interpret(compilation: &Compilation, flags: &[String]) -> Result<Reply> {
+fn interpret(compilation: &mut Compilation, flags: &[String]) -> Result<Reply> {
     let has = |wanted| flags.iter().any(|flag| flag == wanted);
-    let passes = match flags.iter().find_map(|flag| flag.strip_prefix("--passes=")) {
+    compilation.options.passes = match flags.iter().find_map(|flag| flag.strip_prefix("--passes=")) {
         Some(list) => Passes::Listed(cerune_opt::parse_passes(list).map_err(|cause| Error(cause.to_string()))?),
         None if has("-O") => Passes::Standard,
         None => Passes::None,
     };
     let options = strict::Options { steps: strict::USUAL_STEPS, reporting: Reporting::Record };
-    let (subject, passes) = (Subject { compilation, options }, passes.list(Route::Strict.consumer()));
-    let observed = match passes.as_deref() {
-        Some(passes) if has("--each-pass") => subject.observe_each_pass(passes, Inputs::default()),
-        passes => Ok(subject.observe(passes, Inputs::default())),
-    };
+    let (subject, inputs) = (Subject { compilation, options }, Inputs::default());
+    let observed = if has("--each-pass") { subject.observe_each_pass(inputs) } else { Ok(subject.observe(inputs)) };
     Ok(match observed {
         Ok(Behaviour { end: End::Status(status), output, errors, record }) if record.is_empty() => {
             (status, output, errors)
