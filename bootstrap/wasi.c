@@ -19,7 +19,7 @@ void wasm_start(void);
 
 enum { HERE = 3, ROOT = 4, MAX_HANDLES = 64, MAX_PATH_BYTES = 4096 };
 enum { SUCCESS = 0, DENIED = 2, BAD_HANDLE = 8, EXISTS = 20, FAILED = 29, NOT_FOUND = 44, NO_SPACE = 51 };
-enum { OPEN_NEW = 1, TYPE_DIRECTORY = 3, TYPE_FILE = 4, FILESTAT_TYPE = 16 };
+enum { OPEN_TO_WRITE = 1, OPEN_ONLY_NEW = 4, TYPE_DIRECTORY = 3, TYPE_FILE = 4, FILESTAT_TYPE = 16 };
 
 static FILE *files[MAX_HANDLES];
 static char **arguments;
@@ -84,6 +84,12 @@ u32 wasi_fd_write(u32 handle, u32 pieces, u32 count, u32 done_at) {
     return count ? transfer(handle, pieces, done_at, 1) : put32(done_at, 0);
 }
 
+/* The C library's streams wait by themselves, so the seed never asks. */
+u32 wasi_poll_oneoff(u32 subscriptions, u32 events, u32 count, u32 done_at) {
+    (void)subscriptions, (void)events, (void)count;
+    return put32(done_at, 0);
+}
+
 u32 wasi_fd_close(u32 handle) {
     FILE *file = handle < MAX_HANDLES ? files[handle] : NULL;
     if (!file) return BAD_HANDLE;
@@ -117,7 +123,7 @@ u32 wasi_path_filestat_get(u32 folder, u32 lookup, u32 at, u32 length, u32 statu
     return put32(status_at + FILESTAT_TYPE, S_ISREG(status.st_mode) ? TYPE_FILE : S_ISDIR(status.st_mode) ? TYPE_DIRECTORY : 0);
 }
 
-/* Opens a file to read it, or makes a new one to write. */
+/* Opens a file to read it, or an empty one to write. */
 u32 wasi_path_open(u32 folder, u32 lookup, u32 at, u32 length, u32 how, u64 rights, u64 inherited, u32 flags, u32 handle_at) {
     char room[MAX_PATH_BYTES];
     const char *path = host_path(room, folder, at, length);
@@ -126,8 +132,8 @@ u32 wasi_path_open(u32 folder, u32 lookup, u32 at, u32 length, u32 how, u64 righ
     (void)lookup, (void)rights, (void)inherited, (void)flags;
     while (handle < MAX_HANDLES && files[handle]) handle++;
     if (handle == MAX_HANDLES) return FAILED;
-    if (how & OPEN_NEW && stat(path, &status) == 0) return EXISTS;
-    files[handle] = fopen(path, how & OPEN_NEW ? "wb" : "rb");
+    if (how & OPEN_ONLY_NEW && stat(path, &status) == 0) return EXISTS;
+    files[handle] = fopen(path, how & OPEN_TO_WRITE ? "wb" : "rb");
     return files[handle] ? put32(handle_at, handle) : last_error();
 }
 

@@ -11,6 +11,15 @@ use std::sync::OnceLock;
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
+// SAFETY: the loader calls each entry of this section once, with the C ABI, before `main`. This one makes only system
+// calls, so it needs nothing of Rust's start-up.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+#[used]
+static BEFORE_MAIN: extern "C" fn() = cerune_system::streams::keep_closed_streams_failing;
+
 /// What the first panic said, and where.
 static PANIC: OnceLock<String> = OnceLock::new();
 

@@ -37,6 +37,12 @@ static u64 resize(Machine *machine, u64 block, u64 old_size, u64 size) {
     return block;
 }
 
+static i64 discard(const Machine *machine, u64 start, u64 size) {
+    u8 *bytes = span(machine, start, size);
+    if (bytes) cerune_os_discard((uintptr_t)bytes, size);
+    return bytes ? 0 : CE_FAILED;
+}
+
 // Memory ends in zeros that no store reaches, so text at any address has its NUL.
 static u64 text(const Machine *machine, u64 address) { return (uintptr_t)(machine->memory + (address & machine->mask)); }
 
@@ -46,6 +52,8 @@ static i64 transfer(const Machine *machine, i64 (*call)(i64, u64, i64), u64 firs
 }
 
 static i64 list_names(i64 path, u64 to, i64 capacity) { return cerune_os_list((u64)path, to, capacity); }
+
+static i64 replace_file(i64 path, u64 from, i64 count) { return cerune_os_replace((u64)path, from, count); }
 
 static i64 stop(const Machine *machine, const u64 *word) {
     const Initializer *running = machine->initializer;
@@ -63,6 +71,7 @@ u64 call_host(Machine *machine, u32 call, const u64 *word) {
     case HOST_ALLOCATE: return resize(machine, machine->heap, 0, word[0]);
     case HOST_RESIZE: return resize(machine, word[0], word[1], word[2]);
     case HOST_RELEASE: return resize(machine, word[0], word[1], 0) != 0;
+    case HOST_DISCARD: return discard(machine, word[0], word[1]);
     case HOST_READ: return transfer(machine, cerune_os_read, word[0], word[1], word[2]);
     case HOST_WRITE: return transfer(machine, cerune_os_write, word[0], word[1], word[2]);
     case HOST_IS_TERMINAL: return cerune_os_is_terminal();
@@ -71,7 +80,7 @@ u64 call_host(Machine *machine, u32 call, const u64 *word) {
     case HOST_OPEN_ROOT: return cerune_os_open_root(text(machine, word[0]));
     case HOST_OPEN: return cerune_os_open(text(machine, word[0]), (i64)word[1]);
     case HOST_CLOSE: return cerune_os_close((i64)word[0]);
-    case HOST_REPLACE: return cerune_os_replace(text(machine, word[0]), text(machine, word[1]));
+    case HOST_REPLACE: return transfer(machine, replace_file, text(machine, word[0]), word[1], word[2]);
     case HOST_REMOVE: return cerune_os_remove(text(machine, word[0]));
     case HOST_MAKE_DIR: return cerune_os_make_dir(text(machine, word[0]));
     case HOST_KIND: return cerune_os_kind(text(machine, word[0]));

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 
 use cerune::report::{self, Format};
 use cerune::{Error, with_workers};
+use cerune_system::streams;
 use clap::Command;
 use clap::error::ErrorKind;
 
@@ -122,7 +123,8 @@ fn status(done: Done, format: Format) -> u8 {
 
 /// A closed pipe ends the command quietly.
 pub fn write_output(bytes: &[u8]) -> Done {
-    let mut stdout = io::stdout().lock();
+    // The lock keeps one thread's text together.
+    let (_lock, mut stdout) = (io::stdout().lock(), streams::output());
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Ok(()) => Ok(()),
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Err(Failure::Exit(1)),
@@ -132,5 +134,11 @@ pub fn write_output(bytes: &[u8]) -> Done {
 
 pub fn write_error(text: &str) {
     // There is nowhere left to report a failure of standard error.
-    _ = anstream::AutoStream::always(io::stderr().lock()).write_all(text.as_bytes());
+    if cfg!(unix) {
+        let _lock = io::stderr().lock();
+        _ = streams::errors().write_all(text.as_bytes());
+    } else {
+        // An old console needs its colours translated.
+        _ = anstream::AutoStream::always(io::stderr().lock()).write_all(text.as_bytes());
+    }
 }

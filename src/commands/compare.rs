@@ -105,7 +105,8 @@ fn keep_input(compilation: &Compilation, folder: &Path) -> Done<Option<PathBuf>>
         return Ok(None);
     }
     let path = folder.join("stdin");
-    let copied = std::fs::File::create(&path).and_then(|mut file| io::copy(&mut io::stdin(), &mut file));
+    let copied =
+        std::fs::File::create(&path).and_then(|mut file| io::copy(&mut cerune_system::streams::input(), &mut file));
     copied.map_err(|cause| Error::io("save standard input as", &path, &cause))?;
     Ok(Some(path))
 }

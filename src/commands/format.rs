@@ -1,7 +1,7 @@
 //! `cerune fmt`: formats files in parallel, and reports on them in order.
 
 use std::fs;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use cerune::report::{self, one_line};
@@ -93,7 +93,10 @@ fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
 fn format_file(invocation: &Invocation, path: &Path) -> Result<Outcome, Error> {
     let (read, name) = if path == STANDARD_INPUT {
         let mut bytes = Vec::new();
-        (io::stdin().read_to_end(&mut bytes).map(|_| decode(bytes, Sources::SINGLE)), Path::new("<stdin>"))
+        (
+            cerune_system::streams::input().read_to_end(&mut bytes).map(|_| decode(bytes, Sources::SINGLE)),
+            Path::new("<stdin>"),
+        )
     } else {
         (read_source(path, Sources::SINGLE), path)
     };

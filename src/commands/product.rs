@@ -125,7 +125,7 @@ impl Order {
         }
         Ok(match (self.target, cerune) {
             (Some(Target::Wasi), Some(cerune)) => {
-                cerune_emit::wasm(&cerune.portable_for(Consumer::Compiler), Default::default())
+                cerune_emit::wasm(&cerune.portable_for(Consumer::Compiler), Default::default()).map_err(Error)?
             }
             (Some(target), _) => Build { cerune, foreign: &self.foreign, target, product: self.product, name }.run()?,
             (None, _) => self.by_way_of_c(cerune)?,

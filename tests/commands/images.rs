@@ -56,7 +56,7 @@ fn an_image_does_not_depend_on_the_threads() {
 fn a_damaged_or_foreign_image_is_refused() {
     let folder = built(STOPS);
     let image = folder.read("main.core");
-    for (at, cause) in [(0, "it is not a Cerune image"), (8, "format version 3"), (image.len() / 2, "checksum")] {
+    for (at, cause) in [(0, "it is not a Cerune image"), (8, "format version 0"), (image.len() / 2, "checksum")] {
         let mut changed = image.clone();
         changed[at] ^= 2;
         folder.write("changed.core", changed);

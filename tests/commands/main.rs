@@ -33,3 +33,4 @@ mod source_files;
 pub mod support;
 mod test_blocks;
 mod usage;
+mod wasm_limits;

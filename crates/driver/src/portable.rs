@@ -83,8 +83,8 @@ impl Compilation {
         let mut lower_with = |stop| {
             let lowering = Lowering::new(self.unit(), self.options.for_lowering(stop));
             let entry = has_entry.then(|| lowering.entry(self.main()));
-            let roots: Vec<FuncId> =
-                entry.into_iter().chain([lowering.stop()]).chain(exports.iter().copied()).collect();
+            let mut roots: Vec<FuncId> = entry.into_iter().chain([lowering.stop()]).collect();
+            roots.extend(exports.iter().copied().chain(lowering.send_early(entry)));
             let search =
                 || match reach(self.unit(), &lowering, &roots, std::mem::take(&mut done), consumer, &self.timer) {
                     Ok(results) => results.in_order(&roots, self.numbering()),

@@ -19,6 +19,7 @@
 #include <dirent.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 #endif
@@ -31,7 +32,7 @@ enum {
     CE_FAILED = -1, CE_NOT_FOUND = -2, CE_EXISTS = -3, CE_DENIED = -4, CE_NOT_DIRECTORY = -5, CE_IS_DIRECTORY = -6,
     CE_NOT_EMPTY = -7, CE_NO_SPACE = -8, CE_BROKEN_PIPE = -9, CE_NOT_REGULAR = -10, CE_INVALID_PATH = -11
 };
-enum { CE_READ, CE_CREATE, CE_READ_IN_ROOT, CE_CREATE_IN_ROOT };
+enum { CE_READ, CE_READ_IN_ROOT, CE_CREATE_IN_ROOT };
 enum { CE_FILE, CE_DIRECTORY, CE_OTHER_KIND };
 
 // A result, or the runtime's number for the error that it signals.
@@ -60,11 +61,6 @@ static int64_t cerune_os_stop(int64_t code, uint32_t site, uint64_t message, int
 static void cerune_os_exit(uint8_t status) { exit(status); }
 //@ allocate
 static uint64_t cerune_os_allocate(uint64_t size) { return size > PTRDIFF_MAX ? 0 : (uintptr_t)malloc((size_t)size); }
-//@ resize
-static uint64_t cerune_os_resize(uint64_t block, uint64_t old_size, uint64_t size) {
-    (void)old_size;
-    return size > PTRDIFF_MAX ? 0 : (uintptr_t)realloc(CE_POINTER(block), (size_t)size);
-}
 //@ release
 static uint8_t cerune_os_release(uint64_t block, uint64_t size) {
     (void)size;
@@ -85,6 +81,19 @@ static int64_t ce_list_name(const char *name, uint64_t to, int64_t size, int64_t
     if (size + bytes <= capacity) memcpy(CE_POINTER(to) + size, name, (size_t)bytes);
     return size + bytes;
 }
+//@ replace
+enum { CE_DRAFT_NAMES = 10000 };
+static int64_t cerune_os_write(int64_t handle, uint64_t from, int64_t count);
+
+// Writes and closes a file that was just opened, unless that failed.
+static int64_t ce_fill_file(int handle, uint64_t from, int64_t count) {
+    if (handle < 0) return ce_outcome(-1);
+    int64_t written = 1;
+    for (int64_t done = 0; done < count && written > 0; done += written)
+        written = cerune_os_write(handle, from + (uint64_t)done, count - done);
+    int64_t closed = ce_outcome(close(handle));
+    return written > 0 ? closed : written < 0 ? written : CE_FAILED;
+}
 //@ always
 #ifdef _WIN32
 //@ start start_beside_c
@@ -95,11 +104,25 @@ static void cerune_os_start(void) {
 }
 //@ start_beside_c
 static void cerune_os_start_beside_c(void) { cerune_os_start(); }
+//@ resize
+// `realloc` would hold a block twice while it copies it, which the runtime's own moving does not.
+static uint64_t cerune_os_resize(uint64_t block, uint64_t old_size, uint64_t size) {
+    (void)block, (void)old_size, (void)size;
+    return 0;
+}
+//@ discard
+static void cerune_os_discard(uint64_t start, uint64_t size) {
+    const uint64_t page = 4096, first = (start + page - 1) / page * page, end = (start + size) / page * page;
+    if (first >= end) return;
+    // Unlocking pages that are not locked takes them out of the working set.
+    if (VirtualAlloc(CE_POINTER(first), (size_t)(end - first), MEM_RESET, PAGE_READWRITE))
+        VirtualUnlock(CE_POINTER(first), (size_t)(end - first));
+}
 //@ read
 static int64_t cerune_os_read(int64_t handle, uint64_t to, int64_t count) {
     return ce_outcome(_read((int)handle, CE_POINTER(to), CE_PORTION(count)));
 }
-//@ write write_beside_c
+//@ write write_beside_c replace
 static int64_t cerune_os_write(int64_t handle, uint64_t from, int64_t count) {
     int64_t done = _write((int)handle, CE_POINTER(from), CE_PORTION(count));
     return done < 0 && _doserrno == ERROR_NO_DATA ? CE_BROKEN_PIPE : ce_outcome(done);
@@ -161,7 +184,7 @@ static int64_t cerune_os_open_root(uint64_t path) {
 static int64_t cerune_os_open(uint64_t path, int64_t mode) {
     int64_t kind = ce_kind(ce_wide(ce_path, mode >= CE_READ_IN_ROOT ? ce_root : L"", path), mode == CE_READ);
     if (mode == CE_READ_IN_ROOT && kind > CE_FILE) return CE_NOT_REGULAR;
-    if (kind >= 0 && (mode == CE_CREATE || mode == CE_CREATE_IN_ROOT)) return CE_EXISTS;
+    if (kind >= 0 && mode == CE_CREATE_IN_ROOT) return CE_EXISTS;
     if (kind == CE_DIRECTORY) return CE_IS_DIRECTORY;
     int how = mode == CE_READ || mode == CE_READ_IN_ROOT ? _O_RDONLY : _O_WRONLY | _O_CREAT | _O_EXCL;
     int handle = _wopen(ce_path, how | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
@@ -171,10 +194,48 @@ static int64_t cerune_os_open(uint64_t path, int64_t mode) {
     return CE_NOT_REGULAR;
 }
 //@ replace
-static int64_t cerune_os_replace(uint64_t from, uint64_t to) {
+// No one else can open the draft while it is written, and `ReplaceFileW` gives it the access list of the old file.
+static int64_t ce_replace_by_draft(const wchar_t *target, int exists, uint64_t from, int64_t count) {
+    static wchar_t draft[CE_PATH_UNITS + 32];
+    size_t folder = wcslen(wcscpy(draft, target));
+    while (folder > 0 && draft[folder - 1] != L'/' && draft[folder - 1] != L'\\') folder--;
+    HANDLE file = INVALID_HANDLE_VALUE;
+    for (int number = 0; number < CE_DRAFT_NAMES && file == INVALID_HANDLE_VALUE; number++) {
+        _snwprintf(draft + folder, 32, L".cerune-%d.tmp", number);
+        file = CreateFileW(draft, GENERIC_WRITE, 0, 0, CREATE_NEW, 0, 0);
+        if (file == INVALID_HANDLE_VALUE && GetLastError() != ERROR_FILE_EXISTS) break;
+    }
+    if (file == INVALID_HANDLE_VALUE) return ce_windows_outcome(FALSE);
+    int64_t result = ce_fill_file(_open_osfhandle((intptr_t)file, 0), from, count);
+    if (result == 0 && exists) {
+        result = ce_windows_outcome(ReplaceFileW(target, draft, 0, 0, 0, 0));
+        // If it failed half way, the draft is all that is left.
+        if (result < 0 && ce_kind(target, 0) < 0) return ce_windows_outcome(MoveFileExW(draft, target, 0));
+    } else if (result == 0) {
+        result = ce_windows_outcome(MoveFileExW(draft, target, MOVEFILE_REPLACE_EXISTING));
+    }
+    if (result < 0) DeleteFileW(draft);
+    return result;
+}
+
+static int64_t cerune_os_replace(uint64_t path, uint64_t from, int64_t count) {
     static wchar_t target[CE_PATH_UNITS];
-    if (ce_kind(ce_wide(target, L"", to), 0) == CE_DIRECTORY) return CE_IS_DIRECTORY;
-    return ce_windows_outcome(MoveFileExW(ce_wide(ce_path, L"", from), target, MOVEFILE_REPLACE_EXISTING));
+    DWORD attributes = GetFileAttributesW(ce_wide(ce_path, L"", path));
+    int is_named = attributes != INVALID_FILE_ATTRIBUTES;
+    if (is_named && attributes & FILE_ATTRIBUTE_DIRECTORY) return CE_IS_DIRECTORY;
+    if (is_named && attributes & FILE_ATTRIBUTE_READONLY) return CE_DENIED;
+    // This follows links, and checks the access list.
+    int old = _wopen(ce_path, _O_WRONLY | _O_BINARY | _O_NOINHERIT);
+    if (old < 0 && errno == ENOENT) {
+        if (!is_named) return ce_replace_by_draft(ce_path, 0, from, count);
+        // A link to a file that is not there yet.
+        return ce_fill_file(_wopen(ce_path, _O_WRONLY | _O_CREAT | _O_BINARY, _S_IREAD | _S_IWRITE), from, count);
+    }
+    if (old < 0 || GetFileType((HANDLE)_get_osfhandle(old)) != FILE_TYPE_DISK) return ce_fill_file(old, from, count);
+    DWORD length = GetFinalPathNameByHandleW((HANDLE)_get_osfhandle(old), target, CE_PATH_UNITS, 0);
+    _close(old);
+    // Some drives cannot say, and have no links either.
+    return ce_replace_by_draft(length > 0 && length < CE_PATH_UNITS ? target : ce_path, 1, from, count);
 }
 //@ remove
 static int64_t cerune_os_remove(uint64_t path) {
@@ -208,7 +269,18 @@ static int64_t cerune_os_list(uint64_t path, uint64_t to, int64_t capacity) {
 static void cerune_os_start(void) { signal(SIGPIPE, SIG_IGN); }
 //@ start_beside_c
 static void cerune_os_start_beside_c(void) {}
-//@ read write write_beside_c
+//@ resize
+static uint64_t cerune_os_resize(uint64_t block, uint64_t old_size, uint64_t size) {
+    (void)old_size;
+    return size > PTRDIFF_MAX ? 0 : (uintptr_t)realloc(CE_POINTER(block), (size_t)size);
+}
+//@ discard
+static void cerune_os_discard(uint64_t start, uint64_t size) {
+    const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    const uint64_t first = (start + page - 1) / page * page, end = (start + size) / page * page;
+    if (first < end) madvise(CE_POINTER(first), (size_t)(end - first), MADV_DONTNEED);
+}
+//@ read write write_beside_c replace
 // Whether a transfer that failed is worth another try, for which it then waits.
 static int ce_may_retry(int64_t handle, short event) {
     struct pollfd wanted = {(int)handle, event, 0};
@@ -221,7 +293,7 @@ static int64_t cerune_os_read(int64_t handle, uint64_t to, int64_t count) {
     while (done < 0 && ce_may_retry(handle, POLLIN));
     return ce_outcome(done);
 }
-//@ write write_beside_c
+//@ write write_beside_c replace
 static int64_t cerune_os_write(int64_t handle, uint64_t from, int64_t count) {
     int64_t done;
     do done = write((int)handle, CE_POINTER(from), CE_PORTION(count));
@@ -275,10 +347,102 @@ static int64_t cerune_os_open(uint64_t path, int64_t mode) {
     return CE_NOT_REGULAR;
 }
 //@ replace
-static int64_t cerune_os_replace(uint64_t from, uint64_t to) {
+enum { CE_PATH_BYTES = 4096, CE_MOST_LINKS = 40 };
+
+static size_t ce_folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (size_t)(slash + 1 - path) : 0;
+}
+
+// Makes `path` the end of its chain of links. Gives `CE_OTHER_KIND` for a link that stands for an open file.
+static int64_t ce_follow_links(char *path) {
     struct stat status;
-    if (stat(CE_POINTER(to), &status) == 0) chmod(CE_POINTER(from), status.st_mode & 0777);
-    return ce_outcome(rename(CE_POINTER(from), CE_POINTER(to)));
+    for (int step = 0; lstat(path, &status) == 0 && S_ISLNK(status.st_mode); step++) {
+#ifdef __linux__
+        // Only those in `/proc/PID/fd` keep others out.
+        if ((status.st_mode & 077) == 0) return CE_OTHER_KIND;
+#endif
+        char text[CE_PATH_BYTES];
+        int64_t length = readlink(path, text, sizeof text);
+        if (length <= 0 || step == CE_MOST_LINKS) return CE_NOT_REGULAR;
+        size_t kept = text[0] == '/' ? 0 : ce_folder_length(path);
+        if (kept + (size_t)length >= CE_PATH_BYTES) return CE_INVALID_PATH;
+        memcpy(path + kept, text, (size_t)length);
+        path[kept + (size_t)length] = 0;
+    }
+    return 0;
+}
+
+#ifdef __linux__
+#include <sys/xattr.h>
+
+// With an access list, the mode's group bits are its mask, and alone would grant the group too much.
+static int ce_copy_access_list(int handle, const char *target) {
+    const char *attribute = "system.posix_acl_access";
+    char list[4096];
+    int64_t size = getxattr(target, attribute, list, sizeof list);
+    if (size >= 0) return fsetxattr(handle, attribute, list, (size_t)size, 0) == 0;
+    if (errno == ERANGE) return 0;
+    // The draft may have one from its folder.
+    fremovexattr(handle, attribute);
+    return 1;
+}
+#else
+#define ce_copy_access_list(handle, target) ((void)(target), 1)
+#endif
+
+static int ce_copy_access(int handle, const char *target, const struct stat *old) {
+    struct stat fresh;
+    if (fstat(handle, &fresh) != 0) return 0;
+    int is_same_owner = fresh.st_uid == old->st_uid && fresh.st_gid == old->st_gid;
+    if (!is_same_owner && fchown(handle, old->st_uid, old->st_gid) != 0) return 0;
+    if (!ce_copy_access_list(handle, target)) return 0;
+    return fresh.st_mode == old->st_mode || fchmod(handle, old->st_mode & 07777) == 0;
+}
+
+// `old` is null if there is no file yet.
+static int64_t ce_replace_by_draft(const char *target, const struct stat *old, uint64_t from, int64_t count) {
+    char draft[CE_PATH_BYTES + 32];
+    size_t folder = ce_folder_length(target);
+    memcpy(draft, target, folder);
+    int handle = -1;
+    for (int number = 0; number < CE_DRAFT_NAMES && handle < 0; number++) {
+        snprintf(draft + folder, 32, ".cerune-%d.tmp", number);
+        handle = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
+        if (handle < 0 && errno != EEXIST) break;
+    }
+    if (handle < 0) return ce_outcome(-1);
+    if (old && !ce_copy_access(handle, target, old)) {
+        close(handle);
+        unlink(draft);
+        return ce_fill_file(open(target, O_WRONLY | O_TRUNC | O_CLOEXEC), from, count);
+    }
+    int64_t result = ce_fill_file(handle, from, count);
+    if (result == 0) result = ce_outcome(rename(draft, target));
+    if (result < 0) unlink(draft);
+    return result;
+}
+
+static int64_t cerune_os_replace(uint64_t path, uint64_t from, int64_t count) {
+    char target[CE_PATH_BYTES];
+    if (strlen(CE_POINTER(path)) >= sizeof target) return CE_INVALID_PATH;
+    struct stat old;
+    int exists = stat(strcpy(target, CE_POINTER(path)), &old) == 0;
+    if (!exists && errno != ENOENT) return ce_outcome(-1);
+    int64_t kind = exists && !S_ISREG(old.st_mode) ? CE_OTHER_KIND : ce_follow_links(target);
+    if (kind == CE_OTHER_KIND) return ce_fill_file(open(CE_POINTER(path), O_WRONLY | O_APPEND | O_CLOEXEC), from, count);
+    if (kind < 0) return kind;
+    // The superuser may write anything, but means a read-only file to stay as it is, too.
+    if (exists && ((old.st_mode & 0222) == 0 || access(target, W_OK) != 0)) return CE_DENIED;
+    // A signal that would end the process waits until the draft is gone.
+    static const int ending[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    for (size_t index = 0; index < sizeof ending / sizeof *ending; index++) sigaddset(&blocked, ending[index]);
+    sigprocmask(SIG_BLOCK, &blocked, &before);
+    int64_t result = ce_replace_by_draft(target, exists ? &old : NULL, from, count);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return result;
 }
 //@ remove
 static int64_t cerune_os_remove(uint64_t path) { return ce_outcome(remove(CE_POINTER(path))); }

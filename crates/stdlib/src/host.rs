@@ -87,7 +87,7 @@ crate::bundled_functions! {
         /// `(handle: i64, limit: i64) -> i64`: empties the file queue, then fills it from the file, to its end or to
         /// `limit` bytes. Gives their number.
         QueueFile = ("rt:input", "queue_file"),
-        /// `(source: u64, count: i64) -> Option<string>`: takes that many bytes; `None` unless they are UTF-8.
+        /// `(source: u64, count: i64) -> Option<string>`: takes the bytes just counted; `None` unless they are UTF-8.
         TakeText = ("rt:input", "take_text"),
         /// `(source: u64, count: i64) -> [u8]`.
         TakeBytes = ("rt:input", "take_bytes"),
@@ -104,7 +104,7 @@ crate::bundled_functions! {
         WriteFile = ("rt:files", "write"),
         /// `(handle: i64) -> i64`: 0.
         Close = ("rt:files", "close"),
-        /// `(from: string, to: string) -> i64`: 0. Renames a file over `to`, whose permissions it takes if it exists.
+        /// `<S>(path: string, data: S) -> i64`: 0. Creates or replaces a file with a string or `[u8]`, as `file::write` says.
         Replace = ("rt:files", "replace"),
         /// `(path: string) -> i64`: 0. Removes a file, a link or an empty directory.
         RemovePath = ("rt:files", "remove"),
@@ -146,11 +146,14 @@ pub enum OsError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OpenMode {
     Read = 0,
-    /// Only if nothing is there; mode 0666 less the umask.
-    Create = 1,
     /// A regular file directly in the root, following no link and never blocking; otherwise `NotRegular`.
-    ReadInRoot = 2,
-    CreateInRoot = 3,
+    ReadInRoot = 1,
+    /// Only if nothing is there; mode 0666 less the umask.
+    CreateInRoot = 2,
+}
+
+impl OpenMode {
+    pub const ALL: [Self; 3] = [Self::Read, Self::ReadInRoot, Self::CreateInRoot];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -88,6 +88,8 @@ crate::bundled_functions! {
         EndLine = ("rt:output", "end_line"),
         /// `()`: `flush();`.
         Flush = ("rt:output", "flush_now"),
+        /// `()`: in WebAssembly, as a recursive function starts deep in the stack.
+        SendEarly = ("rt:output", "send_early"),
         /// `()`: before user code calls an `extern fn`, and before an `export fn` returns.
         GiveWay = ("rt:output", "give_way"),
     }

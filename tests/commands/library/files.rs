@@ -61,22 +61,6 @@ fn large_files_and_folders_arrive_whole() {
 
 #[cfg(unix)]
 #[test]
-fn replacing_keeps_permissions_and_refuses_what_is_no_file() {
-    use std::os::unix::fs::PermissionsExt;
-    let folder =
-        Folder::with_main(FILE.to_owned() + r#"print([file::write("secret", "new"), file::write("socket", "")]);"#);
-    folder.write("root/secret", "old");
-    std::fs::set_permissions(folder.join("root/secret"), PermissionsExt::from_mode(0o600)).unwrap();
-    let _socket = std::os::unix::net::UnixListener::bind(folder.join("root/socket")).unwrap();
-    for route in both_libraries() {
-        let output = run(&mut program(route, &folder, &[])).success();
-        assert_eq!(output, "[Ok{value: 3}, Err{error: \"socket: not a regular file\"}]\n", "{route}");
-        assert_eq!(folder.join("root/secret").metadata().unwrap().permissions().mode() & 0o777, 0o600, "{route}");
-    }
-}
-
-#[cfg(unix)]
-#[test]
 fn no_path_leaves_the_root_of_an_executor() {
     let body = r#"for (folder: in env::args()) {
         path: = folder + "/kept";

@@ -4,8 +4,10 @@ mod collections;
 mod files;
 mod literals;
 mod manual;
+mod memory;
 mod numbers;
 mod programs;
+mod replacing;
 mod streams;
 
 use std::ffi::OsString;

@@ -74,6 +74,79 @@ fn a_full_disk_is_a_failure() {
     }
 }
 
+#[cfg(unix)]
+mod unusual {
+    use std::io::{Read, Write};
+    use std::os::fd::OwnedFd;
+    use std::os::unix::net::UnixStream;
+    use std::process::Command;
+    use std::time::Duration;
+
+    use cerune::route::Route;
+
+    use super::super::{every_platform, program};
+    use super::ECHO;
+    use crate::support::{CERUNE, Folder, run};
+
+    /// Node and Wine put streams of their own in the place of closed ones.
+    #[test]
+    fn a_closed_stream_is_a_failure() {
+        let folder = Folder::with_main(ECHO);
+        for route in every_platform().filter(|route| ![Route::Wasm, Route::Windows].contains(route)) {
+            let command = program(route, &folder, &[]);
+            for (line, record) in [("\"$@\" >&-", "operation=flush"), ("\"$@\" <&-", "code=read-failed")] {
+                let mut shell = folder.command("sh", &["-c", line, "sh"]);
+                let message = run(shell.arg(command.get_program()).args(command.get_args())).failure();
+                assert!(message.contains(record), "{route}: {message}");
+            }
+        }
+        assert!(folder.shell("$0 emit-c main.ceru >&-").failure().contains("failed to write standard output"));
+        folder.shell("$0 emit-c main.ceru -o main.c <&- >&- 2>&-").success();
+    }
+
+    /// Runs a command on non-blocking streams, and keeps it waiting both for its input and for room to write.
+    fn run_unready(mut command: Command, input: &[u8]) -> Vec<u8> {
+        let [(mut to_child, stdin), (mut from_child, stdout)] = [(); 2].map(|()| {
+            let (ours, theirs) = UnixStream::pair().unwrap();
+            theirs.set_nonblocking(true).unwrap();
+            (ours, OwnedFd::from(theirs))
+        });
+        let mut child = command.stdin(stdin).stdout(stdout).spawn().unwrap();
+        drop(command);
+        let mut output = vec![0];
+        from_child.read_exact(&mut output).unwrap();
+        std::thread::scope(|scope| {
+            std::thread::sleep(Duration::from_millis(50));
+            scope.spawn(move || to_child.write_all(input));
+            std::thread::sleep(Duration::from_millis(100));
+            from_child.read_to_end(&mut output).unwrap();
+        });
+        assert!(child.wait().unwrap().success());
+        output
+    }
+
+    #[test]
+    fn a_non_blocking_stream_is_waited_for() {
+        let (folder, input) = (Folder::with_main(ECHO), ("x".repeat(9999) + "\n").repeat(100));
+        for route in every_platform().filter(|&route| route != Route::Windows) {
+            assert!(run_unready(program(route, &folder, &[]), input.as_bytes())[2..] == *input.as_bytes(), "{route}");
+        }
+        folder.write("main.ceru", format!("print({input:?});"));
+        let emitted = run_unready(folder.command(CERUNE, &["emit-c", "main.ceru"]), b"");
+        assert!(emitted == folder.cerune(&["emit-c", "main.ceru"]).success().as_bytes());
+    }
+}
+
+#[test]
+fn long_lines_keep_what_follows_them() {
+    let folder = Folder::with_main(ECHO.replace("200000", "9000000"));
+    let input = [1 << 19, 3, 1_500_000, 1 << 19, 0].map(|length| "語".repeat(length)).join("\n") + "end";
+    for route in both_libraries() {
+        let ran = run_with_input(&mut program(route, &folder, &["--heap-stats"]), input.as_bytes());
+        assert!(ran.stderr.contains(" live=0 ") && ran.stdout.strip_prefix("> ") == Some(&input), "{route}");
+    }
+}
+
 const ARGUMENTS: &str = "import \"std:env\" as env; for (word: in env::args()) { print(word); }";
 
 #[test]

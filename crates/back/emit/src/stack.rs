@@ -35,6 +35,16 @@ fn frame_bytes(function: &Function) -> u64 {
     LINKAGE + slot_bytes(function) + 8 * function.vars.len() as u64
 }
 
+/// The positions of the functions that the one at `position` may call.
+pub fn callees(program: &Program, position: usize) -> impl Iterator<Item = usize> {
+    program.functions[position].insts.iter().filter_map(|&inst| match inst {
+        Inst::Call { func, .. } | Inst::Release { free: func, .. } | Inst::Unshare { duplicate: func, .. } => {
+            Some(program.image.function_position(func))
+        }
+        _ => None,
+    })
+}
+
 /// The guard of each function of the program.
 pub fn guards(program: &Program) -> Vec<Guard> {
     #[derive(Clone, Copy)]
@@ -44,14 +54,7 @@ pub fn guards(program: &Program) -> Vec<Guard> {
         /// With the bytes that a call of it may take before the next check.
         Done(u64),
     }
-    let callees = |position: usize| {
-        program.functions[position].insts.iter().filter_map(|&inst| match inst {
-            Inst::Call { func, .. } | Inst::Release { free: func, .. } | Inst::Unshare { duplicate: func, .. } => {
-                Some(program.image.function_position(func))
-            }
-            _ => None,
-        })
-    };
+    let callees = |position| callees(program, position);
     let count = program.functions.len();
     let (mut visits, mut is_in_cycle, mut guards) =
         (vec![Visit::Due; count], vec![false; count], vec![Guard::None; count]);

@@ -23,7 +23,9 @@ impl Lowering<'_> {
             || self.data(functions, &numbering),
             || ids.par_iter().with_min_len(NAMES_PER_JOB).map(|&id| self.info(id)).collect(),
         );
-        Image::new(self.options.platform, infos, data, entry, self.stop(), numbering)
+        let mut image = Image::new(self.options.platform, infos, data, entry, self.stop(), numbering);
+        image.send_early = self.send_early(entry);
+        image
     }
 
     fn data(&self, functions: &[(FuncId, &Summary)], numbering: &Numbering) -> Vec<Data> {

@@ -116,6 +116,12 @@ impl<'a> Lowering<'a> {
         self.program.bundled(self.options.stop.module(), self.options.stop.name(), &[])
     }
 
+    /// [`cerune_pir::Image::send_early`], which is another root. A library keeps what waits for its next call.
+    pub fn send_early(&self, entry: Option<FuncId>) -> Option<FuncId> {
+        let is_wanted = entry.is_some() && self.options.platform == Platform::Wasi;
+        is_wanted.then(|| self.program.bundled(Runtime::SendEarly.module(), Runtime::SendEarly.name(), &[]))
+    }
+
     /// What people call a function, glue included.
     pub fn name(&self, func: FuncId) -> String {
         let pool = self.program.pool();

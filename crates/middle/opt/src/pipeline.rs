@@ -165,7 +165,7 @@ impl Runner<'_> {
 
 fn reach(image: &Image, callees: impl Fn(usize) -> Vec<FuncId>) -> Set<FuncId> {
     let exports = image.functions.iter().filter(|function| function.export.is_some()).map(|function| function.id);
-    let mut pending: Vec<_> = exports.chain(image.entry).chain([image.stop]).collect();
+    let mut pending: Vec<_> = exports.chain(image.entry).chain([image.stop]).chain(image.send_early).collect();
     let mut reached = Set::default();
     while let Some(func) = pending.pop() {
         if reached.insert(func) {

@@ -27,6 +27,8 @@ pub struct Image {
     /// `(code: u8)`, which a failed check calls once it has stored its site, if it has one, in
     /// [`crate::abi::state::BLAMED`]. It does not return.
     pub stop: FuncId,
+    /// `()`, which sends the output that waits. Only for a target whose stack can end with no stop: WebAssembly.
+    pub send_early: Option<FuncId>,
     pub numbering: Numbering,
     function_positions: Table<FuncId, Option<u32>>,
     data_positions: Map<DataId, u32>,
@@ -65,7 +67,7 @@ impl Image {
         let mut function_positions = Table::filled(id_count, None);
         functions.iter().zip(0..).for_each(|(function, position)| function_positions[function.id] = Some(position));
         let data_positions = data.iter().map(|data| data.id).zip(0..).collect();
-        Self { platform, functions, data, entry, stop, numbering, function_positions, data_positions }
+        Self { platform, functions, data, entry, stop, send_early: None, numbering, function_positions, data_positions }
     }
 
     /// Drops the functions and data that the entry points no longer reach.
@@ -73,7 +75,8 @@ impl Image {
         let (mut functions, mut data) = (take(&mut self.functions), take(&mut self.data));
         functions.retain(|function| keeps_function(function.id));
         data.retain(|data| keeps_data(data.id));
-        *self = Self::new(self.platform, functions, data, self.entry, self.stop, take(&mut self.numbering));
+        let kept = Self::new(self.platform, functions, data, self.entry, self.stop, take(&mut self.numbering));
+        *self = Self { send_early: self.send_early, ..kept };
     }
 
     pub fn has_function(&self, func: FuncId) -> bool {

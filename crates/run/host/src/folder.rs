@@ -8,8 +8,8 @@ use cerune_stdlib::{OpenMode, OsError, PathKind};
 pub trait Folder: Send {
     fn open_file(&self, path: &str, mode: OpenMode) -> Result<Box<dyn File>, OsError>;
 
-    /// Renames a file over `to`, whose permissions it takes.
-    fn replace(&self, from: &str, to: &str) -> Result<(), OsError>;
+    /// Creates or replaces a file, as `file::write` says.
+    fn replace(&self, path: &str, bytes: &[u8]) -> Result<(), OsError>;
 
     /// Removes a file, a link or an empty directory.
     fn remove(&self, path: &str) -> Result<(), OsError>;

@@ -3,14 +3,16 @@
 mod folder;
 mod input;
 mod output;
+mod queue;
 mod system;
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{Read, Write};
 
 use cerune_base::{Clock, system_clock};
 pub use folder::{File, Folder, os_error};
 pub use input::Input;
 pub use output::{Output, OutputFailure};
+pub use queue::Queue;
 pub use system::{Failure, Streams, System};
 
 pub struct Host<'io> {
@@ -33,12 +35,5 @@ impl<'io> Host<'io> {
     ) -> Self {
         let (input, output, errors) = (Input::new(input), Output::new(output), Box::new(errors));
         Self { arguments: Vec::new(), input, output, errors, file_root: None, clock: system_clock }
-    }
-
-    /// The standard streams of this process.
-    pub fn standard() -> Self {
-        let mut host = Self::new(io::stdin(), io::stdout(), io::stderr());
-        host.output.flushes_lines = io::stdout().is_terminal();
-        host
     }
 }

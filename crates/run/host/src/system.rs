@@ -1,13 +1,11 @@
 //! The input and output of one run, as the runtime's host functions describe it.
 
-use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::time::Duration;
 
-use cerune_base::memory::fallibly;
 use cerune_stdlib::{OpenMode, OsError, Source};
 
-use crate::{File, Folder, Host, Input, OutputFailure, os_error};
+use crate::{File, Folder, Host, Input, OutputFailure, Queue, os_error};
 
 /// What ends a run, where an [`OsError`] is for the program to handle.
 pub enum Failure {
@@ -69,7 +67,7 @@ impl Streams for Host<'_> {
 pub struct System<'a> {
     pub streams: &'a mut dyn Streams,
     /// Bytes that were read and not yet taken, by [`Source`].
-    queues: [VecDeque<u8>; 2],
+    queues: [Queue; 2],
     /// By handle.
     files: Vec<Option<Box<dyn File>>>,
     started: Option<Duration>,
@@ -85,51 +83,47 @@ impl<'a> System<'a> {
         (now - *self.started.get_or_insert(now)).as_nanos() as u64
     }
 
-    /// Queues standard input up to `limit` bytes, its end or, `by_line`, an LF. Gives the length up to there.
+    /// Queues standard input up to `limit` bytes, its end or, `by_line`, an LF. Gives their number.
     pub fn queue_input(&mut self, limit: usize, by_line: bool) -> Result<Result<usize, OsError>, Failure> {
         let queue = &mut self.queues[Source::StandardInput as usize];
-        let line_end = |bytes: &[u8]| if by_line { memchr::memchr(b'\n', bytes).map(|at| at + 1) } else { None };
-        let mut end = line_end(queue.make_contiguous());
-        while end.is_none() && queue.len() < limit {
+        let mut line_end = None;
+        while line_end.is_none() && queue.length() < limit {
             let bytes = match self.streams.available().map_err(Failure::Output)? {
                 Ok([]) => break,
-                Ok(bytes) => bytes,
+                Ok(bytes) => &bytes[..bytes.len().min(limit - queue.length())],
                 Err(error) => return Ok(Err(os_error(error))),
             };
-            let found = line_end(bytes);
-            let count = found.unwrap_or(bytes.len());
-            fallibly(|| queue.try_reserve(count)).map_err(|_| Failure::OutOfMemory)?;
-            queue.extend(&bytes[..count]);
+            line_end = if by_line { memchr::memchr(b'\n', bytes) } else { None };
+            let count = line_end.map_or(bytes.len(), |at| at + 1);
+            queue.push(&bytes[..count]).map_err(|_| Failure::OutOfMemory)?;
             self.streams.consume(count);
-            end = found.map(|_| queue.len());
         }
-        Ok(Ok(end.unwrap_or(queue.len()).min(limit)))
+        Ok(Ok(queue.length()))
     }
 
     pub fn queue_file(&mut self, handle: u64, limit: u64) -> Result<Result<usize, OsError>, Failure> {
-        let mut bytes = Vec::new();
-        match self.file(handle).map(|file| fallibly(|| file.take(limit).read_to_end(&mut bytes))) {
-            Ok(Err(error)) if error.kind() == std::io::ErrorKind::OutOfMemory => Err(Failure::OutOfMemory),
-            read => Ok(read.and_then(|read| read.map_err(os_error)).map(|_| self.fill_file_queue(bytes))),
+        let mut queue = Queue::default();
+        match self.file(handle).map(|file| queue.read_from(file.take(limit))) {
+            Ok(Err(error)) if error.kind() == ErrorKind::OutOfMemory => Err(Failure::OutOfMemory),
+            read => Ok(read.and_then(|read| read.map_err(os_error)).map(|()| self.set_file_queue(queue))),
         }
     }
 
     pub fn queue_names(&mut self, path: &str) -> Result<usize, OsError> {
-        let names = self.root()?.names(path)?;
-        Ok(self.fill_file_queue(names))
+        let mut queue = Queue::default();
+        queue.push(&self.root()?.names(path)?).map_err(os_error)?;
+        Ok(self.set_file_queue(queue))
     }
 
-    fn fill_file_queue(&mut self, bytes: Vec<u8>) -> usize {
-        self.queues[Source::File as usize] = bytes.into();
-        self.queues[Source::File as usize].len()
+    fn set_file_queue(&mut self, queue: Queue) -> usize {
+        let length = queue.length();
+        self.queues[Source::File as usize] = queue;
+        length
     }
 
-    /// Shows `count` queued bytes to `take`, and forgets them.
-    pub fn take<T>(&mut self, source: usize, count: usize, take: impl FnOnce(&[u8]) -> T) -> T {
-        let queue = &mut self.queues[source];
-        let taken = take(&queue.make_contiguous()[..count]);
-        queue.drain(..count);
-        taken
+    /// It holds just the bytes that the last call to fill it counted.
+    pub fn queue(&mut self, source: usize) -> &mut Queue {
+        &mut self.queues[source]
     }
 
     pub fn root(&self) -> Result<&dyn Folder, OsError> {

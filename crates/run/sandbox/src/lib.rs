@@ -2,13 +2,16 @@
 //!
 //! Invariant: every path is resolved by `cap-std` beneath the open root, so no `..`, absolute path or link leaves it.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
 use cerune_host::{File, Folder, os_error};
+use cerune_replace::{FileMode, folder_and_name, follow_links, replace};
 use cerune_stdlib::{OpenMode, OsError, PathKind};
+#[cfg(unix)]
+use rustix::io::Errno;
 
 pub struct FileRoot {
     dir: Dir,
@@ -20,8 +23,7 @@ impl FileRoot {
         if path.as_os_str().is_empty() {
             return Err("invalid-root");
         }
-        let code =
-            |error: std::io::Error| if error.kind() == ErrorKind::NotFound { "not-found" } else { "open-failed" };
+        let code = |error: io::Error| if error.kind() == ErrorKind::NotFound { "not-found" } else { "open-failed" };
         // Without its trailing separator, a link is seen as one.
         if !path.components().as_path().symlink_metadata().map_err(code)?.is_dir() {
             return Err("unsupported-target");
@@ -35,7 +37,7 @@ impl Folder for FileRoot {
         let mut options = OpenOptions::new();
         match mode {
             OpenMode::Read | OpenMode::ReadInRoot => options.read(true),
-            OpenMode::Create | OpenMode::CreateInRoot => options.write(true).create_new(true),
+            OpenMode::CreateInRoot => options.write(true).create_new(true),
         };
         if mode != OpenMode::ReadInRoot {
             return Ok(Box::new(self.dir.open_with(path, &options).map_err(os_error)?));
@@ -48,13 +50,25 @@ impl Folder for FileRoot {
         if file.metadata().map_err(os_error)?.is_file() { Ok(Box::new(file)) } else { Err(OsError::NotRegular) }
     }
 
-    fn replace(&self, from: &str, to: &str) -> Result<(), OsError> {
-        if let Ok(old) = self.dir.metadata(to)
-            && old.is_file()
-        {
-            self.dir.set_permissions(from, old.permissions()).map_err(os_error)?;
+    fn replace(&self, path: &str, bytes: &[u8]) -> Result<(), OsError> {
+        // This also refuses any link that leaves the root, even to where nothing is yet.
+        match self.dir.metadata(path) {
+            Ok(found) if found.is_dir() => return Err(OsError::IsDirectory),
+            Ok(found) if !found.is_file() => {
+                let stream = self.dir.open_with(path, OpenOptions::new().append(true));
+                return stream.and_then(|mut stream| stream.write_all(bytes)).map_err(target_error);
+            }
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(target_error(error)),
+            _ => {}
         }
-        self.dir.rename(from, &self.dir, to).map_err(os_error)
+        let file = follow_links(path.as_ref(), |link| self.dir.read_link(link).ok()).map_err(os_error)?;
+        let (folder, name) = folder_and_name(&file).map_err(os_error)?;
+        let folder = self.dir.open_dir(folder).map_err(os_error)?;
+        // One name in an open folder cannot leave the root, so a refusal is the file's own.
+        replace(&folder, name, bytes, FileMode::Source).map_err(|error| match os_error(error) {
+            OsError::OutsideRoot => OsError::Denied,
+            other => other,
+        })
     }
 
     fn remove(&self, path: &str) -> Result<(), OsError> {
@@ -81,4 +95,13 @@ impl Folder for FileRoot {
         }
         Ok(names)
     }
+}
+
+/// A socket, or links in a circle, cannot be written to.
+fn target_error(error: io::Error) -> OsError {
+    #[cfg(unix)]
+    if matches!(Errno::from_io_error(&error), Some(Errno::NXIO | Errno::LOOP)) {
+        return OsError::NotRegular;
+    }
+    os_error(error)
 }

@@ -27,8 +27,8 @@ impl Interpreter<'_, '_> {
             }
             HostCall::Allocate => return Ok(self.memory.new_block(Kind::Raw, numbers[0])?.unwrap_or(Value::number(0))),
             // A host may always decline these.
-            HostCall::Resize | HostCall::Release => return Ok(Value::number(0)),
-            HostCall::Write => {
+            HostCall::Resize | HostCall::Release | HostCall::Discard => return Ok(Value::number(0)),
+            HostCall::Write | HostCall::Replace => {
                 copy.extend(self.memory.bytes(self.arguments[1], numbers[2])?);
                 numbers[1] = 0;
             }
@@ -39,9 +39,9 @@ impl Interpreter<'_, '_> {
             }
             _ => {}
         }
-        for (number, &path) in numbers.iter_mut().zip(&self.arguments).take(path_count(call)) {
-            *number = copy.len() as u64;
-            self.copy_path(path, &mut copy)?;
+        if takes_path(call) {
+            numbers[0] = copy.len() as u64;
+            self.copy_path(self.arguments[0], &mut copy)?;
         }
         let result = self.os.call(call, numbers, &mut copy).unwrap_or_else(|error| error as i64 as u64);
         if matches!(call, HostCall::Read | HostCall::List) && result <= numbers[2] {
@@ -74,11 +74,8 @@ impl Interpreter<'_, '_> {
     }
 }
 
-/// How many of the first arguments are paths.
-fn path_count(call: HostCall) -> usize {
-    match call {
-        HostCall::Replace => 2,
-        HostCall::Open | HostCall::Remove | HostCall::MakeDir | HostCall::Kind | HostCall::List => 1,
-        _ => 0,
-    }
+/// Whether the first argument is a path.
+fn takes_path(call: HostCall) -> bool {
+    use HostCall::{Kind, List, MakeDir, Open, Remove, Replace};
+    matches!(call, Open | Replace | Remove | MakeDir | Kind | List)
 }

@@ -176,6 +176,7 @@ named_enum! {
         MakeDir = "cerune_os_make_dir",
         Kind = "cerune_os_kind",
         List = "cerune_os_list",
+        Discard = "cerune_os_discard",
     }
 }
 
@@ -184,8 +185,8 @@ impl HostCall {
         match self {
             Self::Start | Self::IsTerminal | Self::NowNs | Self::Confinement => 0,
             Self::Exit | Self::Allocate | Self::OpenRoot | Self::Close | Self::Remove | Self::MakeDir | Self::Kind => 1,
-            Self::Release | Self::Open | Self::Replace => 2,
-            Self::Resize | Self::Read | Self::Write | Self::List => 3,
+            Self::Release | Self::Discard | Self::Open => 2,
+            Self::Resize | Self::Read | Self::Write | Self::Replace | Self::List => 3,
             Self::Stop => 4,
         }
     }

@@ -3,7 +3,7 @@
 use crate::{Inst, Op, Test};
 
 const MAGIC: &[u8; 8] = b"\x7fCERUNE\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The magic, the version and the checksum, which covers all that follows.
 const PRELUDE_SIZE: usize = 16;
 const NONE: u32 = u32::MAX;

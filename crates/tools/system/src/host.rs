@@ -1,17 +1,19 @@
 //! This process as the host of a program in the sandbox.
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use cerune_driver::Limits;
 use cerune_host::{Folder, Host};
 use cerune_sandbox::FileRoot;
 
-use crate::{Error, Result};
+use crate::{Error, Result, streams};
 
 /// This process's standard streams, with these arguments and files. A refusal is a record.
 pub fn standard_host(arguments: Vec<OsString>, file_root: Option<&Path>, limits: &Limits) -> Result<Host<'static>> {
-    let mut host = Host::standard();
+    let mut host = Host::new(streams::input(), streams::output(), streams::errors());
+    host.output.flushes_lines = io::stdout().is_terminal();
     host.arguments = capture(arguments, limits)?;
     host.file_root = file_root.map(open_root).transpose()?;
     Ok(host)

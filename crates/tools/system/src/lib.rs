@@ -3,6 +3,7 @@
 mod files;
 mod host;
 mod output;
+pub mod streams;
 mod watch;
 mod workers;
 

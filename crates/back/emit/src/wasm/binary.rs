@@ -6,10 +6,10 @@ use cerune_base::{FuncId, Map};
 use cerune_pir::{Function, Program, Ty};
 use rayon::prelude::*;
 
+use super::limits::{MOST_FUNCTION_BYTES, MOST_FUNCTIONS, MOST_PARAMETERS};
 use super::scopes::Label;
 use super::{Callee, Local, LocalAccess, Module, Plain, Sink, ValueType, function, import_module};
 use crate::Options;
-use crate::context::parameters;
 
 const BLOCK: u8 = 0x02;
 const LOOP: u8 = 0x03;
@@ -168,14 +168,15 @@ impl Types {
     }
 }
 
-pub fn wasm(program: &Program, options: Options) -> Vec<u8> {
+/// The error says which of the engines' limits the program passes.
+pub fn wasm(program: &Program, options: Options) -> Result<Vec<u8>, String> {
     let module = &Module::new(program, options);
     let (functions, entry) = (&program.functions, program.image.entry);
     let mut types = Types::default();
     let import_types: Vec<_> =
         module.imports.iter().map(|import| types.index(import.params.clone(), import.result)).collect();
     let mut function_types: Vec<_> =
-        functions.iter().map(|function| types.index(parameters(function).map(|(_, ty)| ty), function.result)).collect();
+        functions.iter().map(|function| types.index(module.parameter_types(function), function.result)).collect();
     function_types.extend(entry.map(|_| types.index([], None)));
 
     let encode = |write: &dyn Fn(&mut Code)| {
@@ -192,6 +193,7 @@ pub fn wasm(program: &Program, options: Options) -> Vec<u8> {
             module.start(entry, code);
         })
     }));
+    check_limits(module, &bodies)?;
     let mut exports = vec![("memory", MEMORY_KIND, 0)];
     let exported = module.context.exports();
     exports
@@ -213,7 +215,25 @@ pub fn wasm(program: &Program, options: Options) -> Vec<u8> {
         out.raw(active).address(address).sized(bytes)
     });
     out.raw(&[Section::Custom as u8]).sized(name_section(module).0);
-    out.0
+    Ok(out.0)
+}
+
+fn check_limits(module: &Module, bodies: &[Vec<u8>]) -> Result<(), String> {
+    let refuse = |what: String, most: usize| Err(format!("{what}, and in WebAssembly the limit is {most}"));
+    let imported = module.imports.iter().map(|import| (import.name, import.params.len()));
+    let exported = module.context.exports().map(|(name, function)| (name, function.params.len()));
+    if let Some((name, count)) = imported.chain(exported).find(|&(_, count)| count > MOST_PARAMETERS) {
+        return refuse(format!("`{name}` has {count} parameters"), MOST_PARAMETERS);
+    }
+    if bodies.len() > MOST_FUNCTIONS {
+        return refuse(format!("the program has {} functions", bodies.len()), MOST_FUNCTIONS);
+    }
+    let mut named = module.context.program.image.functions.iter().zip(bodies);
+    match named.find(|(_, body)| body.len() > MOST_FUNCTION_BYTES) {
+        Some((info, body)) => refuse(format!("`{}` has {} bytes of code", info.name, body.len()), MOST_FUNCTION_BYTES)
+            .map_err(|message| message + "; split it into smaller functions"),
+        None => Ok(()),
+    }
 }
 
 /// So that an engine's trap and its profiler name the functions.
@@ -244,8 +264,8 @@ impl Code<'_> {
 }
 
 impl Sink for Code<'_> {
-    fn begin(&mut self, function: &Function, locals: &[Local]) {
-        self.declare(&locals[function.params.len()..]);
+    fn begin(&mut self, _function: &Function, _parameters: &[Local], others: &[Local]) {
+        self.declare(others);
     }
 
     fn comment(&mut self, _text: &str) {}

@@ -1,18 +1,21 @@
 //! One function as WebAssembly's stack code. Folded temporaries stay on the operand stack.
 
-use cerune_base::StopCode;
+use cerune_base::{FuncId, StopCode};
 use cerune_pir::abi::state;
 use cerune_pir::{
     Address, BinaryOp, BlockId, Cond, DataId, Function, Inst, Operand, OperandKind, Origin, Test, Ty, UnaryOp, Var,
 };
 
 use super::ValueType::{F32, F64, I32, I64};
+use super::depth::{self, DEEP};
+use super::limits::{MOST_TABLE_ENTRIES, pass_in_memory};
 use super::scopes::{Label, scopes};
 use super::storage::{Home, Storage};
 use super::{Callee, LocalAccess, MEMORY_GROW, Module, Plain, STACK_RESERVE, STOP_HOOK, Sink, TRAP, ValueType};
 use crate::context::{NO_SITE, by_kind, parameters};
 use crate::expand::expand;
 use crate::fold::Folding;
+use crate::stack::Guard;
 use crate::structure::Structure;
 
 struct Encoder<'a, S> {
@@ -32,10 +35,16 @@ struct Encoder<'a, S> {
 }
 
 pub(super) fn encode(module: &Module, function: &Function, sink: &mut impl Sink) {
-    let function = &expand(function);
+    let mut function = expand(function);
+    if let Some(area) = module.argument_area {
+        pass_in_memory(module.context.program, &mut function, area);
+    }
+    let function = &function;
     let (folding, structure) = (Folding::of(function), &Structure::of(function));
-    let (storage, levels) = (Storage::of(function, &folding), vec![[0; 2]; structure.blocks.len()]);
-    sink.begin(function, &storage.locals);
+    let storage = Storage::of(function, &folding, structure, module.takes_depth(function.id));
+    let levels = vec![[0; 2]; structure.blocks.len()];
+    let (parameters, others) = storage.locals.split_at(function.params.len() + storage.depth.iter().len());
+    sink.begin(function, parameters, others);
     Encoder {
         module,
         function,
@@ -93,6 +102,14 @@ impl<S: Sink> Encoder<'_, S> {
                 self.sink.local(LocalAccess::Set, var.0);
             }
         }
+        if let Some(send_early) = image.send_early.filter(|_| context.guard(self.function.id) != Guard::None) {
+            self.push_depth();
+            self.sink.constant(I32, DEEP);
+            self.sink.numeric(I32, "ge_u");
+            self.sink.plain(Plain::IF);
+            self.call(send_early);
+            self.sink.plain(Plain::END);
+        }
         if self.storage.frame_bytes == 0 {
             return;
         }
@@ -106,6 +123,23 @@ impl<S: Sink> Encoder<'_, S> {
             self.push_frame();
         }
         self.sink.plain(Plain::SET_STACK);
+    }
+
+    /// An export cannot know how deep it is, and assumes the worst.
+    fn push_depth(&mut self) {
+        match self.storage.depth {
+            Some(local) => self.sink.local(LocalAccess::Get, local),
+            None => self.sink.constant(I32, DEEP),
+        }
+    }
+
+    /// Its own arguments are on the stack.
+    fn call(&mut self, func: FuncId) {
+        if self.module.takes_depth(func) {
+            self.push_depth();
+            self.add_constant(depth::frame_bytes(self.storage.locals.len()));
+        }
+        self.sink.call(Callee::Defined(func));
     }
 
     fn push_frame(&mut self) {
@@ -143,7 +177,7 @@ impl<S: Sink> Encoder<'_, S> {
             self.blame(site);
         }
         self.sink.constant(I32, code as i64);
-        self.sink.call(Callee::Defined(self.module.context.program.image.stop));
+        self.call(self.module.context.program.image.stop);
         self.sink.plain(Plain::UNREACHABLE);
     }
 
@@ -304,7 +338,7 @@ impl<S: Sink> Encoder<'_, S> {
             Inst::Call { dst, func, args, .. } => {
                 let callee = self.module.context.program.function(func);
                 parameters(callee).zip(&function.operands[args]).for_each(|((_, ty), &arg)| self.push(ty, arg));
-                self.sink.call(Callee::Defined(func));
+                self.call(func);
                 self.drop_unless_wanted(dst, callee.result);
             }
             Inst::CallExtern { callee, args, .. } if function.externs[callee as usize].name.as_str() == STOP_HOOK => {
@@ -422,7 +456,7 @@ impl<S: Sink> Encoder<'_, S> {
                 if ValueType::from(ty) == I64 {
                     self.clamp_entry(labels.len() as i64 - 1);
                 }
-                self.sink.branch_table(&labels);
+                self.branch_table(&labels);
             }
             Inst::Return(value) => {
                 function.result.into_iter().for_each(|ty| self.push(ty, value));
@@ -455,6 +489,28 @@ impl<S: Sink> Encoder<'_, S> {
                 self.store(ty, offset);
             }
         }
+    }
+
+    /// Goes to the label that the `i32` on the stack picks, or else to the last. A long table is taken in parts.
+    fn branch_table(&mut self, labels: &[(Label, u32)]) {
+        if labels.len() <= MOST_TABLE_ENTRIES {
+            return self.sink.branch_table(labels);
+        }
+        let (&otherwise, entries) = labels.split_last().expect("there are many");
+        let [entry, _] = self.storage.copy_pointers();
+        self.sink.local(LocalAccess::Set, entry);
+        for (start, part) in (0..).step_by(MOST_TABLE_ENTRIES).zip(entries.chunks(MOST_TABLE_ENTRIES)) {
+            self.sink.local(LocalAccess::Get, entry);
+            self.sink.constant(I32, start + part.len() as i64);
+            self.sink.numeric(I32, "lt_u");
+            self.sink.plain(Plain::IF);
+            self.sink.local(LocalAccess::Get, entry);
+            self.add_constant(-start);
+            let within_if: Vec<_> = part.iter().map(|&(label, depth)| (label, depth + 1)).collect();
+            self.sink.branch_table(&within_if);
+            self.sink.plain(Plain::END);
+        }
+        self.sink.branch(false, otherwise.0, otherwise.1);
     }
 
     /// Turns the `i64` on the stack into an `i32` that is past the table just if it was.

@@ -5,7 +5,10 @@
 //! Invariant: a pointer is an `i32`, and so is an integer of up to 32 bits, extended by its sign.
 
 mod binary;
+mod depth;
 mod function;
+mod lifetimes;
+mod limits;
 mod scopes;
 mod storage;
 mod text;
@@ -96,8 +99,7 @@ pub struct Local {
 
 /// Takes the code of one function, in either form.
 trait Sink {
-    /// `locals` starts with the parameters.
-    fn begin(&mut self, function: &Function, locals: &[Local]);
+    fn begin(&mut self, function: &Function, parameters: &[Local], others: &[Local]);
     fn comment(&mut self, text: &str);
     fn plain(&mut self, op: Plain);
     /// `TYPE.NAME`.
@@ -121,6 +123,10 @@ struct Module<'a> {
     stack_top: u64,
     /// By position in the image.
     addresses: Vec<u32>,
+    /// Where arguments go that a call has no room for, if any call has such.
+    argument_area: Option<u32>,
+    /// By position in the image.
+    depth_takers: Vec<bool>,
     pages: u64,
 }
 
@@ -137,7 +143,20 @@ impl<'a> Module<'a> {
             addresses.push(end as u32);
             end += u64::from(data.size).next_multiple_of(8);
         }
-        Self { context, imports, import_indices, stack_top, addresses, pages: end.div_ceil(PAGE) }
+        let argument_bytes = limits::argument_bytes(program);
+        let argument_area = (argument_bytes > 0).then_some(end as u32);
+        end += argument_bytes;
+        let depth_takers = depth::takers(&context);
+        Self {
+            depth_takers,
+            context,
+            imports,
+            import_indices,
+            stack_top,
+            addresses,
+            argument_area,
+            pages: end.div_ceil(PAGE),
+        }
     }
 
     /// What the text form calls an import.
@@ -163,9 +182,12 @@ impl<'a> Module<'a> {
                 bytes.resize(bytes.len().max(range.end), 0);
                 bytes[range].copy_from_slice(&self.address(target).to_le_bytes());
             }
+            let longest_gap = if segments.len() < limits::MOST_DATA_SEGMENTS { LONGEST_GAP } else { u32::MAX as usize };
             match segments.last_mut() {
                 _ if bytes.is_empty() => {}
-                Some((start, earlier)) if address.wrapping_sub(*start) as usize <= earlier.len() + LONGEST_GAP => {
+                Some((start, earlier))
+                    if (address.wrapping_sub(*start) as usize).saturating_sub(earlier.len()) <= longest_gap =>
+                {
                     earlier.resize(address.wrapping_sub(*start) as usize, 0);
                     earlier.append(&mut bytes);
                 }
@@ -175,9 +197,19 @@ impl<'a> Module<'a> {
         segments
     }
 
+    fn takes_depth(&self, func: FuncId) -> bool {
+        self.depth_takers[self.context.program.image.function_position(func)]
+    }
+
+    /// The types of a function's parameters in the module.
+    fn parameter_types(&self, function: &Function) -> impl Iterator<Item = Ty> {
+        let own = parameters(function).take(limits::MOST_PARAMETERS).map(|(_, ty)| ty);
+        own.chain(self.takes_depth(function.id).then_some(Ty::I32))
+    }
+
     /// The body of `_start`. The runtime asks WASI for the arguments itself.
     fn start(&self, entry: FuncId, sink: &mut impl Sink) {
-        parameters(self.context.program.function(entry)).for_each(|(_, ty)| sink.constant(ty.into(), 0));
+        self.parameter_types(self.context.program.function(entry)).for_each(|ty| sink.constant(ty.into(), 0));
         sink.call(Callee::Defined(entry));
     }
 }
@@ -188,9 +220,9 @@ fn default_stack_size(context: &Context) -> u64 {
     const MOST_FOR_RECURSION: u64 = 16 << 20;
     let functions = &context.program.functions;
     let guarded = functions.iter().filter(|function| context.guard(function.id) != Guard::None);
-    let recursion = guarded.map(slot_bytes).sum::<u64>().saturating_mul(ENGINE_DEPTH).min(MOST_FOR_RECURSION);
-    functions.iter().map(|function| slot_bytes(function) + storage::most_spilled_bytes(function)).sum::<u64>()
-        + recursion
+    let frame_bytes = |function| slot_bytes(function) + storage::most_spilled_bytes(function);
+    let recursion = guarded.map(frame_bytes).sum::<u64>().saturating_mul(ENGINE_DEPTH).min(MOST_FOR_RECURSION);
+    functions.iter().map(frame_bytes).sum::<u64>() + recursion
 }
 
 fn import_module(import: &Extern) -> &'static str {

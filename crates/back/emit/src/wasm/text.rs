@@ -72,11 +72,12 @@ impl<'a> Text<'a> {
 }
 
 impl Sink for Text<'_> {
-    fn begin(&mut self, function: &Function, locals: &[Local]) {
+    fn begin(&mut self, function: &Function, parameters: &[Local], others: &[Local]) {
+        let locals = [parameters, others].concat();
         self.local_names = locals.iter().enumerate().map(|(index, local)| format!("${}.{index}", local.name)).collect();
         let mut declared = locals.iter().zip(&self.local_names).map(|(local, name)| (name, local.ty));
         put!(*self.text, "\n  (func ${}", self.module.context.symbol(function.id));
-        declared.by_ref().take(function.params.len()).for_each(|(name, ty)| put!(*self.text, " (param {name} {ty})"));
+        declared.by_ref().take(parameters.len()).for_each(|(name, ty)| put!(*self.text, " (param {name} {ty})"));
         put!(*self.text, "{}", result(function.result));
         for ((name, ty), count) in declared.zip(0..) {
             put!(*self.text, "{}(local {name} {ty})", if count % 4 == 0 { "\n    " } else { " " });

@@ -175,6 +175,7 @@ struct Parser {
     platform: Option<Platform>,
     entry: Option<FuncId>,
     stop: Option<FuncId>,
+    send_early: Option<FuncId>,
     data: Vec<Data>,
     functions: Vec<Function>,
     open: Option<Open>,
@@ -242,7 +243,8 @@ impl Parser {
             }
         }
         let (platform, stop) = (self.platform.unwrap_or(Platform::ALL[0]), self.stop.unwrap_or(FuncId(0)));
-        let image = Image::new(platform, self.infos, self.data, self.entry, stop, numbering);
+        let mut image = Image::new(platform, self.infos, self.data, self.entry, stop, numbering);
+        image.send_early = self.send_early;
         Ok(Program { functions: self.functions, image })
     }
 
@@ -263,6 +265,7 @@ impl Parser {
         match words.next() {
             "platform" => self.platform = Some(words.read("a platform", Platform::from_name)?),
             "entry" => self.entry = Some(self.func(words)?),
+            "send_early" => self.send_early = Some(self.func(words)?),
             "stop" => self.stop = Some(self.func(words)?),
             "data" => {
                 let (id, size, bytes) = (self.data_id(words)?, words.number()?, words.read("bytes", unquote)?);

@@ -108,6 +108,9 @@ impl<'a> Printer<'a> {
                 writeln!(f, "entry {}", self.function_name(entry))?;
             }
             writeln!(f, "stop {}", self.function_name(image.stop))?;
+            if let Some(send_early) = image.send_early {
+                writeln!(f, "send_early {}", self.function_name(send_early))?;
+            }
             image.data.iter().try_for_each(|data| self.write_data(f, data))
         })
     }

@@ -1,14 +1,13 @@
 //! Input and output, arguments, files and budgets.
 
-use cerune_host::System;
+use cerune_host::{Queue, System};
 use cerune_stdlib::{HostFn, OpenMode, OsError};
 
-use super::Invocation;
-use super::text::optional_text;
+use super::{Invocation, start_option};
 use crate::Reason;
 use crate::fault::Fault;
 use crate::handler::Code;
-use crate::value::{Address, Buffer};
+use crate::value::{Address, Buffer, Heap, Shape};
 
 /// A count, or an error as a negative number.
 fn status(result: Result<usize, OsError>) -> u64 {
@@ -17,6 +16,13 @@ fn status(result: Result<usize, OsError>) -> u64 {
 
 fn count(value: Address) -> usize {
     usize::try_from(value.read::<u64>()).unwrap_or(usize::MAX)
+}
+
+/// Stores in `holder` a new string or `[u8]` of all that is queued.
+fn take<'a>(queue: &mut Queue, heap: &mut Heap<'a>, holder: Address, shape: &'a Shape<'a>) -> Result<(), Fault> {
+    let elements = heap.create(holder, shape, queue.length())?;
+    queue.drain(|offset, bytes| elements.plus(offset).write_bytes(bytes));
+    Ok(())
 }
 
 impl<'a> Invocation<'a, '_> {
@@ -54,15 +60,16 @@ impl<'a> Invocation<'a, '_> {
             HostFn::QueueLine | HostFn::QueueAll => maker.query(self.args(), dest, move |machine, [limit]| {
                 Ok(status(machine.system.queue_input(count(limit), function == HostFn::QueueLine)?))
             }),
-            HostFn::TakeText => maker.effect(self.args(), dest, move |machine, [source, length], dest| {
-                machine.system.take(count(source), count(length), |bytes| {
-                    optional_text(&mut machine.heap, result, dest, str::from_utf8(bytes).ok())
-                })
+            HostFn::TakeText => maker.effect(self.args(), dest, move |machine, [source, _], dest| {
+                let queue = machine.system.queue(count(source));
+                match start_option(result, dest, queue.is_utf8()) {
+                    Some((holder, string)) => take(queue, &mut machine.heap, holder, string)?,
+                    None => queue.clear(),
+                }
+                Ok(())
             }),
-            HostFn::TakeBytes => maker.effect(self.args(), dest, move |machine, [source, length], dest| {
-                Ok(machine
-                    .system
-                    .take(count(source), count(length), |bytes| machine.heap.create_bytes(dest, result, bytes))?)
+            HostFn::TakeBytes => maker.effect(self.args(), dest, move |machine, [source, _], dest| {
+                take(machine.system.queue(count(source)), &mut machine.heap, dest, result)
             }),
             HostFn::HasRoot | HostFn::HasPaths => {
                 maker.query([], dest, |machine, []| Ok(machine.system.root().is_ok().into()))
@@ -74,11 +81,9 @@ impl<'a> Invocation<'a, '_> {
     fn files(self, function: HostFn) -> Code<'a> {
         let text = |value| Buffer::at(value).text();
         match function {
-            HostFn::Open => self.fallible(move |system, [path, mode]| {
-                const MODES: [OpenMode; 4] =
-                    [OpenMode::Read, OpenMode::Create, OpenMode::ReadInRoot, OpenMode::CreateInRoot];
-                system.open(&text(path), MODES[count(mode)])
-            }),
+            HostFn::Open => {
+                self.fallible(move |system, [path, mode]| system.open(&text(path), OpenMode::ALL[count(mode)]))
+            }
             HostFn::QueueFile => self.maker.query(self.args(), self.dest, |machine, [handle, limit]| {
                 Ok(status(machine.system.queue_file(handle.read(), limit.read())?))
             }),
@@ -86,9 +91,9 @@ impl<'a> Invocation<'a, '_> {
                 system.write_file(handle.read(), &Buffer::at(data).bytes()[count(from)..])
             }),
             HostFn::Close => self.fallible(|system, [handle]| system.close(handle.read()).map(|()| 0)),
-            HostFn::Replace => {
-                self.fallible(move |system, [from, to]| system.root()?.replace(&text(from), &text(to)).map(|()| 0))
-            }
+            HostFn::Replace => self.fallible(move |system, [path, data]| {
+                system.root()?.replace(&text(path), Buffer::at(data).bytes()).map(|()| 0)
+            }),
             HostFn::RemovePath => self.fallible(move |system, [path]| system.root()?.remove(&text(path)).map(|()| 0)),
             HostFn::MakeDir => self.fallible(move |system, [path]| system.root()?.make_dir(&text(path)).map(|()| 0)),
             HostFn::Kind => self.fallible(move |system, [path]| Ok(system.root()?.kind(&text(path))? as usize)),

@@ -73,7 +73,7 @@ impl<'a> Invocation<'a, '_> {
 }
 
 /// Makes an `Option<string>`.
-pub(super) fn optional_text<'a>(
+fn optional_text<'a>(
     heap: &mut Heap<'a>,
     option: &'a Shape<'a>,
     dest: Address,

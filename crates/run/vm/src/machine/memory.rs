@@ -84,6 +84,23 @@ impl Memory {
         self.resize(self.heap, 0, size)
     }
 
+    /// Lets the system have the whole pages within a range, until they are written again.
+    #[cfg(unix)]
+    #[allow(unsafe_code)]
+    pub fn discard(&mut self, start: u64, size: u64) -> Option<()> {
+        let range = span(&self.bytes, start, size)?;
+        let page = rustix::param::page_size();
+        let first = range.start.next_multiple_of(page);
+        let length = (range.end - range.end % page).checked_sub(first)?;
+        // SAFETY: the pages lie within our private mapping, and `&mut self` means that nothing borrows their bytes.
+        unsafe { self.bytes.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, first, length) }.ok()
+    }
+
+    #[cfg(not(unix))]
+    pub fn discard(&mut self, start: u64, size: u64) -> Option<()> {
+        span(&self.bytes, start, size).map(drop)
+    }
+
     /// Only the last block can grow or shrink.
     pub fn resize(&mut self, block: u64, old_size: u64, size: u64) -> Option<u64> {
         let is_last = block.checked_add(old_size) == Some(self.heap);

@@ -15,7 +15,6 @@ pub(super) const STANDARD_ERROR: u64 = 2;
 const FIRST_FILE: u64 = 3;
 const SANDBOX: u64 = 1;
 const SANDBOX_WITH_ROOT: u64 = 2;
-const OPEN_MODES: [OpenMode; 4] = [OpenMode::Read, OpenMode::Create, OpenMode::ReadInRoot, OpenMode::CreateInRoot];
 
 pub struct Os<'a> {
     pub(super) system: System<'a>,
@@ -34,6 +33,7 @@ impl<'a> Os<'a> {
             HostCall::Allocate => memory.allocate(first).unwrap_or(0),
             HostCall::Resize => memory.resize(first, second, third).unwrap_or(0),
             HostCall::Release => memory.resize(first, second, 0).is_some().into(),
+            HostCall::Discard => memory.discard(first, second).map(|()| 0).ok_or(OsError::Other)?,
             _ => self.call(call, arguments, memory.all())?,
         })
     }
@@ -50,7 +50,7 @@ impl<'a> Os<'a> {
         let bytes = span(memory, second, third).ok_or(OsError::Other);
         Ok(match call {
             HostCall::Start | HostCall::Exit | HostCall::Stop => 0,
-            HostCall::Allocate | HostCall::Resize | HostCall::Release => 0,
+            HostCall::Allocate | HostCall::Resize | HostCall::Release | HostCall::Discard => 0,
             HostCall::Read => self.read(first, &mut memory[bytes?])? as u64,
             HostCall::Write => self.write(first, &memory[bytes?])? as u64,
             HostCall::IsTerminal => self.is_terminal.into(),
@@ -58,11 +58,11 @@ impl<'a> Os<'a> {
             HostCall::Confinement => system.root().map_or(SANDBOX, |_| SANDBOX_WITH_ROOT),
             HostCall::OpenRoot => return Err(OsError::Denied),
             HostCall::Open => {
-                let mode = *OPEN_MODES.get(second as usize).ok_or(OsError::Other)?;
+                let mode = *OpenMode::ALL.get(second as usize).ok_or(OsError::Other)?;
                 system.open(path(first)?, mode)? as u64 + FIRST_FILE
             }
             HostCall::Close => system.close(first.wrapping_sub(FIRST_FILE)).map(|()| 0)?,
-            HostCall::Replace => system.root()?.replace(path(first)?, path(second)?).map(|()| 0)?,
+            HostCall::Replace => system.root()?.replace(path(first)?, &memory[bytes?]).map(|()| 0)?,
             HostCall::Remove => system.root()?.remove(path(first)?).map(|()| 0)?,
             HostCall::MakeDir => system.root()?.make_dir(path(first)?).map(|()| 0)?,
             HostCall::Kind => system.root()?.kind(path(first)?)? as u64,
