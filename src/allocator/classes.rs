@@ -19,7 +19,7 @@ const LARGEST: usize = 512 << 10;
 const LARGEST_LOCAL: usize = 2 << 10;
 const LOCAL_ALIGNMENT: usize = 16;
 /// Divides the size of each shared class.
-const SHARED_ALIGNMENT: usize = LARGEST_LOCAL / 4;
+const SHARED_ALIGNMENT: usize = LARGEST_LOCAL / 8;
 /// What a thread takes from a region at once, and the most that one of its free lists holds.
 const SHARE: usize = 32 << 10;
 /// Loses at most a sixteenth at its end.
@@ -28,7 +28,7 @@ const REGION: usize = 16 * LARGEST;
 const LOCAL_CLASSES: usize = Class::of_size(LARGEST_LOCAL).0 + 1;
 const CLASSES: usize = Class::of_size(LARGEST).0 + 1;
 
-/// Sizes go by 16 up to 128, and then by four steps to each doubling.
+/// Sizes go by 16 up to 256, and then by eight steps to each doubling, which wastes about a twentieth.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Class(usize);
 
@@ -109,13 +109,13 @@ impl Class {
     #[inline]
     const fn of_size(size: usize) -> Self {
         let last = size - 1;
-        let step = (last | 64).ilog2() as usize - 2;
-        Self(4 * (step - 4) + (last >> step))
+        let step = (last | 128).ilog2() as usize - 3;
+        Self(8 * (step - 4) + (last >> step))
     }
 
     #[inline]
     const fn size(self) -> usize {
-        if self.0 < 8 { 16 * (self.0 + 1) } else { (5 + self.0 % 4) << (self.0 / 4 + 3) }
+        if self.0 < 16 { 16 * (self.0 + 1) } else { (9 + self.0 % 8) << (self.0 / 8 + 3) }
     }
 
     /// Null if memory has run out.
