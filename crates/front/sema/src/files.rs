@@ -6,6 +6,7 @@ use cerune_base::{Diagnostic, FileId, Location, Map, SourceFile, Span, Symbol};
 use cerune_hir::DeclId;
 use cerune_uir::{self as uir, DeclKind, Linkage};
 
+use crate::neighbours::{MOST_SEARCHED_WHOLE, Neighbours};
 use crate::wording;
 
 pub(crate) struct File {
@@ -27,6 +28,8 @@ pub(crate) struct Scope {
     entries: Map<Symbol, Entry>,
     pub has_constants: bool,
     clashes: Vec<Diagnostic>,
+    /// Made when advice is first wanted.
+    neighbours: OnceLock<Neighbours>,
 }
 
 /// What one spelling means in each namespace. Of two declarations that clash in one, the first counts.
@@ -117,6 +120,16 @@ impl File {
     /// The declarations of one namespace, in source order.
     pub fn declared_in(&self, namespace: Namespace) -> impl Iterator<Item = &uir::Decl> {
         self.uir.decls.iter().filter(move |decl| Namespace::of(decl.kind) == Some(namespace))
+    }
+
+    /// Those of [`Self::declared_in`] that `name` may be a misspelling of.
+    pub fn spelled_like(&self, namespace: Namespace, name: &str) -> Vec<&uir::Decl> {
+        let decls = &self.uir.decls;
+        if decls.len() <= MOST_SEARCHED_WHOLE {
+            return self.declared_in(namespace).collect();
+        }
+        let around = self.scope().neighbours.get_or_init(|| Neighbours::new(decls)).around(decls, namespace, name);
+        around.into_iter().map(|at| &decls[at]).filter(|decl| Namespace::of(decl.kind) == Some(namespace)).collect()
     }
 
     fn declare_names(&self) -> Scope {

@@ -21,6 +21,7 @@ mod foreign;
 mod inspect;
 mod invalidate;
 mod names;
+mod neighbours;
 mod outlines;
 mod recent;
 mod report;

@@ -141,7 +141,8 @@ impl<'a> Checker<'a> {
         } else {
             self.diagnostic(span, format!("unknown {noun} `{symbol}`"))
         };
-        let visible = lookup.file.declared_in(namespace).filter(|decl| decl.is_public || !lookup.is_qualified);
+        let similar = lookup.file.spelled_like(namespace, symbol.as_str());
+        let visible = similar.into_iter().filter(|decl| decl.is_public || !lookup.is_qualified);
         let built_in = if lookup.is_qualified { &[][..] } else { built_in_names(namespace) };
         let candidates = visible.map(|decl| decl.name.symbol.as_str()).chain(built_in.iter().copied());
         let meant = (self.imported_spelling(lookup, namespace))

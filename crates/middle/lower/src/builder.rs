@@ -12,6 +12,7 @@ use cerune_stdlib::Runtime;
 
 use crate::glue::Glue;
 use crate::sharing::{self, Handling, Sharing};
+use crate::summary::Mentions;
 use crate::{Layout, Layouts, Lowering};
 
 /// The parts of a [`Test`], in its order.
@@ -29,8 +30,8 @@ pub(crate) struct Memo {
     sharing: Sharing,
     runtime: Map<(Runtime, TypeId), FuncId>,
     glue: Map<(Glue, TypeId), FuncId>,
-    /// By the present function.
-    pub named_data: Vec<DataId>,
+    /// Of the present function.
+    pub mentions: Mentions,
 }
 
 pub(crate) struct Builder<'a> {
@@ -103,8 +104,9 @@ impl<'a> Builder<'a> {
         self.memo.sharing.representative(self.pool, &mut self.memo.layouts, ty, handling)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push(&mut self, inst: Inst) {
+        self.memo.mentions.note(&inst, self.origin);
         self.function.push(inst, self.origin);
     }
 
@@ -115,7 +117,7 @@ impl<'a> Builder<'a> {
 
     /// The address of static data. Only what is named through here goes into the image.
     pub fn data(&mut self, data: DataId) -> Operand {
-        self.memo.named_data.push(data);
+        self.memo.mentions.data.push(data);
         data.into()
     }
 

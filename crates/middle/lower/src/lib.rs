@@ -59,7 +59,6 @@ pub struct Scratch {
     tables: translate::Tables,
     memo: Memo,
     memo_serial: u64,
-    is_site: Vec<u64>,
 }
 
 impl<'a> Lowering<'a> {
@@ -81,12 +80,12 @@ impl<'a> Lowering<'a> {
         function: &mut Function,
         scratch: &mut Scratch,
     ) -> Summary {
-        let Scratch { tables, memo, memo_serial, is_site } = scratch;
+        let Scratch { tables, memo, memo_serial } = scratch;
         if std::mem::replace(memo_serial, self.serial) != self.serial {
             *memo = Memo::default();
         }
         function.reset(func);
-        memo.named_data.clear();
+        memo.mentions.start(source.map(|(body, _)| body));
         if let Some((body, mir)) = source {
             let builder = Builder::new(self, function, memo, Origin::synthetic(Synthetic::Frame));
             Translator::run(builder, mir, tables, body);
@@ -98,7 +97,7 @@ impl<'a> Lowering<'a> {
             sharing::widen_regions(function);
         }
         debug_assert_eq!(cerune_pir::verify(function), Ok(()), "lowering `{}`", self.name(func));
-        Summary::of(function, source.map(|(body, _)| body), &memo.named_data, is_site)
+        memo.mentions.finish(function, source.map(|(body, _)| body))
     }
 
     /// The function that starts the runtime, calls `main` and exits: [`cerune_pir::Image::entry`].

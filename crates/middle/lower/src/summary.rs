@@ -20,40 +20,53 @@ pub struct Summary {
     pub(crate) sites: Vec<u8>,
 }
 
-impl Summary {
-    /// Glue has no `body`. `is_site` is scratch.
-    pub(crate) fn of(
-        function: &Function,
-        body: Option<&Body>,
-        named_data: &[DataId],
-        is_site: &mut Vec<u64>,
-    ) -> Summary {
-        let mut summary = Summary { data: named_data.to_vec(), ..Summary::default() };
-        is_site.clear();
-        is_site.resize((function.origin_count as usize).div_ceil(64), 0);
-        let mut mark = |origin: Origin, can_stop: bool| {
-            if let Some(word) = is_site.get_mut(origin.0 as usize / 64) {
-                *word |= u64::from(can_stop) << (origin.0 % 64);
+/// Gathers a [`Summary`] as the instructions are made, when their kinds are known without a look at them.
+#[derive(Default)]
+pub(crate) struct Mentions {
+    functions: Vec<FuncId>,
+    pub data: Vec<DataId>,
+    /// A bit for each node.
+    is_site: Vec<u64>,
+}
+
+impl Mentions {
+    /// Glue has no `body`.
+    pub fn start(&mut self, body: Option<&Body>) {
+        self.functions.clear();
+        self.data.clear();
+        self.is_site.clear();
+        self.is_site.resize(body.map_or(0, |body| body.nodes.len().div_ceil(64)), 0);
+    }
+
+    #[inline(always)]
+    pub fn note(&mut self, inst: &Inst, origin: Origin) {
+        match *inst {
+            Inst::Checked { .. } | Inst::Check { .. } | Inst::Stop(_) => self.mark(origin),
+            // A stop shows the chain of calls.
+            Inst::Call { func, .. } | Inst::Unshare { duplicate: func, .. } => {
+                self.mark(origin);
+                self.functions.push(func);
             }
-        };
-        function.stack_check.inspect(|&origin| mark(origin, true));
-        for (inst, &origin) in function.insts.iter().zip(&function.origins) {
-            // With no branch, since the kind of the next instruction cannot be guessed.
-            mark(origin, matches!(inst, Inst::Checked { .. } | Inst::Check { .. } | Inst::Stop(_)));
-            if let Inst::Call { func, .. } | Inst::Unshare { duplicate: func, .. } | Inst::Release { free: func, .. } =
-                *inst
-            {
-                // A stop shows the chain of calls.
-                mark(origin, !matches!(inst, Inst::Release { .. }));
-                summary.functions.push(func);
-            }
+            Inst::Release { free, .. } => self.functions.push(free),
+            _ => {}
         }
-        keep_first_mentions(&mut summary.functions);
-        keep_first_mentions(&mut summary.data);
-        if let Some(body) = body.filter(|_| !function.is_bundled) {
-            summary.sites = site_rows(body, is_site);
+    }
+
+    #[inline]
+    fn mark(&mut self, origin: Origin) {
+        if let Some(word) = self.is_site.get_mut(origin.0 as usize / 64) {
+            *word |= 1 << (origin.0 % 64);
         }
-        summary
+    }
+
+    pub fn finish(&mut self, function: &Function, body: Option<&Body>) -> Summary {
+        if let Some(origin) = function.stack_check {
+            self.mark(origin);
+        }
+        keep_first_mentions(&mut self.functions);
+        keep_first_mentions(&mut self.data);
+        let sites = body.filter(|_| !function.is_bundled).map_or_else(Vec::new, |body| site_rows(body, &self.is_site));
+        Summary { functions: self.functions.clone(), data: self.data.clone(), sites }
     }
 }
 

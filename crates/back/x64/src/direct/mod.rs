@@ -5,14 +5,17 @@ mod spans;
 
 use std::ops::RangeInclusive;
 
-use cerune_link::Code;
+use cerune_base::FuncId;
+use cerune_link::{Code, Referent};
+use cerune_pir::abi::buffer;
 use cerune_pir::{BlockId, Function, Origin, SlotId, Var};
 
+use crate::abi::CALLER_SAVED;
 use crate::assembler::Pool;
 use crate::check::Reference;
 use crate::emitter::Emitter;
 use crate::frame::Slots;
-use crate::lir::{Inst, Label, Op, Reg, RegSet};
+use crate::lir::{Condition, Inst, Label, Op, RDI, Reg, RegSet, Rm, Size};
 use crate::select::{Machine, Value, select};
 use homes::{Home, Homes};
 use spans::Spans;
@@ -45,6 +48,30 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> (Code, Option
     let machine = Direct { emitter, spans, homes: &homes.of.rows, slots, live_across: homes.live_across.iter() };
     let reference = Reference::select(function, settings, &machine);
     (select(function, settings, machine).emitter.finish(), reference)
+}
+
+impl Direct<'_> {
+    /// Most releases follow a call or precede a return, where no register needs saving. Such a one calls its function
+    /// in line, which is half the code of a stub that jumps back.
+    #[inline(never)]
+    fn counted(&mut self, inst: Inst) {
+        let live = *self.live_across.next().expect("each slow path was listed");
+        if inst.op == Op::Unshare || !(live & CALLER_SAVED).is_empty() {
+            return self.emitter.counted(inst, live);
+        }
+        let assembler = &mut *self.emitter.assembler;
+        let done = assembler.new_label();
+        assembler.emit_inline(Inst::new(Op::Test, Size::Quad, inst.reg, inst.reg));
+        assembler.emit_inline(Inst::jump_if(Condition::Equal, done).near());
+        assembler.emit_inline(Inst::immediate(Op::SubImmediate, Size::Quad, Rm::at(inst.reg, buffer::COUNT), 1));
+        assembler.emit_inline(Inst::jump_if(Condition::NotEqual, done).near());
+        if inst.reg != RDI {
+            assembler.emit_inline(Inst::copy(RDI, inst.reg));
+        }
+        // Freeing never stops, so no chain of calls needs this one's site.
+        assembler.emit_inline(Inst::call(Referent::Function(FuncId(inst.immediate as u32)), RegSet::of(&[RDI])));
+        assembler.emit_inline(Inst::label(done));
+    }
 }
 
 fn list_homes(function: &Function, homes: &Homes, slots: &Slots, out: &mut Vec<Option<cerune_link::Home>>) {
@@ -104,8 +131,7 @@ impl Machine for Direct<'_> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn emit(&mut self, inst: Inst) {
         if matches!(inst.op, Op::Release | Op::Unshare) {
-            let live = self.live_across.next().expect("each slow path was listed");
-            self.emitter.counted(inst, *live);
+            self.counted(inst);
         } else {
             self.emitter.emit(inst);
         }

@@ -9,10 +9,15 @@ const MOST_PARTS: u64 = 1 << 16;
 
 /// A constant of this counted type whose strings and arrays are all empty.
 pub fn blank(pool: &InternPool, ty: TypeId) -> Option<ValueId> {
-    match constant(pool, ty, &mut { MOST_PARTS })? {
+    match blank_constant(pool, ty)? {
         Constant::Pooled(value) => Some(value),
         Constant::Scalar(_) => None,
     }
+}
+
+/// The same for any type.
+pub fn blank_constant(pool: &InternPool, ty: TypeId) -> Option<Constant> {
+    constant(pool, ty, &mut { MOST_PARTS })
 }
 
 fn constant(pool: &InternPool, ty: TypeId, budget: &mut u64) -> Option<Constant> {

@@ -27,7 +27,7 @@ mod stability;
 
 use cerune_base::{FuncId, NodeId, Table};
 
-pub use blank::blank;
+pub use blank::{blank, blank_constant};
 pub use modes::{Modes, ParamModes};
 pub use set::CellSet;
 

@@ -4,6 +4,7 @@ use cerune_base::{NodeId, Span, Symbol};
 use cerune_hir::{Build, DeclId, Instance, Node, TypeId};
 use cerune_uir::{self as uir, Name};
 
+use super::defaults::{MOST_STORED_DEFAULTS, is_literal};
 use super::infer::Operand;
 use super::{Because, Typed, returned_value};
 use crate::checker::Checker;
@@ -123,7 +124,7 @@ impl<'a> Checker<'a> {
             self.given_parts(path, (decl, variant), &mut base, &mut fields)
         };
         if parts.base == uir::NodeId::NONE {
-            self.add_defaults(node, path, ty, &listing, &mut fields);
+            base = self.add_defaults(node, path, ty, &listing, &mut fields);
         }
         let build = self.draft.body.builds.push(Build { variant, base, fields: fields.into() });
         self.emit(node, Node::Build(build), ty)
@@ -176,6 +177,7 @@ impl<'a> Checker<'a> {
         ty
     }
 
+    /// Gives the base that holds the defaults that are not added to `fields`, or `NONE`.
     fn add_defaults(
         &mut self,
         node: uir::NodeId,
@@ -183,12 +185,15 @@ impl<'a> Checker<'a> {
         ty: TypeId,
         listing: &Listing,
         fields: &mut Vec<(u32, NodeId)>,
-    ) {
+    ) -> NodeId {
         let declared = self.unit.fields(listing.decl, listing.variant);
         let is_struct = !self.unit.is_enum(listing.decl);
         let is_empty = fields.is_empty();
         let mut missing: Vec<Symbol> = Vec::new();
-        for number in listing.unlisted() {
+        let is_wide = is_struct && ty != TypeId::ERROR && declared.len() > fields.len() + MOST_STORED_DEFAULTS;
+        let literals = if is_wide { self.literal_defaults(node, ty, listing.decl) } else { None };
+        let is_given = |number: u32| literals.as_ref().is_some_and(|literals| literals.is_given[number as usize]);
+        for number in listing.unlisted().filter(|&number| !is_given(number)) {
             let field = &declared[number as usize];
             if field.default.get().is_none() || !is_struct {
                 // A field that is declared twice can be named only once.
@@ -207,6 +212,7 @@ impl<'a> Checker<'a> {
         } else if is_empty && is_struct {
             self.extension(span, "a construction that names no field");
         }
+        literals.map_or(NodeId::NONE, |literals| self.emit(node, Node::Const(literals.value), ty).node)
     }
 
     /// The value of a field that the construction `node` leaves out.
@@ -216,7 +222,7 @@ impl<'a> Checker<'a> {
         let ty = unit.shape(self.worker, owner).variants[0].fields[field as usize].ty;
         self.need(Item::Function(func), self.span(node));
         let written = unit.syntax(decl).code.nodes[unit.fields(decl, 0)[field as usize].default];
-        if let uir::Node::Int { .. } | uir::Node::Float { .. } | uir::Node::Bool(_) | uir::Node::String(_) = written {
+        if is_literal(written) {
             let body = unit.kept_body(self.worker, func);
             self.report.is_poisoned |= unit.checked(self.worker, func).report.has_failed();
             return self.emit(node, body.nodes[returned_value(body)], ty).node;

@@ -1,12 +1,14 @@
 //! A body under construction, in buffers that a worker reuses.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use cerune_base::{List, Map, NodeId, Set, Span};
 use cerune_hir::{Body, FunctionKind, LocalId, Node, TypeId};
 use cerune_uir as uir;
 
 use super::compare::TypingOrder;
+use super::defaults::LiteralDefaults;
 
 thread_local! {
     /// There are several, since a body may need a constant, which is a body too.
@@ -28,6 +30,8 @@ pub(crate) struct Draft {
     pub(super) loops: Vec<bool>,
     /// How the sides of each comparison were typed, if that took more than one try.
     pub(super) plans: Map<uir::NodeId, TypingOrder>,
+    /// Of each wide struct that the body has made.
+    pub(super) literal_defaults: Map<TypeId, Option<Arc<LiteralDefaults>>>,
 }
 
 /// The size of a draft at some moment, to which it can be cut back.
@@ -46,8 +50,18 @@ impl Default for Draft {
     fn default() -> Self {
         let (nodes, types, spans, lists, locals, builds, loops, matches, callees) = Default::default();
         let body = Body { nodes, types, spans, lists, locals, builds, loops, matches, root: NodeId::NONE, callees };
-        let (locals, pending, spine, loops, plans) = Default::default();
-        Self { body, kind: FunctionKind::Plain, result: TypeId::VOID, locals, pending, spine, loops, plans }
+        let (locals, pending, spine, loops, plans, literal_defaults) = Default::default();
+        Self {
+            body,
+            kind: FunctionKind::Plain,
+            result: TypeId::VOID,
+            locals,
+            pending,
+            spine,
+            loops,
+            plans,
+            literal_defaults,
+        }
     }
 }
 
@@ -59,6 +73,7 @@ impl Draft {
     pub fn put_away(mut self) {
         self.truncate(&Mark::default());
         self.plans.clear();
+        self.literal_defaults.clear();
         self.body.root = NodeId::NONE;
         SPARE.with_borrow_mut(|spare| spare.push(self));
     }

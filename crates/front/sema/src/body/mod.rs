@@ -9,6 +9,7 @@ mod builtin;
 mod call;
 mod compare;
 mod construct;
+mod defaults;
 mod draft;
 mod expression;
 mod infer;

@@ -7,8 +7,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cerune_base::NodeId;
-use cerune_hir::{Arm, Moment, Pattern, TypeId};
+use cerune_hir::{Arm, CellSet, Moment, Pattern, TypeId};
 
+use super::dispatch::Entrance;
 use super::{Cleanup, Emitter, fields_of, local};
 use crate::{BlockId, Case, Inst, Local, Operand};
 
@@ -30,9 +31,11 @@ impl Emitter<'_> {
             let rest = self.new_block();
             let is_total = runs.peek().is_none() && run.last().is_some_and(|arm| arm.guard == NodeId::NONE);
             self.choose(node, key, run, first, if is_total { BlockId(rest.0 - 1) } else { rest });
-            for (arm, block) in run.iter().zip(first..) {
-                self.start(BlockId(block), arm.body);
-                self.arm(dst, value, mark, arm, rest);
+            let mut entrances = self.dispatch(node, run, first).into_iter();
+            for (arm, block) in run.iter().zip((first..).map(BlockId)) {
+                let entrance = entrances.next().unwrap_or(Entrance { block, dropped: CellSet::default() });
+                self.start(entrance.block, arm.body);
+                self.arm(dst, value, mark, arm, rest, &entrance.dropped);
                 self.go_to(join, &mut cleanup, arm.body, Moment::Joining, self.stacks.held.len());
             }
             self.start(rest, node);
@@ -68,7 +71,7 @@ impl Emitter<'_> {
     }
 
     /// One arm. The temporaries above `mark` are the subject's: they end here, unless a view needs them.
-    fn arm(&mut self, dst: Local, subject: Operand, mark: usize, arm: &Arm, rest: BlockId) {
+    fn arm(&mut self, dst: Local, subject: Operand, mark: usize, arm: &Arm, rest: BlockId, dropped: &CellSet) {
         let variant = match *arm.patterns {
             [Pattern::Variant(number)] => number,
             _ => 0,
@@ -104,7 +107,9 @@ impl Emitter<'_> {
             }
             ended = self.stacks.held.split_off(mark);
         }
-        self.release(arm.body, Moment::Before);
+        if let Some(dying) = self.moves.dying(arm.body, Moment::Before) {
+            self.drop_cells(&dying.without(dropped), arm.body.into());
+        }
         self.outcome(arm.body, dst);
         self.abandon_temporaries(mark, arm.body);
         self.stacks.held.append(&mut ended);

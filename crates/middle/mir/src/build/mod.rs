@@ -9,6 +9,7 @@
 mod assign;
 mod cleanup;
 mod control;
+mod dispatch;
 mod expression;
 mod matching;
 mod strings;
