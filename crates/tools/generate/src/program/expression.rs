@@ -1,60 +1,88 @@
-//! Expressions of any type, and calls.
+//! Expressions of any type.
 
-use super::place::{Place, Use};
+use super::Generator;
+use super::function::Exit;
+use super::place::Use;
+use super::policy::{Rule, loud, rule};
 use super::types::{I64, Type};
-use super::{Function, Generator};
 use crate::draft::replaceable;
+
+/// Of the draft's text. A longer expression is not repeated, so that programs stay short.
+const LONGEST_REPEATED: usize = 300;
+
+const COMPOUNDS: &[Rule<Type>] = &[
+    rule("operation", 30, Generator::operation),
+    rule("repeated expression", 4, |g, ty| {
+        let earlier = g.scope.expressions.iter().filter(|(found, _)| found == ty).map(|(_, text)| text.clone());
+        g.pick_recent(earlier.collect())
+    }),
+    rule("call", 4, |g, ty| {
+        let callee = g.callee(|function| function.result.as_ref() == Some(ty))?;
+        Some(g.call(&callee, Use::WriteUnguarded)?.0)
+    }),
+    rule("the same call twice", 2, Generator::same_call_twice),
+    rule("recursive call", 30, Generator::recursive_value),
+    rule("if expression", 3, |g, ty| {
+        let condition = g.expression(&Type::Bool);
+        Some(format!("(if ({condition}) {{ {} }} else {{ {} }})", g.expression(ty), g.expression(ty)))
+    }),
+    rule("match expression", 1, Generator::match_expression),
+    loud("exchange", 2, |g, ty| {
+        let place = g.place(Use::WriteUnguarded, |found| found == ty)?;
+        Some(format!("exchange(&{}, {})", place.text, g.expression(ty)))
+    }),
+    loud("generic call", 2, |g, ty| Some(format!("{}({})", g.pick(&["same", "trace", "unknown"]), g.expression(ty)))),
+    rule("either", 1, |g, ty| {
+        Some(format!("either({}, {}, {})", g.expression(&Type::Bool), g.expression(ty), g.expression(ty)))
+    }),
+    loud("part of a temporary", 2, Generator::part_of_temporary),
+    loud("library value", 4, Generator::library_value),
+    rule("map lookup", 6, Generator::map_lookup),
+    rule("question mark", 4, |g, ty| {
+        let wrapped = match &g.frame.exit {
+            Exit::With(Type::Option(_)) => ty.optional(),
+            Exit::With(Type::Result(_)) => Type::Result(Box::new(ty.clone())),
+            _ => return None,
+        };
+        Some(format!("({})?", g.expression(&wrapped)))
+    }),
+];
 
 impl Generator {
     /// An expression that a statement holds.
     pub(super) fn value(&mut self, ty: &Type) -> String {
-        self.expression_depth = self.pick(&[0, 1, 1, 2, 2, 3]);
+        self.expression_depth = self.pick(&[0, 1, 1, 1, 2, 2]);
         self.expression(ty)
     }
 
     pub(super) fn expression(&mut self, ty: &Type) -> String {
-        let depth = self.expression_depth;
+        let (depth, work) = (self.expression_depth, self.work);
         self.expression_depth = depth.saturating_sub(1);
-        let text = if depth > 0 && self.chance(85) { self.compound(ty) } else { None };
-        let text = text.unwrap_or_else(|| self.leaf(ty));
+        let is_compound = depth > 0 && !matches!(ty, Type::Map(_)) && self.chance(85);
+        let compound = if is_compound { self.apply(COMPOUNDS, ty) } else { None };
+        let text = compound.unwrap_or_else(|| self.leaf(ty));
         self.expression_depth = depth;
+        // A `?` belongs to its function, and a call to its place in the budget.
+        if is_compound && self.work == work && text.len() <= LONGEST_REPEATED && !text.contains('?') {
+            self.scope.expressions.push((ty.clone(), text.clone()));
+        }
         replaceable(&text, &self.simplest(ty))
     }
 
     fn leaf(&mut self, ty: &Type) -> String {
-        let read = if self.chance(80) { self.read(ty) } else { None };
+        if *ty == Type::Bool
+            && self.chance(60)
+            && let Some(test) = self.simple_test()
+        {
+            return test;
+        }
+        let wants_literal = ty.is_scalar() && self.tends_to("use literals", 20) || self.chance(8);
+        let read = if wants_literal { None } else { self.read(ty) };
         match read {
             Some(read) => read,
-            None if self.chance(35) => format!("unknown::<{ty}>({})", self.literal(ty)),
+            None if !self.is_quiet && self.tends_to("hide literals", 40) => self.opaque(ty),
             None => self.literal(ty),
         }
-    }
-
-    fn compound(&mut self, ty: &Type) -> Option<String> {
-        Some(match self.random.u32(..28) {
-            0..=3 => {
-                let callee = self.callee(|function| function.result.as_ref() == Some(ty))?;
-                self.call(&callee, Use::WriteUnguarded)?.0
-            }
-            4 => {
-                let condition = self.expression(&Type::Bool);
-                format!("(if ({condition}) {{ {} }} else {{ {} }})", self.expression(ty), self.expression(ty))
-            }
-            5 => format!("({})", self.match_on(" ", |this| format!("{},", this.expression(ty)))),
-            6 => {
-                let place = self.place(Use::WriteUnguarded, |found| found == ty)?;
-                format!("exchange(&{}, {})", place.text, self.expression(ty))
-            }
-            7 => format!("{}({})", self.pick(&["same", "trace", "unknown"]), self.expression(ty)),
-            8 => format!("either({}, {}, {})", self.expression(&Type::Bool), self.expression(ty), self.expression(ty)),
-            9..=10 => self.part_of_temporary(ty)?,
-            11..=12 => match &self.current.result {
-                Some(Type::Option(_)) => format!("({})?", self.expression(&Type::Option(Box::new(ty.clone())))),
-                Some(Type::Result(_)) => format!("({})?", self.expression(&Type::Result(Box::new(ty.clone())))),
-                _ => self.operation(ty),
-            },
-            _ => self.operation(ty),
-        })
     }
 
     fn part_of_temporary(&mut self, ty: &Type) -> Option<String> {
@@ -77,68 +105,42 @@ impl Generator {
     }
 
     /// What only this kind of type can do.
-    fn operation(&mut self, ty: &Type) -> String {
+    pub(super) fn operation(&mut self, ty: &Type) -> Option<String> {
         let fields = self.fields(ty);
-        match ty {
-            Type::Integer(integer) => self.integer_operation(*integer),
-            Type::Float(_) => self.float_operation(ty),
-            Type::Bool => self.logical_operation(),
+        Some(match ty {
+            Type::Integer(integer) => self.integer_operation(*integer)?,
+            Type::Float(_) => self.float_operation(ty)?,
+            Type::Bool => self.logical_operation()?,
             Type::String => format!("clip({})", self.string_operation()),
             Type::Dynamic(element) if self.chance(30) => {
                 format!("with({}, {})", self.expression(ty), self.expression(element))
             }
             Type::Dynamic(element) if self.chance(20) => {
-                let (from, to) = if self.takes_risk() { (self.expression(&I64), 2) } else { ("0".to_owned(), 1) };
-                format!("array_copy_range(with({}, {}), {from}, {to})", self.expression(ty), self.expression(element))
+                let from = if self.takes_risk() { self.expression(&I64) } else { "0".to_owned() };
+                let longer = format!("with({}, {})", self.expression(ty), self.expression(element));
+                format!("array_copy_range({longer}, {from}, {})", self.fewest_elements + 1)
             }
             Type::Tree if self.chance(70) => format!("graft({}, {})", self.expression(ty), self.expression(ty)),
             _ if !fields.is_empty() && self.chance(50) => {
                 let (base, field) = (self.expression(ty), self.pick(&fields));
                 format!("{} {{ ..{base}, {}: {} }}", ty.constructor(), field.name, self.expression(&field.ty))
             }
-            _ => self.construct(ty, true, Self::expression),
-        }
+            _ => {
+                // Deep expressions in each part of a large value would make up most of the program.
+                if self.weight(ty) > 4 {
+                    self.expression_depth = 0;
+                }
+                self.construct(ty, !self.is_quiet, Self::expression)
+            }
+        })
     }
 
     pub(super) fn string_operation(&mut self) -> String {
         let (first, other) = (self.expression(&Type::String), self.any_type());
-        match self.random.u32(..10) {
+        match self.random.u32(..5) {
             0..=1 => format!("{first} + {}", self.expression(&Type::String)),
             2 => format!("concat({first}, {})", self.expression(&Type::String)),
-            3 => format!("text::trim({first})"),
-            4 => format!("text::join(text::split({first}, \",\"), \"; \")"),
-            5 if self.takes_risk() => format!("text::slice({first}, 1, 2)"),
-            5 => format!("text::repeat({first}, {})", self.random.u32(..3)),
             _ => format!("f\"{{({first})}}|{{({})}}\"", self.expression(&other)),
         }
-    }
-
-    pub(super) fn callee(&mut self, wanted: impl Fn(&Function) -> bool) -> Option<Function> {
-        let callees = self.functions.iter().filter(|function| wanted(function) && self.can_afford(function.work));
-        self.random.choice(Vec::from_iter(callees.cloned()))
-    }
-
-    /// A call, and the guards of its `&` arguments.
-    pub(super) fn call(&mut self, callee: &Function, usage: Use) -> Option<(String, Vec<String>)> {
-        let fuel =
-            if callee.name == self.current.name { "fuel - 1".to_owned() } else { self.random.u32(..4).to_string() };
-        let (mut args, mut lent) = (Vec::from_iter(callee.is_recursive.then_some(fuel)), Vec::<Place>::new());
-        for (ty, is_inout) in &callee.params {
-            if !is_inout {
-                args.push(self.expression(ty));
-                continue;
-            }
-            let place = self.place(usage, |found| found == ty)?;
-            if !lent.iter().all(|other| other.is_apart_from(&place)) {
-                return None;
-            }
-            args.push(format!("&{}", place.text));
-            lent.push(place);
-        }
-        self.current.work += self.passes * callee.work;
-        Some((
-            format!("{}({})", callee.name, args.join(", ")),
-            lent.into_iter().flat_map(|place| place.guards).collect(),
-        ))
     }
 }

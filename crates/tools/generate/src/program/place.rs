@@ -1,7 +1,10 @@
-//! Places: paths from the variables in scope.
+//! Places: paths from the variables in scope, and indices that are in bounds.
 
 use super::Generator;
-use super::types::{I64, Type};
+use super::interval::Interval;
+use super::policy::{Rule, rule};
+use super::scope::{Scope, Variable};
+use super::types::{I64, Integer, Type};
 
 #[derive(Clone)]
 pub struct Place {
@@ -9,7 +12,7 @@ pub struct Place {
     pub ty: Type,
     /// Conditions, to be tested in order, under which its indices are in bounds.
     pub guards: Vec<String>,
-    root: usize,
+    pub root: usize,
     steps: Vec<Step>,
 }
 
@@ -23,7 +26,7 @@ enum Step {
 pub enum Use {
     Read,
     Write,
-    /// To write in an expression, which cannot test that an array has elements.
+    /// To write in an expression, which cannot have guards.
     WriteUnguarded,
 }
 
@@ -40,103 +43,143 @@ pub fn guarded(guards: &[String], statement: &str) -> String {
     if guards.is_empty() { statement.to_owned() } else { format!("if ({}) {{\n{statement}}}\n", guards.join(" && ")) }
 }
 
+/// An array that wants an index. A guard repeats the path before it, so no index has effects.
+struct Indexed {
+    array: String,
+    /// How many elements it is sure to have.
+    sure_length: usize,
+    allows_guards: bool,
+}
+
+impl Indexed {
+    fn sure_indices(&self) -> Option<Interval> {
+        (self.sure_length > 0).then(|| Interval::indices(self.sure_length))
+    }
+}
+
+/// Each gives an index and its guards.
+const INDICES: &[Rule<Indexed, (String, Vec<String>)>] = &[
+    rule("index by its counter", 40, Generator::own_counter),
+    rule("index by a known variable", 10, |g, indexed| {
+        let sure = indexed.sure_indices()?;
+        let known = g.variable(|it, scope| it.ty == I64 && scope.interval(&it.name, Integer::I64).is_within(sure))?;
+        Some((known.name, Vec::new()))
+    }),
+    rule("index by arithmetic", 3, |g, indexed| Some((g.within(Integer::I64, indexed.sure_indices()?), Vec::new()))),
+    rule("index by a constant", 6, |g, Indexed { array, sure_length, allows_guards }| {
+        if *sure_length > 0 {
+            let length = sure_length + usize::from(g.takes_risk());
+            return Some((g.random.usize(..length).to_string(), Vec::new()));
+        }
+        let index = g.random.usize(..3);
+        allows_guards.then(|| (index.to_string(), vec![format!("array_len({array}) > {index}")]))
+    }),
+    rule("index behind guards", 14, Generator::guarded_index),
+    rule("index by a remainder", 2, |g, Indexed { array, sure_length, .. }| {
+        let guard = (*sure_length == 0).then(|| format!("array_len({array}) > 0"));
+        Some((format!("slot({}, array_len({array}))", g.atom(&I64)), Vec::from_iter(guard)))
+    }),
+];
+
 impl Generator {
     pub(super) fn place(&mut self, usage: Use, wanted: impl Fn(&Type) -> bool) -> Option<Place> {
-        let (mut found, mut pending) = (Vec::new(), Vec::new());
-        for (root, variable) in self.variables.iter().enumerate() {
-            if variable.is_writable || usage == Use::Read {
-                pending.push((root, Vec::new(), variable.ty.clone()));
-            }
-        }
-        while let Some((root, steps, ty)) = pending.pop() {
-            let mut descend = |step, ty| pending.push((root, [steps.clone(), vec![step]].concat(), ty));
-            self.fields(&ty).into_iter().for_each(|field| descend(Step::Field(field.name), field.ty));
-            match &ty {
-                Type::Dynamic(_) if usage == Use::WriteUnguarded => {}
-                Type::Dynamic(element) | Type::Fixed(element, _) => descend(Step::Index, (**element).clone()),
-                Type::Tree => descend(Step::Field("label".to_owned()), Type::String),
-                _ => {}
-            }
-            if wanted(&ty) {
-                found.push((root, steps));
-            }
-        }
-        // The later of two picks, so that new variables get used.
-        found.sort_by_key(|&(root, _)| root);
-        let choice = self.random.choice(0..found.len())?.max(self.random.usize(..found.len()));
-        let (root, steps) = found.swap_remove(choice);
-        Some(self.spell(root, steps))
+        let is_root = |&root: &usize| {
+            let variable = &self.scope.variables[root];
+            (variable.is_writable || usage == Use::Read) && self.leads_to(&variable.ty, usage, &wanted)
+        };
+        let roots = Vec::from_iter((0..self.scope.variables.len()).filter(is_root));
+        let focus = self.scope.focus.filter(|focus| roots.contains(focus) && self.chance(80));
+        let root = focus.or_else(|| self.pick_recent(roots))?;
+        Some(self.descend(root, usage, &wanted))
     }
 
-    fn spell(&mut self, root: usize, steps: Vec<Step>) -> Place {
-        let variable = self.variables[root].clone();
-        let (mut text, mut ty, mut guards) = (variable.name, variable.ty, Vec::new());
-        for (position, step) in steps.iter().enumerate() {
-            (text, ty) = match step {
-                Step::Field(name) => {
-                    let field = self.fields(&ty).into_iter().find(|field| field.name == *name);
-                    (format!("{text}.{name}"), field.map_or(Type::String, |field| field.ty))
-                }
-                Step::Index => {
-                    // A guard repeats the path before it, so only the last index may have effects.
-                    let is_last = !steps[position + 1..].contains(&Step::Index) && position + 1 == steps.len();
-                    let index = self.index(&text, &ty, is_last, &mut guards);
-                    (format!("{text}[{index}]"), ty.element().expect("only arrays are indexed").clone())
-                }
+    /// A place within one variable, which must have one that is wanted.
+    pub(super) fn descend(&mut self, root: usize, usage: Use, wanted: &dyn Fn(&Type) -> bool) -> Place {
+        let variable = self.scope.variables[root].clone();
+        let mut place = Place { text: variable.name, ty: variable.ty, guards: Vec::new(), root, steps: Vec::new() };
+        loop {
+            let mut steps = self.steps(&place.ty, usage);
+            steps.retain(|(_, part)| self.leads_to(part, usage, wanted));
+            if steps.is_empty() || wanted(&place.ty) && !self.tends_to("go deeper", 75) {
+                return place;
+            }
+            // The heavier of two, so that paths reach the inner arrays.
+            let [first, second] = [(); 2].map(|()| self.pick(&steps));
+            let (step, part) = if self.weight(&first.1) >= self.weight(&second.1) { first } else { second };
+            place.text = match &step {
+                Step::Field(name) => format!("{}.{name}", place.text),
+                Step::Index => format!("{}[{}]", place.text.clone(), self.index(&mut place, usage)),
             };
-        }
-        Place { text, ty, guards, root, steps }
-    }
-
-    fn index(&mut self, array: &str, ty: &Type, may_have_effects: bool, guards: &mut Vec<String>) -> String {
-        let counter = self.variables.iter().rev().find(|variable| variable.indexes.as_deref() == Some(array));
-        if let Some(counter) = counter.map(|variable| variable.name.clone())
-            && self.chance(85)
-        {
-            let (beside, guard) = match self.random.u32(..6) {
-                0 => (format!("{counter} + 1"), format!("{counter} + 1 < array_len({array})")),
-                1 => (format!("{counter} - 1"), format!("{counter} > 0")),
-                2 => return format!("array_len({array}) - 1 - {counter}"),
-                _ => return counter,
-            };
-            if matches!(ty, Type::Fixed(..)) {
-                return counter;
-            }
-            guards.extend((!self.takes_risk()).then_some(guard));
-            return beside;
-        }
-        let numbers = self.variables.iter().filter(|variable| variable.ty == I64).map(|variable| variable.name.clone());
-        let number = self.random.choice(Vec::from_iter(numbers)).unwrap_or_else(|| "2".to_owned());
-        if self.takes_risk() {
-            return number;
-        }
-        let position = if may_have_effects && self.chance(10) { self.expression(&I64) } else { number.clone() };
-        match (ty, self.random.u32(..4)) {
-            (Type::Fixed(_, length), 0..=1) => self.random.usize(..*length).to_string(),
-            (Type::Fixed(_, length), 2) => format!("{position} & {}", (1usize << length.ilog2()) - 1),
-            (Type::Fixed(_, length), _) => format!("slot({position}, {length})"),
-            (_, 0) => {
-                let index = self.random.usize(..3);
-                guards.push(format!("array_len({array}) > {index}"));
-                index.to_string()
-            }
-            (_, 1) => {
-                guards.push(format!("{number} >= 0 && {number} < array_len({array})"));
-                number
-            }
-            _ => {
-                guards.push(format!("array_len({array}) > 0"));
-                format!("slot({position}, array_len({array}))")
-            }
+            place.ty = part;
+            place.steps.push(step);
         }
     }
 
-    /// The value of some place of this type, or a literal if the place turns out not to be there.
+    fn steps(&self, ty: &Type, usage: Use) -> Vec<(Step, Type)> {
+        match ty {
+            Type::Dynamic(_) if usage == Use::WriteUnguarded && self.fewest_elements == 0 => Vec::new(),
+            Type::Dynamic(element) | Type::Fixed(element, _) => vec![(Step::Index, (**element).clone())],
+            Type::Tree => vec![(Step::Field("label".to_owned()), Type::String)],
+            _ => self.fields(ty).into_iter().map(|field| (Step::Field(field.name), field.ty)).collect(),
+        }
+    }
+
+    fn leads_to(&self, ty: &Type, usage: Use, wanted: &dyn Fn(&Type) -> bool) -> bool {
+        wanted(ty) || self.steps(ty, usage).iter().any(|(_, part)| self.leads_to(part, usage, wanted))
+    }
+
+    fn index(&mut self, array: &mut Place, usage: Use) -> String {
+        let sure_length = if let Type::Fixed(_, length) = array.ty { length } else { self.fewest_elements };
+        let indexed = Indexed { array: array.text.clone(), sure_length, allows_guards: usage != Use::WriteUnguarded };
+        let (index, guards) = self.apply(INDICES, &indexed).expect("a remainder always serves");
+        if !self.takes_risk() {
+            array.guards.extend(guards);
+        }
+        index
+    }
+
+    fn own_counter(&mut self, Indexed { array, allows_guards, .. }: &Indexed) -> Option<(String, Vec<String>)> {
+        let counter = self.variable(|variable, _| variable.indexes.as_ref() == Some(array))?.name;
+        Some(match self.random.u32(..8) {
+            0 if *allows_guards => (format!("{counter} + 1"), vec![format!("{counter} + 1 < array_len({array})")]),
+            1 if *allows_guards => (format!("{counter} - 1"), vec![format!("{counter} > 0")]),
+            2 => (format!("array_len({array}) - 1 - {counter}"), Vec::new()),
+            _ => (counter, Vec::new()),
+        })
+    }
+
+    /// A variable, with whichever tests it still lacks.
+    fn guarded_index(&mut self, indexed: &Indexed) -> Option<(String, Vec<String>)> {
+        if !indexed.allows_guards {
+            return None;
+        }
+        // A guard matters most where it fails.
+        let is_beyond =
+            |it: &Variable, scope: &Scope| scope.interval(&it.name, Integer::I64).low >= indexed.sure_length as i128;
+        let beyond =
+            if self.chance(75) { self.variable(|it, scope| it.ty == I64 && is_beyond(it, scope)) } else { None };
+        let name = beyond.or_else(|| self.variable(|it, _| it.ty == I64))?.name;
+        let mut guards = Vec::new();
+        if self.scope.interval(&name, Integer::I64).low < 0 {
+            guards.push(format!("{name} >= 0"));
+        }
+        guards.push(match indexed.sure_indices() {
+            Some(sure) if self.tends_to("guard by a mask", 45) => {
+                let other = self.variable(|it, _| it.ty == I64 && it.name != name).map_or(name.clone(), |it| it.name);
+                format!("{name} <= ({other} & {})", sure.high)
+            }
+            Some(sure) if self.chance(30) => format!("{name} <= {}", self.within(Integer::I64, sure)),
+            _ => format!("{name} < array_len({})", indexed.array),
+        });
+        Some((name, guards))
+    }
+
+    /// The value of some place of this type, or another if the place turns out not to be there.
     pub(super) fn read(&mut self, ty: &Type) -> Option<String> {
         let Place { text, guards, .. } = self.place(Use::Read, |found| found == ty)?;
         if guards.is_empty() {
             return Some(text);
         }
-        Some(format!("(if ({}) {{ {text} }} else {{ {} }})", guards.join(" && "), self.literal(ty)))
+        Some(format!("(if ({}) {{ {text} }} else {{ {} }})", guards.join(" && "), self.atom(ty)))
     }
 }
