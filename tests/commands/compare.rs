@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cerune::route::Route;
-use cerune_generate::{Campaign, Passes, Toolchain, Way, generate};
+use cerune_generate::{Campaign, Corpus, Passes, Toolchain, Way, generate};
 
 use crate::support::{CERUNE, Folder, run_with_input, runs_everything};
 
@@ -68,6 +68,21 @@ fn random_programs_agree_on_every_route() {
     }
     let finished = campaign.tally.endings["finished"];
     assert!(finished > count / 2 && finished < count, "most programs end well, and some stop: {:?}", campaign.tally);
+}
+
+#[test]
+fn mutants_agree_under_passes() {
+    let ways = [Route::Strict, Route::Native].map(|route| Way { route, passes: Passes::Standard, one_in: 1 });
+    let mut campaign = Campaign::new(Toolchain::command(Path::new(CERUNE)), ways.to_vec()).unwrap();
+    campaign.each_pass_one_in = u64::MAX;
+    campaign.corpus = Some(Corpus::read(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/v02")]).unwrap());
+    let count = if runs_everything() { 400 } else { 16 };
+    for seed in 1..=count {
+        if let Some(failure) = campaign.try_seed(seed).unwrap() {
+            panic!("{failure}");
+        }
+    }
+    assert!(campaign.tally.dropped < count * 3 / 4, "many mutants compile and end: {:?}", campaign.tally);
 }
 
 /// Each fault is a toolchain that compiles one construct as another.

@@ -15,9 +15,11 @@ use cerune_routes::route::{Job, Route};
 use cerune_system::scratch_folder;
 use fastrand::Rng;
 
-use crate::{Batch, generate};
+use crate::{Batch, Corpus, Draft, generate};
 
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+/// Of the strict interpreter. Most real programs need fewer, and the slowest route then takes about a second.
+const MOST_STEPS_OF_MUTANT: u64 = 3_000_000;
 /// A crash may come with a long backtrace.
 const LONGEST_DIFFERENCE: usize = 600;
 
@@ -103,6 +105,8 @@ pub struct Tally {
     /// How many programs ended in each way: `finished`, `exit`, or the code of a stop.
     pub endings: BTreeMap<String, u64>,
     pub runs: BTreeMap<Way, u64>,
+    /// The mutants that did not compile, or did not end soon.
+    pub dropped: u64,
 }
 
 #[derive(Debug)]
@@ -139,6 +143,8 @@ impl Toolchain {
 pub struct Campaign {
     pub toolchain: Toolchain,
     pub ways: Vec<Way>,
+    /// With this, a seed gives a mutant of one of its programs.
+    pub corpus: Option<Corpus>,
     /// One in how many programs the strict interpreter runs after each pass, and not only after the last.
     pub each_pass_one_in: u64,
     pub tally: Tally,
@@ -147,12 +153,33 @@ pub struct Campaign {
 
 impl Campaign {
     pub fn new(toolchain: Toolchain, ways: Vec<Way>) -> Result<Self> {
-        Ok(Self { toolchain, ways, each_pass_one_in: 1, tally: Tally::default(), scratch: scratch_folder()? })
+        let scratch = scratch_folder()?;
+        Ok(Self { toolchain, ways, corpus: None, each_pass_one_in: 1, tally: Tally::default(), scratch })
+    }
+
+    fn draft(&self, seed: u64) -> Draft {
+        self.corpus.as_ref().map_or_else(|| generate(seed), |corpus| corpus.mutant(seed))
+    }
+
+    /// Whether this is a mutant that does not compile, or needs too many steps or too much memory. Steps are counted,
+    /// so that the answer is the same on any machine.
+    fn must_drop(&mut self, text: &str) -> Result<bool> {
+        if self.corpus.is_none() {
+            return Ok(false);
+        }
+        let trial = self.run(Route::Strict, vec![format!("--step-limit={MOST_STEPS_OF_MUTANT}")], text)?;
+        let is_rejected = trial.end == End::Status(1) && !trial.errors.is_empty();
+        let exhaustion = ["strict-v1 limit", "code=stack-overflow", "code=allocation-"];
+        Ok(is_rejected || exhaustion.iter().any(|sign| trial.record.contains(sign)))
     }
 
     /// Tries the program of this seed. Only a failure to start the reference is an `Err`.
     pub fn try_seed(&mut self, seed: u64) -> Result<Option<Failure>> {
-        let text = generate(seed).text();
+        let text = self.draft(seed).text();
+        if self.must_drop(&text)? {
+            self.tally.dropped += 1;
+            return Ok(None);
+        }
         let expected = self.observe(REFERENCE, seed, &text)?;
         if let Some(flaw) = flaw(&expected) {
             return Ok(Some(self.shrink(REFERENCE, seed, flaw)));
@@ -170,17 +197,20 @@ impl Campaign {
     }
 
     fn observe(&mut self, way: Way, seed: u64, text: &str) -> Result<Behaviour> {
-        let flags = way.flags(seed, self.each_pass_one_in);
+        self.run(way.route, way.flags(seed, self.each_pass_one_in), text)
+    }
+
+    fn run(&mut self, route: Route, flags: Vec<String>, text: &str) -> Result<Behaviour> {
         let cerune = match &mut self.toolchain {
-            Toolchain::Batch(batch) => return batch.observe(way.route, &flags, text),
-            Toolchain::Command { reference, .. } if way == REFERENCE => reference,
+            Toolchain::Batch(batch) => return batch.observe(route, &flags, text),
+            Toolchain::Command { reference, .. } if route == REFERENCE.route => reference,
             Toolchain::Command { cerune, .. } => cerune,
         };
         let (scratch, flags) = (self.scratch.path(), Vec::from_iter(flags.into_iter().map(OsString::from)));
         let source = scratch.join("main.ceru");
         std::fs::write(&source, text).map_err(|cause| Error::io("write", &source, &cause))?;
         let job = Job { cerune, source: &source, scratch, flags: &flags, file_root: None };
-        Ok(way.route.observe(&job, &Run { arguments: &[], input: None, patience: Some(PATIENCE) })?.0)
+        Ok(route.observe(&job, &Run { arguments: &[], input: None, patience: Some(PATIENCE) })?.0)
     }
 
     fn differs(&mut self, way: Way, seed: u64, text: &str, expected: &Behaviour) -> Option<String> {
@@ -194,7 +224,10 @@ impl Campaign {
     fn shrink(&mut self, way: Way, seed: u64, mut difference: String) -> Failure {
         let gist = |message: &str| String::from_iter(message.chars().take(24).filter(char::is_ascii_alphabetic));
         let original = gist(&difference);
-        let program = generate(seed).shrink(|text| {
+        let program = self.draft(seed).shrink(|text| {
+            if self.must_drop(text).unwrap_or(true) {
+                return false;
+            }
             let Ok(expected) = self.observe(REFERENCE, seed, text) else { return false };
             let found = match flaw(&expected) {
                 // Shrinking makes many invalid programs, so this must be the same complaint.

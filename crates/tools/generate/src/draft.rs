@@ -19,12 +19,19 @@ pub(crate) fn removable(text: &str) -> String {
 }
 
 impl Draft {
+    /// Whether `text` is free of the marks.
+    pub(crate) fn can_hold(text: &str) -> bool {
+        !text.contains([OPEN, SPLIT, CLOSE])
+    }
+
     /// The source, indented.
     pub fn text(&self) -> String {
         let visible = self.0.split(OPEN).map(|piece| piece.split_once(SPLIT).map_or(piece, |(_, text)| text));
-        let (mut text, mut depth) = (String::new(), 0);
-        for line in visible.collect::<String>().replace(CLOSE, "").lines().filter(|line| !line.is_empty()) {
-            depth -= usize::from(line.starts_with('}'));
+        let (mut text, mut depth) = (String::new(), 0_usize);
+        for line in
+            visible.collect::<String>().replace(CLOSE, "").lines().map(str::trim).filter(|line| !line.is_empty())
+        {
+            depth = depth.saturating_sub(line.starts_with('}').into());
             text += &format!("{}{line}\n", "    ".repeat(depth));
             depth += usize::from(line.ends_with('{'));
         }

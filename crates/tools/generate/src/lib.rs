@@ -3,9 +3,11 @@
 mod batch;
 mod campaign;
 mod draft;
+mod mutate;
 mod program;
 
 pub use batch::{Batch, serve};
 pub use campaign::{Campaign, Failure, Passes, Tally, Toolchain, Way};
 pub use draft::Draft;
+pub use mutate::Corpus;
 pub use program::generate;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use cerune_driver::{Error, Result};
-use cerune_generate::{Batch, Campaign, Toolchain, Way, generate};
+use cerune_generate::{Batch, Campaign, Corpus, Toolchain, Way, generate};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 #[global_allocator]
@@ -30,17 +30,20 @@ fn command() -> Command {
         option("count", "N", "How many programs").value_parser(value_parser!(u64)).default_value("1000"),
         option("only", "WAY", "Take only this way, such as `native -O`, with every program").action(ArgAction::Append),
         option("skip", "WAY", "Leave this way out").action(ArgAction::Append),
+        option("mutate", "PATH", "Take mutants of the programs in these files and folders")
+            .value_parser(value_parser!(PathBuf))
+            .num_args(1..),
         option("print", "SEED", "Write the program of this seed, and try nothing").value_parser(value_parser!(u64)),
     ])
 }
 
 fn main() -> ExitCode {
     let matches = command().get_matches();
-    if let Some(&seed) = matches.get_one("print") {
-        print!("{}", generate(seed).text());
-        return ExitCode::SUCCESS;
-    }
-    let failures = if matches.get_flag("serve") { cerune_generate::serve().map(|()| 0) } else { try_seeds(&matches) };
+    let failures = match matches.get_one("print") {
+        Some(&seed) => print(&matches, seed).map(|()| 0),
+        None if matches.get_flag("serve") => cerune_generate::serve().map(|()| 0),
+        None => try_seeds(&matches),
+    };
     match failures {
         Ok(0) => ExitCode::SUCCESS,
         Ok(_) => ExitCode::FAILURE,
@@ -49,6 +52,17 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn corpus(matches: &ArgMatches) -> Result<Option<Corpus>> {
+    let paths = matches.get_many("mutate").map(|paths| Vec::from_iter(paths.cloned()));
+    paths.map(|paths| Corpus::read(&paths)).transpose()
+}
+
+fn print(matches: &ArgMatches, seed: u64) -> Result<()> {
+    let draft = corpus(matches)?.map_or_else(|| generate(seed), |corpus| corpus.mutant(seed));
+    print!("{}", draft.text());
+    Ok(())
 }
 
 fn chosen_ways(matches: &ArgMatches) -> Result<Vec<Way>> {
@@ -81,12 +95,16 @@ fn try_seeds(matches: &ArgMatches) -> Result<u64> {
     };
     let mut campaign = Campaign::new(toolchain, chosen_ways(matches)?)?;
     campaign.each_pass_one_in = each_pass;
+    campaign.corpus = corpus(matches)?;
     let (started, mut failures) = (Instant::now(), 0);
     for seed in first..first.saturating_add(count) {
         if let Some(failure) = campaign.try_seed(seed)? {
             println!("{failure}");
             failures += 1;
         }
+    }
+    if campaign.corpus.is_some() {
+        println!("{:>8} dropped: they did not compile, or did not end soon", campaign.tally.dropped);
     }
     campaign.tally.endings.iter().for_each(|(ending, programs)| println!("{programs:>8} ended: {ending}"));
     campaign.tally.runs.iter().for_each(|(way, programs)| println!("{programs:>8} ran on: {way}"));

@@ -79,7 +79,8 @@ fn interpret(compilation: &mut Compilation, flags: &[String]) -> Result<Reply> {
         None if has("-O") => Passes::Standard,
         None => Passes::None,
     };
-    let options = strict::Options { steps: strict::USUAL_STEPS, reporting: Reporting::Record };
+    let steps = flags.iter().find_map(|flag| flag.strip_prefix("--step-limit=")?.parse().ok());
+    let options = strict::Options { steps: steps.unwrap_or(strict::USUAL_STEPS), reporting: Reporting::Record };
     let (subject, inputs) = (Subject { compilation, options }, Inputs::default());
     let observed = if has("--each-pass") { subject.observe_each_pass(inputs) } else { Ok(subject.observe(inputs)) };
     Ok(match observed {
