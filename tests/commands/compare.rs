@@ -110,7 +110,8 @@ fn planted_faults_are_found_and_shrunk() {
             folder.write("main.ceru", generate(seed).text());
             folder.cerune(&["run", "main.ceru"]).status == 0
         };
-        let failure = (0..200).filter(ends_well).find_map(|seed| campaign.try_seed(seed).unwrap()).expect(fault);
+        let seeds = (0..600).filter(|&seed| generate(seed).text().contains(construct));
+        let failure = seeds.filter(ends_well).find_map(|seed| campaign.try_seed(seed).unwrap()).expect(fault);
         assert!(failure.program.contains(construct), "{fault}: {failure}");
         assert!(failure.program.len() < generate(failure.seed).text().len() / 3, "{fault}: {failure}");
     }

@@ -71,8 +71,10 @@ const LEAVES: &[Rule<Integer, Bounded>] = &[
     }),
 ];
 
-/// Each takes a variable and the greatest value that it lets through, which is below 256.
-const FENCES: &[Rule<(String, i128), (Setup, String)>] = &[
+/// A variable, and the greatest value to let through, which is below 256.
+type Limit = (String, i128);
+
+const FENCES: &[Rule<Limit, (Setup, String)>] = &[
     rule("fence by a sum", 5, |g, (name, high)| {
         let mut setup = Setup::default();
         let addend = g.known_to_reach(&mut setup, Integer::I64.greatest() - high);

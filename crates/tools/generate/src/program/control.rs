@@ -41,7 +41,15 @@ impl Generator {
 
     pub(super) fn jump(&mut self) -> Option<String> {
         let way_out = self.way_out()?;
-        Some(guarded(&[self.condition()], &way_out))
+        let jump = guarded(&[self.condition()], &way_out);
+        Some(self.between_steps(&jump))
+    }
+
+    /// Changes the total before and after a jump, so that the output shows where it led.
+    pub(super) fn between_steps(&self, jump: &str) -> String {
+        let Some(total) = self.total() else { return jump.to_owned() };
+        let step = removable(&format!("{total} = {total} *% 3 +% 1;\n"));
+        format!("{step}{jump}{step}")
     }
 
     /// A statement that leaves the iteration, the loop or the function.
