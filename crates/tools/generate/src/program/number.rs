@@ -188,7 +188,7 @@ impl Generator {
             }
             from @ Type::Float(_) => match self.random.u32(..4) {
                 0 => format!("{rounding}<{ty}>({from}({}) / 4.0{from})", self.integer(Integer::U8)),
-                1 => format!("{ty}({from}({} >> 1))", self.integer(Integer::U8)),
+                1 => format!("{ty}({from}({} >> 1u8))", self.integer(Integer::U8)),
                 _ => format!("saturating_{rounding}<{ty}>({})", self.expression(&from)),
             },
             from if self.takes_risk() => format!("{ty}({})", self.expression(&from)),
