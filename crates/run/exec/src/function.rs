@@ -12,11 +12,11 @@ use cerune_stdlib::HostFn;
 
 use crate::handler::{Code, Maker, Place};
 use crate::machine::{CallSite, Site};
-use crate::value::{Constants, Shape, Shapes, WORD};
+use crate::value::{Constants, ValueShape, ValueShapes, WORD};
 
 pub struct Function<'a> {
     pub id: FuncId,
-    pub result: Option<&'a Shape<'a>>,
+    pub result: Option<&'a ValueShape<'a>>,
     pub params: &'a [Parameter<'a>],
     /// Of the result and the parameters.
     pub head_size: usize,
@@ -35,7 +35,7 @@ pub struct Prepared<'a> {
 #[derive(Clone, Copy)]
 pub struct Parameter<'a> {
     pub offset: usize,
-    pub shape: &'a Shape<'a>,
+    pub shape: &'a ValueShape<'a>,
     pub passing: Passing,
 }
 
@@ -87,14 +87,14 @@ pub struct Loader<'a> {
     pub modes: Modes,
     /// Whether calls and loop passes are counted.
     pub is_metered: bool,
-    shapes: Shapes<'a>,
+    shapes: ValueShapes<'a>,
     constants: Constants<'a>,
     callees: Map<FuncId, Callee<'a>>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(arena: &'a Bump, program: &'a dyn Program, is_metered: bool) -> Self {
-        let (shapes, constants) = (Shapes::new(arena, program.pool()), Constants::new(arena, program.pool()));
+        let (shapes, constants) = (ValueShapes::new(arena, program.pool()), Constants::new(arena, program.pool()));
         Self { arena, program, modes: Modes::default(), is_metered, shapes, constants, callees: Map::default() }
     }
 
@@ -102,7 +102,7 @@ impl<'a> Loader<'a> {
         Maker { arena: self.arena, site: Site { at: NodeRef { func, node }, within } }
     }
 
-    pub fn shape(&mut self, ty: TypeId) -> &'a Shape<'a> {
+    pub fn shape(&mut self, ty: TypeId) -> &'a ValueShape<'a> {
         self.shapes.get(ty)
     }
 

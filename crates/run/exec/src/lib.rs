@@ -27,7 +27,7 @@ pub use limits::{FULL_STACK_BYTES, Limits, declare_stack};
 pub use outcome::{Call, Detail, Ending, HeapStats, Outcome, Reason, Stop};
 
 use crate::hir::HirPreparer;
-use crate::machine::{Machine, Preparer};
+use crate::machine::{HandlerMachine, Preparer};
 use crate::mir::MirPreparer;
 
 /// Runs `entry`, which takes no arguments, by walking HIR. Output is flushed, however the run ends.
@@ -48,7 +48,7 @@ fn run(
     host: &mut Host<'_>,
 ) -> Outcome {
     let arena = Bump::new();
-    let mut machine = Machine::new(&arena, program, preparer, limits, host);
+    let mut machine = HandlerMachine::new(&arena, program, preparer, limits, host);
     let ending = machine.run(entry).err().unwrap_or(Ending::Finished);
     let ending = match (machine.system.streams.flush(), ending) {
         (Err(failure), Ending::Finished | Ending::Exited(_)) => {
@@ -64,7 +64,7 @@ pub fn evaluate_constant(program: &dyn Program, func: FuncId, step_limit: u64) -
     let (arena, mut preparer) = (Bump::new(), HirPreparer::default());
     let mut host = Host::new(io::empty(), io::sink(), io::sink());
     let limits = Limits { steps: Some(step_limit), ..Limits::default() };
-    let mut machine = Machine::new(&arena, program, &mut preparer, &limits, &mut host);
+    let mut machine = HandlerMachine::new(&arena, program, &mut preparer, &limits, &mut host);
     match machine.run(func) {
         Ok((function, result)) => Ok(value::intern(program.pool(), result, function.result.expect("it has a type"))),
         Err(Ending::Stopped(stop)) => Err(stop),

@@ -67,7 +67,7 @@ fn is_bundled(program: &dyn Program, func: FuncId) -> bool {
     program.signature(func).source.is_bundled()
 }
 
-pub struct Machine<'a> {
+pub struct HandlerMachine<'a> {
     pub stack: Stack,
     pub heap: Heap<'a>,
     pub system: System<'a>,
@@ -81,7 +81,7 @@ pub struct Machine<'a> {
     unwound: Vec<&'a CallSite<'a>>,
 }
 
-impl<'a> Machine<'a> {
+impl<'a> HandlerMachine<'a> {
     pub fn new(
         arena: &'a Bump,
         program: &'a dyn Program,

@@ -11,7 +11,7 @@ use std::cell::RefCell;
 use cerune_base::{Diagnostic, FileId, named_enum};
 use cerune_syntax::{Parser, Source};
 
-use plan::Plan;
+use plan::SpacingPlan;
 
 named_enum! {
     /// What becomes of the optional `let` before a variable.
@@ -25,7 +25,7 @@ named_enum! {
 }
 
 thread_local! {
-    static SCRATCH: RefCell<(Parser, Plan)> = RefCell::default();
+    static SCRATCH: RefCell<(Parser, SpacingPlan)> = RefCell::default();
 }
 
 /// The formatted `text`, or its syntax errors. Uses the current `rayon` pool for a long text.

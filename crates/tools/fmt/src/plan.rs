@@ -49,7 +49,7 @@ pub(crate) enum Trivia {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub(crate) enum GroupKind {
     /// Always broken. The file is one too.
     Block,
     /// All the branches of one `if` expression, which break together.
@@ -63,7 +63,7 @@ pub(crate) enum Shape {
 }
 
 pub(crate) struct Group {
-    pub(crate) shape: Shape,
+    pub(crate) kind: GroupKind,
     pub(crate) is_broken: bool,
     /// Its first opener and last closer, as atoms.
     pub(crate) first: usize,
@@ -91,19 +91,19 @@ impl Frame {
 }
 
 #[derive(Default)]
-pub(crate) struct Plan {
+pub(crate) struct SpacingPlan {
     /// The last is empty, and stands at the end of the text.
     pub(crate) atoms: Vec<Atom>,
     pub(crate) groups: Table<GroupId, Group>,
     outer_frames: Vec<Frame>,
 }
 
-impl Plan {
+impl SpacingPlan {
     /// `ast` has no errors, so its brackets match.
     pub(crate) fn make(&mut self, source: Source, ast: &Ast, lets: LetStyle) {
         self.atoms.clear();
         self.groups.clear();
-        let file = self.groups.push(Group { shape: Shape::Block, is_broken: true, first: 0, last: usize::MAX });
+        let file = self.groups.push(Group { kind: GroupKind::Block, is_broken: true, first: 0, last: usize::MAX });
         let start = start_of_gap(source);
         let previous = Token {
             kind: TokenKind::Semicolon,
@@ -154,7 +154,7 @@ pub(crate) fn line_breaks(gap: &str) -> usize {
 }
 
 struct Planner<'a> {
-    plan: &'a mut Plan,
+    plan: &'a mut SpacingPlan,
     text: &'a str,
     /// Those not yet passed.
     comments: &'a [Comment],
@@ -180,17 +180,17 @@ impl Planner<'_> {
     }
 
     fn open(&mut self, opener: Token, is_for_header: bool) {
-        let shape = match (opener.kind, opener.role) {
-            (_, Role::Block) => Shape::Block,
-            (_, Role::Branch) => Shape::Branches,
-            (TokenKind::OpenBrace, _) => Shape::Fields,
-            _ => Shape::Enclosure,
+        let kind = match (opener.kind, opener.role) {
+            (_, Role::Block) => GroupKind::Block,
+            (_, Role::Branch) => GroupKind::Branches,
+            (TokenKind::OpenBrace, _) => GroupKind::Fields,
+            _ => GroupKind::Enclosure,
         };
-        let group = if shape == Shape::Branches && self.frame.unfinished_if != GroupId::NONE {
+        let group = if kind == GroupKind::Branches && self.frame.unfinished_if != GroupId::NONE {
             std::mem::replace(&mut self.frame.unfinished_if, GroupId::NONE)
         } else {
             let first = self.plan.atoms.len() - 1;
-            self.plan.groups.push(Group { shape, is_broken: shape == Shape::Block, first, last: first })
+            self.plan.groups.push(Group { kind, is_broken: kind == GroupKind::Block, first, last: first })
         };
         self.plan.outer_frames.push(std::mem::replace(&mut self.frame, Frame::new(group, is_for_header)));
     }
@@ -200,13 +200,15 @@ impl Planner<'_> {
         let inner = std::mem::replace(&mut self.frame, outer);
         let group = &mut self.plan.groups[inner.group];
         group.last = self.plan.atoms.len() - 1;
-        group.is_broken |= match group.shape {
-            Shape::Block | Shape::Enclosure => false,
-            Shape::List => ends_in_comma || inner.has_line_trivia,
+        group.is_broken |= match group.kind {
+            GroupKind::Block | GroupKind::Enclosure => false,
+            GroupKind::List => ends_in_comma || inner.has_line_trivia,
             // Braces indent what they hold even when they do not break, which would set an inner list askew.
-            Shape::Fields | Shape::Branches => ends_in_comma || inner.has_line_trivia || inner.holds_broken_list,
+            GroupKind::Fields | GroupKind::Branches => {
+                ends_in_comma || inner.has_line_trivia || inner.holds_broken_list
+            }
         };
-        self.frame.holds_broken_list |= group.shape != Shape::Block && (group.is_broken || inner.holds_broken_list);
+        self.frame.holds_broken_list |= group.kind != GroupKind::Block && (group.is_broken || inner.holds_broken_list);
     }
 
     #[inline(always)]
@@ -223,7 +225,7 @@ impl Planner<'_> {
             _ if is_empty && trivia == Trivia::None => Break::Never,
             TokenKind::Comma => self.after_comma(),
             _ if kind == AtomKind::Closer || previous.kind.is_opener() => Break::IfGroupBreaks,
-            TokenKind::Semicolon if self.plan.groups[self.frame.group].shape == Shape::Block => Break::Always,
+            TokenKind::Semicolon if self.plan.groups[self.frame.group].kind == GroupKind::Block => Break::Always,
             TokenKind::CloseBrace => self.after_brace(token),
             _ => Break::Never,
         };
@@ -235,9 +237,9 @@ impl Planner<'_> {
         if self.frame.open_angles > 0 || self.frame.is_for_header {
             return Break::Never;
         }
-        let shape = &mut self.plan.groups[self.frame.group].shape;
-        if *shape == Shape::Enclosure {
-            *shape = Shape::List;
+        let kind = &mut self.plan.groups[self.frame.group].kind;
+        if *kind == GroupKind::Enclosure {
+            *kind = GroupKind::List;
         }
         Break::IfGroupBreaks
     }
@@ -245,13 +247,13 @@ impl Planner<'_> {
     fn after_brace(&mut self, next: Token) -> Break {
         use TokenKind::{Comma, Dot, Else, FatArrow, Question, Semicolon};
         let closed = self.plan.atoms.last().expect("the brace is an atom").group;
-        let shape = self.plan.groups[closed].shape;
-        if shape == Shape::Branches && next.kind == Else {
+        let kind = self.plan.groups[closed].kind;
+        if kind == GroupKind::Branches && next.kind == Else {
             self.frame.unfinished_if = closed;
         }
         let goes_on =
             matches!(next.kind, Else | Comma | Semicolon | Dot | FatArrow | Question) || next.role == Role::Range;
-        if shape != Shape::Block || goes_on || is_operator(next) { Break::Never } else { Break::Always }
+        if kind != GroupKind::Block || goes_on || is_operator(next) { Break::Never } else { Break::Always }
     }
 
     fn trivia(&mut self, previous: Token, token: Token, is_empty: bool) -> Trivia {

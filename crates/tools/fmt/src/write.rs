@@ -5,12 +5,12 @@
 use cerune_base::{Span, Table};
 use cerune_syntax::{BYTE_ORDER_MARK, Comment, CommentKind, Source};
 
-use crate::plan::{Atom, AtomKind, Break, Group, GroupId, Plan, Shape, Trivia, line_breaks, start_of_gap};
+use crate::plan::{Atom, AtomKind, Break, Group, GroupId, GroupKind, SpacingPlan, Trivia, line_breaks, start_of_gap};
 
 const MAX_COLUMNS: usize = 100;
 const INDENT: &str = "    ";
 
-pub(crate) fn write(source: Source, comments: &[Comment], plan: &mut Plan) -> String {
+pub(crate) fn write(source: Source, comments: &[Comment], plan: &mut SpacingPlan) -> String {
     let mut writer = Writer {
         text: source.text,
         comments,
@@ -106,13 +106,13 @@ impl<'a> Writer<'a> {
 
     fn indent_of(&self, group: GroupId) -> usize {
         let group = &self.groups[group];
-        usize::from(group.is_broken || matches!(group.shape, Shape::Fields | Shape::Branches))
+        usize::from(group.is_broken || matches!(group.kind, GroupKind::Fields | GroupKind::Branches))
     }
 
     fn open(&mut self, index: usize) {
         let id = self.atoms[index + 1].group;
         let group = &self.groups[id];
-        if !group.is_broken && group.shape != Shape::Enclosure && group.first == index && group.last > index + 1 {
+        if !group.is_broken && group.kind != GroupKind::Enclosure && group.first == index && group.last > index + 1 {
             self.groups[id].is_broken = !self.fits(group);
         }
         self.indent += self.indent_of(id);
@@ -124,10 +124,10 @@ impl<'a> Writer<'a> {
         for (index, &atom) in self.atoms.iter().enumerate().skip(group.first + 1) {
             let is_past = index > group.last;
             if self.breaks_before(atom) || atom.trivia == Trivia::Lines {
-                return is_past || group.shape != Shape::Branches;
+                return is_past || group.kind != GroupKind::Branches;
             }
             let may_break =
-                atom.line_break == Break::IfGroupBreaks && self.groups[atom.group].shape != Shape::Enclosure;
+                atom.line_break == Break::IfGroupBreaks && self.groups[atom.group].kind != GroupKind::Enclosure;
             if is_past && (may_break || atom.kind == AtomKind::Operator) {
                 break;
             }

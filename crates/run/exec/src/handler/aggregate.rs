@@ -5,7 +5,7 @@ use cerune_hir::Builtin;
 use super::place::with_place;
 use super::{Action, Code, Maker, Operand, Place, deliver};
 use crate::library::{checked_count, checked_range};
-use crate::value::{Buffer, Kind, Shape, WORD, repeat_element, retain};
+use crate::value::{Buffer, Kind, ValueShape, WORD, repeat_element, retain};
 
 /// Up to this size, a copy within the frame is made word by word, with no handler.
 const LARGEST_UNROLLED: usize = 2 * WORD;
@@ -128,7 +128,7 @@ impl<'a> Maker<'a> {
     }
 
     /// Makes a fixed or dynamic array by moving `count` values, which lie one after another from `first` on.
-    pub fn pack(self, shape: &'a Shape<'a>, first: usize, count: usize, dest: usize) -> Action<'a> {
+    pub fn pack(self, shape: &'a ValueShape<'a>, first: usize, count: usize, dest: usize) -> Action<'a> {
         let element = shape.element();
         Action::Run(self.effect([Place::slot(first, element)], dest, move |machine, [first], dest| {
             let elements = if shape.is_buffer() { machine.heap.create(dest, shape, count)? } else { dest };
@@ -138,7 +138,7 @@ impl<'a> Maker<'a> {
     }
 
     /// `[value; N]`.
-    pub fn fill(self, shape: &'a Shape<'a>, value: Place<'a>, dest: usize) -> Code<'a> {
+    pub fn fill(self, shape: &'a ValueShape<'a>, value: Place<'a>, dest: usize) -> Code<'a> {
         self.effect([value], dest, move |_, [value], dest| {
             repeat_element(value, dest, shape.elements(dest).1, shape.element());
             Ok(())
@@ -146,7 +146,7 @@ impl<'a> Maker<'a> {
     }
 
     /// Any built-in that makes a dynamic array of this `shape`.
-    pub fn builtin(self, op: Builtin, args: &[Place<'a>], shape: &'a Shape<'a>, dest: usize) -> Code<'a> {
+    pub fn builtin(self, op: Builtin, args: &[Place<'a>], shape: &'a ValueShape<'a>, dest: usize) -> Code<'a> {
         let (source, element) = (args[0].shape, shape.element());
         match (op, args) {
             (Builtin::ArrayCopy, &[array]) => self.effect([array], dest, move |machine, [array], dest| {

@@ -6,7 +6,7 @@ use cerune_hir::{BinaryOp, CompareOp, Conversion, TypeId, UnaryOp};
 use super::place::with_place;
 use super::{Action, Code, Evaluate, Locate, Maker, Operand, Place, Slot, deliver};
 use crate::fault::Fault;
-use crate::machine::{Escape, Flow, Machine, Site};
+use crate::machine::{Escape, Flow, HandlerMachine, Site};
 use crate::number::{self, Arithmetic, Checked, F32, F64, I64, Integer, U64};
 use crate::value::{Address, Buffer, Width, equal};
 
@@ -71,9 +71,9 @@ impl<'a> Condition<'a> {
 }
 
 /// A [`Condition`] whose operator and kinds of operand are in its type.
-pub trait Test<'a>: Fn(&mut Machine<'a>, Address) -> Flow<bool> + Copy + 'a {}
+pub trait Test<'a>: Fn(&mut HandlerMachine<'a>, Address) -> Flow<bool> + Copy + 'a {}
 
-impl<'a, T: Fn(&mut Machine<'a>, Address) -> Flow<bool> + Copy + 'a> Test<'a> for T {}
+impl<'a, T: Fn(&mut HandlerMachine<'a>, Address) -> Flow<bool> + Copy + 'a> Test<'a> for T {}
 
 /// Makes a handler around a test.
 pub trait Consumer<'a> {
@@ -100,7 +100,7 @@ struct Operator<'a> {
 impl<'a> Operator<'a> {
     #[cold]
     #[inline(never)]
-    fn fail(&self, machine: &mut Machine<'a>, code: StopCode, lhs: u64, rhs: u64) -> Escape {
+    fn fail(&self, machine: &mut HandlerMachine<'a>, code: StopCode, lhs: u64, rhs: u64) -> Escape {
         machine.halt(self.site, Fault::operands(code, self.ty, lhs, rhs))
     }
 }
@@ -302,7 +302,7 @@ impl<'a> Maker<'a> {
 
     pub fn consume(self, Condition { op, lhs, rhs }: Condition<'a>, consumer: impl Consumer<'a>) -> Code<'a> {
         with_comparison!(op, OP => with_operands!(self, lhs, rhs, {
-            consumer.make(self, #[inline(always)] move |machine: &mut Machine<'a>, frame| {
+            consumer.make(self, #[inline(always)] move |machine: &mut HandlerMachine<'a>, frame| {
                 Ok(OP.holds(lhs.evaluate(machine, frame)? as i64, rhs.evaluate(machine, frame)? as i64))
             })
         }))

@@ -3,7 +3,7 @@
 use cerune_hir::TypeId;
 
 use super::{Action, Code, Condition, Consumer, Evaluate, Locate, Maker, Operand, Place, Test, deliver, perform};
-use crate::machine::{Escape, Flow, Machine};
+use crate::machine::{Escape, Flow, HandlerMachine};
 use crate::number;
 use crate::value::{Address, retain};
 
@@ -215,7 +215,7 @@ pub enum Binding {
 
 /// Runs the body of a loop once, and says whether the loop goes on.
 #[inline(always)]
-fn pass<'a>(body: &[Action<'a>], machine: &mut Machine<'a>, frame: Address) -> Flow<bool> {
+fn pass<'a>(body: &[Action<'a>], machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<bool> {
     match perform(body, machine, frame) {
         Ok(()) | Err(Escape::Continue) => Ok(true),
         Err(Escape::Break) => Ok(false),

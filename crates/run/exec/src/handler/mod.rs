@@ -19,11 +19,11 @@ pub use control::{Binding, Block, Selector};
 pub use place::{Locate, Locator, Place};
 
 use crate::fault::Fault;
-use crate::machine::{Flow, Machine, Site};
+use crate::machine::{Flow, HandlerMachine, Site};
 use crate::value::Address;
 
 /// Takes the machine and the frame.
-pub type Code<'a> = &'a (dyn Fn(&mut Machine<'a>, Address) -> Flow + 'a);
+pub type Code<'a> = &'a (dyn Fn(&mut HandlerMachine<'a>, Address) -> Flow + 'a);
 
 /// Makes the handlers of one node.
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ pub enum Operand<'a> {
 
 /// An [`Operand`], or one kind of operand, so that a handler need not ask which it has.
 pub trait Evaluate<'a>: Copy + 'a {
-    fn evaluate(self, machine: &mut Machine<'a>, frame: Address) -> Flow;
+    fn evaluate(self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow;
 }
 
 #[derive(Clone, Copy)]
@@ -51,28 +51,28 @@ struct Slot(usize);
 
 impl<'a> Evaluate<'a> for Slot {
     #[inline(always)]
-    fn evaluate(self, _: &mut Machine<'a>, frame: Address) -> Flow {
+    fn evaluate(self, _: &mut HandlerMachine<'a>, frame: Address) -> Flow {
         Ok(frame.plus(self.0).read())
     }
 }
 
 impl<'a> Evaluate<'a> for u64 {
     #[inline(always)]
-    fn evaluate(self, _: &mut Machine<'a>, _: Address) -> Flow {
+    fn evaluate(self, _: &mut HandlerMachine<'a>, _: Address) -> Flow {
         Ok(self)
     }
 }
 
 impl<'a> Evaluate<'a> for Code<'a> {
     #[inline(always)]
-    fn evaluate(self, machine: &mut Machine<'a>, frame: Address) -> Flow {
+    fn evaluate(self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow {
         self(machine, frame)
     }
 }
 
 impl<'a> Evaluate<'a> for Operand<'a> {
     #[inline(always)]
-    fn evaluate(self, machine: &mut Machine<'a>, frame: Address) -> Flow {
+    fn evaluate(self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow {
         match self {
             Self::Slot(slot) => Slot(slot).evaluate(machine, frame),
             Self::Const(word) => Ok(word),
@@ -100,7 +100,7 @@ impl<'a> Action<'a> {
     }
 
     #[inline(always)]
-    fn perform(&self, machine: &mut Machine<'a>, frame: Address) -> Flow {
+    fn perform(&self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow {
         match *self {
             Self::Run(code) => code(machine, frame),
             Self::Copy { from, to } => deliver(frame, to, frame.plus(from).read()),
@@ -110,7 +110,7 @@ impl<'a> Action<'a> {
 }
 
 #[inline(always)]
-pub fn perform<'a>(actions: &[Action<'a>], machine: &mut Machine<'a>, frame: Address) -> Flow<()> {
+pub fn perform<'a>(actions: &[Action<'a>], machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<()> {
     for action in actions {
         action.perform(machine, frame)?;
     }
@@ -125,7 +125,7 @@ fn deliver(frame: Address, dest: usize, word: u64) -> Flow {
 
 impl<'a> Maker<'a> {
     /// `Copy`, since the arena drops nothing.
-    pub fn code(self, handler: impl Fn(&mut Machine<'a>, Address) -> Flow + Copy + 'a) -> Code<'a> {
+    pub fn code(self, handler: impl Fn(&mut HandlerMachine<'a>, Address) -> Flow + Copy + 'a) -> Code<'a> {
         self.arena.alloc(handler)
     }
 
@@ -138,7 +138,7 @@ impl<'a> Maker<'a> {
         self,
         places: [Place<'a>; N],
         dest: usize,
-        operation: impl Fn(&mut Machine<'a>, [Address; N], Address) -> Result<u64, Fault> + Copy + 'a,
+        operation: impl Fn(&mut HandlerMachine<'a>, [Address; N], Address) -> Result<u64, Fault> + Copy + 'a,
     ) -> Code<'a> {
         let (locators, site) = (places.map(|place| self.locator(place)), self.site);
         self.code(move |machine, frame| {
@@ -155,7 +155,7 @@ impl<'a> Maker<'a> {
         self,
         places: [Place<'a>; N],
         dest: usize,
-        operation: impl Fn(&mut Machine<'a>, [Address; N]) -> Result<u64, Fault> + Copy + 'a,
+        operation: impl Fn(&mut HandlerMachine<'a>, [Address; N]) -> Result<u64, Fault> + Copy + 'a,
     ) -> Code<'a> {
         self.primitive(places, dest, move |machine, addresses, dest| {
             operation(machine, addresses).inspect(|&word| dest.write(word))
@@ -167,7 +167,7 @@ impl<'a> Maker<'a> {
         self,
         places: [Place<'a>; N],
         dest: usize,
-        operation: impl Fn(&mut Machine<'a>, [Address; N], Address) -> Result<(), Fault> + Copy + 'a,
+        operation: impl Fn(&mut HandlerMachine<'a>, [Address; N], Address) -> Result<(), Fault> + Copy + 'a,
     ) -> Code<'a> {
         self.primitive(places, dest, move |machine, addresses, dest| operation(machine, addresses, dest).map(|()| 0))
     }

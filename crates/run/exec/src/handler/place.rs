@@ -2,8 +2,8 @@
 
 use super::{Action, Code, Evaluate, Maker, Operand, Slot, deliver};
 use crate::fault::Fault;
-use crate::machine::{Escape, Flow, Machine, Site};
-use crate::value::{Address, Buffer, Kind, Shape, WORD, Width};
+use crate::machine::{Escape, Flow, HandlerMachine, Site};
+use crate::value::{Address, Buffer, Kind, ValueShape, WORD, Width};
 
 /// A borrowed value up to this size is copied bit for bit, which is quicker to read than a pointer to it.
 const LARGEST_INLINE_VIEW: usize = 4 * WORD;
@@ -13,7 +13,7 @@ const LARGEST_INLINE_VIEW: usize = 4 * WORD;
 pub struct Place<'a> {
     root: Root<'a>,
     offset: usize,
-    pub shape: &'a Shape<'a>,
+    pub shape: &'a ValueShape<'a>,
     pub(super) width: Width,
 }
 
@@ -27,24 +27,24 @@ enum Root<'a> {
 }
 
 impl<'a> Place<'a> {
-    fn new(root: Root<'a>, offset: usize, shape: &'a Shape<'a>) -> Self {
+    fn new(root: Root<'a>, offset: usize, shape: &'a ValueShape<'a>) -> Self {
         Self { root, offset, shape, width: Width::Word }
     }
 
-    pub fn slot(offset: usize, shape: &'a Shape<'a>) -> Self {
+    pub fn slot(offset: usize, shape: &'a ValueShape<'a>) -> Self {
         Self::new(Root::Frame, offset, shape)
     }
 
-    pub fn pointer(slot: usize, shape: &'a Shape<'a>) -> Self {
+    pub fn pointer(slot: usize, shape: &'a ValueShape<'a>) -> Self {
         Self::new(Root::Pointer(slot), 0, shape)
     }
 
     /// A value that something else holds. [`Maker::borrow`] fills the slot.
-    pub fn view(slot: usize, shape: &'a Shape<'a>) -> Self {
+    pub fn view(slot: usize, shape: &'a ValueShape<'a>) -> Self {
         if shape.size <= LARGEST_INLINE_VIEW { Self::slot(slot, shape) } else { Self::pointer(slot, shape) }
     }
 
-    pub fn constant(value: Address, shape: &'a Shape<'a>) -> Self {
+    pub fn constant(value: Address, shape: &'a ValueShape<'a>) -> Self {
         Self::new(Root::Static(value), 0, shape)
     }
 
@@ -90,7 +90,7 @@ impl<'a> Place<'a> {
 }
 
 pub trait Locate<'a>: Copy + 'a {
-    fn locate(&self, machine: &mut Machine<'a>, frame: Address) -> Flow<Address>;
+    fn locate(&self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<Address>;
 }
 
 /// Finds any place.
@@ -104,7 +104,7 @@ pub enum Locator<'a> {
 
 impl<'a> Locate<'a> for Locator<'a> {
     #[inline(always)]
-    fn locate(&self, machine: &mut Machine<'a>, frame: Address) -> Flow<Address> {
+    fn locate(&self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<Address> {
         match *self {
             Self::Frame(offset) => Ok(frame.plus(offset)),
             Self::Pointer(pointer) => pointer.locate(machine, frame),
@@ -116,7 +116,7 @@ impl<'a> Locate<'a> for Locator<'a> {
 
 impl<'a> Locate<'a> for Slot {
     #[inline(always)]
-    fn locate(&self, _: &mut Machine<'a>, frame: Address) -> Flow<Address> {
+    fn locate(&self, _: &mut HandlerMachine<'a>, frame: Address) -> Flow<Address> {
         Ok(frame.plus(self.0))
     }
 }
@@ -129,7 +129,7 @@ pub struct Pointer {
 
 impl<'a> Locate<'a> for Pointer {
     #[inline(always)]
-    fn locate(&self, _: &mut Machine<'a>, frame: Address) -> Flow<Address> {
+    fn locate(&self, _: &mut HandlerMachine<'a>, frame: Address) -> Flow<Address> {
         Ok(frame.plus(self.slot).read::<Address>().plus(self.offset))
     }
 }
@@ -142,7 +142,7 @@ struct Element<'a, Array, Index> {
     /// Of a fixed array; 0 for a buffer.
     length: usize,
     unshares: bool,
-    shape: &'a Shape<'a>,
+    shape: &'a ValueShape<'a>,
     site: Site<'a>,
 }
 
@@ -167,7 +167,7 @@ struct Indexed<'a, const IS_BUFFER: bool, Array, Index> {
 
 impl<'a, const IS_BUFFER: bool, A: Locate<'a>, I: Evaluate<'a>> Locate<'a> for Indexed<'a, IS_BUFFER, A, I> {
     #[inline(always)]
-    fn locate(&self, machine: &mut Machine<'a>, frame: Address) -> Flow<Address> {
+    fn locate(&self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<Address> {
         let element = &self.element;
         let array = element.array.locate(machine, frame)?;
         let index = element.index.evaluate(machine, frame)?;
@@ -185,13 +185,18 @@ impl<'a, const IS_BUFFER: bool, A: Locate<'a>, I: Evaluate<'a>> Locate<'a> for I
 
 #[cold]
 #[inline(never)]
-fn out_of_bounds<'a>(machine: &mut Machine<'a>, site: &Site<'a>, index: u64, length: usize) -> Escape {
+fn out_of_bounds<'a>(machine: &mut HandlerMachine<'a>, site: &Site<'a>, index: u64, length: usize) -> Escape {
     machine.halt(*site, Fault::index(index, length))
 }
 
 #[cold]
 #[inline(never)]
-fn unshare<'a>(machine: &mut Machine<'a>, site: &Site<'a>, array: Address, shape: &'a Shape<'a>) -> Flow<()> {
+fn unshare<'a>(
+    machine: &mut HandlerMachine<'a>,
+    site: &Site<'a>,
+    array: Address,
+    shape: &'a ValueShape<'a>,
+) -> Flow<()> {
     machine.heap.reserve(array, shape, 0).map(drop).map_err(|code| machine.halt(*site, code.into()))
 }
 
@@ -233,7 +238,7 @@ impl<'a> Maker<'a> {
     }
 
     /// A word that no variable holds, for what takes only places.
-    pub fn constant(self, word: u64, shape: &'a Shape<'a>) -> Place<'a> {
+    pub fn constant(self, word: u64, shape: &'a ValueShape<'a>) -> Place<'a> {
         Place::constant(Address::of(self.arena.alloc([word.into()])), shape)
     }
 

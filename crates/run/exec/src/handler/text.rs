@@ -6,13 +6,13 @@ use cerune_hir::TypeId;
 use super::{Code, Locate, Locator, Maker, Place};
 use crate::Detail;
 use crate::fault::Fault;
-use crate::machine::{Flow, Machine};
-use crate::value::{Address, Buffer, Shape, format, quote};
+use crate::machine::{Flow, HandlerMachine};
+use crate::value::{Address, Buffer, ValueShape, format, quote};
 
 /// The room that a new string leaves for a part whose length is not known beforehand.
 const GUESSED_LENGTH: usize = 8;
 
-type Part<'a> = (Locator<'a>, &'a Shape<'a>);
+type Part<'a> = (Locator<'a>, &'a ValueShape<'a>);
 
 impl<'a> Maker<'a> {
     fn parts(self, parts: &[Place<'a>]) -> &'a [Part<'a>] {
@@ -85,7 +85,7 @@ impl<'a> Maker<'a> {
     }
 }
 
-fn expected_length<'a>(parts: &[Part<'a>], machine: &mut Machine<'a>, frame: Address) -> Flow<usize> {
+fn expected_length<'a>(parts: &[Part<'a>], machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<usize> {
     parts.iter().try_fold(0, |sum: usize, (part, shape)| match shape.ty {
         TypeId::STRING => Ok(sum.saturating_add(Buffer::at(part.locate(machine, frame)?).length())),
         _ => Ok(sum.saturating_add(GUESSED_LENGTH)),

@@ -19,7 +19,7 @@ use cerune_hir::{Body, CellSet, LocalId, Moment, Moves, Node};
 use crate::function::{FrameLayout, Function, Loader, Parameter, Prepared};
 use crate::handler::{Action, Code, Maker, Operand, Place};
 use crate::machine::{CallSite, Escape, Preparer};
-use crate::value::{Shape, WORD};
+use crate::value::{ValueShape, WORD};
 
 #[derive(Default)]
 pub struct HirPreparer {
@@ -52,7 +52,7 @@ struct Walk<'a, 'w> {
     func: FuncId,
     /// The call in whose place the function is prepared, if it is.
     within: Option<&'a CallSite<'a>>,
-    result: Option<&'a Shape<'a>>,
+    result: Option<&'a ValueShape<'a>>,
     result_slot: usize,
     /// Whether some handler escapes to return.
     returns_early: bool,
@@ -118,7 +118,7 @@ impl<'a, 'w> Walk<'a, 'w> {
         self.loader.maker(self.func, node, self.within)
     }
 
-    fn shape(&mut self, node: NodeId) -> &'a Shape<'a> {
+    fn shape(&mut self, node: NodeId) -> &'a ValueShape<'a> {
         self.loader.shape(self.body.types[node])
     }
 

@@ -6,7 +6,7 @@ use cerune_stdlib::HostFn;
 use super::{Invocation, checked_count, sort};
 use crate::fault::Fault;
 use crate::handler::Code;
-use crate::value::{Address, Buffer, Heap, Shape, copy_elements, retain};
+use crate::value::{Address, Buffer, Heap, ValueShape, copy_elements, retain};
 
 impl<'a> Invocation<'a, '_> {
     pub(super) fn array(self, function: HostFn) -> Code<'a> {
@@ -90,7 +90,7 @@ fn checked_index(array: Address, index: Address) -> Result<usize, Fault> {
 
 /// Writes an owning copy of `value` as an element.
 #[inline]
-fn put<'a>(value: Address, target: Address, element: &'a Shape<'a>) {
+fn put<'a>(value: Address, target: Address, element: &'a ValueShape<'a>) {
     element.pack(value, target);
     if element.is_counted {
         retain(target, element);
@@ -102,7 +102,7 @@ fn put<'a>(value: Address, target: Address, element: &'a Shape<'a>) {
 fn remove<'a>(
     heap: &mut Heap<'a>,
     array: Address,
-    shape: &'a Shape<'a>,
+    shape: &'a ValueShape<'a>,
     index: usize,
     dest: Address,
 ) -> Result<u64, Fault> {

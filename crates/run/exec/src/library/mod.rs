@@ -15,7 +15,7 @@ use cerune_stdlib::HostFn;
 
 use crate::fault::Fault;
 use crate::handler::{Code, Maker, Place};
-use crate::value::{Address, Shape, hash};
+use crate::value::{Address, ValueShape, hash};
 
 /// One call of a primitive or host function.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub struct Invocation<'a, 'args> {
     pub maker: Maker<'a>,
     pub args: &'args [Place<'a>],
     /// `void` has a shape too.
-    pub result: &'a Shape<'a>,
+    pub result: &'a ValueShape<'a>,
     pub dest: usize,
 }
 
@@ -66,7 +66,7 @@ impl<'a> Invocation<'a, '_> {
 }
 
 /// Writes the variant of an `Option` to `dest`, and gives the place of a `Some`'s value.
-fn start_option<'a>(option: &'a Shape<'a>, dest: Address, is_some: bool) -> Option<(Address, &'a Shape<'a>)> {
+fn start_option<'a>(option: &'a ValueShape<'a>, dest: Address, is_some: bool) -> Option<(Address, &'a ValueShape<'a>)> {
     dest.write(u64::from(!is_some));
     let value = option.variant(0).fields[0];
     is_some.then_some((dest.plus(value.offset), value.shape))

@@ -7,7 +7,7 @@ use super::{Invocation, start_option};
 use crate::Reason;
 use crate::fault::Fault;
 use crate::handler::Code;
-use crate::value::{Address, Buffer, Heap, Shape};
+use crate::value::{Address, Buffer, Heap, ValueShape};
 
 /// A count, or an error as a negative number.
 fn status(result: Result<usize, OsError>) -> u64 {
@@ -19,7 +19,7 @@ fn count(value: Address) -> usize {
 }
 
 /// Stores in `holder` a new string or `[u8]` of all that is queued.
-fn take<'a>(queue: &mut Queue, heap: &mut Heap<'a>, holder: Address, shape: &'a Shape<'a>) -> Result<(), Fault> {
+fn take<'a>(queue: &mut Queue, heap: &mut Heap<'a>, holder: Address, shape: &'a ValueShape<'a>) -> Result<(), Fault> {
     let elements = heap.create(holder, shape, queue.length())?;
     queue.drain(|offset, bytes| elements.plus(offset).write_bytes(bytes));
     Ok(())

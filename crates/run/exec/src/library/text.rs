@@ -7,7 +7,7 @@ use cerune_stdlib::HostFn;
 use super::{Invocation, checked_count, checked_range, start_option};
 use crate::fault::Fault;
 use crate::handler::Code;
-use crate::value::{Address, Buffer, Heap, Shape, scalar_text};
+use crate::value::{Address, Buffer, Heap, ValueShape, scalar_text};
 
 /// No `f64` has more digits after the point.
 const MOST_DIGITS: usize = 1074;
@@ -75,7 +75,7 @@ impl<'a> Invocation<'a, '_> {
 /// Makes an `Option<string>`.
 fn optional_text<'a>(
     heap: &mut Heap<'a>,
-    option: &'a Shape<'a>,
+    option: &'a ValueShape<'a>,
     dest: Address,
     text: Option<&str>,
 ) -> Result<(), Fault> {

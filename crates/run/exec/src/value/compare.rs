@@ -3,15 +3,15 @@
 use cerune_hir::TypeId;
 use cerune_stdlib::hash::{self, mix};
 
-use super::{Address, Buffer, Kind, Shape, Width};
+use super::{Address, Buffer, Kind, ValueShape, Width};
 
 /// Whether values of this type are equal exactly when their bytes are.
-fn is_bytewise(shape: &Shape<'_>) -> bool {
+fn is_bytewise(shape: &ValueShape<'_>) -> bool {
     shape.is_plain && !shape.ty.is_float()
 }
 
 /// The language's `==`. Sharing a buffer proves nothing, since it may hold a NaN.
-pub fn equal<'a>(left: Address, right: Address, shape: &'a Shape<'a>) -> bool {
+pub fn equal<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> bool {
     let mut comparison = Comparison { postponed: Vec::new() };
     let mut is_equal = comparison.values(left, right, shape, Width::Word);
     while is_equal && let Some((left, right, element)) = comparison.postponed.pop() {
@@ -22,11 +22,11 @@ pub fn equal<'a>(left: Address, right: Address, shape: &'a Shape<'a>) -> bool {
 
 struct Comparison<'a> {
     /// Buffers of one length whose elements hold further buffers.
-    postponed: Vec<(Buffer, Buffer, &'a Shape<'a>)>,
+    postponed: Vec<(Buffer, Buffer, &'a ValueShape<'a>)>,
 }
 
 impl<'a> Comparison<'a> {
-    fn values(&mut self, left: Address, right: Address, shape: &'a Shape<'a>, width: Width) -> bool {
+    fn values(&mut self, left: Address, right: Address, shape: &'a ValueShape<'a>, width: Width) -> bool {
         match shape.kind {
             Kind::Scalar => match (shape.ty, width.load(left), width.load(right)) {
                 (TypeId::F32, left, right) => f32::from_bits(left as u32) == f32::from_bits(right as u32),
@@ -55,7 +55,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn elements(&mut self, left: Address, right: Address, length: usize, element: &'a Shape<'a>) -> bool {
+    fn elements(&mut self, left: Address, right: Address, length: usize, element: &'a ValueShape<'a>) -> bool {
         let size = length * element.stride;
         if is_bytewise(element) {
             return left.bytes(size) == right.bytes(size);
@@ -67,12 +67,12 @@ impl<'a> Comparison<'a> {
 
 /// As [`cerune_stdlib::hash`] defines it, for a value that holds no float.
 #[inline]
-pub fn hash<'a>(value: Address, shape: &'a Shape<'a>) -> u64 {
+pub fn hash<'a>(value: Address, shape: &'a ValueShape<'a>) -> u64 {
     hash_leaf(value, shape, Width::Word).unwrap_or_else(|| hash_aggregate(value, shape))
 }
 
 #[inline]
-fn hash_leaf(value: Address, shape: &Shape<'_>, width: Width) -> Option<u64> {
+fn hash_leaf(value: Address, shape: &ValueShape<'_>, width: Width) -> Option<u64> {
     match shape.ty {
         _ if shape.is_plain => Some(mix(0, width.load(value))),
         TypeId::STRING => Some(hash::text(Buffer::at(value).bytes())),
@@ -81,7 +81,7 @@ fn hash_leaf(value: Address, shape: &Shape<'_>, width: Width) -> Option<u64> {
 }
 
 /// Keeps its own stack, since a value may nest to any depth.
-fn hash_aggregate<'a>(value: Address, shape: &'a Shape<'a>) -> u64 {
+fn hash_aggregate<'a>(value: Address, shape: &'a ValueShape<'a>) -> u64 {
     let (mut digest, mut outer) = (Digest::of(value, shape), Vec::new());
     loop {
         let part = match digest.next_part() {
@@ -100,13 +100,13 @@ fn hash_aggregate<'a>(value: Address, shape: &'a Shape<'a>) -> u64 {
 /// An array, struct or enum that is partly hashed.
 struct Digest<'a> {
     value: Address,
-    shape: &'a Shape<'a>,
+    shape: &'a ValueShape<'a>,
     parts_done: usize,
     so_far: u64,
 }
 
 impl<'a> Digest<'a> {
-    fn of(value: Address, shape: &'a Shape<'a>) -> Self {
+    fn of(value: Address, shape: &'a ValueShape<'a>) -> Self {
         let so_far = match shape.kind {
             Kind::Enum(_) => mix(0, shape.tag(value).into()),
             Kind::Buffer => mix(0, Buffer::at(value).length() as u64),
@@ -115,7 +115,7 @@ impl<'a> Digest<'a> {
         Self { value, shape, parts_done: 0, so_far }
     }
 
-    fn next_part(&mut self) -> Option<(Address, &'a Shape<'a>, Width)> {
+    fn next_part(&mut self) -> Option<(Address, &'a ValueShape<'a>, Width)> {
         let Self { value, shape, parts_done: at, .. } = *self;
         self.parts_done += 1;
         if let Kind::Struct(_) | Kind::Enum(_) = shape.kind {

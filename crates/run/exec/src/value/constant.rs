@@ -6,7 +6,7 @@ use bumpalo::Bump;
 use cerune_base::{Map, ValueId};
 use cerune_hir::{Bits, Constant, InternPool, TypeId, Value};
 
-use super::{Address, Buffer, Kind, Shape, WORD, Width};
+use super::{Address, Buffer, Kind, ValueShape, WORD, Width};
 
 /// Lays out each constant once, outside the heap. Its buffers are immortal.
 pub struct Constants<'a> {
@@ -20,7 +20,7 @@ impl<'a> Constants<'a> {
         Self { arena, pool, known: Map::default() }
     }
 
-    pub fn get(&mut self, id: ValueId, shape: &'a Shape<'a>) -> Address {
+    pub fn get(&mut self, id: ValueId, shape: &'a ValueShape<'a>) -> Address {
         if let Some(&known) = self.known.get(&id) {
             return known;
         }
@@ -30,7 +30,7 @@ impl<'a> Constants<'a> {
         value
     }
 
-    fn write(&mut self, id: ValueId, shape: &'a Shape<'a>, target: Address) {
+    fn write(&mut self, id: ValueId, shape: &'a ValueShape<'a>, target: Address) {
         let start = |length| match shape.kind {
             Kind::Buffer => {
                 let buffer = Buffer::immortal(self.arena, length, shape.element().stride);
@@ -57,7 +57,7 @@ impl<'a> Constants<'a> {
         }
     }
 
-    fn write_part(&mut self, part: Constant, shape: &'a Shape<'a>, width: Width, target: Address) {
+    fn write_part(&mut self, part: Constant, shape: &'a ValueShape<'a>, width: Width, target: Address) {
         match part {
             Constant::Scalar(bits) => width.store(target, bits.get()),
             Constant::Pooled(id) if shape.is_buffer() => Buffer::at(self.get(id, shape)).store(target),
@@ -67,7 +67,7 @@ impl<'a> Constants<'a> {
 }
 
 /// The value at `value` as a constant of `pool`.
-pub fn intern<'a>(pool: &InternPool, value: Address, shape: &'a Shape<'a>) -> Constant {
+pub fn intern<'a>(pool: &InternPool, value: Address, shape: &'a ValueShape<'a>) -> Constant {
     Interning { pool, buffers: Map::default() }.value(value, shape, Width::Word)
 }
 
@@ -78,7 +78,7 @@ struct Interning<'p> {
 }
 
 impl Interning<'_> {
-    fn value<'a>(&mut self, value: Address, shape: &'a Shape<'a>, width: Width) -> Constant {
+    fn value<'a>(&mut self, value: Address, shape: &'a ValueShape<'a>, width: Width) -> Constant {
         match shape.kind {
             Kind::Scalar => Constant::Scalar(Bits::new(width.load(value))),
             Kind::Buffer => {
@@ -90,7 +90,7 @@ impl Interning<'_> {
         }
     }
 
-    fn pooled<'a>(&mut self, value: Address, shape: &'a Shape<'a>) -> Constant {
+    fn pooled<'a>(&mut self, value: Address, shape: &'a ValueShape<'a>) -> Constant {
         let (ty, variant) = (shape.ty, shape.tag(value));
         let value = match shape.kind {
             _ if ty == TypeId::STRING => Value::String(Buffer::at(value).text().into()),

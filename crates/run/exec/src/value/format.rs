@@ -6,13 +6,13 @@ use std::io::Write;
 use cerune_hir::TypeId;
 
 use super::shape::Field;
-use super::{Address, Buffer, Kind, Shape, Width};
+use super::{Address, Buffer, Kind, ValueShape, Width};
 
 /// Hands the text of the value at `value` to `write`, piece by piece.
 #[inline]
 pub fn format<'a, E>(
     value: Address,
-    shape: &'a Shape<'a>,
+    shape: &'a ValueShape<'a>,
     write: &mut impl FnMut(&[u8]) -> Result<(), E>,
 ) -> Result<(), E> {
     match shape.kind {
@@ -23,7 +23,7 @@ pub fn format<'a, E>(
 }
 
 /// The value as it would appear inside an aggregate, cut short if it is long.
-pub fn quote<'a>(value: Address, shape: &'a Shape<'a>) -> String {
+pub fn quote<'a>(value: Address, shape: &'a ValueShape<'a>) -> String {
     const LONGEST: usize = 1000;
     let mut text = Vec::new();
     let whole = nested(value, shape, &mut |piece| {
@@ -51,11 +51,15 @@ struct Open<'a> {
 }
 
 enum Parts<'a> {
-    Elements(usize, &'a Shape<'a>),
+    Elements(usize, &'a ValueShape<'a>),
     Fields(&'a [Field<'a>]),
 }
 
-fn nested<'a, E>(value: Address, shape: &'a Shape<'a>, write: &mut dyn FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
+fn nested<'a, E>(
+    value: Address,
+    shape: &'a ValueShape<'a>,
+    write: &mut dyn FnMut(&[u8]) -> Result<(), E>,
+) -> Result<(), E> {
     let mut path = Vec::from_iter(open(value, shape, Width::Word, write)?);
     while let Some(Open { start, written, parts }) = path.last_mut() {
         let (count, bracket) = match *parts {
@@ -88,7 +92,7 @@ fn nested<'a, E>(value: Address, shape: &'a Shape<'a>, write: &mut dyn FnMut(&[u
 /// Writes all of a scalar or string, or the start of an aggregate.
 fn open<'a, E>(
     value: Address,
-    shape: &'a Shape<'a>,
+    shape: &'a ValueShape<'a>,
     width: Width,
     mut write: &mut dyn FnMut(&[u8]) -> Result<(), E>,
 ) -> Result<Option<Open<'a>>, E> {

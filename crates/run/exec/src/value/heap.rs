@@ -11,7 +11,7 @@ use cerune_base::StopCode;
 use cerune_hir::TypeId;
 
 use super::allocator::{Allocator, GRAIN};
-use super::{Address, Kind, Shape, WORD};
+use super::{Address, Kind, ValueShape, WORD};
 use crate::{HeapStats, Limits};
 
 /// Three words, then the elements.
@@ -115,11 +115,15 @@ impl Buffer {
 
 /// Visits each word of the value at `value` that holds a buffer.
 #[inline(always)]
-fn each_buffer<'a>(value: Address, shape: &'a Shape<'a>, visit: &mut impl FnMut(Address, &'a Shape<'a>)) {
+fn each_buffer<'a>(value: Address, shape: &'a ValueShape<'a>, visit: &mut impl FnMut(Address, &'a ValueShape<'a>)) {
     if shape.is_buffer() { visit(value, shape) } else { each_inner_buffer(value, shape, visit) }
 }
 
-fn each_inner_buffer<'a>(value: Address, shape: &'a Shape<'a>, visit: &mut impl FnMut(Address, &'a Shape<'a>)) {
+fn each_inner_buffer<'a>(
+    value: Address,
+    shape: &'a ValueShape<'a>,
+    visit: &mut impl FnMut(Address, &'a ValueShape<'a>),
+) {
     match shape.kind {
         Kind::Scalar | Kind::Buffer => {}
         Kind::Fixed { length } => each_buffer_in_elements(value, length, shape.element(), visit),
@@ -135,8 +139,8 @@ fn each_inner_buffer<'a>(value: Address, shape: &'a Shape<'a>, visit: &mut impl 
 fn each_buffer_in_elements<'a>(
     first: Address,
     count: usize,
-    element: &'a Shape<'a>,
-    visit: &mut impl FnMut(Address, &'a Shape<'a>),
+    element: &'a ValueShape<'a>,
+    visit: &mut impl FnMut(Address, &'a ValueShape<'a>),
 ) {
     if element.is_counted {
         (0..count).for_each(|index| each_buffer(first.plus(index * element.stride), element, visit));
@@ -145,16 +149,16 @@ fn each_buffer_in_elements<'a>(
 
 /// Makes a bitwise copy of a value an owner too.
 #[inline(always)]
-pub fn retain<'a>(value: Address, shape: &'a Shape<'a>) {
+pub fn retain<'a>(value: Address, shape: &'a ValueShape<'a>) {
     each_buffer(value, shape, &mut add_holder);
 }
 
-pub(super) fn retain_elements<'a>(first: Address, count: usize, element: &'a Shape<'a>) {
+pub(super) fn retain_elements<'a>(first: Address, count: usize, element: &'a ValueShape<'a>) {
     each_buffer_in_elements(first, count, element, &mut add_holder);
 }
 
 #[inline(always)]
-fn add_holder(holder: Address, _: &Shape<'_>) {
+fn add_holder(holder: Address, _: &ValueShape<'_>) {
     Buffer::at(holder).set_count(|count| count + 1);
 }
 
@@ -163,7 +167,7 @@ pub struct Heap<'a> {
     /// The bytes left in the budgets of arrays and of strings.
     room: [u64; 2],
     /// Buffers that nothing holds, whose elements are still to be dropped.
-    doomed: Vec<(Buffer, &'a Shape<'a>)>,
+    doomed: Vec<(Buffer, &'a ValueShape<'a>)>,
     pub(super) empty: Buffer,
     pub stats: HeapStats,
 }
@@ -181,23 +185,23 @@ impl<'a> Heap<'a> {
 
     /// Drops the value at `value`.
     #[inline(always)]
-    pub fn release(&mut self, value: Address, shape: &'a Shape<'a>) {
+    pub fn release(&mut self, value: Address, shape: &'a ValueShape<'a>) {
         each_buffer(value, shape, &mut |holder, shape| self.release_buffer(Buffer::at(holder), shape));
     }
 
-    pub(super) fn release_elements(&mut self, first: Address, count: usize, element: &'a Shape<'a>) {
+    pub(super) fn release_elements(&mut self, first: Address, count: usize, element: &'a ValueShape<'a>) {
         each_buffer_in_elements(first, count, element, &mut |holder, shape| {
             self.release_buffer(Buffer::at(holder), shape);
         });
     }
 
     #[inline(always)]
-    pub fn release_buffer(&mut self, buffer: Buffer, shape: &'a Shape<'a>) {
+    pub fn release_buffer(&mut self, buffer: Buffer, shape: &'a ValueShape<'a>) {
         if buffer.is_unique() { self.destroy(buffer, shape) } else { buffer.set_count(|count| count - 1) }
     }
 
     #[inline(never)]
-    fn destroy(&mut self, mut buffer: Buffer, mut shape: &'a Shape<'a>) {
+    fn destroy(&mut self, mut buffer: Buffer, mut shape: &'a ValueShape<'a>) {
         loop {
             let element = shape.element();
             each_buffer_in_elements(buffer.elements(), buffer.length(), element, &mut |holder, shape| {
@@ -222,14 +226,14 @@ impl<'a> Heap<'a> {
     }
 
     #[inline]
-    pub(super) fn charge(&mut self, shape: &Shape<'_>, bytes: usize) -> Result<(), StopCode> {
+    pub(super) fn charge(&mut self, shape: &ValueShape<'_>, bytes: usize) -> Result<(), StopCode> {
         let room = &mut self.room[usize::from(shape.ty == TypeId::STRING)];
         *room = room.checked_sub(bytes as u64).ok_or(StopCode::AllocationLimitExceeded)?;
         Ok(())
     }
 
     #[inline]
-    pub(super) fn refund(&mut self, shape: &Shape<'_>, bytes: usize) {
+    pub(super) fn refund(&mut self, shape: &ValueShape<'_>, bytes: usize) {
         self.room[usize::from(shape.ty == TypeId::STRING)] += bytes as u64;
     }
 

@@ -1,6 +1,6 @@
 //! Values, as both executors hold them.
 //!
-//! Types are static, so a value has no tag: it is a run of 8-byte words that its [`Shape`] explains. Structs, enums
+//! Types are static, so a value has no tag: it is a run of 8-byte words that its [`ValueShape`] explains. Structs, enums
 //! and fixed arrays lie inline. A string or dynamic array is one word that points to a counted [`Buffer`].
 //! Only array elements are narrower than a word.
 //!
@@ -21,4 +21,4 @@ pub use format::{format, quote, scalar_text};
 pub use heap::{Buffer, Heap, retain};
 pub use memory::{Address, Block, WORD};
 pub use sequence::{copy_elements, repeat_element};
-pub use shape::{Kind, Shape, Shapes, Width};
+pub use shape::{Kind, ValueShape, ValueShapes, Width};

@@ -6,7 +6,7 @@
 use cerune_base::StopCode;
 
 use super::heap::retain_elements;
-use super::{Address, Buffer, Heap, Shape};
+use super::{Address, Buffer, Heap, ValueShape};
 
 #[inline]
 fn byte_size(length: usize, stride: usize) -> Result<usize, StopCode> {
@@ -16,7 +16,7 @@ fn byte_size(length: usize, stride: usize) -> Result<usize, StopCode> {
 impl<'a> Heap<'a> {
     /// Stores a new buffer in `holder`, and returns its elements for the caller to write.
     #[inline]
-    pub fn create(&mut self, holder: Address, shape: &'a Shape<'a>, length: usize) -> Result<Address, StopCode> {
+    pub fn create(&mut self, holder: Address, shape: &'a ValueShape<'a>, length: usize) -> Result<Address, StopCode> {
         let buffer = if length == 0 {
             self.empty.set_count(|count| count + 1);
             self.empty
@@ -30,7 +30,7 @@ impl<'a> Heap<'a> {
     }
 
     /// Stores a new string or `[u8]` in `holder`.
-    pub fn create_bytes(&mut self, holder: Address, shape: &'a Shape<'a>, bytes: &[u8]) -> Result<(), StopCode> {
+    pub fn create_bytes(&mut self, holder: Address, shape: &'a ValueShape<'a>, bytes: &[u8]) -> Result<(), StopCode> {
         self.create(holder, shape, bytes.len()).map(|elements| elements.write_bytes(bytes))
     }
 
@@ -38,7 +38,7 @@ impl<'a> Heap<'a> {
     pub fn create_copy(
         &mut self,
         holder: Address,
-        shape: &'a Shape<'a>,
+        shape: &'a ValueShape<'a>,
         first: Address,
         length: usize,
     ) -> Result<(), StopCode> {
@@ -50,7 +50,7 @@ impl<'a> Heap<'a> {
     pub fn start_string(
         &mut self,
         holder: Address,
-        shape: &'a Shape<'a>,
+        shape: &'a ValueShape<'a>,
         continues: bool,
         extra: usize,
     ) -> Result<(), StopCode> {
@@ -63,14 +63,14 @@ impl<'a> Heap<'a> {
 
     /// Makes `holder` the only holder of its buffer, with room for `extra` more elements.
     #[inline]
-    pub fn reserve(&mut self, holder: Address, shape: &'a Shape<'a>, extra: usize) -> Result<Buffer, StopCode> {
+    pub fn reserve(&mut self, holder: Address, shape: &'a ValueShape<'a>, extra: usize) -> Result<Buffer, StopCode> {
         let buffer = Buffer::at(holder);
         let needed = byte_size(buffer.length().saturating_add(extra), shape.element().stride)?;
         if buffer.is_unique() && needed <= buffer.capacity() { Ok(buffer) } else { self.replace(holder, shape, needed) }
     }
 
     #[inline(never)]
-    fn replace(&mut self, holder: Address, shape: &'a Shape<'a>, needed: usize) -> Result<Buffer, StopCode> {
+    fn replace(&mut self, holder: Address, shape: &'a ValueShape<'a>, needed: usize) -> Result<Buffer, StopCode> {
         let (old, element) = (Buffer::at(holder), shape.element());
         let new = if old.is_unique() {
             self.grow(old, needed.max(2 * old.capacity()))?
@@ -89,7 +89,7 @@ impl<'a> Heap<'a> {
 
     /// Lengthens the buffer by `extra` elements, and returns the first for the caller to write.
     #[inline]
-    pub fn extend(&mut self, holder: Address, shape: &'a Shape<'a>, extra: usize) -> Result<Address, StopCode> {
+    pub fn extend(&mut self, holder: Address, shape: &'a ValueShape<'a>, extra: usize) -> Result<Address, StopCode> {
         let stride = shape.element().stride;
         self.charge(shape, byte_size(extra, stride)?)?;
         let buffer = self.reserve(holder, shape, extra)?;
@@ -100,7 +100,7 @@ impl<'a> Heap<'a> {
 
     /// Appends to a string or `[u8]` bytes that do not lie in its buffer, or else that another holder keeps.
     #[inline]
-    pub fn append(&mut self, holder: Address, shape: &'a Shape<'a>, bytes: &[u8]) -> Result<(), StopCode> {
+    pub fn append(&mut self, holder: Address, shape: &'a ValueShape<'a>, bytes: &[u8]) -> Result<(), StopCode> {
         if !bytes.is_empty() {
             self.extend(holder, shape, bytes.len())?.write_bytes(bytes);
         }
@@ -109,13 +109,13 @@ impl<'a> Heap<'a> {
 
     /// Shortens a unique buffer. The caller has moved the elements beyond `length` out.
     #[inline]
-    pub fn forget_tail(&mut self, buffer: Buffer, shape: &'a Shape<'a>, length: usize) {
+    pub fn forget_tail(&mut self, buffer: Buffer, shape: &'a ValueShape<'a>, length: usize) {
         self.refund(shape, (buffer.length() - length) * shape.element().stride);
         buffer.set_length(length);
     }
 
     /// Drops the elements beyond `length`, if there are any.
-    pub fn truncate(&mut self, holder: Address, shape: &'a Shape<'a>, length: usize) -> Result<(), StopCode> {
+    pub fn truncate(&mut self, holder: Address, shape: &'a ValueShape<'a>, length: usize) -> Result<(), StopCode> {
         let (buffer, element) = (Buffer::at(holder), shape.element());
         if length >= buffer.length() {
             return Ok(());
@@ -131,13 +131,13 @@ impl<'a> Heap<'a> {
 }
 
 /// Writes owning copies of `count` elements.
-pub fn copy_elements<'a>(first: Address, target: Address, count: usize, element: &'a Shape<'a>) {
+pub fn copy_elements<'a>(first: Address, target: Address, count: usize, element: &'a ValueShape<'a>) {
     first.copy_bytes(target, count * element.stride);
     retain_elements(target, count, element);
 }
 
 /// Writes `count` owning copies of the value at `value` as elements.
-pub fn repeat_element<'a>(value: Address, target: Address, count: usize, element: &'a Shape<'a>) {
+pub fn repeat_element<'a>(value: Address, target: Address, count: usize, element: &'a ValueShape<'a>) {
     /// Copying more at once would leave the cache.
     const LONGEST_RUN: usize = 1024;
     if count == 0 {

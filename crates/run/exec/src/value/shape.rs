@@ -8,7 +8,7 @@ use cerune_hir::{Definition, InternPool, Type, TypeId};
 
 use super::{Address, WORD};
 
-pub struct Shape<'a> {
+pub struct ValueShape<'a> {
     pub ty: TypeId,
     /// In bytes, a whole number of words.
     pub size: usize,
@@ -21,7 +21,7 @@ pub struct Shape<'a> {
     pub is_plain: bool,
     pub kind: Kind<'a>,
     /// Set last, since a type may hold itself through a dynamic array.
-    element: Cell<Option<&'a Shape<'a>>>,
+    element: Cell<Option<&'a ValueShape<'a>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,10 +49,10 @@ pub struct Variant<'a> {
 pub struct Field<'a> {
     pub name: Symbol,
     pub offset: usize,
-    pub shape: &'a Shape<'a>,
+    pub shape: &'a ValueShape<'a>,
 }
 
-impl<'a> Shape<'a> {
+impl<'a> ValueShape<'a> {
     /// Of an array or string.
     #[inline]
     pub fn element(&self) -> &'a Self {
@@ -159,19 +159,19 @@ impl Width {
 }
 
 /// Lays out each type once, when it is first met.
-pub struct Shapes<'a> {
+pub struct ValueShapes<'a> {
     arena: &'a Bump,
     pool: &'a InternPool,
-    known: Map<TypeId, &'a Shape<'a>>,
-    without_element: Vec<&'a Shape<'a>>,
+    known: Map<TypeId, &'a ValueShape<'a>>,
+    without_element: Vec<&'a ValueShape<'a>>,
 }
 
-impl<'a> Shapes<'a> {
+impl<'a> ValueShapes<'a> {
     pub fn new(arena: &'a Bump, pool: &'a InternPool) -> Self {
         Self { arena, pool, known: Map::default(), without_element: Vec::new() }
     }
 
-    pub fn get(&mut self, ty: TypeId) -> &'a Shape<'a> {
+    pub fn get(&mut self, ty: TypeId) -> &'a ValueShape<'a> {
         let shape = self.lay_out(ty);
         while let Some(buffer) = self.without_element.pop() {
             buffer.element.set(self.pool.element(buffer.ty).map(|element| self.lay_out(element)));
@@ -179,7 +179,7 @@ impl<'a> Shapes<'a> {
         shape
     }
 
-    fn lay_out(&mut self, ty: TypeId) -> &'a Shape<'a> {
+    fn lay_out(&mut self, ty: TypeId) -> &'a ValueShape<'a> {
         if let Some(known) = self.known.get(&ty) {
             return known;
         }
@@ -193,7 +193,7 @@ impl<'a> Shapes<'a> {
             _ if self.pool.element(ty).is_some() => (Kind::Buffer, WORD),
             _ => (Kind::Scalar, WORD),
         };
-        let shape = &*self.arena.alloc(Shape {
+        let shape = &*self.arena.alloc(ValueShape {
             ty,
             size,
             stride: if ty.is_scalar() { ty.bits() as usize / 8 } else { size },

@@ -81,7 +81,8 @@ pub fn run(verified: &Verified, host: &mut Host, reporting: Reporting) -> Ending
     let initializers = image.initializers.iter().map(|initializer| initializer.function);
     let entries: Vec<u32> = [image.stop, image.start].into_iter().chain(initializers).chain(image.main).collect();
     let (code, os) = (Code::new(verified, &entries), Os::new(host));
-    let mut machine = Machine { image, code: &code, entries: &entries, os, reporting, stop: None, initializer: None };
+    let mut machine =
+        BytecodeMachine { image, code: &code, entries: &entries, os, reporting, stop: None, initializer: None };
     for entry in 1..entries.len() {
         machine.initializer = entry.checked_sub(2).filter(|&position| position < image.initializers.len());
         if let Err(ending) = machine.enter(&mut stacks, entry, arguments) {
@@ -91,7 +92,7 @@ pub fn run(verified: &Verified, host: &mut Host, reporting: Reporting) -> Ending
     Ending::Exited(0)
 }
 
-struct Machine<'a, 'io> {
+struct BytecodeMachine<'a, 'io> {
     image: &'a Image,
     code: &'a Code,
     /// The image's `stop` is the first.
@@ -104,7 +105,7 @@ struct Machine<'a, 'io> {
     initializer: Option<usize>,
 }
 
-impl Machine<'_, '_> {
+impl BytecodeMachine<'_, '_> {
     fn enter(&mut self, stacks: &mut Stacks, entry: usize, arguments: [u64; 2]) -> Result<(), Ending> {
         let mut thread = Thread::new(self.code, stacks, entry, arguments, self.image.state.into());
         let (code, site, text) = loop {
