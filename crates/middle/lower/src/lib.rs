@@ -11,7 +11,6 @@ mod data;
 mod format;
 mod glue;
 mod image;
-mod layout;
 mod sharing;
 mod summary;
 mod switch;
@@ -26,8 +25,8 @@ use cerune_pir::{Function, Origin, Synthetic};
 use cerune_stdlib::Runtime;
 
 use builder::{Builder, Memo};
+pub use cerune_layout::{self as layout, Layout, Layouts};
 use glue::Glue;
-pub use layout::{Layout, Layouts};
 pub use summary::Summary;
 use translate::Translator;
 

@@ -1,4 +1,4 @@
-//! Where the parts of a value lie in memory.
+//! Where the parts of a value lie in memory: the one rule, for compiled code and for the executors.
 //!
 //! Every number takes its own width. Fields are placed by rising alignment, which leaves the least padding. An enum
 //! starts with its tag, and the fields of its variants overlap. Padding holds anything, so nothing may compare it.
@@ -12,7 +12,7 @@ const SCALARS: [Ty; 11] =
     [Ty::I8, Ty::I16, Ty::I32, Ty::I64, Ty::U8, Ty::U16, Ty::U32, Ty::U64, Ty::F32, Ty::F64, Ty::U8];
 
 #[inline]
-pub(crate) fn scalar_ty(ty: TypeId) -> Ty {
+pub fn scalar_ty(ty: TypeId) -> Ty {
     SCALARS[ty.index()]
 }
 
