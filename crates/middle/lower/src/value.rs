@@ -1,12 +1,13 @@
 //! Values in variables and in memory: reaching their parts, copying them, and counting their buffers.
 //!
 //! Invariant: every load and store carries a true [`Region`]. Fields of different variants share bytes, which a
-//! region cannot say, so the stores that make such a variant are `Any`.
+//! region cannot say, so the stores that make such a variant are `Any`. Every address carries a true [`Guard`]:
+//! each step into a payload or by an index adds one.
 
 use cerune_base::{FuncId, ValueId};
 use cerune_hir::{self as hir, Constant, Type, TypeId};
 use cerune_pir::abi::buffer;
-use cerune_pir::{ARRAY_HOLDER, Address, Inst, Operand, Region, TAG_HOLDER, Ty, Var};
+use cerune_pir::{ARRAY_HOLDER, Address, Guard, Inst, Operand, Region, TAG_HOLDER, Ty, Var};
 use cerune_stdlib::Runtime;
 
 use crate::builder::Builder;
@@ -35,6 +36,12 @@ impl Memory {
     /// The same bytes, which anything may overlap.
     pub fn loose(self) -> Self {
         Self { region: Region::Any, ..self }
+    }
+
+    /// The same bytes, which hold this value only because of a test on the way here.
+    #[inline]
+    pub fn pinned(self) -> Self {
+        Self { address: self.address.pinned(), ..self }
     }
 
     #[inline]
@@ -95,7 +102,7 @@ impl Builder<'_> {
     }
 
     pub fn pointer(&mut self, Memory { address, .. }: Memory) -> Operand {
-        if address.offset == 0 && address.index == Operand::NONE {
+        if address == Address::at(address.base, 0) {
             return address.base;
         }
         self.compute(Ty::Ptr, |dst| Inst::AddressOf { dst, address })
@@ -111,10 +118,11 @@ impl Builder<'_> {
 
     pub fn field(&mut self, ty: TypeId, whole: Memory, variant: u32, field: u32) -> Memory {
         let holder = 1 + field % u32::from(TAG_HOLDER - 1);
-        whole.part(self.field_offset(ty, variant, field), holder as u8)
+        let part = whole.part(self.field_offset(ty, variant, field), holder as u8);
+        if self.layout(ty).tag.is_some() { part.pinned() } else { part }
     }
 
-    /// An element of those that start at `first`.
+    /// An element of those that start at `first`. A constant `index` must be in bounds, unless `first` has a guard.
     pub fn element(&mut self, element: TypeId, mut first: Memory, index: Operand) -> Memory {
         // An index that is too large for an offset is out of bounds or rare.
         const MOST_FOLDED: i64 = 1 << 20;
@@ -128,11 +136,18 @@ impl Builder<'_> {
         }
         let index = self.in_variable(Ty::I64, index);
         first.address = Address { index, scale: stride, ..first.address };
-        first.part(0, ARRAY_HOLDER)
+        first.part(0, ARRAY_HOLDER).pinned()
     }
 
     pub fn elements_of_buffer(&self, buffer: Operand) -> Memory {
-        Memory::at(buffer).part(buffer::ELEMENTS as u32, ARRAY_HOLDER)
+        Memory::at(buffer).part(buffer::ELEMENTS as u32, ARRAY_HOLDER).pinned()
+    }
+
+    /// An element of a buffer, which is there if `index` is below the length.
+    pub fn element_in_bounds(&mut self, element: TypeId, buffer: Operand, index: Operand) -> Memory {
+        let mut memory = self.element(element, self.elements_of_buffer(buffer), index);
+        memory.address.guard = Guard::Bounds;
+        memory
     }
 
     pub fn element_type(&self, array: TypeId) -> TypeId {

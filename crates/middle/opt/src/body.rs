@@ -13,7 +13,7 @@ use cerune_base::{Map, Table};
 use cerune_pir::{BlockId, Cfg, Function, Inst, Operand, OperandKind, Origin, SlotId, Synthetic, Ty, Var};
 
 use crate::passes::dead;
-use crate::ssa;
+use crate::{guards, ssa};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Node {
@@ -44,6 +44,11 @@ impl Block {
 
     pub fn jump_target(&self) -> Option<BlockId> {
         if let Inst::Jump(target) = self.exit.inst { Some(target) } else { None }
+    }
+
+    /// How many of its nodes become code.
+    pub fn size(&self) -> usize {
+        self.nodes.iter().filter(|node| !matches!(node.inst, Inst::Guard { .. })).count()
     }
 
     /// Whether the program ends here.
@@ -96,6 +101,15 @@ impl Definitions {
     #[inline]
     pub fn get(&self, operand: Operand) -> Inst {
         operand.var().and_then(|var| self.0.get(var).copied()).unwrap_or(Inst::Unreachable)
+    }
+
+    /// The pointer that `operand` equals, if guards are left aside. It tells what is the same, never what is valid.
+    #[inline]
+    pub fn unguarded(&self, mut operand: Operand) -> Operand {
+        while let Inst::Guard { src, .. } = self.get(operand) {
+            operand = src;
+        }
+        operand
     }
 }
 
@@ -187,7 +201,8 @@ impl Body {
                     body.blocks[block].exit = Node { inst, origin };
                     body.blocks[block].nodes.append(&mut nodes);
                 }
-                _ => nodes.push(Node { inst, origin }),
+                _ if body.function.is_ssa => nodes.push(Node { inst, origin }),
+                _ => guards::push_guarded(&mut body, &mut nodes, Node { inst, origin }),
             }
         }
         take(&mut body.function.cold).into_iter().for_each(|block| body.blocks[block].is_cold = true);
@@ -233,7 +248,7 @@ impl Body {
 
     /// A rough count of instructions.
     pub fn size_of(&self, blocks: &[BlockId]) -> usize {
-        let size = |block: &Block| block.nodes.len() + usize::from(block.jump_target().is_none());
+        let size = |block: &Block| block.size() + usize::from(block.jump_target().is_none());
         blocks.iter().map(|&block| size(&self.blocks[block])).sum()
     }
 

@@ -7,6 +7,7 @@ mod analysis;
 mod body;
 mod context;
 mod emitter;
+mod guards;
 mod passes;
 mod pipeline;
 mod scoped;

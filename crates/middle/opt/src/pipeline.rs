@@ -18,6 +18,7 @@ use rayon::prelude::*;
 use crate::analysis::calls::{CallGraph, callee};
 use crate::body::Body;
 use crate::context::Context;
+use crate::guards::{self, Depths};
 use crate::passes::Pass;
 use crate::passes::inline::Template;
 use crate::ssa;
@@ -44,6 +45,8 @@ pub struct Options<'a> {
 pub type Timings = Vec<(&'static str, Duration)>;
 
 /// Also drops the functions and data that are no longer reached.
+///
+/// The program comes from lowering, or is in SSA form. What has left SSA form has lost guards that the passes need.
 pub fn optimize(program: &mut Program, options: Options) -> Timings {
     let graph = CallGraph::of(program);
     let Program { functions, image } = program;
@@ -60,8 +63,13 @@ pub fn optimize(program: &mut Program, options: Options) -> Timings {
     let mut waiting = waiting.into_iter().peekable();
     let finish = |mut job: Job| {
         runner.run(&mut job, first_late..options.passes.len());
-        let write_out = if options.keeps_ssa { ssa::with_phis } else { ssa::leave_ssa };
-        runner.timed(options.passes.len() + 1, || write_out(&job.body))
+        runner.timed(options.passes.len() + 1, || {
+            if options.keeps_ssa {
+                return ssa::with_phis(&job.body);
+            }
+            guards::strip(&mut job.body);
+            ssa::leave_ssa(&job.body)
+        })
     };
     while let Some(round) = waiting.peek().map(|next| graph.summary(next.id).round) {
         let batch: Vec<_> =
@@ -141,7 +149,11 @@ impl Runner<'_> {
             if job.idle.contains(&pass.name) {
                 continue;
             }
+            let depths = self.verifies().then(|| Depths::of(&job.body));
             if self.timed(step + 1, || (pass.run)(&mut job.body, &self.context)) {
+                if let Some(var) = depths.and_then(|depths| depths.find_risen(&job.body)) {
+                    panic!("`{}` moved %{} above a test that guards it", pass.name, var.0);
+                }
                 job.idle.clear();
                 self.show(step + 1, &job.body);
             } else {
@@ -150,8 +162,12 @@ impl Runner<'_> {
         }
     }
 
+    fn verifies(&self) -> bool {
+        self.options.verifies || cfg!(debug_assertions)
+    }
+
     fn show(&self, passes_run: usize, body: &Body) {
-        let verifies = self.options.verifies || cfg!(debug_assertions);
+        let verifies = self.verifies();
         if !verifies && self.options.trace.is_none() {
             return;
         }

@@ -199,12 +199,43 @@ pub struct Address {
     pub index: Operand,
     pub scale: u32,
     pub offset: i32,
+    pub guard: Guard,
 }
 
 impl Address {
+    /// A part that whatever `base` points to always has: a field of a struct, the tag of an enum, a buffer's length.
     #[inline]
     pub fn at(base: impl Into<Operand>, offset: i32) -> Self {
-        Self { base: base.into(), index: Operand::NONE, scale: 0, offset }
+        Self { base: base.into(), index: Operand::NONE, scale: 0, offset, guard: Guard::None }
+    }
+
+    /// The same address, valid only where it is used.
+    #[inline]
+    pub fn pinned(self) -> Self {
+        Self { guard: Guard::Path, ..self }
+    }
+}
+
+named_enum! {
+    /// What, beside a valid base, an address depends on to hold a value of the type that is read there.
+    ///
+    /// Lowering states this, and it outlives the test that met it. That test may be deleted because of facts further
+    /// up, but the access stays where the test stood, and so below all of those facts.
+    pub enum Guard {
+        /// Nothing: it may be read wherever its base is valid.
+        None = "unguarded",
+        /// Only that the element lies within the length of the buffer that is its base.
+        Bounds = "in_bounds",
+        /// Whatever holds on the way here: an enum's variant, an index of a fixed array, the runtime's own reasoning.
+        Path = "guarded",
+    }
+}
+
+impl Guard {
+    /// The guard of a step with the guard `next` from an address with this one.
+    #[inline]
+    pub fn then(self, next: Self) -> Self {
+        if next == Self::None { self } else { Self::Path }
     }
 }
 
@@ -314,6 +345,12 @@ pub enum Inst {
         incoming: List,
     },
     Copy {
+        dst: Var,
+        src: Operand,
+    },
+    /// Only in SSA form: a copy of a pointer that is known to be valid only from here on. What is read through `dst`
+    /// names it, and so cannot be read any earlier.
+    Guard {
         dst: Var,
         src: Operand,
     },
@@ -472,6 +509,7 @@ impl Inst {
         match self {
             Self::Phi { dst, .. }
             | Self::Copy { dst, .. }
+            | Self::Guard { dst, .. }
             | Self::Unary { dst, .. }
             | Self::Binary { dst, .. }
             | Self::Checked { dst, .. }
@@ -503,6 +541,7 @@ impl Inst {
     pub fn each_inline_operand(&mut self, mut visit: impl FnMut(&mut Operand)) {
         match self {
             Self::Copy { src: only, .. }
+            | Self::Guard { src: only, .. }
             | Self::Unary { src: only, .. }
             | Self::Convert { src: only, .. }
             | Self::Bitcast { src: only, .. }

@@ -1,4 +1,4 @@
-//! Checks the invariants of [`Function`], the types of all operands, and SSA form.
+//! Checks the invariants of [`Function`], the types of all operands, guards, and SSA form.
 //!
 //! A failure is a fault of the stage that made the function, so the message quotes the instruction.
 
@@ -7,8 +7,8 @@ use std::ops::Range;
 use cerune_base::{FuncId, Id, Table};
 
 use crate::{
-    Address, BinaryOp, BlockId, Cfg, Cond, Function, Inst, Operand, OperandKind, ParamKind, Printer, Program, Test, Ty,
-    UnaryOp, Var, abi,
+    Address, BinaryOp, BlockId, Cfg, Cond, Function, Guard, Inst, Operand, OperandKind, ParamKind, Printer, Program,
+    Test, Ty, UnaryOp, Var, abi,
 };
 
 /// Checks one function, but not its calls against their callees.
@@ -60,6 +60,9 @@ impl Verifier<'_> {
         }
         let (cfg, ranges) = (Cfg::of(self.function), self.function.block_ranges());
         self.check_layout(&cfg, &ranges)?;
+        if self.function.is_ssa {
+            self.check_guards()?;
+        }
         self.check_assignment(&cfg, &ranges)
     }
 
@@ -93,6 +96,7 @@ impl Verifier<'_> {
                 }
                 _ if previous.is_terminator() => "it lies in no block",
                 Inst::Phi { .. } if !function.is_ssa => "only SSA form has phis",
+                Inst::Guard { .. } if !function.is_ssa => "only SSA form has guard instructions",
                 Inst::Phi { .. } if !matches!(previous, Inst::Label(_) | Inst::Phi { .. }) => "phis come first",
                 _ => "",
             };
@@ -220,6 +224,7 @@ impl Verifier<'_> {
             Inst::Label(_) | Inst::Jump(_) | Inst::Stop(_) | Inst::Unreachable => Ok(()),
             Inst::Phi { incoming, .. } => function.phi_inputs(incoming).try_for_each(|(_, value)| self.is(value, ty)),
             Inst::Copy { src, .. } => self.is(src, ty),
+            Inst::Guard { src, .. } => require(ty == Ty::Ptr, "only a ptr is guarded").and(self.is(src, ty)),
             Inst::Unary { op, src, .. } => {
                 let (is_valid, from) = match op {
                     UnaryOp::Neg => (ty != Ty::Ptr, ty),
@@ -258,7 +263,7 @@ impl Verifier<'_> {
             Inst::AddressOf { address, .. } => {
                 require(ty == Ty::Ptr, "an address is a ptr").and(self.check_address(address))
             }
-            Inst::Load { address, .. } => self.check_address(address),
+            Inst::Load { address, .. } => self.check_address(address).and_then(|()| self.check_extent(address, ty)),
             Inst::Store { ty, address, value, .. } => self.check_address(address).and(self.is(value, ty)),
             Inst::MoveBytes { to, from, size, .. } => {
                 self.is(to, Ty::Ptr).and(self.is(from, Ty::Ptr)).and(self.is(size, Ty::I64))
@@ -317,7 +322,44 @@ impl Verifier<'_> {
 
     fn check_address(&self, address: Address) -> Result<(), String> {
         self.is(address.base, Ty::Ptr)?;
-        address.index.get().map_or(Ok(()), |index| self.is(index, Ty::I64))
+        let Some(index) = address.index.get() else { return Ok(()) };
+        require(address.guard != Guard::None, "an address with an index needs a guard")?;
+        self.is(index, Ty::I64)
+    }
+
+    /// A load with no guard may run where the source would not have run it, so it must lie within its slot.
+    fn check_extent(&self, address: Address, ty: Ty) -> Result<(), String> {
+        let (OperandKind::Slot(slot), Guard::None) = (address.base.kind(), address.guard) else { return Ok(()) };
+        let last_start = i64::from(self.function.slots[slot].size) - i64::from(ty.size());
+        require((0..=last_start).contains(&address.offset.into()), "a load outside its slot needs a guard")
+    }
+
+    /// In SSA form, an address that is computed from an index or a number is only arithmetic, which passes move
+    /// freely. Whatever relies on it must carry a guard of its own, or take it from a `Guard`.
+    fn check_guards(&self) -> Result<(), Fault> {
+        let function = self.function;
+        let mut is_bare = Table::<Var, _>::filled(function.vars.len(), false);
+        for (index, &inst) in function.insts.iter().enumerate() {
+            let mut uses_bare = false;
+            match inst {
+                Inst::Guard { .. } | Inst::Convert { .. } | Inst::Copy { .. } | Inst::Phi { .. } => {}
+                Inst::AddressOf { address, .. } | Inst::Load { address, .. } | Inst::Store { address, .. }
+                    if address.guard != Guard::None => {}
+                Inst::AddressOf { .. } | Inst::Load { .. } | Inst::Call { .. } | Inst::Unshare { .. } => {
+                    function.each_operand(inst, |operand| uses_bare |= operand.var().is_some_and(|var| is_bare[var]));
+                }
+                _ => {}
+            }
+            if uses_bare {
+                return Err(Fault::at(index, "it relies on an address that has passed no guard"));
+            }
+            match inst {
+                Inst::AddressOf { dst, address } => is_bare[dst] = address.guard != Guard::None,
+                Inst::Convert { dst, .. } => is_bare[dst] = function.vars[dst].ty == Ty::Ptr,
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     fn type_of(&self, var: Var) -> Result<Ty, String> {

@@ -19,7 +19,7 @@ b1: ; hir=#11
   branch lt i64 %i.4, %count.0 then b2 else b3 ; hir=#11
 b2: ; hir=#11
   check below i64 %i.4, %3 else array-index-out-of-bounds ; hir=#31 in=0
-  store f32 field 1 [$pair.0 + %i.4 * 4 + -4], -1.5f32 ; hir=#13
+  store f32 field 1 [$pair.0 + %i.4 * 4 + -4 in_bounds], -1.5f32 ; hir=#13
   %i.5: i64 = checked add %i.4, 4611686018427387904 ; hir=#13
   switch i64 %i.5 [b1, b1] else b3 ; hir=#13
 b3: ; hir=#14

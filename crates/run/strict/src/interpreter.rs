@@ -105,7 +105,9 @@ impl<'a, 'io> Interpreter<'a, 'io> {
         let ty_of = |var: Var| function.vars[var].ty;
         match *inst {
             Inst::Label(_) | Inst::Phi { .. } => return fault("a label or a phi lies within a block"),
-            Inst::Copy { dst, src } | Inst::Bitcast { dst, src, .. } => self.set(dst, self.get(src)),
+            Inst::Copy { dst, src } | Inst::Guard { dst, src } | Inst::Bitcast { dst, src, .. } => {
+                self.set(dst, self.get(src))
+            }
             Inst::Unary { op, dst, src } => self.set(dst, arithmetic::unary(op, ty_of(dst), self.get(src))),
             Inst::Binary { op, dst, lhs, rhs } => {
                 self.set(dst, arithmetic::binary(op, ty_of(dst), self.get(lhs), self.get(rhs))?);
@@ -226,7 +228,7 @@ impl<'a, 'io> Interpreter<'a, 'io> {
 
     /// Only the base gives provenance, however far the index leads.
     #[inline(always)]
-    fn address(&self, Address { base, index, scale, offset }: Address) -> Value {
+    fn address(&self, Address { base, index, scale, offset, .. }: Address) -> Value {
         let mut pointer = self.get(base).plus(offset.into());
         if index != Operand::NONE {
             let index = self.get(index);

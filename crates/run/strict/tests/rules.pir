@@ -59,7 +59,7 @@ b0:
 b0:
   %a: ptr = call @new()
   %i: i64 = copy 4294967296
-  %x: i64 = load raw [$s + %i * 1]
+  %x: i64 = load raw [$s + %i * 1 guarded]
   return
 }
 ;=== a read of 8 bytes at offset 4294967296 of a slot

@@ -93,7 +93,7 @@ impl Expressions<'_> {
         })
     }
 
-    pub fn address(&self, Address { base, index, scale, offset }: Address) -> impl Display {
+    pub fn address(&self, Address { base, index, scale, offset, .. }: Address) -> impl Display {
         fmt::from_fn(move |f| {
             self.nested(Ty::Ptr, base).fmt(f)?;
             match (index.get().map(|index| self.cast(Ty::I64, Ty::I64, index)), scale, offset) {

@@ -192,7 +192,7 @@ impl<'a> Printer<'a> {
     }
 
     /// An address that is loaded from or stored to as part of a value lies within that value, step by step.
-    fn address(&mut self, Address { base, index, scale, offset }: Address, region: Region) -> Value<'a> {
+    fn address(&mut self, Address { base, index, scale, offset, .. }: Address, region: Region) -> Value<'a> {
         let step = if region != Region::Any && offset >= 0 { "getelementptr inbounds" } else { "getelementptr" };
         let mut pointer = self.operand(Ty::Ptr, base);
         if offset != 0 {
@@ -213,7 +213,7 @@ impl<'a> Printer<'a> {
         let name = type_name(ty);
         match inst {
             Inst::Label(block) => put!(*self.text, "b{}:\n", block.0),
-            Inst::Phi { .. } => unreachable!("an emitter's input has left SSA form"),
+            Inst::Phi { .. } | Inst::Guard { .. } => unreachable!("an emitter's input has left SSA form"),
             Inst::Copy { dst, src } => {
                 let value = self.operand(ty, src);
                 self.copy(dst, value);

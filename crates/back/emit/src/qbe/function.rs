@@ -142,7 +142,7 @@ impl<'a> Printer<'a> {
         self.compute("w", format_args!("c{}{}{} {lhs}, {rhs}", name[0], name[1], class(ty)))
     }
 
-    fn address(&mut self, Address { base, index, scale, offset }: Address) -> Value<'a> {
+    fn address(&mut self, Address { base, index, scale, offset, .. }: Address) -> Value<'a> {
         let mut pointer = self.operand(base);
         if index != Operand::NONE {
             // QBE 1.2 folds any constant that is added into a 32-bit displacement, even an index that a check guards
@@ -281,6 +281,7 @@ impl<'a> Printer<'a> {
             Inst::Stop(code) => self.stop(code, site()),
             Inst::Unreachable => line!(self, "hlt"),
             Inst::Phi { .. }
+            | Inst::Guard { .. }
             | Inst::Checked { .. }
             | Inst::Retain { .. }
             | Inst::Release { .. }

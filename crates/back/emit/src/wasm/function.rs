@@ -1,7 +1,7 @@
 //! One function as WebAssembly's stack code. Folded temporaries stay on the operand stack.
 
 use cerune_base::{FuncId, StopCode};
-use cerune_pir::abi::state;
+use cerune_pir::abi::{buffer, state};
 use cerune_pir::{
     Address, BinaryOp, BlockId, Cond, DataId, Function, Inst, Operand, OperandKind, Origin, Test, Ty, UnaryOp, Var,
 };
@@ -223,7 +223,9 @@ impl<S: Sink> Encoder<'_, S> {
     }
 
     /// Pushes an address but for an offset, which it gives.
-    fn push_address(&mut self, Address { base, index, scale, offset }: Address) -> u32 {
+    fn push_address(&mut self, Address { base, index, scale, offset, .. }: Address) -> u32 {
+        // An access adds its own offset without wrapping. Past the first element, one may make up for a negative index.
+        let may_wrap = index != Operand::NONE && i64::from(offset) >= i64::from(scale) + i64::from(buffer::ELEMENTS);
         let mut offset = i64::from(offset);
         if let OperandKind::Slot(slot) = base.kind() {
             self.push_frame();
@@ -239,8 +241,9 @@ impl<S: Sink> Encoder<'_, S> {
             }
             self.sink.numeric(I32, "add");
         }
-        self.add_constant(offset.min(0));
-        offset.max(0) as u32
+        let kept = if may_wrap { 0 } else { offset.max(0) };
+        self.add_constant(offset - kept);
+        kept as u32
     }
 
     fn load(&mut self, ty: Ty, offset: u32) {

@@ -155,7 +155,7 @@ fn a_register_that_the_caller_loses_is_found() {
 #[test]
 fn a_register_that_a_stub_loses_is_found() {
     let body = "%f: f64 = convert i64 %x\n %q: ptr = unshare %p, @other\n release %p, @other\n\
-                store f64 raw [%q + %y * 8], %f\n return %x";
+                store f64 raw [%q + %y * 8 guarded], %f\n return %x";
     for optimize in [false, true] {
         let mut compiled = Compiled::new(optimize, body);
         assert_each_pop_is_needed(&mut compiled, 0..usize::MAX);
@@ -181,7 +181,7 @@ fn a_value_in_a_register_that_a_call_changes_is_found() {
 #[test]
 fn a_load_that_passes_a_store_or_a_check_is_found() {
     let body = "check ne i64 %y, 0 else division-by-zero\n %a: i64 = load raw [%p]\n\
-                store i64 raw [%p + %y * 8], %x\n return %a";
+                store i64 raw [%p + %y * 8 guarded], %x\n return %a";
     let mut compiled = Compiled::new(true, body);
     let load = compiled.positions(|inst| inst.op == Op::Move && inst.rm.names(RDI))[0];
     let (test, store) = (compiled.first(Op::Test), compiled.first(Op::Store));

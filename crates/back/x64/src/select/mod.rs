@@ -106,7 +106,9 @@ impl<M: Machine> Selector<'_, M> {
                 }
                 self.emit(Inst::label(block));
             }
-            pir::Inst::Phi { .. } => unreachable!("a function leaves SSA form before it reaches a back end"),
+            pir::Inst::Phi { .. } | pir::Inst::Guard { .. } => {
+                unreachable!("a function leaves SSA form before it reaches a back end")
+            }
             pir::Inst::Copy { dst, src } => self.copy(dst, self.value(src)),
             pir::Inst::Unary { op, dst, src } => {
                 if let Some(count) = self.checked_truncation(position) {

@@ -132,7 +132,7 @@ impl<'a> Generator<'a> {
         if self.rng.bool() {
             return Address::at(base, offset);
         }
-        Address { base, index: self.small(Ty::I64, 7), scale: self.pick(&SCALES), offset }
+        Address { base, index: self.small(Ty::I64, 7), scale: self.pick(&SCALES), offset, guard: Guard::Path }
     }
 
     fn test(&mut self, ty: Ty) -> Test {
@@ -293,6 +293,7 @@ impl<'a> Generator<'a> {
                 index: self.pick(&[index, counter]),
                 scale: ty.size(),
                 offset: self.pick(&[0, 8, 1024]),
+                guard: Guard::Path,
             });
             let loaded = self.temporary(ty, |dst| Inst::Load { dst, region, address: from });
             let (lhs, rhs) = self.pick(&[(loaded, value), (value, loaded), (loaded, fixed)]);
@@ -323,7 +324,7 @@ impl<'a> Generator<'a> {
         self.memory = self.function.slots.push(Slot { size: MEMORY as u32, name: None }).into();
         self.counted_loop(MEMORY / 8, |generator, index, _| {
             let value = generator.binary(Ty::I64, BinaryOp::Mul, index, 0x2545_f491_4f6c_dd1d);
-            let address = Address { base: generator.memory, index, scale: 8, offset: 0 };
+            let address = Address { base: generator.memory, index, scale: 8, offset: 0, guard: Guard::Path };
             generator.push(Inst::Store { ty: Ty::I64, region: Region::Any, address, value });
         });
         self.elementwise();
@@ -333,7 +334,7 @@ impl<'a> Generator<'a> {
         self.counted_loop(MEMORY / i64::from(ty.size()), |generator, index, _| {
             let (dst, address) = (
                 generator.function.new_var(ty),
-                Address { base: generator.memory, index, scale: ty.size(), offset: 0 },
+                Address { base: generator.memory, index, scale: ty.size(), offset: 0, guard: Guard::Path },
             );
             generator.push(Inst::Load { dst, region: Region::Any, address });
             generator.observe(dst);

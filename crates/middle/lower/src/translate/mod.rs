@@ -140,7 +140,7 @@ impl<'a> Translator<'a> {
                 self.out.compare(dst, comparison);
             }
             mir::Inst::IsUnique { dst, array } => {
-                let address = Address::at(self.buffer(array), abi::buffer::COUNT);
+                let address = Address::at(self.buffer(array), abi::buffer::COUNT).pinned();
                 let count = self.out.word(Ty::I64, Value::Memory(Memory { address, region: Region::Any }));
                 let (one, dst) = (self.out.int(1), self.target(dst));
                 self.out.compare(dst, (Cond::Eq, Ty::I64, count, one));

@@ -69,20 +69,20 @@ impl Translator<'_> {
         let (variant, field) = match step {
             Step::Field(field) => (0, field),
             Step::Payload { variant, field } => (variant, field),
-            Step::Index(index) => {
-                let first = match self.out.fixed_length(base_ty) {
-                    Some(_) => self.memory(base),
-                    None => {
-                        let buffer = self.buffer(base);
-                        self.out.elements_of_buffer(buffer)
-                    }
-                };
-                let index = self.scalar(index);
-                return self.out.element(ty, first, index);
-            }
+            Step::Index(index) => return self.element(base, ty, index),
         };
         let whole = self.memory(base);
         self.out.field(base_ty, whole, variant, field)
+    }
+
+    fn element(&mut self, array: mir::Place, ty: TypeId, index: mir::Operand) -> Memory {
+        let Some(length) = self.out.fixed_length(self.type_of(array)) else {
+            let (buffer, index) = (self.buffer(array), self.scalar(index));
+            return self.out.element_in_bounds(ty, buffer, index);
+        };
+        let (first, index) = (self.memory(array), self.scalar(index));
+        let is_in_bounds = self.out.bits(index).is_some_and(|index| (index as u64) < length);
+        self.out.element(ty, if is_in_bounds { first } else { first.pinned() }, index)
     }
 
     pub(super) fn buffer(&mut self, array: mir::Place) -> Operand {

@@ -121,7 +121,7 @@ impl Translator<'_> {
     }
 
     fn raw_memory(&mut self, address: mir::Operand) -> Memory {
-        Memory::at(self.raw_pointer(address)).loose()
+        Memory::at(self.raw_pointer(address)).loose().pinned()
     }
 
     fn unchecked_element(&mut self, array: mir::Place, index: mir::Operand) -> Memory {

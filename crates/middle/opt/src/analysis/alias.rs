@@ -6,12 +6,15 @@
 //! - A call changes only what its exclusive arguments point to. If it changes a buffer, it was given the variable or
 //!   place that held it, so what the caller reads afterwards it reads through a new pointer.
 //!
+//! - The runtime's raw code is trusted with one thing only: it changes the length or elements of a buffer only if it
+//!   was handed that buffer to own, or its address as a number. Any raw write may change any count that it can reach.
+//!
 //! Invariant: a question is only ever asked about a place whose operands are the same values before and after the
 //! write, so that equal operands mean equal addresses.
 
 use cerune_base::{Set, Table, id};
 use cerune_pir::abi::buffer;
-use cerune_pir::{Address, BinaryOp, CheckedOp, DataId, Inst, Operand, OperandKind, ParamKind, Region, Ty, Var};
+use cerune_pir::{Address, BinaryOp, CheckedOp, DataId, Guard, Inst, Operand, OperandKind, ParamKind, Region, Ty, Var};
 
 use super::calls::CallGraph;
 use super::union_find::UnionFind;
@@ -22,6 +25,8 @@ id!(pub(crate) Zone);
 const HEAP: Zone = Zone(0);
 /// How many writes a summary tells apart.
 const MAX_WRITES: usize = 24;
+/// How many steps of an address or an index are looked through. Folding leaves few, and any bound is safe.
+const MAX_FOLDED: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -34,7 +39,7 @@ enum Kind {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Place {
-    /// With constants and other addresses folded in. A base of `NONE` is anywhere in the zone.
+    /// With constants and other addresses folded in, and no guard, so not to be read as it is. A base of `NONE` is anywhere in the zone.
     pub address: Address,
     pub size: u32,
     zone: Zone,
@@ -51,6 +56,8 @@ pub(crate) enum Write {
     To(Place),
     /// Whatever only the runtime looks at: its state, capacities, counts as numbers.
     Runtime,
+    /// Changes nothing that can still be read, but may end the life of a buffer.
+    Free,
     Everything,
 }
 
@@ -93,6 +100,7 @@ impl Write {
             && match self {
                 Self::To(written) => written.overlaps(place),
                 Self::Runtime => place.kind == Kind::Raw && !place.is_private,
+                Self::Free => false,
                 Self::Everything => true,
             }
     }
@@ -209,10 +217,13 @@ impl<'a> Aliases<'a> {
         for node in body.nodes() {
             match node.inst {
                 Inst::Retain { buffer } => copied.push(buffer),
+                // A raw write may be one of a count.
+                Inst::Store { region: Region::Any, address: Address { base: to, .. }, .. }
+                | Inst::MoveBytes { to, may_overlap: true, .. } => shared.push(to),
                 Inst::Call { dst, func, args, .. } => {
                     let callee = self.graph.summary(func);
                     shared.extend(dst.get().filter(|_| !callee.is_allocator).map(Operand::from));
-                    shared.extend(function.operands[args].iter().filter(|_| callee.effects.retains));
+                    shared.extend(function.operands[args].iter().filter(|_| callee.effects.may_retain()));
                 }
                 _ => {}
             }
@@ -261,7 +272,7 @@ impl<'a> Aliases<'a> {
                 }
                 let Some(dst) = node.inst.dst().filter(|&dst| body.ty(dst) == Ty::Ptr) else { continue };
                 match node.inst {
-                    Inst::Copy { src, .. } => steps.push((dst, Step::Same, src)),
+                    Inst::Copy { src, .. } | Inst::Guard { src, .. } => steps.push((dst, Step::Same, src)),
                     Inst::Select { then, otherwise, .. } => {
                         steps.extend([then, otherwise].map(|src| (dst, Step::Same, src)))
                     }
@@ -405,12 +416,16 @@ impl<'a> Aliases<'a> {
                     visit(any_count(buffer));
                 }
             }
-            Inst::Release { .. } | Inst::Unshare { .. } => visit(Write::Runtime),
+            Inst::Release { .. } => [Write::Runtime, Write::Free].into_iter().for_each(visit),
+            Inst::Unshare { .. } => visit(Write::Runtime),
             Inst::CallExtern { .. } => [Write::Runtime, bytes(Operand::NONE, None)].into_iter().for_each(visit),
             Inst::Call { func, args, .. } => {
                 let callee = self.graph.summary(func);
                 if callee.effects.touches_counts() || callee.effects.stops {
                     visit(Write::Runtime);
+                }
+                if callee.effects.releases {
+                    visit(Write::Free);
                 }
                 if callee.takes_addresses || callee.effects.is_raw && self.is_frame_exposed {
                     visit(bytes(Operand::NONE, None));
@@ -419,7 +434,7 @@ impl<'a> Aliases<'a> {
                     if let ParamKind::Exclusive { size } = kind {
                         visit(bytes(arg, Some(size.into())));
                     }
-                    if ty == Ty::Ptr && callee.effects.retains && !self.is_frozen(arg) {
+                    if ty == Ty::Ptr && callee.effects.may_retain() && !self.is_frozen(arg) {
                         [any_count(arg), any_count(Operand::NONE)].into_iter().for_each(&mut visit);
                     }
                 }
@@ -450,21 +465,24 @@ pub(crate) fn reindexed(address: Address, index: Operand, steps: i64) -> Option<
 
 /// `outer`, whose base is `inner`, as one address.
 pub(crate) fn joined(inner: Address, outer: Address) -> Option<Address> {
-    let offset = inner.offset.checked_add(outer.offset)?;
+    let (offset, guard) = (inner.offset.checked_add(outer.offset)?, inner.guard.then(outer.guard));
     match (inner.index, outer.index) {
-        (_, Operand::NONE) => Some(Address { offset, ..inner }),
-        (Operand::NONE, _) => Some(Address { base: inner.base, offset, ..outer }),
+        (_, Operand::NONE) => Some(Address { offset, guard, ..inner }),
+        (Operand::NONE, _) => Some(Address { base: inner.base, offset, guard, ..outer }),
         _ => None,
     }
 }
 
+/// One spelling for the addresses that are the same number, whatever guards them.
 fn normalize(body: &Body, definitions: &Definitions, mut address: Address) -> Address {
-    for _ in 0..4 {
+    address.base = definitions.unguarded(address.base);
+    for _ in 0..MAX_FOLDED {
         let Inst::AddressOf { address: inner, .. } = definitions.get(address.base) else { break };
         let Some(whole) = joined(inner, address) else { break };
-        address = whole;
+        address = Address { base: definitions.unguarded(whole.base), ..whole };
     }
-    for _ in 0..4 {
+    address.guard = Guard::None;
+    for _ in 0..MAX_FOLDED {
         let split = split_constant(body, definitions, address.index);
         let Some(moved) = split.and_then(|(index, steps)| reindexed(address, index, steps)) else { break };
         address = moved;

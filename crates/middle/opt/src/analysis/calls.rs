@@ -13,8 +13,12 @@ const MAX_ROUNDS_IN_CYCLE: usize = 3;
 pub(crate) struct Effects {
     /// Reads or writes raw memory, or calls outside the program.
     pub is_raw: bool,
-    /// Raises the count of a buffer that it was given.
-    pub retains: bool,
+    /// Has a `Retain`.
+    retains: bool,
+    /// Takes the address of a value as a number.
+    exposes: bool,
+    /// Writes through an address that was a number, or has C do so.
+    writes_raw: bool,
     /// Lowers a count, or asks whether it is 1.
     pub releases: bool,
     pub stops: bool,
@@ -26,13 +30,20 @@ impl Effects {
     fn add(&mut self, other: Self) {
         self.is_raw |= other.is_raw;
         self.retains |= other.retains;
+        self.exposes |= other.exposes;
+        self.writes_raw |= other.writes_raw;
         self.releases |= other.releases;
         self.stops |= other.stops;
         self.acts |= other.acts;
     }
 
+    /// Whether it may raise the count of a buffer that it was given. Raw code can do that by hand.
+    pub fn may_retain(self) -> bool {
+        self.retains || self.exposes && self.writes_raw
+    }
+
     pub fn touches_counts(self) -> bool {
-        self.retains || self.releases
+        self.may_retain() || self.releases
     }
 }
 
@@ -81,22 +92,29 @@ fn scan(function: &Function, image: &Image) -> (Effects, Vec<Call>) {
     let mut effects = Effects { stops: function.stack_check.is_some(), ..Effects::default() };
     let (mut calls, cfg) = (Vec::new(), Cfg::of(function));
     let mut block = BlockId::NONE;
+    let (mut follows_numbers, mut writes_outside_frame) = (false, false);
     for &inst in &function.insts {
         match inst {
             Inst::Label(label) => block = label,
-            Inst::Convert { dst, from, .. } => effects.is_raw |= from == Ty::Ptr || function.vars[dst].ty == Ty::Ptr,
-            Inst::CallExtern { .. } => effects.is_raw = true,
+            Inst::Convert { from: Ty::Ptr, src, .. } => {
+                effects.is_raw = true;
+                effects.exposes |= !matches!(src.kind(), OperandKind::Data(_));
+            }
+            Inst::Convert { dst, .. } if function.vars[dst].ty == Ty::Ptr => {
+                (effects.is_raw, follows_numbers) = (true, true);
+            }
+            Inst::CallExtern { .. } => (effects.is_raw, effects.writes_raw) = (true, true),
             Inst::Retain { .. } => effects.retains = true,
             Inst::Release { .. } | Inst::Unshare { .. } => effects.releases = true,
             Inst::Checked { .. } | Inst::Check { .. } | Inst::Stop(_) => effects.stops = true,
             _ => {}
         }
-        effects.acts |= match inst {
-            Inst::Store { address: Address { base: to, .. }, .. }
-            | Inst::MoveBytes { to, .. }
-            | Inst::FillBytes { to, .. } => !matches!(to.kind(), OperandKind::Slot(_)),
-            _ => matches!(inst, Inst::CallExtern { .. }) || effects.touches_counts(),
-        };
+        if let Inst::Store { address: Address { base: to, .. }, .. }
+        | Inst::MoveBytes { to, .. }
+        | Inst::FillBytes { to, .. } = inst
+        {
+            writes_outside_frame |= !matches!(to.kind(), OperandKind::Slot(_));
+        }
         if function.is_bundled {
             let mut has_state = false;
             function.each_operand(inst, |operand| has_state |= operand == DataId::STATE.into());
@@ -108,6 +126,8 @@ fn scan(function: &Function, image: &Image) -> (Effects, Vec<Call>) {
             is_plain: matches!(inst, Inst::Call { .. }),
         }));
     }
+    effects.writes_raw |= follows_numbers && writes_outside_frame;
+    effects.acts |= writes_outside_frame || effects.writes_raw || effects.touches_counts();
     // Raw code may lower and test counts by hand, and may read the blamed site.
     effects.releases |= effects.is_raw;
     effects.stops |= effects.is_raw;
@@ -173,7 +193,8 @@ impl CallGraph {
             for call in members.iter().flat_map(|&member| &calls[member]) {
                 let callee = &mut summaries[call.callee];
                 callee.call_sites += 1;
-                effects.add(Effects { retains: callee.effects.retains && call.is_plain, ..callee.effects });
+                let slow_path = Effects { retains: false, exposes: false, ..callee.effects };
+                effects.add(if call.is_plain { callee.effects } else { slow_path });
                 is_recursive |= !is_done[call.callee];
                 round = round.max(if is_done[call.callee] { callee.round + 1 } else { 0 });
             }

@@ -30,14 +30,14 @@ pub(crate) fn normalize(body: &mut Body) -> bool {
 
 /// A loop after [`normalize`].
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
+pub(crate) struct LoopForm {
     pub id: LoopId,
     pub preheader: BlockId,
     pub header: BlockId,
     pub latch: BlockId,
 }
 
-/// A parameter of the header that each pass adds the same amount to.
+/// A parameter of the header that each iteration adds the same amount to.
 #[derive(Clone, Copy)]
 pub(crate) struct Counter {
     pub var: Var,
@@ -45,15 +45,15 @@ pub(crate) struct Counter {
     pub step: i64,
 }
 
-impl Shape {
+impl LoopForm {
     /// Inner loops first.
     pub fn all(body: &Body) -> Vec<Self> {
-        let shape = |id| {
+        let form = |id| {
             let header = body.cfg.loops()[id].header;
             let &[preheader, latch] = body.cfg.predecessors(header) else { unreachable!("loops were normalized") };
             Self { id, preheader, header, latch }
         };
-        body.cfg.loops().ids().map(shape).collect()
+        body.cfg.loops().ids().map(form).collect()
     }
 
     pub fn is_hot_and_innermost(&self, body: &Body) -> bool {
@@ -117,8 +117,12 @@ pub(crate) fn writes(body: &Body, aliases: &Aliases, definitions: &Definitions) 
 pub(crate) struct Homes(Table<Var, BlockId>);
 
 impl Homes {
+    pub fn at_entry(body: &Body) -> Self {
+        Self(Table::filled(body.function.vars.len(), body.entry))
+    }
+
     pub fn of(body: &Body) -> Self {
-        let mut homes = Table::filled(body.function.vars.len(), body.entry);
+        let Self(mut homes) = Self::at_entry(body);
         for (id, block) in body.blocks.iter() {
             let assigned = block.nodes.iter().filter_map(|node| node.inst.dst());
             block.params.iter().copied().chain(assigned).for_each(|var| homes[var] = id);

@@ -3,5 +3,4 @@
 pub(crate) mod alias;
 pub(crate) mod calls;
 pub(crate) mod loops;
-pub(crate) mod speculation;
 pub(crate) mod union_find;

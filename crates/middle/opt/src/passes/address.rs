@@ -1,9 +1,10 @@
 //! Shapes addresses for machines that add a base, an index times 1, 2, 4 or 8, and an offset at no cost.
 //!
-//! A constant in the index joins the offset. A part of the index that is the same on each pass of the loop joins the
+//! A constant in the index joins the offset. A part of the index that is the same on each iteration of the loop joins the
 //! base, for `hoist` to move. An odd scale becomes a multiplication, for `values` to share between accesses.
 //!
-//! Invariant: addresses wrap as indices do, so each is the same number as before.
+//! Invariant: addresses wrap as indices do, so each is the same number as before. One whose index is no longer
+//! that of an element depends on more than a test of that index, and its guard says so.
 
 use std::mem::take;
 
@@ -13,7 +14,7 @@ use cerune_pir::{Address, BinaryOp, BlockId, Inst, Operand, Ty, Var};
 use super::fold::is_natural;
 use super::{Context, dead};
 use crate::analysis::alias::{reindexed, split_constant};
-use crate::analysis::loops::{self, Homes, Shape};
+use crate::analysis::loops::{self, Homes, LoopForm};
 use crate::body::{Body, Definitions, Node};
 use crate::emitter::Emitter;
 
@@ -64,16 +65,16 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
 fn step_counters_last(body: &mut Body) -> bool {
     loops::normalize(body);
     let (definitions, mut is_changed) = (Definitions::of(body), false);
-    for shape in Shape::all(body) {
-        for (index, (var, _, next)) in shape.carried(body).into_iter().enumerate() {
+    for form in LoopForm::all(body) {
+        for (index, (var, _, next)) in form.carried(body).into_iter().enumerate() {
             if let Inst::Binary { op: BinaryOp::Add, lhs, rhs, .. } = definitions.get(next)
                 && lhs == var.into()
                 && body.bits(rhs).is_some()
-                && body.blocks[shape.latch].nodes.last().and_then(|last| last.inst.dst()) != next.var()
-                && shape.condition(body).is_some_and(|test| test.lhs == lhs)
+                && body.blocks[form.latch].nodes.last().and_then(|last| last.inst.dst()) != next.var()
+                && form.condition(body).is_some_and(|test| test.lhs == lhs)
             {
                 let dst = body.twin(var);
-                let latch = &mut body.blocks[shape.latch];
+                let latch = &mut body.blocks[form.latch];
                 latch
                     .nodes
                     .push(Node { inst: Inst::Binary { op: BinaryOp::Add, dst, lhs, rhs }, origin: latch.exit.origin });
@@ -109,12 +110,9 @@ impl Shaper {
                 && !body.blocks[block].is_cold
             {
                 let (fixed, index) = if is_invariant(lhs) { (lhs, rhs) } else { (rhs, lhs) };
-                let start = Address { index: fixed, offset: 0, ..address };
-                address = Address {
-                    base: out.value(Ty::Ptr, |dst| Inst::AddressOf { dst, address: start }),
-                    index,
-                    ..address
-                };
+                let start = Address { index: fixed, offset: 0, ..address }.pinned();
+                let base = out.value(Ty::Ptr, |dst| Inst::AddressOf { dst, address: start });
+                address = Address { base, index, ..address }.pinned();
             } else {
                 break;
             }
@@ -123,10 +121,7 @@ impl Shaper {
             return address;
         }
         let scale = 1 << address.scale.trailing_zeros().min(3);
-        Address {
-            index: out.with_constant(BinaryOp::Mul, Ty::I64, address.index, (address.scale / scale).into()),
-            scale,
-            ..address
-        }
+        let index = out.with_constant(BinaryOp::Mul, Ty::I64, address.index, (address.scale / scale).into());
+        Address { index, scale, ..address }.pinned()
     }
 }

@@ -1,11 +1,13 @@
 //! Cancels a `Retain` against the `Release`s of the same buffer that follow it.
 //!
 //! Invariant: between the two, nothing can free the buffer or ask whether it is shared, unless it is frozen, in which
-//! case another holder outlives the function and shares it all along.
+//! case another holder outlives the function and shares it all along. This function must still hold it whenever it
+//! gives a holder up, which a later release shows unless a holder was also gained in between.
 //!
 //! Cost: the search from each `Retain` is bounded.
 
-use cerune_pir::{BlockId, Inst, Operand, Region};
+use cerune_pir::abi::buffer;
+use cerune_pir::{Address, BlockId, Inst, Operand, OperandKind, ParamKind, Region, Ty};
 
 use super::Context;
 use crate::analysis::alias::Aliases;
@@ -34,6 +36,29 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
     is_changed
 }
 
+/// A raw access at a fixed offset past the count is of a payload or another part of a buffer's header.
+fn may_be_count(address: Address) -> bool {
+    let is_in_frame = matches!(address.base.kind(), OperandKind::Slot(_));
+    !is_in_frame && (address.index != Operand::NONE || address.offset <= buffer::COUNT)
+}
+
+/// Whether `inst` may make this function one more holder of some buffer, and whether one less.
+fn effect_on_holders(context: &Context, inst: Inst) -> (bool, bool) {
+    match inst {
+        Inst::Retain { .. } => (true, false),
+        Inst::Release { .. } | Inst::Unshare { .. } => (false, true),
+        Inst::Call { func, .. } => {
+            let callee = context.graph.summary(func);
+            let may_own = |&(kind, ty): &(ParamKind, Ty)| {
+                ty == Ty::Ptr && matches!(kind, ParamKind::Plain | ParamKind::Exclusive { .. })
+            };
+            let takes_over = callee.effects.releases && callee.params.iter().any(may_own);
+            (callee.takes_addresses || callee.effects.may_retain(), callee.takes_addresses || takes_over)
+        }
+        _ => (false, false),
+    }
+}
+
 /// The releases that end every path from `retain`, if no other path leads to them.
 fn find_releases(
     body: &Body,
@@ -44,6 +69,7 @@ fn find_releases(
 ) -> Option<Vec<(BlockId, usize)>> {
     let is_frozen = aliases.is_frozen(buffer);
     let (mut releases, mut entered, mut passed_through) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut gains_holder, mut losing_blocks) = (false, Vec::new());
     let (mut pending, mut budget) = (vec![(retain.0, retain.1 + 1)], MAX_SEARCHED_NODES);
     'paths: while let Some((block, start)) = pending.pop() {
         for (index, node) in body.blocks[block].nodes.iter().enumerate().skip(start) {
@@ -53,8 +79,16 @@ fn find_releases(
                     releases.push((block, index));
                     continue 'paths;
                 }
-                Inst::Retain { buffer: retained } => retained == buffer,
-                _ if is_frozen => false,
+                Inst::Retain { buffer: retained } if retained == buffer => true,
+                Inst::Load { region: Region::Any, address, .. } | Inst::Store { region: Region::Any, address, .. } => {
+                    may_be_count(address)
+                }
+                inst if is_frozen => {
+                    let (gains, loses) = effect_on_holders(context, inst);
+                    gains_holder |= gains;
+                    losing_blocks.extend(loses.then_some(block));
+                    gains_holder && !losing_blocks.is_empty()
+                }
                 Inst::Unshare { buffer: written, .. } => !aliases.is_never_shared(written),
                 Inst::Release { buffer: released, .. } => !aliases.is_frozen(released),
                 Inst::Call { func, args, .. } => {
@@ -64,7 +98,8 @@ fn find_releases(
                         || callee.effects.releases && body.function.operands[args].iter().any(may_hold)
                 }
                 Inst::Convert { src, .. } => aliases.may_hold_buffers(body, src),
-                Inst::Load { region, .. } => region == Region::Any,
+                Inst::MoveBytes { may_overlap, .. } => may_overlap,
+                Inst::CallExtern { .. } => true,
                 _ => false,
             };
             if is_in_the_way {
@@ -84,5 +119,15 @@ fn find_releases(
         }
     }
     let is_closed = |&block: &BlockId| body.cfg.predecessors(block).iter().all(|from| passed_through.contains(from));
-    (!releases.is_empty() && entered.iter().all(is_closed)).then_some(releases)
+    if releases.is_empty() || !entered.iter().all(is_closed) {
+        return None;
+    }
+    // On a path that ends in a stop, or never ends, no release follows.
+    let mut before_release: Vec<_> = releases.iter().map(|&(block, _)| block).collect();
+    for &block in passed_through.iter().rev().filter(|_| !losing_blocks.is_empty()) {
+        if body.cfg.successors(block).iter().any(|next| before_release.contains(next)) {
+            before_release.push(block);
+        }
+    }
+    losing_blocks.iter().all(|block| before_release.contains(block)).then_some(releases)
 }

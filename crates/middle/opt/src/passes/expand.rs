@@ -55,7 +55,7 @@ fn expand(body: &mut Body, block: BlockId, index: usize) {
     let then = body.blocks.push(Block { args: vec![buffer], ..Block::new(origin, join) });
     let otherwise =
         body.blocks.push(Block { nodes, args: vec![copy.into()], is_cold: true, ..Block::new(origin, join) });
-    let load = Inst::Load { dst: count, region: Region::Any, address: Address::at(buffer, buffer::COUNT) };
+    let load = Inst::Load { dst: count, region: Region::Any, address: Address::at(buffer, buffer::COUNT).pinned() };
     let test = Test { cond: Cond::Eq, ty: Ty::I64, lhs: count.into(), rhs: one };
     body.blocks[block].nodes.push(Node { inst: load, origin });
     body.blocks[block].exit = Node { inst: Inst::Branch { test, then, otherwise }, origin };

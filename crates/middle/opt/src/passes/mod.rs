@@ -64,7 +64,7 @@ pub static PASSES: &[Pass] = &[
     late("divide", ranges::run_with_division, "does as `ranges`, and divides by multiplying or in fewer bits"),
     late("address", address::run, "folds parts of an index into the base and the offset"),
     late("select", select::run, "turns small branches into conditional moves"),
-    late("carry", carry::run, "keeps in a variable what one pass of a loop stores and the next loads"),
+    late("carry", carry::run, "keeps in a variable what one iteration of a loop stores and the next loads"),
     late("expand", expand::run, "does as `values`, and stores an unshared buffer back only if it was copied"),
     late("rotate", rotate::run, "moves the test of a loop to its bottom"),
 ];

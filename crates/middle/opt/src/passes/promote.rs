@@ -3,16 +3,32 @@
 //!
 //! Invariant: nothing else in the loop reads or writes any of its bytes. A stop needs no store: nothing runs after it.
 
-use cerune_pir::{Inst, ParamKind, Region, Ty};
+use cerune_pir::{Address, Guard, Inst, Operand, OperandKind, ParamKind, Region, Ty};
 
 use super::Context;
 use crate::analysis::alias::{Aliases, Place};
-use crate::analysis::loops::{self, Shape};
-use crate::analysis::speculation::is_in_frame;
+use crate::analysis::loops::{self, LoopForm};
 use crate::body::{Body, Definitions, Node};
+use crate::guards::stand_in;
 
 /// More would not stay in registers.
 const MAX_PROMOTED: usize = 6;
+
+/// Whether `place` is at a fixed offset within a slot, or within what a parameter points to, so that its bytes can be
+/// copied out and back whatever they hold.
+fn is_in_frame(body: &Body, place: &Place) -> bool {
+    let Address { base, index, offset, .. } = place.address;
+    let size = match base.kind() {
+        OperandKind::Slot(slot) => body.function.slots[slot].size,
+        OperandKind::Var(var) => match body.function.params.get(var.0 as usize) {
+            Some(&ParamKind::Exclusive { size }) => size,
+            _ => return false,
+        },
+        _ => return false,
+    };
+    let is_within = offset >= 0 && i64::from(offset) + i64::from(place.size) <= size.into();
+    place.is_private && index == Operand::NONE && is_within
+}
 
 pub(super) fn run(body: &mut Body, context: &Context) -> bool {
     let has_frame = body.function.params.iter().any(|kind| matches!(kind, ParamKind::Exclusive { .. }));
@@ -21,7 +37,7 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
     }
     let (aliases, definitions) = (Aliases::of(body, context.graph), Definitions::of(body));
     let mut is_changed = false;
-    for shape in Shape::all(body).into_iter().filter(|shape| shape.is_hot_and_innermost(body)).collect::<Vec<_>>() {
+    for form in LoopForm::all(body).into_iter().filter(|form| form.is_hot_and_innermost(body)).collect::<Vec<_>>() {
         // For a load or store, its type and whether it writes.
         let mut accesses: Vec<(Place, Option<(Ty, bool)>)> = Vec::new();
         let scalar = |body: &Body, inst| match inst {
@@ -33,7 +49,7 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
             }
             _ => None,
         };
-        for node in body.cfg.loop_blocks(shape.id).iter().flat_map(|&block| &body.blocks[block].nodes) {
+        for node in body.cfg.loop_blocks(form.id).iter().flat_map(|&block| &body.blocks[block].nodes) {
             match scalar(body, node.inst) {
                 Some((place, ty)) => accesses.push((place, Some((ty, node.inst.dst().is_none())))),
                 None => aliases.each_span(body, &definitions, node.inst, |place| accesses.push((place, None))),
@@ -52,21 +68,24 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
             }
         }
         for &(address, ty) in promoted.iter().take(MAX_PROMOTED) {
-            let (var, origin) = (body.function.new_var(ty), body.blocks[shape.header].origin);
-            for block in shape.blocks(body) {
+            let (var, origin) = (body.function.new_var(ty), body.blocks[form.header].origin);
+            for block in form.blocks(body) {
                 for index in 0..body.blocks[block].nodes.len() {
                     let inst = body.blocks[block].nodes[index].inst;
                     let is_promoted = scalar(body, inst).is_some_and(|(place, _)| place.address == address);
                     body.blocks[block].nodes[index].inst = match inst {
-                        Inst::Load { dst, .. } if is_promoted => Inst::Copy { dst, src: var.into() },
+                        Inst::Load { dst, address, .. } if is_promoted => {
+                            let is_direct = definitions.get(address.base) == Inst::Unreachable;
+                            stand_in(body, dst, if is_direct { address.guard } else { Guard::Path }, var.into())
+                        }
                         Inst::Store { value, .. } if is_promoted => Inst::Copy { dst: var, src: value },
                         _ => inst,
                     };
                 }
             }
             let region = Region::Bytes;
-            body.blocks[shape.preheader].nodes.push(Node { inst: Inst::Load { dst: var, region, address }, origin });
-            for exit in shape.exits(body) {
+            body.blocks[form.preheader].nodes.push(Node { inst: Inst::Load { dst: var, region, address }, origin });
+            for exit in form.exits(body) {
                 let inst = Inst::Store { ty, region, address, value: var.into() };
                 body.blocks[exit].nodes.insert(0, Node { inst, origin });
             }

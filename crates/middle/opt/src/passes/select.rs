@@ -11,6 +11,7 @@ use cerune_pir::{BinaryOp, BlockId, CheckedOp, Cond, Inst, Operand, Origin, Test
 use super::fold::{integer, negated};
 use super::{Context, flow};
 use crate::body::{Body, Node};
+use crate::guards::is_total;
 
 const MAX_COST: usize = 6;
 const MAX_ROUNDS: usize = 2;
@@ -28,13 +29,12 @@ pub(super) fn run(body: &mut Body, _: &Context) -> bool {
 }
 
 fn cost(body: &Body, inst: Inst) -> Option<usize> {
-    let is_integer = inst.dst().is_some_and(|dst| !body.ty(dst).is_float());
+    let is_integer = inst.dst().is_some_and(|dst| body.ty(dst).is_integer());
     match inst {
-        _ if !is_integer => None,
-        Inst::Binary { op: BinaryOp::Div | BinaryOp::Rem | BinaryOp::MulHigh, .. } => None,
-        Inst::Binary { op: BinaryOp::Shl | BinaryOp::Shr, rhs, .. } => body.bits(rhs).map(|_| 1),
-        Inst::Binary { op: BinaryOp::Mul, .. } | Inst::Select { .. } | Inst::Compare { .. } => Some(2),
         Inst::Checked { op: CheckedOp::Add | CheckedOp::Sub, .. } => Some(2),
+        _ if !is_integer || !is_total(body, inst) => None,
+        Inst::Binary { op: BinaryOp::Div | BinaryOp::Rem | BinaryOp::MulHigh, .. } => None,
+        Inst::Binary { op: BinaryOp::Mul, .. } | Inst::Select { .. } | Inst::Compare { .. } => Some(2),
         Inst::Binary { .. } | Inst::Unary { op: UnaryOp::Neg | UnaryOp::Not, .. } => Some(1),
         Inst::Convert { from, .. } if from.is_integer() => Some(0),
         _ => None,
@@ -154,6 +154,7 @@ impl Chooser<'_> {
     fn between(&mut self, body: &mut Body, ty: Ty, then: Operand, otherwise: Operand) -> Operand {
         let (dst, origin) = (body.function.new_var(ty), self.origin);
         let test = match (body.bits(then), body.bits(otherwise)) {
+            _ if ty.is_float() => None,
             (Some(1), Some(0)) => Some(self.test),
             (Some(0), Some(1)) => negated(self.test),
             _ => None,

@@ -10,12 +10,13 @@ use std::mem::take;
 
 use cerune_base::{Symbol, Table};
 use cerune_pir::{
-    Address, BinaryOp, BlockId, Inst, Operand, OperandKind, ParamKind, Region, SlotId, Ty, Var, Variable,
+    Address, BinaryOp, BlockId, Guard, Inst, Operand, OperandKind, ParamKind, Region, SlotId, Ty, Var, Variable,
 };
 
 use super::Context;
 use crate::body::{Body, Node};
 use crate::emitter::Emitter;
+use crate::guards::stand_in;
 
 pub(super) const MAX_SLOT: u32 = u128::BITS;
 /// More bytes than this, of which nothing is known but that they are copied, are better left to a wide copy.
@@ -27,6 +28,8 @@ struct Span {
     slot: SlotId,
     offset: u32,
     size: u32,
+    /// All that the way to it depends on.
+    guard: Guard,
 }
 
 fn mask(offset: u32, size: u32) -> u128 {
@@ -51,7 +54,7 @@ impl Piece {
 }
 
 #[derive(Clone)]
-struct Plan {
+struct Partition {
     is_split: bool,
     pieces: Vec<Piece>,
     /// One bit for each byte.
@@ -65,7 +68,7 @@ struct Plan {
     top: BlockId,
 }
 
-impl Plan {
+impl Partition {
     fn add(&mut self, offset: u32, ty: Ty) -> bool {
         let new = Piece { offset, ty, var: Var::NONE };
         if !offset.is_multiple_of(ty.size()) {
@@ -116,7 +119,7 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
     if body.function.slots.is_empty() {
         return false;
     }
-    let plan = |slot: &cerune_pir::Slot| Plan {
+    let partition = |slot: &cerune_pir::Slot| Partition {
         is_split: slot.size <= MAX_SLOT,
         pieces: Vec::new(),
         written: 0,
@@ -125,13 +128,13 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
         links: Vec::new(),
         top: BlockId::NONE,
     };
-    let plans = body.function.slots.rows.iter().map(plan).collect();
-    let mut splitter = Splitter { context, plans, addresses: Table::filled(body.function.vars.len(), None) };
+    let partitions = body.function.slots.rows.iter().map(partition).collect();
+    let mut splitter = Splitter { context, partitions, addresses: Table::filled(body.function.vars.len(), None) };
     for &block in body.cfg.order() {
         splitter.survey(body, block);
     }
     splitter.settle();
-    if !splitter.plans.rows.iter().any(|plan| plan.is_split && plan.top != BlockId::NONE) {
+    if !splitter.partitions.rows.iter().any(|partition| partition.is_split && partition.top != BlockId::NONE) {
         return false;
     }
     splitter.rewrite(body);
@@ -141,15 +144,15 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
 
 struct Splitter<'a> {
     context: &'a Context<'a>,
-    plans: Table<SlotId, Plan>,
+    partitions: Table<SlotId, Partition>,
     /// The variables that hold an address within a slot.
-    addresses: Table<Var, Option<(SlotId, u32)>>,
+    addresses: Table<Var, Option<Span>>,
 }
 
 impl Splitter<'_> {
-    fn root(&self, pointer: Operand) -> Option<(SlotId, u32)> {
+    fn root(&self, pointer: Operand) -> Option<Span> {
         match pointer.kind() {
-            OperandKind::Slot(slot) => Some((slot, 0)),
+            OperandKind::Slot(slot) => Some(Span { slot, offset: 0, size: 0, guard: Guard::None }),
             OperandKind::Var(var) => *self.addresses.get(var)?,
             _ => None,
         }
@@ -157,14 +160,15 @@ impl Splitter<'_> {
 
     /// `size` bytes at `address`, if they lie at a fixed place in a slot that is to be split.
     fn span(&self, address: Address, size: Option<i64>) -> Option<Span> {
-        let (slot, offset) = self.root(address.base).filter(|_| address.index == Operand::NONE)?;
+        let Span { slot, offset, guard, .. } = self.root(address.base).filter(|_| address.index == Operand::NONE)?;
         let (offset, size) = (offset.checked_add_signed(address.offset)?, u32::try_from(size?).ok()?);
-        (self.plans[slot].is_split && offset.checked_add(size)? <= MAX_SLOT).then_some(Span { slot, offset, size })
+        let span = Span { slot, offset, size, guard: guard.then(address.guard) };
+        (self.partitions[slot].is_split && offset.checked_add(size)? <= MAX_SLOT).then_some(span)
     }
 
     fn escape(&mut self, pointer: Operand) {
-        if let Some((slot, _)) = self.root(pointer) {
-            self.plans[slot].is_split = false;
+        if let Some(Span { slot, .. }) = self.root(pointer) {
+            self.partitions[slot].is_split = false;
         }
     }
 
@@ -173,7 +177,7 @@ impl Splitter<'_> {
             self.span(address, size).filter(|span| span.offset + span.size <= body.function.slots[span.slot].size);
         match span {
             Some(Span { slot, .. }) => {
-                let top = &mut self.plans[slot].top;
+                let top = &mut self.partitions[slot].top;
                 *top = top.get().map_or(block, |top| body.cfg.common_dominator(top, block));
             }
             None => self.escape(address.base),
@@ -181,10 +185,10 @@ impl Splitter<'_> {
         span
     }
 
-    fn mark(&mut self, span: Span, is_written: bool) -> &mut Plan {
-        let plan = &mut self.plans[span.slot];
-        *(if is_written { &mut plan.written } else { &mut plan.read }) |= mask(span.offset, span.size);
-        plan
+    fn mark(&mut self, span: Span, is_written: bool) -> &mut Partition {
+        let partition = &mut self.partitions[span.slot];
+        *(if is_written { &mut partition.written } else { &mut partition.read }) |= mask(span.offset, span.size);
+        partition
     }
 
     /// For each argument of a call: its size, if it is passed by address, and whether the callee may write it.
@@ -203,9 +207,9 @@ impl Splitter<'_> {
         let start = |pointer| Address::at(pointer, 0);
         for &Node { inst, .. } in body.blocks[block].nodes.iter().chain([&body.blocks[block].exit]) {
             match inst {
-                Inst::AddressOf { dst, address } => {
-                    self.addresses[dst] =
-                        self.access(body, block, address, Some(0)).map(|span| (span.slot, span.offset));
+                Inst::AddressOf { dst, address } => self.addresses[dst] = self.access(body, block, address, Some(0)),
+                Inst::Guard { dst, src } => {
+                    self.addresses[dst] = self.access(body, block, start(src).pinned(), Some(0))
                 }
                 Inst::Load { dst, address, .. } => {
                     if let Some(span) = self.access(body, block, address, Some(body.ty(dst).size().into())) {
@@ -222,9 +226,9 @@ impl Splitter<'_> {
                     let [to, from] = [to, from].map(|end| self.access(body, block, start(end), body.bits(size)));
                     for (end, other, is_target) in [(to, from, true), (from, to, false)] {
                         let Some(end) = end else { continue };
-                        self.plans[end.slot].cut(end);
+                        self.partitions[end.slot].cut(end);
                         match other {
-                            Some(other) => self.plans[end.slot].links.push((end, other, is_target)),
+                            Some(other) => self.partitions[end.slot].links.push((end, other, is_target)),
                             None => _ = self.mark(end, is_target),
                         }
                     }
@@ -250,18 +254,19 @@ impl Splitter<'_> {
     }
 
     fn settle(&mut self) {
-        for plan in self.plans.rows.iter_mut().filter(|plan| !plan.is_split) {
-            (plan.written, plan.read) = (u128::MAX, u128::MAX);
+        for partition in self.partitions.rows.iter_mut().filter(|partition| !partition.is_split) {
+            (partition.written, partition.read) = (u128::MAX, u128::MAX);
         }
         self.spread();
-        self.plans.rows.iter_mut().for_each(Plan::fill_gaps);
+        self.partitions.rows.iter_mut().for_each(Partition::fill_gaps);
         self.spread();
-        for plan in &mut self.plans.rows {
-            plan.pieces.sort_by_key(|piece| piece.offset);
-            plan.is_split &= !plan.pieces.iter().any(|piece| plan.is_cut(piece.offset, piece.ty.size()));
+        for partition in &mut self.partitions.rows {
+            partition.pieces.sort_by_key(|piece| piece.offset);
+            partition.is_split &= !partition.pieces.iter().any(|piece| partition.is_cut(piece.offset, piece.ty.size()));
             // The bits of another variant may pass through a piece, and a narrow pointer would lose some.
-            let is_copied = plan.cuts != 0 && self.context.has_narrow_pointers();
-            plan.pieces
+            let is_copied = partition.cuts != 0 && self.context.has_narrow_pointers();
+            partition
+                .pieces
                 .iter_mut()
                 .filter(|piece| is_copied && piece.ty == Ty::Ptr)
                 .for_each(|piece| piece.ty = Ty::U64);
@@ -270,16 +275,16 @@ impl Splitter<'_> {
 
     /// Carries pieces both ways along copies, written bytes forward and read bytes backward.
     fn spread(&mut self) {
-        let mut pending: Vec<_> = self.plans.ids().collect();
+        let mut pending: Vec<_> = self.partitions.ids().collect();
         while let Some(slot) = pending.pop() {
-            for index in 0..self.plans[slot].links.len() {
-                let plan = &self.plans[slot];
-                let (ours, theirs, is_target) = plan.links[index];
-                let carried = if is_target { plan.read } else { plan.written } & mask(ours.offset, ours.size);
+            for index in 0..self.partitions[slot].links.len() {
+                let partition = &self.partitions[slot];
+                let (ours, theirs, is_target) = partition.links[index];
+                let carried = if is_target { partition.read } else { partition.written } & mask(ours.offset, ours.size);
                 let carried = carried.unbounded_shr(ours.offset).unbounded_shl(theirs.offset);
-                let mut pieces = plan.within(ours);
+                let mut pieces = partition.within(ours);
                 pieces.retain(|piece| piece.mask() & !mask(ours.offset, ours.size) == 0);
-                let other = &mut self.plans[theirs.slot];
+                let other = &mut self.partitions[theirs.slot];
                 let bytes = if is_target { &mut other.read } else { &mut other.written };
                 let mut is_changed = carried & !*bytes != 0;
                 *bytes |= carried;
@@ -293,17 +298,17 @@ impl Splitter<'_> {
 
     fn rewrite(&mut self, body: &mut Body) {
         let mut starts = Table::<BlockId, Vec<Var>>::filled(body.blocks.len(), Vec::new());
-        for slot in self.plans.ids() {
-            let (plan, name) = (&mut self.plans[slot], body.function.slots[slot].name);
-            let is_whole = plan.pieces.len() == 1;
-            for piece in plan.pieces.iter_mut().filter(|_| plan.is_split && plan.top != BlockId::NONE) {
+        for slot in self.partitions.ids() {
+            let (partition, name) = (&mut self.partitions[slot], body.function.slots[slot].name);
+            let is_whole = partition.pieces.len() == 1;
+            for piece in partition.pieces.iter_mut().filter(|_| partition.is_split && partition.top != BlockId::NONE) {
                 let name =
                     name.map(|name| if is_whole { name } else { Symbol::intern(&format!("{name}_{}", piece.offset)) });
                 piece.var = body.function.vars.push(Variable { ty: piece.ty, name });
-                starts[plan.top].push(piece.var);
+                starts[partition.top].push(piece.var);
             }
         }
-        let mut is_touched = Table::<SlotId, bool>::filled(self.plans.len(), false);
+        let mut is_touched = Table::<SlotId, bool>::filled(self.partitions.len(), false);
         for block in body.cfg.order().to_vec() {
             let nodes = take(&mut body.blocks[block].nodes);
             let mut out = Emitter::new(body, block, nodes.len());
@@ -319,12 +324,11 @@ impl Splitter<'_> {
 
     fn rewrite_inst(&self, out: &mut Emitter, inst: Inst, is_touched: &mut Table<SlotId, bool>) {
         let start = |pointer| Address::at(pointer, 0);
-        let piece_at = |span: Span| self.plans[span.slot].within(span)[0];
+        let piece_at = |span: Span| self.partitions[span.slot].within(span)[0];
         let mut touch = |span: Span| std::mem::replace(&mut is_touched[span.slot], true);
         match inst {
             Inst::Load { dst, address, .. } if let Some(span) = self.span(address, Some(1)) => {
-                let src = out.extract(piece_at(span), span.offset, out.body.ty(dst));
-                out.push(Inst::Copy { dst, src });
+                out.read(dst, piece_at(span), span.offset, span.guard);
             }
             Inst::Store { ty, address, value, .. } if let Some(span) = self.span(address, Some(1)) => {
                 touch(span);
@@ -332,7 +336,7 @@ impl Splitter<'_> {
             }
             Inst::FillBytes { to, size, .. } if let Some(span) = self.span(start(to), out.body.bits(size)) => {
                 touch(span);
-                self.plans[span.slot]
+                self.partitions[span.slot]
                     .within(span)
                     .iter()
                     .for_each(|piece| out.push(Inst::Copy { dst: piece.var, src: Operand::ZERO }));
@@ -342,10 +346,9 @@ impl Splitter<'_> {
                 spans[0].map(touch);
                 match spans {
                     [Some(to), Some(from)] => {
-                        for piece in self.plans[to.slot].within(to) {
+                        for piece in self.partitions[to.slot].within(to) {
                             let offset = piece.offset - to.offset + from.offset;
-                            let src = out.extract(piece_at(Span { offset, size: 1, ..from }), offset, piece.ty);
-                            out.push(Inst::Copy { dst: piece.var, src });
+                            out.read(piece.var, piece_at(Span { offset, size: 1, ..from }), offset, from.guard);
                         }
                     }
                     [Some(to), None] => self.load(out, to, from),
@@ -372,17 +375,19 @@ impl Splitter<'_> {
     }
 
     fn load(&self, out: &mut Emitter, span: Span, from: Operand) {
-        for piece in self.plans[span.slot].within(span) {
+        for piece in self.partitions[span.slot].within(span) {
             let address = Address::at(from, (piece.offset - span.offset) as i32);
             out.push(Inst::Load { dst: piece.var, region: Region::Bytes, address });
         }
     }
 
     fn store(&self, out: &mut Emitter, span: Span, to: Operand) {
-        let plan = &self.plans[span.slot];
-        for piece in plan.within(span).into_iter().filter(|piece| piece.mask() & plan.written != 0) {
+        let partition = &self.partitions[span.slot];
+        for piece in partition.within(span).into_iter().filter(|piece| piece.mask() & partition.written != 0) {
             let address = Address::at(to, (piece.offset - span.offset) as i32);
-            out.push(Inst::Store { ty: piece.ty, region: Region::Bytes, address, value: piece.var.into() });
+            let value = out.body.twin(piece.var);
+            out.read(value, piece, piece.offset, span.guard);
+            out.push(Inst::Store { ty: piece.ty, region: Region::Bytes, address, value: value.into() });
         }
     }
 }
@@ -403,12 +408,15 @@ impl Emitter<'_> {
         src
     }
 
-    fn extract(&mut self, piece: Piece, offset: u32, ty: Ty) -> Operand {
+    /// Does as a load with this guard would. A pointer that comes out of an untyped piece always needs one.
+    fn read(&mut self, dst: Var, piece: Piece, offset: u32, guard: Guard) {
+        let ty = self.body.ty(dst);
         let whole = match 8 * i64::from(offset - piece.offset) {
             0 => piece.var.into(),
             shift => self.with_constant(BinaryOp::Shr, piece.ty, piece.var.into(), shift),
         };
-        self.reinterpret(whole, piece.ty, ty)
+        let src = self.reinterpret(whole, piece.ty, ty);
+        self.push(stand_in(self.body, dst, if piece.ty == ty { guard } else { Guard::Path }, src));
     }
 
     fn insert(&mut self, piece: Piece, offset: u32, ty: Ty, value: Operand) {

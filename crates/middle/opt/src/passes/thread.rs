@@ -27,7 +27,7 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
 fn thread(body: &mut Body, join: BlockId) -> bool {
     let block = &body.blocks[join];
     if block.params.is_empty()
-        || block.nodes.len() > MAX_COPIED_NODES
+        || block.size() > MAX_COPIED_NODES
         || !matches!(block.exit.inst, Inst::Branch { .. } | Inst::Switch { .. })
         || body.cfg.loop_headed_by(join).is_some()
     {

@@ -1,17 +1,17 @@
 //! Unrolls, whole, a small inner loop that runs a small and constant number of times. Its counter is then a constant
 //! in each copy, and so are the indices that it makes.
 //!
-//! Invariant: passes are only peeled off the front. The loop itself stays until folding shows that it never runs.
+//! Invariant: iterations are only peeled off the front. The loop itself stays until folding shows that it never runs.
 
 use cerune_pir::{Inst, Operand, OperandKind, Test};
 
 use super::dead::{self, calls_out};
 use super::fold::{self, decided};
 use super::{Context, split};
-use crate::analysis::loops::{self, Shape};
+use crate::analysis::loops::{self, LoopForm};
 use crate::body::{Body, Definitions};
 
-const MAX_PASSES: usize = 16;
+const MAX_ITERATIONS: usize = 16;
 /// Once a loop is gone, the one around it is innermost, as in a product of small matrices.
 const MAX_NESTED: usize = 3;
 const MAX_UNROLLED_SIZE: usize = 128;
@@ -30,18 +30,18 @@ fn unroll_innermost(body: &mut Body, context: &Context) -> bool {
     }
     let definitions = Definitions::of(body);
     let mut is_changed = false;
-    for shape in Shape::all(body) {
-        let Some(passes) = passes(body, &definitions, &shape) else { continue };
-        let blocks = shape.blocks(body);
-        let latch = blocks.iter().position(|&block| block == shape.latch).unwrap_or_default();
-        let mut last = shape.preheader;
+    for form in LoopForm::all(body) {
+        let Some(iterations) = iterations(body, &definitions, &form) else { continue };
+        let blocks = form.blocks(body);
+        let latch = blocks.iter().position(|&block| block == form.latch).unwrap_or_default();
+        let mut last = form.preheader;
         // One more copy takes the test that ends the loop.
-        for _ in 0..=passes {
+        for _ in 0..=iterations {
             let copies = body.copy_blocks(&blocks);
             body.blocks[last].exit.inst = Inst::Jump(copies[0]);
             last = copies[latch];
         }
-        body.blocks[last].exit.inst = Inst::Jump(shape.header);
+        body.blocks[last].exit.inst = Inst::Jump(form.header);
         is_changed = true;
     }
     if is_changed {
@@ -53,10 +53,10 @@ fn unroll_innermost(body: &mut Body, context: &Context) -> bool {
     is_changed
 }
 
-fn passes(body: &mut Body, definitions: &Definitions, shape: &Shape) -> Option<usize> {
-    let test = shape.condition(body).filter(|_| shape.is_hot_and_innermost(body))?;
-    let counter = shape.counters(body, definitions).into_iter().find(|counter| test.lhs == counter.var.into())?;
-    let blocks = body.cfg.loop_blocks(shape.id);
+fn iterations(body: &mut Body, definitions: &Definitions, form: &LoopForm) -> Option<usize> {
+    let test = form.condition(body).filter(|_| form.is_hot_and_innermost(body))?;
+    let counter = form.counters(body, definitions).into_iter().find(|counter| test.lhs == counter.var.into())?;
+    let blocks = body.cfg.loop_blocks(form.id);
     let insts = || blocks.iter().flat_map(|&block| &body.blocks[block].nodes).map(|node| node.inst);
     let indexed_base = |inst| match inst {
         Inst::Load { address, .. } | Inst::Store { address, .. } | Inst::AddressOf { address, .. } => {
@@ -78,10 +78,10 @@ fn passes(body: &mut Body, definitions: &Definitions, shape: &Shape) -> Option<u
         MAX_UNROLLED_SIZE
     };
     let (mut value, most) = (body.bits(counter.start)?, room / body.size_of(blocks));
-    for passes in 0..=most.min(MAX_PASSES) {
+    for iterations in 0..=most.min(MAX_ITERATIONS) {
         let lhs = body.constant(test.ty.wrap(value));
         if !decided(body, Test { lhs, ..test })? {
-            return Some(passes);
+            return Some(iterations);
         }
         value = value.wrapping_add(counter.step);
     }

@@ -17,6 +17,8 @@ use crate::scoped::ScopedTable;
 struct Assignments {
     first_in: BlockId,
     last_in: BlockId,
+    /// Its assignment there keeps the variable. Copies of a block are newer, so that is the original instruction.
+    oldest_in: BlockId,
     are_several: bool,
     /// Whether some block reads it before assigning it.
     crosses_blocks: bool,
@@ -26,8 +28,14 @@ struct Assignments {
 /// Returns whether any parameter was added; some of those may be unused.
 pub(crate) fn construct(body: &mut Body) -> bool {
     let none = BlockId::NONE;
-    let unseen =
-        Assignments { first_in: none, last_in: none, are_several: false, crosses_blocks: false, is_taken: false };
+    let unseen = Assignments {
+        first_in: none,
+        last_in: none,
+        oldest_in: none,
+        are_several: false,
+        crosses_blocks: false,
+        is_taken: false,
+    };
     let mut vars = Table::<Var, _>::filled(body.function.vars.len(), unseen);
     for param in &mut vars.rows[..body.function.params.len()] {
         (param.first_in, param.last_in, param.is_taken) = (body.entry, body.entry, true);
@@ -36,6 +44,7 @@ pub(crate) fn construct(body: &mut Body) -> bool {
     for &id in body.cfg.order() {
         let block = &body.blocks[id];
         let mut assign = |vars: &mut Table<Var, Assignments>, var: Var| {
+            vars[var].oldest_in = vars[var].oldest_in.min(id);
             if replace(&mut vars[var].last_in, id) == none {
                 vars[var].first_in = id;
             } else {
@@ -122,11 +131,11 @@ fn rename(body: &mut Body, vars: &mut Table<Var, Assignments>, added: &Table<Blo
         block.params.extend(&added[id]);
         block.args.extend(block.jump_target().iter().flat_map(|&to| &added[to]).map(|&var| Operand::from(var)));
 
-        let mut renamer = Renamer { body, vars, current: &mut current };
+        let mut renamer = Renamer { body, block: id, vars, current: &mut current };
         let (own, new) = block.params.split_at_mut(own_params);
         new.iter_mut().chain(own).for_each(|param| renamer.assign(param));
         for node in block.nodes.iter_mut().chain([&mut block.exit]) {
-            let Renamer { body, vars, current } = &mut renamer;
+            let Renamer { body, vars, current, .. } = &mut renamer;
             edit_operands(&mut body.function, &mut node.inst, |operand| read(vars, current, operand));
             node.inst.dst_mut().into_iter().for_each(|dst| renamer.assign(dst));
         }
@@ -137,6 +146,7 @@ fn rename(body: &mut Body, vars: &mut Table<Var, Assignments>, added: &Table<Blo
 
 struct Renamer<'a> {
     body: &'a mut Body,
+    block: BlockId,
     vars: &'a mut Table<Var, Assignments>,
     current: &'a mut ScopedTable<Var, Operand>,
 }
@@ -145,7 +155,7 @@ impl Renamer<'_> {
     fn assign(&mut self, var: &mut Var) {
         let old = *var;
         if self.vars[old].are_several {
-            if replace(&mut self.vars[old].is_taken, true) {
+            if self.vars[old].oldest_in != self.block || replace(&mut self.vars[old].is_taken, true) {
                 *var = self.body.twin(old);
             }
             self.current.set(old, (*var).into());

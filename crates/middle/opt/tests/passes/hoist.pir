@@ -41,7 +41,7 @@ b1:
 b2:
   %tag: u8 = load tag [%e]
   check eq u8 %tag, 0 else panic
-  %a: ptr = load field 0 [%e + 8]
+  %a: ptr = load field 0 [%e + 8 guarded]
   %length: i64 = load length [%a + 8]
   %i: i64 = add %i, 1
   jump b1
@@ -58,7 +58,7 @@ b1:
   branch lt i64 %i.3, %n.1 then b2 else b3
 b2:
   check eq u8 %tag.2, 0 else panic
-  %a.5: ptr = load field 0 [%e.0 + 8]
+  %a.5: ptr = load field 0 [%e.0 + 8 guarded]
   %length.6: i64 = load length [%a.5 + 8]
   %i.4: i64 = add %i.3, 1
   jump b1

@@ -74,3 +74,22 @@ b0:
   %c.2: i64 = add %s.1, %s.1
   return %c.2
 }
+
+;--- guards: a pointer that comes out of a payload is yielded by a guard
+fn @f(%a: ptr) -> i64 {
+  slot $e 16
+b0:
+  store ptr field 0 [$e + 8 guarded], %a
+  %payload: ptr = load field 0 [$e + 8 guarded]
+  %length: i64 = load length [%payload + 8]
+  return %length
+}
+;=== split
+fn @f(%a.0: ptr) -> i64 ssa {
+b0:
+  %e.1: ptr = copy 0
+  %e.2: ptr = copy %a.0
+  %payload.3: ptr = guard %e.2
+  %length.4: i64 = load length [%payload.3 + 8]
+  return %length.4
+}

@@ -1,25 +1,25 @@
 ;--- regions: a store spoils only what it may overlap
 fn @f(%rows: ptr, %i: i64, %j: i64) -> i64 {
 b0:
-  %a: ptr = load element [%rows + 24]
-  %b: ptr = load element [%rows + 32]
+  %a: ptr = load element [%rows + 24 in_bounds]
+  %b: ptr = load element [%rows + 32 in_bounds]
   %n: i64 = load length [%a + 8]
-  %x: i64 = load element [%a + %i * 8 + 24]
-  store i64 element [%b + %j * 8 + 24], %x
+  %x: i64 = load element [%a + %i * 8 + 24 in_bounds]
+  store i64 element [%b + %j * 8 + 24 in_bounds], %x
   %m: i64 = load length [%a + 8]
-  %y: i64 = load element [%a + %i * 8 + 24]
+  %y: i64 = load element [%a + %i * 8 + 24 in_bounds]
   %r: i64 = add %m, %y
   return %r
 }
 ;=== values
 fn @f(%rows.0: ptr, %i.1: i64, %j.2: i64) -> i64 ssa {
 b0:
-  %a.3: ptr = load element [%rows.0 + 24]
-  %b.4: ptr = load element [%rows.0 + 32]
+  %a.3: ptr = load element [%rows.0 + 24 in_bounds]
+  %b.4: ptr = load element [%rows.0 + 32 in_bounds]
   %n.5: i64 = load length [%a.3 + 8]
-  %x.6: i64 = load element [%a.3 + %i.1 * 8 + 24]
-  store i64 element [%b.4 + %j.2 * 8 + 24], %x.6
-  %y.7: i64 = load element [%a.3 + %i.1 * 8 + 24]
+  %x.6: i64 = load element [%a.3 + %i.1 * 8 + 24 in_bounds]
+  store i64 element [%b.4 + %j.2 * 8 + 24 in_bounds], %x.6
+  %y.7: i64 = load element [%a.3 + %i.1 * 8 + 24 in_bounds]
   %r.8: i64 = add %n.5, %y.7
   return %r.8
 }
@@ -135,4 +135,54 @@ b0:
   %d.4: i64 = add %a.2, %a.2
   %e.5: i64 = add %c.3, %d.4
   return %e.5
+}
+
+;--- guards: a payload that is at hand stays behind its guard, and an element only if something may have been freed
+fn @f(%e: ptr exclusive 16, %rows: ptr, %other: ptr, %a: ptr, %n: i64) {
+b0:
+  store ptr raw [%e + 8 guarded], %a
+  %first: ptr = load element [%rows + 24 in_bounds]
+  jump b1
+b1:
+  %payload: ptr = load field 0 [%e + 8 guarded]
+  %row: ptr = load element [%rows + 24 in_bounds]
+  check ne ptr %payload, %row else panic
+  branch lt i64 0, %n then b1 else b2
+b2:
+  release %other, @free
+  jump b3
+b3:
+  %again: ptr = load element [%rows + 24 in_bounds]
+  check ne ptr %again, %other else panic
+  branch lt i64 1, %n then b3 else b4
+b4:
+  return
+}
+fn @free(%a: ptr) {
+b0:
+  return
+}
+;=== values
+fn @f(%e.0: ptr exclusive 16, %rows.1: ptr, %other.2: ptr, %a.3: ptr, %n.4: i64) ssa {
+b0:
+  store ptr raw [%e.0 + 8 guarded], %a.3
+  %first.5: ptr = load element [%rows.1 + 24 in_bounds]
+  jump b1
+b1:
+  %payload.6: ptr = guard %a.3
+  check ne ptr %payload.6, %first.5 else panic
+  branch gt i64 %n.4, 0 then b2 else b3
+b2:
+  jump b1
+b3:
+  release %other.2, @free
+  jump b4
+b4:
+  %again.7: ptr = guard %first.5
+  check ne ptr %again.7, %other.2 else panic
+  branch gt i64 %n.4, 1 then b5 else b6
+b5:
+  jump b4
+b6:
+  return
 }

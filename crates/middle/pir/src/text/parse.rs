@@ -10,8 +10,9 @@ use std::str::FromStr;
 use cerune_base::{FileId, FuncId, Id, Map, Numbering, Platform, StopCode, Symbol};
 
 use crate::{
-    Address, BinaryOp, BlockId, CheckedOp, Cond, Data, DataId, Extern, Function, FunctionInfo, Image, Inlined, Inst,
-    Operand, Origin, ParamKind, Program, Region, Slot, SlotId, Synthetic, TAG_HOLDER, Test, Ty, UnaryOp, Var, Variable,
+    Address, BinaryOp, BlockId, CheckedOp, Cond, Data, DataId, Extern, Function, FunctionInfo, Guard, Image, Inlined,
+    Inst, Operand, Origin, ParamKind, Program, Region, Slot, SlotId, Synthetic, TAG_HOLDER, Test, Ty, UnaryOp, Var,
+    Variable,
 };
 
 #[derive(Debug, PartialEq, Eq)]
@@ -438,6 +439,9 @@ impl InstParser<'_, '_> {
                 address.offset = self.words.number()?;
             }
         }
+        if self.words.peek() != "]" {
+            address.guard = self.words.read("a guard or `]`", Guard::from_name)?;
+        }
         self.after("]").map(|_| address)
     }
 
@@ -466,6 +470,7 @@ impl InstParser<'_, '_> {
         let mut inst = match self.words.next() {
             "phi" => self.phi(dst)?,
             "copy" => Inst::Copy { dst, src: self.operand()? },
+            "guard" => Inst::Guard { dst, src: self.operand()? },
             "checked" => {
                 let op = self.words.read("an operator", CheckedOp::from_name)?;
                 Inst::Checked { op, dst, lhs: self.operand()?, rhs: self.next_operand()? }

@@ -5,8 +5,8 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use cerune_base::{FuncId, Map, Symbol};
 
 use crate::{
-    ARRAY_HOLDER, Address, Data, DataId, Function, Image, Inst, Operand, OperandKind, Origin, ParamKind, Program,
-    Region, TAG_HOLDER, Test, Ty, Var,
+    ARRAY_HOLDER, Address, Data, DataId, Function, Guard, Image, Inst, Operand, OperandKind, Origin, ParamKind,
+    Program, Region, TAG_HOLDER, Test, Ty, Var,
 };
 
 /// The first line of a printed program.
@@ -279,7 +279,7 @@ impl Line<'_> {
         from_fn(move |f| write!(f, "{cond} {ty} {}, {}", self.operand(lhs, ty), self.operand(rhs, ty)))
     }
 
-    fn address(&self, Address { base, index, scale, offset }: Address) -> impl Display {
+    fn address(&self, Address { base, index, scale, offset, guard }: Address) -> impl Display {
         from_fn(move |f| {
             write!(f, "[{}", self.operand(base, Ty::Ptr))?;
             if index != Operand::NONE {
@@ -287,6 +287,9 @@ impl Line<'_> {
             }
             if offset != 0 {
                 write!(f, " + {offset}")?;
+            }
+            if guard != Guard::None {
+                write!(f, " {guard}")?;
             }
             f.write_str("]")
         })
@@ -310,6 +313,7 @@ impl Line<'_> {
                 write!(f, "phi {}", list(inputs))
             }
             Inst::Copy { src, .. } => write!(f, "copy {}", value(src)),
+            Inst::Guard { src, .. } => write!(f, "guard {}", value(src)),
             Inst::Unary { op, src, .. } => write!(f, "{op} {}", value(src)),
             Inst::Binary { op, lhs, rhs, .. } => write!(f, "{op} {}, {}", value(lhs), value(rhs)),
             Inst::Checked { op, lhs, rhs, .. } => write!(f, "checked {op} {}, {}", value(lhs), value(rhs)),

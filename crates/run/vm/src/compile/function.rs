@@ -97,7 +97,9 @@ impl Translator<'_> {
             .dst()
             .map_or((self.registers.window, Ty::U64), |dst| (self.registers.of[dst], self.source.vars[dst].ty));
         match inst {
-            Pir::Label(_) | Pir::Phi { .. } => unreachable!("a block holds no label, and SSA form has been left"),
+            Pir::Label(_) | Pir::Phi { .. } | Pir::Guard { .. } => {
+                unreachable!("a block holds no label, and SSA form has been left")
+            }
             Pir::Copy { src, .. } | Pir::Bitcast { src, .. } => self.copy(a, src),
             Pir::Unary { op, src, .. } => self.unary(op, ty, a, src),
             Pir::Binary { op, lhs, rhs, .. } => self.binary(op, ty, a, lhs, rhs),

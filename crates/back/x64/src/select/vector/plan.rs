@@ -185,7 +185,8 @@ impl Plan {
                 self.push(ty, lanes)?
             }
             pir::Inst::Load { dst, region: Region::Length, address } => {
-                let is_fixed = address.index == Operand::NONE && self.kind(address.base) == Kind::Fixed(address.base);
+                let is_fixed =
+                    address.guard == pir::Guard::None && self.kind(address.base) == Kind::Fixed(address.base);
                 let is_assigned_once = self.assigned.iter().filter(|&&var| var == dst).count() == 1;
                 self.lengths.push((dst, address));
                 (is_fixed && is_assigned_once).then_some(Kind::Fixed(dst.into()))?

@@ -3,10 +3,13 @@
 //! Invariant: each is exact for all operands. So a checked operation is never reassociated, and floats keep `x + 0.0`,
 //! `x * 0.0` and `x == x`. A constant goes to the right, so that other rules and passes look in one place.
 
-use cerune_pir::{Address, BinaryOp, CheckedOp, Cond, Inst, Operand, OperandKind, Test, Ty, UnaryOp, Var};
+use cerune_pir::{
+    Address, BinaryOp, BlockId, CheckedOp, Cond, Guard, Inst, Operand, OperandKind, Test, Ty, UnaryOp, Var,
+};
 
 use super::evaluate;
 use crate::analysis::alias::{joined, reindexed};
+use crate::analysis::loops::Homes;
 use crate::body::{Body, Definitions};
 
 /// The test that holds exactly when `test` does not. With NaN about, most tests of floats have none.
@@ -66,6 +69,9 @@ fn holds_all(wide: Ty, narrow: Ty) -> bool {
 pub(super) struct Algebra<'a> {
     pub body: &'a mut Body,
     pub definitions: &'a Definitions,
+    pub homes: &'a Homes,
+    /// Where the instruction is.
+    pub block: BlockId,
 }
 
 impl Algebra<'_> {
@@ -99,16 +105,29 @@ impl Algebra<'_> {
                 Inst::Bitcast { src, .. } => Some(Inst::Copy { dst, src }),
                 _ => self.number(dst, self.body.bits(src)?),
             },
-            Inst::AddressOf { dst, address: Address { base, index: Operand::NONE, offset: 0, .. } } => {
-                Some(Inst::Copy { dst, src: base })
+            // The later of two guards lies below all that the earlier does.
+            Inst::Guard { dst, src } => Some(Inst::Guard { dst, src: self.guarded_pointer(src)? }),
+            // Counts are never changed ahead of their place.
+            Inst::Retain { buffer } => Some(Inst::Retain { buffer: self.guarded_pointer(buffer)? }),
+            Inst::Release { buffer, free } => Some(Inst::Release { buffer: self.guarded_pointer(buffer)?, free }),
+            Inst::AddressOf { dst, address } if address == Address::at(address.base, 0) => {
+                Some(Inst::Copy { dst, src: address.base })
             }
-            Inst::AddressOf { dst, address } => Some(Inst::AddressOf { dst, address: self.address(address)? }),
+            Inst::AddressOf { dst, address } => {
+                // An address that gained a guard would need a `Guard` after it.
+                let keeps_rank = |simpler: &Address| (simpler.guard == Guard::None) == (address.guard == Guard::None);
+                Some(Inst::AddressOf { dst, address: self.address(address).filter(keeps_rank)? })
+            }
             Inst::Load { dst, region, address } => Some(Inst::Load { dst, region, address: self.address(address)? }),
             Inst::Store { ty, region, address, value } => {
                 Some(Inst::Store { ty, region, address: self.address(address)?, value })
             }
             _ => None,
         }
+    }
+
+    fn guarded_pointer(&self, operand: Operand) -> Option<Operand> {
+        if let Inst::Guard { src, .. } = self.definitions.get(operand) { Some(src) } else { None }
     }
 
     fn number(&mut self, dst: Var, bits: i64) -> Option<Inst> {
@@ -256,11 +275,22 @@ impl Algebra<'_> {
         if from == to {
             return Some(Inst::Copy { dst, src });
         }
+        if from == Ty::Ptr
+            && let Some(src) = self.guarded_pointer(src)
+        {
+            return Some(Inst::Convert { dst, from, src });
+        }
         if let Some(bits) = self.body.bits(src) {
             return self.number(dst, evaluate::convert(from, to, bits)?);
         }
         if to == Ty::Ptr {
-            return Some(Inst::AddressOf { dst, address: self.raw_address(src, 2)? });
+            let address = self.raw_address(src, 2)?;
+            let is_same = address == Address::at(address.base, 0);
+            return Some(if is_same {
+                Inst::Copy { dst, src: address.base }
+            } else {
+                Inst::AddressOf { dst, address: address.pinned() }
+            });
         }
         let Inst::Convert { from: first, src, .. } = self.definitions.get(src) else { return None };
         let keeps_enough = from.size() >= to.size() || holds_all(from, first);
@@ -279,7 +309,7 @@ impl Algebra<'_> {
                 let outer = match (self.body.bits(rhs), self.definitions.get(rhs)) {
                     (Some(offset), _) => Address::at(lhs, offset.try_into().ok()?),
                     (_, Inst::Convert { from: Ty::I64, src, .. }) => {
-                        Address { base: lhs, index: src, scale: 1, offset: 0 }
+                        Address { base: lhs, index: src, scale: 1, offset: 0, guard: Guard::Path }
                     }
                     _ => return None,
                 };
@@ -293,6 +323,22 @@ impl Algebra<'_> {
         if let Some(steps) = self.body.bits(address.index) {
             return reindexed(address, Operand::NONE, steps);
         }
+        let Some(pointer) = self.guarded_pointer(address.base) else { return self.with_base_folded(address) };
+        // An access may take over the work of a `Guard`, unless that pins it in a loop that it could have left.
+        let innermost = self.body.cfg.innermost_loop(self.block);
+        let can_leave = innermost.is_some_and(|id| self.homes.is_outside(self.body, id, address.base));
+        let bare = Address { base: pointer, ..address };
+        match address.guard {
+            Guard::Path => Some(bare),
+            Guard::None if !can_leave => match self.definitions.get(pointer) {
+                Inst::AddressOf { address: inner, .. } if inner.guard != Guard::None => self.with_base_folded(bare),
+                _ => Some(bare.pinned()),
+            },
+            Guard::None | Guard::Bounds => None,
+        }
+    }
+
+    fn with_base_folded(&self, address: Address) -> Option<Address> {
         let Inst::AddressOf { address: inner, .. } = self.definitions.get(address.base) else { return None };
         let is_cheap = is_natural(inner.scale) && !matches!(inner.base.kind(), OperandKind::Data(_) if inner.scale > 0);
         joined(inner, address).filter(|_| is_cheap)

@@ -12,14 +12,16 @@ mod numbering;
 use std::mem::take;
 
 use cerune_base::{Set, Table};
-use cerune_pir::{BlockId, Inst, Operand, OperandKind, Region, Var};
+use cerune_pir::{BlockId, Guard, Inst, Operand, OperandKind, Region, Var};
 
 use self::algebra::Algebra;
 pub(crate) use self::algebra::{decided, is_natural, mirrored, negated};
 pub(crate) use self::evaluate::{float, integer, wrapping};
 use self::numbering::Numbering;
 use super::{Context, flow};
+use crate::analysis::loops::Homes;
 use crate::body::{Body, Definitions, Node, Renames, edit_operands};
+use crate::guards::stand_in;
 
 /// No chain of identities is longer in practice, and the bound keeps a cycle of them from hanging.
 const MAX_STEPS: usize = 6;
@@ -54,6 +56,9 @@ struct Walk<'a> {
     context: &'a Context<'a>,
     numbering: Option<Numbering<'a>>,
     definitions: Definitions,
+    /// Only of the guards met so far.
+    homes: Homes,
+    block: BlockId,
     renames: Renames,
     is_reached: Table<BlockId, bool>,
     is_changed: bool,
@@ -65,7 +70,18 @@ impl<'a> Walk<'a> {
         let mut is_reached = Table::filled(body.blocks.len(), false);
         is_reached[body.entry] = true;
         let (definitions, renames) = (Definitions::empty(body), Renames::new(body));
-        Self { context, numbering, definitions, renames, is_reached, is_changed: false, needs_tidying: false }
+        let (homes, block) = (Homes::at_entry(body), body.entry);
+        Self {
+            context,
+            numbering,
+            definitions,
+            homes,
+            block,
+            renames,
+            is_reached,
+            is_changed: false,
+            needs_tidying: false,
+        }
     }
 
     fn run(&mut self, body: &mut Body) -> bool {
@@ -94,6 +110,7 @@ impl<'a> Walk<'a> {
     }
 
     fn visit(&mut self, body: &mut Body, block: BlockId) {
+        self.block = block;
         if body.cfg.loop_headed_by(block).is_none() {
             for index in 0..body.blocks[block].params.len() {
                 let arrivals = body.cfg.predecessors(block).iter().filter(|&&from| self.is_reached[from]);
@@ -128,7 +145,8 @@ impl<'a> Walk<'a> {
     fn simplified(&mut self, body: &mut Body, mut inst: Inst) -> Inst {
         edit_operands(&mut body.function, &mut inst, |operand| *operand = self.renames.get(*operand));
         for _ in 0..MAX_STEPS {
-            let Some(simpler) = (Algebra { body, definitions: &self.definitions }).simplify(inst) else { break };
+            let mut algebra = Algebra { body, definitions: &self.definitions, homes: &self.homes, block: self.block };
+            let Some(simpler) = algebra.simplify(inst) else { break };
             (inst, self.is_changed) = (simpler, true);
         }
         inst
@@ -140,7 +158,9 @@ impl<'a> Walk<'a> {
             && region != Region::Any
             && let Some(src) = self.context.constant_at(body, address, body.ty(dst))
         {
-            inst = Inst::Copy { dst, src };
+            // A constant is never freed, so of the two guards only a variant's can matter.
+            let guard = if address.guard == Guard::Bounds { Guard::None } else { address.guard };
+            inst = stand_in(body, dst, guard, src);
         }
         if let Inst::Call { func, blames, .. } = &mut inst {
             *blames &= self.context.graph.summary(*func).effects.stops;
@@ -164,6 +184,10 @@ impl<'a> Walk<'a> {
         match kept {
             Some(Inst::Copy { dst, src }) => self.replace(body, dst, src),
             Some(inst) => {
+                if let Inst::Guard { dst, .. } = inst {
+                    self.homes.set(dst, self.block);
+                    self.is_changed |= !matches!(node.inst, Inst::Guard { .. });
+                }
                 self.definitions.record(inst);
                 node.inst = inst;
                 return true;

@@ -8,7 +8,7 @@
 
 use cerune_base::{FuncId, Map, Set, Table};
 use cerune_pir::abi::buffer;
-use cerune_pir::{Address, BlockId, CheckedOp, Inst, Operand, Region, Test, Ty, Var};
+use cerune_pir::{Address, BlockId, CheckedOp, Guard, Inst, Operand, Region, Test, Ty, Var};
 
 use super::algebra::{is_commutative, mirrored, negated};
 use super::evaluate::wrapping;
@@ -16,6 +16,7 @@ use crate::analysis::alias::{Aliases, Place, Write, Writes};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::loops;
 use crate::body::{Body, Definitions};
+use crate::guards::stand_in;
 use crate::scoped::Scopes;
 
 const MAX_LOOKBACK: usize = 128;
@@ -36,6 +37,10 @@ struct Fact {
     value: Operand,
     /// The length of the log when it was last known to hold.
     since: usize,
+    /// Where it was learnt.
+    block: BlockId,
+    /// For the contents of memory, the base of the address as it was written.
+    base: Operand,
 }
 
 pub(super) struct Numbering<'a> {
@@ -82,6 +87,17 @@ fn value_key(mut inst: Inst, ty: Ty) -> Key {
     }
     inst.dst_mut().into_iter().for_each(|dst| *dst = Var::NONE);
     Key::Value(inst, ty)
+}
+
+/// The `Guard` that `pointer` is, or lies at a fixed offset from.
+fn nearest_guard(definitions: &Definitions, mut pointer: Operand) -> Option<Var> {
+    loop {
+        match definitions.get(pointer) {
+            Inst::Guard { dst, .. } => return Some(dst),
+            Inst::AddressOf { address, .. } => pointer = address.base,
+            _ => return None,
+        }
+    }
 }
 
 fn call_key(body: &Body, inst: Inst) -> Option<Key> {
@@ -157,27 +173,98 @@ impl<'a> Numbering<'a> {
     }
 
     fn learn(&mut self, key: Key, value: Operand) {
-        let old = self.facts.insert(key, Fact { value, since: self.log.len() });
+        self.learn_through(key, value, Operand::NONE);
+    }
+
+    fn learn_through(&mut self, key: Key, value: Operand, base: Operand) {
+        let old = self.facts.insert(key, Fact { value, since: self.log.len(), block: self.block, base });
         self.undo.push((key, old));
     }
 
-    /// The value that `key` had, if `place` has not changed since.
-    fn recall(&mut self, key: Key, place: &Place) -> Option<Operand> {
-        let Fact { value, since } = *self.facts.get(&key)?;
-        let writes = if place.is_frozen { &[] } else { &self.log[since..] };
+    /// What was learnt of `key`, if `place` has not changed since.
+    fn recall(&mut self, key: Key, place: &Place) -> Option<Fact> {
+        let fact = *self.facts.get(&key)?;
+        let writes = if place.is_frozen { &[] } else { &self.log[fact.since..] };
         if writes.len() > MAX_LOOKBACK || writes.iter().any(|write| write.changes(place)) {
             return None;
         }
-        if writes.len() > MAX_LOOKBACK / 8 {
-            self.learn(key, value);
+        // A load of a pointer looks back for more than writes, and renews its own fact.
+        if writes.len() > MAX_LOOKBACK / 8 && !matches!(key, Key::Contents(_, Ty::Ptr)) {
+            self.learn(key, fact.value);
         }
-        Some(value)
+        Some(fact)
+    }
+
+    /// Whether each iteration of the loops around here comes by the place where `fact` was learnt.
+    fn is_of_this_iteration(&self, body: &Body, fact: Fact) -> bool {
+        body.cfg.innermost_loop(self.block).is_none_or(|id| body.cfg.loop_contains(id, fact.block))
+    }
+
+    /// What a pointer that is known to lie at `address` still depends on.
+    fn remaining_guard(
+        &self,
+        body: &Body,
+        definitions: &Definitions,
+        address: Address,
+        known: (Fact, &Place),
+    ) -> Guard {
+        let (fact, place) = known;
+        // Through another guard, the same bytes may have been a value of another type.
+        if nearest_guard(definitions, address.base)
+            .is_some_and(|guard| Some(guard) != nearest_guard(definitions, fact.base))
+        {
+            return Guard::Path;
+        }
+        // An element that was there once has the right type, and stays a buffer until something is freed.
+        let nothing_is_freed =
+            || !self.log[fact.since..].iter().any(|write| matches!(write, Write::Free | Write::Everything));
+        let is_alive = || place.is_frozen || self.is_of_this_iteration(body, fact) || nothing_is_freed();
+        if address.guard == Guard::Bounds && fact.base == address.base && is_alive() {
+            Guard::None
+        } else {
+            address.guard
+        }
+    }
+
+    fn load(&mut self, body: &Body, definitions: &Definitions, dst: Var, region: Region, address: Address) -> Inst {
+        let (ty, place) = (body.ty(dst), self.aliases.place(body, definitions, region, body.ty(dst), address));
+        let key = Key::Contents(place.address, ty);
+        let inst = match self.recall(key, &place) {
+            None => Inst::Load { dst, region, address },
+            Some(fact) if ty != Ty::Ptr => return Inst::Copy { dst, src: fact.value },
+            Some(fact) => {
+                stand_in(body, dst, self.remaining_guard(body, definitions, address, (fact, &place)), fact.value)
+            }
+        };
+        let value = if let Inst::Copy { src, .. } = inst { src } else { dst.into() };
+        self.learn_through(key, value, address.base);
+        inst
+    }
+
+    fn store(&mut self, body: &Body, definitions: &Definitions, inst: Inst) -> Option<Inst> {
+        let Inst::Store { ty, region, address, value } = inst else { unreachable!("only a store comes here") };
+        let place = self.aliases.place(body, definitions, region, ty, address);
+        let key = Key::Contents(place.address, ty);
+        let old = self.recall(key, &place);
+        // Untyped bits may be a pointer that this store brings back into use. It then keeps loads in the loop.
+        let may_hide_pointer = ty == Ty::U64 && region == Region::Bytes;
+        if old.is_some_and(|old| old.value == value && (!may_hide_pointer || self.is_of_this_iteration(body, old))) {
+            return None;
+        }
+        if matches!(definitions.get(value), Inst::Unshare { buffer, .. } if old.is_some_and(|old| old.value == buffer))
+        {
+            self.stored_back.insert(inst);
+        }
+        self.log_writes(body, definitions, inst);
+        self.learn_through(key, value, address.base);
+        Some(inst)
     }
 
     fn recall_while_no_value_changes(&self, key: Key) -> Option<Operand> {
-        let Fact { value, since } = *self.facts.get(&key)?;
+        let Fact { value, since, .. } = *self.facts.get(&key)?;
         let writes = &self.log[since..];
-        (writes.len() <= MAX_LOOKBACK && writes.iter().all(|&write| write == Write::Runtime)).then_some(value)
+        let spares_values = |write: &Write| matches!(write, Write::Runtime | Write::Free);
+        (writes.len() <= MAX_LOOKBACK && writes.iter().all(spares_values)).then_some(value)
     }
 
     fn log_writes(&mut self, body: &Body, definitions: &Definitions, inst: Inst) {
@@ -191,7 +278,7 @@ impl<'a> Numbering<'a> {
     pub fn visit(&mut self, body: &Body, definitions: &Definitions, inst: Inst) -> Option<Inst> {
         let reuse = |dst, known: Option<Operand>| known.map(|src| Inst::Copy { dst, src });
         let key = match inst {
-            Inst::Copy { .. } => return Some(inst),
+            Inst::Copy { .. } | Inst::Guard { .. } => return Some(inst),
             Inst::Check { test, .. } => {
                 return (self.outcome(test) != Some(true)).then(|| self.assume(test, true)).map(|()| inst);
             }
@@ -201,28 +288,8 @@ impl<'a> Numbering<'a> {
             Inst::Select { dst, test, then, otherwise } if let Some(holds) = self.outcome(test) => {
                 return reuse(dst, Some(if holds { then } else { otherwise }));
             }
-            Inst::Load { dst, region, address } => {
-                let place = self.aliases.place(body, definitions, region, body.ty(dst), address);
-                let key = Key::Contents(place.address, body.ty(dst));
-                return reuse(dst, self.recall(key, &place)).or_else(|| {
-                    self.learn(key, dst.into());
-                    Some(inst)
-                });
-            }
-            Inst::Store { ty, region, address, value } => {
-                let place = self.aliases.place(body, definitions, region, ty, address);
-                let key = Key::Contents(place.address, ty);
-                let old = self.recall(key, &place);
-                if old == Some(value) {
-                    return None;
-                }
-                if matches!(definitions.get(value), Inst::Unshare { buffer, .. } if old == Some(buffer)) {
-                    self.stored_back.insert(inst);
-                }
-                self.log_writes(body, definitions, inst);
-                self.learn(key, value);
-                return Some(inst);
-            }
+            Inst::Load { dst, region, address } => return Some(self.load(body, definitions, dst, region, address)),
+            Inst::Store { .. } => return self.store(body, definitions, inst),
             Inst::Unshare { dst, buffer, .. } => return Some(self.unshare(body, definitions, inst, dst, buffer)),
             Inst::Call { func, .. }
                 if self.graph.summary(func).is_pure
@@ -268,19 +335,20 @@ impl<'a> Numbering<'a> {
     }
 
     fn unshare(&mut self, body: &Body, definitions: &Definitions, inst: Inst, dst: Var, buffer: Operand) -> Inst {
+        let same = definitions.unguarded(buffer);
         let is_unshared = !self.aliases.is_frozen(buffer)
             && (self.aliases.is_never_shared(buffer)
-                || self.recall(Key::Unshared(buffer), &self.aliases.count(buffer)).is_some());
+                || self.recall(Key::Unshared(same), &self.aliases.count(same)).is_some());
         if is_unshared {
             return Inst::Copy { dst, src: buffer };
         }
-        let length = Address::at(buffer, buffer::LENGTH);
+        let length = Address::at(same, buffer::LENGTH);
         let place = self.aliases.place(body, definitions, Region::Length, Ty::I64, length);
         let length = self.recall(Key::Contents(length, Ty::I64), &place);
         self.log_writes(body, definitions, inst);
         self.learn(Key::Unshared(dst.into()), Operand::NONE);
         if let Some(length) = length {
-            self.learn(Key::Contents(Address::at(dst, buffer::LENGTH), Ty::I64), length);
+            self.learn(Key::Contents(Address::at(dst, buffer::LENGTH), Ty::I64), length.value);
         }
         inst
     }

@@ -1,10 +1,11 @@
 //! Works out the tests that go before a loop, and what the fast copy of it may then leave out.
 //!
 //! We hope that each `Unshare` finds its buffer unshared. It then gives back what it was given, storing that back
-//! changes nothing, and the buffer, its length and its rows are the same on each pass.
+//! changes nothing, and the buffer, its length and its rows are the same on each iteration.
 //!
 //! Invariant: a plan is given only if all that it hoped for follows from its own tests. Otherwise the hopes that
-//! failed are given up, for the next attempt.
+//! failed are given up, for the next attempt. The tests read only what needs no guard, and elements whose one guard,
+//! their bounds, an earlier one of the tests has met.
 
 use cerune_base::StopCode;
 use cerune_base::{Map, Set};
@@ -12,26 +13,26 @@ use cerune_pir::abi::buffer;
 use cerune_pir::{Address, BinaryOp, BlockId, Cond, Inst, Operand, Region, Test, Ty, Var};
 
 use super::spans::Spans;
-use crate::analysis::alias::{Aliases, Place, Writes};
-use crate::analysis::loops::{Homes, Shape};
-use crate::analysis::speculation::{is_safe_load, is_surely_buffer, is_total, may_test_tag};
+use crate::analysis::alias::{Aliases, Writes};
+use crate::analysis::loops::{Homes, LoopForm};
 use crate::body::{Body, Definitions, Node};
 use crate::emitter::Emitter;
+use crate::guards::{can_point, element_index, is_total, is_unguarded_load};
 use crate::passes::dead::calls_out;
 use crate::passes::fold::wrapping;
 
-pub(super) struct Plan {
+pub(super) struct VersionPlan {
     /// What runs before the loops. Each `Check` in it stands for a branch to the slow one.
     pub prelude: Vec<Node>,
     /// The nodes that the fast loop changes or lacks.
     pub edits: Vec<((BlockId, usize), Option<Inst>)>,
-    /// The tests that each pass is spared, less some for each call that hides the gain.
+    /// The tests that each iteration is spared, less some for each call that hides the gain.
     gain: i32,
-    /// Whether the first pass may well be the only one to find a buffer shared.
+    /// Whether the first iteration may well be the only one to find a buffer shared.
     pub is_worth_retrying: bool,
 }
 
-impl Plan {
+impl VersionPlan {
     pub fn is_worthwhile(&self) -> bool {
         self.gain > 0
     }
@@ -44,7 +45,7 @@ pub(super) fn is_bounds_check(inst: Inst) -> bool {
 pub(super) struct Prelude<'a> {
     pub out: Emitter<'a>,
     homes: &'a Homes,
-    shape: Shape,
+    form: LoopForm,
     /// The variables of the loop that it assigns too, or takes in unchanged.
     hoisted: Set<Var>,
     tested: Set<Test>,
@@ -52,7 +53,7 @@ pub(super) struct Prelude<'a> {
 
 impl Prelude<'_> {
     pub fn is_outside(&self, operand: Operand) -> bool {
-        self.homes.is_outside(self.out.body, self.shape.id, operand)
+        self.homes.is_outside(self.out.body, self.form.id, operand)
     }
 
     pub fn is_invariant(&self, operand: Operand) -> bool {
@@ -78,17 +79,19 @@ impl Prelude<'_> {
         self.out.push(inst);
     }
 
-    fn load(&mut self, region: Region, buffer: Operand, offset: i32) -> Operand {
-        self.out.value(Ty::I64, |dst| Inst::Load { dst, region, address: Address::at(buffer, offset) })
+    fn load(&mut self, region: Region, address: Address) -> Operand {
+        self.out.value(Ty::I64, |dst| Inst::Load { dst, region, address })
     }
-}
 
-/// What stands between the loop's header and a block.
-#[derive(Clone, Copy, Default)]
-struct Approach {
-    is_behind_tag: bool,
-    /// Behind a test of the counter or of something fixed, which may be what keeps an index in bounds.
-    is_steered: bool,
+    /// Tests that `address` lies within the elements of its buffer, if that is all that it depends on. With a constant
+    /// index, `least_stride` stands in for the size of an element.
+    fn meet_guard(&mut self, address: Address, least_stride: u32) -> bool {
+        let stride = if address.index == Operand::NONE { least_stride } else { address.scale };
+        let Some(element) = element_index(&mut self.out, address, stride) else { return false };
+        let length = self.load(Region::Length, Address::at(address.base, buffer::LENGTH));
+        self.require(Cond::Below, element, length);
+        true
+    }
 }
 
 pub(super) struct Planner<'a> {
@@ -103,7 +106,7 @@ pub(super) struct Planner<'a> {
     writes: Writes,
     /// The variables that go into an index.
     in_indices: Set<Operand>,
-    plan: Plan,
+    plan: VersionPlan,
 }
 
 impl<'a> Planner<'a> {
@@ -112,13 +115,13 @@ impl<'a> Planner<'a> {
         aliases: &'a Aliases,
         definitions: &'a Definitions,
         homes: &'a Homes,
-        shape: Shape,
+        form: LoopForm,
         given_up: &mut Set<Var>,
-    ) -> Option<Plan> {
-        let (blocks, spans) = (shape.blocks(body), Spans::new(body, definitions, &shape));
-        let out = Emitter::new(body, shape.header, 0);
+    ) -> Option<VersionPlan> {
+        let (blocks, spans) = (form.blocks(body), Spans::new(body, definitions, &form));
+        let out = Emitter::new(body, form.header, 0);
         let mut planner = Self {
-            prelude: Prelude { out, homes, shape, hoisted: Set::default(), tested: Set::default() },
+            prelude: Prelude { out, homes, form, hoisted: Set::default(), tested: Set::default() },
             spans,
             aliases,
             definitions,
@@ -126,19 +129,19 @@ impl<'a> Planner<'a> {
             stored_back: Map::default(),
             writes: Writes::default(),
             in_indices: Set::default(),
-            plan: Plan { prelude: Vec::new(), edits: Vec::new(), gain: 0, is_worth_retrying: false },
+            plan: VersionPlan { prelude: Vec::new(), edits: Vec::new(), gain: 0, is_worth_retrying: false },
         };
         let before = given_up.len();
         planner.hope(&blocks, given_up);
         planner.find_indices(&blocks);
-        let mut approaches = Map::default();
-        blocks.iter().for_each(|&block| planner.visit(block, &mut approaches));
+        let mut steered = Set::default();
+        blocks.iter().for_each(|&block| planner.visit(block, &mut steered));
 
         let Self { prelude, same, stored_back, plan, .. } = planner;
         let is_unshare = |var: &&Var| matches!(definitions.get((**var).into()), Inst::Unshare { .. });
         let hoped = same.keys().filter(is_unshare).chain(stored_back.values());
         given_up.extend(hoped.filter(|var| !prelude.hoisted.contains(var)));
-        (given_up.len() == before).then(|| Plan { prelude: prelude.out.into_nodes(), ..plan })
+        (given_up.len() == before).then(|| VersionPlan { prelude: prelude.out.into_nodes(), ..plan })
     }
 
     fn body(&self) -> &Body {
@@ -151,19 +154,19 @@ impl<'a> Planner<'a> {
 
     /// What an invariant pointer is as the loop is entered.
     fn on_entry(&self, operand: Operand) -> Operand {
-        let (operand, carried) = (self.resolved(operand), self.prelude.shape.carried(self.body()));
+        let (operand, carried) = (self.resolved(operand), self.prelude.form.carried(self.body()));
         carried.iter().find(|&&(var, ..)| operand == var.into()).map_or(operand, |&(_, start, _)| start)
     }
 
     fn hope(&mut self, blocks: &[BlockId], given_up: &mut Set<Var>) {
-        let (shape, definitions) = (self.prelude.shape, self.definitions);
-        let mut carried = shape.carried(self.body());
+        let (form, definitions) = (self.prelude.form, self.definitions);
+        let mut carried = form.carried(self.body());
         carried.retain(|&(var, ..)| self.body().ty(var) == Ty::Ptr && !given_up.contains(&var));
         self.prelude.hoisted.extend(carried.iter().map(|&(var, ..)| var));
         let body = &*self.prelude.out.body;
         for &id in blocks {
             let block = &body.blocks[id];
-            for (index, &param) in block.params.iter().enumerate().filter(|_| id != shape.header) {
+            for (index, &param) in block.params.iter().enumerate().filter(|_| id != form.header) {
                 let mut args =
                     body.cfg.predecessors(id).iter().map(|&from| self.resolved(body.blocks[from].args[index]));
                 let only = args.next().filter(|&first| args.all(|arg| arg == first));
@@ -207,24 +210,30 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn visit(&mut self, block: BlockId, approaches: &mut Map<BlockId, Approach>) {
-        let (shape, body) = (self.prelude.shape, self.body());
-        let above = body.cfg.immediate_dominator(block).filter(|_| block != shape.header);
-        let mut approach = above.map_or(Approach::default(), |above| approaches[&above]);
-        if let Some(above) = above.filter(|&above| body.cfg.predecessors(block) == [above])
-            && let Inst::Branch { test, .. } = body.blocks[above].exit.inst
-        {
-            let is_predictable = |operand| {
-                self.prelude.is_invariant(operand)
-                    || test.ty == Ty::I64 && self.spans.bits(&self.prelude, operand).is_some()
-            };
-            let is_counter = |operand: Operand| is_predictable(operand) && !self.prelude.is_invariant(operand);
-            let is_own_test = above == shape.header && shape.condition(body).is_some();
-            approach.is_steered |= !is_own_test
-                && (is_counter(test.lhs)
-                    || is_counter(test.rhs)
-                    || is_predictable(test.lhs) && is_predictable(test.rhs));
+    /// Whether the way to `block` is chosen by the counter or by something fixed. That may be what keeps an index in
+    /// bounds, so a test of it before the loop could fail each time.
+    fn is_steered_into(&self, block: BlockId) -> bool {
+        let (form, body) = (self.prelude.form, self.body());
+        let &[above] = body.cfg.predecessors(block) else { return false };
+        match body.blocks[above].exit.inst {
+            Inst::Branch { .. } if above == form.header && form.condition(body).is_some() => false,
+            Inst::Branch { test, .. } => {
+                let is_fixed = |operand| self.prelude.is_invariant(operand);
+                let is_counter = |operand| {
+                    !is_fixed(operand) && test.ty == Ty::I64 && self.spans.bits(&self.prelude, operand).is_some()
+                };
+                is_counter(test.lhs) || is_counter(test.rhs) || is_fixed(test.lhs) && is_fixed(test.rhs)
+            }
+            Inst::Switch { value, .. } => self.prelude.is_invariant(value),
+            _ => false,
         }
+    }
+
+    fn visit(&mut self, block: BlockId, steered: &mut Set<BlockId>) {
+        let (form, body) = (self.prelude.form, self.body());
+        let is_below_steered = body.cfg.immediate_dominator(block).is_some_and(|above| steered.contains(&above));
+        let is_steered = is_below_steered || self.is_steered_into(block);
+        steered.extend(is_steered.then_some(block));
         for dst in body.blocks[block].params.clone() {
             if let Some(&src) = self.same.get(&dst).filter(|&&src| self.prelude.is_invariant(src)) {
                 self.prelude.hoist(Inst::Copy { dst, src });
@@ -233,32 +242,27 @@ impl<'a> Planner<'a> {
         for index in 0..self.body().blocks[block].nodes.len() {
             let Node { inst, origin } = self.body().blocks[block].nodes[index];
             self.prelude.out.origin = origin;
-            let left = if self.stored_back.contains_key(&(block, index)) { None } else { self.lift(inst, approach) };
+            let left = if self.stored_back.contains_key(&(block, index)) { None } else { self.lift(inst, is_steered) };
             if left != Some(inst) {
                 self.plan.edits.push(((block, index), left));
             }
             self.plan.gain -= 2 * i32::from(calls_out(inst));
-            approach.is_behind_tag |=
-                left.is_some() && may_test_tag(self.definitions, inst, |operand| self.prelude.is_invariant(operand));
         }
-        let exit = self.body().blocks[block].exit.inst;
-        approach.is_behind_tag |= may_test_tag(self.definitions, exit, |operand| self.prelude.is_invariant(operand));
-        approaches.insert(block, approach);
-        if let Some(condition) = shape.condition(self.body()).filter(|_| block == shape.header) {
-            self.spans.set_limit(&self.prelude, &shape, condition);
+        if let Some(condition) = form.condition(self.body()).filter(|_| block == form.header) {
+            self.spans.set_limit(&self.prelude, &form, condition);
         }
     }
 
     /// What is left of `inst` in the fast loop.
-    fn lift(&mut self, inst: Inst, approach: Approach) -> Option<Inst> {
+    fn lift(&mut self, inst: Inst, is_steered: bool) -> Option<Inst> {
         let mut is_invariant = true;
         self.body().function.each_operand(inst, |operand| is_invariant &= self.prelude.is_invariant(operand));
-        let is_free = !approach.is_steered;
+        let is_free = !is_steered;
         match inst {
             Inst::Unshare { dst, buffer, .. }
-                if is_invariant && self.same.contains_key(&dst) && self.may_test_count(buffer, approach) =>
+                if is_invariant && self.same.contains_key(&dst) && self.may_test_count(buffer) =>
             {
-                let count = self.prelude.load(Region::Any, buffer, buffer::COUNT);
+                let count = self.prelude.load(Region::Any, Address::at(buffer, buffer::COUNT).pinned());
                 let one = self.prelude.out.body.constant(1);
                 self.prelude.require(Cond::Eq, count, one);
                 self.prelude.hoist(Inst::Copy { dst, src: buffer });
@@ -269,22 +273,19 @@ impl<'a> Planner<'a> {
             }
             Inst::Load { dst, region, address } if is_invariant => {
                 let place = self.aliases.place(self.body(), self.definitions, region, self.body().ty(dst), address);
-                let address = Address { base: self.on_entry(address.base), ..address };
-                let is_safe = is_safe_load(
-                    self.body(),
-                    self.definitions,
-                    Inst::Load { dst, region, address },
-                    &place,
-                    approach.is_behind_tag,
-                );
+                let least_stride = if region == Region::ELEMENT { place.size } else { 0 };
                 if self.writes.changes(&place)
-                    || !(is_safe || is_free && !approach.is_behind_tag && self.require_element(region, &place))
+                    || !(is_unguarded_load(inst) || is_free && self.prelude.meet_guard(address, least_stride))
                 {
                     return Some(inst);
                 }
                 self.prelude.hoist(inst);
             }
-            Inst::Check { test, .. } if is_invariant && is_free && !approach.is_behind_tag => {
+            Inst::Guard { src, .. } if is_invariant && is_free => match self.definitions.get(src) {
+                Inst::AddressOf { address, .. } if self.prelude.meet_guard(address, 0) => self.prelude.hoist(inst),
+                _ => return Some(inst),
+            },
+            Inst::Check { test, .. } if is_invariant && is_free => {
                 self.prelude.require_test(test);
                 self.plan.gain += 1;
             }
@@ -318,25 +319,8 @@ impl<'a> Planner<'a> {
         None
     }
 
-    fn may_test_count(&self, buffer: Operand, approach: Approach) -> bool {
-        !self.aliases.is_frozen(buffer)
-            && !self.writes.changes(&self.aliases.count(buffer))
-            && (!approach.is_behind_tag || is_surely_buffer(self.body(), self.definitions, self.on_entry(buffer)))
-    }
-
-    /// Tests that `place` lies within the elements of its buffer, if that can be told from its address. The loop's own
-    /// check may be gone, for reasons that do not hold before the loop.
-    fn require_element(&mut self, region: Region, place: &Place) -> bool {
-        let Address { base, index, scale, offset } = place.address;
-        let scale = if index == Operand::NONE && region == Region::ELEMENT { place.size } else { scale };
-        if !place.is_in_buffer || scale == 0 || region == Region::Any {
-            return false;
-        }
-        let steps = (i64::from(offset) - i64::from(buffer::ELEMENTS)).div_euclid(scale.into());
-        let element =
-            self.prelude.out.with_constant(BinaryOp::Add, Ty::I64, index.get().unwrap_or(Operand::ZERO), steps);
-        let length = self.prelude.load(Region::Length, base, buffer::LENGTH);
-        self.prelude.require(Cond::Below, element, length);
-        true
+    fn may_test_count(&self, buffer: Operand) -> bool {
+        let count = self.aliases.count(self.definitions.unguarded(buffer));
+        can_point(buffer) && !self.aliases.is_frozen(buffer) && !self.writes.changes(&count)
     }
 }

@@ -7,7 +7,7 @@ use cerune_base::Map;
 use cerune_pir::{BinaryOp, CheckedOp, Cond, Inst, Operand, Test, Ty, Var};
 
 use super::plan::Prelude;
-use crate::analysis::loops::{Counter, Shape};
+use crate::analysis::loops::{Counter, LoopForm};
 use crate::body::{Body, Definitions};
 use crate::passes::fold::{mirrored, wrapping};
 
@@ -56,12 +56,12 @@ fn arithmetic(inst: Inst) -> Option<(BinaryOp, Operand, Operand)> {
 }
 
 impl<'a> Spans<'a> {
-    pub fn new(body: &Body, definitions: &'a Definitions, shape: &Shape) -> Self {
-        Self { definitions, counters: shape.counters(body, definitions), limit: None, known: Map::default() }
+    pub fn new(body: &Body, definitions: &'a Definitions, form: &LoopForm) -> Self {
+        Self { definitions, counters: form.counters(body, definitions), limit: None, known: Map::default() }
     }
 
     /// Takes in the loop's test, once what is invariant in its header is known.
-    pub fn set_limit(&mut self, prelude: &Prelude, shape: &Shape, test: Test) -> Option<()> {
+    pub fn set_limit(&mut self, prelude: &Prelude, form: &LoopForm, test: Test) -> Option<()> {
         let test = if matches!(test.cond, Cond::Gt | Cond::Ge) { mirrored(test)? } else { test };
         let gap = [Cond::Le, Cond::Lt].iter().position(|&cond| cond == test.cond && test.ty == Ty::I64)? as i64;
         let end = |operand: Operand| {
@@ -73,7 +73,7 @@ impl<'a> Spans<'a> {
                 return Some(End { start: counter.start, step: Some(counter.step), ..fixed });
             }
             let (_, start, next) =
-                shape.carried(prelude.out.body).into_iter().find(|&(var, ..)| operand == var.into())?;
+                form.carried(prelude.out.body).into_iter().find(|&(var, ..)| operand == var.into())?;
             let Inst::Checked { op: CheckedOp::Add, lhs, rhs: stride, .. } = self.definitions.get(next) else {
                 return None;
             };
@@ -92,7 +92,7 @@ impl<'a> Spans<'a> {
             .find(|counter| operand == counter.var.into() && counter.step.unsigned_abs() < 1 << 16)
     }
 
-    /// Whether the loop's test gives the number of passes.
+    /// Whether the loop's test gives the number of iterations.
     fn is_counted(&self) -> bool {
         self.limit.is_some_and(|limit| {
             matches!((limit.lesser.step, limit.greater.step), (Some(1), Some(0)) | (Some(0), Some(-1)))
@@ -149,8 +149,8 @@ impl<'a> Spans<'a> {
             let driver = if limit.lesser.step == Some(0) { limit.greater } else { limit.lesser };
             let Span { low, high } = self.span(prelude, driver.operand, true);
             require_small(prelude, counter.start);
-            let passes = prelude.out.binary(BinaryOp::Sub, Ty::I64, high, low);
-            let distance = prelude.out.with_constant(BinaryOp::Mul, Ty::I64, passes, counter.step);
+            let iterations = prelude.out.binary(BinaryOp::Sub, Ty::I64, high, low);
+            let distance = prelude.out.with_constant(BinaryOp::Mul, Ty::I64, iterations, counter.step);
             let end = prelude.out.binary(BinaryOp::Add, Ty::I64, counter.start, distance);
             if counter.step > 0 {
                 Span { low: counter.start, high: end }
