@@ -3,7 +3,7 @@
 //! Every number takes its own width. Fields are placed by rising alignment, which leaves the least padding. An enum
 //! starts with its tag, and the fields of its variants overlap. Padding holds anything, so nothing may compare it.
 
-use cerune_base::{Id, Table};
+use cerune_base::{Id, Map, Table};
 use cerune_hir::{InternPool, Type, TypeId};
 use cerune_pir::Ty;
 
@@ -49,12 +49,19 @@ impl Layout {
 #[derive(Default)]
 pub struct Layouts {
     known: Table<TypeId, Option<Layout>>,
+    /// If there is one, it takes the place of `known`.
+    sparse: Option<Map<TypeId, Layout>>,
     /// Where the fields of each variant start in `offsets`.
     variants: Vec<u32>,
     offsets: Vec<u32>,
 }
 
 impl Layouts {
+    /// For a few of a pool's many types: it takes no time or memory for the others.
+    pub fn sparse() -> Self {
+        Self { sparse: Some(Map::default()), ..Self::default() }
+    }
+
     #[inline]
     pub fn of(&mut self, pool: &InternPool, ty: TypeId) -> Layout {
         if ty.is_scalar() {
@@ -75,6 +82,9 @@ impl Layouts {
 
     #[cold]
     fn learn(&mut self, pool: &InternPool, ty: TypeId) -> Layout {
+        if let Some(&layout) = self.sparse.as_ref().and_then(|sparse| sparse.get(&ty)) {
+            return layout;
+        }
         let layout = match *pool.ty(ty) {
             Type::BuiltIn | Type::Dynamic { .. } => Layout::word(Ty::Ptr),
             Type::Fixed { element, length } => {
@@ -85,6 +95,10 @@ impl Layouts {
             }
             Type::Declared { .. } | Type::Anonymous { .. } => self.place_fields(pool, ty),
         };
+        if let Some(sparse) = &mut self.sparse {
+            sparse.insert(ty, layout);
+            return layout;
+        }
         if self.known.len() <= ty.index() {
             self.known.rows.resize(ty.index() + 1, None);
         }

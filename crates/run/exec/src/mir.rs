@@ -218,6 +218,7 @@ impl<'a> Walk<'a, '_> {
 
     fn build(&mut self, whole: Place<'a>, variant: u32, fields: List) {
         if whole.shape.is_enum() {
+            // First, since fields may lie in the rest of that word.
             self.actions.push(Action::Set { word: variant.into(), to: whole.frame_offset() });
         }
         for (field, value) in (0..).zip(self.places(fields)) {

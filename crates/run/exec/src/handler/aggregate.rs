@@ -18,6 +18,13 @@ impl<'a> Maker<'a> {
             return actions.push(self.transfer_word(from, to));
         }
         let code = match (from.as_slot(), to.as_slot()) {
+            _ if from.is_packed() || to.is_packed() => {
+                let stride = from.shape.stride;
+                self.effect([from, to], 0, move |_, [from, to], _| {
+                    from.copy_bytes(to, stride);
+                    Ok(())
+                })
+            }
             (Some(from), Some(to)) if size <= LARGEST_UNROLLED => {
                 return actions.extend((0..size).step_by(WORD).map(|at| Action::Copy { from: from + at, to: to + at }));
             }
@@ -40,12 +47,12 @@ impl<'a> Maker<'a> {
     }
 
     fn transfer_word(self, from: Place<'a>, to: Place<'a>) -> Action<'a> {
-        match (from.as_word_slot(), to.as_word_slot()) {
+        match (from.as_whole_slot(), to.as_whole_slot()) {
             (_, Some(dest)) => Action::store(self.load(from, dest), dest),
             (Some(slot), _) => self.store(to, Operand::Slot(slot)),
             _ if from.is_constant() => self.store(to, self.load(from, 0)),
             _ => {
-                let (load, store) = (from.width, to.width);
+                let (load, store) = (from.width(), to.width());
                 Action::Run(self.effect([from, to], 0, move |_, [from, to], _| {
                     store.store(to, load.load(from));
                     Ok(())

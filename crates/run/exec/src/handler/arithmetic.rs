@@ -163,7 +163,7 @@ impl<'a> Maker<'a> {
 
     /// `place op= value`, where `value` leaves the place where it is.
     pub fn update(self, op: BinaryOp, place: Place<'a>, value: Operand<'a>) -> Action<'a> {
-        let (operator, width) = (Operator { site: self.site, ty: place.shape.ty }, place.width);
+        let (operator, width) = (Operator { site: self.site, ty: place.shape.ty }, place.width());
         let update = Update { operator, value };
         Action::Run(with_place!(self, place, [op: BinaryOp, width: Width, update: Update<'a>], |maker, place| {
             let ty = update.operator.ty;

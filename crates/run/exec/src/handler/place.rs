@@ -14,7 +14,8 @@ pub struct Place<'a> {
     root: Root<'a>,
     offset: usize,
     pub shape: &'a ValueShape<'a>,
-    pub(super) width: Width,
+    /// Whether it has only the `stride` of its shape to itself, and not the whole words of a slot.
+    is_packed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -28,7 +29,7 @@ enum Root<'a> {
 
 impl<'a> Place<'a> {
     fn new(root: Root<'a>, offset: usize, shape: &'a ValueShape<'a>) -> Self {
-        Self { root, offset, shape, width: Width::Word }
+        Self { root, offset, shape, is_packed: false }
     }
 
     pub fn slot(offset: usize, shape: &'a ValueShape<'a>) -> Self {
@@ -36,7 +37,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn pointer(slot: usize, shape: &'a ValueShape<'a>) -> Self {
-        Self::new(Root::Pointer(slot), 0, shape)
+        Self { is_packed: shape.is_narrow(), ..Self::new(Root::Pointer(slot), 0, shape) }
     }
 
     /// A value that something else holds. [`Maker::borrow`] fills the slot.
@@ -51,7 +52,16 @@ impl<'a> Place<'a> {
     /// A field of a struct, whose one variant is 0, or of an enum that holds this variant.
     pub fn field(self, variant: u32, field: u32) -> Self {
         let field = self.shape.variant(variant).fields[field as usize];
-        Self::new(self.root, self.offset + field.offset, field.shape)
+        Self { root: self.root, offset: self.offset + field.offset, shape: field.shape, is_packed: field.is_packed }
+    }
+
+    pub fn is_packed(self) -> bool {
+        self.is_packed
+    }
+
+    /// Of a plain value, or of the tag of another enum.
+    pub(super) fn width(self) -> Width {
+        self.shape.width_where(self.is_packed)
     }
 
     /// The offset in the frame, if the value lies there.
@@ -59,9 +69,9 @@ impl<'a> Place<'a> {
         matches!(self.root, Root::Frame).then_some(self.offset)
     }
 
-    /// The same, unless the value is narrower there than a word.
-    pub fn as_word_slot(self) -> Option<usize> {
-        self.as_slot().filter(|_| self.width == Width::Word)
+    /// The same, unless it is packed.
+    pub fn as_whole_slot(self) -> Option<usize> {
+        self.as_slot().filter(|_| !self.is_packed)
     }
 
     /// Where a slot or pointer lies in the frame.
@@ -234,7 +244,7 @@ impl<'a> Maker<'a> {
                 (Root::Element(self.arena.alloc(Element { array, index, stride, length, unshares, shape, site })), 0)
             }
         };
-        Place { root, offset, shape: element, width: element.width }
+        Place { root, offset, shape: element, is_packed: element.is_narrow() }
     }
 
     /// A word that no variable holds, for what takes only places.
@@ -291,9 +301,9 @@ impl<'a> Maker<'a> {
         }))
     }
 
-    /// The first word of the place: all of a plain value, or the variant of an enum.
+    /// A plain value, or the variant of an enum.
     pub fn load(self, place: Place<'a>, dest: usize) -> Operand<'a> {
-        let width = place.width;
+        let width = place.width();
         match (place.root, width) {
             (Root::Frame, Width::Word) => return Operand::Slot(place.offset),
             (Root::Static(value), _) => return Operand::Const(width.load(value.plus(place.offset))),
@@ -310,7 +320,7 @@ impl<'a> Maker<'a> {
 
     /// Finds the place, then evaluates `value`, which must leave the place where it is.
     pub fn store(self, place: Place<'a>, value: Operand<'a>) -> Action<'a> {
-        let width = place.width;
+        let width = place.width();
         if let (Root::Frame, Width::Word, Operand::Slot(_) | Operand::Const(_)) = (place.root, width, value) {
             return Action::store(value, place.offset);
         }

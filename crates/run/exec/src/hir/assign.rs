@@ -118,7 +118,7 @@ impl<'a> Walk<'a, '_> {
         let (target, value) = if !self.has_index(place) {
             let target = self.target(place);
             // An `&` argument is written back after the call has given its result.
-            match target.as_slot().filter(|_| !self.may_change(value, place)) {
+            match target.as_whole_slot().filter(|_| !self.may_change(value, place)) {
                 Some(slot) => return self.store(value, slot),
                 None => (target, self.word(value)),
             }
@@ -149,7 +149,7 @@ impl<'a> Walk<'a, '_> {
         }
         if !self.has_index(place) || self.are_quiet(&[place, value]) {
             let (target, value) = (self.target(place), self.word(value));
-            return self.actions.push(match target.as_word_slot() {
+            return self.actions.push(match target.as_whole_slot() {
                 Some(slot) => Action::store(maker.binary(op, ty, Operand::Slot(slot), value, slot), slot),
                 None => maker.update(op, target, value),
             });

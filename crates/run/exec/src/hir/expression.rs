@@ -156,7 +156,7 @@ impl<'a> Walk<'a, '_> {
         nodes.iter().all(|&node| self.is_quiet[node])
     }
 
-    /// Evaluates `node` into `dest`, which then holds its value. Unless that is plain, nothing else may use `dest`.
+    /// Evaluates `node` into the slot `dest`, which then holds its value. Unless that is plain, nothing else may use `dest`.
     pub(super) fn store(&mut self, node: NodeId, dest: usize) {
         if self.shape(node).is_plain && !self.is_compound(node) {
             let word = self.word_into(node, dest);
@@ -227,10 +227,26 @@ impl<'a> Walk<'a, '_> {
         self.hold(place, true);
     }
 
+    /// As [`Self::keep`], into a field of a slot.
+    fn keep_in_field(&mut self, node: NodeId, field: Place<'a>) {
+        if let Some(slot) = field.as_whole_slot() {
+            return self.keep(node, slot);
+        }
+        let maker = self.at(node);
+        if field.shape.is_plain {
+            let word = self.word(node);
+            return self.actions.push(maker.store(field, word));
+        }
+        // What is packed holds no buffer, so nothing is left to drop.
+        let top = self.frame.top;
+        maker.transfer(self.temporary(node, true), field, &mut self.actions);
+        self.frame.top = top;
+    }
+
     fn array(&mut self, node: NodeId, elements: &[NodeId], dest: usize) {
         let shape = self.shape(node);
         let element = shape.element();
-        let is_direct = !shape.is_buffer() && element.stride == element.size;
+        let is_direct = !shape.is_buffer() && !element.is_narrow();
         let first = if is_direct { dest } else { self.frame.reserve(elements.len() * element.size) };
         for (index, &value) in elements.iter().enumerate() {
             self.keep(value, first + index * element.size);
@@ -245,6 +261,7 @@ impl<'a> Walk<'a, '_> {
         let (whole, fields) = (Place::slot(dest, shape), shape.variant(build.variant).fields);
         let mut unlisted = Vec::new();
         if shape.is_enum() {
+            // First, since fields may lie in the rest of that word.
             self.actions.push(Action::Set { word: build.variant.into(), to: dest });
         } else if build.base != NodeId::NONE {
             let mut is_listed = vec![false; fields.len()];
@@ -258,13 +275,18 @@ impl<'a> Walk<'a, '_> {
             unlisted.iter().for_each(|&field| self.hold(whole.field(0, field), true));
         }
         for &(field, value) in &build.fields {
-            self.keep(value, dest + fields[field as usize].offset);
+            self.keep_in_field(value, whole.field(build.variant, field));
         }
         if is_late {
             let (base, is_moved) = (self.path(build.base), self.moves.access(build.base) == Access::Move);
             for field in unlisted {
-                let (from, to) = (base.field(0, field), dest + fields[field as usize].offset);
-                if is_moved { self.transfer(node, from, to) } else { self.copy(node, from, to) }
+                let (from, to) = (base.field(0, field), whole.field(0, field));
+                let maker = self.at(node);
+                if is_moved {
+                    maker.transfer(from, to, &mut self.actions)
+                } else {
+                    maker.copy(from, to, &mut self.actions)
+                }
             }
         }
     }
@@ -277,14 +299,14 @@ impl<'a> Walk<'a, '_> {
         let failure = self.capture(|walk| {
             // First, since some may lie where the result goes.
             walk.abandon_temporaries(node, 0);
-            let result = walk.result.expect("`?` returns a value");
-            for (number, field) in (0..).zip(result.variant(1).fields) {
-                walk.transfer(node, subject.field(1, number), walk.result_slot + field.offset);
-            }
+            let result = Place::slot(walk.result_slot, walk.result.expect("`?` returns a value"));
             walk.actions.push(Action::Set { word: 1, to: walk.result_slot });
+            for number in 0..result.shape.variant(1).fields.len() as u32 {
+                maker.transfer(subject.field(1, number), result.field(1, number), &mut walk.actions);
+            }
             walk.release(node, Moment::Leaving);
         });
-        let fails = Condition::is(maker.load(subject, dest), true);
+        let fails = Condition::is(maker.load(subject, self.frame.scratch()), true);
         let exit = self.early_exit(node, &failure);
         self.run(maker.branch(fails, &[exit], &[]));
         self.transfer(node, subject.field(0, 0), dest);

@@ -24,18 +24,17 @@ impl<'a> Walk<'a, '_> {
         if self.loader.is_metered || is_recursive || enclosing().count() >= MOST_LEVELS {
             return false;
         }
-        // A parameter is a whole word, which an element of a narrow array is not.
-        let is_narrow = |&arg: &NodeId| match self.body.nodes[arg] {
-            Node::Inout { place } => {
-                let ty = self.body.types[place];
-                ty.is_scalar() && ty.bits() < 64 && matches!(self.body.nodes[place], Node::Index { .. })
-            }
-            _ => false,
-        };
         let callee = self.loader.program.body(function.id);
         callee.nodes.len() <= MOST_NODES.min(self.inline_budget)
-            && !args.iter().any(is_narrow)
+            && !args.iter().any(|&arg| self.may_lend_packed_word(arg))
             && callee.types.rows.iter().all(|&ty| self.loader.shape(ty).size <= LARGEST_VALUE)
+    }
+
+    /// A plain variable that is written must be a whole word, which a narrow field or element may not be.
+    fn may_lend_packed_word(&mut self, arg: NodeId) -> bool {
+        let Node::Inout { place } = self.body.nodes[arg] else { return false };
+        let shape = self.shape(place);
+        shape.is_plain && shape.is_narrow() && !matches!(self.body.nodes[place], Node::Local(_))
     }
 
     pub(super) fn inline(

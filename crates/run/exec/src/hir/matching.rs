@@ -146,7 +146,13 @@ impl<'a> Walk<'a, '_> {
             let payload = subject.place.field(variant, field);
             is_bound[field as usize] = true;
             let needs_count = payload.shape.is_counted && !takes_apart;
-            if self.moves.is_view(local) && !payload.shape.is_plain || subject.is_constant && !needs_count {
+            let stays_in_place = if payload.shape.is_plain {
+                // A plain variable is a whole word.
+                subject.is_constant && !payload.is_packed()
+            } else {
+                self.moves.is_view(local) || subject.is_constant && !needs_count
+            };
+            if stays_in_place {
                 self.locals[local] = Some(payload);
                 continue;
             }

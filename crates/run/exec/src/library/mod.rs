@@ -29,6 +29,7 @@ pub struct Invocation<'a, 'args> {
 
 impl<'a> Invocation<'a, '_> {
     fn args<const N: usize>(&self) -> [Place<'a>; N] {
+        debug_assert!(!self.args.iter().any(|arg| arg.shape.ty.is_scalar() && arg.is_packed()), "it is read as a word");
         self.args.try_into().expect("a bundled function has the parameters that `HostFn` gives it")
     }
 
@@ -67,7 +68,7 @@ impl<'a> Invocation<'a, '_> {
 
 /// Writes the variant of an `Option` to `dest`, and gives the place of a `Some`'s value.
 fn start_option<'a>(option: &'a ValueShape<'a>, dest: Address, is_some: bool) -> Option<(Address, &'a ValueShape<'a>)> {
-    dest.write(u64::from(!is_some));
+    option.width.store(dest, u64::from(!is_some));
     let value = option.variant(0).fields[0];
     is_some.then_some((dest.plus(value.offset), value.shape))
 }

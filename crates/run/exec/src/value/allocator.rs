@@ -6,7 +6,7 @@ use cerune_base::Map;
 
 use super::{Address, Block};
 
-/// Sizes are multiples of this.
+/// Sizes are rounded up to multiples of this.
 pub const GRAIN: usize = 16;
 const LARGEST_LISTED: usize = 1024;
 const FIRST_CHUNK: usize = 4 << 10;
@@ -32,16 +32,16 @@ impl Default for Allocator {
 impl Allocator {
     #[inline]
     pub fn allocate(&mut self, size: usize) -> Option<Address> {
-        match self.free.get_mut(size / GRAIN) {
+        match self.free.get_mut(size.div_ceil(GRAIN)) {
             Some(first) if *first != Address::NULL => Some(std::mem::replace(first, first.read())),
-            Some(_) => self.carve(size),
+            Some(_) => self.carve(size.next_multiple_of(GRAIN)),
             None => Block::new(size).map(|block| self.keep(block)),
         }
     }
 
     #[inline]
     pub fn free(&mut self, start: Address, size: usize) {
-        match self.free.get_mut(size / GRAIN) {
+        match self.free.get_mut(size.div_ceil(GRAIN)) {
             Some(first) => start.write(std::mem::replace(first, start)),
             None => self.free_large(start),
         }

@@ -3,7 +3,7 @@
 use cerune_hir::TypeId;
 use cerune_stdlib::hash::{self, mix};
 
-use super::{Address, Buffer, Kind, ValueShape, Width};
+use super::{Address, Buffer, Kind, ValueShape};
 
 /// Whether values of this type are equal exactly when their bytes are.
 fn is_bytewise(shape: &ValueShape<'_>) -> bool {
@@ -13,7 +13,7 @@ fn is_bytewise(shape: &ValueShape<'_>) -> bool {
 /// The language's `==`. Sharing a buffer proves nothing, since it may hold a NaN.
 pub fn equal<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> bool {
     let mut comparison = Comparison { postponed: Vec::new() };
-    let mut is_equal = comparison.values(left, right, shape, Width::Word);
+    let mut is_equal = comparison.values(left, right, shape);
     while is_equal && let Some((left, right, element)) = comparison.postponed.pop() {
         is_equal = comparison.elements(left.elements(), right.elements(), left.length(), element);
     }
@@ -26,9 +26,9 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn values(&mut self, left: Address, right: Address, shape: &'a ValueShape<'a>, width: Width) -> bool {
+    fn values(&mut self, left: Address, right: Address, shape: &'a ValueShape<'a>) -> bool {
         match shape.kind {
-            Kind::Scalar => match (shape.ty, width.load(left), width.load(right)) {
+            Kind::Scalar => match (shape.ty, shape.width.load(left), shape.width.load(right)) {
                 (TypeId::F32, left, right) => f32::from_bits(left as u32) == f32::from_bits(right as u32),
                 (TypeId::F64, left, right) => f64::from_bits(left) == f64::from_bits(right),
                 (_, left, right) => left == right,
@@ -48,9 +48,11 @@ impl<'a> Comparison<'a> {
             Kind::Struct(_) | Kind::Enum(_) => {
                 let tag = shape.tag(left);
                 tag == shape.tag(right)
-                    && shape.variant(tag).fields.iter().all(|field| {
-                        self.values(left.plus(field.offset), right.plus(field.offset), field.shape, Width::Word)
-                    })
+                    && shape
+                        .variant(tag)
+                        .fields
+                        .iter()
+                        .all(|field| self.values(left.plus(field.offset), right.plus(field.offset), field.shape))
             }
         }
     }
@@ -61,20 +63,20 @@ impl<'a> Comparison<'a> {
             return left.bytes(size) == right.bytes(size);
         }
         let mut offsets = (0..size).step_by(element.stride);
-        offsets.all(|offset| self.values(left.plus(offset), right.plus(offset), element, element.width))
+        offsets.all(|offset| self.values(left.plus(offset), right.plus(offset), element))
     }
 }
 
 /// As [`cerune_stdlib::hash`] defines it, for a value that holds no float.
 #[inline]
 pub fn hash<'a>(value: Address, shape: &'a ValueShape<'a>) -> u64 {
-    hash_leaf(value, shape, Width::Word).unwrap_or_else(|| hash_aggregate(value, shape))
+    hash_leaf(value, shape).unwrap_or_else(|| hash_aggregate(value, shape))
 }
 
 #[inline]
-fn hash_leaf(value: Address, shape: &ValueShape<'_>, width: Width) -> Option<u64> {
+fn hash_leaf(value: Address, shape: &ValueShape<'_>) -> Option<u64> {
     match shape.ty {
-        _ if shape.is_plain => Some(mix(0, width.load(value))),
+        _ if shape.is_plain => Some(mix(0, shape.width.load(value))),
         TypeId::STRING => Some(hash::text(Buffer::at(value).bytes())),
         _ => None,
     }
@@ -85,8 +87,8 @@ fn hash_aggregate<'a>(value: Address, shape: &'a ValueShape<'a>) -> u64 {
     let (mut digest, mut outer) = (Digest::of(value, shape), Vec::new());
     loop {
         let part = match digest.next_part() {
-            Some((part, shape, width)) if let Some(hash) = hash_leaf(part, shape, width) => hash,
-            Some((part, shape, _)) => {
+            Some((part, shape)) if let Some(hash) = hash_leaf(part, shape) => hash,
+            Some((part, shape)) => {
                 outer.push(std::mem::replace(&mut digest, Digest::of(part, shape)));
                 continue;
             }
@@ -115,14 +117,14 @@ impl<'a> Digest<'a> {
         Self { value, shape, parts_done: 0, so_far }
     }
 
-    fn next_part(&mut self) -> Option<(Address, &'a ValueShape<'a>, Width)> {
+    fn next_part(&mut self) -> Option<(Address, &'a ValueShape<'a>)> {
         let Self { value, shape, parts_done: at, .. } = *self;
         self.parts_done += 1;
         if let Kind::Struct(_) | Kind::Enum(_) = shape.kind {
             let field = shape.variant(shape.tag(value)).fields.get(at)?;
-            return Some((value.plus(field.offset), field.shape, Width::Word));
+            return Some((value.plus(field.offset), field.shape));
         }
         let ((first, length), element) = (shape.elements(value), shape.element());
-        (at < length).then(|| (first.plus(at * element.stride), element, element.width))
+        (at < length).then(|| (first.plus(at * element.stride), element))
     }
 }

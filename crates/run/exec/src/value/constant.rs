@@ -43,9 +43,12 @@ impl<'a> Constants<'a> {
             (Value::String(text), _) => start(text.len()).write_bytes(text.as_bytes()),
             (value @ Value::Scalars { bytes, .. }, _) => start(value.parts().len()).write_bytes(bytes),
             (Value::Aggregate { variant, parts, .. }, Kind::Struct(_) | Kind::Enum(_)) => {
-                target.write(u64::from(*variant));
+                if shape.is_enum() {
+                    shape.width.store(target, u64::from(*variant));
+                }
                 for (&part, field) in parts.iter().zip(shape.variant(*variant).fields) {
-                    self.write_part(part, field.shape, Width::Word, target.plus(field.offset));
+                    let width = field.shape.width_where(field.is_packed);
+                    self.write_part(part, field.shape, width, target.plus(field.offset));
                 }
             }
             (Value::Aggregate { parts, .. }, _) => {
@@ -68,7 +71,7 @@ impl<'a> Constants<'a> {
 
 /// The value at `value` as a constant of `pool`.
 pub fn intern<'a>(pool: &InternPool, value: Address, shape: &'a ValueShape<'a>) -> Constant {
-    Interning { pool, buffers: Map::default() }.value(value, shape, Width::Word)
+    Interning { pool, buffers: Map::default() }.value(value, shape)
 }
 
 struct Interning<'p> {
@@ -78,9 +81,9 @@ struct Interning<'p> {
 }
 
 impl Interning<'_> {
-    fn value<'a>(&mut self, value: Address, shape: &'a ValueShape<'a>, width: Width) -> Constant {
+    fn value<'a>(&mut self, value: Address, shape: &'a ValueShape<'a>) -> Constant {
         match shape.kind {
-            Kind::Scalar => Constant::Scalar(Bits::new(width.load(value))),
+            Kind::Scalar => Constant::Scalar(Bits::new(shape.width.load(value))),
             Kind::Buffer => {
                 let key = (Buffer::at(value), shape.ty);
                 let constant = self.buffers.get(&key).copied().unwrap_or_else(|| self.pooled(value, shape));
@@ -96,7 +99,7 @@ impl Interning<'_> {
             _ if ty == TypeId::STRING => Value::String(Buffer::at(value).text().into()),
             Kind::Struct(_) | Kind::Enum(_) => {
                 let fields = shape.variant(variant).fields.iter();
-                let parts = fields.map(|field| self.value(value.plus(field.offset), field.shape, Width::Word));
+                let parts = fields.map(|field| self.value(value.plus(field.offset), field.shape));
                 Value::Aggregate { ty, variant, parts: parts.collect() }
             }
             _ => {
@@ -104,7 +107,7 @@ impl Interning<'_> {
                 if element.ty.is_scalar() && length > 0 {
                     Value::Scalars { ty, element: element.ty, bytes: first.bytes(length * element.stride).into() }
                 } else {
-                    let part = |at| self.value(first.plus(at * element.stride), element, element.width);
+                    let part = |at| self.value(first.plus(at * element.stride), element);
                     Value::Aggregate { ty, variant, parts: (0..length).map(part).collect() }
                 }
             }

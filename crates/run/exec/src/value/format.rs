@@ -6,7 +6,7 @@ use std::io::Write;
 use cerune_hir::TypeId;
 
 use super::shape::Field;
-use super::{Address, Buffer, Kind, ValueShape, Width};
+use super::{Address, Buffer, Kind, ValueShape};
 
 /// Hands the text of the value at `value` to `write`, piece by piece.
 #[inline]
@@ -16,7 +16,7 @@ pub fn format<'a, E>(
     write: &mut impl FnMut(&[u8]) -> Result<(), E>,
 ) -> Result<(), E> {
     match shape.kind {
-        Kind::Scalar => scalar(value.read(), shape.ty, write),
+        Kind::Scalar => scalar(shape.width.load(value), shape.ty, write),
         _ if shape.ty == TypeId::STRING => write(Buffer::at(value).bytes()),
         _ => nested(value, shape, write),
     }
@@ -60,7 +60,7 @@ fn nested<'a, E>(
     shape: &'a ValueShape<'a>,
     write: &mut dyn FnMut(&[u8]) -> Result<(), E>,
 ) -> Result<(), E> {
-    let mut path = Vec::from_iter(open(value, shape, Width::Word, write)?);
+    let mut path = Vec::from_iter(open(value, shape, write)?);
     while let Some(Open { start, written, parts }) = path.last_mut() {
         let (count, bracket) = match *parts {
             Parts::Elements(length, _) => (length, b"]"),
@@ -75,12 +75,12 @@ fn nested<'a, E>(
             write(b", ")?;
         }
         let inner = match *parts {
-            Parts::Elements(_, element) => open(start.plus(*written * element.stride), element, element.width, write)?,
+            Parts::Elements(_, element) => open(start.plus(*written * element.stride), element, write)?,
             Parts::Fields(fields) => {
                 let field = fields[*written];
                 write(field.name.as_str().as_bytes())?;
                 write(b": ")?;
-                open(start.plus(field.offset), field.shape, Width::Word, write)?
+                open(start.plus(field.offset), field.shape, write)?
             }
         };
         *written += 1;
@@ -93,11 +93,11 @@ fn nested<'a, E>(
 fn open<'a, E>(
     value: Address,
     shape: &'a ValueShape<'a>,
-    width: Width,
+
     mut write: &mut dyn FnMut(&[u8]) -> Result<(), E>,
 ) -> Result<Option<Open<'a>>, E> {
     match shape.kind {
-        Kind::Scalar => scalar(width.load(value), shape.ty, &mut write).map(|()| None),
+        Kind::Scalar => scalar(shape.width.load(value), shape.ty, &mut write).map(|()| None),
         _ if shape.ty == TypeId::STRING => quoted(Buffer::at(value).bytes(), write).map(|()| None),
         Kind::Buffer | Kind::Fixed { .. } => {
             let (start, length) = shape.elements(value);

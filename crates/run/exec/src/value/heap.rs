@@ -20,7 +20,7 @@ pub struct Buffer(Address);
 
 const COUNT: usize = 0;
 const LENGTH: usize = WORD;
-/// The bytes of the whole block.
+/// The bytes that were asked of the allocator, which `--heap-stats` counts.
 const SIZE: usize = 2 * WORD;
 const ELEMENTS: usize = 3 * WORD;
 /// The count with which a constant starts, so that it never gets down to 1.
@@ -237,7 +237,7 @@ impl<'a> Heap<'a> {
         self.room[usize::from(shape.ty == TypeId::STRING)] += bytes as u64;
     }
 
-    /// An empty buffer with one holder and room for at least `capacity` bytes.
+    /// An empty buffer with one holder and room for `capacity` bytes.
     #[inline]
     pub(super) fn allocate(&mut self, capacity: usize) -> Result<Buffer, StopCode> {
         let size = block_size(capacity)?;
@@ -246,7 +246,7 @@ impl<'a> Heap<'a> {
         Ok(Buffer::start(block, 1, 0, size))
     }
 
-    /// Gives a unique buffer room for at least `capacity` bytes.
+    /// Gives a unique buffer room for `capacity` bytes.
     pub(super) fn grow(&mut self, buffer: Buffer, capacity: usize) -> Result<Buffer, StopCode> {
         let (length, old_size, size) = (buffer.length(), buffer.size(), block_size(capacity)?);
         let block = self.allocator.grow(buffer.0, old_size, size).ok_or(StopCode::AllocationFailed)?;
@@ -262,8 +262,13 @@ impl<'a> Heap<'a> {
     }
 }
 
+/// At least `capacity`, and all that fits in the block that it would get.
+#[inline]
+pub(super) fn roomy_capacity(capacity: usize) -> usize {
+    (capacity.saturating_add(ELEMENTS + GRAIN - 1) / GRAIN * GRAIN) - ELEMENTS
+}
+
 #[inline]
 fn block_size(capacity: usize) -> Result<usize, StopCode> {
-    let size = capacity.checked_add(ELEMENTS + GRAIN - 1).ok_or(StopCode::AllocationSizeOverflow)?;
-    Ok(size / GRAIN * GRAIN)
+    capacity.checked_add(ELEMENTS).ok_or(StopCode::AllocationSizeOverflow)
 }

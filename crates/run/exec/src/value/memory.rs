@@ -46,13 +46,13 @@ impl Address {
     #[inline(always)]
     pub fn read<T: Copy>(self) -> T {
         // SAFETY: see the module's invariant.
-        unsafe { *(self.0 as *const T) }
+        unsafe { (self.0 as *const T).read_unaligned() }
     }
 
     #[inline(always)]
     pub fn write<T: Copy>(self, value: T) {
         // SAFETY: see the module's invariant.
-        unsafe { *(self.0 as *mut T) = value }
+        unsafe { (self.0 as *mut T).write_unaligned(value) }
     }
 
     /// Copies a value of `size` bytes, a whole number of words. `target` is here or does not overlap.
@@ -71,6 +71,12 @@ impl Address {
                 copy(size - WORD);
             }
         }
+    }
+
+    /// Copies a value of any size. `target` is here or does not overlap.
+    #[inline(always)]
+    pub fn copy_value(self, target: Self, size: usize) {
+        if size.is_multiple_of(WORD) { self.copy_words(target, size) } else { self.copy_bytes(target, size) }
     }
 
     /// The two ranges may overlap.

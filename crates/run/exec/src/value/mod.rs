@@ -1,10 +1,16 @@
 //! Values, as both executors hold them.
 //!
-//! Types are static, so a value has no tag: it is a run of 8-byte words that its [`ValueShape`] explains. Structs, enums
-//! and fixed arrays lie inline. A string or dynamic array is one word that points to a counted [`Buffer`].
-//! Only array elements are narrower than a word.
+//! Types are static, so a value has no tag: it is a run of bytes that its [`ValueShape`] explains, laid out as in
+//! compiled code. Structs, enums and fixed arrays lie inline. A string or dynamic array is one word that points to a
+//! counted [`Buffer`].
+//!
+//! A *slot* of a frame is rounded up to whole words, and a number fills its word. A field or element is *packed* if it
+//! has less room than that. A number's own bytes come first in a word, so what only reads a value need not know which
+//! of the two it has.
 //!
 //! No walk over a value recurses through a buffer, so a value nested a million deep needs no deep stack.
+
+const _: () = assert!(cfg!(target_endian = "little"), "a number's own bytes must come first in a word");
 
 mod allocator;
 mod compare;

@@ -4,13 +4,21 @@
 //! After an error the run stops, so nothing is rolled back.
 
 use cerune_base::StopCode;
+use cerune_hir::TypeId;
 
-use super::heap::retain_elements;
+use super::heap::{retain_elements, roomy_capacity};
 use super::{Address, Buffer, Heap, ValueShape};
 
 #[inline]
 fn byte_size(length: usize, stride: usize) -> Result<usize, StopCode> {
     length.checked_mul(stride).filter(|&bytes| bytes <= isize::MAX as usize).ok_or(StopCode::AllocationSizeOverflow)
+}
+
+/// The elements to make room for, so that appending is amortized. An array grows as in compiled code.
+fn next_capacity(shape: &ValueShape<'_>, length: usize, extra: usize) -> usize {
+    // With the header, 24 bytes of text fill a block, and spare most words a second step.
+    let least = if shape.ty == TypeId::STRING { 24 } else { 4 };
+    if extra == 0 { length } else { length.saturating_add(extra).max(2 * length).max(least) }
 }
 
 impl<'a> Heap<'a> {
@@ -56,7 +64,8 @@ impl<'a> Heap<'a> {
     ) -> Result<(), StopCode> {
         let old = continues.then(|| Buffer::at(holder));
         let text = old.map_or(&[][..], Buffer::bytes);
-        self.allocate(text.len().saturating_add(extra))?.store(holder);
+        // Parts whose length was only guessed may use what the allocator would add anyway.
+        self.allocate(roomy_capacity(text.len().saturating_add(extra)))?.store(holder);
         old.inspect(|old| old.set_count(|count| count - 1));
         self.append(holder, shape, text)
     }
@@ -66,17 +75,18 @@ impl<'a> Heap<'a> {
     pub fn reserve(&mut self, holder: Address, shape: &'a ValueShape<'a>, extra: usize) -> Result<Buffer, StopCode> {
         let buffer = Buffer::at(holder);
         let needed = byte_size(buffer.length().saturating_add(extra), shape.element().stride)?;
-        if buffer.is_unique() && needed <= buffer.capacity() { Ok(buffer) } else { self.replace(holder, shape, needed) }
+        if buffer.is_unique() && needed <= buffer.capacity() { Ok(buffer) } else { self.replace(holder, shape, extra) }
     }
 
     #[inline(never)]
-    fn replace(&mut self, holder: Address, shape: &'a ValueShape<'a>, needed: usize) -> Result<Buffer, StopCode> {
+    fn replace(&mut self, holder: Address, shape: &'a ValueShape<'a>, extra: usize) -> Result<Buffer, StopCode> {
         let (old, element) = (Buffer::at(holder), shape.element());
+        let capacity = byte_size(next_capacity(shape, old.length(), extra), element.stride)?;
         let new = if old.is_unique() {
-            self.grow(old, needed.max(2 * old.capacity()))?
+            self.grow(old, capacity)?
         } else {
             self.charge(shape, old.length() * element.stride)?;
-            let new = self.allocate(needed)?;
+            let new = self.allocate(capacity)?;
             copy_elements(old.elements(), new.elements(), old.length(), element);
             new.set_length(old.length());
             old.set_count(|count| count - 1);

@@ -1,23 +1,27 @@
-//! Where the parts of each type lie.
+//! What the executors know of each type. `cerune_layout` says where its parts lie.
+//!
+//! Words are the quickest to handle, so a field or tag that padding follows takes that padding too, if this gives it
+//! the room of a slot. No size changes by that.
 
 use std::cell::Cell;
 
 use bumpalo::Bump;
 use cerune_base::{Map, Symbol};
 use cerune_hir::{Definition, InternPool, Type, TypeId};
+use cerune_layout::Layouts;
 
 use super::{Address, WORD};
 
 pub struct ValueShape<'a> {
     pub ty: TypeId,
-    /// In bytes, a whole number of words.
+    /// Of a slot, in bytes: `stride`, rounded up to whole words.
     pub size: usize,
-    /// From one array element of this type to the next.
+    /// The size in compiled code, and so from one array element of this type to the next.
     pub stride: usize,
-    /// Of an array element of this type.
+    /// Of a plain value where it is packed, or of the tag of another enum.
     pub width: Width,
     pub is_counted: bool,
-    /// A scalar, or an enum without fields: one word that is compared and copied as it is.
+    /// A scalar, or an enum without fields: in a slot, one word that is compared and copied as it is.
     pub is_plain: bool,
     pub kind: Kind<'a>,
     /// Set last, since a type may hold itself through a dynamic array.
@@ -33,7 +37,7 @@ pub enum Kind<'a> {
         length: usize,
     },
     Struct(&'a Variant<'a>),
-    /// The first word is the number of the variant.
+    /// It starts with the number of the variant.
     Enum(&'a [Variant<'a>]),
 }
 
@@ -50,6 +54,7 @@ pub struct Field<'a> {
     pub name: Symbol,
     pub offset: usize,
     pub shape: &'a ValueShape<'a>,
+    pub is_packed: bool,
 }
 
 impl<'a> ValueShape<'a> {
@@ -62,6 +67,16 @@ impl<'a> ValueShape<'a> {
     #[inline]
     pub fn is_buffer(&self) -> bool {
         matches!(self.kind, Kind::Buffer)
+    }
+
+    /// Whether it is packed as an array element.
+    pub fn is_narrow(&self) -> bool {
+        self.stride < self.size
+    }
+
+    /// How to write the word of a plain value, or the tag of another enum.
+    pub fn width_where(&self, is_packed: bool) -> Width {
+        if self.is_plain && !is_packed { Width::Word } else { self.width }
     }
 
     pub fn is_enum(&self) -> bool {
@@ -81,7 +96,7 @@ impl<'a> ValueShape<'a> {
     /// The number of the variant that the struct or enum at `value` holds.
     #[inline]
     pub fn tag(&self, value: Address) -> u32 {
-        if self.is_enum() { value.read::<u64>() as u32 } else { 0 }
+        if self.is_enum() { self.width.load(value) as u32 } else { 0 }
     }
 
     /// The first element and the length of the array or string at `value`.
@@ -96,16 +111,20 @@ impl<'a> ValueShape<'a> {
         }
     }
 
-    /// Moves a value into an array, where it may be narrower.
+    /// Moves a value into an array.
     #[inline]
     pub fn pack(&self, value: Address, element: Address) {
-        if self.is_plain { self.width.store(element, value.read()) } else { value.copy_words(element, self.size) }
+        if self.is_plain {
+            self.width.store(element, self.width.load(value))
+        } else {
+            value.copy_value(element, self.stride)
+        }
     }
 
-    /// Moves a value out of an array.
+    /// Moves a value out of an array, into a slot.
     #[inline]
     pub fn unpack(&self, element: Address, value: Address) {
-        if self.is_plain { value.write(self.width.load(element)) } else { element.copy_words(value, self.size) }
+        if self.is_plain { value.write(self.width.load(element)) } else { element.copy_value(value, self.stride) }
     }
 }
 
@@ -122,14 +141,14 @@ pub enum Width {
 }
 
 impl Width {
-    fn of(ty: TypeId) -> Self {
-        match ty {
-            TypeId::U8 | TypeId::BOOL => Self::U8,
-            TypeId::U16 => Self::U16,
-            TypeId::U32 | TypeId::F32 => Self::U32,
-            TypeId::I8 => Self::I8,
-            TypeId::I16 => Self::I16,
-            TypeId::I32 => Self::I32,
+    fn new(bytes: usize, is_signed: bool) -> Self {
+        match (bytes, is_signed) {
+            (1, false) => Self::U8,
+            (2, false) => Self::U16,
+            (4, false) => Self::U32,
+            (1, true) => Self::I8,
+            (2, true) => Self::I16,
+            (4, true) => Self::I32,
             _ => Self::Word,
         }
     }
@@ -162,13 +181,14 @@ impl Width {
 pub struct ValueShapes<'a> {
     arena: &'a Bump,
     pool: &'a InternPool,
+    layouts: Layouts,
     known: Map<TypeId, &'a ValueShape<'a>>,
     without_element: Vec<&'a ValueShape<'a>>,
 }
 
 impl<'a> ValueShapes<'a> {
     pub fn new(arena: &'a Bump, pool: &'a InternPool) -> Self {
-        Self { arena, pool, known: Map::default(), without_element: Vec::new() }
+        Self { arena, pool, layouts: Layouts::sparse(), known: Map::default(), without_element: Vec::new() }
     }
 
     pub fn get(&mut self, ty: TypeId) -> &'a ValueShape<'a> {
@@ -183,23 +203,32 @@ impl<'a> ValueShapes<'a> {
         if let Some(known) = self.known.get(&ty) {
             return known;
         }
+        let layout = self.layouts.of(self.pool, ty);
+        let stride = layout.size as usize;
         let mut element = None;
-        let (kind, size) = match (self.pool.ty(ty), self.pool.definition(ty)) {
-            (_, Some(definition)) => self.lay_out_definition(definition),
+        let kind = match (self.pool.ty(ty), self.pool.definition(ty)) {
+            (_, Some(definition)) => self.lay_out_definition(ty, definition, stride),
             (&Type::Fixed { element: inner, length }, _) => {
-                let size = element.insert(self.lay_out(inner)).stride * length as usize;
-                (Kind::Fixed { length: length as usize }, size.next_multiple_of(WORD))
+                element = Some(self.lay_out(inner));
+                Kind::Fixed { length: length as usize }
             }
-            _ if self.pool.element(ty).is_some() => (Kind::Buffer, WORD),
-            _ => (Kind::Scalar, WORD),
+            _ if self.pool.element(ty).is_some() => Kind::Buffer,
+            _ => Kind::Scalar,
+        };
+        let width = match (kind, layout.tag) {
+            (Kind::Scalar, _) => Width::new(stride, matches!(ty, TypeId::I8 | TypeId::I16 | TypeId::I32)),
+            (Kind::Enum(variants), Some(tag)) if stride < WORD || has_field_in_first_word(variants) => {
+                Width::new(tag.size() as usize, false)
+            }
+            _ => Width::Word,
         };
         let shape = &*self.arena.alloc(ValueShape {
             ty,
-            size,
-            stride: if ty.is_scalar() { ty.bits() as usize / 8 } else { size },
-            width: Width::of(ty),
+            size: stride.next_multiple_of(WORD),
+            stride,
+            width,
             is_counted: self.pool.is_counted(ty),
-            is_plain: matches!(kind, Kind::Scalar | Kind::Enum(_)) && size == WORD,
+            is_plain: matches!(kind, Kind::Scalar | Kind::Enum(_)) && layout.word.is_some(),
             kind,
             element: Cell::new(element),
         });
@@ -210,19 +239,34 @@ impl<'a> ValueShapes<'a> {
         shape
     }
 
-    fn lay_out_definition(&mut self, definition: &Definition) -> (Kind<'a>, usize) {
-        let (arena, mut size) = (self.arena, WORD);
-        let variants = &*arena.alloc_slice_fill_iter(definition.variants.iter().map(|variant| {
-            let mut end = if definition.is_enum { WORD } else { 0 };
-            let fields = &*arena.alloc_slice_fill_iter(variant.fields.iter().map(|field| {
-                let field = Field { name: field.name, offset: end, shape: self.lay_out(field.ty) };
-                end += field.shape.size;
-                field
-            }));
-            size = size.max(end);
+    fn lay_out_definition(&mut self, ty: TypeId, definition: &Definition, stride: usize) -> Kind<'a> {
+        let mut variants = Vec::with_capacity(definition.variants.len());
+        for (variant, declared) in (0..).zip(&definition.variants) {
+            let mut fields = Vec::with_capacity(declared.fields.len());
+            for (number, field) in (0..).zip(&declared.fields) {
+                let offset = self.layouts.offset(self.pool, ty, variant, number) as usize;
+                fields.push(Field { name: field.name, offset, shape: self.lay_out(field.ty), is_packed: false });
+            }
+            mark_packed(&mut fields, stride);
             let counted: Vec<_> = fields.iter().copied().filter(|field| field.shape.is_counted).collect();
-            Variant { name: variant.name, fields, counted: arena.alloc_slice_copy(&counted) }
-        }));
-        (if definition.is_enum { Kind::Enum(variants) } else { Kind::Struct(&variants[0]) }, size)
+            let (fields, counted) = (self.arena.alloc_slice_copy(&fields), self.arena.alloc_slice_copy(&counted));
+            variants.push(Variant { name: declared.name, fields, counted });
+        }
+        let variants = &*self.arena.alloc_slice_copy(&variants);
+        if definition.is_enum { Kind::Enum(variants) } else { Kind::Struct(&variants[0]) }
     }
+}
+
+/// Marks the fields of one variant that have less room than a slot before the next field, or else before `end`.
+fn mark_packed(fields: &mut [Field<'_>], mut end: usize) {
+    let mut in_order: Vec<_> = fields.iter_mut().collect();
+    in_order.sort_unstable_by_key(|field| field.offset);
+    for field in in_order.into_iter().rev() {
+        field.is_packed = end - field.offset < field.shape.size;
+        end = field.offset;
+    }
+}
+
+fn has_field_in_first_word(variants: &[Variant<'_>]) -> bool {
+    variants.iter().flat_map(|variant| variant.fields).any(|field| field.offset < WORD)
 }
