@@ -5,7 +5,7 @@
 use cerune_base::{FuncId, Id, NodeId};
 
 use super::places::{Key, PlaceId, Step, struct_fields};
-use super::{Modes, Moves, Note, Role, stability};
+use super::{Access, Modes, Moves, Note, Role, stability};
 use crate::{Body, Build, InternPool, LocalId, Loop, Node, Program, Raw, TypeId};
 
 // What a subtree may do.
@@ -115,12 +115,14 @@ impl Scan<'_> {
         has_any
     }
 
-    /// Names each counted place that is assigned to. Says whether there is one, or any `&`.
+    /// Names each counted place that is assigned to. Says whether there is one, or any `&`, or any part of a
+    /// temporary to set apart.
     fn name_targets(&mut self) -> bool {
         let mut has_any = false;
         for node in &self.body.nodes.rows {
             match *node {
                 Node::Inout { .. } => has_any = true,
+                Node::Field { base, .. } | Node::Index { base, .. } => has_any |= self.is_counted_result(base),
                 Node::Assign { place, .. } if self.pool.is_counted(self.body.types[place]) => {
                     self.name_target(place);
                     has_any = true;
@@ -165,6 +167,7 @@ impl Scan<'_> {
             }
             Node::Field { base, field } => {
                 self.take_in(base);
+                self.set_apart(id, base);
                 if let Some(parent) = self.named_place(base) {
                     self.facts.row = self.moves.places.name_field(self.pool, parent, field, self.body.types[id]).0;
                 }
@@ -173,7 +176,13 @@ impl Scan<'_> {
                 self.take_in(lhs);
                 self.take_in(rhs);
             }
-            Node::Index { base: lhs, index: rhs } | Node::Compare { lhs, rhs, .. } => {
+            Node::Index { base, index } => {
+                self.take_in(base);
+                self.take_in(index);
+                self.set_apart(id, base);
+                self.protect(&[base, index]);
+            }
+            Node::Compare { lhs, rhs, .. } => {
                 self.take_in(lhs);
                 self.take_in(rhs);
                 self.protect(&[lhs, rhs]);
@@ -338,6 +347,22 @@ impl Scan<'_> {
             if are_kept { self.take_in_kept(operand) } else { self.take_in(operand) }
         }
         self.protect(operands);
+    }
+
+    /// Whether `node` makes a counted value, and does not just name one.
+    #[inline(always)]
+    fn is_counted_result(&self, node: NodeId) -> bool {
+        let kind = self.body.nodes[node];
+        !kind.is_path() && !matches!(kind, Node::Const(_)) && self.pool.is_counted(self.body.types[node])
+    }
+
+    /// Has a `part` of a counted temporary copied out, so that the rest dies at once, and not after the part's use.
+    #[inline(always)]
+    fn set_apart(&mut self, part: NodeId, base: NodeId) {
+        let is_set_apart = self.moves.notes[base].access == Access::Copy && self.pool.is_counted(self.body.types[base]);
+        if (is_set_apart || self.is_counted_result(base)) && !self.body.types[part].is_scalar() {
+            self.moves.notes[part].access = Access::Copy;
+        }
     }
 
     /// Notes a write to `place`, and gives the local that it lies in.
