@@ -100,7 +100,7 @@ impl Definitions {
 
     #[inline]
     pub fn get(&self, operand: Operand) -> Inst {
-        operand.var().and_then(|var| self.0.get(var).copied()).unwrap_or(Inst::Unreachable)
+        *self.0.rows.get(operand.var_index_or_more()).unwrap_or(&Inst::Unreachable)
     }
 
     /// The pointer that `operand` equals, if guards are left aside. It tells what is the same, never what is valid.
@@ -131,6 +131,13 @@ impl Renames {
 
     #[inline]
     pub fn get(&mut self, operand: Operand) -> Operand {
+        match self.0.rows.get(operand.var_index_or_more()) {
+            None | Some(&Operand::NONE) => operand,
+            Some(_) => self.follow(operand),
+        }
+    }
+
+    fn follow(&mut self, operand: Operand) -> Operand {
         let mut found = operand;
         while let Some(next) = found.var().and_then(|var| self.0.get(var)?.get()) {
             found = next;

@@ -1,7 +1,8 @@
 //! Runs a list of passes over a whole program.
 //!
 //! We go up the call graph a round at a time, so that a function is simplified before its callers inline it. The
-//! functions of a round are worked on in parallel, each carried through all passes while it is in the cache.
+//! functions of a round are worked on in parallel, each carried through all passes while it is in the cache. Only one
+//! that may be inlined waits for its late passes, since about half of those are then called from nowhere.
 //!
 //! Invariant: the result depends only on the program and the list.
 
@@ -54,49 +55,52 @@ pub fn optimize(program: &mut Program, options: Options) -> Timings {
     let context = Context { image, graph: &graph, templates: &templates };
     let nanoseconds = (0..options.passes.len() + 2).map(|_| AtomicU64::new(0)).collect();
     let runner = Runner { options, context, nanoseconds };
-    let first_late = options.passes.iter().position(|pass| pass.is_late).unwrap_or(options.passes.len());
-    let inlines = options.passes.iter().any(|pass| pass.name == "inline");
 
     let mut waiting = take(functions);
     waiting.sort_by_key(|function| graph.summary(function.id).round);
-    let mut done = Vec::with_capacity(waiting.len());
+    let mut states: Vec<Option<State>> = waiting.iter().map(|_| None).collect();
     let mut waiting = waiting.into_iter().peekable();
-    let finish = |mut job: Job| {
-        runner.run(&mut job, first_late..options.passes.len());
-        runner.timed(options.passes.len() + 1, || {
-            if options.keeps_ssa {
-                return ssa::with_phis(&job.body);
-            }
-            guards::strip(&mut job.body);
-            ssa::leave_ssa(&job.body)
-        })
-    };
     while let Some(round) = waiting.peek().map(|next| graph.summary(next.id).round) {
         let batch: Vec<_> =
             std::iter::from_fn(|| waiting.next_if(|next| graph.summary(next.id).round == round)).collect();
-        done.par_extend(batch.into_par_iter().map(|function| {
-            let mut job = runner.start(function);
-            runner.run(&mut job, 0..first_late);
-            let stays_a_call = options.stays_a_call.is_some_and(|stays| stays(&runner.name(job.body.function.id)));
-            if let Some(template) =
-                (inlines && !stays_a_call).then(|| Template::of(&job.body, &runner.context)).flatten()
-            {
-                templates[graph.position(job.body.function.id)].get_or_init(|| template);
-            }
-            finish(job)
-        }));
+        let batch: Vec<_> = batch.into_par_iter().map(|function| (function.id, runner.begin(function))).collect();
+        for (id, state) in batch {
+            states[graph.position(id)] = Some(state);
+        }
     }
-    done.sort_by_key(|function| graph.position(function.id));
-    *functions = done;
+    let states: Vec<State> = states.into_iter().flatten().collect();
+    let reached = reach(image, |position| states[position].callees());
+    let finish = |state| match state {
+        State::Done(function) => Some(*function),
+        State::Simplified(job) => reached.contains(&job.body.function.id).then(|| runner.finish(*job)),
+    };
+    *functions = states.into_par_iter().filter_map(finish).collect();
     let timings = runner.timings();
+    image.retain(|func| reached.contains(&func), |_| true);
+    functions.retain(|function| reached.contains(&function.id));
     prune(program);
     debug_assert_eq!(cerune_pir::verify_program(program), Ok(()));
     timings
 }
 
+enum State {
+    /// It has been through the early passes.
+    Simplified(Box<Job>),
+    Done(Box<Function>),
+}
+
+impl State {
+    fn callees(&self) -> Vec<FuncId> {
+        match self {
+            Self::Simplified(job) => job.body.nodes().filter_map(|node| callee(node.inst)).collect(),
+            Self::Done(function) => function.insts.iter().copied().filter_map(callee).collect(),
+        }
+    }
+}
+
 struct Job {
     body: Body,
-    /// The passes that have found nothing to do since the last change.
+    /// The passes that have nothing left to do, until something changes.
     idle: Vec<&'static str>,
 }
 
@@ -133,12 +137,37 @@ impl Runner<'_> {
         self.context.image.functions[self.context.graph.position(func)].name.clone()
     }
 
-    fn start(&self, function: Function) -> Job {
+    fn first_late(&self) -> usize {
+        self.options.passes.iter().position(|pass| pass.is_late).unwrap_or(self.options.passes.len())
+    }
+
+    /// Runs the early passes, and the rest too unless callers may inline the function.
+    fn begin(&self, function: Function) -> State {
         let id = function.id;
         let _blame = Blame(|| self.name(id));
         let body = self.timed(0, || Body::new(function));
         self.show(0, &body);
-        Job { body, idle: Vec::new() }
+        let mut job = Job { body, idle: Vec::new() };
+        self.run(&mut job, 0..self.first_late());
+
+        let inlines = self.options.passes.iter().any(|pass| pass.name == "inline");
+        let stays_a_call = self.options.stays_a_call.is_some_and(|stays| stays(&self.name(id)));
+        let template = if inlines && !stays_a_call { Template::of(&job.body, &self.context) } else { None };
+        let Some(template) = template else { return State::Done(Box::new(self.finish(job))) };
+        self.context.templates[self.context.graph.position(id)].get_or_init(|| template);
+        State::Simplified(Box::new(job))
+    }
+
+    fn finish(&self, mut job: Job) -> Function {
+        let pass_count = self.options.passes.len();
+        self.run(&mut job, self.first_late()..pass_count);
+        self.timed(pass_count + 1, || {
+            if self.options.keeps_ssa {
+                return ssa::with_phis(&job.body);
+            }
+            guards::strip(&mut job.body);
+            ssa::leave_ssa(&job.body)
+        })
     }
 
     fn run(&self, job: &mut Job, steps: std::ops::Range<usize>) {
@@ -154,7 +183,8 @@ impl Runner<'_> {
                 if let Some(var) = depths.and_then(|depths| depths.find_risen(&job.body)) {
                     panic!("`{}` moved %{} above a test that guards it", pass.name, var.0);
                 }
-                job.idle.clear();
+                job.idle.retain(|name| !pass.may_help(name));
+                job.idle.extend(pass.settles(&job.body));
                 self.show(step + 1, &job.body);
             } else {
                 job.idle.push(pass.name);

@@ -12,7 +12,7 @@
 //! Invariant: a question is only ever asked about a place whose operands are the same values before and after the
 //! write, so that equal operands mean equal addresses.
 
-use cerune_base::{Set, Table, id};
+use cerune_base::{Table, id};
 use cerune_pir::abi::buffer;
 use cerune_pir::{Address, BinaryOp, CheckedOp, DataId, Guard, Inst, Operand, OperandKind, ParamKind, Region, Ty, Var};
 
@@ -112,7 +112,7 @@ pub(crate) struct Writes(Vec<Write>);
 
 impl Writes {
     pub fn add(&mut self, write: Write) {
-        if self.0.contains(&write) || self.0.first() == Some(&Write::Everything) {
+        if self.0.first() == Some(&Write::Everything) || self.0.iter().rev().any(|known| *known == write) {
             return;
         }
         self.0.push(write);
@@ -158,9 +158,9 @@ pub(crate) struct Aliases<'a> {
     pointers: Table<Var, Pointer>,
     slot_zones: Vec<Zone>,
     /// The zones whose buffers may come with a second holder, or be given one by a callee.
-    shared: Set<Zone>,
+    shared: Table<Zone, bool>,
     /// Those whose buffers this function itself may give one.
-    copied: Set<Zone>,
+    copied: Table<Zone, bool>,
     /// Whether a slot or an exclusive parameter has a raw address, which any raw callee might have kept.
     is_frame_exposed: bool,
 }
@@ -169,17 +169,18 @@ impl<'a> Aliases<'a> {
     pub fn of(body: &Body, graph: &'a CallGraph) -> Self {
         let function = &body.function;
         let first_var = 1 + function.slots.len() as u32;
+        let zone_count = first_var as usize + function.vars.len();
         let hopeful = |var| Pointer { zone: Zone(first_var + var), is_frozen: true, is_buffer: true, is_private: true };
         let pointers = (0..function.vars.len() as u32).map(hopeful).collect();
         let mut aliases = Self {
             graph,
             pointers,
             slot_zones: (1..first_var).map(Zone).collect(),
-            shared: Set::default(),
-            copied: Set::default(),
+            shared: Table::filled(zone_count, false),
+            copied: Table::filled(zone_count, false),
             is_frame_exposed: false,
         };
-        let mut zones = UnionFind::new(first_var as usize + function.vars.len());
+        let mut zones = UnionFind::new(zone_count);
         // The runtime takes liberties with the buffers that it is given.
         let is_runtime = function.is_bundled && graph.summary(function.id).effects.is_raw;
         for (pointer, kind) in aliases.pointers.rows.iter_mut().zip(&function.params) {
@@ -200,7 +201,8 @@ impl<'a> Aliases<'a> {
         let mut settle = |zone: &mut Zone| *zone = if zones.are_united(HEAP, *zone) { HEAP } else { zones.find(*zone) };
         aliases.slot_zones.iter_mut().for_each(&mut settle);
         aliases.is_frame_exposed = aliases.slot_zones.contains(&HEAP);
-        for (var, pointer) in aliases.pointers.rows.iter_mut().enumerate() {
+        let pointers = aliases.pointers.rows.iter_mut().enumerate();
+        for (var, pointer) in pointers.filter(|&(var, _)| function.vars.rows[var].ty == Ty::Ptr) {
             settle(&mut pointer.zone);
             aliases.is_frame_exposed |= pointer.zone == HEAP && var < function.params.len() && pointer.is_private;
         }
@@ -228,18 +230,25 @@ impl<'a> Aliases<'a> {
                 _ => {}
             }
         }
-        let zones = |pointers: Vec<Operand>| pointers.into_iter().map(|pointer| self.pointer(pointer).zone);
-        (self.shared, self.copied) = (zones(shared).chain([HEAP]).collect(), zones(copied).collect());
+        self.shared[HEAP] = true;
+        for pointer in shared {
+            let zone = self.pointer(pointer).zone;
+            self.shared[zone] = true;
+        }
+        for pointer in copied {
+            let zone = self.pointer(pointer).zone;
+            self.copied[zone] = true;
+        }
     }
 
     /// Whether `buffer` can only be one that this function allocated, and gave no second holder.
     pub fn is_never_shared(&self, buffer: Operand) -> bool {
-        !self.shared.contains(&self.pointer(buffer).zone) && !self.may_be_copy(buffer)
+        !self.shared[self.pointer(buffer).zone] && !self.may_be_copy(buffer)
     }
 
     /// Whether `buffer` may be one that this function gave a second holder.
     pub fn may_be_copy(&self, buffer: Operand) -> bool {
-        self.copied.contains(&self.pointer(buffer).zone)
+        self.copied[self.pointer(buffer).zone]
     }
 
     /// Works out what each pointer is, and lists the pairs that share a zone. `NONE`, on either side, is the heap.

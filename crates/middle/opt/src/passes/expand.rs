@@ -1,7 +1,7 @@
 //! Takes the store that follows an `Unshare` off the usual path: if the buffer was not shared, it is already there.
 //!
 //! Invariant: value numbering has shown that the place holds the buffer that is unshared. Later passes cannot see
-//! through the result, so this one comes last.
+//! through the result, so this one comes late.
 
 use std::mem::take;
 

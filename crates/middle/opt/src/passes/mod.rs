@@ -37,6 +37,27 @@ pub struct Pass {
     pub(crate) run: Run,
 }
 
+/// These two only save time: a pass that is skipped would have left a valid function valid.
+impl Pass {
+    /// The passes that find next to nothing right after this one has changed `body`. A walk learns only at its end
+    /// which of a loop's values never change, so a second walk of a loop has more to go on.
+    pub(crate) fn settles(&self, body: &Body) -> &'static [&'static str] {
+        match self.name {
+            "expand" => &["values", "fold"],
+            "dead" => &["dead"],
+            _ if !body.cfg.loops().is_empty() => &[],
+            "values" => &["values", "fold"],
+            "fold" | "thread" => &["fold"],
+            _ => &[],
+        }
+    }
+
+    /// Whether a change by this pass can give the pass `other` new work.
+    pub(crate) fn may_help(&self, other: &str) -> bool {
+        self.name != "dead" || !matches!(other, "fold" | "values")
+    }
+}
+
 const fn early(name: &'static str, run: Run, summary: &'static str) -> Pass {
     Pass { name, summary, is_late: false, run }
 }
@@ -86,7 +107,7 @@ const SIMPLIFY: &str = "fold,inline,fold,split,values,thread,counts,values,range
 pub fn standard(consumer: Consumer) -> Vec<&'static Pass> {
     let finish = match consumer {
         Consumer::Machine => {
-            "unfold,unroll,split,promote,hoist,values,version,values,divide,address,select,rotate,hoist,carry,values,expand,dead"
+            "unfold,unroll,split,promote,hoist,values,version,values,divide,address,select,rotate,hoist,carry,expand,values,dead"
         }
         Consumer::Interpreter => {
             "unfold,unroll,split,promote,hoist,values,version,values,ranges,address,rotate,hoist,values,dead"

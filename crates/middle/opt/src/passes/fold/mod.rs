@@ -142,6 +142,7 @@ impl<'a> Walk<'a> {
         body.blocks[block].args.iter_mut().for_each(|arg| *arg = self.renames.get(*arg));
     }
 
+    #[inline(always)]
     fn simplified(&mut self, body: &mut Body, mut inst: Inst) -> Inst {
         edit_operands(&mut body.function, &mut inst, |operand| *operand = self.renames.get(*operand));
         for _ in 0..MAX_STEPS {

@@ -46,8 +46,13 @@ struct Fact {
 pub(super) struct Numbering<'a> {
     graph: &'a CallGraph,
     aliases: Aliases<'a>,
+    /// Only those that were learnt in an open block hold. The others are left in place, which costs less than removing them.
     facts: Map<Key, Fact>,
-    undo: Vec<(Key, Option<Fact>)>,
+    /// The facts of open blocks that later ones have replaced.
+    undo: Vec<(Key, Fact)>,
+    /// The current block and those that dominate it, from the entry down.
+    open: Vec<BlockId>,
+    is_open: Table<BlockId, bool>,
     log: Vec<Write>,
     scopes: Scopes<(usize, usize)>,
     /// For a block already entered, the writes from the end of its dominator to its own end. Until then, for a
@@ -118,8 +123,10 @@ impl<'a> Numbering<'a> {
         Self {
             graph,
             aliases,
-            facts: Map::with_capacity_and_hasher(body.size_of(body.cfg.order()).min(1 << 10), Default::default()),
+            facts: Map::with_capacity_and_hasher(body.size_of(body.cfg.order()).min(1 << 12), Default::default()),
             undo: Vec::new(),
+            open: Vec::new(),
+            is_open: Table::filled(body.blocks.len(), false),
             log: Vec::new(),
             scopes: Scopes::new(),
             writes,
@@ -132,11 +139,13 @@ impl<'a> Numbering<'a> {
     pub fn enter(&mut self, body: &Body, block: BlockId) {
         let (undo, log) = self.scopes.enter(body.cfg.dominator_depth(block), (self.undo.len(), self.log.len()));
         for (key, old) in self.undo.drain(undo..).rev() {
-            match old {
-                Some(old) => self.facts.insert(key, old),
-                None => self.facts.remove(&key),
-            };
+            self.facts.insert(key, old);
         }
+        for left in self.open.drain(body.cfg.dominator_depth(block) as usize..) {
+            self.is_open[left] = false;
+        }
+        self.open.push(block);
+        self.is_open[block] = true;
         self.log.truncate(log);
         self.block = block;
 
@@ -162,9 +171,13 @@ impl<'a> Numbering<'a> {
         }
     }
 
+    fn fact(&self, key: Key) -> Option<Fact> {
+        self.facts.get(&key).copied().filter(|fact| self.is_open[fact.block])
+    }
+
     pub fn outcome(&self, test: Test) -> Option<bool> {
         let (key, agrees) = test_key(test);
-        Some(self.facts.get(&key)?.value == truth(agrees))
+        Some(self.fact(key)?.value == truth(agrees))
     }
 
     fn assume(&mut self, test: Test, holds: bool) {
@@ -178,12 +191,14 @@ impl<'a> Numbering<'a> {
 
     fn learn_through(&mut self, key: Key, value: Operand, base: Operand) {
         let old = self.facts.insert(key, Fact { value, since: self.log.len(), block: self.block, base });
-        self.undo.push((key, old));
+        if let Some(old) = old.filter(|old| old.block != self.block && self.is_open[old.block]) {
+            self.undo.push((key, old));
+        }
     }
 
     /// What was learnt of `key`, if `place` has not changed since.
     fn recall(&mut self, key: Key, place: &Place) -> Option<Fact> {
-        let fact = *self.facts.get(&key)?;
+        let fact = self.fact(key)?;
         let writes = if place.is_frozen { &[] } else { &self.log[fact.since..] };
         if writes.len() > MAX_LOOKBACK || writes.iter().any(|write| write.changes(place)) {
             return None;
@@ -261,7 +276,7 @@ impl<'a> Numbering<'a> {
     }
 
     fn recall_while_no_value_changes(&self, key: Key) -> Option<Operand> {
-        let Fact { value, since, .. } = *self.facts.get(&key)?;
+        let Fact { value, since, .. } = self.fact(key)?;
         let writes = &self.log[since..];
         let spares_values = |write: &Write| matches!(write, Write::Runtime | Write::Free);
         (writes.len() <= MAX_LOOKBACK && writes.iter().all(spares_values)).then_some(value)
@@ -324,7 +339,7 @@ impl<'a> Numbering<'a> {
             },
         };
         let dst = inst.dst()?;
-        if let Some(known) = self.facts.get(&key) {
+        if let Some(known) = self.fact(key) {
             return reuse(dst, Some(known.value));
         }
         self.learn(key, dst.into());
