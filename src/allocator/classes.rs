@@ -7,11 +7,13 @@
 //! block never changes its class, so memory stays within the sum of each class's peak. A thread holds a bounded share,
 //! which is lost if it ends; the command's threads last as long as it does.
 
-use std::alloc::{GlobalAlloc, Layout};
+use std::alloc::Layout;
 use std::cell::Cell;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use memmap2::MmapMut;
 
 /// Above this, mimalloc gives a block pages of just its size.
 const LARGEST: usize = 512 << 10;
@@ -27,6 +29,17 @@ const REGION: usize = 16 * LARGEST;
 
 const LOCAL_CLASSES: usize = Class::of_size(LARGEST_LOCAL).0 + 1;
 const CLASSES: usize = Class::of_size(LARGEST).0 + 1;
+
+/// The class of each local size, by how many times its last byte's offset holds [`LOCAL_ALIGNMENT`].
+static CLASS_OF_LOCAL_SIZE: [u8; LARGEST_LOCAL / LOCAL_ALIGNMENT] = {
+    let mut classes = [0; _];
+    let mut step = 0;
+    while step < classes.len() {
+        classes[step] = Class::of_size((step + 1) * LOCAL_ALIGNMENT).0 as u8;
+        step += 1;
+    }
+    classes
+};
 
 /// Sizes go by 16 up to 256, and then by eight steps to each doubling, which wastes about a twentieth.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,18 +64,24 @@ unsafe impl Send for Uncut {}
 
 struct Local {
     uncut: Cell<Uncut>,
-    lists: [Cell<*mut Free>; LOCAL_CLASSES],
-    /// The bytes on each list.
-    held: [Cell<usize>; LOCAL_CLASSES],
+    lists: [FreeList; LOCAL_CLASSES],
+}
+
+struct FreeList {
+    first: Cell<*mut Free>,
+    /// How many more blocks it may take.
+    room: Cell<usize>,
 }
 
 thread_local! {
     static LOCAL: Local = const {
-        Local {
-            uncut: Cell::new(Uncut::EMPTY),
-            lists: [const { Cell::new(null_mut()) }; LOCAL_CLASSES],
-            held: [const { Cell::new(0) }; LOCAL_CLASSES],
+        let mut lists = [const { FreeList { first: Cell::new(null_mut()), room: Cell::new(0) } }; LOCAL_CLASSES];
+        let mut class = 0;
+        while class < LOCAL_CLASSES {
+            lists[class].room = Cell::new(SHARE / Class(class).size());
+            class += 1;
         }
+        Local { uncut: Cell::new(Uncut::EMPTY), lists }
     };
 }
 
@@ -91,9 +110,11 @@ impl Uncut {
 fn cut_from_region(size: usize) -> Option<*mut u8> {
     let mut rest = lock();
     if rest.size < size {
-        // SAFETY: the layout's size is not zero.
-        let start = unsafe { super::underneath().alloc(Layout::from_size_align(REGION, SHARED_ALIGNMENT).ok()?) };
-        *rest = Uncut { start, size: if start.is_null() { 0 } else { REGION } };
+        let mut region = std::mem::ManuallyDrop::new(MmapMut::map_anon(REGION).ok()?);
+        // One fault for 2 MiB costs a fraction of 512 for 4 KiB. A system without huge pages refuses.
+        #[cfg(target_os = "linux")]
+        let _ = region.advise(memmap2::Advice::HugePage);
+        *rest = Uncut { start: region.as_mut_ptr(), size: REGION };
     }
     rest.cut(size)
 }
@@ -119,24 +140,24 @@ impl Class {
     }
 
     /// Null if memory has run out.
-    #[inline]
     pub fn allocate(self) -> *mut u8 {
-        let reused = if self.0 < LOCAL_CLASSES { LOCAL.with(|local| local.pop(self)) } else { None };
-        reused.or_else(|| self.allocate_anew()).unwrap_or(null_mut())
+        let block = match self.0 < LOCAL_CLASSES {
+            true => LOCAL.with(|local| self.allocate_locally(local)),
+            false => self.take_shared().map(<*mut Free>::cast).or_else(|| cut_from_region(self.size())),
+        };
+        block.unwrap_or(null_mut())
     }
 
-    #[inline(never)]
-    fn allocate_anew(self) -> Option<*mut u8> {
-        let list = self.take_shared();
-        if self.0 >= LOCAL_CLASSES {
-            return list.map(<*mut Free>::cast).or_else(|| cut_from_region(self.size()));
+    #[inline]
+    fn allocate_locally(self, local: &Local) -> Option<*mut u8> {
+        let list = &local.lists[self.0];
+        if list.first.get().is_null()
+            && let Some(full) = self.take_shared()
+        {
+            list.first.set(full);
+            list.room.set(0);
         }
-        LOCAL.with(|local| {
-            if let Some(list) = list {
-                local.lists[self.0].set(list);
-                local.held[self.0].set(SHARE / self.size() * self.size());
-                return local.pop(self);
-            }
+        list.pop().or_else(|| {
             let mut uncut = local.uncut.get();
             if uncut.size < self.size() {
                 uncut = Uncut { start: cut_from_region(SHARE)?, size: SHARE };
@@ -150,20 +171,17 @@ impl Class {
     /// # Safety
     ///
     /// `block` is from [`Self::allocate`] of this class, and is not used again.
-    #[inline]
     pub unsafe fn free(self, block: *mut u8) {
-        let block = block.cast::<Free>();
         if self.0 >= LOCAL_CLASSES {
-            return unsafe { self.share(block) };
+            return unsafe { self.share(block.cast()) };
         }
         LOCAL.with(|local| {
-            let (list, held) = (&local.lists[self.0], &local.held[self.0]);
-            if held.get() + self.size() > SHARE {
-                unsafe { self.share(list.replace(null_mut())) };
-                held.set(0);
+            let list = &local.lists[self.0];
+            if list.room.get() == 0 {
+                unsafe { self.share(list.first.replace(null_mut())) };
+                list.room.set(SHARE / self.size());
             }
-            unsafe { (&raw mut (*block).next).write(list.replace(block)) };
-            held.set(held.get() + self.size());
+            unsafe { list.push(block) };
         });
     }
 
@@ -191,13 +209,50 @@ impl Class {
 
 impl Local {
     #[inline]
-    fn pop(&self, class: Class) -> Option<*mut u8> {
-        let block = Some(self.lists[class.0].get()).filter(|block| !block.is_null())?;
-        // SAFETY: `free` wrote this field, and the list is this thread's alone.
-        self.lists[class.0].set(unsafe { (*block).next });
-        self.held[class.0].update(|held| held - class.size());
+    fn list_for(&self, layout: Layout) -> Option<&FreeList> {
+        let class = CLASS_OF_LOCAL_SIZE.get(layout.size().wrapping_sub(1) / LOCAL_ALIGNMENT)?;
+        self.lists.get(usize::from(*class)).filter(|_| layout.align() <= LOCAL_ALIGNMENT)
+    }
+}
+
+impl FreeList {
+    #[inline]
+    fn pop(&self) -> Option<*mut u8> {
+        let block = Some(self.first.get()).filter(|block| !block.is_null())?;
+        // SAFETY: `push` wrote this field, and the list is this thread's alone.
+        self.first.set(unsafe { (*block).next });
+        self.room.update(|room| room + 1);
         Some(block.cast())
     }
+
+    /// # Safety
+    ///
+    /// The list has room, and the caller gives up `block`, which is of its class.
+    #[inline]
+    unsafe fn push(&self, block: *mut u8) {
+        let block = block.cast::<Free>();
+        unsafe { (&raw mut (*block).next).write(self.first.replace(block)) };
+        self.room.update(|room| room - 1);
+    }
+}
+
+/// The quick way to allocate: a block that this thread has freed, if there is one.
+#[inline]
+pub fn reuse(layout: Layout) -> Option<*mut u8> {
+    LOCAL.with(|local| local.list_for(layout)?.pop())
+}
+
+/// The quick way to free. False if this thread has no room for `block`, which then stays the caller's.
+///
+/// # Safety
+///
+/// As for [`Class::free`], with the class of `layout`.
+#[inline]
+pub unsafe fn keep(block: *mut u8, layout: Layout) -> bool {
+    LOCAL.with(|local| {
+        let list = local.list_for(layout).filter(|list| list.room.get() > 0);
+        list.inspect(|list| unsafe { list.push(block) }).is_some()
+    })
 }
 
 #[cfg(test)]

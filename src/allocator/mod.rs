@@ -20,10 +20,7 @@ pub struct Allocator;
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        checked(match Class::of(layout) {
-            Some(class) => class.allocate(),
-            None => unsafe { underneath().alloc(layout) },
-        })
+        classes::reuse(layout).unwrap_or_else(|| unsafe { allocate_slowly(layout) })
     }
 
     #[inline]
@@ -56,10 +53,31 @@ unsafe impl GlobalAlloc for Allocator {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        match Class::of(layout) {
-            Some(class) => unsafe { class.free(block) },
-            None => unsafe { Inner.dealloc(block, layout) },
+        if !unsafe { classes::keep(block, layout) } {
+            unsafe { free_slowly(block, layout) }
         }
+    }
+}
+
+/// # Safety
+///
+/// As for [`GlobalAlloc::alloc`].
+#[inline(never)]
+unsafe fn allocate_slowly(layout: Layout) -> *mut u8 {
+    checked(match Class::of(layout) {
+        Some(class) => class.allocate(),
+        None => unsafe { underneath().alloc(layout) },
+    })
+}
+
+/// # Safety
+///
+/// As for [`GlobalAlloc::dealloc`].
+#[inline(never)]
+unsafe fn free_slowly(block: *mut u8, layout: Layout) {
+    match Class::of(layout) {
+        Some(class) => unsafe { class.free(block) },
+        None => unsafe { Inner.dealloc(block, layout) },
     }
 }
 
@@ -94,7 +112,7 @@ mod inner {
     const ARENA_RESERVE_KIB: mi_option_t = 23;
 
     /// mimalloc reserves a gibibyte at a time, which under `ulimit -v` would leave no room for stacks or a program's
-    /// heap. The first allocation comes before `main`, so this cannot wait for that.
+    /// heap.
     #[inline]
     pub fn fit_address_space() {
         static ONCE: Once = Once::new();

@@ -15,7 +15,12 @@
 //! An event is a byte of the file, `gap` after the last one (or after 0): an LF if `kind` is 0, and otherwise a byte
 //! that takes no column. A node with no row is shown as `origin=host`.
 
+use cerune_base::scan::{BLOCK, mask};
 use cerune_base::{SourceFile, SourceText, Span};
+
+const MOST_NUMBER_BYTES: usize = 5;
+/// What a function takes beside its rows.
+pub const MOST_FUNCTION_BYTES: usize = 4 * MOST_NUMBER_BYTES;
 
 /// Appends the row of a function's `node`, whose `span` counts from the function's start.
 #[inline]
@@ -32,6 +37,17 @@ pub fn write_function(functions: &mut Vec<u8>, first_node: u32, file_index: u32,
     write_blob(functions, rows);
 }
 
+/// Makes the functions, which are all of `table` so far, into their blob.
+pub fn make_blob(table: &mut Vec<u8>) {
+    let mut length = Vec::new();
+    write_number(&mut length, table.len() as u32);
+    table.splice(..0, length);
+}
+
+pub fn most_file_bytes(file: &SourceFile) -> usize {
+    3 * MOST_NUMBER_BYTES + file.relative_name.len() + encoded_lines(&file.text).len()
+}
+
 /// Appends a file, after the blob of functions.
 pub fn write_file(table: &mut Vec<u8>, file: &SourceFile) {
     write_number(table, file.number);
@@ -44,7 +60,7 @@ pub fn encoded_lines(text: &SourceText) -> &[u8] {
     text.encoded_lines.get_or_init(|| events(text.as_str()))
 }
 
-pub fn write_blob(table: &mut Vec<u8>, bytes: &[u8]) {
+fn write_blob(table: &mut Vec<u8>, bytes: &[u8]) {
     write_number(table, bytes.len() as u32);
     table.extend_from_slice(bytes);
 }
@@ -56,15 +72,19 @@ fn events(text: &str) -> Vec<u8> {
         write_number(&mut events, ((at - last) * 2) as u32 + u32::from(takes_no_column));
         last = at;
     };
-    if text.is_ascii() {
-        memchr::memchr_iter(b'\n', text.as_bytes()).for_each(|at| add(at, false));
-        return events;
+    if text.starts_with('\u{feff}') {
+        add(0, true);
     }
-    for (at, byte) in text.bytes().enumerate() {
-        if byte == b'\n' {
-            add(at, false);
-        } else if !text.is_char_boundary(at) || (at == 0 && text.starts_with('\u{feff}')) {
-            add(at, true);
+    let (blocks, rest) = text.as_bytes().as_chunks::<BLOCK>();
+    let mut padded = [0; BLOCK];
+    padded[..rest.len()].copy_from_slice(rest);
+    for (number, block) in blocks.iter().chain([&padded]).enumerate() {
+        // A byte in this range continues a character.
+        let mut marks = mask(block, |bytes| bytes.are(b'\n') | bytes.are_within(0x80, 0xbf));
+        while marks != 0 {
+            let offset = marks.trailing_zeros() as usize;
+            add(number * BLOCK + offset, block[offset] != b'\n');
+            marks &= marks - 1;
         }
     }
     events

@@ -5,11 +5,11 @@
 //! whether it is more than it seems; if so, `step` reads it. Words are looked up afterwards, in a loop of their own.
 
 use cerune_base::Symbol;
+use cerune_base::scan::{BLOCK, mask};
 
 use super::{LONGER, Lexer, is_word_byte, span, symbol_of, window};
 use crate::{Role, Token, TokenKind};
 
-pub(super) const BLOCK: usize = 64;
 /// How many words may wait to be looked up.
 const BATCH: usize = 256;
 
@@ -54,26 +54,13 @@ struct Masks {
 impl Masks {
     #[inline(never)]
     fn of(block: &[u8; BLOCK]) -> Self {
+        let digits = mask(block, |bytes| bytes.are_within(b'0', b'9'));
         Self {
-            blanks: mask(*block, |byte| (byte == b' ') | (byte == b'\n') | (byte == b'\r') | (byte == b'\t')),
-            digits: mask(*block, |byte| byte.is_ascii_digit()),
-            words: mask(*block, is_word_byte),
+            blanks: mask(block, |bytes| bytes.are(b' ') | bytes.are(b'\n') | bytes.are(b'\r') | bytes.are(b'\t')),
+            digits,
+            words: digits | mask(block, |bytes| bytes.are_letters() | bytes.are(b'_')),
         }
     }
-}
-
-/// The first loop compiles to vector code. In the second, a product gathers one bit from each of eight bytes.
-#[inline(always)]
-pub(super) fn mask(mut block: [u8; BLOCK], class: impl Fn(u8) -> bool) -> u64 {
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    for byte in &mut block {
-        *byte = class(*byte).into();
-    }
-    let mut bits = 0;
-    for (index, &eight) in block.as_chunks().0.iter().enumerate() {
-        bits |= u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56 << (8 * index);
-    }
-    bits
 }
 
 impl Lexer<'_> {

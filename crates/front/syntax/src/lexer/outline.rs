@@ -5,7 +5,8 @@
 //!
 //! Invariant: in a file with no syntax error, each body that is skipped is exactly that of its function.
 
-use super::blocks::{BLOCK, mask};
+use cerune_base::scan::{BLOCK, mask};
+
 use super::{Lexer, is_word_byte, span, window};
 use crate::TokenKind;
 
@@ -79,9 +80,9 @@ fn body_end(text: &str, open: usize) -> Found {
 }
 
 /// A bit for each brace, and each byte that may start a literal or comment.
-#[inline(never)]
+#[inline]
 fn marks(block: &[u8; BLOCK]) -> u64 {
-    mask(*block, |byte| (byte == b'{') | (byte == b'}') | (byte == b'"') | (byte == b'\'') | (byte == b'/'))
+    mask(block, |bytes| bytes.are(b'{') | bytes.are(b'}') | bytes.are(b'"') | bytes.are(b'\'') | bytes.are(b'/'))
 }
 
 /// The offset after the literal or comment whose quote or slash is at `at`, or else after that byte.
