@@ -134,7 +134,7 @@ pub fn fulfil(invocation: &Invocation, order: &Order) -> Done {
         if let Some(watched) = watched {
             order.foreign.watch(order.foreign.included_files(), watched);
         }
-        order.save(&invocation.standby, compilation).map(drop)
+        order.deliver(&invocation.standby, compilation)
     };
     match order.options.clone() {
         Some(options) if invocation.has(flags::WATCH) => {

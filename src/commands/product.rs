@@ -70,6 +70,20 @@ impl Order {
         Ok(Self { options, foreign, product, target, output, has_default_name: false, unlinkable: Vec::new() })
     }
 
+    /// As [`Self::save`], for a caller that needs no bytes. A Linux executable without C is written as it is linked.
+    pub fn deliver(&self, standby: &Standby, compilation: Option<&Compilation>) -> Done {
+        let can_stream = self.product == Product::Executable
+            && self.target == Some(Target::Linux)
+            && self.foreign.is_empty()
+            && !cerune::is_stream(&self.output);
+        let Some(alone) = compilation.filter(|compilation| can_stream && !compilation.calls_c()) else {
+            return self.save(standby, compilation).map(drop);
+        };
+        cerune_project::guard(alone, &self.output)?;
+        self.guard_output()?;
+        Ok(standby.stream(&self.output, &alone.timer, |write_at| alone.stream_executable(write_at))?)
+    }
+
     /// Writes the product and what belongs beside it, and gives each file's path and bytes.
     pub fn save(&self, standby: &Standby, compilation: Option<&Compilation>) -> Done<Vec<(PathBuf, Vec<u8>)>> {
         let name = self.output.file_name().unwrap_or_default().to_string_lossy();

@@ -2,6 +2,9 @@
 
 use std::process::Stdio;
 
+use cerune::{Compilation, Options, with_workers};
+use cerune_base::{Platform, Target};
+
 use crate::support::{CERUNE, Folder, run};
 
 fn many_files(folder: &Folder, prefix: &str) {
@@ -247,4 +250,45 @@ fn a_closed_pipe_ends_a_program_quietly() {
 fn a_scratch_folder_that_cannot_be_made_is_named_by_its_parent() {
     let message = Folder::with_main("").shell("TMPDIR=missing $0 run-native main.ceru").failure();
     assert!(message.contains("a folder in missing: ") && !message.contains("at path"), "{message}");
+}
+
+#[test]
+fn an_executable_that_is_written_in_parts_is_the_one_that_is_linked_whole() {
+    // Code, text and pointers each pass the end of a part.
+    let numbers: Vec<_> = (0..12_000).map(|n| format!("\"{n:020}\"")).collect();
+    let steps = "    sum = (sum * 3 + byte_len(ALL[sum])) % 12000;\n".repeat(4000);
+    let text = format!("const ALL: [string] = [{}];\nmut sum: = 0;\n{steps}print(ALL[sum]);", numbers.join(", "));
+    let folder = Folder::with_main(text);
+    folder.cerune(&["build-exe", "main.ceru"]).success();
+
+    let options =
+        Options { platform: Some(Platform::Linux), is_native: true, ..Options::new(folder.join("main.ceru")) };
+    let whole = with_workers(None, || {
+        let mut compilation = Compilation::new(options);
+        assert!(compilation.update().unwrap().is_empty());
+        compilation.executable(Target::Linux).unwrap()
+    });
+    assert!(folder.read("main") == whole.unwrap());
+    let sum = (0..4000).fold(0, |sum, _| (sum * 3 + 20) % 12_000);
+    assert_eq!(folder.start("main", &[]).success(), format!("{sum:020}\n"));
+}
+
+#[test]
+fn the_errors_of_cycles_depend_on_neither_threads_nor_importers() {
+    let folder = Folder::new();
+    folder
+        .write("cycle.ceru", "pub const A: i64 = B;\npub const B: i64 = A;\npub type S { t: T }\npub type T { s: S }");
+    let mut main = String::new();
+    for (n, (constant, ty)) in [("B", "T"), ("A", "S")].into_iter().cycle().take(24).enumerate() {
+        let user = format!("import \"cycle.ceru\" as c;\nconst N: i64 = c::{constant};\ntype U {{ part: c::{ty} }}");
+        folder.write(&format!("user{n}.ceru"), user);
+        main += &format!("import \"user{n}.ceru\" as user{n};\n");
+    }
+    folder.write("main.ceru", main);
+    let errors = folder.cerune(&["check", "main.ceru", "-j", "1"]).failure();
+    assert!(errors.contains("`A` depends on itself") && errors.contains("`S` contains itself"), "{errors}");
+    assert!(!errors.contains("`B` depends on itself"), "{errors}");
+    for threads in ["2", "7"] {
+        assert_eq!(folder.cerune(&["check", "main.ceru", "-j", threads]).failure(), errors);
+    }
 }

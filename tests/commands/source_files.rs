@@ -101,3 +101,24 @@ fn both_compilers_refuse_a_comment_that_hides_a_line_behind_a_cr() {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_imports_of_an_import_find_one_file_by_every_way_to_it() {
+    let folder = Folder::with_main("import \"lib/user.ceru\" as user;\nprint(user::sum());");
+    folder.write("deep/real/point.ceru", "pub type Point { x: i64 }");
+    std::os::unix::fs::symlink("deep/real", folder.join("door")).unwrap();
+    let ways = ["../deep/real", "../door", "../door/../real", "./../deep/../deep/real"];
+    let mut user = String::new();
+    for (n, way) in ways.iter().enumerate() {
+        user += &format!("import \"{way}/point.ceru\" as p{n};\n");
+    }
+    let body = "a: p0::Point = p1::Point { x: 1 }; b: p2::Point = a; c: p3::Point = b; return c.x;";
+    folder.write("lib/user.ceru", format!("{user}pub fn sum() -> i64 {{ {body} }}"));
+    assert_eq!(folder.cerune(&["run", "main.ceru"]).success(), "1\n");
+
+    for way in ["missing/../user.ceru", "user.ceru/../../deep/real/point.ceru"] {
+        folder.write("lib/user.ceru", format!("import \"{way}\" as other;\npub fn sum() -> i64 {{ return 1; }}"));
+        assert!(folder.cerune(&["run", "main.ceru"]).failure().contains(&format!("failed to read `{way}`")));
+    }
+}

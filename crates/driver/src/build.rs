@@ -1,8 +1,10 @@
-//! The whole of a build: [`Compilation::update`] goes from files to a checked program, and [`Compilation::link`] from
+//! The whole of a build: [`Compilation::update`] goes from files to a checked program, and `Compilation::link_by` from
 //! there to the bytes of a product. A cold build is the first update; a watcher or editor asks for more.
 
 use cerune_base::{Diagnostic, Numbering, Target};
 use cerune_hir::Program;
+use cerune_link::{Code, DebugSection};
+use cerune_pir::Image;
 use cerune_x64::Output;
 
 use crate::crossing::Crossing;
@@ -56,7 +58,16 @@ impl Compilation {
                 "our linker leaves DWARF out of Windows files; with `-g`, hand the link over by `--linker CC`",
             ));
         }
+        self.link_by(target, origins, |image, code, debug| cerune_x64::link(target, output, image, code, debug))
+    }
 
+    /// Makes the program's code, and has `write` make a file of it.
+    pub(crate) fn link_by<T>(
+        &self,
+        target: Target,
+        origins: bool,
+        write: impl FnOnce(&Image, &[&Code], Vec<DebugSection>) -> Result<T, cerune_link::Error>,
+    ) -> Result<T> {
         // HIR to MIR, the portable IR and code: for the whole program at each step if passes must see it, and
         // otherwise for each function that has no code yet.
         let encoded = match self.options.passes {
@@ -68,9 +79,9 @@ impl Compilation {
         let (image, code) = (&encoded.image, encoded.code());
         let describe = || self.timer.stage("DWARF", || cerune_debug::describe(self.unit(), image, &code));
         let debug = if self.options.debug { describe() } else { Vec::new() };
-        let bytes = self.timer.stage("link", || cerune_x64::link(target, output, image, &code, debug));
+        let written = self.timer.stage("link", || write(image, &code, debug));
         self.put_away(encoded);
-        Ok(bytes?)
+        Ok(written?)
     }
 
     /// Tells the runtime of the program's dealings with C. Code that was made for others is of no use.

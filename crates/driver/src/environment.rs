@@ -15,6 +15,11 @@ pub trait Environment: Debug + Send + Sync {
     /// The canonical path of the regular file that `path` leads to. Two paths to one file give the same.
     fn find_file(&self, path: &Path) -> io::Result<PathBuf>;
 
+    /// As [`Self::find_file`], for the path `relative` from a `folder` that is canonical.
+    fn find_file_in(&self, folder: &Path, relative: &Path) -> io::Result<PathBuf> {
+        self.find_file(&folder.join(relative))
+    }
+
     /// As [`Self::find_file`], for an entry, which may also be a pipe or not be saved yet.
     fn entry_path(&self, path: &Path) -> PathBuf;
 
@@ -31,6 +36,13 @@ impl Environment for System {
     fn find_file(&self, path: &Path) -> io::Result<PathBuf> {
         let path = path.canonicalize()?;
         if path.is_file() { Ok(path) } else { Err(io::Error::other("it is not a regular file")) }
+    }
+
+    /// A canonical path takes a system call for each of its folders, and most imports need only one. Other systems also
+    /// mend the case of a name.
+    #[cfg(target_os = "linux")]
+    fn find_file_in(&self, folder: &Path, relative: &Path) -> io::Result<PathBuf> {
+        path_without_links(folder, relative).map_or_else(|| self.find_file(&folder.join(relative)), Ok)
     }
 
     fn entry_path(&self, path: &Path) -> PathBuf {
@@ -51,6 +63,26 @@ impl Environment for System {
     fn clock(&self) -> Option<Clock> {
         Some(system_clock)
     }
+}
+
+/// The path of a regular file, if `relative` leads to one from the canonical `folder` with no link on the way.
+#[cfg(target_os = "linux")]
+fn path_without_links(folder: &Path, relative: &Path) -> Option<PathBuf> {
+    let (mut path, mut is_file) = (folder.to_owned(), false);
+    for component in relative.components() {
+        match component {
+            _ if is_file => return None,
+            Component::Normal(name) => {
+                path.push(name);
+                let found = path.symlink_metadata().ok().filter(|found| found.is_file() || found.is_dir())?;
+                is_file = found.is_file();
+            }
+            Component::ParentDir => _ = path.pop(),
+            Component::CurDir => {}
+            Component::Prefix(_) | Component::RootDir => return None,
+        }
+    }
+    is_file.then_some(path)
 }
 
 fn check_size(bytes: u64) -> io::Result<()> {

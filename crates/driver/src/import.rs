@@ -45,12 +45,12 @@ pub struct Package {
     pub dependencies: Vec<(String, usize)>,
 }
 
-/// `find_file` gives the canonical path of a file.
+/// `find_file` gives the canonical path of a file, from a folder and the way on.
 pub fn resolve(
     from: &Module,
     import: &str,
     packages: &Packages,
-    find_file: impl Fn(&Path) -> io::Result<PathBuf>,
+    find_file: impl Fn(&Path, &Path) -> io::Result<PathBuf>,
 ) -> Result<Module, String> {
     let (importer, mut package) = match from {
         Module::File { path, package } if !import.starts_with("std:") => (path, *package),
@@ -67,7 +67,7 @@ pub fn resolve(
         }
     };
     check_spelling(relative)?;
-    let path = find_file(&folder.join(relative)).map_err(|cause| format!("failed to read `{import}`: {cause}"))?;
+    let path = find_file(folder, Path::new(relative)).map_err(|cause| format!("failed to read `{import}`: {cause}"))?;
     if package != 0 && !path.starts_with(&packages[package].folder) {
         return Err(format!("the import `{import}` leaves the package `{}`", packages[package].name));
     }

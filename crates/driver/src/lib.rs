@@ -21,7 +21,9 @@ mod portable;
 mod reach;
 mod reuse;
 mod timing;
+mod worklist;
 
+pub use cerune_link::elf::WriteAt;
 pub use cerune_opt as opt;
 pub use compilation::Compilation;
 pub use environment::{Environment, InMemory, System};

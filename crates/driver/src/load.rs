@@ -146,7 +146,7 @@ impl Loader {
     pub fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {
         self.round += 1;
         let roots: Vec<_> = roots.into_iter().map(|root| self.files().id(root)).collect();
-        let round = Round { loader: self, timer, found: Mutex::default() };
+        let round = Round { loader: self, entry: roots[0], timer, found: Mutex::default() };
         rayon::scope(|scope| roots.iter().for_each(|&root| round.visit(root, scope)));
         roots
     }
@@ -154,6 +154,7 @@ impl Loader {
 
 struct Round<'a> {
     loader: &'a Loader,
+    entry: FileId,
     timer: &'a Timer,
     /// The canonical form of each path that an import has spelt. Finding one takes a system call for each folder.
     found: Mutex<Map<OsString, PathBuf>>,
@@ -164,14 +165,17 @@ impl Round<'_> {
         self.loader.files.lock().expect("loading never panics with the lock")
     }
 
-    /// As [`Environment::find_file`], and for files that exist only as overlays.
-    fn find_file(&self, path: &Path) -> io::Result<PathBuf> {
+    /// As [`Environment::find_file`], and for files that exist only as overlays. `is_canonical` is of `folder`.
+    fn find_file(&self, folder: &Path, relative: &Path, is_canonical: bool) -> io::Result<PathBuf> {
+        let (environment, path) = (&self.loader.environment, folder.join(relative));
         let found = || self.found.lock().expect("loading never panics with the lock");
         if let Some(known) = found().get(path.as_os_str()) {
             return Ok(known.clone());
         }
-        let canonical = match self.loader.environment.find_file(path) {
-            Err(_) if self.loader.overlays.contains_key(path) => path.to_owned(),
+        let canonical =
+            if is_canonical { environment.find_file_in(folder, relative) } else { environment.find_file(&path) };
+        let canonical = match canonical {
+            Err(_) if self.loader.overlays.contains_key(&path) => path.clone(),
             canonical => canonical?,
         };
         found().insert(path.into(), canonical.clone());
@@ -198,8 +202,12 @@ impl Round<'_> {
     fn load<'scope>(&'scope self, file: FileId, module: &Module, scope: &rayon::Scope<'scope>) -> io::Result<Loaded> {
         let (text, invalid) = self.timer.part("read", || self.read(file, module))?;
         let readable = if invalid.is_some() { "" } else { text.as_str() };
+        // The entry may be a pipe, and a file that only an editor holds may lie anywhere.
+        let is_canonical =
+            file != self.entry && module.path().is_some_and(|path| !self.loader.overlays.contains_key(path));
         let follow = |path: &str| {
-            let found = resolve(module, path, &self.loader.packages, |path| self.find_file(path))?;
+            let find_file = |folder: &Path, relative: &Path| self.find_file(folder, relative, is_canonical);
+            let found = resolve(module, path, &self.loader.packages, find_file)?;
             let import = self.files().id(found);
             self.visit(import, scope);
             Ok(import)

@@ -2,6 +2,7 @@
 
 use cerune_base::{FuncId, Target};
 use cerune_link::Code;
+use cerune_link::elf::WriteAt;
 use cerune_lower::Lowering;
 use cerune_pir::{Function, Image, Program};
 use cerune_stdlib::Runtime;
@@ -71,6 +72,11 @@ impl Compilation {
         self.link(target, Output::Executable, false)
     }
 
+    /// As [`Self::executable`], for Linux. The file is handed to `write_at` in parts, and its size is returned.
+    pub fn stream_executable(&self, write_at: WriteAt<'_>) -> Result<u64> {
+        self.link_by(Target::Linux, false, |image, code, debug| x64::stream_executable(image, code, debug, write_at))
+    }
+
     /// One object file. With `origins`, symbols mark where each node's code starts.
     pub fn object(&self, target: Target, origins: bool) -> Result<Vec<u8>> {
         self.link(target, Output::Object, origins)
@@ -112,7 +118,7 @@ impl Compilation {
             Functions::Reached(reached, reused) if self.plan.keeps_code => {
                 *self.kept_code() = Kept::of_build(self.unit(), reached, &encoded.image, reused);
             }
-            // Another core can free it while this one writes the file.
+            // Another core can free it, or the process ends first.
             _ if rayon::current_num_threads() > 1 => rayon::spawn(move || drop(encoded)),
             _ => {}
         }

@@ -7,7 +7,7 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use cerune_base::crash::Blame;
-use cerune_base::{FuncId, Id, Numbering};
+use cerune_base::{FuncId, Id, Numbering, prefetch, prefetch_ahead};
 use cerune_hir::{Body, Instance, Program};
 use cerune_lower::{Lowering, Scratch, Summary};
 use cerune_pir::Function;
@@ -16,6 +16,7 @@ use cerune_sema::{NoBody, Unit};
 use crate::per_worker::PerWorker;
 use crate::reuse::{Basis, Reuse};
 use crate::timing::Timer;
+use crate::worklist::Worklist;
 
 /// How many functions a worker takes at once: enough to pay for loading each stage's code, and few enough that their
 /// IR stays in the cache.
@@ -53,11 +54,19 @@ impl<T> Results<T> {
         self.0.get_mut(func.index())?.take()
     }
 
+    /// For a walk of the calls after a long rest, in which each step would otherwise wait for memory.
+    pub fn prefetch(&self) {
+        let all = || self.0.iter().flatten();
+        all().for_each(|reached| prefetch(std::slice::from_ref(&**reached)));
+        all().for_each(|reached| prefetch(&reached.summary.functions));
+    }
+
     /// Numbered functions come first, as `numbering` has them; then the runtime and glue, as they are first mentioned.
     pub fn in_order(mut self, roots: &[FuncId], numbering: &Numbering) -> InOrder<T> {
         let mut ordered: Vec<_> = roots.iter().filter_map(|&root| self.remove(root)).collect();
         let mut next = 0;
         while next < ordered.len() {
+            prefetch_ahead(&ordered, next, |reached| &reached.summary.functions);
             for mention in 0..ordered[next].summary.functions.len() {
                 ordered.extend(self.remove(ordered[next].summary.functions[mention]));
             }
@@ -97,8 +106,8 @@ pub fn reach<C: Consumer>(
     consumer: &C,
     timer: &Timer,
 ) -> Result<Results<C::Result>, NoBody> {
-    let is_queued = done.0.iter().map(Option::is_some).collect();
-    let state = Mutex::new(State { is_queued, waiting: Vec::new(), busy_workers: 0, done, failure: None });
+    let waiting = Worklist::new(done.0.iter().map(Option::is_some).collect());
+    let state = Mutex::new(State { waiting, busy_workers: 0, done, failure: None });
     let search = Search { unit, lowering, consumer, timer, workers: PerWorker::new(), state };
     rayon::scope(|scope| search.queue(roots.iter().copied(), scope));
     let State { done, failure, .. } = search.state.into_inner().expect("the lock guards no panic");
@@ -106,8 +115,7 @@ pub fn reach<C: Consumer>(
 }
 
 struct State<T> {
-    is_queued: Vec<bool>,
-    waiting: Vec<FuncId>,
+    waiting: Worklist,
     busy_workers: usize,
     done: Results<T>,
     failure: Option<NoBody>,
@@ -145,11 +153,10 @@ impl<C: Consumer> Search<'_, C> {
     }
 
     fn queue<'scope>(&'scope self, mut functions: impl Iterator<Item = FuncId>, scope: &rayon::Scope<'scope>) {
-        let State { is_queued, waiting, busy_workers, done, .. } = &mut *self.state();
+        let State { waiting, busy_workers, done, .. } = &mut *self.state();
         let mut mentioned_by_reused = Vec::new();
         while let Some(func) = functions.next().or_else(|| mentioned_by_reused.pop()) {
-            is_queued.resize(is_queued.len().max(func.index() + 1), false);
-            if std::mem::replace(&mut is_queued[func.index()], true) {
+            if !waiting.is_new(func) {
                 continue;
             }
             match self.consumer.reuse().and_then(|reuse| reuse.take(self.lowering, func)) {
@@ -193,9 +200,10 @@ impl<C: Consumer> Search<'_, C> {
             waiting.clear();
         }
         finished.drain(..).for_each(|reached| done.insert(reached.func, reached));
-        let count = waiting.len().div_ceil(*busy_workers).min(BATCH);
+        let batch = waiting.take(waiting.len().div_ceil(*busy_workers).min(BATCH));
+        let count = batch.len();
         lanes.resize_with(lanes.len().max(count), Lane::default);
-        lanes.iter_mut().zip(waiting.drain(waiting.len() - count..)).for_each(|(lane, func)| lane.func = func);
+        lanes.iter_mut().zip(batch).for_each(|(lane, func)| lane.func = func);
         *busy_workers -= usize::from(count == 0);
         count
     }

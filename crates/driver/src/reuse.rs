@@ -66,7 +66,9 @@ pub struct Reuse<'a, T> {
 
 impl<'a, T> Reuse<'a, T> {
     pub fn new(unit: &'a Unit, kept: Kept<T>) -> Self {
-        Self { unit, functions: Mutex::new((kept.into_functions(unit), 0)) }
+        let functions = kept.into_functions(unit);
+        functions.prefetch();
+        Self { unit, functions: Mutex::new((functions, 0)) }
     }
 
     fn revision(&self, func: FuncId) -> Option<u64> {

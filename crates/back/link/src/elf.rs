@@ -6,7 +6,9 @@
 use cerune_base::Symbol;
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, ProgramHeader, SectionHeader, Sym};
 use object::{LittleEndian, elf};
+use rayon::prelude::*;
 
+use crate::window::{WINDOW_BYTES, Window};
 use crate::{Error, Layout, Module, Place, Section};
 
 /// Where the operating system starts an executable.
@@ -20,21 +22,69 @@ const TEXT_INDEX: u32 = 2;
 const STRTAB_INDEX: u32 = 6;
 /// Enough for the section headers and their names.
 const ROOM_FOR_HEADERS: usize = 2048;
+/// What a symbol's name has beside the function's own: a prefix, a number and a NUL.
+const SYMBOL_EXTRA_BYTES: usize = 20;
 /// Of a row of the symbol table and its name.
 const USUAL_SYMBOL_BYTES: usize = 96;
+
+/// Takes the bytes that belong at an offset of a file, from any thread and in any order.
+pub type WriteAt<'a> = &'a (dyn Fn(u64, &[u8]) + Sync);
 
 /// Links `module` into a program that starts at the routine `entry`.
 pub fn executable(module: &Module<'_>, entry: Symbol) -> Result<Vec<u8>, Error> {
     let layout = Layout::new(module)?;
-    let encoder = Encoder::new(LittleEndian, true, module.machine.elf_machine);
-    let file = Executable::new(&layout, encoder);
-    let entry = layout.routine_offset(entry).ok_or(Error::Undefined(entry))?;
+    let file = Executable::new(&layout, entry)?;
+    let loaded_sections = || {
+        let room = module.piece_count() * USUAL_SYMBOL_BYTES + file.debug_size() + ROOM_FOR_HEADERS;
+        let mut bytes = vec![0; file.tables_offset as usize + room];
+        bytes.truncate(file.tables_offset as usize);
+        let windows = bytes.par_chunks_mut(WINDOW_BYTES).enumerate();
+        let filled = windows.map(|(number, bytes)| file.fill(Window { start: (number * WINDOW_BYTES) as u64, bytes }));
+        filled.reduce(|| Ok(()), Result::and).map(|()| bytes)
+    };
     // The file is made on this thread, whose allocator has the pages of a watcher's last round.
-    let (loaded, (tables, section_headers)) = rayon::join(|| file.loaded_sections(), || file.unloaded_tables());
+    let (loaded, tables) = rayon::join(loaded_sections, || file.unloaded_tables());
     let mut bytes = loaded?;
-    bytes.extend_from_slice(&tables);
-    file.write_headers(&mut bytes, file.address(Section::Text) + entry, section_headers)?;
+    tables.parts.iter().for_each(|part| bytes.extend_from_slice(part));
+    file.write_headers(&mut bytes, tables.section_headers)?;
     Ok(bytes)
+}
+
+/// As [`executable`], but the file is handed to `write_at` in parts and never held whole. Gives its size.
+pub fn stream_executable(module: &Module<'_>, entry: Symbol, write_at: WriteAt<'_>) -> Result<u64, Error> {
+    let layout = Layout::new(module)?;
+    let file = Executable::new(&layout, entry)?;
+    let write_window = |bytes: &mut Vec<u8>, number: usize| {
+        let start = number * WINDOW_BYTES;
+        bytes.clear();
+        bytes.resize(WINDOW_BYTES.min(file.tables_offset as usize - start), 0);
+        file.fill(Window { start: start as u64, bytes })?;
+        write_at(start as u64, bytes);
+        Ok(())
+    };
+    let loaded_sections = || {
+        let windows = (0..(file.tables_offset as usize).div_ceil(WINDOW_BYTES)).into_par_iter();
+        windows.map_init(Vec::new, write_window).reduce(|| Ok(()), Result::and)
+    };
+    let (loaded, tables): (Result<(), Error>, _) = rayon::join(loaded_sections, || file.unloaded_tables());
+    loaded?;
+    let mut size = file.tables_offset;
+    for part in &tables.parts {
+        write_at(size, part);
+        size += part.len() as u64;
+    }
+    let mut headers = vec![0; file.offset(LOADED[0]) as usize];
+    file.write_headers(&mut headers, tables.section_headers)?;
+    write_at(0, &headers);
+    Ok(size)
+}
+
+/// The end of the file, which is not loaded.
+struct Tables {
+    /// One after another.
+    parts: [Vec<u8>; 3],
+    /// Their offset in the file.
+    section_headers: u64,
 }
 
 struct Executable<'a> {
@@ -43,17 +93,24 @@ struct Executable<'a> {
     /// In the file, by [`Section`].
     offsets: [u64; 4],
     tables_offset: u64,
+    /// Within [`Section::Text`].
+    entry: u64,
+    /// Those of [`Layout::pointers`].
+    pointers: Vec<(u64, Section, u64)>,
 }
 
 impl<'a> Executable<'a> {
-    fn new(layout: &'a Layout<'a>, encoder: Encoder<LittleEndian>) -> Self {
+    fn new(layout: &'a Layout<'a>, entry: Symbol) -> Result<Self, Error> {
+        let encoder = Encoder::new(LittleEndian, true, layout.module.machine.elf_machine);
+        let entry = layout.routine_offset(entry).ok_or(Error::Undefined(entry))?;
         let mut end = encoder.file_header_size() + u64::from(SEGMENT_COUNT) * encoder.program_header_size();
         let mut offsets = [0; 4];
         for section in LOADED {
             offsets[section as usize] = end.next_multiple_of(layout.alignment(section).max(64));
             end = offsets[section as usize] + layout.size(section);
         }
-        Self { layout, encoder, offsets, tables_offset: offsets[Section::Zeros as usize] }
+        let tables_offset = offsets[Section::Zeros as usize];
+        Ok(Self { layout, encoder, offsets, tables_offset, entry, pointers: layout.pointers().collect() })
     }
 
     fn offset(&self, section: Section) -> u64 {
@@ -69,29 +126,26 @@ impl<'a> Executable<'a> {
         BASE_ADDRESS + segment * self.layout.module.machine.page_size + self.offset(section)
     }
 
-    fn contents<'b>(&self, file: &'b mut [u8], section: Section) -> &'b mut [u8] {
-        &mut file[self.offset(section) as usize..][..self.layout.size(section) as usize]
+    fn contents<'b>(&self, file: &'b mut Window<'_>, section: Section) -> Window<'b> {
+        file.within(self.offset(section), self.layout.size(section))
     }
 
-    /// The file up to its tables, but for its headers. It has room for those tables, unless names are very long.
-    fn loaded_sections(&self) -> Result<Vec<u8>, Error> {
-        let Self { layout, tables_offset, .. } = *self;
-        let room = layout.module.piece_count() * USUAL_SYMBOL_BYTES + self.debug_size() + ROOM_FOR_HEADERS;
-        let mut bytes = vec![0; tables_offset as usize + room];
-        bytes.truncate(tables_offset as usize);
-        layout.write_constants(self.contents(&mut bytes, Section::Constants));
-        let data = self.contents(&mut bytes, Section::Data);
-        layout.write_data(data);
-        for (field, section, offset) in layout.pointers() {
-            data[field as usize..][..8].copy_from_slice(&(self.address(section) + offset).to_le_bytes());
+    /// Fills a part of the file, which is zeros so far, but for its headers and tables.
+    fn fill(&self, mut window: Window<'_>) -> Result<(), Error> {
+        let layout = self.layout;
+        layout.fill_constants(self.contents(&mut window, Section::Constants));
+        layout.fill_data(self.contents(&mut window, Section::Data));
+        let mut data = self.contents(&mut window, Section::Data);
+        for &(field, section, offset) in &self.pointers[data.overlapping(&self.pointers, |pointer| pointer.0)] {
+            data.put(field, &(self.address(section) + offset).to_le_bytes());
         }
         let address = |place| match place {
             Place::Within(section, offset) => Some(self.address(section) + offset),
             _ => None,
         };
-        match layout.write_text(self.contents(&mut bytes, Section::Text), self.address(Section::Text), address) {
+        match layout.fill_text(self.contents(&mut window, Section::Text), self.address(Section::Text), &address) {
             Some(Place::Outside(name)) => Err(Error::Undefined(name)),
-            _ => Ok(bytes),
+            _ => Ok(()),
         }
     }
 
@@ -99,7 +153,8 @@ impl<'a> Executable<'a> {
         self.layout.module.debug.iter().map(|section| section.bytes.len()).sum()
     }
 
-    fn write_headers(&self, mut out: &mut [u8], e_entry: u64, e_shoff: u64) -> Result<(), Error> {
+    fn write_headers(&self, mut out: &mut [u8], e_shoff: u64) -> Result<(), Error> {
+        let e_entry = self.address(Section::Text) + self.entry;
         let machine = self.layout.module.machine;
         let header = FileHeader { e_type: elf::ET_EXEC, e_machine: machine.elf_machine, e_entry, ..Default::default() };
         let tables = FileHeaderLayout {
@@ -138,41 +193,35 @@ impl<'a> Executable<'a> {
         Ok(())
     }
 
-    /// The end of the file, and the offset in the file of the section headers within it.
-    fn unloaded_tables(&self) -> (Vec<u8>, u64) {
+    fn unloaded_tables(&self) -> Tables {
         let mut headers = LOADED.map(|section| self.loaded_header(section)).to_vec();
-        let (mut tables, symbol_names, local_count) = self.symbols();
-        let symbols = self.encoder.symtab_section_header(STRTAB_INDEX, local_count);
-        headers.push(SectionHeader { sh_offset: self.tables_offset, sh_size: tables.len() as u64, ..symbols });
+        let (symbols, symbol_names, local_count) = self.symbols();
+        let mut end = self.tables_offset;
+        let mut add_header = |header: SectionHeader, size: usize| {
+            headers.push(SectionHeader { sh_offset: end, sh_size: size as u64, ..header });
+            end += size as u64;
+        };
+        add_header(self.encoder.symtab_section_header(STRTAB_INDEX, local_count), symbols.len());
+        add_header(self.encoder.strtab_section_header(), symbol_names.len());
 
-        let mut section_names = vec![0];
+        let mut rest = Vec::with_capacity(self.debug_size() + ROOM_FOR_HEADERS);
+        rest.push(0);
         let names = SECTION_NAMES.into_iter().chain(self.layout.module.debug.iter().map(|section| section.name));
-        let name_offsets: Vec<_> = names.map(|name| push_name(&mut section_names, name)).collect();
-        tables.reserve_exact(symbol_names.len() + self.debug_size() + ROOM_FOR_HEADERS);
-        for strings in [symbol_names, section_names] {
-            let (sh_offset, sh_size) = (self.tables_offset + tables.len() as u64, strings.len() as u64);
-            headers.push(SectionHeader { sh_offset, sh_size, ..self.encoder.strtab_section_header() });
-            tables.extend(strings);
-        }
+        let name_offsets: Vec<_> = names.map(|name| push_name(&mut rest, name)).collect();
+        add_header(self.encoder.strtab_section_header(), rest.len());
         for section in &self.layout.module.debug {
-            let (sh_offset, sh_size) = (self.tables_offset + tables.len() as u64, section.bytes.len() as u64);
-            headers.push(SectionHeader {
-                sh_type: elf::SHT_PROGBITS,
-                sh_offset,
-                sh_size,
-                sh_addralign: 1,
-                ..Default::default()
-            });
-            section.write(self.layout, self.address(Section::Text), &mut tables);
+            let header = SectionHeader { sh_type: elf::SHT_PROGBITS, sh_addralign: 1, ..Default::default() };
+            add_header(header, section.bytes.len());
+            section.write(self.layout, self.address(Section::Text), &mut rest);
         }
 
-        tables.resize(tables.len().next_multiple_of(8), 0);
-        let headers_offset = self.tables_offset + tables.len() as u64;
-        self.encoder.section_header(&mut tables, &SectionHeader::default());
+        let section_headers = end.next_multiple_of(8);
+        rest.resize(rest.len() + (section_headers - end) as usize, 0);
+        self.encoder.section_header(&mut rest, &SectionHeader::default());
         for (header, sh_name) in headers.into_iter().zip(name_offsets) {
-            self.encoder.section_header(&mut tables, &SectionHeader { sh_name, ..header });
+            self.encoder.section_header(&mut rest, &SectionHeader { sh_name, ..header });
         }
-        (tables, headers_offset)
+        Tables { parts: [symbols, symbol_names, rest], section_headers }
     }
 
     fn loaded_header(&self, section: Section) -> SectionHeader {
@@ -195,8 +244,13 @@ impl<'a> Executable<'a> {
     fn symbols(&self) -> (Vec<u8>, Vec<u8>, u32) {
         let module = self.layout.module;
         let (globals, locals): (Vec<_>, Vec<_>) = (0..module.piece_count()).partition(|&piece| module.is_global(piece));
-        let (mut table, mut names) =
-            (Vec::with_capacity((module.piece_count() + 1) * self.encoder.sym_size() as usize), String::from("\0"));
+        let name_bytes = module.image.functions.iter().map(|function| function.name.len()).sum::<usize>()
+            + module.piece_count() * SYMBOL_EXTRA_BYTES;
+        let (mut table, mut names) = (
+            Vec::with_capacity((module.piece_count() + 1) * self.encoder.sym_size() as usize),
+            String::with_capacity(name_bytes),
+        );
+        names.push('\0');
         self.encoder.null_symbol(&mut table);
         for (pieces, binding) in [(&locals, elf::STB_LOCAL), (&globals, elf::STB_GLOBAL)] {
             for &piece in pieces {

@@ -2,9 +2,10 @@
 //!
 //! Invariant: offsets follow the order of the [`Module`] alone, so output never depends on ids or threads.
 
-use cerune_base::{Map, Symbol, prefetch};
+use cerune_base::{Map, Symbol, prefetch, prefetch_ahead};
 use rayon::prelude::*;
 
+use crate::window::{WINDOW_BYTES, Window};
 use crate::{Error, Module, Referent, RelocationKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,13 +32,13 @@ pub struct Layout<'a> {
     /// For each piece, the offsets of its code and of its constants.
     pieces: Vec<(u64, u64)>,
     data: Vec<(Section, u64)>,
+    /// The positions of the data that lie in [`Section::Data`].
+    initialized: Vec<usize>,
     routines: Map<Symbol, usize>,
 }
 
 /// Leaves room for headers and page alignment below 2 GiB.
 const SIZE_LIMIT: u64 = (1 << 31) - (1 << 24);
-/// Less than this is not worth handing to another thread.
-const BYTES_PER_JOB: u64 = 128 << 10;
 
 impl<'a> Layout<'a> {
     pub fn new(module: &'a Module<'a>) -> Result<Self, Error> {
@@ -59,7 +60,8 @@ impl<'a> Layout<'a> {
             let section = Section::of(data);
             (section, reserve(section, data.size as usize, 8))
         });
-        let data = data.collect();
+        let data: Vec<_> = data.collect();
+        let initialized = (0..data.len()).filter(|&position| data[position].0 == Section::Data).collect();
         let mut routines = Map::default();
         for (routine, piece) in module.routines.iter().zip(module.functions.len()..) {
             if routines.insert(routine.name, piece).is_some() {
@@ -69,7 +71,7 @@ impl<'a> Layout<'a> {
         if sizes.iter().sum::<u64>() > SIZE_LIMIT {
             return Err(Error::TooLarge);
         }
-        Ok(Self { module, sizes, text_alignment, pieces, data, routines })
+        Ok(Self { module, sizes, text_alignment, pieces, data, initialized, routines })
     }
 
     pub fn size(&self, section: Section) -> u64 {
@@ -115,46 +117,34 @@ impl<'a> Layout<'a> {
         text_address: u64,
         address: impl Fn(Place) -> Option<u64> + Sync,
     ) -> Option<Place> {
-        let mut jobs = Vec::new();
-        let (mut rest, mut first) = (text, 0);
-        for piece in 1..self.pieces.len() {
-            let size = self.text_offset(piece) - self.text_offset(first);
-            if size >= BYTES_PER_JOB {
-                let (job, after) = rest.split_at_mut(size as usize);
-                jobs.push((first..piece, job));
-                (rest, first) = (after, piece);
-            }
-        }
-        if jobs.is_empty() {
-            return self.write_pieces(0..self.pieces.len(), rest, text_address, &address);
-        }
-        jobs.push((first..self.pieces.len(), rest));
-        let unresolved =
-            jobs.into_par_iter().map(|(pieces, out)| self.write_pieces(pieces, out, text_address, &address));
+        let unresolved = text.par_chunks_mut(WINDOW_BYTES).enumerate().map(|(number, bytes)| {
+            self.fill_text(Window { start: (number * WINDOW_BYTES) as u64, bytes }, text_address, &address)
+        });
         unresolved.reduce(|| None, Option::or)
     }
 
-    fn write_pieces(
+    /// As [`Self::write_text`], for a part.
+    pub(crate) fn fill_text(
         &self,
-        pieces: std::ops::Range<usize>,
-        out: &mut [u8],
+        mut window: Window<'_>,
         text_address: u64,
         address: &impl Fn(Place) -> Option<u64>,
     ) -> Option<Place> {
-        let base = self.pieces.get(pieces.start)?.0;
-        let (mut unresolved, mut written) = (None, 0);
-        for piece in pieces {
-            if let Some(later) = self.module.functions.get(piece + 1) {
+        window.bytes.fill(self.module.machine.padding);
+        let mut unresolved = None;
+        for piece in window.overlapping(&self.pieces, |piece| piece.0) {
+            prefetch_ahead(self.module.functions, piece, |later| {
                 prefetch(&later.relocations);
-                prefetch(&later.bytes);
-            }
+                &later.bytes
+            });
             let (code, offset) = (self.module.code(piece), self.text_offset(piece));
-            let start = (offset - base) as usize;
-            out[written..start].fill(self.module.machine.padding);
-            written = start + code.bytes.len();
-            let bytes = &mut out[start..written];
-            bytes.copy_from_slice(&code.bytes);
-            for relocation in &code.relocations {
+            let mut own = window.within(offset, code.bytes.len() as u64);
+            own.put(0, &code.bytes);
+            let relocations = match own.bytes.len() == code.bytes.len() {
+                true => &code.relocations[..],
+                false => &code.relocations[own.overlapping(&code.relocations, |field| field.offset.into())],
+            };
+            for relocation in relocations {
                 let place = self.place(piece, relocation.target);
                 let value = match place {
                     Place::Within(Section::Text, offset) => Some(text_address + offset),
@@ -172,27 +162,24 @@ impl<'a> Layout<'a> {
                     RelocationKind::Number32 => 0,
                 };
                 let field = (value.wrapping_sub(from) as i32).wrapping_add(relocation.addend);
-                bytes[relocation.offset as usize..][..4].copy_from_slice(&field.to_le_bytes());
+                own.put(relocation.offset.into(), &field.to_le_bytes());
             }
         }
-        out[written..].fill(self.module.machine.padding);
         unresolved
     }
 
-    /// Fills `constants`, the whole of [`Section::Constants`].
-    pub fn write_constants(&self, constants: &mut [u8]) {
-        for (piece, &(_, offset)) in self.pieces.iter().enumerate() {
-            let own = &self.module.code(piece).constants;
-            constants[offset as usize..][..own.len()].copy_from_slice(own);
+    /// Fills a part of [`Section::Constants`].
+    pub(crate) fn fill_constants(&self, mut window: Window<'_>) {
+        for piece in window.overlapping(&self.pieces, |piece| piece.1) {
+            window.put(self.pieces[piece].1, &self.module.code(piece).constants);
         }
     }
 
-    /// Fills `data`, the whole of [`Section::Data`] and zeros so far, but for its [`Self::pointers`].
-    pub fn write_data(&self, data: &mut [u8]) {
-        for (datum, &(section, offset)) in self.module.image.data.iter().zip(&self.data) {
-            if section == Section::Data {
-                data[offset as usize..][..datum.bytes.len()].copy_from_slice(&datum.bytes);
-            }
+    /// Fills a part of [`Section::Data`], which is zeros so far, but for its [`Self::pointers`].
+    pub(crate) fn fill_data(&self, mut window: Window<'_>) {
+        let offset = |&position: &usize| self.data[position].1;
+        for position in &self.initialized[window.overlapping(&self.initialized, offset)] {
+            window.put(offset(position), &self.module.image.data[*position].bytes);
         }
     }
 
@@ -210,8 +197,11 @@ impl<'a> Layout<'a> {
 
 /// The table that `rt:calls` reads, for `functions` laid out from the start of [`Section::Text`].
 pub fn call_table(image: &cerune_pir::Image, functions: &[&crate::Code]) -> Vec<u64> {
-    let (mut table, mut end) = (vec![0, 0], 0_u64);
-    for code in functions {
+    let mut table = Vec::with_capacity(2 + functions.iter().map(|code| code.calls.len()).sum::<usize>());
+    table.extend([0, 0]);
+    let mut end = 0_u64;
+    for (position, code) in functions.iter().enumerate() {
+        prefetch_ahead(functions, position, |code| &code.calls);
         let start = end.next_multiple_of(1 << code.alignment_log);
         table.extend(
             code.calls

@@ -13,6 +13,7 @@ pub mod mixed;
 pub mod pe;
 pub mod relocatable;
 pub mod unwind;
+mod window;
 
 use std::fmt;
 

@@ -5,6 +5,7 @@ use object::pe;
 use object::write::pe::{NtHeaders, SectionRange, Writer};
 
 use crate::unwind::windows::Unwind;
+use crate::window::Window;
 use crate::{Error, Layout, Module, Place, Referent, Section, words};
 
 const EXECUTABLE_BASE: u64 = 0x1_4000_0000;
@@ -98,11 +99,11 @@ pub fn image(module: &Module<'_>, kind: Kind<'_>) -> Result<Vec<u8>, Error> {
         }
     });
     write(constants, &|bytes| {
-        layout.write_constants(bytes);
+        layout.fill_constants(Window::whole(bytes));
         bytes[descriptions_offset as usize..][..unwind.descriptions.len()].copy_from_slice(&unwind.descriptions);
     });
     write(data, &|bytes| {
-        layout.write_data(bytes);
+        layout.fill_data(Window::whole(bytes));
         for (field, section, offset) in layout.pointers() {
             bytes[field as usize..][..8].copy_from_slice(&(base + u64::from(address(section, offset))).to_le_bytes());
         }

@@ -7,6 +7,7 @@ use object::{Endianness, RelocationEncoding, RelocationFlags, SectionKind, Symbo
 
 use crate::unwind::dwarf;
 use crate::unwind::windows::Unwind;
+use crate::window::Window;
 use crate::{DebugTarget, Error, Layout, Module, Place, Referent, RelocationKind, Section, origin_symbol};
 
 pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
@@ -134,8 +135,8 @@ fn add_section(file: &mut Object<'_>, layout: &Layout<'_>, section: Section) -> 
     let mut contents = vec![0; layout.size(section) as usize];
     match section {
         Section::Text => _ = layout.write_text(&mut contents, 0, |_| None),
-        Section::Constants => layout.write_constants(&mut contents),
-        _ => layout.write_data(&mut contents),
+        Section::Constants => layout.fill_constants(Window::whole(&mut contents)),
+        _ => layout.fill_data(Window::whole(&mut contents)),
     }
     file.set_section_data(id, contents, layout.alignment(section));
     id

@@ -109,9 +109,7 @@ pub fn link(
     functions: &[&Code],
     debug: Vec<DebugSection>,
 ) -> Result<Vec<u8>, Error> {
-    let routines = Routines::new(target, image, functions, output == Output::Executable).routines;
-    let (module, entry) =
-        (Module { machine: Machine::X86_64, image, functions, routines, debug }, Symbol::intern(PROCESS_ENTRY));
+    let (module, entry) = (module(target, output, image, functions, debug), Symbol::intern(PROCESS_ENTRY));
     match (output, target) {
         (Output::Executable, Target::Windows) => pe::image(&module, pe::Kind::Executable(entry)),
         (Output::Executable, _) => cerune_link::elf::executable(&module, entry),
@@ -119,4 +117,26 @@ pub fn link(
         (Output::Object, _) => cerune_link::relocatable::object(&module, Format::Elf),
         (Output::WindowsLibrary(name), _) => pe::image(&module, pe::Kind::Library(name)),
     }
+}
+
+/// As [`link`], for a Linux executable that is handed to `write_at` in parts. Gives its size.
+pub fn stream_executable(
+    image: &Image,
+    functions: &[&Code],
+    debug: Vec<DebugSection>,
+    write_at: cerune_link::elf::WriteAt<'_>,
+) -> Result<u64, Error> {
+    let module = module(Target::Linux, Output::Executable, image, functions, debug);
+    cerune_link::elf::stream_executable(&module, Symbol::intern(PROCESS_ENTRY), write_at)
+}
+
+fn module<'a>(
+    target: Target,
+    output: Output,
+    image: &'a Image,
+    functions: &'a [&'a Code],
+    debug: Vec<DebugSection>,
+) -> Module<'a> {
+    let routines = Routines::new(target, image, functions, output == Output::Executable).routines;
+    Module { machine: Machine::X86_64, image, functions, routines, debug }
 }

@@ -71,6 +71,12 @@ impl InternPool {
         FuncId(self.instances.intern(instance, 0))
     }
 
+    /// The function of a declaration with no generic arguments. Its caller asks once and keeps the answer, so it is not
+    /// hashed, and [`Self::intern_instance`] does not know it.
+    pub fn add_plain_instance(&self, decl: DeclId) -> FuncId {
+        FuncId(self.instances.rows.push((Instance::Declared { decl, args: Box::default() }, ())) as u32)
+    }
+
     /// Roughly the bytes that the pool holds. Nothing ever leaves it, so a long-lived owner starts a new one in time.
     pub fn weight(&self) -> usize {
         self.types.weight() + self.values.weight() + self.instances.weight()

@@ -14,7 +14,7 @@ use cerune_base::{FuncId, Id};
 use cerune_hir::{Body, GenericArg};
 
 use crate::checker::Worker;
-use crate::report::Report;
+use crate::report::PackedReport;
 use crate::unit::{Unit, publish};
 
 /// Only the survey finds instantiation without end. Until then, an instance with arguments nested more deeply than
@@ -27,14 +27,14 @@ pub struct NoBody(pub FuncId);
 
 #[derive(Default)]
 pub(crate) struct BodyState {
-    pub checked: OnceLock<Box<Checked>>,
+    pub checked: OnceLock<Checked>,
     kept: OnceLock<Arc<Body>>,
     parked: Mutex<Option<Arc<Body>>>,
 }
 
 /// What stays of a body even once it is released.
 pub(crate) struct Checked {
-    pub report: Report,
+    pub report: PackedReport,
     pub node_count: usize,
     pub callees: Box<[FuncId]>,
     /// The update in which it was checked.
@@ -99,11 +99,16 @@ impl Unit {
     fn check_anew(&self, worker: &mut Worker, func: FuncId) -> Arc<Body> {
         let (body, report) = self.analyze(worker, func);
         let (node_count, callees) = (body.nodes.len(), body.callees.as_slice().into());
-        _ = self.functions[func].body.checked.set(Box::new(Checked { report, node_count, callees, round: self.round }));
+        _ = self.functions[func].body.checked.set(Checked {
+            report: report.into(),
+            node_count,
+            callees,
+            round: self.round,
+        });
         Arc::new(body)
     }
 
-    fn may_be_one_of_endlessly_many(&self, func: FuncId) -> bool {
+    pub(crate) fn may_be_one_of_endlessly_many(&self, func: FuncId) -> bool {
         let is_deep =
             |arg: &GenericArg| matches!(*arg, GenericArg::Type(ty) if self.depth(ty) > DEEPEST_UNSURVEYED_ARGUMENT);
         func.index() > self.decls.len() + self.instance_limit || self.origin(func).1.iter().any(is_deep)

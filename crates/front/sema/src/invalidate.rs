@@ -95,6 +95,9 @@ impl Unit {
         let is_only_bodies = self.spread(&mut damage, old_decls);
         self.forget(&damage, is_only_bodies);
 
+        if self.decls.is_empty() {
+            self.decls.rows.reserve_exact(self.files.rows.iter().flatten().map(|file| file.decls.len()).sum());
+        }
         for file in self.files.rows.iter_mut().flatten() {
             for (decl, index) in file.decls.iter_mut().zip(0..) {
                 if decl.get().is_some_and(|old| damage[old] != Damage::Interface) {

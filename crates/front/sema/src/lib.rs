@@ -25,6 +25,7 @@ mod neighbours;
 mod outlines;
 mod recent;
 mod report;
+mod settle;
 mod signature;
 mod survey;
 mod template;

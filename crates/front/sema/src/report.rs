@@ -28,10 +28,6 @@ impl Report {
         options: Vec::new(),
     };
 
-    pub fn is_empty(&self) -> bool {
-        self.can_be_kept() && self.reads.is_empty() && self.needs.is_empty() && self.options.is_empty()
-    }
-
     #[inline]
     pub fn has_failed(&self) -> bool {
         self.is_poisoned || !self.errors.is_empty()
@@ -39,6 +35,39 @@ impl Report {
 
     pub fn can_be_kept(&self) -> bool {
         !self.has_failed() && self.extensions.is_empty()
+    }
+}
+
+/// A finished [`Report`], of which each function has two. What few of them hold takes no room in the others.
+pub struct PackedReport {
+    pub reads: Box<[DeclId]>,
+    pub needs: Box<[Need]>,
+    rest: Option<Box<Report>>,
+}
+
+impl From<Report> for PackedReport {
+    fn from(mut report: Report) -> Self {
+        let reads = std::mem::take(&mut report.reads).into();
+        let needs = std::mem::take(&mut report.needs).into();
+        let has_more = !report.can_be_kept() || !report.options.is_empty();
+        Self { reads, needs, rest: has_more.then(|| Box::new(report)) }
+    }
+}
+
+impl PackedReport {
+    /// All but its `reads` and `needs`.
+    #[inline]
+    pub fn rest(&self) -> &Report {
+        self.rest.as_deref().unwrap_or(Report::EMPTY)
+    }
+
+    #[inline]
+    pub fn has_failed(&self) -> bool {
+        self.rest.as_ref().is_some_and(|rest| rest.has_failed())
+    }
+
+    pub fn can_be_kept(&self) -> bool {
+        self.rest().can_be_kept()
     }
 }
 

@@ -5,35 +5,33 @@ use cerune_hir::{FunctionKind, Instance, Param, Signature, TypeId};
 use cerune_uir::{DeclKind, Linkage};
 
 use crate::checker::{Checker, Worker};
-use crate::report::Report;
+use crate::report::PackedReport;
 use crate::unit::{Unit, publish};
 
 pub(crate) struct Declared {
     pub signature: Signature,
-    /// Most signatures have nothing to report, and then take no room for it.
-    report: Option<Box<Report>>,
+    report: PackedReport,
 }
 
 impl Declared {
     #[inline]
-    pub fn report(&self) -> &Report {
-        self.report.as_deref().unwrap_or(Report::EMPTY)
+    pub fn report(&self) -> &PackedReport {
+        &self.report
     }
 }
 
 impl Unit {
     #[inline]
     pub(crate) fn declared(&self, worker: &mut Worker, func: FuncId) -> &Declared {
-        publish::<Box<_>>(&self.functions[func].declared, || self.resolve_signature(worker, func))
+        publish(&self.functions[func].declared, || self.resolve_signature(worker, func))
     }
 
     #[inline(never)]
-    fn resolve_signature(&self, worker: &mut Worker, func: FuncId) -> Box<Declared> {
+    fn resolve_signature(&self, worker: &mut Worker, func: FuncId) -> Declared {
         let (decl, args) = self.origin(func);
         let mut checker = Checker::new(self, worker, decl, args);
         let signature = checker.signature(func);
-        let report = checker.take_report();
-        Box::new(Declared { signature, report: (!report.is_empty()).then(|| Box::new(report)) })
+        Declared { signature, report: checker.take_report().into() }
     }
 }
 

@@ -9,7 +9,7 @@ use cerune_uir::{DeclKind, Linkage};
 use rayon::prelude::*;
 
 use crate::checker::Worker;
-use crate::report::{Item, Report};
+use crate::report::{Item, Need, Report};
 use crate::types::Fault;
 use crate::unit::{Test, Unit};
 use crate::wording;
@@ -22,6 +22,10 @@ const BATCH: usize = 64;
 
 /// Fewer functions than this are not worth waking another thread for.
 const MIN_SHARE: usize = 8;
+
+/// How many calls deep the threads check ahead of the visits. The library's helpers lie no deeper, and instantiation
+/// without end cannot multiply far within so few.
+const LOOKAHEAD: u32 = 4;
 
 #[derive(Default)]
 pub(crate) struct Survey {
@@ -67,16 +71,12 @@ impl Roots {
     pub(crate) fn of(unit: &Unit) -> Self {
         let mut surveyor = Surveyor::new(unit);
         let mut items = Vec::new();
-        let files = || unit.order.iter().map(|&file| unit.loaded(file));
-        let unscoped: Vec<_> =
-            files().filter(|file| !file.source.kind.is_bundled() && file.scope.get().is_none()).collect();
+        let unscoped: Vec<_> = unit.own_files().filter(|file| file.scope.get().is_none()).collect();
         unscoped.par_iter().with_min_len(MIN_SHARE).for_each(|file| _ = file.scope());
-        for (rank, &file) in unit.order.iter().enumerate() {
-            let is_entry = rank == 0;
-            if is_entry || !unit.loaded(file).source.kind.is_bundled() {
-                unit.loaded(file).check(is_entry, unit.options.v02_only, &mut surveyor.errors);
-                surveyor.add_roots(file, is_entry, &mut items);
-            }
+        for file in unit.own_files() {
+            let is_entry = file.rank == 0;
+            file.check(is_entry, unit.options.v02_only, &mut surveyor.errors);
+            surveyor.add_roots(file.id, is_entry, &mut items);
         }
         Self { items, survey: surveyor.survey, errors: surveyor.errors }
     }
@@ -116,6 +116,28 @@ impl Survey {
     }
 }
 
+impl Unit {
+    fn check_with_needs(&self, worker: &mut Worker, func: FuncId, depth: u32) {
+        let report = &self.checked(worker, func).report;
+        if depth == 0 {
+            return;
+        }
+        for need in &report.needs {
+            if let Item::Function(needed) = need.item
+                && self.functions[needed].body.checked.get().is_none()
+                && !self.is_of_runtime(needed)
+                && !self.may_be_one_of_endlessly_many(needed)
+            {
+                self.check_with_needs(worker, needed, depth - 1);
+            }
+        }
+    }
+
+    fn is_of_runtime(&self, func: FuncId) -> bool {
+        self.file_of(self.origin(func).0).source.kind == SourceKind::Runtime
+    }
+}
+
 impl<'a> Surveyor<'a> {
     fn new(unit: &'a Unit) -> Self {
         let (worker, survey, seen_functions, seen_types, pending, errors) = Default::default();
@@ -134,14 +156,13 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    /// Lists what `file` declares, and settles its constants and types.
+    /// Lists what `file` declares.
     fn add_roots(&mut self, file: FileId, is_entry: bool, roots: &mut Vec<Item>) {
         let unit = self.unit;
         let loaded = unit.loaded(file);
         for (syntax, &decl) in loaded.uir.decls.iter().zip(&loaded.decls) {
             if matches!(syntax.kind, DeclKind::Type { .. }) && syntax.generics.is_empty() {
                 let ty = unit.declared_type(decl, &[]);
-                unit.completion(&mut self.worker, ty);
                 roots.push(Item::Type(ty));
                 roots.extend(unit.defaults(ty).map(Item::Function));
                 continue;
@@ -149,7 +170,6 @@ impl<'a> Surveyor<'a> {
             let func = unit.instantiate(decl, &[]);
             roots.push(Item::Function(func));
             match syntax.kind {
-                DeclKind::Constant { .. } => _ = unit.constant(&mut self.worker, decl),
                 DeclKind::Test { .. } => self.survey.tests.push(Test { name: syntax.name.symbol, func, file }),
                 DeclKind::Function { linkage: Linkage::Export, .. } if is_entry => self.survey.exports.push(func),
                 DeclKind::Function { .. } if is_entry && syntax.name.symbol == Symbol::MAIN => {
@@ -165,6 +185,7 @@ impl<'a> Surveyor<'a> {
         for &root in roots {
             self.is_new(root);
         }
+        self.check_ahead(roots);
         let mut batch: Vec<_> = roots.iter().map(|&item| Visit { item, site: None, named: item, depth: 0 }).collect();
         while !batch.is_empty() && !self.is_abandoned {
             self.check_in_parallel(&batch);
@@ -180,6 +201,16 @@ impl<'a> Surveyor<'a> {
             batch.clear();
             batch.extend(self.pending.drain(self.pending.len().saturating_sub(BATCH)..).rev());
         }
+    }
+
+    /// Most instances are small, and lie too far apart in the order of the visits to be shared out from there.
+    fn check_ahead(&self, roots: &[Item]) {
+        let shares = roots.par_iter().with_min_len(MIN_SHARE);
+        shares.for_each_init(Worker::default, |worker, &root| {
+            if let Item::Function(func) = root {
+                self.unit.check_with_needs(worker, func, LOOKAHEAD);
+            }
+        });
     }
 
     fn check_in_parallel(&self, batch: &[Visit]) {
@@ -236,13 +267,13 @@ impl<'a> Surveyor<'a> {
         self.count_instance(decl, args, visit);
         let declared = unit.declared(&mut self.worker, func);
         let report = &unit.checked(&mut self.worker, func).report;
-        if !args.is_empty() || unit.syntax(decl).generics.is_empty() {
+        if !args.is_empty() || !unit.decls[decl].is_generic {
             self.survey.functions.push(func);
         }
-        self.take_in(decl, declared.report(), visit);
-        self.take_in(decl, report, visit);
+        self.take_in(decl, declared.report().rest(), &declared.report().needs, visit);
+        self.take_in(decl, report.rest(), &report.needs, visit);
         if let Some(constant) = unit.decls[decl].constant.get() {
-            self.take_in(decl, &constant.report, visit);
+            self.take_in(decl, &constant.report, &constant.report.needs, visit);
         }
     }
 
@@ -272,7 +303,7 @@ impl<'a> Surveyor<'a> {
             }
         }
         let shape = unit.shape(&mut self.worker, ty);
-        self.take_in(decl, &shape.report, visit);
+        self.take_in(decl, &shape.report, &shape.report.needs, visit);
         if !unit.file_of(decl).source.kind.is_bundled() {
             unit.defaults(ty).for_each(|default| self.queue(Item::Function(default), visit, || None));
         }
@@ -291,20 +322,19 @@ impl<'a> Surveyor<'a> {
         self.is_abandoned = true;
     }
 
-    fn take_in(&mut self, decl: DeclId, report: &Report, visit: Visit) {
+    fn take_in(&mut self, decl: DeclId, report: &Report, needs: &[Need], visit: Visit) {
         let unit = self.unit;
         self.has_failures |= report.has_failed();
         report.options.iter().for_each(|&name| _ = self.survey.options_read.insert(name));
         for error in report.errors.iter().chain(&report.extensions) {
             self.errors.push(self.blame(error.clone(), visit));
         }
-        for need in &report.needs {
+        for need in needs {
             if self.has_seen(need.item) {
                 continue;
             }
             // The runtime is analysed when lowering asks for it.
-            let is_runtime = |func| unit.file_of(unit.origin(func).0).source.kind == SourceKind::Runtime;
-            if report.has_failed() || !matches!(need.item, Item::Function(func) if is_runtime(func)) {
+            if report.has_failed() || !matches!(need.item, Item::Function(func) if unit.is_of_runtime(func)) {
                 self.queue(need.item, visit, || Some(unit.locate(decl, need.span)));
             }
         }

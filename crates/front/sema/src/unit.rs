@@ -136,7 +136,7 @@ pub(crate) struct TypeState {
 
 #[derive(Default)]
 pub(crate) struct FunctionState {
-    pub declared: OnceLock<Box<Declared>>,
+    pub declared: OnceLock<Declared>,
     pub body: BodyState,
 }
 
@@ -175,7 +175,9 @@ impl Unit {
         self.is_surveyed = false;
         self.function_numbers.take();
         self.install(modules);
-        Roots::of(self)
+        let roots = Roots::of(self);
+        self.settle_declarations();
+        roots
     }
 
     /// Ends the round: checks all that is not checked yet, in the current rayon pool. The errors come in file and
@@ -239,6 +241,12 @@ impl Unit {
         self.files[file].as_ref().expect("only loaded files are named")
     }
 
+    /// The files that are checked whole, in order: the entry, and each that is not bundled.
+    pub(crate) fn own_files(&self) -> impl Iterator<Item = &File> {
+        let files = self.order.iter().map(|&file| self.loaded(file));
+        files.filter(|file| file.rank == 0 || !file.source.kind.is_bundled())
+    }
+
     #[inline]
     pub(crate) fn file_of(&self, decl: DeclId) -> &File {
         self.loaded(self.decls[decl].file)
@@ -259,12 +267,11 @@ impl Unit {
     }
 
     pub(crate) fn instantiate(&self, decl: DeclId, args: &[GenericArg]) -> FuncId {
-        let intern = || self.pool.intern_instance(Instance::Declared { decl, args: args.into() });
         if args.is_empty() {
-            *publish(&self.decls[decl].func, intern)
-        } else {
-            FuncId(self.recent.id(false, decl, args, || intern().0))
+            return *self.decls[decl].func.get_or_init(|| self.pool.add_plain_instance(decl));
         }
+        let intern = || self.pool.intern_instance(Instance::Declared { decl, args: args.into() }).0;
+        FuncId(self.recent.id(false, decl, args, intern))
     }
 
     /// The declaration whose text `func` is made from, and the generic arguments in force there.
@@ -276,7 +283,7 @@ impl Unit {
     /// For callers that have no worker.
     #[inline]
     fn checked_anywhere(&self, func: FuncId) -> &Checked {
-        let known = self.functions[func].body.checked.get().map(Box::as_ref);
+        let known = self.functions[func].body.checked.get();
         known.unwrap_or_else(|| self.checked(&mut Worker::default(), func))
     }
 

@@ -48,12 +48,15 @@ impl Glue {
     pub fn entry_for(program: &dyn Program, main: Option<FuncId>) -> Self {
         const READ_SETTINGS: [&str; 2] = ["std:fs", "std:fs::bytes"];
         const READS_ARGUMENTS: &str = "std:env";
-        let main =
-            main.filter(|_| READ_SETTINGS.iter().chain([&READS_ARGUMENTS]).any(|module| program.has_module(module)));
+        let at_most =
+            (READ_SETTINGS.iter().any(|module| program.has_module(module)), program.has_module(READS_ARGUMENTS));
         let (mut settings, mut arguments) = (false, false);
         let mut seen: Set<FuncId> = main.into_iter().collect();
-        let mut pending = Vec::from_iter(main);
-        while let Some(func) = pending.pop() {
+        // Breadth first, since a program mostly reads its arguments near its start.
+        let mut pending = std::collections::VecDeque::from_iter(main);
+        while (settings, arguments) != at_most
+            && let Some(func) = pending.pop_front()
+        {
             let signature = program.signature(func);
             if signature.source.is_bundled() {
                 let module = program.file(signature.file).name.as_str();

@@ -1,6 +1,6 @@
 //! Gathers all of a program but its code: names, data and the site table.
 
-use cerune_base::{FileId, FuncId, Location, Map, Numbering, Set, Span};
+use cerune_base::{FuncId, Location, Map, Numbering, Set, SourceFile, Span};
 use cerune_hir::FunctionKind;
 use cerune_pir::abi::state;
 use cerune_pir::{Data, DataId, FunctionInfo, Image};
@@ -56,19 +56,31 @@ impl Lowering<'_> {
     fn site_table(&self, functions: &[(FuncId, &Summary)], numbering: &Numbering) -> Data {
         let mut with_sites: Vec<_> = functions.iter().filter(|(_, summary)| !summary.sites.is_empty()).collect();
         with_sites.sort_by_key(|&&(func, _)| numbering.first_node(func));
-        let mut functions = Vec::with_capacity(with_sites.iter().map(|(_, summary)| summary.sites.len() + 16).sum());
-        let (mut files, mut file_indices) = (Vec::<FileId>::new(), Map::default());
-        for &(func, summary) in with_sites {
-            let Location { file, span } = numbering.locate(func, Span::default());
-            let file_index = *file_indices.entry(file).or_insert_with(|| {
-                files.push(file);
+        let (mut files, mut file_indices) = (Vec::<&SourceFile>::new(), Map::default());
+        let mut room = 0;
+        for &&(func, summary) in &with_sites {
+            room += summary.sites.len() + sites::MOST_FUNCTION_BYTES;
+            let file = numbering.locate(func, Span::default()).file;
+            file_indices.entry(file).or_insert_with(|| {
+                files.push(self.program.file(file));
                 files.len() as u32 - 1
             });
-            sites::write_function(&mut functions, numbering.first_node(func), file_index, span.start, &summary.sites);
         }
-        let mut bytes = Vec::with_capacity(functions.len() + functions.len() / 2);
-        sites::write_blob(&mut bytes, &functions);
-        files.into_iter().for_each(|file| sites::write_file(&mut bytes, self.program.file(file)));
+        room += files.iter().map(|file| sites::most_file_bytes(file)).sum::<usize>();
+
+        let mut bytes = Vec::with_capacity(room);
+        for &(func, summary) in with_sites {
+            let Location { file, span } = numbering.locate(func, Span::default());
+            sites::write_function(
+                &mut bytes,
+                numbering.first_node(func),
+                file_indices[&file],
+                span.start,
+                &summary.sites,
+            );
+        }
+        sites::make_blob(&mut bytes);
+        files.into_iter().for_each(|file| sites::write_file(&mut bytes, file));
         Data { id: DataId::SITE_TABLE, size: bytes.len() as u32, bytes, pointers: Vec::new() }
     }
 }

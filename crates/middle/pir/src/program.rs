@@ -107,9 +107,17 @@ impl Image {
     /// Appends the [`Self::symbol`] of the function at `position`.
     pub fn write_symbol(&self, position: usize, out: &mut String) {
         let name = &self.functions[position].name;
-        let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
         out.push_str("cerune_fn_");
-        words.for_each(|word| out.extend([word, "_"]));
+        let mut word_start = 0;
+        for (at, byte) in name.bytes().chain([b' ']).enumerate() {
+            if !byte.is_ascii_alphanumeric() && byte != b'_' {
+                if word_start < at {
+                    out.push_str(&name[word_start..at]);
+                    out.push('_');
+                }
+                word_start = at + 1;
+            }
+        }
         out.push_str(itoa::Buffer::new().format(position));
     }
 }

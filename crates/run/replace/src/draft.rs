@@ -4,7 +4,7 @@
 //! a request to end the process waits.
 
 use std::ffi::OsStr;
-use std::io::{self, ErrorKind, Seek, Write};
+use std::io::{self, ErrorKind};
 
 use cap_std::fs::{Dir, File, OpenOptions};
 
@@ -18,12 +18,20 @@ pub struct Draft {
     mode: FileMode,
 }
 
+/// What is known of the file whose place a draft takes.
+struct Replaced {
+    is_file: bool,
+    /// The draft could not be given its owner and group.
+    is_anothers: bool,
+}
+
 impl Draft {
-    pub(crate) fn new(folder: &Dir, name: &OsStr, mode: FileMode) -> io::Result<Self> {
+    /// For the file `name`, which is no link.
+    pub fn new(folder: &Dir, name: &OsStr, mode: FileMode) -> io::Result<Self> {
         Self::nameless(folder, name, mode).or_else(|_| Self::named(folder, name, mode))
     }
 
-    /// For the file `name`, which is no link.
+    /// As [`Self::new`], but only where it needs no name.
     pub fn nameless(folder: &Dir, name: &OsStr, mode: FileMode) -> io::Result<Self> {
         Ok(Self { file: system::create_nameless(folder, first_permissions(folder, name, mode))?, name: None, mode })
     }
@@ -38,28 +46,42 @@ impl Draft {
         Ok(Self { file, name: Some(name), mode })
     }
 
-    /// Replaces what it held.
-    pub fn fill(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let had = self.file.stream_position()?;
-        check_size(bytes)?;
-        self.file.rewind()?;
-        self.file.write_all(bytes)?;
-        if had > bytes.len() as u64 { self.file.set_len(bytes.len() as u64) } else { Ok(()) }
+    /// Several threads may write at once.
+    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        check_size(offset + bytes.len() as u64)?;
+        write_all_at(&self.file, offset, bytes)
     }
 
     /// Fills it, and makes it the file `name`.
-    pub fn put_at(mut self, folder: &Dir, name: &OsStr, bytes: &[u8]) -> io::Result<()> {
-        let existing = folder.metadata(name).ok().map(|metadata| Existing { folder, name, metadata });
-        if let Some(existing) = &existing {
-            existing.refuse_read_only()?;
-            let has_owner = existing.hand_on(&self.file, self.mode)?;
-            if !has_owner && self.mode == FileMode::Source {
-                check_size(bytes)?;
-                let _held = Uninterrupted::begin();
-                return folder.write(name, bytes);
-            }
+    pub fn put_at(self, folder: &Dir, name: &OsStr, bytes: &[u8]) -> io::Result<()> {
+        let old = self.take_over_access(folder, name)?;
+        if old.is_anothers && self.mode == FileMode::Source {
+            check_size(bytes.len() as u64)?;
+            let _held = Uninterrupted::begin();
+            return folder.write(name, bytes);
         }
-        self.fill(bytes)?;
+        self.write_at(0, bytes)?;
+        self.rename(folder, name, bytes.len() as u64, old)
+    }
+
+    /// Makes the `size` bytes that have been written the file `name`, which is not a [`FileMode::Source`].
+    pub fn put_written_at(self, folder: &Dir, name: &OsStr, size: u64) -> io::Result<()> {
+        let old = self.take_over_access(folder, name)?;
+        self.rename(folder, name, size, old)
+    }
+
+    fn take_over_access(&self, folder: &Dir, name: &OsStr) -> io::Result<Replaced> {
+        let Ok(metadata) = folder.metadata(name) else { return Ok(Replaced { is_file: false, is_anothers: false }) };
+        let existing = Existing { folder, name, metadata };
+        existing.refuse_read_only()?;
+        let has_owner = existing.hand_on(&self.file, self.mode)?;
+        Ok(Replaced { is_file: existing.metadata.is_file(), is_anothers: !has_owner })
+    }
+
+    fn rename(self, folder: &Dir, name: &OsStr, size: u64, old: Replaced) -> io::Result<()> {
+        if self.file.metadata()?.len() > size {
+            self.file.set_len(size)?;
+        }
         let Self { file, name: draft, mode } = self;
         let draft = match draft {
             Some(draft) => draft,
@@ -69,7 +91,7 @@ impl Draft {
         drop(file);
         // Before ext4 renames one file over another, it writes the new one to the disk. That is worth the wait for a
         // source, which cannot be made again. An exchange is as atomic, and the old file goes with the draft's name.
-        let may_exchange = mode != FileMode::Source && existing.is_some_and(|existing| existing.metadata.is_file());
+        let may_exchange = mode != FileMode::Source && old.is_file;
         if may_exchange && system::exchange(folder, &draft.name, name).is_ok() {
             return Ok(());
         }
@@ -78,8 +100,24 @@ impl Draft {
 }
 
 /// Writing past the limit would end the process with a signal, and no word of why.
-fn check_size(bytes: &[u8]) -> io::Result<()> {
-    if bytes.len() as u64 > system::file_size_limit() { Err(ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+fn check_size(size: u64) -> io::Result<()> {
+    if size > system::file_size_limit() { Err(ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+}
+
+#[cfg(unix)]
+fn write_all_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    cap_std::fs::FileExt::write_all_at(file, bytes, offset)
+}
+
+#[cfg(windows)]
+fn write_all_at(file: &File, mut offset: u64, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match cap_std::fs::FileExt::seek_write(file, bytes, offset)? {
+            0 => return Err(ErrorKind::WriteZero.into()),
+            count => (offset, bytes) = (offset + count as u64, &bytes[count..]),
+        }
+    }
+    Ok(())
 }
 
 /// A draft that replaces a file is private until it has that file's owner and permissions.

@@ -2,6 +2,7 @@
 
 mod guard;
 mod standby;
+mod streamed;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -53,4 +54,11 @@ fn is_open_file(path: &Path) -> bool {
 fn open_folder_of(file: &Path) -> io::Result<(Dir, &OsStr)> {
     let (folder, name) = folder_and_name(file)?;
     Ok((Dir::open_ambient_dir(folder, cap_std::ambient_authority())?, name))
+}
+
+/// Does `work` with the folder and name of the regular file that `path` leads to.
+fn at_file<T>(path: &Path, work: impl FnOnce(&Dir, &OsStr) -> io::Result<T>) -> io::Result<T> {
+    let file = file_behind(path)?.ok_or(io::ErrorKind::Unsupported)?;
+    let (folder, name) = open_folder_of(&file)?;
+    work(&folder, name)
 }

@@ -9,10 +9,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
 use cerune_base::Map;
+use cerune_driver::{Timer, WriteAt};
 use cerune_replace::{Draft, FileMode};
 
-use super::{file_behind, open_folder_of, write_file};
-use crate::Result;
+use super::streamed::stream_file;
+use super::{at_file, write_file};
+use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct Standby {
@@ -55,19 +57,26 @@ impl Standby {
         }
         write_file(path, bytes, mode)
     }
+
+    /// Saves the executable that `link` writes in parts. `path` is no stream.
+    pub fn stream(&self, path: &Path, timer: &Timer, link: impl Fn(WriteAt<'_>) -> Result<u64>) -> Result<()> {
+        let ready = self.drafts().insert(path.to_owned(), None).flatten().filter(|_| path.is_file());
+        if let Some(draft) = ready
+            && stream_file(path, Some(draft), timer, &link)?.is_ok()
+        {
+            return Ok(());
+        }
+        stream_file(path, None, timer, &link)?.map_err(|cause| Error::io("write", path, &cause))
+    }
 }
 
 fn nameless_copy(path: &Path) -> io::Result<(Draft, usize)> {
-    let path = file_behind(path)?.ok_or(io::ErrorKind::Unsupported)?;
-    let bytes = fs::read(&path)?;
-    let (folder, name) = open_folder_of(&path)?;
-    let mut draft = Draft::nameless(&folder, name, FileMode::Executable)?;
-    draft.fill(&bytes)?;
+    let draft = at_file(path, |folder, name| Draft::nameless(folder, name, FileMode::Executable))?;
+    let bytes = fs::read(path)?;
+    draft.write_at(0, &bytes)?;
     Ok((draft, bytes.len()))
 }
 
 fn replace_with(draft: Draft, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = file_behind(path)?.ok_or(io::ErrorKind::Unsupported)?;
-    let (folder, name) = open_folder_of(&path)?;
-    draft.put_at(&folder, name, bytes)
+    at_file(path, |folder, name| draft.put_at(folder, name, bytes))
 }
