@@ -69,7 +69,7 @@ known_symbols! {
     TEST = "test",
     EXTERN = "extern",
     EXPORT = "export",
-    RAW = "raw",
+    RAW = "raw", SELF = "self",
     OPTION = "Option",
     RESULT = "Result",
     UNDERSCORE = "_",

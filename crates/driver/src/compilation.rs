@@ -108,7 +108,8 @@ impl Compilation {
     /// Reads what is stale, and gives the files in their order. It fails if the entry cannot be read.
     pub(crate) fn load(&mut self) -> Result<Vec<cerune_sema::Module>> {
         let roots = self.roots();
-        let roots = self.timer.stage("load", || self.loader.load(roots, &self.timer));
+        let is_edited = self.options.keeps == crate::Keeps::Syntax && self.options.platform.is_none();
+        let roots = self.timer.stage("load", || self.loader.load_with_implied(roots, is_edited, &self.timer));
         let files = self.loader.files();
         if let Some(Err(cause)) = &files.slots[roots[0]].loaded {
             return Err(Error::io("read", &self.options.entry, cause));

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use cerune_base::{Diagnostic, FileId, Location, Map, Platform, SourceText, Span, Table};
+use cerune_syntax::Implied;
 use cerune_uir as uir;
 
 use crate::import::{Module, Packages, resolve};
@@ -16,6 +17,9 @@ use crate::{Environment, Options, System, Timer};
 
 /// A shorter file is parsed in about the time that it takes to wake another thread.
 const LONG_FILE_BYTES: usize = 32 << 10;
+
+/// Scanning a longer program takes more time than loading every module that it could imply.
+const MOST_SCANNED_BYTES: usize = 64 << 10;
 
 pub struct Loaded {
     pub text: Arc<SourceText>,
@@ -143,7 +147,30 @@ impl Loader {
         self.files().slots.rows.iter().any(|slot| slot.visited_in == round && matches!(slot.loaded, Some(Err(_))))
     }
 
-    pub fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {
+    /// Loads `roots`, the entry first, and the modules that the user's code may reach without an import. Those come
+    /// next after the entry. An editor wants them all, to offer their functions.
+    pub fn load_with_implied(&mut self, mut roots: Vec<Module>, wants_all: bool, timer: &Timer) -> Vec<FileId> {
+        let files = self.load(roots.clone(), timer);
+        let implied = if wants_all { Implied::ALL } else { self.implied() };
+        if implied == Implied::default() {
+            return files;
+        }
+        let modules = if implied.method_calls { &cerune_stdlib::METHOD_MODULES[..] } else { &[] };
+        roots.splice(1..1, modules.iter().map(|&name| Module::Bundled(name.to_owned())));
+        self.load(roots, timer)
+    }
+
+    fn implied(&mut self) -> Implied {
+        let round = self.round;
+        let own =
+            self.files().slots.rows.iter().filter(|slot| slot.visited_in == round && slot.module.path().is_some());
+        let texts: Vec<&str> =
+            own.filter_map(|slot| Some(slot.loaded.as_ref()?.as_ref().ok()?.text.as_str())).collect();
+        let bytes: usize = texts.iter().map(|text| text.len()).sum();
+        if bytes > MOST_SCANNED_BYTES { Implied::ALL } else { Implied::scan(texts) }
+    }
+
+    fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {
         self.round += 1;
         let roots: Vec<_> = roots.into_iter().map(|root| self.files().id(root)).collect();
         let round = Round { loader: self, entry: roots[0], timer, found: Mutex::default() };

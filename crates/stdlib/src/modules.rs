@@ -5,6 +5,9 @@ use cerune_base::Platform;
 /// Declares `Option` and `Result` for every file.
 pub const PRELUDE: &str = "rt:prelude";
 
+/// The modules whose functions are the methods of arrays, of strings and of numbers.
+pub const METHOD_MODULES: [&str; 3] = ["std:array", "std:text", "std:math"];
+
 macro_rules! modules {
     ($($name:literal => $path:literal,)*) => {
         &[$(($name, include_str!(concat!("../", $path, ".ceru"))),)*]

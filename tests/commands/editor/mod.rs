@@ -166,6 +166,38 @@ fn completion_works_in_unfinished_code() {
 }
 
 #[test]
+fn methods_are_completed_explained_and_renamed() {
+    const STACK: &str = "type Stack<T> { items: [T] }
+/// Adds one.
+fn Stack<T>::put(inout self, value: T) -> void { self.items.push(value); }
+fn Stack<T>::put_twice(inout self, value: T) -> void { self.put(value); Stack::put(&self, value); }
+mut s: Stack<i64> = Stack { items: [] };
+s.put_twice(1);
+s.put(2);
+";
+    let (_folder, mut client) = session();
+    let mut ask = |request: &str, text: &str, offset: usize| {
+        client.change("main.ceru", json!({ "text": text }));
+        client.ask(request, "main.ceru", json!({ "position": position(text, offset), "newName": "add" })).unwrap()
+    };
+    let mut complete = |ending: &str| {
+        let text = format!("{STACK}{ending}");
+        strings(&ask("completion", &text, text.len()), "label").join(" ")
+    };
+    assert_eq!(complete("s."), "items put put_twice");
+    assert_eq!(complete("Stack::"), "put put_twice");
+    assert!(complete("s.items.").starts_with("push pop "));
+    assert!(complete("print(\"a\".trim().").starts_with("slice find "));
+    assert!(!complete("print(s.items[0].").contains("sqrt"));
+
+    let call = STACK.find("put(2)").unwrap();
+    assert!(ask("hover", STACK, call)["contents"]["value"].as_str().unwrap().ends_with("Adds one."));
+    assert_eq!(ask("signatureHelp", STACK, call + "put(".len())["activeParameter"], 1);
+    let renamed = ask("rename", STACK, call);
+    assert_eq!(renamed["changes"].as_object().unwrap().values().next().unwrap().as_array().unwrap().len(), 4);
+}
+
+#[test]
 fn symbols_hints_colours_and_formatting() {
     let (_folder, mut client) = session();
     client.open("shapes.ceru", SHAPES);

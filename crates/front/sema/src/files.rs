@@ -26,6 +26,8 @@ pub(crate) struct File {
 #[derive(Default)]
 pub(crate) struct Scope {
     entries: Map<Symbol, Entry>,
+    /// The functions under each type, by its name and theirs.
+    members: Map<(Symbol, Symbol), DeclId>,
     pub has_constants: bool,
     clashes: Vec<Diagnostic>,
     /// Made when advice is first wanted.
@@ -93,6 +95,11 @@ impl Entry {
 }
 
 impl Scope {
+    #[inline]
+    pub fn member(&self, owner: Symbol, name: Symbol) -> Option<DeclId> {
+        self.members.get(&(owner, name)).copied()
+    }
+
     pub fn has_clashes(&self) -> bool {
         !self.clashes.is_empty()
     }
@@ -168,6 +175,9 @@ impl File {
             let slot = entry.slot(namespace);
             *slot = slot.get().unwrap_or(id);
             scope.has_constants |= namespace == Namespace::Constant;
+            if let Some(owner) = decl.owner_name() {
+                scope.members.entry((owner.symbol, decl.owner.member)).or_insert(id);
+            }
         }
         scope
     }

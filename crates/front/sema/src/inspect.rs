@@ -50,11 +50,31 @@ impl Unit {
         checker.inspection = Some(Box::default());
         checker.inspect();
         let mut inspection = *checker.inspection.unwrap_or_default();
+        if self.decls[decl].is_generic {
+            self.add_members_of_instance(decl, &mut inspection);
+        }
         // What was typed twice, as a side of a comparison may be, counts as it was typed last.
         inspection.mentions.reverse();
         inspection.mentions.sort_by_key(|mention| (mention.span, mention.kind));
         inspection.mentions.dedup_by_key(|mention| (mention.span, mention.kind));
         inspection
+    }
+
+    /// What follows a `.` in generic code depends on types that only an instance has, so the first one tells.
+    fn add_members_of_instance(&self, decl: DeclId, inspection: &mut Inspection) {
+        let mut origins = self.functions().iter().map(|&func| self.origin(func));
+        let Some((_, args)) = origins.find(|&(origin, args)| origin == decl && !args.is_empty()) else { return };
+        let mut worker = Worker::default();
+        let mut checker = Checker::new(self, &mut worker, decl, args);
+        checker.inspection = Some(Box::default());
+        checker.inspect();
+        let found = *checker.inspection.unwrap_or_default();
+        let members = found
+            .mentions
+            .into_iter()
+            .filter(|mention| matches!(mention.kind, MentionKind::Function | MentionKind::Field));
+        inspection.mentions.splice(0..0, members.map(|mention| Mention { ty: None, ..mention }));
+        inspection.receivers.extend(found.receivers);
     }
 
     /// A file's untyped IR, and the file of each of its imports.

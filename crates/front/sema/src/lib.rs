@@ -20,6 +20,7 @@ mod fold;
 mod foreign;
 mod inspect;
 mod invalidate;
+mod members;
 mod names;
 mod neighbours;
 mod outlines;

@@ -113,7 +113,7 @@ impl<'a> Checker<'a> {
     }
 
     #[cold]
-    fn private(&mut self, name: Name, namespace: Namespace, decl: DeclId) {
+    pub fn private(&mut self, name: Name, namespace: Namespace, decl: DeclId) {
         let file = self.unit.file_of(decl);
         let message =
             format!("the {} `{}` is private to `{}`", namespace.noun(), name.symbol, file.source.relative_name);

@@ -58,13 +58,16 @@ impl Checker<'_> {
                 signature.result = self.unit.shape(self.worker, owner).variants[0].fields[field as usize].ty;
                 self.report.is_poisoned |= self.unit.completion(self.worker, signature.result).is_err();
             }
-            _ if self.is_template() => {}
+            _ if self.is_template() => self.check_owner(),
             _ => self.fill_signature(&mut signature),
         }
         signature
     }
 
     pub fn fill_signature(&mut self, signature: &mut Signature) {
+        if self.decl.owner.get().is_some() {
+            self.check_owner();
+        }
         self.is_exposed = self.decl.is_public;
         match self.decl.kind {
             DeclKind::Function { linkage, params, is_variadic, result, .. } => {

@@ -62,7 +62,9 @@ impl Checker<'_> {
 
     fn resolve_callee_name(&mut self, path: uir::PathId) {
         if let Some(crate::body::Callee::Declared(decl)) = self.callee(path) {
-            if !self.path_args(path).is_empty() {
+            if self.unit.syntax(decl).owner.get().is_some() {
+                self.given_arguments(decl, path, Self::named_type);
+            } else if !self.path_args(path).is_empty() {
                 self.generic_arguments(decl, path, Self::named_type);
             } else if !self.unit.syntax(decl).generics.is_empty() {
                 self.extension(self.path_span(path), "an inferred type argument");

@@ -289,17 +289,34 @@ impl Unit {
 
     fn number_functions(&self) -> Map<FuncId, u32> {
         let is_function = |decl| matches!(self.syntax(decl).kind, DeclKind::Function { .. });
-        let files = self.order.iter().map(|&file| self.loaded(file));
-        let plain = files
-            .filter(|file| file.source.kind != SourceKind::Runtime)
-            .flat_map(|file| file.decls.iter().copied())
-            .filter(|&decl| is_function(decl) && self.syntax(decl).generics.is_empty())
-            .map(|decl| self.instantiate(decl, &[]));
+        // Whether a module that nothing imports is loaded must shift no other number.
+        let imported = self.imported_files();
+        let plain = |is_imported: bool| {
+            let imported = &imported;
+            (self.order.iter().map(|&file| self.loaded(file)))
+                .filter(move |file| {
+                    file.source.kind != SourceKind::Runtime && imported.contains(&file.id) == is_imported
+                })
+                .flat_map(|file| file.decls.iter().copied())
+                .filter(move |&decl| is_function(decl) && self.syntax(decl).generics.is_empty())
+                .map(|decl| self.instantiate(decl, &[]))
+        };
         let instances = self.functions().iter().copied().filter(|&func| {
             let (decl, args) = self.origin(func);
             is_function(decl) && !args.is_empty()
         });
-        plain.chain(instances).zip(0..).collect()
+        plain(true).chain(instances).chain(plain(false)).zip(0..).collect()
+    }
+
+    /// The entry, and all that its imports lead to.
+    fn imported_files(&self) -> cerune_base::Set<FileId> {
+        let (mut imported, mut pending) = (cerune_base::Set::default(), Vec::from_iter(self.order.first().copied()));
+        while let Some(file) = pending.pop() {
+            if imported.insert(file) {
+                pending.extend(self.loaded(file).imports.iter().flatten());
+            }
+        }
+        imported
     }
 }
 

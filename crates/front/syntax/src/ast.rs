@@ -37,6 +37,7 @@ pub struct Item {
     /// A test is named by its string, and the top-level statements by the empty name.
     pub name: Name,
     pub kind: DeclKind,
+    pub owner: Owner,
     pub is_public: bool,
     pub has_errors: bool,
     /// From its first token, `pub` included, through its last.
@@ -102,6 +103,8 @@ pub enum Node {
     Repeat { value: NodeId, length: NodeId },
     Build { path: PathId, parts: BuildId },
     Call { callee: PathId, args: List },
+    /// `receiver.callee(…)`. The receiver is the first of `args`.
+    MethodCall { callee: PathId, args: List },
     /// `&place`.
     Inout { place: NodeId },
     Try { operand: NodeId },

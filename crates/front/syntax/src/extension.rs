@@ -40,6 +40,8 @@ named_enum! {
         Extern = "`extern`",
         Variadic = "`...` among parameters",
         Export = "`export`",
+        Member = "a function under a type's name",
+        MethodCall = "a method call",
     }
 }
 

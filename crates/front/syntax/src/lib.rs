@@ -5,6 +5,7 @@
 
 mod ast;
 mod extension;
+mod implied;
 mod lexer;
 pub mod literal;
 mod operator;
@@ -19,6 +20,7 @@ use cerune_base::{Diagnostic, FileId, Location};
 
 pub use ast::{Ast, Binding, Item, Node, Tree};
 pub use extension::{Extension, Extensions};
+pub use implied::Implied;
 use lexer::{Lexer, Words};
 pub use operator::{BinaryOp, Cast, Primitive, UnaryOp};
 pub use parts::*;

@@ -81,6 +81,23 @@ impl DeclKind {
     }
 }
 
+/// The type that a function is declared under. The function's own name is then `Type::member`, at the span of `member`.
+#[derive(Clone, Copy, Debug)]
+pub struct Owner {
+    /// A `Path` with the type's generic parameters as its arguments, which is also the annotation of `self`.
+    pub ty: NodeId,
+    pub member: Symbol,
+}
+
+impl Owner {
+    pub const NONE: Self = Self { ty: NodeId::NONE, member: Symbol::MISSING };
+
+    #[inline]
+    pub fn get(self) -> Option<Self> {
+        self.ty.get().map(|_| self)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linkage {
     Internal,

@@ -208,6 +208,7 @@ impl Outline<'_> {
                 self.path("build", path, std::iter::once(Entry::Node("..", parts.base)).chain(fields))
             }
             Node::Call { callee, args } => self.path("call", callee, self.list("", args)),
+            Node::MethodCall { callee, args } => self.path("method call", callee, self.list("", args)),
             Node::Inout { place } => with("inout", &[place]),
             Node::Try { operand } => with("try", &[operand]),
             Node::If { branches, otherwise } => {

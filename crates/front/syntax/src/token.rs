@@ -149,6 +149,8 @@ pub enum Role {
     Branch,
     /// The `(` or `[` of a call, conversion, parameter list or index.
     Applied,
+    /// The `.` of a method call.
+    Method,
     /// A prefix operator, or the `..` before a construction's base.
     Prefix,
     /// The `..` or `..=` between two bounds.

@@ -74,6 +74,7 @@ pub struct Decl {
     /// A test is named by its string, and the top-level statements by the empty name.
     pub name: Name,
     pub kind: DeclKind,
+    pub owner: crate::Owner,
     /// What its ids and runs index.
     pub code: Arc<Code>,
     pub is_public: bool,
@@ -96,6 +97,25 @@ pub struct Decl {
 }
 
 impl Decl {
+    /// The path of the type that this function is declared under, if it is.
+    #[inline]
+    pub fn owner_path(&self) -> Option<PathId> {
+        match self.code.nodes[self.owner.get()?.ty] {
+            Node::Path(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The name of that type.
+    pub fn owner_name(&self) -> Option<Name> {
+        Some(self.code[self.code.paths[self.owner_path()?].names][0])
+    }
+
+    /// Whether it is a function that takes `self`.
+    pub fn is_method(&self) -> bool {
+        self.owner.get().zip(self.code[self.locals].first()).is_some_and(|(owner, first)| first.annotation == owner.ty)
+    }
+
     /// For a walk from parents to children, which goes backward in memory.
     pub fn prefetched(&self) -> &Self {
         prefetch(&self.code[self.locals]);

@@ -54,7 +54,16 @@ pub(crate) fn lower_alone(
     let (text, extensions) = (&text[item.span.range()], &mut Extensions::default());
     Lowering { ast, tree, item, text, code, extensions }.run(scopes);
     let (locals, nodes) = (item.bindings.parallel(), item.nodes.parallel());
-    Decl { kind: item.kind, code: shared, is_outline: false, generics: item.generics, locals, nodes, ..*outline }
+    Decl {
+        kind: item.kind,
+        owner: item.owner,
+        code: shared,
+        is_outline: false,
+        generics: item.generics,
+        locals,
+        nodes,
+        ..*outline
+    }
 }
 
 /// Copies the side tables, and makes room for the rest.
@@ -103,6 +112,7 @@ fn declaration(ast: &Ast, text: &str, item: &Item, code: Arc<Code>) -> Decl {
     Decl {
         name,
         kind,
+        owner: item.owner,
         code,
         is_public,
         has_errors,
@@ -170,6 +180,7 @@ impl Lowering<'_> {
                 Syntax::Repeat { value, length } => self.add(Node::Repeat { value, length }),
                 Syntax::Build { path, parts } => self.add(Node::Build { path, parts }),
                 Syntax::Call { callee, args } => self.add(Node::Call { callee, args }),
+                Syntax::MethodCall { callee, args } => self.add(Node::MethodCall { callee, args }),
                 Syntax::Try { operand } => self.add(Node::Try { operand }),
                 Syntax::If { branches, otherwise } => self.add(Node::If { branches, otherwise }),
                 Syntax::Match { subject, arms } => self.add(Node::Match { subject, arms }),

@@ -87,6 +87,11 @@ pub enum Node {
         callee: PathId,
         args: List,
     },
+    /// `receiver.callee(…)`. The receiver is the first of `args`.
+    MethodCall {
+        callee: PathId,
+        args: List,
+    },
     /// `&place`, only as an argument.
     Inout {
         place: NodeId,

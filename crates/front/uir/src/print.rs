@@ -61,7 +61,11 @@ impl Listing<'_> {
                 .map(|generic| format!("{}{}", if generic.is_length { "const " } else { "" }, generic.name.symbol)),
         );
         let generics = if generics.is_empty() { generics } else { format!("<{generics}>") };
-        let title = format!("{} {}{generics}", kind.keyword(), &self.text[name.span.range()]);
+        let title = format!(
+            "{} {}{generics}",
+            kind.keyword(),
+            self.decl.owner.get().map_or(&self.text[name.span.range()], |_| name.symbol.as_str())
+        );
         match kind {
             DeclKind::Function { params, is_variadic, result, body, .. } => {
                 let params = commas((0..params).map(|local| self.local(LocalId(local))));
@@ -140,6 +144,7 @@ impl Listing<'_> {
                 format!("build {} {{{}}}", self.path(path), commas(base.into_iter().chain(fields)))
             }
             Node::Call { callee, args } => format!("call {}({})", self.path(callee), self.list(args)),
+            Node::MethodCall { callee, args } => format!("method {}({})", self.path(callee), self.list(args)),
             Node::Inout { place } => format!("&{}", id(place)),
             Node::Try { operand } => format!("{}?", id(operand)),
             Node::If { branches, otherwise } => {

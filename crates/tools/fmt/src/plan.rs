@@ -26,6 +26,8 @@ pub(crate) enum AtomKind {
     Opener,
     Closer,
     Operator,
+    /// The `.` of a method call.
+    Method,
     /// A `let` that the source lacks.
     Let,
 }
@@ -58,6 +60,8 @@ pub(crate) enum GroupKind {
     Fields,
     /// Parentheses or square brackets with a comma in them.
     List,
+    /// Two or more method calls in a row, from the first `.` on. One alone is an `Enclosure`.
+    Chain,
     /// Any others. They never break.
     Enclosure,
 }
@@ -81,12 +85,22 @@ struct Frame {
     holds_broken_list: bool,
     /// The `if` expression whose `else` has just been passed.
     unfinished_if: GroupId,
+    /// The method calls that the next token may go on from.
+    chain: GroupId,
 }
 
 impl Frame {
     fn new(group: GroupId, is_for_header: bool) -> Self {
         let unfinished_if = GroupId::NONE;
-        Self { group, open_angles: 0, is_for_header, has_line_trivia: false, holds_broken_list: false, unfinished_if }
+        Self {
+            group,
+            open_angles: 0,
+            is_for_header,
+            has_line_trivia: false,
+            holds_broken_list: false,
+            unfinished_if,
+            chain: GroupId::NONE,
+        }
     }
 }
 
@@ -165,6 +179,9 @@ struct Planner<'a> {
 impl Planner<'_> {
     #[inline(always)]
     fn token(&mut self, token: Token) {
+        if self.frame.chain != GroupId::NONE && !self.goes_on_with_chain(token) {
+            self.end_chain();
+        }
         if token.kind.is_opener() {
             let is_for_header = self.previous.kind == TokenKind::For;
             self.add(token, AtomKind::Opener);
@@ -173,10 +190,43 @@ impl Planner<'_> {
             let ends_in_comma = self.previous.kind == TokenKind::Comma;
             self.add(token, AtomKind::Closer);
             self.close(ends_in_comma);
+        } else if token.role == Role::Method {
+            self.method(token);
         } else {
             self.add(token, if is_operator(token) { AtomKind::Operator } else { AtomKind::Plain });
             self.frame.open_angles += u32::from(token.role == Role::OpenAngle);
         }
+    }
+
+    fn goes_on_with_chain(&self, next: Token) -> bool {
+        use TokenKind::{ColonColon, Dot, Question};
+        matches!(next.kind, Dot | Question | ColonColon)
+            || matches!(next.role, Role::Applied | Role::OpenAngle)
+            || self.previous.kind == Dot
+            || self.frame.open_angles > 0
+    }
+
+    fn method(&mut self, dot: Token) {
+        self.add(dot, AtomKind::Method);
+        let index = self.plan.atoms.len() - 1;
+        if self.frame.chain == GroupId::NONE {
+            self.frame.chain = self.plan.groups.push(Group {
+                kind: GroupKind::Enclosure,
+                is_broken: false,
+                first: index,
+                last: index,
+            });
+        } else {
+            self.plan.groups[self.frame.chain].kind = GroupKind::Chain;
+        }
+        let atom = &mut self.plan.atoms[index];
+        (atom.group, atom.line_break) = (self.frame.chain, Break::IfGroupBreaks);
+        self.plan.groups[atom.group].is_broken |= atom.trivia == Trivia::Lines;
+    }
+
+    fn end_chain(&mut self) {
+        let chain = std::mem::replace(&mut self.frame.chain, GroupId::NONE);
+        self.plan.groups[chain].last = self.plan.atoms.len() - 1;
     }
 
     fn open(&mut self, opener: Token, is_for_header: bool) {
@@ -201,7 +251,7 @@ impl Planner<'_> {
         let group = &mut self.plan.groups[inner.group];
         group.last = self.plan.atoms.len() - 1;
         group.is_broken |= match group.kind {
-            GroupKind::Block | GroupKind::Enclosure => false,
+            GroupKind::Block | GroupKind::Enclosure | GroupKind::Chain => false,
             GroupKind::List => ends_in_comma || inner.has_line_trivia,
             // Braces indent what they hold even when they do not break, which would set an inner list askew.
             GroupKind::Fields | GroupKind::Branches => {
@@ -288,7 +338,8 @@ fn has_space(previous: Token, next: Token) -> bool {
     let joins_next = matches!(previous.kind, OpenParen | OpenBracket | ColonColon | Dot)
         | matches!(previous.role, Role::Prefix | Role::OpenAngle | Role::Range);
     // `1.x` would be a malformed number.
-    !(joins_previous | joins_next) | (previous.kind == TokenKind::Integer && next.kind == Dot)
+    !(joins_previous | joins_next)
+        | (previous.kind == TokenKind::Integer && next.kind == Dot && next.role != Role::Method)
 }
 
 /// Takes the rest of an f-string, and gives its end.

@@ -21,6 +21,7 @@ pub(crate) fn write(source: Source, comments: &[Comment], plan: &mut SpacingPlan
         indent: 0,
         copied: start_of_gap(source),
         is_at_top: source.part.start == 0,
+        chain_ends: Vec::new(),
     };
     if writer.is_at_top && source.text.starts_with(BYTE_ORDER_MARK) {
         writer.out.push_str(BYTE_ORDER_MARK);
@@ -50,6 +51,8 @@ struct Writer<'a> {
     copied: u32,
     /// Whether nothing of the file has been written yet.
     is_at_top: bool,
+    /// The last atom of each broken chain that is being written, innermost last.
+    chain_ends: Vec<usize>,
 }
 
 /// What the comments before an atom have done to the line.
@@ -62,6 +65,9 @@ struct AfterComments {
 impl<'a> Writer<'a> {
     #[inline(always)]
     fn atom(&mut self, index: usize, atom: Atom) {
+        if atom.kind == AtomKind::Method {
+            self.enter_chain(index, atom.group);
+        }
         let mut breaks = self.breaks_before(atom);
         let (mut has_space, mut has_blank_line) = (atom.has_space, false);
         if atom.trivia != Trivia::None {
@@ -86,6 +92,9 @@ impl<'a> Writer<'a> {
         self.copied = atom.span.end;
         if atom.kind == AtomKind::Opener {
             self.open(index);
+        }
+        if self.chain_ends.pop_if(|last| *last == index).is_some() {
+            self.indent -= 1;
         }
     }
 
@@ -118,9 +127,23 @@ impl<'a> Writer<'a> {
         self.indent += self.indent_of(id);
     }
 
+    /// At the first `.` of a chain, decides whether each call gets a line of its own.
+    fn enter_chain(&mut self, index: usize, id: GroupId) {
+        let chain = &self.groups[id];
+        if chain.first != index {
+            return;
+        }
+        if chain.is_broken || chain.kind == GroupKind::Chain && !self.fits(chain) {
+            self.chain_ends.push(chain.last);
+            self.groups[id].is_broken = true;
+            self.indent += 1;
+        }
+    }
+
     /// Whether `group`, and what clings to its end, can go on in this line.
     fn fits(&self, group: &Group) -> bool {
-        let mut columns = width(&self.out[self.line_start..]);
+        // The first atom of a chain is not written yet.
+        let mut columns = width(&self.out[self.line_start..]) + usize::from(group.kind == GroupKind::Chain);
         for (index, &atom) in self.atoms.iter().enumerate().skip(group.first + 1) {
             let is_past = index > group.last;
             if self.breaks_before(atom) || atom.trivia == Trivia::Lines {

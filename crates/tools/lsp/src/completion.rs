@@ -17,6 +17,7 @@ const CASTS: [&str; 8] = ["convert", "trunc", "floor", "ceil", "round", "round_t
 #[derive(Clone, Copy)]
 enum Kind {
     Function = 3,
+    Method = 2,
     Field = 5,
     Variable = 6,
     Module = 9,
@@ -62,8 +63,28 @@ fn modules(view: &View, path: Token) -> Vec<Value> {
 
 fn fields_of_value(view: &View, end: u32) -> Vec<Value> {
     let receiver = view.inspect_at(end).receivers.into_iter().rfind(|(span, _)| span.end == end);
-    let fields = receiver.map_or(&[][..], |(_, ty)| view.unit().readable_fields(ty, view.file));
-    fields.iter().map(|field| item(field.name.as_str(), Kind::Field, &view.unit().type_name(field.ty), "")).collect()
+    let Some((_, ty)) = receiver else { return Vec::new() };
+    let fields = view.unit().readable_fields(ty, view.file).iter();
+    let fields = fields.map(|field| item(field.name.as_str(), Kind::Field, &view.unit().type_name(field.ty), ""));
+    let methods = view.unit().methods(ty, view.file).into_iter().map(|(name, file, index)| {
+        let home = view.of(file);
+        function_item(name, Kind::Method, &home, &home.decls()[index])
+    });
+    fields.chain(methods).collect()
+}
+
+fn function_item(name: Symbol, kind: Kind, home: &View, decl: &Decl) -> Value {
+    item(name.as_str(), kind, &heading(home, decl), &documentation(home, decl.span.start))
+}
+
+/// The functions under the type that `path` names.
+fn functions_under(view: &View, path: &[Symbol]) -> Vec<Value> {
+    let Some((home, owner)) = view.look_up(path, |kind| matches!(kind, DeclKind::Type { .. })) else {
+        return Vec::new();
+    };
+    let is_owned = |decl: &Decl| decl.owner_name().is_some_and(|name| name.symbol == owner.name.symbol);
+    let visible = home.decls().iter().filter(|decl| is_owned(decl) && (decl.is_public || home.file == view.file));
+    visible.map(|decl| function_item(decl.owner.member, Kind::Function, &home, decl)).collect()
 }
 
 fn variants<'a>(view: &View<'a>, path: &[Symbol], of_enum: bool) -> Option<(View<'a>, &'a Decl, &'a [Variant])> {
@@ -85,7 +106,7 @@ fn members(view: &View, path: &[Symbol]) -> Vec<Value> {
             .filter_map(|decl| declared(&module, decl))
             .collect();
     }
-    let Some((home, decl, variants)) = variants(view, path, true) else { return Vec::new() };
+    let Some((home, decl, variants)) = variants(view, path, true) else { return functions_under(view, path) };
     let describe = |variant: &Variant| {
         let fields: Vec<_> = decl.code[variant.fields].iter().map(|field| field.name.symbol.as_str()).collect();
         item(
@@ -95,7 +116,7 @@ fn members(view: &View, path: &[Symbol]) -> Vec<Value> {
             &documentation(&home, decl.span.start + variant.name.span.start),
         )
     };
-    variants.iter().map(describe).collect()
+    variants.iter().map(describe).chain(functions_under(view, path)).collect()
 }
 
 /// Where a field's name belongs, in a construction or a pattern: those that are still missing.
@@ -135,7 +156,7 @@ fn declared(view: &View, decl: &Decl) -> Option<Value> {
     let heading = heading(view, decl);
     let detail = heading.lines().next().unwrap_or("").trim_end_matches(['{', ' ']);
     Some(item(decl.name.symbol.as_str(), kind, detail, &documentation(view, decl.span.start)))
-        .filter(|_| decl.name.symbol != Symbol::MISSING)
+        .filter(|_| decl.name.symbol != Symbol::MISSING && decl.owner.get().is_none())
 }
 
 fn in_scope(view: &View, tokens: &[Token], offset: u32) -> Vec<Value> {

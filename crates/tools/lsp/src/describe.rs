@@ -144,6 +144,12 @@ pub fn signature_help(view: &View, params: &Value) -> Option<Value> {
     let Before { tokens, .. } = Before::new(view, view.offset(params));
     let mut calls = open_brackets(&tokens).filter(|&(at, _)| tokens[at].kind == TokenKind::OpenParen);
     let ((label, prose), active) = calls.find_map(|(at, commas)| {
+        // The receiver of a method is its first argument.
+        if let [.., dot, name] = tokens[..at]
+            && dot.kind == TokenKind::Dot
+        {
+            return Some((explain(view, view.mention_at(name.span.start)?)?, commas + 1));
+        }
         let keyword =
             tokens[..at].last().filter(|token| token.kind.is_keyword()).map(|token| Symbol::intern(token.kind.name()));
         Some((callee(view, &keyword.map_or_else(|| path_before(&tokens[..at]), |word| vec![word]))?, commas))

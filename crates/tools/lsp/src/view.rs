@@ -147,7 +147,13 @@ impl<'a> View<'a> {
         };
         match *path {
             [name] => within(*self, name).or_else(|| within(self.prelude()?, name)),
-            [alias, name] => within(self.aliased(alias)?, name).filter(|(_, decl)| decl.is_public),
+            [alias, name] if let Some(module) = self.aliased(alias) => {
+                within(module, name).filter(|(_, decl)| decl.is_public)
+            }
+            [ref owner @ .., last, member] if owner.len() <= 1 => {
+                let home = owner.first().map_or(Some(*self), |&alias| self.aliased(alias))?;
+                within(home, Symbol::intern(&format!("{last}::{member}")))
+            }
             _ => None,
         }
     }

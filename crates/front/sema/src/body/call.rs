@@ -4,7 +4,7 @@ use cerune_base::{FuncId, NodeId, SourceKind, Span, Symbol};
 use cerune_hir::{DeclId, Node, Signature, TypeId};
 use cerune_uir::{self as uir, DeclKind};
 
-use super::infer::Operand;
+use super::infer::{Known, Operand};
 use super::{ANY, Because, Flow, Typed};
 use crate::checker::Checker;
 use crate::files::{Namespace, is_added_function};
@@ -38,6 +38,8 @@ impl<'a> Checker<'a> {
             [_, op] if name.symbol == Symbol::RAW && self.file.source.kind.is_bundled() => {
                 return Some(Callee::Raw(op.symbol));
             }
+            _ if let Some(decl) = self.find_member(lookup) => return Some(Callee::Declared(decl)),
+            _ if self.unknown_member_function(lookup) => return None,
             _ => return self.resolve_whole(lookup, Namespace::Function).map(Callee::Declared),
         }
         if let Some(decl) = self.find(lookup, Namespace::Function) {
@@ -73,34 +75,30 @@ impl<'a> Checker<'a> {
     ) -> Typed {
         let callee = self.callee(path);
         let value = self.call(callee, Call { node, path, args, expected });
-        if value.ty != TypeId::VOID {
-            return value;
+        if value.ty == TypeId::VOID && matches!(callee, Some(Callee::Builtin(Symbol::PANIC))) {
+            let error = self.diagnostic(self.span(node), "`panic` gives no value");
+            return self.fail(error.label("it may be a statement, or a whole arm of `if` or `match`"));
         }
-        let error = self.diagnostic(self.span(node), format!("`{}` gives no value", self.text(self.path_span(path))));
-        self.fail(match callee {
-            Some(Callee::Builtin(Symbol::PANIC)) => {
-                error.label("it may be a statement, or a whole arm of `if` or `match`")
-            }
-            _ => error.label("call it as a statement"),
-        })
+        self.needed_value(node, value)
     }
 
     /// The statement `call;`.
     pub(super) fn perform(&mut self, statement: uir::NodeId, node: uir::NodeId) -> (NodeId, Flow) {
         let uir::Node::Call { callee: path, args } = self.code.nodes[node] else {
-            let value = self.expression(node, ANY).node;
+            let value = match self.code.nodes[node] {
+                uir::Node::MethodCall { callee, args } => {
+                    let value =
+                        self.method_call(Call { node, path: callee, args: &self.code.lists[args], expected: ANY });
+                    self.refuse_result(node, value);
+                    value.node
+                }
+                _ => self.expression(node, ANY).node,
+            };
             return (self.emit(statement, Node::Discard { value }, TypeId::VOID).node, Flow::Continues);
         };
         let callee = self.callee(path);
         let value = self.call(callee, Call { node, path, args: &self.code.lists[args], expected: ANY });
-        if value.ty != TypeId::VOID && value.ty != TypeId::ERROR {
-            let span = self.span(node);
-            let error = self
-                .diagnostic(span, format!("the result of `{}` is not used", self.text(self.path_span(path))))
-                .label(format!("this gives `{}`", self.type_name(value.ty)))
-                .fix("discard it", [self.insertion(span.start, "_ = ")]);
-            self.error(error);
-        }
+        self.refuse_result(node, value);
         let ends_path = match callee {
             Some(Callee::Declared(decl)) => self.is_exit(decl),
             Some(Callee::Builtin(name)) => name == Symbol::PANIC,
@@ -111,6 +109,36 @@ impl<'a> Checker<'a> {
         match callee {
             Some(Callee::Builtin(_)) => (value.node, flow),
             _ => (self.emit(statement, Node::Discard { value: value.node }, TypeId::VOID).node, flow),
+        }
+    }
+
+    /// Reports the call `node`, which is a statement, if it gives a value.
+    #[inline]
+    fn refuse_result(&mut self, node: uir::NodeId, value: Typed) {
+        if value.ty != TypeId::VOID && value.ty != TypeId::ERROR {
+            let span = self.span(node);
+            let error = self
+                .diagnostic(span, format!("the result of `{}` is not used", self.callee_text(node)))
+                .label(format!("this gives `{}`", self.type_name(value.ty)))
+                .fix("discard it", [self.insertion(span.start, "_ = ")]);
+            self.error(error);
+        }
+    }
+
+    /// Reports the call `node`, which is an operand, if it gives no value.
+    pub(super) fn needed_value(&mut self, node: uir::NodeId, value: Typed) -> Typed {
+        if value.ty != TypeId::VOID {
+            return value;
+        }
+        let error = self.diagnostic(self.span(node), format!("`{}` gives no value", self.callee_text(node)));
+        self.fail(error.label("call it as a statement"))
+    }
+
+    /// What a message calls the function of the call `node`.
+    pub(super) fn callee_text(&self, node: uir::NodeId) -> &'a str {
+        match self.code.nodes[node] {
+            uir::Node::Call { callee, .. } | uir::Node::MethodCall { callee, .. } => self.text(self.path_span(callee)),
+            _ => self.text(self.span(node)),
         }
     }
 
@@ -157,13 +185,16 @@ impl<'a> Checker<'a> {
     fn call_declared(&mut self, decl: DeclId, call: Call<'a>) -> Typed {
         self.check_overlap(call.args);
         let is_written_out = !self.path_args(call.path).is_empty();
+        if is_written_out && self.unit.syntax(decl).owner.get().is_some() {
+            return self.call_member(decl, call);
+        }
         let func = if is_written_out {
             let Some(args) = self.generic_arguments(decl, call.path, Self::written_type) else {
                 return self.check_orphans(call.args.iter().copied());
             };
             self.unit.instantiate(decl, &args)
         } else if self.unit.decls[decl].is_generic {
-            return self.call_inferred(decl, call);
+            return self.call_inferred(decl, call, Known::default());
         } else {
             self.unit.instantiate(decl, &[])
         };
@@ -177,15 +208,15 @@ impl<'a> Checker<'a> {
             return self.failed();
         }
         let start = self.draft.pending.len();
-        self.push_arguments(decl, signature, call);
+        self.push_arguments(decl, signature, call, 0);
         let args = self.draft.close_list(start);
         self.emit(call.node, Node::Call { func, args }, signature.result)
     }
 
-    /// Checks the argument for each parameter of `signature`, and adds it to the pending list.
+    /// Checks the argument for each parameter of `signature` from the `first` on, and adds it to the pending list.
     #[inline]
-    pub(super) fn push_arguments(&mut self, decl: DeclId, signature: &Signature, call: Call<'a>) {
-        for ((&arg, param), position) in call.args.iter().zip(&signature.params).zip(0..) {
+    pub(super) fn push_arguments(&mut self, decl: DeclId, signature: &Signature, call: Call<'a>, first: usize) {
+        for ((&arg, param), position) in call.args.iter().zip(&signature.params).zip(0..).skip(first) {
             let mut is_inout = matches!(self.code.nodes[arg], uir::Node::Inout { .. });
             // A syntax error in the callee, such as `mut x` or `x: &T`, may be why the two differ.
             if is_inout != param.is_inout && !self.unit.has_syntax_errors(decl) {
@@ -198,7 +229,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn call_inferred(&mut self, decl: DeclId, call: Call<'a>) -> Typed {
+    pub(super) fn call_inferred(&mut self, decl: DeclId, call: Call<'a>, known: Known) -> Typed {
         let syntax = self.unit.syntax(decl);
         let DeclKind::Function { params, .. } = syntax.kind else { unreachable!("a callee is a function") };
         let params = &syntax.code[syntax.locals][..params as usize];
@@ -209,7 +240,9 @@ impl<'a> Checker<'a> {
         let operands: Vec<_> = (call.args.iter().zip(forms).zip(params))
             .map(|((&node, form), param)| Operand { node, form, is_inout: param.is_writable })
             .collect();
-        let Some((args, values)) = self.infer(call.node, decl, &operands, call.expected) else { return self.failed() };
+        let Some((args, values)) = self.infer_rest(call.node, decl, &operands, call.expected, known) else {
+            return self.failed();
+        };
         let func = self.unit.instantiate(decl, &args);
         let result = self.use_function(func, true, self.span(call.node)).result;
         let args = self.draft.body.lists.push(&values);

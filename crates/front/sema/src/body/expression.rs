@@ -4,6 +4,7 @@ use cerune_base::{NodeId, Symbol};
 use cerune_hir::{Constant, Conversion, FunctionKind, GenericArg, Node, Rounding, TypeId};
 use cerune_uir::{self as uir, Cast};
 
+use super::call::Call;
 use super::{ANY, Because, Typed};
 use crate::checker::Checker;
 use crate::files::Namespace;
@@ -48,6 +49,10 @@ impl Checker<'_> {
             uir::Node::Convert { cast, target, operand } => self.conversion(node, cast, target, operand),
             uir::Node::Build { path, parts } => self.construction(node, path, self.code.builds[parts], expected),
             uir::Node::Call { callee, args } => self.call_for_value(node, callee, &self.code.lists[args], expected),
+            uir::Node::MethodCall { callee, args } => {
+                let value = self.method_call(Call { node, path: callee, args: &self.code.lists[args], expected });
+                self.needed_value(node, value)
+            }
             uir::Node::Try { operand } => self.question(node, operand),
             uir::Node::If { .. } | uir::Node::Match { .. } => self.branching_value(node, expected),
             uir::Node::Inout { place } => self.needless_ampersand(node, place),

@@ -33,6 +33,15 @@ pub(super) struct Operand<'a> {
     pub is_inout: bool,
 }
 
+/// What is settled before inference starts.
+#[derive(Default)]
+pub(super) struct Known {
+    /// One for each generic parameter, or none at all.
+    pub arguments: Vec<Option<GenericArg>>,
+    /// The first operand, if it is the receiver of a method call.
+    pub receiver: Option<Typed>,
+}
+
 type Bindings = [Option<GenericArg>];
 
 impl Form {
@@ -101,6 +110,17 @@ impl Form {
     }
 }
 
+impl Unit {
+    /// Whether a value of type `ty` suits the first parameter of the function `decl`. A fixed array counts as dynamic.
+    pub(crate) fn takes_first(&self, decl: DeclId, ty: TypeId) -> bool {
+        let ty = self.array_element(ty).map_or(ty, |element| self.dynamic_type(element));
+        let mut worker = crate::checker::Worker::default();
+        let scheme = Checker::new(self, &mut worker, decl, &[]).scheme(decl);
+        let mut bindings = vec![None; self.syntax(decl).generics.len as usize];
+        scheme.operands[0].first().is_some_and(|form| form.unify(self, GenericArg::Type(ty), &mut bindings))
+    }
+}
+
 impl<'a> Checker<'a> {
     pub(super) fn scheme(&mut self, decl: DeclId) -> &'a Scheme {
         let unit = self.unit;
@@ -162,6 +182,17 @@ impl<'a> Checker<'a> {
         operands: &[Operand<'_>],
         expected: TypeId,
     ) -> Option<(Vec<GenericArg>, Vec<NodeId>)> {
+        self.infer_rest(node, decl, operands, expected, Known::default())
+    }
+
+    pub(super) fn infer_rest(
+        &mut self,
+        node: uir::NodeId,
+        decl: DeclId,
+        operands: &[Operand<'_>],
+        expected: TypeId,
+        known: Known,
+    ) -> Option<(Vec<GenericArg>, Vec<NodeId>)> {
         let (unit, scheme) = (self.unit, self.scheme(decl));
         self.extension(self.span(node), "an inferred type argument");
         if scheme.report.has_failed() {
@@ -172,14 +203,22 @@ impl<'a> Checker<'a> {
         }
         let syntax = unit.syntax(decl);
         let generics = &syntax.code[syntax.generics];
-        let mut bindings = vec![None; generics.len()];
-        let is_expected = expected != ANY && expected != TypeId::ERROR;
-        if is_expected && !scheme.result.unify(unit, GenericArg::Type(expected), &mut bindings) {
-            bindings.fill(None);
-        }
-
+        let mut bindings = known.arguments;
+        bindings.resize(generics.len(), None);
         let mut values = vec![NodeId::NONE; operands.len()];
         let mut has_failed = false;
+        if let Some(receiver) = known.receiver {
+            has_failed = self.learn_from(&operands[0], receiver, generics, &mut bindings).ty == TypeId::ERROR;
+            values[0] = receiver.node;
+        }
+        if expected != ANY && expected != TypeId::ERROR {
+            let before = if bindings.iter().any(Option::is_some) { bindings.clone() } else { Vec::new() };
+            if !scheme.result.unify(unit, GenericArg::Type(expected), &mut bindings) {
+                bindings.clear();
+                bindings.extend(before);
+                bindings.resize(generics.len(), None);
+            }
+        }
         for is_last_round in [false, true] {
             for (operand, value) in operands.iter().zip(&mut values) {
                 if *value == NodeId::NONE && (is_last_round || !self.comes_last(operand.node)) {
@@ -218,6 +257,18 @@ impl<'a> Checker<'a> {
             (false, true) => self.argument(node, true, ANY),
             (false, false) => self.shaped_like(node, form),
         };
+        self.learn_from(operand, value, generics, bindings)
+    }
+
+    /// Fills holes from the `value` of an operand. Its type is `ERROR` if it does not fit.
+    fn learn_from(
+        &mut self,
+        operand: &Operand<'_>,
+        value: Typed,
+        generics: &[uir::Generic],
+        bindings: &mut Bindings,
+    ) -> Typed {
+        let &Operand { node, form, .. } = operand;
         if value.ty == TypeId::ERROR {
             return value;
         }
@@ -233,7 +284,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Types `node` alone, except that an array literal is dynamic where `form` is.
-    fn shaped_like(&mut self, node: uir::NodeId, form: &Form) -> Typed {
+    pub(super) fn shaped_like(&mut self, node: uir::NodeId, form: &Form) -> Typed {
         let (uir::Node::Array { elements }, Form::Dynamic(element)) = (self.code.nodes[node], form) else {
             return self.expression(node, ANY);
         };

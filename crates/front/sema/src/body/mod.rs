@@ -14,6 +14,7 @@ mod draft;
 mod expression;
 mod infer;
 mod literal;
+mod method;
 mod mismatch;
 mod operator;
 mod pattern;

@@ -264,7 +264,14 @@ fn is_hint(operand: uir::Node) -> bool {
         Int { suffix, .. } | Float { suffix, .. } => suffix.is_some(),
         _ => matches!(
             operand,
-            Local(_) | Path(_) | Call { .. } | Index { .. } | Field { .. } | Convert { .. } | Try { .. }
+            Local(_)
+                | Path(_)
+                | Call { .. }
+                | uir::Node::MethodCall { .. }
+                | Index { .. }
+                | Field { .. }
+                | Convert { .. }
+                | Try { .. }
         ),
     }
 }

@@ -26,6 +26,11 @@ impl Checker<'_> {
     /// Finds a field where that may need the place of its name, which only the source text shows.
     fn field_with_care(&mut self, node: uir::NodeId, decl: DeclId, symbol: Symbol) -> Option<u32> {
         let span = self.last_name_in(self.span(node), symbol);
+        if self.unit.field_named(decl, 0, symbol).is_none() && self.unit.member(decl, symbol).is_some() {
+            let error = self.diagnostic(span, format!("`{symbol}` is a function, not a field"));
+            self.error(error.fix("call it", [self.insertion(span.end, "()")]));
+            return None;
+        }
         self.may_open(decl, span, "use this field").then(|| self.resolve_field_name(decl, 0, Name { symbol, span }))?
     }
 
@@ -114,7 +119,7 @@ impl Checker<'_> {
     }
 
     #[cold]
-    fn not_writable(&mut self, node: uir::NodeId, local: uir::LocalId) {
+    pub(super) fn not_writable(&mut self, node: uir::NodeId, local: uir::LocalId) {
         let local = &self.locals[local.0 as usize];
         let Name { symbol, span } = local.name;
         let error = self.diagnostic(self.span(node), format!("cannot change `{symbol}`, which is not `mut`"));
@@ -137,7 +142,7 @@ impl Checker<'_> {
     }
 
     /// The root of a place, and then each step from it.
-    fn steps(&self, place: uir::NodeId) -> Vec<uir::NodeId> {
+    pub(super) fn steps(&self, place: uir::NodeId) -> Vec<uir::NodeId> {
         let inner = |&step: &uir::NodeId| match self.code.nodes[step] {
             uir::Node::Field { base, .. } | uir::Node::Index { base, .. } => Some(base),
             _ => None,
@@ -149,12 +154,19 @@ impl Checker<'_> {
 
     /// Reports the `&` arguments of one call that may name the same storage.
     pub(super) fn check_overlap(&mut self, args: &[uir::NodeId]) {
+        self.check_overlap_with(None, args);
+    }
+
+    /// The same for a call whose `receiver` is `inout`.
+    #[inline]
+    pub(super) fn check_overlap_with(&mut self, receiver: Option<uir::NodeId>, args: &[uir::NodeId]) {
         let code = self.code;
         let places = || {
-            args.iter().filter_map(|&arg| match code.nodes[arg] {
+            let marked = args.iter().filter_map(|&arg| match code.nodes[arg] {
                 uir::Node::Inout { place } => Some((arg, place)),
                 _ => None,
-            })
+            });
+            receiver.map(|place| (place, place)).into_iter().chain(marked)
         };
         if places().nth(1).is_none() {
             return;

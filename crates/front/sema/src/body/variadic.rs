@@ -18,7 +18,7 @@ impl<'a> Checker<'a> {
             return self.failed();
         }
         let start = self.draft.pending.len();
-        self.push_arguments(decl, declared, call);
+        self.push_arguments(decl, declared, call, 0);
         let mut further = Vec::new();
         for &arg in &call.args[named..] {
             let is_inout = matches!(self.code.nodes[arg], uir::Node::Inout { .. });

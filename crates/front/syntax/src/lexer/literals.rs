@@ -11,7 +11,8 @@ impl Lexer<'_> {
         let number = Number::scan(&self.text[start..]);
         let mut end = start + number.width();
         let has_separator = number.digits.bytes().any(|byte| byte == b'_');
-        let has_bare_point = self.byte(end) == b'.' && self.byte(end + 1) != b'.' && !number.is_float();
+        let has_bare_point =
+            self.byte(end) == b'.' && self.byte(end + 1) != b'.' && !number.is_float() && !self.is_method_call(end);
         let fault = if number.radix != 10 || has_separator || !number.suffix.is_empty() {
             self.number_fault(&number, start, end)
         } else if has_bare_point {
@@ -33,6 +34,13 @@ impl Lexer<'_> {
             self.ast.extensions.record(Extension::DigitSeparator, span(start, end));
         }
         self.push(if number.is_float() { TokenKind::Float } else { TokenKind::Integer }, start, end)
+    }
+
+    /// Whether the `.` at `dot` starts a method call, as in `1.max(2)`.
+    fn is_method_call(&self, dot: usize) -> bool {
+        let rest = &self.text[dot + 1..];
+        let after_name = rest.trim_start_matches(|letter: char| letter.is_ascii() && is_word_byte(letter as u8));
+        after_name.len() < rest.len() && after_name.trim_start().starts_with(['(', ':', '/'])
     }
 
     fn number_fault(&self, number: &Number, start: usize, end: usize) -> Option<Diagnostic> {

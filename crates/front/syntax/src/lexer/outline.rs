@@ -47,7 +47,7 @@ impl Lexer<'_> {
 fn body_start(text: &str) -> Option<usize> {
     const LONGEST_SIGNATURE: usize = 1024;
     let name = text.strip_prefix("pub ").unwrap_or(text).strip_prefix("fn ")?;
-    name.bytes().find(|&byte| !is_word_byte(byte)).filter(|next| matches!(next, b'(' | b'<'))?;
+    name.bytes().find(|&byte| !is_word_byte(byte)).filter(|next| matches!(next, b'(' | b'<' | b':'))?;
     let open = memchr::memchr(b'{', &text.as_bytes()[..text.len().min(LONGEST_SIGNATURE)])?;
     text[open + 1..].starts_with(['\n', '\r']).then_some(open)
 }

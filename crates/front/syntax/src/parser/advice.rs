@@ -1,6 +1,6 @@
 //! Habits from other languages, and what Cerune has in their place.
 
-use cerune_base::{Diagnostic, Span, Symbol};
+use cerune_base::{Diagnostic, Span};
 
 use super::Cursor;
 use crate::TokenKind::{self, *};
@@ -111,7 +111,6 @@ impl Cursor<'_> {
                 self.error(span, "a module is brought in by `import`").note(r#"as in `import "std:text" as text;`"#)
             }
             ("switch", _) => self.rewrite(span, "match", "`switch` is written `match`"),
-            ("impl", _) => self.error(span, "there are no methods").note("write functions that take the value"),
             (_, OpenParen) if self.depth == 0 && !self.starts_line(self.position + 1) => self
                 .error(span, "a function starts with `fn`")
                 .note(format!("as in `fn {}(x: i64) -> i64 {{ … }}`", self.ahead(1).name)),
@@ -159,20 +158,5 @@ impl Cursor<'_> {
             self.expression();
         }
         self.node(Node::Error, span.start)
-    }
-
-    /// For `base.name(`.
-    pub(super) fn method_error(&self, base: Span, name: Symbol, name_span: Span) -> Diagnostic {
-        let error = self.error(name_span, "there are no methods");
-        let base = Some(self.text(base)).filter(|text| text.len() <= 40).unwrap_or("value");
-        if self.ast.imports.iter().any(|import| import.alias.symbol.as_str() == base) {
-            let dot = self.tokens[self.position - 2].span;
-            return self.rewrite(dot, "::", "the functions of a module are reached with `::`");
-        }
-        error.note(match name.as_str() {
-            "len" | "length" | "size" => format!("write `array_len({base})`, or `byte_len({base})` for a string"),
-            "push" | "append" => format!("import `std:array`, and write `array::push(&{base}, …)`"),
-            _ => format!("a function takes the value as an argument: `{name}({base}, …)`"),
-        })
     }
 }

@@ -165,16 +165,11 @@ impl Cursor<'_> {
             }
             return self.node(Node::Try { operand: base }, start);
         }
-        let name = self.member_name("a field name").symbol;
-        if self.kind == OpenParen && !self.is_lost {
-            let (dot, word) = (operator.span, self.tokens[self.position - 1].span);
-            if !self.starts_line(self.position - 1) {
-                self.fail(self.method_error(self.span_of(base), name, word));
-                return self.node(Node::Error, start);
-            }
-            self.fail(self.error(Span::new(dot.end, dot.end), "expected a field name"));
+        let name = self.member_name("a field name");
+        if (self.kind == OpenParen || self.kind == ColonColon && self.peek(1) == Less) && !self.is_lost {
+            return self.method_call(base, opener, name, start);
         }
-        self.node(Node::Field { base, name }, start)
+        self.node(Node::Field { base, name: name.symbol }, start)
     }
 
     fn group(&mut self) -> NodeId {
@@ -250,14 +245,20 @@ impl Cursor<'_> {
     }
 
     fn call(&mut self, callee: PathId, start: u32) -> NodeId {
-        let (opener, mark) = (self.position, self.stacks.nodes.len());
+        let args = self.arguments(self.stacks.nodes.len());
+        self.node(Node::Call { callee, args }, start)
+    }
+
+    /// Reads `(…)`, and gives the nodes stacked since `mark` followed by the arguments.
+    #[inline]
+    pub(super) fn arguments(&mut self, mark: usize) -> cerune_base::List {
+        let opener = self.position;
         self.bump_as(Role::Applied);
         self.list(opener, CloseParen, |this| {
             let argument = if this.kind == Ampersand { this.inout_argument() } else { this.expression() };
             this.stacks.nodes.push(argument);
         });
-        let args = self.close_list(mark);
-        self.node(Node::Call { callee, args }, start)
+        self.close_list(mark)
     }
 
     fn inout_argument(&mut self) -> NodeId {

@@ -67,6 +67,7 @@ impl Cursor<'_> {
         self.ast.items.push(Item {
             name: crate::Name { symbol: Symbol::MISSING, span: Span::default() },
             kind: DeclKind::TopLevel { body },
+            owner: crate::Owner::NONE,
             is_public: false,
             has_errors,
             span,
@@ -155,6 +156,7 @@ impl Cursor<'_> {
         self.ast.items.push(Item {
             name,
             kind,
+            owner: std::mem::replace(&mut self.owner, crate::Owner::NONE),
             is_public,
             has_errors: self.error_count > errors,
             span: self.since(start),
@@ -220,7 +222,7 @@ impl Cursor<'_> {
         self.error_node()
     }
 
-    fn generic_parameters(&mut self) -> Run<Generic> {
+    pub(super) fn generic_parameters(&mut self) -> Run<Generic> {
         let first = self.tree.generics.len();
         if self.kind == Less {
             self.angled(|this| {
@@ -242,8 +244,11 @@ impl Cursor<'_> {
     }
 
     fn function(&mut self, linkage: Linkage) -> Declared {
-        let name = self.name("a name for the function");
-        let generics = self.generic_parameters();
+        let mut name = self.name("a name for the function");
+        let mut generics = self.generic_parameters();
+        if self.kind == ColonColon {
+            (name, generics) = self.member_heading(name, generics, linkage);
+        }
         let scope = self.open_scope();
         let (opener, mut is_variadic) = (self.position, false);
         if self.expect(OpenParen) {
@@ -288,6 +293,9 @@ impl Cursor<'_> {
     }
 
     fn parameter(&mut self) {
+        if self.kind == Ampersand && self.borrowed_self() {
+            return;
+        }
         let is_inout = self.at_word(Symbol::INOUT) && self.peek(1) == Name;
         let is_writable = is_inout || self.kind == Mut;
         if is_inout {
@@ -300,7 +308,8 @@ impl Cursor<'_> {
         }
         let name = self.name("a parameter");
         if name.symbol != Symbol::MISSING {
-            let annotation = self.annotation("parameter");
+            let is_receiver = name.symbol == Symbol::SELF && self.kind != Colon;
+            let annotation = if is_receiver { self.receiver_type(name) } else { self.annotation("parameter") };
             self.declare(Binding::new(name, LocalKind::Parameter, is_writable, annotation));
         }
     }

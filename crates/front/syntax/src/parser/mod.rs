@@ -6,6 +6,7 @@
 mod advice;
 mod expression;
 mod item;
+mod method;
 mod pattern;
 mod recovery;
 mod statement;
@@ -53,6 +54,8 @@ struct Cursor<'a> {
     /// Where the item starts, which the tree's spans count from.
     origin: u32,
     first_binding: usize,
+    /// Of the item.
+    owner: crate::Owner,
     scope_depth: u32,
     head: Head,
     depth: u32,
@@ -84,6 +87,7 @@ pub(crate) fn parse(source: Source, stacks: &mut Stacks, ast: &mut Ast) {
         ast,
         origin: 0,
         first_binding: 0,
+        owner: crate::Owner::NONE,
         scope_depth: 0,
         head: Head::Outside,
         depth: 0,
@@ -175,6 +179,7 @@ impl Cursor<'_> {
             self.expected(what);
             return Name { symbol: Symbol::MISSING, span: self.relative(self.gap()) };
         }
+        self.unreserve();
         self.name(what)
     }
 

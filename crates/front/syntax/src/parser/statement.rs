@@ -47,6 +47,7 @@ impl Cursor<'_> {
                 Colon => self.variable(),
                 Name | Mut if self.at_word(Symbol::LET) => self.variable(),
                 Name | Fn | Type | Enum | String | OpenBrace => return self.odd_statement(),
+                Less if self.token().name.as_str() == "impl" => return Some(self.bad_statement(self.impl_error())),
                 _ => return Some(self.simple_statement(true)),
             },
             Mut => self.variable(),
@@ -92,6 +93,7 @@ impl Cursor<'_> {
                 let error = self.error(span, "a declaration cannot stand inside a block");
                 error.note("move it to the top level of the file")
             }
+            Name if self.peek(1) == Name && self.text(span) == "impl" => self.impl_error(),
             Name if self.peek(1) == OpenBrace && self.text(span) == "loop" => {
                 self.replace("while true", "there is no `loop`");
                 self.block();
@@ -180,7 +182,7 @@ impl Cursor<'_> {
         while let Node::Try { operand } = self.tree.nodes[node] {
             node = operand;
         }
-        matches!(self.tree.nodes[node], Node::Call { .. })
+        matches!(self.tree.nodes[node], Node::Call { .. } | Node::MethodCall { .. })
     }
 
     /// The expression stays in the tree, since it is often one that is being typed.

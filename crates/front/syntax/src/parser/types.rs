@@ -50,7 +50,7 @@ impl Cursor<'_> {
             }
             Ampersand => {
                 let error = self.error(self.token().span, "there are no reference types");
-                self.fail(error.note("a parameter that the function changes is written `inout name: T`"));
+                self.fail(self.offer_inout(error));
                 self.error_node()
             }
             _ => {
@@ -137,15 +137,21 @@ impl Cursor<'_> {
                 // The arguments have added names of their own, so the path's are no longer the last rows.
                 let first = self.tree.names.len();
                 self.tree.names.extend_from_within(path.names.range());
-                let variant = self.name("a variant");
-                self.tree.names.push(variant);
+                let member = self.member_name("a variant or function");
+                self.tree.names.push(member);
                 path.names = Run::since(first, &self.tree.names);
+                if self.kind == ColonColon && self.peek(1) == Less {
+                    self.bump();
+                    let own = self.generic_arguments();
+                    let all = [&self.tree.lists[path.args], &self.tree.lists[own]].concat();
+                    path.args = self.tree.lists.push(&all);
+                }
             }
         }
         self.tree.paths.push(path)
     }
 
-    fn generic_arguments(&mut self) -> List {
+    pub(super) fn generic_arguments(&mut self) -> List {
         let mark = self.stacks.nodes.len();
         self.angled(|this| {
             let argument = if this.kind == Integer { this.length() } else { this.bracketed(Self::ty) };
