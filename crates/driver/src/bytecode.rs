@@ -37,13 +37,25 @@ impl Compilation {
             let is_statement = matches!(body.nodes.get(node), Some(&Node::Discard { value }) if value == site.node);
             if is_statement && body.types[site.node] == TypeId::VOID { NodeRef { node, ..site } } else { site }
         };
+        // The call of a function value is that of the glue before it, and an adapter stands for the function after it.
+        let (mut site_of_glue, mut is_adapted) = (None, false);
         let calls = stop.calls.iter().filter_map(|call| {
             let callee = image.functions[call.function as usize].id;
-            let is_source = !matches!(unit.pool().instance(callee), Instance::Glue { .. });
-            let signature = is_source.then(|| unit.signature(callee))?;
-            let is_shown =
-                matches!(signature.kind, FunctionKind::Plain | FunctionKind::Export) && !signature.source.is_bundled();
-            is_shown.then(|| Call { callee, site: self.numbering().node(call.site).map(call_in) })
+            let site = self.numbering().node(call.site).map(call_in);
+            let instance = unit.pool().instance(callee);
+            if matches!(instance, Instance::Glue { .. }) {
+                site_of_glue = site;
+                return None;
+            }
+            let was_adapted = std::mem::replace(&mut is_adapted, matches!(instance, Instance::Adapter(_)));
+            let signature = unit.signature(callee);
+            match signature.kind {
+                FunctionKind::Closure => Some(Call { callee, site: site_of_glue.take().or(site) }),
+                FunctionKind::Plain | FunctionKind::Export if !signature.source.is_bundled() && !was_adapted => {
+                    Some(Call { callee, site })
+                }
+                _ => None,
+            }
         });
         let reason = match stop.code {
             Some(code) if stop.text.is_empty() => Reason::Code { code, detail: Detail::None },

@@ -81,7 +81,8 @@ impl Compilation {
         let exports = self.unit().exports();
         let has_entry = entry_kind != EntryKind::Library && !self.crossing.leaves_main;
         let mut lower_with = |stop| {
-            let lowering = Lowering::new(self.unit(), self.options.for_lowering(stop));
+            let lowering = Lowering::new(self.unit(), self.options.for_lowering(stop))
+                .starting_at(self.main().into_iter().chain(exports.iter().copied()).collect());
             let entry = has_entry.then(|| lowering.entry(self.main()));
             let mut roots: Vec<FuncId> = entry.into_iter().chain([lowering.stop()]).collect();
             roots.extend(exports.iter().copied().chain(lowering.send_early(entry)));

@@ -34,11 +34,15 @@ pub struct Reached<T> {
 pub type InOrder<T> = Vec<Box<Reached<T>>>;
 
 /// At most one result for each function, found by its id.
-pub struct Results<T>(Vec<Option<Box<Reached<T>>>>);
+pub struct Results<T> {
+    by_id: Vec<Option<Box<Reached<T>>>>,
+    /// Mentioned, but left for a search that knows the whole program.
+    put_off: Vec<FuncId>,
+}
 
 impl<T> Default for Results<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { by_id: Vec::new(), put_off: Vec::new() }
     }
 }
 
@@ -46,17 +50,17 @@ impl<T> Results<T> {
     /// `func` is that of `reached`, which a caller can often tell without a miss of the cache.
     pub fn insert(&mut self, func: FuncId, reached: Box<Reached<T>>) {
         let index = func.index();
-        self.0.resize_with(self.0.len().max(index + 1), || None);
-        self.0[index] = Some(reached);
+        self.by_id.resize_with(self.by_id.len().max(index + 1), || None);
+        self.by_id[index] = Some(reached);
     }
 
     pub fn remove(&mut self, func: FuncId) -> Option<Box<Reached<T>>> {
-        self.0.get_mut(func.index())?.take()
+        self.by_id.get_mut(func.index())?.take()
     }
 
     /// For a walk of the calls after a long rest, in which each step would otherwise wait for memory.
     pub fn prefetch(&self) {
-        let all = || self.0.iter().flatten();
+        let all = || self.by_id.iter().flatten();
         all().for_each(|reached| prefetch(std::slice::from_ref(&**reached)));
         all().for_each(|reached| prefetch(&reached.summary.functions));
     }
@@ -97,19 +101,21 @@ pub trait Consumer: Sync {
     }
 }
 
-/// Adds to `done`, which holds all that its own functions mention. It stops at the first function with no body.
+/// Adds to `done`, which holds or has put off all that its own functions mention.
+/// It stops at the first function with no body.
 pub fn reach<C: Consumer>(
     unit: &Unit,
     lowering: &Lowering,
     roots: &[FuncId],
-    done: Results<C::Result>,
+    mut done: Results<C::Result>,
     consumer: &C,
     timer: &Timer,
 ) -> Result<Results<C::Result>, NoBody> {
-    let waiting = Worklist::new(done.0.iter().map(Option::is_some).collect());
+    let put_off = std::mem::take(&mut done.put_off);
+    let waiting = Worklist::new(done.by_id.iter().map(Option::is_some).collect());
     let state = Mutex::new(State { waiting, busy_workers: 0, done, failure: None });
     let search = Search { unit, lowering, consumer, timer, workers: PerWorker::new(), state };
-    rayon::scope(|scope| search.queue(roots.iter().copied(), scope));
+    rayon::scope(|scope| search.queue(roots.iter().copied().chain(put_off), scope));
     let State { done, failure, .. } = search.state.into_inner().expect("the lock guards no panic");
     failure.map_or(Ok(done), Err)
 }
@@ -164,6 +170,7 @@ impl<C: Consumer> Search<'_, C> {
                     mentioned_by_reused.extend(&reached.summary.functions);
                     done.insert(func, reached);
                 }
+                None if self.lowering.must_put_off(func) => done.put_off.push(func),
                 None => waiting.push(func),
             }
         }

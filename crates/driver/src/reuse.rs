@@ -89,7 +89,7 @@ impl<'a, T> Reuse<'a, T> {
     /// What the last build made of `func`, which this one reaches, if that is still right.
     pub fn take(&self, lowering: &Lowering, func: FuncId) -> Option<Box<Reached<T>>> {
         let (functions, taken) = &mut *self.functions.lock().expect("the lock guards no panic");
-        let reached = functions.remove(func)?;
+        let reached = functions.remove(func).filter(|_| !lowering.is_dispatcher(func))?;
         let holds = reached.basis.as_ref().is_none_or(|basis| {
             basis.revision == self.revision(func) && lowering.modes().still_hold(self.unit, &basis.modes)
         });

@@ -198,6 +198,26 @@ s.put(2);
 }
 
 #[test]
+fn closures_are_explained_and_their_captures_renamed() {
+    const TEXT: &str = "fn apply(f: fn(string) -> i64) -> i64 { return f(\"a\"); }
+step: = fn(n: i64) => n + 1;
+print(apply(fn(word) => step(word.len())));
+print(step(1));
+";
+    let (_folder, mut client) = session();
+    client.change("main.ceru", json!({ "text": TEXT }));
+    let mut ask = |request: &str, at: &str| {
+        let params = json!({ "position": position(TEXT, TEXT.find(at).unwrap()), "newName": "next" });
+        client.ask(request, "main.ceru", params).unwrap()
+    };
+    assert_eq!(ask("hover", "word.len")["contents"]["value"], "```cerune\nword: string\n```");
+    assert_eq!(ask("hover", "step(1)")["contents"]["value"], "```cerune\nstep: fn(i64) -> i64\n```");
+    assert_eq!(ask("references", "f(\"a").as_array().unwrap().len(), 2);
+    let renamed = ask("rename", "step(word");
+    assert_eq!(renamed["changes"].as_object().unwrap().values().next().unwrap().as_array().unwrap().len(), 3);
+}
+
+#[test]
 fn symbols_hints_colours_and_formatting() {
     let (_folder, mut client) = session();
     client.open("shapes.ceru", SHAPES);

@@ -30,6 +30,7 @@ impl<'a> Types<'a> {
             _ if ty.is_scalar() => DW_TAG_base_type,
             Some(_) if layout.word.is_some() => DW_TAG_enumeration_type,
             Some(_) => DW_TAG_structure_type,
+            None if self.pool.function_type(ty).is_some() => DW_TAG_pointer_type,
             None => DW_TAG_array_type,
         };
         let root = unit.root();
@@ -46,6 +47,7 @@ impl<'a> Types<'a> {
             Some(definition) if layout.word.is_some() => add_enumerators(unit, entry, definition),
             Some(definition) if definition.is_enum => self.add_variants(unit, entry, ty, definition),
             Some(definition) => self.add_fields(unit, entry, ty, 0, &definition.variants[0]),
+            None if tag == DW_TAG_pointer_type => {}
             None => self.add_elements(unit, entry, ty),
         }
         Value::UnitRef(entry)

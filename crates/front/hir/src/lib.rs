@@ -3,6 +3,7 @@
 //! HIR settles all of the language's meaning: no later stage infers a type or decides a rule again.
 
 mod body;
+mod function_value;
 mod moves;
 mod ops;
 mod pool;
@@ -12,6 +13,7 @@ mod spelling;
 mod types;
 
 pub use body::*;
+pub use function_value::*;
 pub use moves::*;
 pub use ops::*;
 pub use pool::*;

@@ -111,6 +111,8 @@ named_enum! {
         Hash = "hash",
         /// `("code-name")`: stops, and ends a path. In HIR its argument is the code's number, a `u8` scalar.
         Stop = "stop",
+        /// Not for source to call: makes a function value of the array of its captures, which it takes over.
+        Close = "{close}",
 
         // Only compiled code and the VM have these; the executors replace each function that uses them.
         /// `<T>(address) -> T`: takes over the value there, with no count changed. For a scalar, a load that may be
@@ -148,6 +150,6 @@ named_enum! {
 impl Raw {
     /// Whether it takes over this argument, as a function does an owned one.
     pub const fn keeps(self, argument: usize) -> bool {
-        matches!((self, argument), (Self::Store, 1) | (Self::PutElement, 2))
+        matches!((self, argument), (Self::Close, 0) | (Self::Store, 1) | (Self::PutElement, 2))
     }
 }

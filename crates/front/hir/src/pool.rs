@@ -15,11 +15,25 @@ use crate::{DeclId, Definition, Field, GenericArg, Type, TypeId, Value, Variant}
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Instance {
     /// A function, a `test`, a constant's initializer or a file's top-level statements.
-    Declared { decl: DeclId, args: Box<[GenericArg]> },
+    Declared {
+        decl: DeclId,
+        args: Box<[GenericArg]>,
+    },
     /// The default of a struct's field.
-    Default { owner: TypeId, field: u32 },
+    Default {
+        owner: TypeId,
+        field: u32,
+    },
+    Closure(Box<crate::Closure>),
+    /// Stands for this declared function in a function value: it takes its arguments as a closure does, and passes them on.
+    Adapter(FuncId),
+    /// Calls its first argument, a value of this function type, with the others. It has a signature, but no HIR.
+    Invoke(TypeId),
     /// A helper that lowering makes, such as the `==` of a type. It has no HIR, and only lowering reads the fields.
-    Glue { kind: u8, subject: u32 },
+    Glue {
+        kind: u8,
+        subject: u32,
+    },
 }
 
 pub struct InternPool {
@@ -63,6 +77,7 @@ impl InternPool {
             Value::String(text) => text.len(),
             Value::Scalars { bytes, .. } => bytes.len(),
             Value::Aggregate { parts, .. } => size_of_val(&**parts),
+            Value::Function { .. } => 0,
         };
         ValueId(self.values.intern(value, bytes))
     }
@@ -125,7 +140,7 @@ impl InternPool {
 
     fn aggregate_is_counted(&self, id: TypeId) -> bool {
         match &self.types.rows[id.index()] {
-            (Type::Dynamic { .. }, _) => true,
+            (Type::Dynamic { .. } | Type::Function(_), _) => true,
             (Type::Fixed { element, .. }, _) => self.is_counted(*element),
             (_, definition) => definition.get().is_some_and(|definition| definition.is_counted),
         }

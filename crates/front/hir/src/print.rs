@@ -25,6 +25,7 @@ pub fn function(program: &dyn Program, numbering: &Numbering, func: FuncId) -> S
         FunctionKind::Default => "default",
         FunctionKind::Constant => "const",
         FunctionKind::Test => "test",
+        FunctionKind::Closure | FunctionKind::Invoke => "closure",
     };
     let params = signature.params.iter().enumerate().map(|(number, param)| {
         format!("{}%{}@{number}: {}", if param.is_inout { "inout " } else { "" }, param.name, pool.type_name(param.ty))
@@ -63,6 +64,9 @@ fn write_value(pool: &InternPool, value: ValueId, budget: &mut usize, f: &mut Fo
     let value = pool.value(value);
     if let Value::String(text) = value {
         return write!(f, "{text:?}");
+    }
+    if let Value::Function { ty, .. } = *value {
+        return write!(f, "({})", pool.type_name(ty));
     }
     let (ty, number) = (value.ty(), value.variant());
     let fields = pool.definition(ty).map(|definition| &definition.variants[number as usize].fields);

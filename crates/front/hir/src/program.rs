@@ -63,7 +63,7 @@ pub trait Program: Sync {
             crate::Instance::Declared { args, .. } => self.pool().argument_names(args),
             _ => String::new(),
         };
-        if signature.source.is_bundled() {
+        if signature.source.is_bundled() && !matches!(signature.kind, FunctionKind::Closure | FunctionKind::Invoke) {
             [&self.file(signature.file).name, "::", signature.name.as_str(), &args].concat()
         } else {
             [signature.name.as_str(), &args].concat()
@@ -109,6 +109,11 @@ pub enum FunctionKind {
     Default,
     /// Returns the value of a constant; only run at compile time.
     Constant,
+    /// An [`crate::Instance::Closure`] or [`crate::Instance::Adapter`], which only function values call. An adapter
+    /// counts as bundled code, whatever its file.
+    Closure,
+    /// An [`crate::Instance::Invoke`]. User code's calls of it count toward the call depth.
+    Invoke,
     /// Named by its string.
     Test,
 }

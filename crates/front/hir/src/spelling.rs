@@ -45,6 +45,17 @@ impl Speller<'_> {
                 text.push_str((self.name_of)(ty, *decl));
                 self.write_arguments(text, args);
             }
+            Type::Function(function) => {
+                text.push_str("fn(");
+                for (position, &(param, is_inout)) in function.params.iter().enumerate() {
+                    text.push_str(if position == 0 { "" } else { ", " });
+                    text.push_str(if is_inout { "inout " } else { "" });
+                    self.write_type(text, param);
+                }
+                text.push_str(") -> ");
+                self.write_type(text, function.result);
+            }
+            Type::Captures(_) => text.push_str("{captures}"),
             Type::Anonymous { is_enum, variants } => {
                 text.push_str(if *is_enum { "enum {" } else { "{" });
                 for (number, fields) in variants.iter().enumerate() {

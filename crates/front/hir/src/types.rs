@@ -94,6 +94,10 @@ pub enum Type {
         decl: DeclId,
         args: Box<[GenericArg]>,
     },
+    /// Its values are counted: each is the one-element dynamic array of some [`Self::Captures`].
+    Function(Box<crate::FunctionType>),
+    /// What a value of this [`crate::FunctionKind::Closure`] holds; see [`crate::InternPool::captures_type`].
+    Captures(cerune_base::FuncId),
     /// A struct or enum that is known by the types of its fields alone; see [`crate::InternPool::anonymous_type`].
     /// Lowering makes these, to stand for all the types of one layout.
     Anonymous {
@@ -165,6 +169,11 @@ pub enum Value {
         element: TypeId,
         bytes: Box<[u8]>,
     },
+    /// A function value. `environment` is the array that it is: of its captures, or empty in a [`crate::blank`].
+    Function {
+        ty: TypeId,
+        environment: ValueId,
+    },
     /// The elements of any other array, or the fields of a struct or variant. `variant` is 0 unless `ty` is an enum.
     Aggregate {
         ty: TypeId,
@@ -188,7 +197,7 @@ impl Value {
     pub fn ty(&self) -> TypeId {
         match *self {
             Self::String(_) => TypeId::STRING,
-            Self::Scalars { ty, .. } | Self::Aggregate { ty, .. } => ty,
+            Self::Scalars { ty, .. } | Self::Aggregate { ty, .. } | Self::Function { ty, .. } => ty,
         }
     }
 
@@ -202,6 +211,7 @@ impl Value {
             Self::String(text) => (TypeId::U8, text.as_bytes(), &[]),
             Self::Scalars { element, bytes, .. } => (*element, bytes, &[]),
             Self::Aggregate { parts, .. } => (TypeId::U8, &[], parts),
+            Self::Function { .. } => (TypeId::U8, &[], &[]),
         };
         let width = element.bytes();
         (0..others.len() + bytes.len() / width).map(move |at| {

@@ -11,8 +11,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use cerune_base::{FuncId, Id};
-use cerune_hir::{Body, GenericArg};
+use cerune_hir::{Body, GenericArg, Instance};
 
+use crate::body::Analyzed;
 use crate::checker::Worker;
 use crate::report::PackedReport;
 use crate::unit::{Unit, publish};
@@ -97,15 +98,24 @@ impl Unit {
 
     #[inline(never)]
     fn check_anew(&self, worker: &mut Worker, func: FuncId) -> Arc<Body> {
-        let (body, report) = self.analyze(worker, func);
-        let (node_count, callees) = (body.nodes.len(), body.callees.as_slice().into());
-        _ = self.functions[func].body.checked.set(Checked {
-            report: report.into(),
-            node_count,
-            callees,
-            round: self.round,
-        });
-        Arc::new(body)
+        // A closure is checked with the function that holds it, and waits for its turn.
+        let parent = match self.pool.instance(func) {
+            Instance::Closure(closure) => closure.parent,
+            _ => func,
+        };
+        let (own, closures) = self.analyze(worker, parent);
+        let mut wanted = None;
+        for Analyzed { func: found, body, report } in closures.into_iter().chain([own]) {
+            let (node_count, callees) = (body.nodes.len(), body.callees.as_slice().into());
+            let state = &self.functions[found].body;
+            if found == func {
+                wanted = Some(Arc::new(body));
+            } else if found != parent {
+                *state.parked() = Some(Arc::new(body));
+            }
+            _ = state.checked.set(Checked { report: report.into(), node_count, callees, round: self.round });
+        }
+        wanted.expect("checking a function again finds the same closures")
     }
 
     pub(crate) fn may_be_one_of_endlessly_many(&self, func: FuncId) -> bool {

@@ -37,6 +37,9 @@ pub(crate) struct Checker<'a> {
     pub skips_constants: bool,
     pub report: Report,
     pub draft: Draft,
+    /// The function that is being checked, if any is, and the closures that it has been found to hold.
+    pub func: cerune_base::FuncId,
+    pub closures: Vec<crate::body::Analyzed>,
     /// Present when an editor asks what each name means.
     pub inspection: Option<Box<Inspection>>,
 }
@@ -68,6 +71,8 @@ impl<'a> Checker<'a> {
             skips_constants: false,
             report: Report::default(),
             draft,
+            func: cerune_base::FuncId::NONE,
+            closures: Vec::new(),
             inspection: None,
         }
     }

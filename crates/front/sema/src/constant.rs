@@ -22,7 +22,16 @@ pub(crate) struct Evaluated {
     pub value: Option<Constant>,
     /// The declarations whose bodies the value depends on.
     pub runs: Vec<DeclId>,
+    /// The closures and adapters that the value holds.
+    pub functions: Vec<FuncId>,
     pub report: Report,
+}
+
+/// The functions that the evaluation of a constant may run, and their declarations.
+#[derive(Default)]
+struct Reach {
+    runs: Vec<DeclId>,
+    seen: Set<FuncId>,
 }
 
 impl Unit {
@@ -79,27 +88,42 @@ impl Checker<'_> {
         let unit = self.unit;
         let func = unit.instantiate(self.id, &[]);
         let ty = unit.declared(self.worker, func).signature.result;
-        let runs = self.check_reachable(func);
-        let value = (!self.report.has_failed()).then(|| self.run(func)).flatten();
-        Evaluated { ty, value, runs, report: self.take_report() }
+        let mut reach = Reach::default();
+        self.check_reachable(func, None, &mut reach);
+        let value = (!self.report.has_failed()).then(|| self.run(func, &mut reach)).flatten();
+        let functions = match value {
+            Some(Constant::Pooled(value)) if self.contents(ty).has_function => unit.pool.functions_in(value),
+            _ => Vec::new(),
+        };
+        Evaluated { ty, value, runs: reach.runs, functions, report: self.take_report() }
     }
 
-    fn run(&mut self, func: FuncId) -> Option<Constant> {
+    fn run(&mut self, func: FuncId, reach: &mut Reach) -> Option<Constant> {
         let unit = self.unit;
         let body = unit.body(func);
         let value = crate::body::returned_value(body);
         fold(&unit.pool, body, value).or_else(|| {
-            let outcome = cerune_exec::evaluate_constant(unit, func, unit.options.const_step_limit);
-            outcome.map_err(|stop| self.stopped(func, body.spans[value], &stop)).ok()
+            // A function value is held to the rules only once it is called.
+            let mut may_call = |callee| {
+                self.check_reachable(callee, Some(body.spans[value]), reach);
+                !self.report.has_failed()
+            };
+            match cerune_exec::evaluate_constant(unit, func, unit.options.const_step_limit, &mut may_call) {
+                Ok(value) => return Some(value),
+                Err(stop) if !self.report.has_failed() => self.stopped(func, body.spans[value], &stop),
+                Err(_) => {}
+            }
+            None
         })
     }
 
-    /// Checks every function that the initializer `root` can reach, and that none does input or output.
-    fn check_reachable(&mut self, root: FuncId) -> Vec<DeclId> {
+    /// Checks every function that `root` can reach, and that none does input or output. Unless it is the initializer
+    /// itself, `call` is the part of that which leads to it.
+    fn check_reachable(&mut self, root: FuncId, call: Option<Span>, Reach { runs, seen }: &mut Reach) {
         let unit = self.unit;
-        let (mut runs, mut seen) = (Vec::new(), Set::default());
+
         // Each function, with the call in the initializer that leads to it, and the instances on the way.
-        let mut pending = vec![(root, None, 0)];
+        let mut pending = vec![(root, call, 0)];
         while let Some((func, call, depth)) = pending.pop() {
             let (decl, _) = unit.origin(func);
             let body = unit.kept_body(self.worker, func);
@@ -142,7 +166,6 @@ impl Checker<'_> {
                 }
             }
         }
-        runs
     }
 
     fn check_v02_constant(&mut self, node: Node, ty: TypeId, span: Span) {
@@ -230,7 +253,7 @@ impl Checker<'_> {
         };
         let func = unit.pool.intern_instance(Instance::Declared { decl: DeclId::NONE, args: Box::default() });
         let program = LoneFunction { unit, signature, body: &self.draft.body };
-        let value = cerune_exec::evaluate_constant(&program, func, unit.options.const_step_limit).ok();
+        let value = cerune_exec::evaluate_constant(&program, func, unit.options.const_step_limit, &mut |_| false).ok();
         self.draft.truncate(&mark);
         value
     }

@@ -193,12 +193,11 @@ impl<'a> Checker<'a> {
             return self.poison();
         }
         if let Some(other) = self.other_meaning(lookup).filter(|&other| other != "variable") {
-            let error = self.diagnostic(span, format!("`{symbol}` is {}, not a value", wording::indefinite(other)));
-            return self.error(if other == "function" {
-                error.label(format!("call it: `{symbol}(…)`"))
-            } else {
-                error
-            });
+            return self.error_at(span, format!("`{symbol}` is {}, not a value", wording::indefinite(other)));
+        }
+        if symbol.is_builtin() && self.locals.iter().all(|local| local.name.symbol != symbol) {
+            let error = self.diagnostic(span, format!("`{symbol}` is built in, and is not a value"));
+            return self.error(error.note(format!("write a closure that calls it, as in `fn(x) => {symbol}(x)`")));
         }
         let error = self.diagnostic(span, format!("unknown variable `{symbol}`")).label("not found in this scope");
         if self.is_past_advice() {

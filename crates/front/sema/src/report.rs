@@ -28,6 +28,15 @@ impl Report {
         options: Vec::new(),
     };
 
+    pub fn take_in(&mut self, inner: Self) {
+        self.errors.extend(inner.errors);
+        self.extensions.extend(inner.extensions);
+        self.is_poisoned |= inner.is_poisoned;
+        self.reads.extend(inner.reads);
+        self.needs.extend(inner.needs);
+        self.options.extend(inner.options);
+    }
+
     #[inline]
     pub fn has_failed(&self) -> bool {
         self.is_poisoned || !self.errors.is_empty()

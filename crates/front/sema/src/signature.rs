@@ -28,6 +28,9 @@ impl Unit {
 
     #[inline(never)]
     fn resolve_signature(&self, worker: &mut Worker, func: FuncId) -> Declared {
+        if let Some(signature) = self.indirect_signature(worker, func) {
+            return Declared { signature, report: crate::report::Report::default().into() };
+        }
         let (decl, args) = self.origin(func);
         let mut checker = Checker::new(self, worker, decl, args);
         let signature = checker.signature(func);

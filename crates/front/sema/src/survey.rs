@@ -295,6 +295,9 @@ impl<'a> Surveyor<'a> {
         if let Type::Fixed { element, .. } | Type::Dynamic { element } = *unit.pool.ty(ty) {
             self.queue(Item::Type(element), visit, || None);
         }
+        for part in unit.pool.function_type(ty).into_iter().flat_map(|function| function.parts()) {
+            self.queue(Item::Type(part), visit, || None);
+        }
         let Some((decl, args)) = declaration else { return };
         self.count_instance(decl, args, visit);
         for arg in args {

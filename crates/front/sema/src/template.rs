@@ -41,11 +41,14 @@ impl Checker<'_> {
             self.check_local_name(local);
             local.annotation.get().map(|annotation| self.named_type(annotation));
         }
-        for node in &self.code[self.decl.nodes] {
+        for (node, id) in self.code[self.decl.nodes].iter().zip((self.decl.nodes.start..).map(uir::NodeId)) {
             match *node {
                 Node::Convert { target, .. } => _ = self.named_type(target),
                 Node::Repeat { length, .. } => _ = self.length(length),
-                Node::Call { callee, .. } => self.resolve_callee_name(callee),
+                Node::Call { callee, .. } if self.code.called_local(id).is_none() => self.resolve_callee_name(callee),
+                Node::Closure(closure) => {
+                    _ = self.code.closures[closure].result.get().map(|result| self.named_type(result))
+                }
                 Node::Build { path, .. } => self.resolve_constructor_name(path),
                 Node::Path(path) => self.resolve_any(path),
                 Node::Match { arms, .. } => {
@@ -82,12 +85,16 @@ impl Checker<'_> {
     /// A path may stand for a type or for a value. The former have been resolved in their places, with better words.
     fn resolve_any(&mut self, path: uir::PathId) {
         let Some(lookup) = self.lookup(path) else { return };
+        if self.find_member(lookup).is_some() {
+            return;
+        }
         if lookup.names.len() > 1 {
             return self.resolve_constructor_name(path);
         }
         let is_known = (!lookup.is_qualified && self.generic_named(lookup.names[0].symbol).is_some())
             || self.find(lookup, Namespace::Constant).is_some()
-            || self.find(lookup, Namespace::Type).is_some();
+            || self.find(lookup, Namespace::Type).is_some()
+            || self.find(lookup, Namespace::Function).is_some();
         match (is_known, lookup.is_qualified) {
             (true, _) => {}
             (false, true) => self.unknown(lookup, Namespace::Constant),

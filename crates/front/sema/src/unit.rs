@@ -303,7 +303,7 @@ impl Unit {
         };
         let instances = self.functions().iter().copied().filter(|&func| {
             let (decl, args) = self.origin(func);
-            is_function(decl) && !args.is_empty()
+            is_function(decl) && !args.is_empty() && matches!(self.pool.instance(func), Instance::Declared { .. })
         });
         plain(true).chain(instances).chain(plain(false)).zip(0..).collect()
     }
@@ -326,7 +326,9 @@ pub(crate) fn origin(pool: &InternPool, func: FuncId) -> Option<(DeclId, &[Gener
     match pool.instance(func) {
         Instance::Declared { decl, args } => Some((*decl, args)),
         Instance::Default { owner, .. } => crate::types::declaration(pool, *owner),
-        Instance::Glue { .. } => None,
+        Instance::Closure(closure) => origin(pool, closure.parent),
+        Instance::Adapter(target) => origin(pool, *target),
+        Instance::Glue { .. } | Instance::Invoke(_) => None,
     }
 }
 

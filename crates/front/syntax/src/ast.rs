@@ -80,6 +80,8 @@ pub enum Node {
     Primitive(Primitive),
     FixedType { element: NodeId, length: NodeId },
     DynamicType { element: NodeId },
+    /// An `inout` parameter is an `Inout` of its type. `result` is `NONE` for `void`.
+    FunctionType { params: List, result: NodeId },
     /// Any other type, a length, a pattern's constant, or an expression with `::`.
     Path(PathId),
 
@@ -105,6 +107,9 @@ pub enum Node {
     Call { callee: PathId, args: List },
     /// `receiver.callee(…)`. The receiver is the first of `args`.
     MethodCall { callee: PathId, args: List },
+    /// A call of anything but a path.
+    Apply { callee: NodeId, args: List },
+    Closure(ClosureId),
     /// `&place`.
     Inout { place: NodeId },
     Try { operand: NodeId },
@@ -142,6 +147,7 @@ pub struct Tree {
     pub builds: Table<BuildId, Build>,
     pub loops: Table<LoopId, Loop>,
     pub matches: Table<MatchId, Match>,
+    pub closures: Table<ClosureId, Closure>,
     pub names: Vec<Name>,
     pub bindings: Vec<Binding>,
     pub generics: Vec<Generic>,
@@ -176,6 +182,7 @@ impl Tree {
         self.builds.clear();
         self.loops.clear();
         self.matches.clear();
+        self.closures.clear();
         self.names.clear();
         self.bindings.clear();
         self.generics.clear();

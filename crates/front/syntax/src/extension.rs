@@ -42,6 +42,8 @@ named_enum! {
         Export = "`export`",
         Member = "a function under a type's name",
         MethodCall = "a method call",
+        FunctionType = "a function type",
+        Closure = "a closure",
     }
 }
 

@@ -11,6 +11,7 @@ id!(pub PathId);
 id!(pub BuildId);
 id!(pub LoopId);
 id!(pub MatchId);
+id!(pub ClosureId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Name {
@@ -184,6 +185,20 @@ pub enum Loop {
         element: LocalId,
         subject: NodeId,
     },
+}
+
+/// `fn(…) { … }`, whose body is a `Block`, or `fn(…) => …`, whose body is an expression, a `Print` or a `Flush`.
+#[derive(Clone, Copy, Debug)]
+pub struct Closure {
+    /// Its parameters are the locals from this one on. It captures those before that it mentions.
+    pub first_local: LocalId,
+    pub params: u32,
+    /// `NONE` for `void`, and where none is written.
+    pub result: NodeId,
+    pub has_written_result: bool,
+    /// Its nodes run from this one through `body`.
+    pub first_node: NodeId,
+    pub body: NodeId,
 }
 
 pub type Match = Run<Arm>;

@@ -209,6 +209,18 @@ impl Outline<'_> {
             }
             Node::Call { callee, args } => self.path("call", callee, self.list("", args)),
             Node::MethodCall { callee, args } => self.path("method call", callee, self.list("", args)),
+            Node::Apply { callee, args } => {
+                ("call".into(), [Entry::Node("callee", callee)].into_iter().chain(self.list("", args)).collect())
+            }
+            Node::FunctionType { params, result } => (
+                "function type".into(),
+                self.list("", params).into_iter().chain([Entry::Node("result", result)]).collect(),
+            ),
+            Node::Closure(closure) => {
+                let crate::Closure { first_local, params, result, body, .. } = self.tree.closures[closure];
+                let params = (0..params).map(|number| self.binding("parameter", LocalId(first_local.0 + number)));
+                ("closure".into(), params.chain([Entry::Node("result", result), Entry::Node("", body)]).collect())
+            }
             Node::Inout { place } => with("inout", &[place]),
             Node::Try { operand } => with("try", &[operand]),
             Node::If { branches, otherwise } => {

@@ -33,6 +33,9 @@ pub struct Code {
     pub builds: Table<BuildId, Build>,
     pub loops: Table<LoopId, Loop>,
     pub matches: Table<MatchId, Match>,
+    pub closures: Table<crate::ClosureId, crate::Closure>,
+    /// Each `Call` of a name that a local has, by rising node. Only types tell which of the two is meant.
+    pub called_locals: Vec<(NodeId, LocalId)>,
     /// The decoded text of every string literal, and the digits of every float, end to end.
     pub strings: String,
 
@@ -45,6 +48,14 @@ pub struct Code {
     pub arms: Vec<Arm>,
     pub patterns: Vec<Pattern>,
     pub field_patterns: Vec<FieldPattern>,
+}
+
+impl Code {
+    #[inline]
+    pub fn called_local(&self, call: NodeId) -> Option<LocalId> {
+        let row = self.called_locals.binary_search_by_key(&call, |&(node, _)| node).ok()?;
+        Some(self.called_locals[row].1)
+    }
 }
 
 index_by_run! {

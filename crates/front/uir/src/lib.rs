@@ -17,9 +17,9 @@ mod scopes;
 
 pub use build::{build, complete, fill_in, outline};
 pub use cerune_syntax::{
-    Arm, BinaryOp, Build, BuildId, Cast, DeclKind, Field, FieldPattern, FieldValue, Generic, Import, Linkage, LocalId,
-    LocalKind, Loop, LoopId, Match, MatchId, Name, NodeId, Owner, Path, PathId, Pattern, PatternKind, Primitive, Run,
-    UnaryOp, Variant,
+    Arm, BinaryOp, Build, BuildId, Cast, Closure, ClosureId, DeclKind, Field, FieldPattern, FieldValue, Generic,
+    Import, Linkage, LocalId, LocalKind, Loop, LoopId, Match, MatchId, Name, NodeId, Owner, Path, PathId, Pattern,
+    PatternKind, Primitive, Run, UnaryOp, Variant,
 };
 pub use file::*;
 pub use node::*;

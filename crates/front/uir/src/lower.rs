@@ -82,12 +82,14 @@ fn start_from(tree: &Tree, code: &mut Code) {
     empty(&mut code.nodes.rows, tree.nodes.len());
     empty(&mut code.locals, tree.bindings.len());
     code.strings.clear();
+    code.called_locals.clear();
     copy(&mut code.spans.rows, &tree.spans.rows);
     copy(&mut code.lists.items, &tree.lists.items);
     copy(&mut code.paths.rows, &tree.paths.rows);
     copy(&mut code.builds.rows, &tree.builds.rows);
     copy(&mut code.loops.rows, &tree.loops.rows);
     copy(&mut code.matches.rows, &tree.matches.rows);
+    copy(&mut code.closures.rows, &tree.closures.rows);
     copy(&mut code.names, &tree.names);
     copy(&mut code.generics, &tree.generics);
     copy(&mut code.variants, &tree.variants);
@@ -179,7 +181,13 @@ impl Lowering<'_> {
                 Syntax::Array { elements } => self.add(Node::Array { elements }),
                 Syntax::Repeat { value, length } => self.add(Node::Repeat { value, length }),
                 Syntax::Build { path, parts } => self.add(Node::Build { path, parts }),
-                Syntax::Call { callee, args } => self.add(Node::Call { callee, args }),
+                Syntax::Call { callee, args } => {
+                    self.note_called_local(callee, scopes);
+                    self.add(Node::Call { callee, args });
+                }
+                Syntax::Apply { callee, args } => self.add(Node::Apply { callee, args }),
+                Syntax::Closure(closure) => self.add(Node::Closure(closure)),
+                Syntax::FunctionType { params, result } => self.add(Node::FunctionType { params, result }),
                 Syntax::MethodCall { callee, args } => self.add(Node::MethodCall { callee, args }),
                 Syntax::Try { operand } => self.add(Node::Try { operand }),
                 Syntax::If { branches, otherwise } => self.add(Node::If { branches, otherwise }),
@@ -202,6 +210,19 @@ impl Lowering<'_> {
     #[inline(always)]
     fn add(&mut self, node: Node) {
         self.code.nodes.push(node);
+    }
+
+    /// Names must be asked for in source order, so this asks at the call's `)`, where the same locals are in scope.
+    #[inline]
+    fn note_called_local(&mut self, callee: crate::PathId, scopes: &mut Scopes) {
+        let [name] = self.tree[self.tree.paths[callee].names] else { return };
+        let call = NodeId(self.code.nodes.len() as u32);
+        let closer = self.tree.spans[call].end.saturating_sub(1);
+        if let Some(local) =
+            scopes.find(name.symbol, closer, &self.tree[self.item.bindings], &mut self.code.locals).get()
+        {
+            self.code.called_locals.push((call, local));
+        }
     }
 
     fn outer_name(&mut self, symbol: Symbol, start: u32) {

@@ -24,6 +24,11 @@ pub enum Node {
     DynamicType {
         element: NodeId,
     },
+    /// An `inout` parameter is an `Inout` of its type. `result` is `NONE` for `void`.
+    FunctionType {
+        params: List,
+        result: NodeId,
+    },
     /// Any other type, a length, or a value that is not a local: a constant, a length parameter or a bare variant.
     Path(PathId),
 
@@ -82,7 +87,7 @@ pub enum Node {
         path: PathId,
         parts: BuildId,
     },
-    /// Built-ins, `panic` and `assert` too. A callee is never a local.
+    /// Built-ins, `panic` and `assert` too. [`crate::Code::called_local`] knows of a local that has the name.
     Call {
         callee: PathId,
         args: List,
@@ -92,6 +97,12 @@ pub enum Node {
         callee: PathId,
         args: List,
     },
+    /// A call of anything but a path.
+    Apply {
+        callee: NodeId,
+        args: List,
+    },
+    Closure(crate::ClosureId),
     /// `&place`, only as an argument.
     Inout {
         place: NodeId,

@@ -145,6 +145,15 @@ impl Listing<'_> {
             }
             Node::Call { callee, args } => format!("call {}({})", self.path(callee), self.list(args)),
             Node::MethodCall { callee, args } => format!("method {}({})", self.path(callee), self.list(args)),
+            Node::Apply { callee, args } => format!("call {}({})", id(callee), self.list(args)),
+            Node::FunctionType { params, result } => {
+                format!("type fn({}){}", self.list(params), self.optional(" -> ", result))
+            }
+            Node::Closure(closure) => {
+                let crate::Closure { first_local, params, result, body, .. } = self.code.closures[closure];
+                let params = commas((0..params).map(|number| self.local(LocalId(first_local.0 + number))));
+                format!("closure({params}){} = {}", self.optional(" -> ", result), id(body))
+            }
             Node::Inout { place } => format!("&{}", id(place)),
             Node::Try { operand } => format!("{}?", id(operand)),
             Node::If { branches, otherwise } => {

@@ -86,14 +86,14 @@ impl Layouts {
             return layout;
         }
         let layout = match *pool.ty(ty) {
-            Type::BuiltIn | Type::Dynamic { .. } => Layout::word(Ty::Ptr),
+            Type::BuiltIn | Type::Dynamic { .. } | Type::Function(_) => Layout::word(Ty::Ptr),
             Type::Fixed { element, length } => {
                 let element = self.of(pool, element);
                 let [size, words, buffers] =
                     [element.size, element.words, element.buffers].map(|each| each.saturating_mul(length as u32));
                 Layout { size, word: None, tag: None, words, buffers, overlaps: false, ..element }
             }
-            Type::Declared { .. } | Type::Anonymous { .. } => self.place_fields(pool, ty),
+            Type::Declared { .. } | Type::Anonymous { .. } | Type::Captures(_) => self.place_fields(pool, ty),
         };
         if let Some(sparse) = &mut self.sparse {
             sparse.insert(ty, layout);
@@ -124,7 +124,9 @@ impl Layouts {
             let first_field = self.offsets.len();
             self.variants.push(first_field as u32);
             self.offsets.resize(first_field + fields.len(), 0);
-            fields.sort_by_key(|(_, field)| field.align);
+            // Whatever a function value captures, the number of its function lies first.
+            let pinned = usize::from(matches!(pool.ty(ty), Type::Captures(_)));
+            fields[pinned..].sort_by_key(|(_, field)| field.align);
             let mut end = start;
             for &(number, field) in &*fields {
                 let offset = end.next_multiple_of(field.align);

@@ -1,6 +1,7 @@
 //! Constants as static data.
 //!
-//! A constant string or dynamic array is an immortal buffer. Any other constant is the bytes of its value.
+//! A constant string or dynamic array is an immortal buffer. So is a function value. Captures that
+//! stand alone are the number of their function. Any other constant is the bytes of its value.
 
 use cerune_base::ValueId;
 use cerune_hir::{Constant, InternPool, Type, TypeId, Value};
@@ -16,9 +17,14 @@ pub(crate) fn data_id(value: ValueId) -> DataId {
     DataId(value.0 + FIRST_CONSTANT)
 }
 
-pub(crate) fn constant(pool: &InternPool, layouts: &mut Layouts, id: DataId) -> Data {
-    let mut writer = Writer { pool, layouts, data: Data { id, size: 0, bytes: Vec::new(), pointers: Vec::new() } };
-    let value = ValueId(id.0 - FIRST_CONSTANT);
+pub(crate) fn constant(lowering: &crate::Lowering, layouts: &mut Layouts, id: DataId) -> Data {
+    let pool = lowering.program.pool();
+    let mut writer =
+        Writer { lowering, pool, layouts, data: Data { id, size: 0, bytes: Vec::new(), pointers: Vec::new() } };
+    let mut value = ValueId(id.0 - FIRST_CONSTANT);
+    if let Value::Function { environment, .. } = *pool.value(value) {
+        value = environment;
+    }
     match *pool.value(value) {
         Value::String(ref text) => {
             // The spare byte is a NUL, which lets C read a literal where it lies.
@@ -31,6 +37,10 @@ pub(crate) fn constant(pool: &InternPool, layouts: &mut Layouts, id: DataId) -> 
                 writer.header(length, length as u32 * stride);
                 writer.elements(buffer::ELEMENTS as u32, element, other);
             }
+            Type::Captures(func) => {
+                writer.data.size = Ty::U64.size();
+                writer.bytes(0, &lowering.callables().number(func).to_le_bytes());
+            }
             _ => {
                 writer.data.size = writer.layouts.of(pool, other.ty()).size;
                 writer.value(0, other.ty(), Constant::Pooled(value));
@@ -42,6 +52,7 @@ pub(crate) fn constant(pool: &InternPool, layouts: &mut Layouts, id: DataId) -> 
 }
 
 struct Writer<'a> {
+    lowering: &'a crate::Lowering<'a>,
     pool: &'a InternPool,
     layouts: &'a mut Layouts,
     data: Data,
@@ -99,6 +110,12 @@ impl Writer<'_> {
             (Some(definition), _) => {
                 let fields = &definition.variants[variant as usize].fields;
                 for ((field, part), number) in fields.iter().zip(value.parts()).zip(0..) {
+                    let part = match *pool.ty(ty) {
+                        Type::Captures(func) if number == 0 => {
+                            Constant::Scalar(cerune_hir::Bits::new(self.lowering.callables().number(func)))
+                        }
+                        _ => part,
+                    };
                     let field_offset = self.layouts.offset(pool, ty, variant, number);
                     self.value(offset + field_offset, field.ty, part);
                 }

@@ -21,6 +21,8 @@ named_enum! {
         Hash = "hash",
         Format = "format",
         Print = "print",
+        Invoke = "invoke",
+        FreeFunction = "free_function",
         Entry = "entry",
         EntryWithArguments = "entry_with_arguments",
         EntryWithSettings = "entry_with_settings",
@@ -102,6 +104,8 @@ impl Builder<'_> {
                 let value = self.borrowed_parameter(ty);
                 self.print_line(ty, value);
             }
+            Glue::Invoke => return self.invoke(ty),
+            Glue::FreeFunction => return self.free_captures(ty),
             _ => {
                 let (whole, pool) = (Memory::at(self.parameter(Ty::Ptr, ParamKind::Plain)), self.pool);
                 let is_counted = |variant: &Variant| variant.fields.iter().any(|field| pool.is_counted(field.ty));
@@ -216,7 +220,10 @@ impl Builder<'_> {
     pub fn enter_call(&mut self, callee: FuncId) -> bool {
         let program = self.lowering.program;
         let counts = self.lowering.options.call_depth_limit.is_some()
-            && matches!(program.signature(callee).kind, FunctionKind::Plain | FunctionKind::Export);
+            && matches!(
+                program.signature(callee).kind,
+                FunctionKind::Plain | FunctionKind::Export | FunctionKind::Invoke
+            );
         if counts {
             let number = self.int(program.function_number(callee).into());
             self.call_runtime(Runtime::Enter, &[number]);

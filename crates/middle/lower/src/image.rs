@@ -39,7 +39,7 @@ impl Lowering<'_> {
             let next = match id {
                 DataId::STATE => Data { id, size: state::SIZE, bytes: Vec::new(), pointers: Vec::new() },
                 DataId::SITE_TABLE => self.site_table(functions, numbering),
-                _ => data::constant(self.program.pool(), &mut layouts, id),
+                _ => data::constant(self, &mut layouts, id),
             };
             queue.extend(next.pointers.iter().map(|&(_, target)| target).filter(|&id| seen.insert(id)));
             data.push(next);

@@ -8,6 +8,7 @@ mod builder;
 mod compare;
 mod convert;
 mod data;
+mod dispatch;
 mod format;
 mod glue;
 mod image;
@@ -48,6 +49,9 @@ pub struct Lowering<'a> {
     program: &'a dyn Program,
     options: Options,
     modes: Modes,
+    /// Where the program starts; `None` until all of it is checked.
+    roots: Option<Vec<FuncId>>,
+    callables: std::sync::OnceLock<dispatch::Callables>,
     /// Tells this lowering from all others, whose ids may mean other things.
     serial: u64,
 }
@@ -63,7 +67,14 @@ pub struct Scratch {
 impl<'a> Lowering<'a> {
     pub fn new(program: &'a dyn Program, options: Options) -> Self {
         static LAST_SERIAL: AtomicU64 = AtomicU64::new(0);
-        Self { program, options, modes: Modes::default(), serial: LAST_SERIAL.fetch_add(1, Ordering::Relaxed) + 1 }
+        Self {
+            program,
+            options,
+            modes: Modes::default(),
+            roots: None,
+            callables: Default::default(),
+            serial: LAST_SERIAL.fetch_add(1, Ordering::Relaxed) + 1,
+        }
     }
 
     /// How each function takes its parameters.

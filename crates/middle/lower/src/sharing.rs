@@ -141,10 +141,10 @@ impl Search<'_> {
             return Some(pool.intern_type(Type::Fixed { element, length }));
         }
         match *pool.ty(ty) {
-            Type::BuiltIn | Type::Dynamic { .. } if self.how == Handling::Copies => {
+            Type::BuiltIn | Type::Dynamic { .. } | Type::Function(_) if self.how == Handling::Copies => {
                 Some(pool.intern_type(Type::Dynamic { element: pool.anonymous_type(true, Box::default()) }))
             }
-            Type::BuiltIn => Some(ty),
+            Type::BuiltIn | Type::Function(_) | Type::Captures(_) => Some(ty),
             Type::Dynamic { element } => Some(pool.intern_type(Type::Dynamic { element: self.find(element, budget)? })),
             Type::Fixed { element, length } => {
                 Some(pool.intern_type(Type::Fixed { element: self.find(element, budget)?, length }))

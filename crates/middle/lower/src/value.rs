@@ -284,6 +284,7 @@ impl Builder<'_> {
     fn free_function(&mut self, ty: TypeId) -> FuncId {
         match ty {
             TypeId::STRING => self.runtime(Runtime::FreeString),
+            _ if self.pool.function_type(ty).is_some() => self.glue(Glue::FreeFunction, ty),
             _ => self.runtime_for(Runtime::FreeArray, self.element_type(ty)),
         }
     }

@@ -447,8 +447,8 @@ pub enum Inst {
     },
 
     /// `dst` is `NONE` for no result. If `blames` and [`crate::Function::site`] knows this instruction's site, its
-    /// number is first stored in [`crate::abi::state::BLAMED`]: bundled code never calls user code, so it stays
-    /// there for any stop inside the call.
+    /// number is first stored in [`crate::abi::state::BLAMED`]: bundled code restores it after calling user code, so it
+    /// is there for any stop inside the call.
     Call {
         dst: Var,
         func: FuncId,

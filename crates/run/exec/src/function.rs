@@ -102,13 +102,17 @@ impl<'a> Loader<'a> {
         Maker { arena: self.arena, site: Site { at: NodeRef { func, node }, within } }
     }
 
+    pub fn environments(&self) -> crate::value::Environments<'a> {
+        self.shapes.environments.clone()
+    }
+
     pub fn shape(&mut self, ty: TypeId) -> &'a ValueShape<'a> {
         self.shapes.get(ty)
     }
 
     pub fn constant(&mut self, value: ValueId, ty: TypeId) -> Place<'a> {
         let shape = self.shape(ty);
-        Place::constant(self.constants.get(value, shape), shape)
+        Place::constant(self.constants.get(&mut self.shapes, value, shape), shape)
     }
 
     pub fn callee(&mut self, func: FuncId) -> Callee<'a> {

@@ -60,13 +60,26 @@ fn run(
 }
 
 /// Runs `func`, which takes no arguments and does no input or output, and interns its result.
-pub fn evaluate_constant(program: &dyn Program, func: FuncId, step_limit: u64) -> Result<Constant, Stop> {
+///
+/// Before the first call of each function value it asks `may_call`, and stops if that refuses.
+pub fn evaluate_constant(
+    program: &dyn Program,
+    func: FuncId,
+    step_limit: u64,
+    may_call: &mut dyn FnMut(FuncId) -> bool,
+) -> Result<Constant, Stop> {
     let (arena, mut preparer) = (Bump::new(), HirPreparer::default());
     let mut host = Host::new(io::empty(), io::sink(), io::sink());
     let limits = Limits { steps: Some(step_limit), ..Limits::default() };
     let mut machine = HandlerMachine::new(&arena, program, &mut preparer, &limits, &mut host);
+    machine.may_call = Some(may_call);
     match machine.run(func) {
-        Ok((function, result)) => Ok(value::intern(program.pool(), result, function.result.expect("it has a type"))),
+        Ok((function, result)) => Ok(value::intern(
+            program.pool(),
+            &machine.heap.environments,
+            result,
+            function.result.expect("it has a type"),
+        )),
         Err(Ending::Stopped(stop)) => Err(stop),
         Err(ending) => unreachable!("only input or output ends a run as {ending:?}"),
     }

@@ -1,5 +1,7 @@
 //! The state of one run: its memory, its limits, and how it ends.
 
+mod indirect;
+
 use bumpalo::Bump;
 use cerune_base::{FuncId, NodeId, NodeRef, StopCode};
 use cerune_hir::{FunctionKind, Program};
@@ -60,7 +62,7 @@ impl<'a> CallSite<'a> {
 }
 
 fn is_source_function(program: &dyn Program, func: FuncId) -> bool {
-    matches!(program.signature(func).kind, FunctionKind::Plain | FunctionKind::Export)
+    matches!(program.signature(func).kind, FunctionKind::Plain | FunctionKind::Export | FunctionKind::Invoke)
 }
 
 fn is_bundled(program: &dyn Program, func: FuncId) -> bool {
@@ -79,6 +81,10 @@ pub struct HandlerMachine<'a> {
     halt: Option<(Cause, NodeRef)>,
     /// The calls that a halt has passed through, innermost first.
     unwound: Vec<&'a CallSite<'a>>,
+    /// The functions that values have called, by the type of their environment.
+    targets: cerune_base::Map<cerune_hir::TypeId, indirect::Target<'a>>,
+    /// Asked before the first such call of each.
+    pub may_call: Option<&'a mut dyn FnMut(FuncId) -> bool>,
 }
 
 impl<'a> HandlerMachine<'a> {
@@ -89,14 +95,17 @@ impl<'a> HandlerMachine<'a> {
         limits: &Limits,
         streams: &'a mut dyn Streams,
     ) -> Self {
+        let loader = Loader::new(arena, program, limits.steps.is_some() || limits.call_depth.is_some());
         Self {
             stack: Stack::new(limits.stack_bytes),
-            heap: Heap::new(arena, limits),
+            heap: Heap::new(arena, limits, loader.environments()),
             system: System::new(streams),
             limits: *limits,
             steps: 0,
             depth: 0,
-            loader: Loader::new(arena, program, limits.steps.is_some() || limits.call_depth.is_some()),
+            loader,
+            targets: Default::default(),
+            may_call: None,
             preparer,
             halt: None,
             unwound: Vec::new(),
@@ -176,7 +185,10 @@ impl<'a> HandlerMachine<'a> {
     }
 
     fn prepared(&mut self, function: &'a Function<'a>) -> Prepared<'a> {
-        let prepared = *function.prepared.get_or_init(|| self.preparer.prepare(&mut self.loader, function));
+        let prepared = *function.prepared.get_or_init(|| match self.loader.program.signature(function.id).kind {
+            FunctionKind::Invoke => indirect::prepare(&self.loader, function),
+            _ => self.preparer.prepare(&mut self.loader, function),
+        });
         if !self.loader.is_metered {
             function.direct.set(prepared);
         }
@@ -204,8 +216,16 @@ impl<'a> HandlerMachine<'a> {
             site = outer.call.at;
         }
         let first = is_source_function(program, entry).then_some(Call { callee: entry, site: None });
-        let rest = unwound.rev().filter(|call| call.is_counted);
-        let calls = first.into_iter().chain(rest.map(|call| Call { callee: call.callee, site: Some(call.named()) }));
-        Ending::Stopped(Stop { reason, site: Some(site), calls: calls.collect() })
+        let mut calls = Vec::from_iter(first);
+        for call in unwound.rev() {
+            let is_invoke = |func| program.signature(func).kind == FunctionKind::Invoke;
+            match calls.last_mut() {
+                _ if call.is_counted => calls.push(Call { callee: call.callee, site: Some(call.named()) }),
+                // The call of a function value is named for the function that it reached.
+                Some(last) if is_invoke(last.callee) => last.callee = call.callee,
+                _ => {}
+            }
+        }
+        Ending::Stopped(Stop { reason, site: Some(site), calls })
     }
 }

@@ -301,8 +301,8 @@ impl Planner<'_> {
         if kind == GroupKind::Branches && next.kind == Else {
             self.frame.unfinished_if = closed;
         }
-        let goes_on =
-            matches!(next.kind, Else | Comma | Semicolon | Dot | FatArrow | Question) || next.role == Role::Range;
+        let goes_on = matches!(next.kind, Else | Comma | Semicolon | Dot | FatArrow | Question)
+            || matches!(next.role, Role::Range | Role::Applied);
         if kind != GroupKind::Block || goes_on || is_operator(next) { Break::Never } else { Break::Always }
     }
 

@@ -177,11 +177,16 @@ fn parameter_ranges(heading: &str) -> Vec<[usize; 2]> {
     let (mut ranges, mut depth, mut start) = (Vec::new(), 0, heading.find('(').map_or(heading.len(), |at| at + 1));
     for (at, byte) in heading.bytes().enumerate().skip(start) {
         match byte {
-            b'<' | b'[' => depth += 1,
+            b'<' | b'[' | b'(' => depth += 1,
+            b'>' if heading[..at].ends_with('-') => {}
+            b')' if depth > 0 => depth -= 1,
             b'>' | b']' => depth -= 1,
             b',' | b')' if depth == 0 => {
                 ranges.extend((at > start).then_some([start + usize::from(heading[start..].starts_with(' ')), at]));
                 start = at + 1;
+                if byte == b')' {
+                    break;
+                }
             }
             _ => {}
         }

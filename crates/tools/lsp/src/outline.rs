@@ -82,10 +82,9 @@ pub fn inlay_hints(view: &View, params: &Value) -> Option<Value> {
         })
         .filter(|span| asked.start <= span.start && span.end <= asked.end)
         .collect();
-    let declared = view
-        .mentions(is_shown)
-        .into_iter()
-        .filter(|mention| mention.kind == MentionKind::Variable && inferred.contains(&mention.span));
+    let declared = view.mentions(is_shown).into_iter().filter(|mention| {
+        matches!(mention.kind, MentionKind::Variable | MentionKind::Parameter) && inferred.contains(&mention.span)
+    });
     let hints = declared.filter_map(|Mention { span, ty, .. }| {
         let (ty, rest) = (view.unit().type_name(ty?), &view.text()[span.end as usize..]);
         // After `n:` the hint fills the gap, and after `n: infer` it explains the word.

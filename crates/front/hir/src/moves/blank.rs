@@ -26,6 +26,10 @@ fn constant(pool: &InternPool, ty: TypeId, budget: &mut u64) -> Option<Constant>
         Type::BuiltIn if ty.is_scalar() => return Some(Constant::Scalar(Bits::new(0))),
         Type::BuiltIn => Value::String("".into()),
         Type::Dynamic { element } => Value::array(ty, element, Box::default()),
+        Type::Function(_) => {
+            let environment = blank(pool, pool.intern_type(Type::Dynamic { element: TypeId::U8 }))?;
+            Value::Function { ty, environment }
+        }
         Type::Fixed { element, length } => {
             let before = *budget;
             let part = constant(pool, element, budget)?;

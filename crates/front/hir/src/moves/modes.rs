@@ -25,6 +25,8 @@ pub struct ParamModes {
 
 impl ParamModes {
     const LAST: usize = 63;
+    /// Of a call of a function value: the first parameter is only read, and the others may be written to.
+    const INDIRECT: Self = Self { high: !1, low: !1 };
 
     /// For a counted parameter that is not `inout`. Those from the 64th on share one mode.
     #[inline]
@@ -87,6 +89,9 @@ impl Modes {
         let settled = &self.settled[func];
         settled.get().copied().or_else(|| {
             let signature = program.signature(func);
+            if matches!(signature.kind, FunctionKind::Closure | FunctionKind::Invoke) {
+                return Some(*settled.get_or_init(|| ParamModes::INDIRECT));
+            }
             let is_trivial = !signature.has_modes(program.pool()) || signature.kind == FunctionKind::Extern;
             is_trivial.then(|| *settled.get_or_init(ParamModes::default))
         })

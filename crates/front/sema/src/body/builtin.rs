@@ -65,7 +65,7 @@ impl<'a> Checker<'a> {
     pub(super) fn panic_arm(&mut self, node: uir::NodeId) -> Option<NodeId> {
         let uir::Node::Call { callee: path, args } = self.code.nodes[node] else { return None };
         let is_named = matches!(self.path_names(path), [name] if name.symbol == Symbol::PANIC);
-        let is_builtin = is_named && matches!(self.callee(path), Some(Callee::Builtin(_)));
+        let is_builtin = is_named && matches!(self.callee_at(node, path), Some(Callee::Builtin(_)));
         let call = Call { node, path, args: &self.code.lists[args], expected: ANY };
         is_builtin.then(|| self.call_builtin(Symbol::PANIC, call).node)
     }

@@ -15,6 +15,10 @@ use crate::wording;
 pub(crate) enum Callee {
     Declared(DeclId),
     Builtin(Symbol),
+    /// A variable that holds a function.
+    Local(uir::LocalId),
+    /// A constant, which had better hold one.
+    Constant(DeclId),
     /// `raw::NAME`, in bundled code.
     Raw(Symbol),
 }
@@ -52,8 +56,38 @@ impl<'a> Checker<'a> {
             self.extension(name.span, &format!("`{}`", name.symbol));
             return Some(Callee::Builtin(name.symbol));
         }
+        if let Some(decl) = self.find(lookup, Namespace::Constant) {
+            return Some(Callee::Constant(decl));
+        }
         self.unknown(lookup, Namespace::Function);
         None
+    }
+
+    /// As [`Self::callee`], for the call `node`, where a variable that holds a function wins.
+    #[inline]
+    pub(super) fn callee_at(&mut self, node: uir::NodeId, path: uir::PathId) -> Option<Callee> {
+        match self.code.called_local(node) {
+            Some(local) if self.is_callable(local) => Some(Callee::Local(local)),
+            _ => self.callee(path),
+        }
+    }
+
+    /// Checks `node` if it is a call of any kind. Its type is `VOID` if the callee gives no value.
+    pub(super) fn any_call(&mut self, node: uir::NodeId, expected: TypeId) -> Option<Typed> {
+        let call = |path, args| Call { node, path, args: &self.code.lists[args], expected };
+        Some(match self.code.nodes[node] {
+            uir::Node::Call { callee: path, args } => {
+                let call = call(path, args);
+                let callee = self.callee_at(node, path);
+                self.call(callee, call)
+            }
+            uir::Node::MethodCall { callee, args } => self.method_call(call(callee, args)),
+            uir::Node::Apply { callee, args } => {
+                let callee = self.expression(callee, ANY);
+                self.call_value(node, callee, &self.code.lists[args])
+            }
+            _ => return None,
+        })
     }
 
     /// Its type is `VOID` if the callee gives no value.
@@ -62,6 +96,11 @@ impl<'a> Checker<'a> {
             Some(Callee::Declared(decl)) => self.call_declared(decl, call),
             Some(Callee::Builtin(name)) => self.call_builtin(name, call),
             Some(Callee::Raw(name)) => self.call_raw(name, call),
+            Some(Callee::Local(local)) => self.call_local(local, call),
+            Some(Callee::Constant(decl)) => {
+                let callee = self.named_constant(call.node, call.path, decl);
+                self.call_value(call.node, callee, call.args)
+            }
             None => self.check_orphans(call.args.iter().copied()),
         }
     }
@@ -73,7 +112,7 @@ impl<'a> Checker<'a> {
         args: &'a [uir::NodeId],
         expected: TypeId,
     ) -> Typed {
-        let callee = self.callee(path);
+        let callee = self.callee_at(node, path);
         let value = self.call(callee, Call { node, path, args, expected });
         if value.ty == TypeId::VOID && matches!(callee, Some(Callee::Builtin(Symbol::PANIC))) {
             let error = self.diagnostic(self.span(node), "`panic` gives no value");
@@ -85,24 +124,23 @@ impl<'a> Checker<'a> {
     /// The statement `call;`.
     pub(super) fn perform(&mut self, statement: uir::NodeId, node: uir::NodeId) -> (NodeId, Flow) {
         let uir::Node::Call { callee: path, args } = self.code.nodes[node] else {
-            let value = match self.code.nodes[node] {
-                uir::Node::MethodCall { callee, args } => {
-                    let value =
-                        self.method_call(Call { node, path: callee, args: &self.code.lists[args], expected: ANY });
+            let value = match self.any_call(node, ANY) {
+                Some(value) => {
                     self.refuse_result(node, value);
                     value.node
                 }
-                _ => self.expression(node, ANY).node,
+                None => self.expression(node, ANY).node,
             };
             return (self.emit(statement, Node::Discard { value }, TypeId::VOID).node, Flow::Continues);
         };
-        let callee = self.callee(path);
+        let callee = self.callee_at(node, path);
         let value = self.call(callee, Call { node, path, args: &self.code.lists[args], expected: ANY });
         self.refuse_result(node, value);
         let ends_path = match callee {
             Some(Callee::Declared(decl)) => self.is_exit(decl),
             Some(Callee::Builtin(name)) => name == Symbol::PANIC,
             Some(Callee::Raw(name)) => name.as_str() == cerune_hir::Raw::Stop.name(),
+            Some(Callee::Local(_) | Callee::Constant(_)) => value.ty == TypeId::ERROR,
             None => true,
         };
         let flow = if ends_path { Flow::Ends } else { Flow::Continues };
@@ -138,6 +176,7 @@ impl<'a> Checker<'a> {
     pub(super) fn callee_text(&self, node: uir::NodeId) -> &'a str {
         match self.code.nodes[node] {
             uir::Node::Call { callee, .. } | uir::Node::MethodCall { callee, .. } => self.text(self.path_span(callee)),
+            uir::Node::Apply { callee, .. } => self.text(self.span(callee)),
             _ => self.text(self.span(node)),
         }
     }

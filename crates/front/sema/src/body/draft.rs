@@ -20,6 +20,9 @@ pub(crate) struct Draft {
     pub body: Body,
     pub kind: FunctionKind,
     pub result: TypeId,
+    /// Locals before this one belong to the functions around a closure; 0 outside one.
+    pub(super) first_own_local: u32,
+    pub(super) closure: Option<Box<super::closure::OpenClosure>>,
     /// The HIR id and the type of each UIR local that has been declared.
     pub(super) locals: Vec<(LocalId, TypeId)>,
     /// The items of the lists that are still open, innermost last.
@@ -55,6 +58,8 @@ impl Default for Draft {
             body,
             kind: FunctionKind::Plain,
             result: TypeId::VOID,
+            first_own_local: 0,
+            closure: None,
             locals,
             pending,
             spine,
@@ -72,6 +77,7 @@ impl Draft {
 
     pub fn put_away(mut self) {
         self.truncate(&Mark::default());
+        (self.first_own_local, self.closure) = (0, None);
         self.plans.clear();
         self.literal_defaults.clear();
         self.body.root = NodeId::NONE;
@@ -86,7 +92,7 @@ impl Draft {
 
     /// Room is made first, so that `node` is written straight into its row and never passes through the stack.
     #[inline(always)]
-    pub(super) fn push(&mut self, node: Node, ty: TypeId, span: Span) -> NodeId {
+    pub fn push(&mut self, node: Node, ty: TypeId, span: Span) -> NodeId {
         while !(has_room(&self.body.nodes.rows) && has_room(&self.body.types.rows) && has_room(&self.body.spans.rows)) {
             self.grow();
         }
@@ -119,6 +125,18 @@ impl Draft {
         self.push(Node::Block { statements, value: NodeId::NONE }, TypeId::VOID, span)
     }
 
+    /// A block that returns `value`, or only evaluates it if it is `void`.
+    pub fn ending_with(&mut self, value: NodeId) -> NodeId {
+        if self.body.types[value] != TypeId::VOID {
+            return self.returning(value);
+        }
+        let span = self.body.spans[value];
+        let is_call = matches!(self.body.nodes[value], Node::Call { .. });
+        let statement = if is_call { self.push(Node::Discard { value }, TypeId::VOID, span) } else { value };
+        let statements = self.body.lists.push(&[statement]);
+        self.push(Node::Block { statements, value: NodeId::NONE }, TypeId::VOID, span)
+    }
+
     #[inline]
     pub fn mark(&self) -> Mark {
         let body = &self.body;
@@ -147,7 +165,7 @@ impl Draft {
     }
 
     /// Moves the body out, into storage of its exact size.
-    pub(super) fn finish(&mut self) -> Body {
+    pub fn finish(&mut self) -> Body {
         const FEW_CALLS: usize = 32;
         let body = &mut self.body;
         let mut callees = Vec::with_capacity(body.callees.len().min(FEW_CALLS));

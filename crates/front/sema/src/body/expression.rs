@@ -4,7 +4,6 @@ use cerune_base::{NodeId, Symbol};
 use cerune_hir::{Constant, Conversion, FunctionKind, GenericArg, Node, Rounding, TypeId};
 use cerune_uir::{self as uir, Cast};
 
-use super::call::Call;
 use super::{ANY, Because, Typed};
 use crate::checker::Checker;
 use crate::files::Namespace;
@@ -49,9 +48,12 @@ impl Checker<'_> {
             uir::Node::Convert { cast, target, operand } => self.conversion(node, cast, target, operand),
             uir::Node::Build { path, parts } => self.construction(node, path, self.code.builds[parts], expected),
             uir::Node::Call { callee, args } => self.call_for_value(node, callee, &self.code.lists[args], expected),
-            uir::Node::MethodCall { callee, args } => {
-                let value = self.method_call(Call { node, path: callee, args: &self.code.lists[args], expected });
+            uir::Node::MethodCall { .. } | uir::Node::Apply { .. } => {
+                let value = self.any_call(node, expected).expect("it is a call");
                 self.needed_value(node, value)
+            }
+            uir::Node::Closure(id) => {
+                self.closure(node, self.code.closures[id], self.expected_function(expected), expected == TypeId::ERROR)
             }
             uir::Node::Try { operand } => self.question(node, operand),
             uir::Node::If { .. } | uir::Node::Match { .. } => self.branching_value(node, expected),
@@ -66,8 +68,17 @@ impl Checker<'_> {
 
     #[inline]
     pub(super) fn local(&mut self, node: uir::NodeId, local: uir::LocalId) -> Typed {
+        self.mention_local(self.span(node), local, self.draft.locals[local.0 as usize].1);
+        self.read_local(node, local)
+    }
+
+    /// As [`Self::local`], where `node` is not its name.
+    #[inline]
+    pub(super) fn read_local(&mut self, node: uir::NodeId, local: uir::LocalId) -> Typed {
+        if local.0 < self.draft.first_own_local {
+            return self.captured(node, local);
+        }
         let (id, ty) = self.draft.locals[local.0 as usize];
-        self.mention_local(self.span(node), local, ty);
         self.emit(node, Node::Local(id), ty)
     }
 
@@ -78,7 +89,7 @@ impl Checker<'_> {
         }
     }
 
-    /// A length parameter, a constant, or a variant without braces.
+    /// A length parameter, a constant, a function, or a variant without braces.
     fn path_value(&mut self, node: uir::NodeId, path: uir::PathId, expected: TypeId) -> Typed {
         if let Some(index) = self.parameter(path, true) {
             return match self.argument_for(index) {
@@ -87,6 +98,9 @@ impl Checker<'_> {
             };
         }
         let Some(lookup) = self.lookup(path) else { return self.failed() };
+        if self.peek_function(lookup).is_some() {
+            return self.function_value(node, path, self.expected_function(expected), expected == TypeId::ERROR);
+        }
         if lookup.names.len() > 1 {
             self.extension(self.span(node), "a variant without braces");
             let parts = uir::Build { base: uir::NodeId::NONE, fields: uir::Run::EMPTY };
@@ -100,9 +114,18 @@ impl Checker<'_> {
             }
             return self.failed();
         };
+        self.named_constant(node, path, decl)
+    }
+
+    pub(super) fn named_constant(&mut self, node: uir::NodeId, path: uir::PathId, decl: cerune_hir::DeclId) -> Typed {
         self.refuse_arguments(path);
         match self.use_constant(decl, self.path_span(path)) {
-            (ty, Some(value)) => self.constant(node, value, ty),
+            (ty, Some(value)) => {
+                for &func in &self.unit.constant(self.worker, decl).functions {
+                    self.hold_function(func, self.span(node));
+                }
+                self.constant(node, value, ty)
+            }
             (ty, None) => self.failed_as(ty),
         }
     }
@@ -154,8 +177,13 @@ impl Checker<'_> {
             let message = format!("`?` needs the predeclared `Option` or `Result`, not `{}`", self.type_name(value.ty));
             return self.fail_at(node, message);
         };
+        if self.draft.closure.as_ref().is_some_and(|closure| closure.is_result_inferred) {
+            let error = self.diagnostic(self.span(node), "this `?` needs to know the result type of its closure");
+            self.error(error.note("write it after the parameters, as in `fn(x) -> Option<i64> { … }`"));
+            return self.failed_as(payload);
+        }
         let result = self.draft.result;
-        let is_function = matches!(self.draft.kind, FunctionKind::Plain | FunctionKind::Export);
+        let is_function = matches!(self.draft.kind, FunctionKind::Plain | FunctionKind::Export | FunctionKind::Closure);
         let fits = self.unit.declaration(result).is_some_and(|(outer, args)| outer == decl && args[1..] == *error);
         if !(is_function && (fits || result == TypeId::ERROR)) {
             let wanted = match error {
@@ -164,7 +192,7 @@ impl Checker<'_> {
             };
             let error = self.diagnostic(self.span(node), format!("this `?` needs a function that returns {wanted}"));
             let error = match is_function {
-                true => error.label(format!("but `{}` returns `{}`", self.decl.name.symbol, self.type_name(result))),
+                true => error.label(format!("but {} returns `{}`", self.function_title(), self.type_name(result))),
                 false => error.label("there is none here to return from"),
             };
             self.error(error.note("or take the value apart with `match`"));

@@ -4,6 +4,7 @@ use cerune_base::NodeId;
 use cerune_hir::{DeclId, GenericArg, Type, TypeId};
 use cerune_uir::{self as uir, DeclKind};
 
+use super::closure::ExpectedFunction;
 use super::{ANY, Because, Typed};
 use crate::checker::Checker;
 use crate::report::Report;
@@ -25,12 +26,24 @@ pub(super) enum Form {
     Fixed(Box<[Form; 2]>),
     Dynamic(Box<Form>),
     Declared(DeclId, Box<[Form]>),
+    /// The parameters, each with whether it is `inout`, and the result.
+    Function(Box<[(Form, bool)]>, Box<Form>),
 }
 
 pub(super) struct Operand<'a> {
     pub node: uir::NodeId,
     pub form: &'a Form,
     pub is_inout: bool,
+}
+
+/// Operands are typed in this order, each in the first round that takes it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Round {
+    Typed,
+    /// Those that come last, as [`Checker::comes_last`] says.
+    Flexible,
+    /// Closures with a parameter that has no annotation, and generic functions without their arguments.
+    Functions,
 }
 
 /// What is settled before inference starts.
@@ -48,9 +61,10 @@ impl Form {
     const ERROR: Self = Self::Known(GenericArg::Type(TypeId::ERROR));
 
     /// Fills the holes so that this is `actual`, if it can be. Some may be filled even if not.
-    fn unify(&self, unit: &Unit, actual: GenericArg, bindings: &mut Bindings) -> bool {
+    pub(super) fn unify(&self, unit: &Unit, actual: GenericArg, bindings: &mut Bindings) -> bool {
         let ty = match (self, actual) {
             (Self::Known(known), _) => return *known == actual,
+            (Self::Parameter(_), GenericArg::Type(TypeId::VOID)) => return false,
             (Self::Parameter(index), _) => return *bindings[*index].get_or_insert(actual) == actual,
             (_, GenericArg::Length(_)) => return false,
             (_, GenericArg::Type(ty)) => ty,
@@ -61,6 +75,14 @@ impl Form {
                     && parts[1].unify(unit, GenericArg::Length(length), bindings)
             }
             (Self::Dynamic(form), &Type::Dynamic { element }) => form.unify(unit, GenericArg::Type(element), bindings),
+            (Self::Function(params, result), Type::Function(function)) => {
+                let mut pairs = params.iter().zip(&function.params);
+                params.len() == function.params.len()
+                    && pairs.all(|((form, wanted), &(ty, is_inout))| {
+                        *wanted == is_inout && form.unify(unit, GenericArg::Type(ty), bindings)
+                    })
+                    && result.unify(unit, GenericArg::Type(function.result), bindings)
+            }
             (Self::Declared(wanted, forms), Type::Declared { decl, args }) => {
                 wanted == decl && forms.iter().zip(args).all(|(form, &arg)| form.unify(unit, arg, bindings))
             }
@@ -78,6 +100,10 @@ impl Form {
                 unit.fixed_type(parts[0].filled_type(unit, bindings)?, length)
             }
             Self::Dynamic(element) => unit.dynamic_type(element.filled_type(unit, bindings)?),
+            Self::Function(params, result) => {
+                let params = params.iter().map(|(form, is_inout)| Some((form.filled_type(unit, bindings)?, *is_inout)));
+                unit.function_type(params.collect::<Option<_>>()?, result.filled_type(unit, bindings)?)
+            }
             Self::Declared(decl, forms) => {
                 let args: Option<Vec<_>> = forms.iter().map(|form| form.filled(unit, bindings)).collect();
                 unit.declared_type(*decl, &args?)
@@ -88,6 +114,34 @@ impl Form {
 
     fn filled_type(&self, unit: &Unit, bindings: &Bindings) -> Option<TypeId> {
         if let GenericArg::Type(ty) = self.filled(unit, bindings)? { Some(ty) } else { None }
+    }
+
+    /// What is known of a function of this form; `None` for any other form.
+    fn expected_function(&self, unit: &Unit, bindings: &Bindings) -> Option<ExpectedFunction> {
+        let Self::Function(params, result) = self else { return None };
+        let known = |form: &Self| form.filled_type(unit, bindings).unwrap_or(ANY);
+        let hint = |form: &Self| form.filled(unit, bindings).unwrap_or(GenericArg::Type(TypeId::VOID));
+        let result_hint = match &**result {
+            Self::Declared(decl, forms) => unit.declared_type(*decl, &forms.iter().map(hint).collect::<Vec<_>>()),
+            Self::Dynamic(_) => unit.dynamic_type(TypeId::VOID),
+            _ => ANY,
+        };
+        Some(ExpectedFunction {
+            params: params.iter().map(|(form, _)| known(form)).collect(),
+            result: known(result),
+            result_hint,
+        })
+    }
+
+    /// As [`Self::unify`], with an expected type whose generic arguments may be `void`, for unknown.
+    fn unify_known(&self, unit: &Unit, expected: TypeId, bindings: &mut Bindings) -> bool {
+        let (Self::Declared(wanted, forms), Some((decl, args))) = (self, unit.declaration(expected)) else {
+            let is_partial =
+                unit.declaration(expected).is_some_and(|(_, args)| args.contains(&GenericArg::Type(TypeId::VOID)));
+            return is_partial || self.unify(unit, GenericArg::Type(expected), bindings);
+        };
+        let mut known = forms.iter().zip(args).filter(|&(_, &arg)| arg != GenericArg::Type(TypeId::VOID));
+        *wanted == decl && known.all(|(form, &arg)| form.unify(unit, arg, bindings))
     }
 
     fn spelled(&self, unit: &Unit, generics: &[uir::Generic], bindings: &Bindings) -> String {
@@ -104,6 +158,12 @@ impl Form {
                     unit.syntax(*decl).name.symbol,
                     forms.iter().map(spell).collect::<Vec<_>>().join(", ")
                 )
+            }
+            (Self::Function(params, result), None) => {
+                let params = params
+                    .iter()
+                    .map(|(form, is_inout)| format!("{}{}", if *is_inout { "inout " } else { "" }, spell(form)));
+                format!("fn({}) -> {}", params.collect::<Vec<_>>().join(", "), spell(result))
             }
             (Self::Known(_), None) => unreachable!("a known form has no holes"),
         }
@@ -151,6 +211,16 @@ impl<'a> Checker<'a> {
                 Form::Fixed(Box::new([self.form(element), self.length_form(length)]))
             }
             uir::Node::DynamicType { element } => Form::Dynamic(Box::new(self.form(element))),
+            uir::Node::FunctionType { params, result } => {
+                let params = self.code.lists[params].iter().map(|&param| {
+                    let (written, is_inout) = self.parameter_type(param);
+                    (self.form(written), is_inout)
+                });
+                let params = params.collect();
+                let result =
+                    result.get().map_or(Form::Known(GenericArg::Type(TypeId::VOID)), |result| self.form(result));
+                Form::Function(params, Box::new(result))
+            }
             uir::Node::Path(path) if let Some(index) = self.parameter(path, false) => Form::Parameter(index),
             uir::Node::Path(path) if !self.path_args(path).is_empty() => {
                 let Some(decl) = self.type_declaration(path).filter(|&decl| self.check_argument_count(decl, path))
@@ -213,16 +283,16 @@ impl<'a> Checker<'a> {
         }
         if expected != ANY && expected != TypeId::ERROR {
             let before = if bindings.iter().any(Option::is_some) { bindings.clone() } else { Vec::new() };
-            if !scheme.result.unify(unit, GenericArg::Type(expected), &mut bindings) {
+            if !scheme.result.unify_known(unit, expected, &mut bindings) {
                 bindings.clear();
                 bindings.extend(before);
                 bindings.resize(generics.len(), None);
             }
         }
-        for is_last_round in [false, true] {
+        for round in [Round::Typed, Round::Flexible, Round::Functions] {
             for (operand, value) in operands.iter().zip(&mut values) {
-                if *value == NodeId::NONE && (is_last_round || !self.comes_last(operand.node)) {
-                    let is_excused = has_failed || (expected == TypeId::ERROR && is_last_round);
+                if *value == NodeId::NONE && self.is_due(operand.node, round) {
+                    let is_excused = has_failed || (expected == TypeId::ERROR && round != Round::Typed);
                     let typed = self.infer_from(operand, generics, &mut bindings, is_excused);
                     has_failed |= typed.ty == TypeId::ERROR;
                     *value = typed.node;
@@ -236,6 +306,24 @@ impl<'a> Checker<'a> {
             return None;
         }
         Some((bindings.into_iter().flatten().collect(), values))
+    }
+
+    #[inline]
+    fn is_due(&self, node: uir::NodeId, round: Round) -> bool {
+        let needs_parameters = || match self.code.nodes[node] {
+            uir::Node::Closure(id) => {
+                self.parameters_of(self.code.closures[id]).iter().any(|param| param.annotation.get().is_none())
+            }
+            uir::Node::Path(path) => self
+                .named_function(path)
+                .is_some_and(|decl| self.unit.decls[decl].is_generic && self.path_args(path).is_empty()),
+            _ => false,
+        };
+        round == Round::Functions || !needs_parameters() && (round == Round::Flexible || !self.comes_last(node))
+    }
+
+    fn named_function(&self, path: uir::PathId) -> Option<DeclId> {
+        self.peek_function(self.peek_lookup(path)?)
     }
 
     /// Types one operand, and learns from it. Its type is `ERROR` if it does not fit.
@@ -253,6 +341,15 @@ impl<'a> Checker<'a> {
             return Typed { node: self.require(node, value, ty, Because::Context), ty };
         }
         let value = match (is_excused, is_inout) {
+            (_, false) if let uir::Node::Closure(id) = self.code.nodes[node] => {
+                self.closure(node, self.code.closures[id], form.expected_function(self.unit, bindings), is_excused)
+            }
+            (_, false)
+                if let uir::Node::Path(path) = self.code.nodes[node]
+                    && self.named_function(path).is_some() =>
+            {
+                self.function_value(node, path, form.expected_function(self.unit, bindings), is_excused)
+            }
             (true, _) => self.argument(node, is_inout, TypeId::ERROR),
             (false, true) => self.argument(node, true, ANY),
             (false, false) => self.shaped_like(node, form),
@@ -296,7 +393,9 @@ impl<'a> Checker<'a> {
 
     /// Whether `node` is built only from unsuffixed numbers, `[]` and variants without fields.
     pub(super) fn comes_last(&self, mut node: uir::NodeId) -> bool {
-        let is_variant = |path| self.peek_lookup(path).is_some_and(|lookup| lookup.names.len() > 1);
+        let is_variant = |path| {
+            self.peek_lookup(path).is_some_and(|lookup| lookup.names.len() > 1 && self.peek_member(lookup).is_none())
+        };
         loop {
             node = match self.code.nodes[node] {
                 uir::Node::Int { suffix, .. } | uir::Node::Float { suffix, .. } => return suffix.is_none(),

@@ -23,6 +23,9 @@ impl<'a> Checker<'a> {
         }
         let mut receiver = self.receiver(written, name.symbol);
         self.note_receiver(self.span(written), receiver.ty);
+        if let Some(value) = self.call_field(receiver, name, rest) {
+            return value;
+        }
         let Some(mut decl) = self.method(written, receiver.ty, name) else {
             return self.check_orphans(rest.args.iter().copied());
         };
@@ -229,9 +232,7 @@ impl<'a> Checker<'a> {
             self.error(self.diagnostic(self.span(node), message).label("keep this in a `mut` variable first"));
             return value;
         };
-        if !self.locals[local.0 as usize].is_writable {
-            self.not_writable(root, local);
-        }
+        self.check_writable(root, local);
         // A bad index in a place is blamed on its brackets alone.
         let mut step = value.node;
         while let Node::Field { base, .. } | Node::Index { base, .. } = self.draft.body.nodes[step] {

@@ -56,6 +56,7 @@ impl Checker<'_> {
         let (written, text) = match (because, self.decl.kind) {
             (Because::Annotation(node), _) => (node, DECLARED),
             (Because::Earlier(node), _) => (node, "expected because this comes first"),
+            (Because::Result, _) if self.draft.closure.is_some() => return error,
             (Because::Result, DeclKind::Function { result, .. }) => (result, "expected because of this result type"),
             (Because::Declared(decl, node), _) if !self.unit.file_of(decl).source.kind.is_bundled() => {
                 return error.related(self.unit.locate(decl, self.unit.syntax(decl).code.spans[node]), DECLARED);

@@ -7,11 +7,13 @@
 mod branch;
 mod builtin;
 mod call;
+mod closure;
 mod compare;
 mod construct;
 mod defaults;
 mod draft;
 mod expression;
+mod function_value;
 mod infer;
 mod literal;
 mod method;
@@ -45,16 +47,28 @@ pub(crate) struct Typed {
     ty: TypeId,
 }
 
+pub(crate) struct Analyzed {
+    pub func: FuncId,
+    pub body: Body,
+    pub report: Report,
+}
+
 /// No expectation.
 const ANY: TypeId = TypeId::NONE;
 
 impl Unit {
-    pub(crate) fn analyze(&self, worker: &mut Worker, func: FuncId) -> (Body, Report) {
+    /// Checks any function but a closure, and gives the closures that it holds too.
+    pub(crate) fn analyze(&self, worker: &mut Worker, func: FuncId) -> (Analyzed, Vec<Analyzed>) {
         let (decl, args) = self.origin(func);
         let declared = self.declared(worker, func);
+        if let Instance::Adapter(target) = *self.pool.instance(func) {
+            let body = self.adapter_body(&declared.signature, target);
+            return (Analyzed { func, body, report: Report::default() }, Vec::new());
+        }
         let _blame = Blame(|| self.instance_name(func));
         self.with_syntax(decl, |syntax| {
             let mut checker = Checker::reading(self, worker, decl, syntax, args, Draft::spare());
+            checker.func = func;
             checker.report.is_poisoned = declared.report().has_failed() || syntax.has_errors;
             match *self.pool.instance(func) {
                 _ if checker.is_template() => checker.check_template(),
@@ -63,7 +77,7 @@ impl Unit {
             }
             let (body, report) = (checker.draft.finish(), checker.take_report());
             checker.draft.put_away();
-            (body, report)
+            (Analyzed { func, body, report }, checker.closures)
         })
     }
 }

@@ -268,6 +268,7 @@ fn is_hint(operand: uir::Node) -> bool {
                 | Path(_)
                 | Call { .. }
                 | uir::Node::MethodCall { .. }
+                | uir::Node::Apply { .. }
                 | Index { .. }
                 | Field { .. }
                 | Convert { .. }

@@ -80,9 +80,7 @@ impl Checker<'_> {
     pub(super) fn place(&mut self, node: uir::NodeId) -> Typed {
         match self.code.nodes[node] {
             uir::Node::Local(local) => {
-                if !self.locals[local.0 as usize].is_writable {
-                    self.not_writable(node, local);
-                }
+                self.check_writable(node, local);
                 self.local(node, local)
             }
             _ => self.compound_place(node),
@@ -118,8 +116,17 @@ impl Checker<'_> {
         }
     }
 
+    #[inline]
+    pub(super) fn check_writable(&mut self, node: uir::NodeId, local: uir::LocalId) {
+        if local.0 < self.draft.first_own_local {
+            self.write_to_capture(node, local);
+        } else if !self.locals[local.0 as usize].is_writable {
+            self.not_writable(node, local);
+        }
+    }
+
     #[cold]
-    pub(super) fn not_writable(&mut self, node: uir::NodeId, local: uir::LocalId) {
+    fn not_writable(&mut self, node: uir::NodeId, local: uir::LocalId) {
         let local = &self.locals[local.0 as usize];
         let Name { symbol, span } = local.name;
         let error = self.diagnostic(self.span(node), format!("cannot change `{symbol}`, which is not `mut`"));

@@ -41,6 +41,7 @@ fn signature(op: Raw) -> (&'static [Slot], Slot) {
         Raw::AddressOf => (&[InoutT], U64),
         Raw::MoveBytes => (&[U64, U64, I64], VOID),
         Raw::FillBytes => (&[U64, Is(TypeId::U8), I64], VOID),
+        Raw::Close => unreachable!("no source can spell its name"),
         Raw::State | Raw::SiteTable => (&[], U64),
     }
 }
@@ -61,9 +62,15 @@ impl<'a> Checker<'a> {
         let args = self.draft.close_list(start);
         if op == Raw::Hash
             && let contents = self.contents(generic)
-            && (contents.has_float || !contents.opaque.is_empty())
+            && (contents.has_float || contents.has_function || !contents.opaque.is_empty())
         {
-            let fault = if contents.has_float { "holds a float" } else { "is or holds an opaque type" };
+            let fault = if contents.has_float {
+                "holds a float"
+            } else if contents.has_function {
+                "is or holds a function"
+            } else {
+                "is or holds an opaque type"
+            };
             let message = format!("`{}` {fault}, so it cannot be a key", self.type_name(generic));
             self.error_at(self.span(call.node), message);
         }

@@ -102,21 +102,33 @@ impl Checker<'_> {
     }
 
     fn returned(&mut self, node: uir::NodeId, value: uir::NodeId) -> NodeId {
-        let (result, name, span) = (self.draft.result, self.decl.name.symbol, self.span(node));
+        let (result, span) = (self.draft.result, self.span(node));
         let error = match (self.draft.kind, value.get()) {
             (FunctionKind::TopLevel, _) => self.diagnostic(span, "`return` cannot be used outside a function"),
+            _ if result == ANY => return self.first_returned(value),
             (_, Some(value)) if result != TypeId::VOID => return self.check(value, result, Because::Result),
             (_, None) if result == TypeId::VOID || result == TypeId::ERROR => return NodeId::NONE,
-            (_, None) => self
-                .diagnostic(span, "this `return` needs a value")
-                .label(format!("`{name}` returns `{}`", self.type_name(result))),
+            (_, None) => self.diagnostic(span, "this `return` needs a value").label(format!(
+                "{} returns `{}`",
+                self.function_title(),
+                self.type_name(result)
+            )),
             (FunctionKind::Test, Some(value)) => self.diagnostic(self.span(value), "a test returns no value"),
             (_, Some(value)) => self
-                .diagnostic(self.span(value), format!("`{name}` returns no value"))
+                .diagnostic(self.span(value), format!("{} returns no value", self.function_title()))
                 .label("its result type is `void`"),
         };
         self.error(error);
         self.check_orphans(value.get()).node
+    }
+
+    /// How a message speaks of the function that `return` would leave.
+    pub(super) fn function_title(&self) -> String {
+        if self.draft.kind == FunctionKind::Closure {
+            "the closure".into()
+        } else {
+            format!("`{}`", self.decl.name.symbol)
+        }
     }
 
     fn jump(&mut self, node: uir::NodeId, jump: Node) -> Node {

@@ -43,6 +43,7 @@ pub(crate) enum Fault {
 #[derive(Clone, Default)]
 pub(crate) struct Contents {
     pub has_float: bool,
+    pub has_function: bool,
     pub has_dynamic_array: bool,
     /// One opaque type from each file that has any here.
     pub opaque: Vec<(FileId, DeclId)>,
@@ -75,7 +76,8 @@ impl Unit {
     /// How deep the spelling of `ty` is nested.
     pub(crate) fn depth(&self, ty: TypeId) -> u32 {
         *publish(&self.types[ty].depth, || match self.pool.ty(ty) {
-            Type::BuiltIn | Type::Anonymous { .. } => 0,
+            Type::BuiltIn | Type::Anonymous { .. } | Type::Captures(_) => 0,
+            Type::Function(function) => function.parts().map(|part| 1 + self.depth(part)).max().unwrap_or(0),
             Type::Fixed { element, .. } | Type::Dynamic { element } => 1 + self.depth(*element),
             Type::Declared { args, .. } => type_arguments(args).map(|arg| 1 + self.depth(arg)).max().unwrap_or(0),
         })
@@ -189,6 +191,19 @@ impl Measurer<'_> {
                 self.deferred.extend(type_arguments(args).map(|arg| (arg, ty)));
                 Ok(Extent { is_instance: !args.is_empty(), ..self.measure_variants(ty, decl)? })
             }
+            Type::Function(ref function) => {
+                self.deferred.extend(function.parts().map(|part| (part, ty)));
+                Ok(Extent { is_instance: true, ..Extent::POINTER })
+            }
+            Type::Captures(_) => {
+                let mut bytes = 0;
+                for field in
+                    &unit.pool.definition(ty).expect("captures are defined as they are made").variants[0].fields
+                {
+                    bytes += self.measure(field.ty, ty)?.bytes.next_multiple_of(Extent::POINTER.alignment);
+                }
+                Ok(Extent { bytes, is_counted: unit.pool.is_counted(ty), ..Extent::POINTER })
+            }
             // It stands for types that have been measured, and is only ever an argument of bundled code.
             Type::Anonymous { .. } => Ok(Extent { is_counted: unit.pool.is_counted(ty), ..Extent::POINTER }),
             Type::BuiltIn => unreachable!("built-in types have no parts"),
@@ -257,6 +272,7 @@ impl<'a> Checker<'a> {
                     continue;
                 }
                 contents.has_float |= ty.is_float();
+                contents.has_function |= unit.pool.function_type(ty).is_some();
                 contents.has_dynamic_array |= matches!(unit.pool.ty(ty), Type::Dynamic { .. });
                 pending.extend(unit.array_element(ty));
                 let Some(shape) = unit.types[ty].shape.get() else { continue };
@@ -270,12 +286,15 @@ impl<'a> Checker<'a> {
         })
     }
 
-    /// Reports an operation that would look inside an opaque type of another file. `verb` is "print" or "compare".
+    /// Reports an operation that would look inside a function, or an opaque type of another file. `verb` is "print" or "compare".
     #[inline]
     pub fn check_transparent(&mut self, ty: TypeId, span: Span, verb: &str) {
         if ty.0 > TypeId::ERROR.0 && self.file.source.kind != SourceKind::Runtime {
             let here = self.file.id;
-            if let Some(&(_, decl)) = self.contents(ty).opaque.iter().find(|(file, _)| *file != here) {
+            if self.contents(ty).has_function {
+                let error = self.diagnostic(span, format!("cannot {verb} a value of type `{}`", self.type_name(ty)));
+                self.error(error.note("a function, and whatever holds one, has no `==` and no text"));
+            } else if let Some(&(_, decl)) = self.contents(ty).opaque.iter().find(|(file, _)| *file != here) {
                 self.opaque(decl, span, &format!("{verb} a value of type `{}`", self.type_name(ty)));
             }
         }

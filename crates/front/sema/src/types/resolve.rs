@@ -61,6 +61,15 @@ impl<'a> Checker<'a> {
                 let element = self.named_type(element);
                 self.length(length).map_or(TypeId::ERROR, |length| self.unit.fixed_type(element, length))
             }
+            Node::FunctionType { params, result } => {
+                let params = self.code.lists[params].iter().map(|&param| {
+                    let (written, is_inout) = self.parameter_type(param);
+                    (self.named_type(written), is_inout)
+                });
+                let params = params.collect();
+                let result = result.get().map_or(TypeId::VOID, |result| self.named_type(result));
+                self.unit.function_type(params, result)
+            }
             Node::Path(path) => self.path_type(path).unwrap_or(TypeId::ERROR),
             Node::Error => {
                 self.poison();
@@ -70,6 +79,14 @@ impl<'a> Checker<'a> {
                 self.error_at(self.span(node), "expected a type, found a length");
                 TypeId::ERROR
             }
+        }
+    }
+
+    /// The type of a parameter of a function type, and whether it is `inout`.
+    pub fn parameter_type(&self, param: uir::NodeId) -> (uir::NodeId, bool) {
+        match self.code.nodes[param] {
+            Node::Inout { place } => (place, true),
+            _ => (param, false),
         }
     }
 

@@ -38,9 +38,9 @@ impl Lexer<'_> {
 
     /// Whether the `.` at `dot` starts a method call, as in `1.max(2)`.
     fn is_method_call(&self, dot: usize) -> bool {
-        let rest = &self.text[dot + 1..];
+        let rest = after_trivia(&self.text[dot + 1..]);
         let after_name = rest.trim_start_matches(|letter: char| letter.is_ascii() && is_word_byte(letter as u8));
-        after_name.len() < rest.len() && after_name.trim_start().starts_with(['(', ':', '/'])
+        after_name.len() < rest.len() && after_trivia(after_name).starts_with(['(', ':'])
     }
 
     fn number_fault(&self, number: &Number, start: usize, end: usize) -> Option<Diagnostic> {
@@ -219,5 +219,18 @@ impl Lexer<'_> {
             }
         }
         (self.push(TokenKind::HoleEnd, at, at + usize::from(is_closed)), is_closed)
+    }
+}
+
+/// What is left of `text` after any white space and comments.
+fn after_trivia(mut text: &str) -> &str {
+    loop {
+        text = text.trim_ascii_start();
+        let end = match text.get(..2) {
+            Some("//") => "\n",
+            Some("/*") => "*/",
+            _ => return text,
+        };
+        text = text[2..].split_once(end).map_or("", |(_, rest)| rest);
     }
 }

@@ -44,7 +44,9 @@ pub(super) static INFIX: [Infix; TokenKind::ALL.len()] = {
 impl Cursor<'_> {
     pub(super) fn starts_expression(&self) -> bool {
         let is_literal = matches!(self.kind, Integer | Float | Byte | String | FormatStart | True | False | Invalid);
-        is_literal || matches!(self.kind, Name | OpenParen | OpenBracket | Minus | Bang | Tilde | If | Match)
+        is_literal
+            || matches!(self.kind, Name | OpenParen | OpenBracket | Minus | Bang | Tilde | If | Match)
+            || self.kind == Fn && self.peek(1) == OpenParen
     }
 
     pub(super) fn expression(&mut self) -> NodeId {
@@ -116,9 +118,14 @@ impl Cursor<'_> {
             FormatStart => self.bracketed(Self::format),
             If => self.bracketed(Self::if_expression),
             Match => self.bracketed(|this| this.match_arms(false)),
+            Fn if self.peek(1) == OpenParen => self.nested(self.head, Self::closure),
+            Pipe | OrOr if let Some(error) = self.foreign_closure() => {
+                self.fail(error);
+                self.error_node()
+            }
             _ => self.missing_operand(),
         };
-        while matches!(self.kind, Dot | OpenBracket | Question) {
+        while matches!(self.kind, Dot | OpenBracket | Question) || self.kind == OpenParen && !self.is_lost {
             self.deepest += 1;
             node = if self.deepest > MAX_NESTING { self.too_deep() } else { self.postfix(node, start) };
         }
@@ -154,10 +161,18 @@ impl Cursor<'_> {
                 this.node(Node::Index { base, index }, start)
             });
         }
+        if self.kind == OpenParen {
+            return self.bracketed(|this| {
+                let args = this.arguments(this.stacks.nodes.len());
+                this.node(Node::Apply { callee: base, args }, start)
+            });
+        }
         let operator = self.bump();
         if operator.kind == Question {
             self.uses(Extension::Try, operator.span);
-            if self.starts_expression() && !matches!(self.kind, Minus | OpenBracket) && !self.starts_line(self.position)
+            if self.starts_expression()
+                && !matches!(self.kind, Minus | OpenBracket | OpenParen)
+                && !self.starts_line(self.position)
             {
                 let error = self.error(operator.span, "there is no `? :` operator");
                 self.fail(error.note("`if` is an expression: `if condition { a } else { b }`"));

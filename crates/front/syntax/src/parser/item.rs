@@ -92,6 +92,7 @@ impl Cursor<'_> {
     pub(super) fn at_item(&self) -> bool {
         match (self.kind, self.peek(1)) {
             (_, Colon) => false,
+            (Fn, OpenParen) => false,
             (Fn | Type | Enum | Const | Pub | Import, _) => true,
             (Name, Fn) => matches!(self.token().name, Symbol::EXTERN | Symbol::EXPORT),
             (Name, Type | Enum) => self.token().name == Symbol::OPAQUE,
@@ -292,10 +293,9 @@ impl Cursor<'_> {
         false
     }
 
-    fn parameter(&mut self) {
-        if self.kind == Ampersand && self.borrowed_self() {
-            return;
-        }
+    /// Takes any `inout` before a parameter, and says whether the parameter is writable.
+    #[inline]
+    pub(super) fn parameter_mode(&mut self) -> bool {
         let is_inout = self.at_word(Symbol::INOUT) && self.peek(1) == Name;
         let is_writable = is_inout || self.kind == Mut;
         if is_inout {
@@ -306,6 +306,14 @@ impl Cursor<'_> {
             let error = self.error(span, "a parameter cannot be `mut`").note("or copy it to a `mut` variable");
             self.report(error.fix("to change the caller's value, write `inout`", [(span, "inout")]));
         }
+        is_writable
+    }
+
+    fn parameter(&mut self) {
+        if self.kind == Ampersand && self.borrowed_self() {
+            return;
+        }
+        let is_writable = self.parameter_mode();
         let name = self.name("a parameter");
         if name.symbol != Symbol::MISSING {
             let is_receiver = name.symbol == Symbol::SELF && self.kind != Colon;
@@ -315,7 +323,7 @@ impl Cursor<'_> {
     }
 
     /// `NONE` for `void`.
-    fn result_type(&mut self) -> NodeId {
+    pub(super) fn result_type(&mut self) -> NodeId {
         if matches!(self.kind, Colon | FatArrow) {
             self.replace(" ->", "a function's result type follows `->`");
         } else if !self.eat(Arrow) {

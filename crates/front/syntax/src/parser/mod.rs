@@ -4,6 +4,7 @@
 //! parser or exhausts its stack. `recovery` says what happens after an error; `advice` knows what beginners write.
 
 mod advice;
+mod closure;
 mod expression;
 mod item;
 mod method;

@@ -243,6 +243,7 @@ impl Cursor<'_> {
                 kind if kind == closer && open.is_empty() => return Some(position),
                 kind if kind.is_closer() && open.pop().is_none() => return None,
                 Semicolon if open.iter().all(|&opener| opener == OpenParen) => return None,
+                Fn if self.tokens[position + 1].kind == OpenParen => {}
                 Fn | Enum | Pub | Import => return None,
                 _ => {}
             }

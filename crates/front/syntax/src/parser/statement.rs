@@ -62,13 +62,7 @@ impl Cursor<'_> {
                 Node::Return { value: if has_value { self.expression() } else { NodeId::NONE } }
             }
             Print => self.print(),
-            Flush => {
-                self.bump();
-                if self.open_arguments() {
-                    self.close(self.position - 1, CloseParen);
-                }
-                Node::Flush
-            }
+            Flush => self.flush(),
             Break | Continue => {
                 if self.bump().kind == Break {
                     Node::Break
@@ -162,7 +156,11 @@ impl Cursor<'_> {
             } else {
                 Node::Assign { place, value }
             }
-        } else if has_semicolon && !is_grouped && infix.precedence == 0 && self.is_call(place) {
+        } else if has_semicolon
+            && !(is_grouped && self.is_all_grouped(place))
+            && infix.precedence == 0
+            && self.is_call(place)
+        {
             Node::Perform { call: place }
         } else {
             self.unused_expression(place, start, has_semicolon)
@@ -178,11 +176,21 @@ impl Cursor<'_> {
         statement
     }
 
+    /// Whether the `(` with which `node` starts is not just that of its receiver or callee.
+    fn is_all_grouped(&self, node: NodeId) -> bool {
+        let first = match self.tree.nodes[node] {
+            Node::MethodCall { args, .. } => self.tree.lists[args][0],
+            Node::Apply { callee: first, .. } | Node::Try { operand: first } => first,
+            _ => return true,
+        };
+        self.tree.spans[first].start != self.tree.spans[node].start
+    }
+
     fn is_call(&self, mut node: NodeId) -> bool {
         while let Node::Try { operand } = self.tree.nodes[node] {
             node = operand;
         }
-        matches!(self.tree.nodes[node], Node::Call { .. } | Node::MethodCall { .. })
+        matches!(self.tree.nodes[node], Node::Call { .. } | Node::MethodCall { .. } | Node::Apply { .. })
     }
 
     /// The expression stays in the tree, since it is often one that is being typed.
@@ -221,7 +229,15 @@ impl Cursor<'_> {
         false
     }
 
-    fn print(&mut self) -> Node {
+    pub(super) fn flush(&mut self) -> Node {
+        self.bump();
+        if self.open_arguments() {
+            self.close(self.position - 1, CloseParen);
+        }
+        Node::Flush
+    }
+
+    pub(super) fn print(&mut self) -> Node {
         self.bump();
         let opener = self.position;
         if !self.open_arguments() {

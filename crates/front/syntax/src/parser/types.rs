@@ -43,6 +43,7 @@ impl Cursor<'_> {
                 }
                 self.node(node, start)
             }
+            Fn if self.peek(1) == OpenParen => self.bracketed(Self::function_type),
             OpenBracket => self.bracketed(Self::array_type),
             Void => {
                 self.report(self.error(self.token().span, "`void` can only be the result of a function"));

@@ -36,7 +36,10 @@ impl Translator<'_> {
                 self.tables.arguments.push(room);
             }
         }
-        if signature.source.is_bundled() {
+        if let cerune_hir::Instance::Invoke(ty) = *self.out.pool.instance(func) {
+            self.out.call_function_value(result, ty, &self.tables.arguments);
+            self.first_user_call.get_or_insert(origin);
+        } else if signature.source.is_bundled() {
             let shared = self.out.shared_instance(func);
             self.out.call(result, shared, &self.tables.arguments);
         } else {

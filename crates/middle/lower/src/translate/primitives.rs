@@ -59,6 +59,11 @@ impl Translator<'_> {
                 let length = self.out.memory(length);
                 self.out.store_word(Ty::I64, length, value);
             }
+            Raw::Close => {
+                let environment = self.word(Ty::Ptr, args[0]);
+                self.out.close(self.type_of(args[0]), environment);
+                self.define(dst, Value::Word(environment));
+            }
             Raw::Unshare => self.unshare(args[0]),
             Raw::MoveBytes => {
                 let [to, from] = [args[0], args[1]].map(|address| self.raw_pointer(address));

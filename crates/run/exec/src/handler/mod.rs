@@ -16,7 +16,7 @@ use bumpalo::Bump;
 
 pub use arithmetic::{Condition, Consumer, Test};
 pub use control::{Binding, Block, Selector};
-pub use place::{Locate, Locator, Place};
+pub use place::{LARGEST_INLINE_VIEW, Locate, Locator, Place};
 
 use crate::fault::Fault;
 use crate::machine::{Flow, HandlerMachine, Site};

@@ -6,7 +6,7 @@ use crate::machine::{Escape, Flow, HandlerMachine, Site};
 use crate::value::{Address, Buffer, Kind, ValueShape, WORD, Width};
 
 /// A borrowed value up to this size is copied bit for bit, which is quicker to read than a pointer to it.
-const LARGEST_INLINE_VIEW: usize = 4 * WORD;
+pub const LARGEST_INLINE_VIEW: usize = 4 * WORD;
 
 /// Says how to find a value. Each handler that is made from it finds the value anew, evaluating any index.
 #[derive(Clone, Copy)]

@@ -21,7 +21,8 @@ impl<'a> Walk<'a, '_> {
     pub(super) fn can_inline(&mut self, function: &Function<'a>, args: &[NodeId]) -> bool {
         let enclosing = || std::iter::successors(self.within, |call| call.call.within);
         let is_recursive = function.id == self.func || enclosing().any(|call| call.call.at.func == function.id);
-        if self.loader.is_metered || is_recursive || enclosing().count() >= MOST_LEVELS {
+        let has_body = self.loader.program.signature(function.id).kind != cerune_hir::FunctionKind::Invoke;
+        if !has_body || self.loader.is_metered || is_recursive || enclosing().count() >= MOST_LEVELS {
             return false;
         }
         let callee = self.loader.program.body(function.id);

@@ -53,6 +53,14 @@ impl<'a> Invocation<'a, '_> {
             Raw::MulHigh => maker.query(self.args(), dest, |_, [lhs, rhs]| {
                 Ok(((u128::from(lhs.read::<u64>()) * u128::from(rhs.read::<u64>())) >> 64) as u64)
             }),
+            Raw::Close => {
+                let shape = self.args[0].shape;
+                maker.effect(self.args(), dest, move |_, [environment], dest| {
+                    crate::value::retain(environment, shape);
+                    crate::value::close(environment, shape.ty, dest);
+                    Ok(())
+                })
+            }
             Raw::Hash => {
                 let shape = self.args[0].shape;
                 maker.query(self.args(), dest, move |_, [value]| Ok(hash(value, shape)))

@@ -20,17 +20,17 @@ impl<'a> Constants<'a> {
         Self { arena, pool, known: Map::default() }
     }
 
-    pub fn get(&mut self, id: ValueId, shape: &'a ValueShape<'a>) -> Address {
+    pub fn get(&mut self, shapes: &mut super::ValueShapes<'a>, id: ValueId, shape: &'a ValueShape<'a>) -> Address {
         if let Some(&known) = self.known.get(&id) {
             return known;
         }
         let value = Address::of(self.arena.alloc_slice_fill_clone(shape.size / WORD, &Cell::new(0)));
-        self.write(id, shape, value);
+        self.write(shapes, id, shape, value);
         self.known.insert(id, value);
         value
     }
 
-    fn write(&mut self, id: ValueId, shape: &'a ValueShape<'a>, target: Address) {
+    fn write(&mut self, shapes: &mut super::ValueShapes<'a>, id: ValueId, shape: &'a ValueShape<'a>, target: Address) {
         let start = |length| match shape.kind {
             Kind::Buffer => {
                 let buffer = Buffer::immortal(self.arena, length, shape.element().stride);
@@ -40,6 +40,10 @@ impl<'a> Constants<'a> {
             _ => target,
         };
         match (self.pool.value(id), shape.kind) {
+            (&Value::Function { environment, .. }, _) => {
+                let array = shapes.get(self.pool.value(environment).ty());
+                super::close(self.get(shapes, environment, array), array.ty, target);
+            }
             (Value::String(text), _) => start(text.len()).write_bytes(text.as_bytes()),
             (value @ Value::Scalars { bytes, .. }, _) => start(value.parts().len()).write_bytes(bytes),
             (Value::Aggregate { variant, parts, .. }, Kind::Struct(_) | Kind::Enum(_)) => {
@@ -48,40 +52,53 @@ impl<'a> Constants<'a> {
                 }
                 for (&part, field) in parts.iter().zip(shape.variant(*variant).fields) {
                     let width = field.shape.width_where(field.is_packed);
-                    self.write_part(part, field.shape, width, target.plus(field.offset));
+                    self.write_part(shapes, part, field.shape, width, target.plus(field.offset));
                 }
             }
             (Value::Aggregate { parts, .. }, _) => {
                 let (first, element) = (start(parts.len()), shape.element());
                 for (index, &part) in parts.iter().enumerate() {
-                    self.write_part(part, element, element.width, first.plus(index * element.stride));
+                    self.write_part(shapes, part, element, element.width, first.plus(index * element.stride));
                 }
             }
         }
     }
 
-    fn write_part(&mut self, part: Constant, shape: &'a ValueShape<'a>, width: Width, target: Address) {
+    fn write_part(
+        &mut self,
+        shapes: &mut super::ValueShapes<'a>,
+        part: Constant,
+        shape: &'a ValueShape<'a>,
+        width: Width,
+        target: Address,
+    ) {
         match part {
             Constant::Scalar(bits) => width.store(target, bits.get()),
-            Constant::Pooled(id) if shape.is_buffer() => Buffer::at(self.get(id, shape)).store(target),
-            Constant::Pooled(id) => self.write(id, shape, target),
+            Constant::Pooled(id) if shape.is_buffer() => Buffer::at(self.get(shapes, id, shape)).store(target),
+            Constant::Pooled(id) => self.write(shapes, id, shape, target),
         }
     }
 }
 
 /// The value at `value` as a constant of `pool`.
-pub fn intern<'a>(pool: &InternPool, value: Address, shape: &'a ValueShape<'a>) -> Constant {
-    Interning { pool, buffers: Map::default() }.value(value, shape)
+pub fn intern<'a>(
+    pool: &InternPool,
+    environments: &super::Environments<'a>,
+    value: Address,
+    shape: &'a ValueShape<'a>,
+) -> Constant {
+    Interning { pool, environments, buffers: Map::default() }.value(value, shape)
 }
 
-struct Interning<'p> {
+struct Interning<'p, 'a> {
+    environments: &'p super::Environments<'a>,
     pool: &'p InternPool,
     /// So that a buffer with many holders is read once. Empty arrays of all types share a buffer.
     buffers: Map<(Buffer, TypeId), Constant>,
 }
 
-impl Interning<'_> {
-    fn value<'a>(&mut self, value: Address, shape: &'a ValueShape<'a>) -> Constant {
+impl<'a> Interning<'_, 'a> {
+    fn value(&mut self, value: Address, shape: &'a ValueShape<'a>) -> Constant {
         match shape.kind {
             Kind::Scalar => Constant::Scalar(Bits::new(shape.width.load(value))),
             Kind::Buffer => {
@@ -93,10 +110,17 @@ impl Interning<'_> {
         }
     }
 
-    fn pooled<'a>(&mut self, value: Address, shape: &'a ValueShape<'a>) -> Constant {
+    fn pooled(&mut self, value: Address, shape: &'a ValueShape<'a>) -> Constant {
         let (ty, variant) = (shape.ty, shape.tag(value));
         let value = match shape.kind {
             _ if ty == TypeId::STRING => Value::String(Buffer::at(value).text().into()),
+            _ if shape.is_function() => {
+                let array = self.environments.shape_of(Buffer::at(value));
+                let Constant::Pooled(environment) = self.pooled(value, array) else {
+                    unreachable!("an array is pooled")
+                };
+                Value::Function { ty, environment }
+            }
             Kind::Struct(_) | Kind::Enum(_) => {
                 let fields = shape.variant(variant).fields.iter();
                 let parts = fields.map(|field| self.value(value.plus(field.offset), field.shape));

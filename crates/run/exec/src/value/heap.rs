@@ -170,11 +170,13 @@ pub struct Heap<'a> {
     doomed: Vec<(Buffer, &'a ValueShape<'a>)>,
     pub(super) empty: Buffer,
     pub stats: HeapStats,
+    pub environments: super::Environments<'a>,
 }
 
 impl<'a> Heap<'a> {
-    pub fn new(arena: &'a Bump, limits: &Limits) -> Self {
+    pub fn new(arena: &'a Bump, limits: &Limits, environments: super::Environments<'a>) -> Self {
         Self {
+            environments,
             allocator: Allocator::default(),
             room: [limits.array_bytes, limits.string_bytes].map(|limit| limit.unwrap_or(UNLIMITED).min(UNLIMITED)),
             doomed: Vec::new(),
@@ -203,6 +205,9 @@ impl<'a> Heap<'a> {
     #[inline(never)]
     fn destroy(&mut self, mut buffer: Buffer, mut shape: &'a ValueShape<'a>) {
         loop {
+            if shape.is_function() {
+                shape = self.environments.shape_of(buffer);
+            }
             let element = shape.element();
             each_buffer_in_elements(buffer.elements(), buffer.length(), element, &mut |holder, shape| {
                 let inner = Buffer::at(holder);

@@ -15,6 +15,7 @@ const _: () = assert!(cfg!(target_endian = "little"), "a number's own bytes must
 mod allocator;
 mod compare;
 mod constant;
+mod environment;
 mod format;
 mod heap;
 mod memory;
@@ -23,6 +24,7 @@ mod shape;
 
 pub use compare::{equal, hash};
 pub use constant::{Constants, intern};
+pub use environment::{Environments, close};
 pub use format::{format, quote, scalar_text};
 pub use heap::{Buffer, Heap, retain};
 pub use memory::{Address, Block, WORD};

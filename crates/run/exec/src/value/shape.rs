@@ -31,7 +31,7 @@ pub struct ValueShape<'a> {
 #[derive(Clone, Copy)]
 pub enum Kind<'a> {
     Scalar,
-    /// A string or dynamic array.
+    /// A string, a dynamic array or a function value.
     Buffer,
     Fixed {
         length: usize,
@@ -77,6 +77,11 @@ impl<'a> ValueShape<'a> {
     /// How to write the word of a plain value, or the tag of another enum.
     pub fn width_where(&self, is_packed: bool) -> Width {
         if self.is_plain && !is_packed { Width::Word } else { self.width }
+    }
+
+    #[inline]
+    pub fn is_function(&self) -> bool {
+        self.is_buffer() && self.element.get().is_none()
     }
 
     pub fn is_enum(&self) -> bool {
@@ -184,11 +189,19 @@ pub struct ValueShapes<'a> {
     layouts: Layouts,
     known: Map<TypeId, &'a ValueShape<'a>>,
     without_element: Vec<&'a ValueShape<'a>>,
+    pub environments: super::Environments<'a>,
 }
 
 impl<'a> ValueShapes<'a> {
     pub fn new(arena: &'a Bump, pool: &'a InternPool) -> Self {
-        Self { arena, pool, layouts: Layouts::sparse(), known: Map::default(), without_element: Vec::new() }
+        Self {
+            arena,
+            pool,
+            layouts: Layouts::sparse(),
+            known: Map::default(),
+            without_element: Vec::new(),
+            environments: Default::default(),
+        }
     }
 
     pub fn get(&mut self, ty: TypeId) -> &'a ValueShape<'a> {
@@ -212,6 +225,7 @@ impl<'a> ValueShapes<'a> {
                 element = Some(self.lay_out(inner));
                 Kind::Fixed { length: length as usize }
             }
+            (Type::Function(_), _) => Kind::Buffer,
             _ if self.pool.element(ty).is_some() => Kind::Buffer,
             _ => Kind::Scalar,
         };
@@ -234,6 +248,9 @@ impl<'a> ValueShapes<'a> {
         });
         if shape.is_buffer() {
             self.without_element.push(shape);
+        }
+        if self.pool.function_of_environment(ty).is_some() {
+            self.environments.add(shape);
         }
         self.known.insert(ty, shape);
         shape
