@@ -70,15 +70,17 @@ struct Local {
 struct FreeList {
     first: Cell<*mut Free>,
     /// How many more blocks it may take.
-    room: Cell<usize>,
+    room: Cell<u32>,
+    block_size: u32,
 }
 
 thread_local! {
     static LOCAL: Local = const {
-        let mut lists = [const { FreeList { first: Cell::new(null_mut()), room: Cell::new(0) } }; LOCAL_CLASSES];
+        let mut lists = [const { FreeList { first: Cell::new(null_mut()), room: Cell::new(0), block_size: 0 } }; LOCAL_CLASSES];
         let mut class = 0;
         while class < LOCAL_CLASSES {
-            lists[class].room = Cell::new(SHARE / Class(class).size());
+            lists[class].block_size = Class(class).size() as u32;
+            lists[class].room = Cell::new((SHARE / Class(class).size()) as u32);
             class += 1;
         }
         Local { uncut: Cell::new(Uncut::EMPTY), lists }
@@ -157,14 +159,9 @@ impl Class {
             list.first.set(full);
             list.room.set(0);
         }
-        list.pop().or_else(|| {
-            let mut uncut = local.uncut.get();
-            if uncut.size < self.size() {
-                uncut = Uncut { start: cut_from_region(SHARE)?, size: SHARE };
-            }
-            let block = uncut.cut(self.size());
-            local.uncut.set(uncut);
-            block
+        list.pop().or_else(|| local.cut(list)).or_else(|| {
+            local.uncut.set(Uncut { start: cut_from_region(SHARE)?, size: SHARE });
+            local.cut(list)
         })
     }
 
@@ -179,7 +176,7 @@ impl Class {
             let list = &local.lists[self.0];
             if list.room.get() == 0 {
                 unsafe { self.share(list.first.replace(null_mut())) };
-                list.room.set(SHARE / self.size());
+                list.room.set(SHARE as u32 / list.block_size);
             }
             unsafe { list.push(block) };
         });
@@ -196,11 +193,15 @@ impl Class {
     }
 
     #[inline]
+    fn shared_list(self) -> Option<*mut Free> {
+        Some(SHARED_LISTS[self.0].load(Relaxed)).filter(|list| !list.is_null())
+    }
+
+    #[inline]
     fn take_shared(self) -> Option<*mut Free> {
-        let top = || Some(SHARED_LISTS[self.0].load(Relaxed)).filter(|list| !list.is_null());
-        top()?;
+        self.shared_list()?;
         let _guard = lock();
-        let list = top()?;
+        let list = self.shared_list()?;
         // SAFETY: `share` wrote this field, under the same lock.
         SHARED_LISTS[self.0].store(unsafe { (*list).next_list }, Relaxed);
         Some(list)
@@ -209,9 +210,18 @@ impl Class {
 
 impl Local {
     #[inline]
-    fn list_for(&self, layout: Layout) -> Option<&FreeList> {
-        let class = CLASS_OF_LOCAL_SIZE.get(layout.size().wrapping_sub(1) / LOCAL_ALIGNMENT)?;
-        self.lists.get(usize::from(*class)).filter(|_| layout.align() <= LOCAL_ALIGNMENT)
+    fn list_for(&self, layout: Layout) -> Option<(Class, &FreeList)> {
+        let class = usize::from(*CLASS_OF_LOCAL_SIZE.get(layout.size().wrapping_sub(1) / LOCAL_ALIGNMENT)?);
+        Some((Class(class), self.lists.get(class)?)).filter(|_| layout.align() <= LOCAL_ALIGNMENT)
+    }
+
+    /// A fresh block of the size that `list` holds.
+    #[inline]
+    fn cut(&self, list: &FreeList) -> Option<*mut u8> {
+        let mut uncut = self.uncut.get();
+        let block = uncut.cut(list.block_size as usize)?;
+        self.uncut.set(uncut);
+        Some(block)
     }
 }
 
@@ -236,10 +246,13 @@ impl FreeList {
     }
 }
 
-/// The quick way to allocate: a block that this thread has freed, if there is one.
+/// The quick way to allocate: from what this thread holds, unless it would cut a block while others lie free.
 #[inline]
-pub fn reuse(layout: Layout) -> Option<*mut u8> {
-    LOCAL.with(|local| local.list_for(layout)?.pop())
+pub fn take(layout: Layout) -> Option<*mut u8> {
+    LOCAL.with(|local| {
+        let (class, list) = local.list_for(layout)?;
+        list.pop().or_else(|| class.shared_list().is_none().then(|| local.cut(list))?)
+    })
 }
 
 /// The quick way to free. False if this thread has no room for `block`, which then stays the caller's.
@@ -250,8 +263,8 @@ pub fn reuse(layout: Layout) -> Option<*mut u8> {
 #[inline]
 pub unsafe fn keep(block: *mut u8, layout: Layout) -> bool {
     LOCAL.with(|local| {
-        let list = local.list_for(layout).filter(|list| list.room.get() > 0);
-        list.inspect(|list| unsafe { list.push(block) }).is_some()
+        let list = local.list_for(layout).filter(|(_, list)| list.room.get() > 0);
+        list.inspect(|(_, list)| unsafe { list.push(block) }).is_some()
     })
 }
 

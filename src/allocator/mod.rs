@@ -20,7 +20,7 @@ pub struct Allocator;
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        classes::reuse(layout).unwrap_or_else(|| unsafe { allocate_slowly(layout) })
+        classes::take(layout).unwrap_or_else(|| unsafe { allocate_slowly(layout) })
     }
 
     #[inline]

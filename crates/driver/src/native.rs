@@ -117,10 +117,16 @@ impl Compilation {
         match encoded.functions {
             Functions::Reached(reached, reused) if self.plan.keeps_code => {
                 *self.kept_code() = Kept::of_build(self.unit(), reached, &encoded.image, reused);
+                free_elsewhere(encoded.image);
             }
-            // Another core can free it, or the process ends first.
-            _ if rayon::current_num_threads() > 1 => rayon::spawn(move || drop(encoded)),
-            _ => {}
+            _ => free_elsewhere(encoded),
         }
+    }
+}
+
+/// Another core can free it while this one finishes the file, or the process ends first.
+fn free_elsewhere(garbage: impl Send + 'static) {
+    if rayon::current_num_threads() > 1 {
+        rayon::spawn(move || drop(garbage));
     }
 }

@@ -27,7 +27,7 @@ pub struct Reached<T> {
     pub summary: Summary,
     pub result: T,
     /// Only where the result is kept for another version of the program.
-    pub basis: Option<Basis>,
+    pub basis: Option<Box<Basis>>,
 }
 
 /// Boxed, since each is large and is moved several times.
@@ -62,7 +62,10 @@ impl<T> Results<T> {
     pub fn prefetch(&self) {
         let all = || self.by_id.iter().flatten();
         all().for_each(|reached| prefetch(std::slice::from_ref(&**reached)));
-        all().for_each(|reached| prefetch(&reached.summary.functions));
+        for reached in all() {
+            prefetch(&reached.summary.functions);
+            prefetch(reached.basis.as_deref().map_or(&[], std::slice::from_ref));
+        }
     }
 
     /// Numbered functions come first, as `numbering` has them; then the runtime and glue, as they are first mentioned.
@@ -192,7 +195,7 @@ impl<C: Consumer> Search<'_, C> {
                 }
                 self.queue(lanes.iter().flat_map(|lane| lane.summary.functions.iter().copied()), scope);
                 self.stage(C::STAGE, lanes, |Lane { func, function, summary, .. }| {
-                    let basis = self.consumer.reuse().map(|reuse| reuse.basis(self.lowering, *func, summary));
+                    let basis = self.consumer.reuse().map(|reuse| Box::new(reuse.basis(self.lowering, *func, summary)));
                     let result = self.consumer.consume(worker, function);
                     finished.push(Box::new(Reached { func: *func, summary: std::mem::take(summary), result, basis }));
                 });

@@ -3,7 +3,7 @@
 //! The roots are the declarations of user files. From their reports we go on to the instances and `std:` functions
 //! that they need. Threads do the checking, but the visits are made by one, in an order that the sources alone decide.
 
-use cerune_base::{Diagnostic, FileId, FuncId, Id, Location, Set, SourceKind, Span, Symbol};
+use cerune_base::{Diagnostic, FileId, FuncId, Id, Location, Set, SourceKind, Span, Symbol, prefetch};
 use cerune_hir::{DeclId, FunctionKind, GenericArg, Instance, Program, Type, TypeId};
 use cerune_uir::{DeclKind, Linkage};
 use rayon::prelude::*;
@@ -22,6 +22,9 @@ const BATCH: usize = 64;
 
 /// Fewer functions than this are not worth waking another thread for.
 const MIN_SHARE: usize = 8;
+
+/// A miss of the cache takes about as long as this many visits.
+const PREFETCH_LEAD: usize = 4;
 
 /// How many calls deep the threads check ahead of the visits. The library's helpers lie no deeper, and instantiation
 /// without end cannot multiply far within so few.
@@ -71,12 +74,13 @@ impl Roots {
     pub(crate) fn of(unit: &Unit) -> Self {
         let mut surveyor = Surveyor::new(unit);
         let mut items = Vec::new();
+        for file in unit.own_files() {
+            surveyor.add_roots(file.id, file.rank == 0, &mut items);
+        }
         let unscoped: Vec<_> = unit.own_files().filter(|file| file.scope.get().is_none()).collect();
         unscoped.par_iter().with_min_len(MIN_SHARE).for_each(|file| _ = file.scope());
         for file in unit.own_files() {
-            let is_entry = file.rank == 0;
-            file.check(is_entry, unit.options.v02_only, &mut surveyor.errors);
-            surveyor.add_roots(file.id, is_entry, &mut items);
+            file.check(file.rank == 0, unit.options.v02_only, &mut surveyor.errors);
         }
         Self { items, survey: surveyor.survey, errors: surveyor.errors }
     }
@@ -186,21 +190,32 @@ impl<'a> Surveyor<'a> {
             self.is_new(root);
         }
         self.check_ahead(roots);
-        let mut batch: Vec<_> = roots.iter().map(|&item| Visit { item, site: None, named: item, depth: 0 }).collect();
-        while !batch.is_empty() && !self.is_abandoned {
-            self.check_in_parallel(&batch);
-            let older = self.pending.len();
-            for &visit in &batch {
-                match visit.item {
-                    _ if self.is_abandoned => break,
-                    Item::Function(func) => self.visit_function(func, visit),
-                    Item::Type(ty) => self.visit_type(ty, visit),
-                }
-            }
-            self.pending[older..].reverse();
-            batch.clear();
+        self.visit_each(roots.iter().map(|&item| Visit { item, site: None, named: item, depth: 0 }));
+        let mut batch = Vec::new();
+        while !self.pending.is_empty() && !self.is_abandoned {
             batch.extend(self.pending.drain(self.pending.len().saturating_sub(BATCH)..).rev());
+            self.check_in_parallel(&batch);
+            self.visit_each(batch.iter().copied());
+            batch.clear();
         }
+    }
+
+    fn visit_each(&mut self, visits: impl Iterator<Item = Visit> + Clone) {
+        let older = self.pending.len();
+        let mut later = visits.clone().skip(PREFETCH_LEAD);
+        for visit in visits {
+            if let Some(Visit { item: Item::Function(func), .. }) = later.next()
+                && let Some(checked) = self.unit.functions[func].body.checked.get()
+            {
+                prefetch(&checked.report.needs);
+            }
+            match visit.item {
+                _ if self.is_abandoned => break,
+                Item::Function(func) => self.visit_function(func, visit),
+                Item::Type(ty) => self.visit_type(ty, visit),
+            }
+        }
+        self.pending[older..].reverse();
     }
 
     /// Most instances are small, and lie too far apart in the order of the visits to be shared out from there.

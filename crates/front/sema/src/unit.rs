@@ -175,8 +175,7 @@ impl Unit {
         self.is_surveyed = false;
         self.function_numbers.take();
         self.install(modules);
-        let roots = Roots::of(self);
-        self.settle_declarations();
+        let (roots, ()) = rayon::join(|| Roots::of(self), || self.settle_declarations());
         roots
     }
 

@@ -16,9 +16,10 @@ impl Checker<'_> {
             return self.no_fields(node, base, value.ty, name);
         };
         let is_plain = !self.unit.is_opaque(decl) && self.inspection.is_none();
-        let known = is_plain.then(|| self.unit.field_named(decl, 0, name)).flatten();
+        let shape = self.unit.shape(self.worker, value.ty);
+        let known = is_plain.then(|| self.unit.resolved_field(shape, name)).flatten();
         let Some(field) = known.or_else(|| self.field_with_care(node, decl, name)) else { return self.failed() };
-        let ty = self.unit.shape(self.worker, value.ty).variants[0].fields[field as usize].ty;
+        let ty = shape.variants[0].fields[field as usize].ty;
         self.note_field_type(ty);
         self.emit(node, Node::Field { base: value.node, field }, ty)
     }

@@ -178,6 +178,9 @@ impl<'a> Checker<'a> {
         path: uir::PathId,
         resolve: fn(&mut Self, uir::NodeId) -> TypeId,
     ) -> Option<Vec<GenericArg>> {
+        if self.path_args(path).is_empty() && !self.unit.decls[decl].is_generic {
+            return Some(Vec::new());
+        }
         if !self.check_argument_count(decl, path) {
             return None;
         }

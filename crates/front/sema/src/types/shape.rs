@@ -70,7 +70,7 @@ impl Unit {
 
     #[inline]
     pub(crate) fn variant_named(&self, decl: DeclId, name: Symbol) -> Option<u32> {
-        self.member_named(decl, None, self.variants(decl).iter().map(|variant| variant.name), name)
+        self.member_named(decl, None, self.variants(decl).iter().map(|variant| variant.name.symbol), name)
     }
 
     #[inline]
@@ -78,9 +78,16 @@ impl Unit {
         self.field_among(self.fields(decl, variant), decl, variant, name)
     }
 
+    /// As [`Self::field_named`], for a struct that has been resolved, with no look at its syntax.
+    #[inline]
+    pub(crate) fn resolved_field(&self, shape: &ResolvedType, name: Symbol) -> Option<u32> {
+        let names = shape.variants.first()?.fields.iter().map(|field| field.name);
+        self.member_named(shape.decl, Some(0), names, name)
+    }
+
     #[inline]
     fn field_among(&self, fields: &[uir::Field], decl: DeclId, variant: u32, name: Symbol) -> Option<u32> {
-        self.member_named(decl, Some(variant), fields.iter().map(|field| field.name), name)
+        self.member_named(decl, Some(variant), fields.iter().map(|field| field.name.symbol), name)
     }
 
     #[inline]
@@ -88,11 +95,11 @@ impl Unit {
         &self,
         decl: DeclId,
         owner: Option<u32>,
-        mut names: impl ExactSizeIterator<Item = Name>,
+        mut names: impl ExactSizeIterator<Item = Symbol>,
         name: Symbol,
     ) -> Option<u32> {
         if names.len() <= FEW {
-            return names.position(|known| known.symbol == name).map(|position| position as u32);
+            return names.position(|known| known == name).map(|position| position as u32);
         }
         self.members(decl).get(&(owner, name)).copied()
     }
