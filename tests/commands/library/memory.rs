@@ -53,10 +53,6 @@ fn assert_bounded(routes: impl Iterator<Item = Route>, declarations: &str, work:
     }
 }
 
-fn with_our_allocator() -> impl Iterator<Item = Route> {
-    every_platform().filter(|&route| route != Route::Run)
-}
-
 const FILL: &str = "fn fill(size: i64, bytes: i64) -> [[u8]] {
     mut all: [[u8]] = [];
     for (i: in 0..bytes / size) { array::push(&all, array_repeat(1u8, size - 24)); }
@@ -68,7 +64,33 @@ fn memory_freed_at_one_size_serves_any_other() {
     let work =
         "for (size: in [240, 256, 900, 3000, 10000, 30000, 100000, 300000, 2000000, 248]) { _ = fill(size, 8000000); }
         return 8000000;";
-    assert_bounded(with_our_allocator(), FILL, work);
+    assert_bounded(every_platform(), FILL, work);
+}
+
+#[test]
+fn small_blocks_serve_other_small_sizes() {
+    let work = "for (size: in [400, 500, 600, 700, 800, 900, 1000]) { _ = fill(size, 6000000); }
+        return 6000000;";
+    assert_bounded(every_platform(), FILL, work);
+}
+
+#[test]
+fn arrays_take_the_same_bytes_on_every_platform() {
+    let folder = Folder::with_main(
+        r#"import "std:array" as array;
+        type Pixel { r: u8, g: u8, b: u8 }
+        mut image: = array_repeat(Pixel { r: 1, g: 2, b: 3 }, 1000);
+        array::push(&image, image[0]);
+        mut levels: [Option<u16>] = [];
+        for (level: in 0..5u16) { array::push(&levels, Option::Some { value: level }); }
+        print(array_len(image) + array_len(levels));"#,
+    );
+    // Two headers, 2,000 pixels and 8 options.
+    let expected = format!("cerune: heap-v1 allocations=4 duplications=0 live=0 peak={}", 2 * 24 + 2000 * 3 + 8 * 4);
+    for route in every_platform().chain([Route::RunMir]) {
+        let ran = run(&mut program(route, &folder, &["--heap-stats"]));
+        assert_eq!(ran.stderr.trim_end(), expected, "{route}");
+    }
 }
 
 #[test]
@@ -77,7 +99,7 @@ fn rows_that_grow_together_reuse_what_they_leave() {
         piece: = text::repeat("x", 4000);
         for (round: in 0..25) { for (i: in 0..300) { rows[i] = piece + rows[i]; } }
         return 300 * byte_len(rows[0]);"#;
-    assert_bounded(with_our_allocator(), "", work);
+    assert_bounded(every_platform(), "", work);
 }
 
 #[test]
@@ -85,8 +107,8 @@ fn a_few_survivors_do_not_hold_their_regions() {
     let work = "mut kept: [[u8]] = [];
         for (i: i64, row: in fill(20000, 60000000)) { if i % 50 == 0 { array::push(&kept, row); } }
         return array_len(array_repeat(1u8, 60000000)) + 20000 * array_len(kept);";
-    // WebAssembly has no way to give up part of its memory.
-    assert_bounded(with_our_allocator().filter(|&route| route != Route::Wasm), FILL, work);
+    // WebAssembly has no way to give up part of its memory, and `run` leaves blocks of this size to the system.
+    assert_bounded(every_platform().filter(|route| !matches!(route, Route::Wasm | Route::Run)), FILL, work);
 }
 
 #[test]
@@ -94,7 +116,7 @@ fn a_large_free_block_serves_smaller_ones() {
     let work = "mut total: = array_len(array_repeat(1u8, 50000000));
         for (i: in 0..3) { total += array_len(fill(200000 + i * 100000, 45000000)); }
         return total;";
-    assert_bounded(with_our_allocator(), FILL, work);
+    assert_bounded(every_platform(), FILL, work);
 }
 
 #[test]
@@ -153,7 +175,7 @@ for (wave: in 0..24) {
 fn blocks_never_overlap() {
     let folder = Folder::with_main(CHURN);
     // The machine is slow in a debug build, and differs from WebAssembly only below the allocator.
-    for route in with_our_allocator().filter(|&route| route != Route::RunVm || crate::support::runs_everything()) {
+    for route in every_platform().filter(|&route| route != Route::RunVm || crate::support::runs_everything()) {
         let ran = run(&mut program(route, &folder, &["--heap-stats"]));
         assert!(ran.status == 0 && ran.stderr.contains(" live=0 "), "{route}: {}", ran.stderr);
     }

@@ -112,7 +112,7 @@ impl<'a> Loader<'a> {
 
     pub fn constant(&mut self, value: ValueId, ty: TypeId) -> Place<'a> {
         let shape = self.shape(ty);
-        Place::constant(self.constants.get(&mut self.shapes, value, shape), shape)
+        Place::constant(&mut self.constants, &mut self.shapes, value, shape)
     }
 
     pub fn callee(&mut self, func: FuncId) -> Callee<'a> {

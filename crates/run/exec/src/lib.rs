@@ -2,6 +2,8 @@
 //!
 //! They share their values, their operators and the bundled functions that they do in Rust, and nothing with compiled
 //! code. That makes them a second opinion on lowering, the runtime and the back ends.
+//!
+//! Values have no tags, so memory safety rests on the types: a [`Program`] must be one that the checker has passed.
 
 mod fault;
 mod function;
@@ -74,12 +76,12 @@ pub fn evaluate_constant(
     let mut machine = HandlerMachine::new(&arena, program, &mut preparer, &limits, &mut host);
     machine.may_call = Some(may_call);
     match machine.run(func) {
-        Ok((function, result)) => Ok(value::intern(
-            program.pool(),
-            &machine.heap.environments,
-            result,
-            function.result.expect("it has a type"),
-        )),
+        #[allow(unsafe_code)]
+        Ok((function, result)) => {
+            let shape = function.result.expect("it has a type");
+            // SAFETY: the function has left its result there, and the machine still lives.
+            Ok(unsafe { value::intern(program.pool(), &machine.heap.environments, result, shape) })
+        }
         Err(Ending::Stopped(stop)) => Err(stop),
         Err(ending) => unreachable!("only input or output ends a run as {ending:?}"),
     }

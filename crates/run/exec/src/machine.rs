@@ -1,4 +1,7 @@
 //! The state of one run: its memory, its limits, and how it ends.
+//!
+//! Each frame is made here, once it is known to fit, and is handed to the code that it was made for.
+#![allow(unsafe_code)]
 
 mod indirect;
 
@@ -9,6 +12,7 @@ use cerune_host::{Streams, System};
 
 use crate::fault::{Cause, Fault};
 use crate::function::{Function, Loader, Prepared};
+use crate::handler::Frame;
 use crate::stack::Stack;
 use crate::value::{Address, Heap};
 use crate::{Call, Ending, Limits, Reason, Stop};
@@ -27,7 +31,12 @@ pub enum Escape {
 pub type Flow<T = u64> = Result<T, Escape>;
 
 /// Turns one function of an IR into handlers.
-pub trait Preparer {
+///
+/// # Safety
+///
+/// Given HIR that has passed the checker, each slot lies within the frame's size, and each place holds a live value of
+/// its shape whenever a handler reads it. A counted value is dropped at most once.
+pub unsafe trait Preparer {
     fn prepare<'a>(&mut self, loader: &mut Loader<'a>, function: &'a Function<'a>) -> Prepared<'a>;
 }
 
@@ -115,6 +124,7 @@ impl<'a> HandlerMachine<'a> {
     /// Runs a function without parameters. Its result lies at the address for as long as the machine lives.
     pub fn run(&mut self, entry: FuncId) -> Result<(&'a Function<'a>, Address), Ending> {
         let function = self.loader.declare(entry);
+        assert!(function.params.is_empty(), "an entry takes no arguments");
         let Prepared { code, frame_size } = self.prepared(function);
         self.depth = is_source_function(self.loader.program, entry).into();
         let Some(frame) = self.stack.push_segment(frame_size) else {
@@ -122,7 +132,12 @@ impl<'a> HandlerMachine<'a> {
             self.halt(Site { at: root, within: None }, StopCode::StackOverflow.into());
             return Err(self.ending(entry));
         };
-        if code(self, frame) == Err(Escape::Halt) { Err(self.ending(entry)) } else { Ok((function, frame)) }
+        // SAFETY: the segment has the size that the function needs, and it takes no arguments.
+        if code(self, unsafe { Frame::at(frame) }) == Err(Escape::Halt) {
+            Err(self.ending(entry))
+        } else {
+            Ok((function, frame))
+        }
     }
 
     #[cold]
@@ -132,31 +147,37 @@ impl<'a> HandlerMachine<'a> {
         site.within.map_or(Escape::Halt, |call| self.unwind(call))
     }
 
-    /// Calls `function`, whose arguments are in `frame`.
+    /// # Safety
+    ///
+    /// `frame` lies in the segment in use, above all that the caller needs, and holds the arguments of `function`.
     #[inline(always)]
-    pub fn call(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite<'a>) -> Flow<()> {
+    pub unsafe fn call(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite<'a>) -> Flow<()> {
         let Prepared { code, frame_size } = function.direct.get();
         if !self.stack.fits(frame, frame_size) {
-            return self.call_slowly(function, frame, site);
+            return unsafe { self.call_slowly(function, frame, site) };
         }
-        if code(self, frame) == Err(Escape::Halt) { Err(self.unwind(site)) } else { Ok(()) }
+        if code(self, unsafe { Frame::at(frame) }) == Err(Escape::Halt) { Err(self.unwind(site)) } else { Ok(()) }
     }
 
     /// For a first call, one that is counted, or one whose frame needs another segment.
     #[cold]
     #[inline(never)]
-    fn call_slowly(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite<'a>) -> Flow<()> {
+    unsafe fn call_slowly(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite<'a>) -> Flow<()> {
         self.admit(site)?;
         let Prepared { code, frame_size } = self.prepared(function);
         self.depth += u64::from(site.is_counted);
         let flow = if self.stack.fits(frame, frame_size) {
-            code(self, frame)
+            code(self, unsafe { Frame::at(frame) })
         } else {
             let segment = self.stack.push_segment(frame_size);
             let moved = segment.ok_or_else(|| self.halt(site.call, StopCode::StackOverflow.into()))?;
-            frame.copy_bytes(moved, function.head_size);
-            let flow = code(self, moved);
-            moved.copy_bytes(frame, function.head_size);
+            // SAFETY: the caller's frame and the new segment both have room for the result and the arguments.
+            let flow = unsafe {
+                frame.copy_bytes(moved, function.head_size);
+                let flow = code(self, Frame::at(moved));
+                moved.copy_bytes(frame, function.head_size);
+                flow
+            };
             self.stack.pop_segment();
             flow
         };

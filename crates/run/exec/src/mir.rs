@@ -19,7 +19,9 @@ pub struct MirPreparer {
     builder: Builder,
 }
 
-impl Preparer for MirPreparer {
+// SAFETY: each local has a slot of its own, and MIR's verifier states when it holds a value.
+#[allow(unsafe_code)]
+unsafe impl Preparer for MirPreparer {
     fn prepare<'a>(&mut self, loader: &mut Loader<'a>, function: &'a Function<'a>) -> Prepared<'a> {
         let source = self.builder.build(loader.program, &loader.modes, function.id, loader.program.body(function.id));
         let mut frame = FrameLayout::new(function);

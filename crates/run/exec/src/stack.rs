@@ -49,7 +49,8 @@ impl Stack {
             if total > SHALLOW_LIMIT || self.in_use >= SHALLOW_SEGMENTS && self.deep_bytes() + size > DEEP_LIMIT {
                 return None;
             }
-            self.segments.push(Block::new(size)?);
+            // Padding is copied along with a value, and so must not be uninitialized.
+            self.segments.push(Block::zeroed(size)?);
         }
         let segment = &self.segments[self.in_use];
         (self.end, self.in_use) = (segment.end(), self.in_use + 1);

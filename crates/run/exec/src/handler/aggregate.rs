@@ -20,7 +20,7 @@ impl<'a> Maker<'a> {
         let code = match (from.as_slot(), to.as_slot()) {
             _ if from.is_packed() || to.is_packed() => {
                 let stride = from.shape.stride;
-                self.effect([from, to], 0, move |_, [from, to], _| {
+                self.effect([from, to], 0, move |_, [from, to], _| unsafe {
                     from.copy_bytes(to, stride);
                     Ok(())
                 })
@@ -28,17 +28,17 @@ impl<'a> Maker<'a> {
             (Some(from), Some(to)) if size <= LARGEST_UNROLLED => {
                 return actions.extend((0..size).step_by(WORD).map(|at| Action::Copy { from: from + at, to: to + at }));
             }
-            (Some(from), Some(to)) => self.code(move |_, frame| {
+            (Some(from), Some(to)) => self.code(move |_, frame| unsafe {
                 frame.plus(from).copy_words(frame.plus(to), size);
                 Ok(0)
             }),
             (_, Some(dest)) => with_place!(self, from, [dest: usize, size: usize], |maker, from| {
-                maker.code(move |machine, frame| {
+                maker.code(move |machine, frame| unsafe {
                     from.locate(machine, frame)?.copy_words(frame.plus(dest), size);
                     Ok(0)
                 })
             }),
-            _ => self.effect([from, to], 0, move |_, [from, to], _| {
+            _ => self.effect([from, to], 0, move |_, [from, to], _| unsafe {
                 from.copy_words(to, size);
                 Ok(())
             }),
@@ -53,7 +53,7 @@ impl<'a> Maker<'a> {
             _ if from.is_constant() => self.store(to, self.load(from, 0)),
             _ => {
                 let (load, store) = (from.width(), to.width());
-                Action::Run(self.effect([from, to], 0, move |_, [from, to], _| {
+                Action::Run(self.effect([from, to], 0, move |_, [from, to], _| unsafe {
                     store.store(to, load.load(from));
                     Ok(())
                 }))
@@ -67,7 +67,7 @@ impl<'a> Maker<'a> {
         if !shape.is_counted {
             return self.transfer(from, to, actions);
         }
-        actions.push(Action::Run(self.effect([from, to], 0, move |_, [from, to], _| {
+        actions.push(Action::Run(self.effect([from, to], 0, move |_, [from, to], _| unsafe {
             from.copy_words(to, shape.size);
             retain(to, shape);
             Ok(())
@@ -87,12 +87,12 @@ impl<'a> Maker<'a> {
     pub fn release(self, place: Place<'a>) -> Action<'a> {
         let shape = place.shape;
         if let (true, Some(slot)) = (shape.is_buffer(), place.as_slot()) {
-            return Action::Run(self.code(move |machine, frame| {
+            return Action::Run(self.code(move |machine, frame| unsafe {
                 machine.heap.release_buffer(Buffer::at(frame.plus(slot)), shape);
                 Ok(0)
             }));
         }
-        Action::Run(self.effect([place], 0, move |machine, [value], _| {
+        Action::Run(self.effect([place], 0, move |machine, [value], _| unsafe {
             machine.heap.release(value, shape);
             Ok(())
         }))
@@ -101,7 +101,7 @@ impl<'a> Maker<'a> {
     /// Drops what `place` holds, and moves the value in `slot` there.
     pub fn replace(self, place: Place<'a>, slot: usize) -> Action<'a> {
         let shape = place.shape;
-        Action::Run(self.effect([place], slot, move |machine, [target], value| {
+        Action::Run(self.effect([place], slot, move |machine, [target], value| unsafe {
             machine.heap.release(target, shape);
             value.copy_words(target, shape.size);
             Ok(())
@@ -110,13 +110,13 @@ impl<'a> Maker<'a> {
 
     /// Whether a dynamic array is the only holder of its elements.
     pub fn is_unique(self, array: Place<'a>, dest: usize) -> Operand<'a> {
-        Operand::Code(self.query([array], dest, |_, [array]| Ok(Buffer::at(array).is_unique().into())))
+        Operand::Code(self.query([array], dest, |_, [array]| unsafe { Ok(Buffer::at(array).is_unique().into()) }))
     }
 
     /// The word that goes with the text that `string` equals, or 0. The texts are in order, and all differ.
     pub fn look_up(self, string: Place<'a>, texts: &[(&'a [u8], u64)], dest: usize) -> Operand<'a> {
         let texts = self.keep(texts);
-        Operand::Code(self.query([string], dest, move |_, [string]| {
+        Operand::Code(self.query([string], dest, move |_, [string]| unsafe {
             let found = texts.binary_search_by_key(&Buffer::at(string).bytes(), |&(text, _)| text);
             Ok(found.map_or(0, |at| texts[at].1))
         }))
@@ -127,17 +127,21 @@ impl<'a> Maker<'a> {
             (Kind::Fixed { length }, _) => {
                 self.between(self.check(array).as_slice(), Operand::Const(length as u64), &[], dest)
             }
-            (_, Some(slot)) => Operand::Code(
-                self.code(move |_, frame| deliver(frame, dest, Buffer::at(frame.plus(slot)).length() as u64)),
-            ),
-            _ => Operand::Code(self.query([array], dest, |_, [array]| Ok(Buffer::at(array).length() as u64))),
+            (_, Some(slot)) => {
+                Operand::Code(self.code(move |_, frame| unsafe {
+                    deliver(frame, dest, Buffer::at(frame.plus(slot)).length() as u64)
+                }))
+            }
+            _ => {
+                Operand::Code(self.query([array], dest, |_, [array]| unsafe { Ok(Buffer::at(array).length() as u64) }))
+            }
         }
     }
 
     /// Makes a fixed or dynamic array by moving `count` values, which lie one after another from `first` on.
     pub fn pack(self, shape: &'a ValueShape<'a>, first: usize, count: usize, dest: usize) -> Action<'a> {
         let element = shape.element();
-        Action::Run(self.effect([Place::slot(first, element)], dest, move |machine, [first], dest| {
+        Action::Run(self.effect([Place::slot(first, element)], dest, move |machine, [first], dest| unsafe {
             let elements = if shape.is_buffer() { machine.heap.create(dest, shape, count)? } else { dest };
             (0..count).for_each(|at| element.pack(first.plus(at * element.size), elements.plus(at * element.stride)));
             Ok(())
@@ -146,7 +150,7 @@ impl<'a> Maker<'a> {
 
     /// `[value; N]`.
     pub fn fill(self, shape: &'a ValueShape<'a>, value: Place<'a>, dest: usize) -> Code<'a> {
-        self.effect([value], dest, move |_, [value], dest| {
+        self.effect([value], dest, move |_, [value], dest| unsafe {
             repeat_element(value, dest, shape.elements(dest).1, shape.element());
             Ok(())
         })
@@ -156,7 +160,7 @@ impl<'a> Maker<'a> {
     pub fn builtin(self, op: Builtin, args: &[Place<'a>], shape: &'a ValueShape<'a>, dest: usize) -> Code<'a> {
         let (source, element) = (args[0].shape, shape.element());
         match (op, args) {
-            (Builtin::ArrayCopy, &[array]) => self.effect([array], dest, move |machine, [array], dest| {
+            (Builtin::ArrayCopy, &[array]) => self.effect([array], dest, move |machine, [array], dest| unsafe {
                 if source.is_buffer() {
                     array.copy_words(dest, WORD);
                     retain(dest, shape);
@@ -165,14 +169,14 @@ impl<'a> Maker<'a> {
                 Ok(machine.heap.create_copy(dest, shape, array, source.elements(array).1)?)
             }),
             (Builtin::ArrayCopyRange, &[array, from, to]) => {
-                self.effect([array, from, to], dest, move |machine, [array, from, to], dest| {
+                self.effect([array, from, to], dest, move |machine, [array, from, to], dest| unsafe {
                     let (first, length) = source.elements(array);
                     let range = checked_range(from.read(), to.read(), length)?;
                     Ok(machine.heap.create_copy(dest, shape, first.plus(range.start * element.stride), range.len())?)
                 })
             }
             (Builtin::ArrayRepeat, &[value, count]) => {
-                self.effect([value, count], dest, move |machine, [value, count], dest| {
+                self.effect([value, count], dest, move |machine, [value, count], dest| unsafe {
                     let count = checked_count(count.read())?;
                     repeat_element(value, machine.heap.create(dest, shape, count)?, count, element);
                     Ok(())

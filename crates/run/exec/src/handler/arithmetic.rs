@@ -4,11 +4,11 @@ use cerune_base::StopCode;
 use cerune_hir::{BinaryOp, CompareOp, Conversion, TypeId, UnaryOp};
 
 use super::place::with_place;
-use super::{Action, Code, Evaluate, Locate, Maker, Operand, Place, Slot, deliver};
+use super::{Action, Code, Evaluate, Frame, Locate, Maker, Operand, Place, Slot, deliver};
 use crate::fault::Fault;
 use crate::machine::{Escape, Flow, HandlerMachine, Site};
 use crate::number::{self, Arithmetic, Checked, F32, F64, I64, Integer, U64};
-use crate::value::{Address, Buffer, Width, equal};
+use crate::value::{Buffer, Width, equal};
 
 /// Expands `$body` once for each pairing of kinds of operand. A constant on the left is rare, and gets a handler.
 macro_rules! with_operands {
@@ -71,9 +71,9 @@ impl<'a> Condition<'a> {
 }
 
 /// A [`Condition`] whose operator and kinds of operand are in its type.
-pub trait Test<'a>: Fn(&mut HandlerMachine<'a>, Address) -> Flow<bool> + Copy + 'a {}
+pub trait Test<'a>: Fn(&mut HandlerMachine<'a>, Frame) -> Flow<bool> + Copy + 'a {}
 
-impl<'a, T: Fn(&mut HandlerMachine<'a>, Address) -> Flow<bool> + Copy + 'a> Test<'a> for T {}
+impl<'a, T: Fn(&mut HandlerMachine<'a>, Frame) -> Flow<bool> + Copy + 'a> Test<'a> for T {}
 
 /// Makes a handler around a test.
 pub trait Consumer<'a> {
@@ -278,13 +278,13 @@ impl<'a> Maker<'a> {
     pub fn compare_places(self, op: CompareOp, lhs: Place<'a>, rhs: Place<'a>, dest: usize) -> Code<'a> {
         let shape = lhs.shape;
         match shape.ty {
-            TypeId::STRING if op <= CompareOp::Ne => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| {
+            TypeId::STRING if op <= CompareOp::Ne => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| unsafe {
                 Ok(((Buffer::at(lhs).bytes() == Buffer::at(rhs).bytes()) == (op == CompareOp::Eq)).into())
             }),
-            TypeId::STRING => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| {
+            TypeId::STRING => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| unsafe {
                 Ok(op.holds(Buffer::at(lhs).bytes(), Buffer::at(rhs).bytes()).into())
             }),
-            _ => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| {
+            _ => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| unsafe {
                 Ok((equal(lhs, rhs, shape) == (op == CompareOp::Eq)).into())
             }),
         }
@@ -326,7 +326,7 @@ impl<'a> Update<'a> {
         width: impl Fn() -> Width + Copy + 'a,
         apply: impl Fn(u64, u64) -> Checked + Copy + 'a,
     ) -> Code<'a> {
-        maker.code(move |machine, frame| {
+        maker.code(move |machine, frame| unsafe {
             let target = place.locate(machine, frame)?;
             let (old, value) = (width().load(target), self.value.evaluate(machine, frame)?);
             let new = apply(old, value).map_err(|code| self.operator.fail(machine, code, old, value))?;

@@ -6,6 +6,11 @@ use crate::machine::{CallSite, Escape};
 use crate::value::WORD;
 
 impl<'a> Maker<'a> {
+    /// The whole of a function that calls the function value in its first argument.
+    pub fn call_value(self, invoke: &'a Function<'a>) -> Code<'a> {
+        self.code(move |machine, frame| unsafe { machine.call_value(invoke, frame.plus(0)) }.map(|()| 0))
+    }
+
     /// Performs `arguments`, then calls `function` with its frame at `base`. A plain result goes to `dest`; any other
     /// stays at `base`.
     pub fn call(
@@ -18,17 +23,17 @@ impl<'a> Maker<'a> {
     ) -> Code<'a> {
         let site = &*self.arena.alloc(site);
         match (function.result.is_some_and(|shape| shape.is_plain), arguments) {
-            (true, &[Action::Run(only)]) => self.code(move |machine, frame| {
+            (true, &[Action::Run(only)]) => self.code(move |machine, frame| unsafe {
                 only(machine, frame)?;
                 machine.call(function, frame.plus(base), site)?;
-                deliver(frame, dest, frame.plus(base).read())
+                deliver(frame, dest, frame.word(base))
             }),
             (has_word, _) => {
                 let arguments = self.keep(arguments);
-                self.code(move |machine, frame| {
+                self.code(move |machine, frame| unsafe {
                     perform(arguments, machine, frame)?;
                     machine.call(function, frame.plus(base), site)?;
-                    if has_word { deliver(frame, dest, frame.plus(base).read()) } else { Ok(0) }
+                    if has_word { deliver(frame, dest, frame.word(base)) } else { Ok(0) }
                 })
             }
         }
@@ -39,7 +44,7 @@ impl<'a> Maker<'a> {
         let body = self.keep(body);
         self.code(move |machine, frame| match perform(body, machine, frame) {
             Err(Escape::Halt) => Err(Escape::Halt),
-            _ => Ok(frame.plus(dest).read()),
+            _ => Ok(frame.word(dest)),
         })
     }
 

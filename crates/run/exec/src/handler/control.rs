@@ -2,10 +2,12 @@
 
 use cerune_hir::TypeId;
 
-use super::{Action, Code, Condition, Consumer, Evaluate, Locate, Maker, Operand, Place, Test, deliver, perform};
+use super::{
+    Action, Code, Condition, Consumer, Evaluate, Frame, Locate, Maker, Operand, Place, Test, deliver, perform,
+};
 use crate::machine::{Escape, Flow, HandlerMachine};
 use crate::number;
-use crate::value::{Address, retain};
+use crate::value::retain;
 
 impl<'a> Maker<'a> {
     /// Gives the word of the last action.
@@ -172,11 +174,11 @@ impl<'a> Maker<'a> {
     ) -> Code<'a> {
         let (shape, element) = (subject.shape, subject.shape.element());
         let (subject, body) = (self.locator(subject), self.keep(body));
-        self.code(move |machine, frame| {
+        self.code(move |machine, frame| unsafe {
             let (first, length) = shape.elements(subject.locate(machine, frame)?);
             for index in 0..length {
                 let (value, target) = (first.plus(index * element.stride), frame.plus(slot));
-                frame.plus(counter).write(index as u64);
+                deliver(frame, counter, index as u64)?;
                 match binding {
                     Binding::Bits => element.unpack(value, target),
                     Binding::Address => target.write(value),
@@ -215,7 +217,7 @@ pub enum Binding {
 
 /// Runs the body of a loop once, and says whether the loop goes on.
 #[inline(always)]
-fn pass<'a>(body: &[Action<'a>], machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<bool> {
+fn pass<'a>(body: &[Action<'a>], machine: &mut HandlerMachine<'a>, frame: Frame) -> Flow<bool> {
     match perform(body, machine, frame) {
         Ok(()) | Err(Escape::Continue) => Ok(true),
         Err(Escape::Break) => Ok(false),

@@ -4,6 +4,14 @@
 //! instruction. All that the types decide is decided then, so a handler tests only what the program could get wrong.
 //!
 //! A `dest` is an offset in the frame. A handler that computes a word writes it there, last of all, and also returns it.
+//!
+//! # Safety
+//!
+//! Making a handler is safe, and running one is not: that takes a [`Frame`], which only unsafe code can make. The
+//! `unsafe` blocks of handlers all rest on the promise of [`Preparer`](crate::machine::Preparer) that the slots and
+//! places they were made with hold what their shapes say. What is left to a handler is to check each index, and to
+//! touch nothing else.
+#![allow(unsafe_code)]
 
 mod aggregate;
 mod arithmetic;
@@ -22,8 +30,32 @@ use crate::fault::Fault;
 use crate::machine::{Flow, HandlerMachine, Site};
 use crate::value::Address;
 
-/// Takes the machine and the frame.
-pub type Code<'a> = &'a (dyn Fn(&mut HandlerMachine<'a>, Address) -> Flow + 'a);
+/// The slots of one call.
+#[derive(Clone, Copy)]
+pub struct Frame(Address);
+
+impl Frame {
+    /// # Safety
+    ///
+    /// It goes only to the code of one function, has the size that the function needs, and holds its arguments.
+    #[inline(always)]
+    pub unsafe fn at(start: Address) -> Self {
+        Self(start)
+    }
+
+    #[inline(always)]
+    fn plus(self, offset: usize) -> Address {
+        self.0.plus(offset)
+    }
+
+    /// `slot` is one that the running handler was made with.
+    #[inline(always)]
+    fn word(self, slot: usize) -> u64 {
+        unsafe { self.plus(slot).read() }
+    }
+}
+
+pub type Code<'a> = &'a (dyn Fn(&mut HandlerMachine<'a>, Frame) -> Flow + 'a);
 
 /// Makes the handlers of one node.
 #[derive(Clone, Copy)]
@@ -43,7 +75,7 @@ pub enum Operand<'a> {
 
 /// An [`Operand`], or one kind of operand, so that a handler need not ask which it has.
 pub trait Evaluate<'a>: Copy + 'a {
-    fn evaluate(self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow;
+    fn evaluate(self, machine: &mut HandlerMachine<'a>, frame: Frame) -> Flow;
 }
 
 #[derive(Clone, Copy)]
@@ -51,28 +83,28 @@ struct Slot(usize);
 
 impl<'a> Evaluate<'a> for Slot {
     #[inline(always)]
-    fn evaluate(self, _: &mut HandlerMachine<'a>, frame: Address) -> Flow {
-        Ok(frame.plus(self.0).read())
+    fn evaluate(self, _: &mut HandlerMachine<'a>, frame: Frame) -> Flow {
+        Ok(frame.word(self.0))
     }
 }
 
 impl<'a> Evaluate<'a> for u64 {
     #[inline(always)]
-    fn evaluate(self, _: &mut HandlerMachine<'a>, _: Address) -> Flow {
+    fn evaluate(self, _: &mut HandlerMachine<'a>, _: Frame) -> Flow {
         Ok(self)
     }
 }
 
 impl<'a> Evaluate<'a> for Code<'a> {
     #[inline(always)]
-    fn evaluate(self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow {
+    fn evaluate(self, machine: &mut HandlerMachine<'a>, frame: Frame) -> Flow {
         self(machine, frame)
     }
 }
 
 impl<'a> Evaluate<'a> for Operand<'a> {
     #[inline(always)]
-    fn evaluate(self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow {
+    fn evaluate(self, machine: &mut HandlerMachine<'a>, frame: Frame) -> Flow {
         match self {
             Self::Slot(slot) => Slot(slot).evaluate(machine, frame),
             Self::Const(word) => Ok(word),
@@ -100,17 +132,17 @@ impl<'a> Action<'a> {
     }
 
     #[inline(always)]
-    fn perform(&self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow {
+    fn perform(&self, machine: &mut HandlerMachine<'a>, frame: Frame) -> Flow {
         match *self {
             Self::Run(code) => code(machine, frame),
-            Self::Copy { from, to } => deliver(frame, to, frame.plus(from).read()),
+            Self::Copy { from, to } => deliver(frame, to, frame.word(from)),
             Self::Set { word, to } => deliver(frame, to, word),
         }
     }
 }
 
 #[inline(always)]
-pub fn perform<'a>(actions: &[Action<'a>], machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<()> {
+fn perform<'a>(actions: &[Action<'a>], machine: &mut HandlerMachine<'a>, frame: Frame) -> Flow<()> {
     for action in actions {
         action.perform(machine, frame)?;
     }
@@ -118,14 +150,14 @@ pub fn perform<'a>(actions: &[Action<'a>], machine: &mut HandlerMachine<'a>, fra
 }
 
 #[inline(always)]
-fn deliver(frame: Address, dest: usize, word: u64) -> Flow {
-    frame.plus(dest).write(word);
+fn deliver(frame: Frame, dest: usize, word: u64) -> Flow {
+    unsafe { frame.plus(dest).write(word) };
     Ok(word)
 }
 
 impl<'a> Maker<'a> {
     /// `Copy`, since the arena drops nothing.
-    pub fn code(self, handler: impl Fn(&mut HandlerMachine<'a>, Address) -> Flow + Copy + 'a) -> Code<'a> {
+    fn code(self, handler: impl Fn(&mut HandlerMachine<'a>, Frame) -> Flow + Copy + 'a) -> Code<'a> {
         self.arena.alloc(handler)
     }
 
@@ -133,7 +165,8 @@ impl<'a> Maker<'a> {
         self.arena.alloc_slice_copy(items)
     }
 
-    /// Finds each place in turn, and gives `operation` their addresses and then that of `dest`.
+    /// Finds each place in turn, and gives `operation` their addresses and then that of `dest`. It may follow them as
+    /// their shapes say.
     pub fn primitive<const N: usize>(
         self,
         places: [Place<'a>; N],
@@ -157,7 +190,7 @@ impl<'a> Maker<'a> {
         dest: usize,
         operation: impl Fn(&mut HandlerMachine<'a>, [Address; N]) -> Result<u64, Fault> + Copy + 'a,
     ) -> Code<'a> {
-        self.primitive(places, dest, move |machine, addresses, dest| {
+        self.primitive(places, dest, move |machine, addresses, dest| unsafe {
             operation(machine, addresses).inspect(|&word| dest.write(word))
         })
     }

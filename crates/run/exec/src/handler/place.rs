@@ -1,9 +1,11 @@
 //! Finding places, and reading and writing the words in them. No count is touched on the way.
 
-use super::{Action, Code, Evaluate, Maker, Operand, Slot, deliver};
+use cerune_base::ValueId;
+
+use super::{Action, Code, Evaluate, Frame, Maker, Operand, Slot, deliver};
 use crate::fault::Fault;
 use crate::machine::{Escape, Flow, HandlerMachine, Site};
-use crate::value::{Address, Buffer, Kind, ValueShape, WORD, Width};
+use crate::value::{Address, Buffer, Constants, Kind, ValueShape, ValueShapes, WORD, Width};
 
 /// A borrowed value up to this size is copied bit for bit, which is quicker to read than a pointer to it.
 pub const LARGEST_INLINE_VIEW: usize = 4 * WORD;
@@ -45,8 +47,13 @@ impl<'a> Place<'a> {
         if shape.size <= LARGEST_INLINE_VIEW { Self::slot(slot, shape) } else { Self::pointer(slot, shape) }
     }
 
-    pub fn constant(value: Address, shape: &'a ValueShape<'a>) -> Self {
-        Self::new(Root::Static(value), 0, shape)
+    pub fn constant(
+        constants: &mut Constants<'a>,
+        shapes: &mut ValueShapes<'a>,
+        value: ValueId,
+        shape: &'a ValueShape<'a>,
+    ) -> Self {
+        Self::new(Root::Static(constants.get(shapes, value, shape)), 0, shape)
     }
 
     /// A field of a struct, whose one variant is 0, or of an enum that holds this variant.
@@ -100,7 +107,7 @@ impl<'a> Place<'a> {
 }
 
 pub trait Locate<'a>: Copy + 'a {
-    fn locate(&self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<Address>;
+    fn locate(&self, machine: &mut HandlerMachine<'a>, frame: Frame) -> Flow<Address>;
 }
 
 /// Finds any place.
@@ -114,7 +121,7 @@ pub enum Locator<'a> {
 
 impl<'a> Locate<'a> for Locator<'a> {
     #[inline(always)]
-    fn locate(&self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<Address> {
+    fn locate(&self, machine: &mut HandlerMachine<'a>, frame: Frame) -> Flow<Address> {
         match *self {
             Self::Frame(offset) => Ok(frame.plus(offset)),
             Self::Pointer(pointer) => pointer.locate(machine, frame),
@@ -126,7 +133,7 @@ impl<'a> Locate<'a> for Locator<'a> {
 
 impl<'a> Locate<'a> for Slot {
     #[inline(always)]
-    fn locate(&self, _: &mut HandlerMachine<'a>, frame: Address) -> Flow<Address> {
+    fn locate(&self, _: &mut HandlerMachine<'a>, frame: Frame) -> Flow<Address> {
         Ok(frame.plus(self.0))
     }
 }
@@ -139,8 +146,8 @@ pub struct Pointer {
 
 impl<'a> Locate<'a> for Pointer {
     #[inline(always)]
-    fn locate(&self, _: &mut HandlerMachine<'a>, frame: Address) -> Flow<Address> {
-        Ok(frame.plus(self.slot).read::<Address>().plus(self.offset))
+    fn locate(&self, _: &mut HandlerMachine<'a>, frame: Frame) -> Flow<Address> {
+        Ok(Address::from_word(frame.word(self.slot)).plus(self.offset))
     }
 }
 
@@ -177,18 +184,19 @@ struct Indexed<'a, const IS_BUFFER: bool, Array, Index> {
 
 impl<'a, const IS_BUFFER: bool, A: Locate<'a>, I: Evaluate<'a>> Locate<'a> for Indexed<'a, IS_BUFFER, A, I> {
     #[inline(always)]
-    fn locate(&self, machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<Address> {
+    fn locate(&self, machine: &mut HandlerMachine<'a>, frame: Frame) -> Flow<Address> {
         let element = &self.element;
         let array = element.array.locate(machine, frame)?;
         let index = element.index.evaluate(machine, frame)?;
-        let length = if IS_BUFFER { Buffer::at(array).length() } else { element.length };
+        let buffer = || unsafe { Buffer::at(array) };
+        let length = if IS_BUFFER { buffer().length() } else { element.length };
         if index >= length as u64 {
             return Err(out_of_bounds(machine, &element.site, index, length));
         }
-        if IS_BUFFER && element.unshares && !Buffer::at(array).is_unique() {
-            unshare(machine, &element.site, array, element.shape)?;
+        if IS_BUFFER && element.unshares && !buffer().is_unique() {
+            unsafe { unshare(machine, &element.site, array, element.shape)? };
         }
-        let first = if IS_BUFFER { Buffer::at(array).elements() } else { array };
+        let first = if IS_BUFFER { buffer().elements() } else { array };
         Ok(first.plus(index as usize * element.stride + self.offset))
     }
 }
@@ -201,13 +209,13 @@ fn out_of_bounds<'a>(machine: &mut HandlerMachine<'a>, site: &Site<'a>, index: u
 
 #[cold]
 #[inline(never)]
-fn unshare<'a>(
+unsafe fn unshare<'a>(
     machine: &mut HandlerMachine<'a>,
     site: &Site<'a>,
     array: Address,
     shape: &'a ValueShape<'a>,
 ) -> Flow<()> {
-    machine.heap.reserve(array, shape, 0).map(drop).map_err(|code| machine.halt(*site, code.into()))
+    unsafe { machine.heap.reserve(array, shape, 0) }.map(drop).map_err(|code| machine.halt(*site, code.into()))
 }
 
 /// Makes a handler from whichever means of finding a place suits it best.
@@ -249,7 +257,8 @@ impl<'a> Maker<'a> {
 
     /// A word that no variable holds, for what takes only places.
     pub fn constant(self, word: u64, shape: &'a ValueShape<'a>) -> Place<'a> {
-        Place::constant(Address::of(self.arena.alloc([word.into()])), shape)
+        assert!(shape.is_plain);
+        Place::new(Root::Static(Address::of(self.arena.alloc([word.into()]))), 0, shape)
     }
 
     pub fn locator(self, place: Place<'a>) -> Locator<'a> {
@@ -306,15 +315,16 @@ impl<'a> Maker<'a> {
         let width = place.width();
         match (place.root, width) {
             (Root::Frame, Width::Word) => return Operand::Slot(place.offset),
-            (Root::Static(value), _) => return Operand::Const(width.load(value.plus(place.offset))),
+            // SAFETY: a constant is written when its place is made, and a part lies within it.
+            (Root::Static(value), _) => return Operand::Const(unsafe { width.load(value.plus(place.offset)) }),
             _ => {}
         }
         Operand::Code(with_place!(self, place, [width: Width, dest: usize], |maker, place| match width {
-            Width::Word => maker.code(move |machine, frame| deliver(frame, dest, place.locate(machine, frame)?.read())),
-            Width::U8 => maker.code(move |machine, frame| {
+            Width::Word => maker.code(move |machine, frame| unsafe { deliver(frame, dest, place.locate(machine, frame)?.read()) }),
+            Width::U8 => maker.code(move |machine, frame| unsafe {
                 deliver(frame, dest, Width::U8.load(place.locate(machine, frame)?))
             }),
-            _ => maker.code(move |machine, frame| deliver(frame, dest, width.load(place.locate(machine, frame)?))),
+            _ => maker.code(move |machine, frame| unsafe { deliver(frame, dest, width.load(place.locate(machine, frame)?)) }),
         }))
     }
 
@@ -325,11 +335,11 @@ impl<'a> Maker<'a> {
             return Action::store(value, place.offset);
         }
         Action::Run(with_place!(self, place, [width: Width, value: Operand<'a>], |maker, place| match width {
-            Width::Word => maker.code(move |machine, frame| {
+            Width::Word => maker.code(move |machine, frame| unsafe {
                 let target = place.locate(machine, frame)?;
                 value.evaluate(machine, frame).inspect(|&word| target.write(word))
             }),
-            _ => maker.code(move |machine, frame| {
+            _ => maker.code(move |machine, frame| unsafe {
                 let target = place.locate(machine, frame)?;
                 value.evaluate(machine, frame).inspect(|&word| width.store(target, word))
             }),
@@ -338,7 +348,7 @@ impl<'a> Maker<'a> {
 
     pub fn unshare(self, array: Place<'a>) -> Action<'a> {
         let (shape, array, site) = (array.shape, self.locator(array), self.site);
-        Action::Run(self.code(move |machine, frame| {
+        Action::Run(self.code(move |machine, frame| unsafe {
             let array = array.locate(machine, frame)?;
             if Buffer::at(array).is_unique() { Ok(0) } else { unshare(machine, &site, array, shape).map(|()| 0) }
         }))

@@ -3,11 +3,11 @@
 use cerune_base::StopCode;
 use cerune_hir::TypeId;
 
-use super::{Code, Locate, Locator, Maker, Place};
+use super::{Code, Frame, Locate, Locator, Maker, Place};
 use crate::Detail;
 use crate::fault::Fault;
 use crate::machine::{Flow, HandlerMachine};
-use crate::value::{Address, Buffer, ValueShape, format, quote};
+use crate::value::{Buffer, ValueShape, format, quote};
 
 /// The room that a new string leaves for a part whose length is not known beforehand.
 const GUESSED_LENGTH: usize = 8;
@@ -23,7 +23,7 @@ impl<'a> Maker<'a> {
     /// in place if nothing else holds that; no part may then lie in it.
     pub fn join(self, string: Place<'a>, appends: bool, parts: &[Place<'a>]) -> Code<'a> {
         let (shape, string, parts, site) = (string.shape, self.locator(string), self.parts(parts), self.site);
-        self.code(move |machine, frame| {
+        self.code(move |machine, frame| unsafe {
             let holder = string.locate(machine, frame)?;
             let mut result = Ok(());
             if !appends || !Buffer::at(holder).is_unique() {
@@ -41,7 +41,7 @@ impl<'a> Maker<'a> {
 
     pub fn print(self, value: Place<'a>) -> Code<'a> {
         let shape = value.shape;
-        self.effect([value], 0, move |machine, [value], _| {
+        self.effect([value], 0, move |machine, [value], _| unsafe {
             format(value, shape, &mut |text| machine.system.streams.write(text))?;
             Ok(machine.system.streams.write(b"\n")?)
         })
@@ -63,7 +63,7 @@ impl<'a> Maker<'a> {
     }
 
     pub fn panic(self, message: Place<'a>) -> Code<'a> {
-        self.effect([message], 0, |_, [message], _| {
+        self.effect([message], 0, |_, [message], _| unsafe {
             Err(Fault::with(StopCode::Panic, Detail::Message(Buffer::at(message).text().into_owned())))
         })
     }
@@ -71,7 +71,7 @@ impl<'a> Maker<'a> {
     pub fn fail_assertion(self, message: Option<Place<'a>>, sides: Option<[Place<'a>; 2]>) -> Code<'a> {
         let (message, site) = (message.map(|message| self.locator(message)), self.site);
         let sides = sides.map(|sides| (sides.map(|side| self.locator(side)), sides[0].shape));
-        self.code(move |machine, frame| {
+        self.code(move |machine, frame| unsafe {
             let message = message.map(|message| message.locate(machine, frame)).transpose()?;
             let message = message.map(|message| Buffer::at(message).text().into_owned());
             let sides = match sides {
@@ -85,9 +85,9 @@ impl<'a> Maker<'a> {
     }
 }
 
-fn expected_length<'a>(parts: &[Part<'a>], machine: &mut HandlerMachine<'a>, frame: Address) -> Flow<usize> {
+fn expected_length<'a>(parts: &[Part<'a>], machine: &mut HandlerMachine<'a>, frame: Frame) -> Flow<usize> {
     parts.iter().try_fold(0, |sum: usize, (part, shape)| match shape.ty {
-        TypeId::STRING => Ok(sum.saturating_add(Buffer::at(part.locate(machine, frame)?).length())),
+        TypeId::STRING => Ok(sum.saturating_add(unsafe { Buffer::at(part.locate(machine, frame)?) }.length())),
         _ => Ok(sum.saturating_add(GUESSED_LENGTH)),
     })
 }

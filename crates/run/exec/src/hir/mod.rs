@@ -26,7 +26,9 @@ pub struct HirPreparer {
     moves: Moves,
 }
 
-impl Preparer for HirPreparer {
+// SAFETY: see the invariant above. Slots come from `FrameLayout`, and what is live from `Moves`.
+#[allow(unsafe_code)]
+unsafe impl Preparer for HirPreparer {
     fn prepare<'a>(&mut self, loader: &mut Loader<'a>, function: &'a Function<'a>) -> Prepared<'a> {
         self.moves.analyze(loader.program, function.id, loader.program.body(function.id), &loader.modes);
         let (mut frame, params) =

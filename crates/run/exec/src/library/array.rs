@@ -14,17 +14,17 @@ impl<'a> Invocation<'a, '_> {
         let shape = self.args[0].shape;
         let (element, stride) = (shape.element(), shape.element().stride);
         match function {
-            HostFn::Push => maker.effect(self.args(), dest, move |machine, [array, value], _| {
+            HostFn::Push => maker.effect(self.args(), dest, move |machine, [array, value], _| unsafe {
                 put(value, machine.heap.extend(array, shape, 1)?, element);
                 Ok(())
             }),
-            HostFn::Pop => maker.primitive(self.args(), dest, move |machine, [array], dest| {
+            HostFn::Pop => maker.primitive(self.args(), dest, move |machine, [array], dest| unsafe {
                 let Some(last) = Buffer::at(array).length().checked_sub(1) else {
                     return Err(Fault::explained(StopCode::ArrayIndexOutOfBounds, "the array is empty".into()));
                 };
                 remove(&mut machine.heap, array, shape, last, dest)
             }),
-            HostFn::Insert => maker.effect(self.args(), dest, move |machine, [array, index, value], _| {
+            HostFn::Insert => maker.effect(self.args(), dest, move |machine, [array, index, value], _| unsafe {
                 let (index, length) = (index.read::<u64>(), Buffer::at(array).length());
                 if index > length as u64 {
                     return Err(Fault::index(index, length));
@@ -35,44 +35,44 @@ impl<'a> Invocation<'a, '_> {
                 put(value, gap, element);
                 Ok(())
             }),
-            HostFn::Remove => maker.primitive(self.args(), dest, move |machine, [array, index], dest| {
+            HostFn::Remove => maker.primitive(self.args(), dest, move |machine, [array, index], dest| unsafe {
                 remove(&mut machine.heap, array, shape, checked_index(array, index)?, dest)
             }),
-            HostFn::Extend => maker.effect(self.args(), dest, move |machine, [array, more], _| {
+            HostFn::Extend => maker.effect(self.args(), dest, move |machine, [array, more], _| unsafe {
                 let (first, count) = shape.elements(more);
                 if count > 0 {
                     copy_elements(first, machine.heap.extend(array, shape, count)?, count, element);
                 }
                 Ok(())
             }),
-            HostFn::Truncate => maker.effect(self.args(), dest, move |machine, [array, length], _| {
+            HostFn::Truncate => maker.effect(self.args(), dest, move |machine, [array, length], _| unsafe {
                 Ok(machine.heap.truncate(array, shape, checked_count(length.read())?)?)
             }),
-            HostFn::Reserve => {
-                maker.effect(self.args(), dest, move |machine, [array, extra], _| match checked_count(extra.read())? {
+            HostFn::Reserve => maker.effect(self.args(), dest, move |machine, [array, extra], _| unsafe {
+                match checked_count(extra.read())? {
                     0 => Ok(()),
                     extra => Ok(machine.heap.reserve(array, shape, extra).map(drop)?),
-                })
-            }
-            HostFn::Swap => maker.effect(self.args(), dest, move |machine, [array, first, second], _| {
+                }
+            }),
+            HostFn::Swap => maker.effect(self.args(), dest, move |machine, [array, first, second], _| unsafe {
                 let (first, second) = (checked_index(array, first)?, checked_index(array, second)?);
                 swap(machine.heap.reserve(array, shape, 0)?, first, second, stride);
                 Ok(())
             }),
-            HostFn::Reverse => maker.effect(self.args(), dest, move |machine, [array], _| {
+            HostFn::Reverse => maker.effect(self.args(), dest, move |machine, [array], _| unsafe {
                 if let length @ 2.. = Buffer::at(array).length() {
                     let buffer = machine.heap.reserve(array, shape, 0)?;
                     (0..length / 2).for_each(|index| swap(buffer, index, length - 1 - index, stride));
                 }
                 Ok(())
             }),
-            HostFn::Sort => maker.effect(self.args(), dest, move |machine, [array], _| {
+            HostFn::Sort => maker.effect(self.args(), dest, move |machine, [array], _| unsafe {
                 if Buffer::at(array).length() > 1 {
                     sort::sort(machine.heap.reserve(array, shape, 0)?, element);
                 }
                 Ok(())
             }),
-            HostFn::Order => maker.effect(self.args(), dest, move |machine, [keys], dest| {
+            HostFn::Order => maker.effect(self.args(), dest, move |machine, [keys], dest| unsafe {
                 let keys = Buffer::at(keys);
                 sort::order(keys, element, machine.heap.create(dest, result, keys.length())?.items(keys.length()));
                 Ok(())
@@ -83,14 +83,14 @@ impl<'a> Invocation<'a, '_> {
 }
 
 #[inline]
-fn checked_index(array: Address, index: Address) -> Result<usize, Fault> {
+unsafe fn checked_index(array: Address, index: Address) -> Result<usize, Fault> {
     let (index, length) = (index.read::<u64>(), Buffer::at(array).length());
     if index < length as u64 { Ok(index as usize) } else { Err(Fault::index(index, length)) }
 }
 
 /// Writes an owning copy of `value` as an element.
 #[inline]
-fn put<'a>(value: Address, target: Address, element: &'a ValueShape<'a>) {
+unsafe fn put<'a>(value: Address, target: Address, element: &'a ValueShape<'a>) {
     element.pack(value, target);
     if element.is_counted {
         retain(target, element);
@@ -99,7 +99,7 @@ fn put<'a>(value: Address, target: Address, element: &'a ValueShape<'a>) {
 
 /// Moves an element to `dest`, and gives its first word.
 #[inline]
-fn remove<'a>(
+unsafe fn remove<'a>(
     heap: &mut Heap<'a>,
     array: Address,
     shape: &'a ValueShape<'a>,
@@ -117,7 +117,7 @@ fn remove<'a>(
 }
 
 #[inline]
-fn swap(buffer: Buffer, first: usize, second: usize, stride: usize) {
+unsafe fn swap(buffer: Buffer, first: usize, second: usize, stride: usize) {
     let bytes = |index: usize| buffer.elements().plus(index * stride).items::<std::mem::MaybeUninit<u8>>(stride);
     if first != second {
         bytes(first).swap_with_slice(bytes(second));

@@ -1,6 +1,13 @@
 //! The primitives and bundled functions that the executors do in Rust.
 //!
 //! Each only reads its arguments, where they lie, but for an `inout` first one. The caller drops any that it owns.
+//!
+//! # Safety
+//!
+//! Every `unsafe` block here is the body of a [`Maker::primitive`], and every `unsafe fn` a part of one. It gets the
+//! addresses of live arguments, and of room for the result, of the types that the bundled source declares. It checks
+//! each index and count that the program chose.
+#![allow(unsafe_code, unsafe_op_in_unsafe_fn)]
 
 mod array;
 mod sort;
@@ -50,12 +57,12 @@ impl<'a> Invocation<'a, '_> {
             Raw::CountOnes => self.map(|word| word.count_ones().into()),
             Raw::LeadingZeros => self.map(|word| word.leading_zeros().into()),
             Raw::TrailingZeros => self.map(|word| word.trailing_zeros().into()),
-            Raw::MulHigh => maker.query(self.args(), dest, |_, [lhs, rhs]| {
+            Raw::MulHigh => maker.query(self.args(), dest, |_, [lhs, rhs]| unsafe {
                 Ok(((u128::from(lhs.read::<u64>()) * u128::from(rhs.read::<u64>())) >> 64) as u64)
             }),
             Raw::Close => {
                 let shape = self.args[0].shape;
-                maker.effect(self.args(), dest, move |_, [environment], dest| {
+                maker.effect(self.args(), dest, move |_, [environment], dest| unsafe {
                     crate::value::retain(environment, shape);
                     crate::value::close(environment, shape.ty, dest);
                     Ok(())
@@ -63,19 +70,23 @@ impl<'a> Invocation<'a, '_> {
             }
             Raw::Hash => {
                 let shape = self.args[0].shape;
-                maker.query(self.args(), dest, move |_, [value]| Ok(hash(value, shape)))
+                maker.query(self.args(), dest, move |_, [value]| unsafe { Ok(hash(value, shape)) })
             }
             _ => maker.refuse("use raw memory"),
         }
     }
 
     fn map(self, apply: impl Fn(u64) -> u64 + Copy + 'a) -> Code<'a> {
-        self.maker.query(self.args(), self.dest, move |_, [operand]| Ok(apply(operand.read())))
+        self.maker.query(self.args(), self.dest, move |_, [operand]| unsafe { Ok(apply(operand.read())) })
     }
 }
 
 /// Writes the variant of an `Option` to `dest`, and gives the place of a `Some`'s value.
-fn start_option<'a>(option: &'a ValueShape<'a>, dest: Address, is_some: bool) -> Option<(Address, &'a ValueShape<'a>)> {
+unsafe fn start_option<'a>(
+    option: &'a ValueShape<'a>,
+    dest: Address,
+    is_some: bool,
+) -> Option<(Address, &'a ValueShape<'a>)> {
     option.width.store(dest, u64::from(!is_some));
     let value = option.variant(0).fields[0];
     is_some.then_some((dest.plus(value.offset), value.shape))

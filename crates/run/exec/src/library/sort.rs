@@ -20,7 +20,7 @@ fn rank(ty: TypeId, word: u64) -> u64 {
 }
 
 /// Sorts a unique buffer of numbers or strings.
-pub fn sort(buffer: Buffer, element: &ValueShape<'_>) {
+pub unsafe fn sort(buffer: Buffer, element: &ValueShape<'_>) {
     let (first, length) = (buffer.elements(), buffer.length());
     match element.ty {
         TypeId::I8 => first.items::<i8>(length).sort_unstable(),
@@ -38,7 +38,7 @@ pub fn sort(buffer: Buffer, element: &ValueShape<'_>) {
 }
 
 /// Fills `indices` with the positions of `keys` in sorted order.
-pub fn order(keys: Buffer, element: &ValueShape<'_>, indices: &mut [u64]) {
+pub unsafe fn order(keys: Buffer, element: &ValueShape<'_>, indices: &mut [u64]) {
     indices.iter_mut().zip(0..).for_each(|(slot, index)| *slot = index);
     let key = |index: u64, stride| keys.elements().plus(index as usize * stride);
     match element.ty {

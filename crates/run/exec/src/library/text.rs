@@ -13,7 +13,7 @@ use crate::value::{Address, Buffer, Heap, ValueShape, scalar_text};
 const MOST_DIGITS: usize = 1074;
 
 #[inline]
-fn bytes<'b>(value: Address) -> &'b [u8] {
+unsafe fn bytes<'b>(value: Address) -> &'b [u8] {
     Buffer::at(value).bytes()
 }
 
@@ -21,7 +21,7 @@ impl<'a> Invocation<'a, '_> {
     pub(super) fn text(self, function: HostFn) -> Code<'a> {
         let Self { maker, dest, result, .. } = self;
         match function {
-            HostFn::Slice => maker.effect(self.args(), dest, move |machine, [text, start, end], dest| {
+            HostFn::Slice => maker.effect(self.args(), dest, move |machine, [text, start, end], dest| unsafe {
                 let (text, range) = (bytes(text), checked_range(start.read(), end.read(), bytes(text).len())?);
                 let is_inside = |at: &usize| text.get(*at).is_some_and(|byte| byte & 0xC0 == 0x80);
                 if let Some(at) = [range.start, range.end].into_iter().find(is_inside) {
@@ -29,34 +29,34 @@ impl<'a> Invocation<'a, '_> {
                 }
                 Ok(machine.heap.create_bytes(dest, result, &text[range])?)
             }),
-            HostFn::Search => maker.query(self.args(), dest, |_, [text, needle, from]| {
+            HostFn::Search => maker.query(self.args(), dest, |_, [text, needle, from]| unsafe {
                 let from = from.read::<u64>() as usize;
                 Ok(memchr::memmem::find(&bytes(text)[from..], bytes(needle)).map_or(u64::MAX, |at| (from + at) as u64))
             }),
-            HostFn::StartsWith => {
-                maker.query(self.args(), dest, |_, [text, prefix]| Ok(bytes(text).starts_with(bytes(prefix)).into()))
-            }
-            HostFn::EndsWith => {
-                maker.query(self.args(), dest, |_, [text, suffix]| Ok(bytes(text).ends_with(bytes(suffix)).into()))
-            }
-            HostFn::Copies => maker.effect(self.args(), dest, move |machine, [text, count], dest| {
+            HostFn::StartsWith => maker.query(self.args(), dest, |_, [text, prefix]| unsafe {
+                Ok(bytes(text).starts_with(bytes(prefix)).into())
+            }),
+            HostFn::EndsWith => maker.query(self.args(), dest, |_, [text, suffix]| unsafe {
+                Ok(bytes(text).ends_with(bytes(suffix)).into())
+            }),
+            HostFn::Copies => maker.effect(self.args(), dest, move |machine, [text, count], dest| unsafe {
                 let (text, count) = (bytes(text), checked_count(count.read())?);
                 let start = machine.heap.create(dest, result, text.len().saturating_mul(count))?;
                 (0..count).for_each(|index| start.plus(index * text.len()).write_bytes(text));
                 Ok(())
             }),
-            HostFn::ToBytes => maker.effect(self.args(), dest, move |machine, [text], dest| {
+            HostFn::ToBytes => maker.effect(self.args(), dest, move |machine, [text], dest| unsafe {
                 Ok(machine.heap.create_bytes(dest, result, bytes(text))?)
             }),
-            HostFn::FromBytes => maker.effect(self.args(), dest, move |machine, [data], dest| {
+            HostFn::FromBytes => maker.effect(self.args(), dest, move |machine, [data], dest| unsafe {
                 optional_text(&mut machine.heap, result, dest, str::from_utf8(bytes(data)).ok())
             }),
-            HostFn::FromChar => maker.effect(self.args(), dest, move |machine, [code], dest| {
+            HostFn::FromChar => maker.effect(self.args(), dest, move |machine, [code], dest| unsafe {
                 let mut room = [0; 4];
                 let text = char::from_u32(code.read::<u64>() as u32).map(|found| &*found.encode_utf8(&mut room));
                 optional_text(&mut machine.heap, result, dest, text)
             }),
-            HostFn::Fixed => maker.effect(self.args(), dest, move |machine, [value, digits], dest| {
+            HostFn::Fixed => maker.effect(self.args(), dest, move |machine, [value, digits], dest| unsafe {
                 let (number, digits) = (value.read::<f64>(), checked_count(digits.read())?);
                 let (text, zeros) = match number.is_finite() {
                     true => (format!("{number:.*}", digits.min(MOST_DIGITS)), digits.saturating_sub(MOST_DIGITS)),
@@ -73,7 +73,7 @@ impl<'a> Invocation<'a, '_> {
 }
 
 /// Makes an `Option<string>`.
-fn optional_text<'a>(
+unsafe fn optional_text<'a>(
     heap: &mut Heap<'a>,
     option: &'a ValueShape<'a>,
     dest: Address,

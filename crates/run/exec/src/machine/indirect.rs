@@ -20,12 +20,16 @@ pub struct Target<'a> {
 /// `invoke` is a [`cerune_hir::Instance::Invoke`].
 pub fn prepare<'a>(loader: &Loader<'a>, invoke: &'a Function<'a>) -> Prepared<'a> {
     let maker = loader.maker(invoke.id, NodeId::NONE, None);
-    let code = maker.code(move |machine, frame| machine.call_value(invoke, frame).map(|()| 0));
+    let code = maker.call_value(invoke);
     Prepared { code, frame_size: 2 * invoke.head_size + LARGEST_INLINE_VIEW }
 }
 
 impl<'a> HandlerMachine<'a> {
-    fn call_value(&mut self, invoke: &'a Function<'a>, frame: Address) -> Flow<()> {
+    /// # Safety
+    ///
+    /// `frame` has the size that [`prepare`] gave for `invoke`, and holds its arguments.
+    #[allow(unsafe_op_in_unsafe_fn)]
+    pub unsafe fn call_value(&mut self, invoke: &'a Function<'a>, frame: Address) -> Flow<()> {
         let result_size = invoke.params[0].offset;
         let buffer = Buffer::at(frame.plus(result_size));
         let Target { function, site } = self.target(invoke, self.heap.environments.shape_of(buffer))?;

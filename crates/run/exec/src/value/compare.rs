@@ -11,7 +11,7 @@ fn is_bytewise(shape: &ValueShape<'_>) -> bool {
 }
 
 /// The language's `==`. Sharing a buffer proves nothing, since it may hold a NaN.
-pub fn equal<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> bool {
+pub unsafe fn equal<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> bool {
     let mut comparison = Comparison { postponed: Vec::new() };
     let mut is_equal = comparison.values(left, right, shape);
     while is_equal && let Some((left, right, element)) = comparison.postponed.pop() {
@@ -26,7 +26,7 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn values(&mut self, left: Address, right: Address, shape: &'a ValueShape<'a>) -> bool {
+    unsafe fn values(&mut self, left: Address, right: Address, shape: &'a ValueShape<'a>) -> bool {
         match shape.kind {
             Kind::Scalar => match (shape.ty, shape.width.load(left), shape.width.load(right)) {
                 (TypeId::F32, left, right) => f32::from_bits(left as u32) == f32::from_bits(right as u32),
@@ -57,7 +57,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn elements(&mut self, left: Address, right: Address, length: usize, element: &'a ValueShape<'a>) -> bool {
+    unsafe fn elements(&mut self, left: Address, right: Address, length: usize, element: &'a ValueShape<'a>) -> bool {
         let size = length * element.stride;
         if is_bytewise(element) {
             return left.bytes(size) == right.bytes(size);
@@ -69,12 +69,12 @@ impl<'a> Comparison<'a> {
 
 /// As [`cerune_stdlib::hash`] defines it, for a value that holds no float.
 #[inline]
-pub fn hash<'a>(value: Address, shape: &'a ValueShape<'a>) -> u64 {
+pub unsafe fn hash<'a>(value: Address, shape: &'a ValueShape<'a>) -> u64 {
     hash_leaf(value, shape).unwrap_or_else(|| hash_aggregate(value, shape))
 }
 
 #[inline]
-fn hash_leaf(value: Address, shape: &ValueShape<'_>) -> Option<u64> {
+unsafe fn hash_leaf(value: Address, shape: &ValueShape<'_>) -> Option<u64> {
     match shape.ty {
         _ if shape.is_plain => Some(mix(0, shape.width.load(value))),
         TypeId::STRING => Some(hash::text(Buffer::at(value).bytes())),
@@ -83,7 +83,7 @@ fn hash_leaf(value: Address, shape: &ValueShape<'_>) -> Option<u64> {
 }
 
 /// Keeps its own stack, since a value may nest to any depth.
-fn hash_aggregate<'a>(value: Address, shape: &'a ValueShape<'a>) -> u64 {
+unsafe fn hash_aggregate<'a>(value: Address, shape: &'a ValueShape<'a>) -> u64 {
     let (mut digest, mut outer) = (Digest::of(value, shape), Vec::new());
     loop {
         let part = match digest.next_part() {
@@ -108,7 +108,7 @@ struct Digest<'a> {
 }
 
 impl<'a> Digest<'a> {
-    fn of(value: Address, shape: &'a ValueShape<'a>) -> Self {
+    unsafe fn of(value: Address, shape: &'a ValueShape<'a>) -> Self {
         let so_far = match shape.kind {
             Kind::Enum(_) => mix(0, shape.tag(value).into()),
             Kind::Buffer => mix(0, Buffer::at(value).length() as u64),
@@ -117,7 +117,7 @@ impl<'a> Digest<'a> {
         Self { value, shape, parts_done: 0, so_far }
     }
 
-    fn next_part(&mut self) -> Option<(Address, &'a ValueShape<'a>)> {
+    unsafe fn next_part(&mut self) -> Option<(Address, &'a ValueShape<'a>)> {
         let Self { value, shape, parts_done: at, .. } = *self;
         self.parts_done += 1;
         if let Kind::Struct(_) | Kind::Enum(_) = shape.kind {

@@ -25,12 +25,19 @@ impl<'a> Constants<'a> {
             return known;
         }
         let value = Address::of(self.arena.alloc_slice_fill_clone(shape.size / WORD, &Cell::new(0)));
-        self.write(shapes, id, shape, value);
+        // SAFETY: it has room for a slot, and HIR gives a constant its own type.
+        unsafe { self.write(shapes, id, shape, value) };
         self.known.insert(id, value);
         value
     }
 
-    fn write(&mut self, shapes: &mut super::ValueShapes<'a>, id: ValueId, shape: &'a ValueShape<'a>, target: Address) {
+    unsafe fn write(
+        &mut self,
+        shapes: &mut super::ValueShapes<'a>,
+        id: ValueId,
+        shape: &'a ValueShape<'a>,
+        target: Address,
+    ) {
         let start = |length| match shape.kind {
             Kind::Buffer => {
                 let buffer = Buffer::immortal(self.arena, length, shape.element().stride);
@@ -64,7 +71,7 @@ impl<'a> Constants<'a> {
         }
     }
 
-    fn write_part(
+    unsafe fn write_part(
         &mut self,
         shapes: &mut super::ValueShapes<'a>,
         part: Constant,
@@ -81,7 +88,7 @@ impl<'a> Constants<'a> {
 }
 
 /// The value at `value` as a constant of `pool`.
-pub fn intern<'a>(
+pub unsafe fn intern<'a>(
     pool: &InternPool,
     environments: &super::Environments<'a>,
     value: Address,
@@ -98,7 +105,7 @@ struct Interning<'p, 'a> {
 }
 
 impl<'a> Interning<'_, 'a> {
-    fn value(&mut self, value: Address, shape: &'a ValueShape<'a>) -> Constant {
+    unsafe fn value(&mut self, value: Address, shape: &'a ValueShape<'a>) -> Constant {
         match shape.kind {
             Kind::Scalar => Constant::Scalar(Bits::new(shape.width.load(value))),
             Kind::Buffer => {
@@ -110,7 +117,7 @@ impl<'a> Interning<'_, 'a> {
         }
     }
 
-    fn pooled(&mut self, value: Address, shape: &'a ValueShape<'a>) -> Constant {
+    unsafe fn pooled(&mut self, value: Address, shape: &'a ValueShape<'a>) -> Constant {
         let (ty, variant) = (shape.ty, shape.tag(value));
         let value = match shape.kind {
             _ if ty == TypeId::STRING => Value::String(Buffer::at(value).text().into()),

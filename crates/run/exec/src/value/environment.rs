@@ -18,13 +18,13 @@ impl<'a> Environments<'a> {
     }
 
     /// The array that the function value in `buffer` is.
-    pub fn shape_of(&self, buffer: Buffer) -> &'a ValueShape<'a> {
+    pub unsafe fn shape_of(&self, buffer: Buffer) -> &'a ValueShape<'a> {
         self.0.borrow()[&buffer.elements().read::<u64>()]
     }
 }
 
 /// Moves the array of type `ty` at `environment` to `dest`, as a function value.
-pub fn close(environment: Address, ty: TypeId, dest: Address) {
+pub unsafe fn close(environment: Address, ty: TypeId, dest: Address) {
     let buffer = Buffer::at(environment);
     if buffer.length() > 0 {
         buffer.elements().write(u64::from(ty.0));

@@ -10,7 +10,7 @@ use super::{Address, Buffer, Kind, ValueShape};
 
 /// Hands the text of the value at `value` to `write`, piece by piece.
 #[inline]
-pub fn format<'a, E>(
+pub unsafe fn format<'a, E>(
     value: Address,
     shape: &'a ValueShape<'a>,
     write: &mut impl FnMut(&[u8]) -> Result<(), E>,
@@ -23,7 +23,7 @@ pub fn format<'a, E>(
 }
 
 /// The value as it would appear inside an aggregate, cut short if it is long.
-pub fn quote<'a>(value: Address, shape: &'a ValueShape<'a>) -> String {
+pub unsafe fn quote<'a>(value: Address, shape: &'a ValueShape<'a>) -> String {
     const LONGEST: usize = 1000;
     let mut text = Vec::new();
     let whole = nested(value, shape, &mut |piece| {
@@ -55,7 +55,7 @@ enum Parts<'a> {
     Fields(&'a [Field<'a>]),
 }
 
-fn nested<'a, E>(
+unsafe fn nested<'a, E>(
     value: Address,
     shape: &'a ValueShape<'a>,
     write: &mut dyn FnMut(&[u8]) -> Result<(), E>,
@@ -90,7 +90,7 @@ fn nested<'a, E>(
 }
 
 /// Writes all of a scalar or string, or the start of an aggregate.
-fn open<'a, E>(
+unsafe fn open<'a, E>(
     value: Address,
     shape: &'a ValueShape<'a>,
 

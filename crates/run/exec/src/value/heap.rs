@@ -14,7 +14,7 @@ use super::allocator::{Allocator, GRAIN};
 use super::{Address, Kind, ValueShape, WORD};
 use crate::{HeapStats, Limits};
 
-/// Three words, then the elements.
+/// Three words, then the elements. Whoever makes one promises to use it only while the buffer lives.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Buffer(Address);
 
@@ -31,38 +31,40 @@ const UNLIMITED: u64 = 3 << 62;
 impl Buffer {
     /// The buffer of the string or dynamic array at `value`.
     #[inline(always)]
-    pub fn at(value: Address) -> Self {
+    pub unsafe fn at(value: Address) -> Self {
         Self(value.read())
     }
 
     #[inline(always)]
-    pub fn from_word(word: u64) -> Self {
+    pub unsafe fn from_word(word: u64) -> Self {
         Self(Address::from_word(word))
     }
 
     /// A buffer outside the heap, whose elements the caller writes.
     pub(super) fn immortal(arena: &Bump, length: usize, stride: usize) -> Self {
         let words = (ELEMENTS + length * stride).div_ceil(WORD);
-        Self::start(Address::of(arena.alloc_slice_fill_clone(words, &Cell::new(0))), IMMORTAL, length, words * WORD)
+        let block = Address::of(arena.alloc_slice_fill_clone(words, &Cell::new(0)));
+        // SAFETY: the block has that size.
+        unsafe { Self::start(block, IMMORTAL, length, words * WORD) }
     }
 
     #[inline]
-    fn start(block: Address, count: u64, length: usize, size: usize) -> Self {
+    unsafe fn start(block: Address, count: u64, length: usize, size: usize) -> Self {
         block.plus(COUNT).write(count);
-        block.plus(LENGTH).write(length);
-        block.plus(SIZE).write(size);
+        block.plus(LENGTH).write(length as u64);
+        block.plus(SIZE).write(size as u64);
         Self(block)
     }
 
     /// Makes `value` own one count of this buffer.
     #[inline(always)]
-    pub fn store(self, value: Address) {
+    pub unsafe fn store(self, value: Address) {
         value.write(self.0);
     }
 
     #[inline(always)]
     pub fn length(self) -> usize {
-        self.0.plus(LENGTH).read()
+        self.header(LENGTH) as usize
     }
 
     #[inline(always)]
@@ -72,12 +74,12 @@ impl Buffer {
 
     /// Of a string or `[u8]`.
     #[inline]
-    pub fn bytes<'a>(self) -> &'a [u8] {
+    pub unsafe fn bytes<'a>(self) -> &'a [u8] {
         self.elements().bytes(self.length())
     }
 
     /// Of a string.
-    pub fn text<'a>(self) -> Cow<'a, str> {
+    pub unsafe fn text<'a>(self) -> Cow<'a, str> {
         String::from_utf8_lossy(self.bytes())
     }
 
@@ -88,17 +90,17 @@ impl Buffer {
 
     #[inline(always)]
     fn count(self) -> u64 {
-        self.0.plus(COUNT).read()
+        self.header(COUNT)
     }
 
     #[inline(always)]
-    pub(super) fn set_count(self, change: impl FnOnce(u64) -> u64) {
+    pub(super) unsafe fn set_count(self, change: impl FnOnce(u64) -> u64) {
         self.0.plus(COUNT).write(change(self.count()));
     }
 
     #[inline(always)]
-    pub(super) fn set_length(self, length: usize) {
-        self.0.plus(LENGTH).write(length);
+    pub(super) unsafe fn set_length(self, length: usize) {
+        self.0.plus(LENGTH).write(length as u64);
     }
 
     /// In bytes.
@@ -109,17 +111,27 @@ impl Buffer {
 
     #[inline(always)]
     fn size(self) -> usize {
-        self.0.plus(SIZE).read()
+        self.header(SIZE) as usize
+    }
+
+    #[inline(always)]
+    fn header(self, offset: usize) -> u64 {
+        // SAFETY: the buffer lives, and starts with these words.
+        unsafe { self.0.plus(offset).read() }
     }
 }
 
 /// Visits each word of the value at `value` that holds a buffer.
 #[inline(always)]
-fn each_buffer<'a>(value: Address, shape: &'a ValueShape<'a>, visit: &mut impl FnMut(Address, &'a ValueShape<'a>)) {
+unsafe fn each_buffer<'a>(
+    value: Address,
+    shape: &'a ValueShape<'a>,
+    visit: &mut impl FnMut(Address, &'a ValueShape<'a>),
+) {
     if shape.is_buffer() { visit(value, shape) } else { each_inner_buffer(value, shape, visit) }
 }
 
-fn each_inner_buffer<'a>(
+unsafe fn each_inner_buffer<'a>(
     value: Address,
     shape: &'a ValueShape<'a>,
     visit: &mut impl FnMut(Address, &'a ValueShape<'a>),
@@ -136,7 +148,7 @@ fn each_inner_buffer<'a>(
 }
 
 #[inline]
-fn each_buffer_in_elements<'a>(
+unsafe fn each_buffer_in_elements<'a>(
     first: Address,
     count: usize,
     element: &'a ValueShape<'a>,
@@ -149,16 +161,16 @@ fn each_buffer_in_elements<'a>(
 
 /// Makes a bitwise copy of a value an owner too.
 #[inline(always)]
-pub fn retain<'a>(value: Address, shape: &'a ValueShape<'a>) {
-    each_buffer(value, shape, &mut add_holder);
+pub unsafe fn retain<'a>(value: Address, shape: &'a ValueShape<'a>) {
+    each_buffer(value, shape, &mut |holder, _| add_holder(holder));
 }
 
-pub(super) fn retain_elements<'a>(first: Address, count: usize, element: &'a ValueShape<'a>) {
-    each_buffer_in_elements(first, count, element, &mut add_holder);
+pub(super) unsafe fn retain_elements<'a>(first: Address, count: usize, element: &'a ValueShape<'a>) {
+    each_buffer_in_elements(first, count, element, &mut |holder, _| add_holder(holder));
 }
 
 #[inline(always)]
-fn add_holder(holder: Address, _: &ValueShape<'_>) {
+unsafe fn add_holder(holder: Address) {
     Buffer::at(holder).set_count(|count| count + 1);
 }
 
@@ -187,23 +199,23 @@ impl<'a> Heap<'a> {
 
     /// Drops the value at `value`.
     #[inline(always)]
-    pub fn release(&mut self, value: Address, shape: &'a ValueShape<'a>) {
+    pub unsafe fn release(&mut self, value: Address, shape: &'a ValueShape<'a>) {
         each_buffer(value, shape, &mut |holder, shape| self.release_buffer(Buffer::at(holder), shape));
     }
 
-    pub(super) fn release_elements(&mut self, first: Address, count: usize, element: &'a ValueShape<'a>) {
+    pub(super) unsafe fn release_elements(&mut self, first: Address, count: usize, element: &'a ValueShape<'a>) {
         each_buffer_in_elements(first, count, element, &mut |holder, shape| {
             self.release_buffer(Buffer::at(holder), shape);
         });
     }
 
     #[inline(always)]
-    pub fn release_buffer(&mut self, buffer: Buffer, shape: &'a ValueShape<'a>) {
+    pub unsafe fn release_buffer(&mut self, buffer: Buffer, shape: &'a ValueShape<'a>) {
         if buffer.is_unique() { self.destroy(buffer, shape) } else { buffer.set_count(|count| count - 1) }
     }
 
     #[inline(never)]
-    fn destroy(&mut self, mut buffer: Buffer, mut shape: &'a ValueShape<'a>) {
+    unsafe fn destroy(&mut self, mut buffer: Buffer, mut shape: &'a ValueShape<'a>) {
         loop {
             if shape.is_function() {
                 shape = self.environments.shape_of(buffer);
@@ -244,7 +256,7 @@ impl<'a> Heap<'a> {
 
     /// An empty buffer with one holder and room for `capacity` bytes.
     #[inline]
-    pub(super) fn allocate(&mut self, capacity: usize) -> Result<Buffer, StopCode> {
+    pub(super) unsafe fn allocate(&mut self, capacity: usize) -> Result<Buffer, StopCode> {
         let size = block_size(capacity)?;
         let block = self.allocator.allocate(size).ok_or(StopCode::AllocationFailed)?;
         self.count_allocation(size);
@@ -252,7 +264,7 @@ impl<'a> Heap<'a> {
     }
 
     /// Gives a unique buffer room for `capacity` bytes.
-    pub(super) fn grow(&mut self, buffer: Buffer, capacity: usize) -> Result<Buffer, StopCode> {
+    pub(super) unsafe fn grow(&mut self, buffer: Buffer, capacity: usize) -> Result<Buffer, StopCode> {
         let (length, old_size, size) = (buffer.length(), buffer.size(), block_size(capacity)?);
         let block = self.allocator.grow(buffer.0, old_size, size).ok_or(StopCode::AllocationFailed)?;
         self.count_allocation(size - old_size);

@@ -1,9 +1,8 @@
-//! Raw memory: all of the crate's `unsafe`.
+//! Raw memory.
 //!
-//! Invariant, which the rest of the crate keeps: an [`Address`] is read or written only where a live frame or buffer
-//! holds a value of the type that HIR gives it. Offsets come from shapes, indices are checked before they are added,
-//! a call checks that its frame fits, and a buffer is freed only by its last holder.
-#![allow(unsafe_code)]
+//! An [`Address`] is a raw pointer without a type: making one is safe, and following it is not. Whoever does promises
+//! that all the bytes lie in one live block or constant, and that those which are read have been written. Nothing need
+//! be aligned but [`Address::items`].
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -11,7 +10,7 @@ use std::ptr;
 
 pub const WORD: usize = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Address(usize);
 
@@ -44,20 +43,18 @@ impl Address {
     }
 
     #[inline(always)]
-    pub fn read<T: Copy>(self) -> T {
-        // SAFETY: see the module's invariant.
-        unsafe { (self.0 as *const T).read_unaligned() }
+    pub unsafe fn read<T: Copy>(self) -> T {
+        (self.0 as *const T).read_unaligned()
     }
 
     #[inline(always)]
-    pub fn write<T: Copy>(self, value: T) {
-        // SAFETY: see the module's invariant.
-        unsafe { (self.0 as *mut T).write_unaligned(value) }
+    pub unsafe fn write<T: Copy>(self, value: T) {
+        (self.0 as *mut T).write_unaligned(value)
     }
 
     /// Copies a value of `size` bytes, a whole number of words. `target` is here or does not overlap.
     #[inline(always)]
-    pub fn copy_words(self, target: Self, size: usize) {
+    pub unsafe fn copy_words(self, target: Self, size: usize) {
         // Word by word, since a wide load of words that were just stored one at a time would stall.
         let copy = |offset| target.plus(offset).write(self.plus(offset).read::<u64>());
         if size > 4 * WORD {
@@ -75,33 +72,30 @@ impl Address {
 
     /// Copies a value of any size. `target` is here or does not overlap.
     #[inline(always)]
-    pub fn copy_value(self, target: Self, size: usize) {
+    pub unsafe fn copy_value(self, target: Self, size: usize) {
         if size.is_multiple_of(WORD) { self.copy_words(target, size) } else { self.copy_bytes(target, size) }
     }
 
     /// The two ranges may overlap.
     #[inline]
-    pub fn copy_bytes(self, target: Self, count: usize) {
-        // SAFETY: see the module's invariant.
-        unsafe { ptr::copy(self.0 as *const u8, target.0 as *mut u8, count) }
+    pub unsafe fn copy_bytes(self, target: Self, count: usize) {
+        ptr::copy(self.0 as *const u8, target.0 as *mut u8, count)
     }
 
     /// The caller must be done with the bytes before anything writes to or frees them.
     #[inline]
-    pub fn bytes<'a>(self, count: usize) -> &'a [u8] {
-        // SAFETY: see the module's invariant.
-        unsafe { std::slice::from_raw_parts(self.0 as *const u8, count) }
+    pub unsafe fn bytes<'a>(self, count: usize) -> &'a [u8] {
+        std::slice::from_raw_parts(self.0 as *const u8, count)
     }
 
     /// The caller must be done with the items before anything else reads, writes or frees them.
     #[inline]
-    pub fn items<'a, T: Copy>(self, count: usize) -> &'a mut [T] {
-        // SAFETY: see the module's invariant.
-        unsafe { std::slice::from_raw_parts_mut(self.0 as *mut T, count) }
+    pub unsafe fn items<'a, T: Copy>(self, count: usize) -> &'a mut [T] {
+        std::slice::from_raw_parts_mut(self.0 as *mut T, count)
     }
 
     #[inline]
-    pub fn write_bytes(self, bytes: &[u8]) {
+    pub unsafe fn write_bytes(self, bytes: &[u8]) {
         Self(bytes.as_ptr().expose_provenance()).copy_bytes(self, bytes.len());
     }
 }
@@ -114,9 +108,18 @@ pub struct Block {
 
 impl Block {
     pub fn new(size: usize) -> Option<Self> {
+        Self::allocate(size, false)
+    }
+
+    pub fn zeroed(size: usize) -> Option<Self> {
+        Self::allocate(size, true)
+    }
+
+    fn allocate(size: usize, is_zeroed: bool) -> Option<Self> {
         let layout = Layout::from_size_align(size.max(WORD), WORD).ok()?;
         // SAFETY: the size is not zero.
-        let start = Address(unsafe { System.alloc(layout) }.expose_provenance());
+        let start = unsafe { if is_zeroed { System.alloc_zeroed(layout) } else { System.alloc(layout) } };
+        let start = Address(start.expose_provenance());
         (start != Address::NULL).then(|| Self { start, layout })
     }
 

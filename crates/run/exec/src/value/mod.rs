@@ -9,6 +9,13 @@
 //! of the two it has.
 //!
 //! No walk over a value recurses through a buffer, so a value nested a million deep needs no deep stack.
+//!
+//! # Safety
+//!
+//! Every `unsafe fn` here has the same contract, under which its whole body lies. An address that comes with a shape
+//! holds a live value of that shape, or has room for one if it is to be written. One that is moved or dropped is not
+//! read again. A [`Buffer`] is used only while something holds it, and its bytes only until it changes.
+#![allow(unsafe_code, unsafe_op_in_unsafe_fn)]
 
 const _: () = assert!(cfg!(target_endian = "little"), "a number's own bytes must come first in a word");
 

@@ -24,7 +24,12 @@ fn next_capacity(shape: &ValueShape<'_>, length: usize, extra: usize) -> usize {
 impl<'a> Heap<'a> {
     /// Stores a new buffer in `holder`, and returns its elements for the caller to write.
     #[inline]
-    pub fn create(&mut self, holder: Address, shape: &'a ValueShape<'a>, length: usize) -> Result<Address, StopCode> {
+    pub unsafe fn create(
+        &mut self,
+        holder: Address,
+        shape: &'a ValueShape<'a>,
+        length: usize,
+    ) -> Result<Address, StopCode> {
         let buffer = if length == 0 {
             self.empty.set_count(|count| count + 1);
             self.empty
@@ -38,12 +43,17 @@ impl<'a> Heap<'a> {
     }
 
     /// Stores a new string or `[u8]` in `holder`.
-    pub fn create_bytes(&mut self, holder: Address, shape: &'a ValueShape<'a>, bytes: &[u8]) -> Result<(), StopCode> {
+    pub unsafe fn create_bytes(
+        &mut self,
+        holder: Address,
+        shape: &'a ValueShape<'a>,
+        bytes: &[u8],
+    ) -> Result<(), StopCode> {
         self.create(holder, shape, bytes.len()).map(|elements| elements.write_bytes(bytes))
     }
 
     /// Stores in `holder` a new buffer with copies of `length` elements.
-    pub fn create_copy(
+    pub unsafe fn create_copy(
         &mut self,
         holder: Address,
         shape: &'a ValueShape<'a>,
@@ -55,7 +65,7 @@ impl<'a> Heap<'a> {
 
     /// Stores in `holder` a string with room for `extra` more bytes. If it `continues`, it takes the place of the
     /// shared one there, and starts with its text.
-    pub fn start_string(
+    pub unsafe fn start_string(
         &mut self,
         holder: Address,
         shape: &'a ValueShape<'a>,
@@ -63,7 +73,7 @@ impl<'a> Heap<'a> {
         extra: usize,
     ) -> Result<(), StopCode> {
         let old = continues.then(|| Buffer::at(holder));
-        let text = old.map_or(&[][..], Buffer::bytes);
+        let text = old.map_or(&[][..], |old| old.bytes());
         // Parts whose length was only guessed may use what the allocator would add anyway.
         self.allocate(roomy_capacity(text.len().saturating_add(extra)))?.store(holder);
         old.inspect(|old| old.set_count(|count| count - 1));
@@ -72,14 +82,19 @@ impl<'a> Heap<'a> {
 
     /// Makes `holder` the only holder of its buffer, with room for `extra` more elements.
     #[inline]
-    pub fn reserve(&mut self, holder: Address, shape: &'a ValueShape<'a>, extra: usize) -> Result<Buffer, StopCode> {
+    pub unsafe fn reserve(
+        &mut self,
+        holder: Address,
+        shape: &'a ValueShape<'a>,
+        extra: usize,
+    ) -> Result<Buffer, StopCode> {
         let buffer = Buffer::at(holder);
         let needed = byte_size(buffer.length().saturating_add(extra), shape.element().stride)?;
         if buffer.is_unique() && needed <= buffer.capacity() { Ok(buffer) } else { self.replace(holder, shape, extra) }
     }
 
     #[inline(never)]
-    fn replace(&mut self, holder: Address, shape: &'a ValueShape<'a>, extra: usize) -> Result<Buffer, StopCode> {
+    unsafe fn replace(&mut self, holder: Address, shape: &'a ValueShape<'a>, extra: usize) -> Result<Buffer, StopCode> {
         let (old, element) = (Buffer::at(holder), shape.element());
         let capacity = byte_size(next_capacity(shape, old.length(), extra), element.stride)?;
         let new = if old.is_unique() {
@@ -99,7 +114,12 @@ impl<'a> Heap<'a> {
 
     /// Lengthens the buffer by `extra` elements, and returns the first for the caller to write.
     #[inline]
-    pub fn extend(&mut self, holder: Address, shape: &'a ValueShape<'a>, extra: usize) -> Result<Address, StopCode> {
+    pub unsafe fn extend(
+        &mut self,
+        holder: Address,
+        shape: &'a ValueShape<'a>,
+        extra: usize,
+    ) -> Result<Address, StopCode> {
         let stride = shape.element().stride;
         self.charge(shape, byte_size(extra, stride)?)?;
         let buffer = self.reserve(holder, shape, extra)?;
@@ -110,7 +130,7 @@ impl<'a> Heap<'a> {
 
     /// Appends to a string or `[u8]` bytes that do not lie in its buffer, or else that another holder keeps.
     #[inline]
-    pub fn append(&mut self, holder: Address, shape: &'a ValueShape<'a>, bytes: &[u8]) -> Result<(), StopCode> {
+    pub unsafe fn append(&mut self, holder: Address, shape: &'a ValueShape<'a>, bytes: &[u8]) -> Result<(), StopCode> {
         if !bytes.is_empty() {
             self.extend(holder, shape, bytes.len())?.write_bytes(bytes);
         }
@@ -119,13 +139,18 @@ impl<'a> Heap<'a> {
 
     /// Shortens a unique buffer. The caller has moved the elements beyond `length` out.
     #[inline]
-    pub fn forget_tail(&mut self, buffer: Buffer, shape: &'a ValueShape<'a>, length: usize) {
+    pub unsafe fn forget_tail(&mut self, buffer: Buffer, shape: &'a ValueShape<'a>, length: usize) {
         self.refund(shape, (buffer.length() - length) * shape.element().stride);
         buffer.set_length(length);
     }
 
     /// Drops the elements beyond `length`, if there are any.
-    pub fn truncate(&mut self, holder: Address, shape: &'a ValueShape<'a>, length: usize) -> Result<(), StopCode> {
+    pub unsafe fn truncate(
+        &mut self,
+        holder: Address,
+        shape: &'a ValueShape<'a>,
+        length: usize,
+    ) -> Result<(), StopCode> {
         let (buffer, element) = (Buffer::at(holder), shape.element());
         if length >= buffer.length() {
             return Ok(());
@@ -141,13 +166,13 @@ impl<'a> Heap<'a> {
 }
 
 /// Writes owning copies of `count` elements.
-pub fn copy_elements<'a>(first: Address, target: Address, count: usize, element: &'a ValueShape<'a>) {
+pub unsafe fn copy_elements<'a>(first: Address, target: Address, count: usize, element: &'a ValueShape<'a>) {
     first.copy_bytes(target, count * element.stride);
     retain_elements(target, count, element);
 }
 
 /// Writes `count` owning copies of the value at `value` as elements.
-pub fn repeat_element<'a>(value: Address, target: Address, count: usize, element: &'a ValueShape<'a>) {
+pub unsafe fn repeat_element<'a>(value: Address, target: Address, count: usize, element: &'a ValueShape<'a>) {
     /// Copying more at once would leave the cache.
     const LONGEST_RUN: usize = 1024;
     if count == 0 {

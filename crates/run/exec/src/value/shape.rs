@@ -100,13 +100,13 @@ impl<'a> ValueShape<'a> {
 
     /// The number of the variant that the struct or enum at `value` holds.
     #[inline]
-    pub fn tag(&self, value: Address) -> u32 {
+    pub unsafe fn tag(&self, value: Address) -> u32 {
         if self.is_enum() { self.width.load(value) as u32 } else { 0 }
     }
 
     /// The first element and the length of the array or string at `value`.
     #[inline]
-    pub fn elements(&self, value: Address) -> (Address, usize) {
+    pub unsafe fn elements(&self, value: Address) -> (Address, usize) {
         match self.kind {
             Kind::Fixed { length } => (value, length),
             _ => {
@@ -118,7 +118,7 @@ impl<'a> ValueShape<'a> {
 
     /// Moves a value into an array.
     #[inline]
-    pub fn pack(&self, value: Address, element: Address) {
+    pub unsafe fn pack(&self, value: Address, element: Address) {
         if self.is_plain {
             self.width.store(element, self.width.load(value))
         } else {
@@ -128,7 +128,7 @@ impl<'a> ValueShape<'a> {
 
     /// Moves a value out of an array, into a slot.
     #[inline]
-    pub fn unpack(&self, element: Address, value: Address) {
+    pub unsafe fn unpack(&self, element: Address, value: Address) {
         if self.is_plain { value.write(self.width.load(element)) } else { element.copy_value(value, self.stride) }
     }
 }
@@ -159,7 +159,7 @@ impl Width {
     }
 
     #[inline(always)]
-    pub fn load(self, from: Address) -> u64 {
+    pub unsafe fn load(self, from: Address) -> u64 {
         match self {
             Self::Word => from.read(),
             Self::U8 => from.read::<u8>() as u64,
@@ -172,7 +172,7 @@ impl Width {
     }
 
     #[inline(always)]
-    pub fn store(self, to: Address, word: u64) {
+    pub unsafe fn store(self, to: Address, word: u64) {
         match self {
             Self::Word => to.write(word),
             Self::U8 | Self::I8 => to.write(word as u8),
