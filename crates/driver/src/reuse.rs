@@ -1,9 +1,9 @@
 //! Keeps what a build made of each function for the next build.
 //!
 //! Invariant: a function is reused only if its HIR is the very same, and it and its callees take their parameters as
-//! they did. Its code depends on nothing else: a type or signature that changes gets a new id, and positions and node
-//! numbers are filled in by the link. Only a function that is reached again is asked about, since the others may
-//! belong to declarations that are gone.
+//! they did, and any numbers of callees that it holds are still theirs. Its code depends on nothing else: a type or
+//! signature that changes gets a new id, and positions and node numbers are filled in by the link. Only a function that
+//! is reached again is asked about, since the others may belong to declarations that are gone.
 
 use std::sync::Mutex;
 
@@ -93,6 +93,8 @@ impl<'a, T> Reuse<'a, T> {
         let holds = reached.basis.as_ref().is_none_or(|basis| {
             basis.revision == self.revision(func) && lowering.modes().still_hold(self.unit, &basis.modes)
         });
+        let is_numbered_alike = |&(callee, number): &(FuncId, u32)| self.unit.function_number(callee) == number;
+        let holds = holds && reached.summary.numbered.iter().all(is_numbered_alike);
         *taken += usize::from(holds);
         holds.then_some(reached)
     }

@@ -131,6 +131,20 @@ fn callers_follow_when_a_body_comes_to_own_its_parameter() {
 }
 
 #[test]
+fn callers_follow_the_numbers_that_a_depth_limit_reports() {
+    edit_shapes(|session| {
+        let mut options = session.resident.options.clone();
+        options.limits.call_depth = Some(2);
+        session.resident = Compilation::new(options);
+        session.set("main.ceru", MAIN.to_owned());
+        session.set("shapes.ceru", SHAPES.to_owned());
+        assert!(session.rebuild().is_ok());
+        assert_eq!(session.cost_of("main.ceru", "hello", "goodbye"), 1);
+        assert_ne!(session.cost_of("shapes.ceru", "fn size", "fn unrelated() -> void {}\nfn size"), 0);
+    });
+}
+
+#[test]
 fn errors_come_and_go() {
     edit_shapes(|session| {
         let original = session.rebuild();

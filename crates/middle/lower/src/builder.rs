@@ -53,6 +53,13 @@ impl<'a> Builder<'a> {
         self.memo.layouts.of(self.pool, ty)
     }
 
+    /// The number by which a record names `func`, which an edit elsewhere may change.
+    pub fn function_number(&mut self, func: FuncId) -> Operand {
+        let number = self.lowering.program.function_number(func);
+        self.memo.mentions.numbered.push((func, number));
+        self.int(number.into())
+    }
+
     #[inline]
     pub fn field_offset(&mut self, ty: TypeId, variant: u32, field: u32) -> u32 {
         self.memo.layouts.offset(self.pool, ty, variant, field)

@@ -225,7 +225,7 @@ impl Builder<'_> {
                 FunctionKind::Plain | FunctionKind::Export | FunctionKind::Invoke
             );
         if counts {
-            let number = self.int(program.function_number(callee).into());
+            let number = self.function_number(callee);
             self.call_runtime(Runtime::Enter, &[number]);
         }
         counts

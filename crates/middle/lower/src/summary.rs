@@ -16,6 +16,8 @@ pub struct Summary {
     pub functions: Vec<FuncId>,
     /// The data that it names, likewise.
     pub data: Vec<DataId>,
+    /// The callees whose numbers it holds, for the call-depth limit, and those numbers.
+    pub numbered: Box<[(FuncId, u32)]>,
     /// Its rows of the site table.
     pub(crate) sites: Vec<u8>,
 }
@@ -25,6 +27,7 @@ pub struct Summary {
 pub(crate) struct Mentions {
     functions: Vec<FuncId>,
     pub data: Vec<DataId>,
+    pub numbered: Vec<(FuncId, u32)>,
     /// A bit for each node.
     is_site: Vec<u64>,
 }
@@ -34,6 +37,7 @@ impl Mentions {
     pub fn start(&mut self, body: Option<&Body>) {
         self.functions.clear();
         self.data.clear();
+        self.numbered.clear();
         self.is_site.clear();
         self.is_site.resize(body.map_or(0, |body| body.nodes.len().div_ceil(64)), 0);
     }
@@ -66,7 +70,8 @@ impl Mentions {
         keep_first_mentions(&mut self.functions);
         keep_first_mentions(&mut self.data);
         let sites = body.filter(|_| !function.is_bundled).map_or_else(Vec::new, |body| site_rows(body, &self.is_site));
-        Summary { functions: self.functions.clone(), data: self.data.clone(), sites }
+        let numbered = self.numbered.as_slice().into();
+        Summary { functions: self.functions.clone(), data: self.data.clone(), numbered, sites }
     }
 }
 
