@@ -72,6 +72,11 @@ known_symbols! {
     RAW = "raw", SELF = "self",
     OPTION = "Option",
     RESULT = "Result",
+    SOME = "Some",
+    NONE = "None",
+    OK = "Ok",
+    ERR = "Err",
+    IS = "is",
     UNDERSCORE = "_",
     MISSING = "",
 }

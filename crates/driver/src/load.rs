@@ -172,9 +172,16 @@ impl Loader {
 
     fn load(&mut self, roots: Vec<Module>, timer: &Timer) -> Vec<FileId> {
         self.round += 1;
-        let roots: Vec<_> = roots.into_iter().map(|root| self.files().id(root)).collect();
+        let mut roots: Vec<_> = roots.into_iter().map(|root| self.files().id(root)).collect();
         let round = Round { loader: self, entry: roots[0], timer, found: Mutex::default() };
         rayon::scope(|scope| roots.iter().for_each(|&root| round.visit(root, scope)));
+        let entry = round.files().slots[roots[0]].loaded.as_ref().and_then(|loaded| loaded.as_ref().ok()).cloned();
+        if entry.is_some_and(|entry| entry.uir.decls.iter().any(cerune_sema::is_fallible_main)) {
+            let needed = cerune_sema::FALLIBLE_MAIN_NEEDS
+                .map(|function| round.files().id(Module::Bundled(function.module().to_owned())));
+            rayon::scope(|scope| needed.iter().for_each(|&module| round.visit(module, scope)));
+            roots.extend(needed);
+        }
         roots
     }
 }

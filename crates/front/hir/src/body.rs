@@ -132,8 +132,8 @@ pub enum Node {
         operand: NodeId,
     },
 
-    // These four are statements or expressions, as their type says.
-    /// Its locals live to its end. `value` is `NONE` in a statement.
+    // These six are statements or expressions, as their type says.
+    /// Its locals live to its end. `value` is `NONE` in a statement, and where control never reaches the end.
     Block {
         statements: List,
         value: NodeId,
@@ -150,6 +150,12 @@ pub enum Node {
     Panic {
         message: NodeId,
     },
+    /// The first of two or more alternatives that does not `Fail`. Nested patterns and `is` are made of these.
+    First {
+        alternatives: List,
+    },
+    /// Goes on to the next alternative of the innermost `First` that has one. No loop's body lies between the two.
+    Fail,
 
     Let {
         local: LocalId,
@@ -189,8 +195,13 @@ pub enum Node {
         head: LoopId,
         body: NodeId,
     },
-    Break,
-    Continue,
+    // `outward` counts the loops that it leaves on the way to its own. The head of a loop lies outside that loop.
+    Break {
+        outward: u32,
+    },
+    Continue {
+        outward: u32,
+    },
 }
 const _: () = assert!(size_of::<Node>() == 12);
 
@@ -298,7 +309,7 @@ impl Body {
         let mut all = |nodes: &[NodeId]| nodes.iter().filter_map(|node| node.get()).for_each(&mut visit);
         match self.nodes[node] {
             Node::Scalar(_) | Node::Const(_) | Node::Local(_) | Node::SizeOf(_) => {}
-            Node::Flush | Node::Break | Node::Continue => {}
+            Node::Flush | Node::Fail | Node::Break { .. } | Node::Continue { .. } => {}
             Node::Field { base: only, .. }
             | Node::Unary { operand: only, .. }
             | Node::Convert { operand: only, .. }
@@ -320,6 +331,7 @@ impl Body {
             | Node::Assert { condition: lhs, message: rhs } => all(&[lhs, rhs]),
             Node::Concat { parts: list }
             | Node::Array { elements: list }
+            | Node::First { alternatives: list }
             | Node::Call { args: list, .. }
             | Node::Builtin { args: list, .. }
             | Node::Raw { args: list, .. } => all(&self.lists[list]),

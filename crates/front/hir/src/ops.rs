@@ -32,7 +32,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// `Eq` and `Ne` take any type, and the others numbers or strings.
+    /// `Eq` and `Ne` take any type, and the others numbers, strings, and tuples and arrays of those.
     pub enum CompareOp {
         Eq = "eq",
         Ne = "ne",

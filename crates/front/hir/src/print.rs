@@ -236,8 +236,19 @@ impl Printer<'_> {
             Node::Loop { head, body: inside } => {
                 self.head(body.loops[head], f).and_then(|()| write!(f, " do {}", show(inside)))
             }
-            Node::Break => f.write_str("break"),
-            Node::Continue => f.write_str("continue"),
+            Node::Break { outward: 0 } => f.write_str("break"),
+            Node::Continue { outward: 0 } => f.write_str("continue"),
+            Node::Break { outward } => write!(f, "break.outward({outward})"),
+            Node::Continue { outward } => write!(f, "continue.outward({outward})"),
+            Node::Fail => f.write_str("fail"),
+            Node::First { alternatives } => {
+                f.write_str("first")?;
+                let mut separators = std::iter::once(" ").chain(std::iter::repeat(" or "));
+                body.lists[alternatives]
+                    .iter()
+                    .zip(&mut separators)
+                    .try_for_each(|(&node, before)| write!(f, "{before}{}", show(node)))
+            }
         }
     }
 

@@ -103,7 +103,7 @@ pub enum FunctionKind {
     Plain,
     Export,
     Extern,
-    /// The entry file's statements.
+    /// The entry file's statements, or an [`crate::Instance::Entry`].
     TopLevel,
     /// Returns the default of a field.
     Default,

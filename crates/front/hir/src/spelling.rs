@@ -56,6 +56,14 @@ impl Speller<'_> {
                 self.write_type(text, function.result);
             }
             Type::Captures(_) => text.push_str("{captures}"),
+            Type::Tuple { parts } => {
+                text.push('(');
+                for (position, &part) in parts.iter().enumerate() {
+                    text.push_str(if position == 0 { "" } else { ", " });
+                    self.write_type(text, part);
+                }
+                text.push(')');
+            }
             Type::Anonymous { is_enum, variants } => {
                 text.push_str(if *is_enum { "enum {" } else { "{" });
                 for (number, fields) in variants.iter().enumerate() {

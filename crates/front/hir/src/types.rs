@@ -98,6 +98,11 @@ pub enum Type {
     Function(Box<crate::FunctionType>),
     /// What a value of this [`crate::FunctionKind::Closure`] holds; see [`crate::InternPool::captures_type`].
     Captures(cerune_base::FuncId),
+    /// A struct whose fields are named by their numbers. That of no parts is defined as an enum of one nameless
+    /// variant, so that no value takes no room.
+    Tuple {
+        parts: Box<[TypeId]>,
+    },
     /// A struct or enum that is known by the types of its fields alone; see [`crate::InternPool::anonymous_type`].
     /// Lowering makes these, to stand for all the types of one layout.
     Anonymous {
@@ -121,6 +126,21 @@ pub struct Definition {
     pub is_counted: bool,
     /// A struct has exactly one.
     pub variants: Box<[Variant]>,
+}
+
+impl Definition {
+    pub fn of_tuple(parts: &[TypeId], is_counted: bool) -> Self {
+        let field = |(number, &ty): (usize, &TypeId)| Field { name: Symbol::intern(&number.to_string()), ty };
+        let only = Variant { name: Symbol::MISSING, fields: parts.iter().enumerate().map(field).collect() };
+        Self { name: Symbol::MISSING, is_enum: parts.is_empty(), is_counted, variants: Box::new([only]) }
+    }
+}
+
+impl Variant {
+    /// Whether it is the one variant of a tuple, which is written without names.
+    pub fn is_tuple(&self) -> bool {
+        self.name == Symbol::MISSING
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -19,6 +19,8 @@ pub(crate) struct Worker {
     /// The constants that are being evaluated, outermost first, and the same as a set.
     pub evaluating: Vec<DeclId>,
     pub is_evaluating: Set<DeclId>,
+    /// The aliases that are being followed, outermost first.
+    pub aliases: Vec<DeclId>,
 }
 
 pub(crate) struct Checker<'a> {

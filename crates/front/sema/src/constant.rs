@@ -229,6 +229,8 @@ impl Checker<'_> {
         let is_constant = |node: &Node| match *node {
             Node::Local(local) => local.0 >= mark.locals,
             Node::Call { .. } | Node::Raw { .. } | Node::SizeOf(_) | Node::Try { .. } | Node::Panic { .. } => false,
+            Node::Return { .. } | Node::Break { .. } | Node::Continue { .. } | Node::Loop { .. } => false,
+            Node::Print { .. } | Node::Flush | Node::Assert { .. } => false,
             _ => true,
         };
         if !self.draft.body.nodes.rows[mark.nodes as usize..].iter().all(is_constant) || self.report.has_failed() {

@@ -219,15 +219,9 @@ impl File {
             let error = Diagnostic::new(statement, "a program has either top-level statements or `fn main`, not both");
             return Some(error.label("move this into `main`").related(at, "`main` is declared here"));
         }
-        let is_plain = matches!(
-            main.kind,
-            DeclKind::Function { linkage: Linkage::Internal, params: 0, result: uir::NodeId::NONE, .. }
-        );
+        let is_plain = matches!(main.kind, DeclKind::Function { linkage: Linkage::Internal, params: 0, .. });
         let is_right = is_plain && main.generics.is_empty();
-        (!is_right && !self.whole().decls[index].has_errors).then(|| {
-            Diagnostic::new(at, "`main` must be declared as `fn main() -> void`")
-                .note("arguments come from `std:env`, and `exit` of `std:process` sets the exit status")
-        })
+        (!is_right && !self.whole().decls[index].has_errors).then(|| wording::bad_main(at))
     }
 
     fn check_imported(&self, decl: &uir::Decl) -> Option<Diagnostic> {

@@ -258,17 +258,8 @@ fn damage_from_names(decl: &uir::Decl, names: &Set<Symbol>) -> Damage {
         Node::Path(path) | Node::Call { callee: path, .. } | Node::Build { path, .. } => Some(path),
         _ => None,
     });
-    let in_patterns = code[decl.nodes]
-        .iter()
-        .flat_map(|node| match *node {
-            Node::Match { arms, .. } => &code[code.matches[arms]],
-            _ => &[],
-        })
-        .flat_map(|arm| &code[arm.patterns])
-        .filter_map(|pattern| match pattern.kind {
-            uir::PatternKind::Variant { path, .. } => Some(path),
-            _ => None,
-        });
+    let mut in_patterns = Vec::new();
+    decl.each_pattern_path(&mut |path| in_patterns.push(path));
     let mentioned = (in_nodes.chain(in_patterns).map(|path| code[code.paths[path].names][0]))
         .chain(code[decl.locals].iter().map(|local| local.name))
         .chain(code[decl.generics].iter().map(|generic| generic.name))

@@ -36,6 +36,7 @@ mod unit;
 mod wording;
 
 pub use bodies::NoBody;
+pub use body::{FALLIBLE_MAIN_NEEDS, is_fallible_main};
 pub use inspect::{Inspection, Mention, MentionKind};
 pub use survey::Roots;
 pub use unit::{Module, Options, Test, Unit};

@@ -66,7 +66,10 @@ impl<'a> Checker<'a> {
         self.is_exposed = was_exposed;
         let Some(owner) = owner else { return };
 
-        let syntax = unit.syntax(owner);
+        if unit.decls[owner].is_alias {
+ let error = self.diagnostic(name.span, format!("`{}` is an alias, so no function is declared under it", name.symbol));
+ return self.error(error.note("declare it under the type's own name")); }
+let syntax = unit.syntax(owner);
         let declared = &syntax.code[syntax.generics];
         let repeated = &self.code[self.decl.generics][..self.path_args(path).len()];
         if !declared.iter().map(|generic| generic.is_length).eq(repeated.iter().map(|generic| generic.is_length)) {
@@ -128,7 +131,7 @@ impl<'a> Checker<'a> {
     pub fn unknown_member_function(&mut self, lookup: Lookup<'a>) -> bool {
         let [owner, name] = *lookup.names else { return false };
         let Some(decl) = lookup.file.scope().get(owner.symbol).ty.get() else { return false };
-        if self.unit.is_enum(decl) && self.unit.variant_named(decl, name.symbol).is_some()
+        if self.unit.decls[decl].is_alias || self.unit.is_enum(decl) && self.unit.variant_named(decl, name.symbol).is_some()
             || lookup.file.whole().has_lost_decls
         {
             return false;

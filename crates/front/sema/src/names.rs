@@ -69,14 +69,19 @@ impl<'a> Checker<'a> {
         let name = lookup.names[0];
         let decl =
             lookup.file.scope().get(name.symbol).get(namespace).or_else(|| self.predeclared(lookup, namespace))?;
-        if self.unit.options.is_incremental {
-            self.report.reads.push(decl);
-        }
-        self.mention_decl(name.span, decl);
+        self.note_use(name, decl);
         if lookup.is_qualified && !self.unit.decls[decl].is_public {
             self.private(name, namespace, decl);
         }
         Some(decl)
+    }
+
+    #[inline]
+    pub fn note_use(&mut self, name: Name, decl: DeclId) {
+        if self.unit.options.is_incremental {
+            self.report.reads.push(decl);
+        }
+        self.mention_decl(name.span, decl);
     }
 
     /// As [`Self::find`], but a name that means nothing is an error.
@@ -152,7 +157,7 @@ impl<'a> Checker<'a> {
             && meant.is_none()
             && let Some(variant) = self.variant_spelling(symbol)
         {
-            return self.error(error.note(format!("the variant is built with braces: `{variant} {{ … }}`")));
+            return self.error(error.note(format!("a variant needs its enum: `{variant}(…)`")));
         }
         self.error(wording::suggest(error.label("not found"), meant.as_deref()));
     }
@@ -255,12 +260,7 @@ impl<'a> Checker<'a> {
             self.poison();
         } else if is_type || lookup.is_qualified {
             let error = self.diagnostic(whole, format!("`{}` is not {}", self.text(whole), wording::indefinite(noun)));
-            self.error(match noun {
-                "function" if is_type => {
-                    error.note("a variant is built with braces, as in `Option::Some { value: 1 }`")
-                }
-                _ => error,
-            });
+            self.error(error);
         } else if let Some(other) = self.other_meaning(lookup).filter(|&other| other != "variable") {
             self.error_at(span, format!("`{symbol}` is {}, not an import alias or enum", wording::indefinite(other)));
         } else {
@@ -315,7 +315,7 @@ impl<'a> Checker<'a> {
     #[cold]
     pub fn redeclared(&mut self, local: &uir::Local) {
         let Name { symbol, span } = local.name;
-        let first = &self.locals[local.redeclares.0 as usize];
+        let first = &self.locals[local.hides.0 as usize];
         let error = wording::clash(self.at(span), noun(local), symbol, noun(first), self.at(first.name.span));
         if symbol == Symbol::MISSING { self.poison() } else { self.error(error) }
     }

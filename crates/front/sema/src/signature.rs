@@ -61,6 +61,9 @@ impl Checker<'_> {
                 signature.result = self.unit.shape(self.worker, owner).variants[0].fields[field as usize].ty;
                 self.report.is_poisoned |= self.unit.completion(self.worker, signature.result).is_err();
             }
+            Instance::Entry { .. } => {
+                (signature.kind, signature.name) = (FunctionKind::TopLevel, Symbol::intern("main.entry"))
+            }
             _ if self.is_template() => self.check_owner(),
             _ => self.fill_signature(&mut signature),
         }

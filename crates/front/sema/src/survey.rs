@@ -177,7 +177,13 @@ impl<'a> Surveyor<'a> {
                 DeclKind::Test { .. } => self.survey.tests.push(Test { name: syntax.name.symbol, func, file }),
                 DeclKind::Function { linkage: Linkage::Export, .. } if is_entry => self.survey.exports.push(func),
                 DeclKind::Function { .. } if is_entry && syntax.name.symbol == Symbol::MAIN => {
-                    self.survey.entry = Some(func);
+                    let entry = if crate::is_fallible_main(syntax) {
+                        unit.pool.intern_instance(Instance::Entry { main: decl })
+                    } else {
+                        func
+                    };
+                    roots.extend((entry != func).then_some(Item::Function(entry)));
+                    self.survey.entry = Some(entry);
                 }
                 DeclKind::TopLevel { .. } if is_entry => self.survey.entry = Some(func),
                 _ => {}
@@ -311,6 +317,9 @@ impl<'a> Surveyor<'a> {
             self.queue(Item::Type(element), visit, || None);
         }
         for part in unit.pool.function_type(ty).into_iter().flat_map(|function| function.parts()) {
+self.queue(Item::Type(part), visit, || None);
+}
+        for &part in unit.tuple_parts(ty).unwrap_or_default() {
             self.queue(Item::Type(part), visit, || None);
         }
         let Some((decl, args)) = declaration else { return };

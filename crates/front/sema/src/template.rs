@@ -1,6 +1,6 @@
 //! Checks a generic declaration apart from any instance: only its names, as the language asks.
 
-use cerune_uir::{self as uir, DeclKind, Linkage, Node, PatternKind};
+use cerune_uir::{self as uir, DeclKind, Linkage, Node};
 
 use crate::checker::Checker;
 use crate::files::Namespace;
@@ -19,7 +19,7 @@ impl Checker<'_> {
         }
         let params = &self.locals[..params as usize];
         for param in params {
-            if param.redeclares.get().is_some() {
+            if param.redeclares {
                 self.redeclared(param);
             } else if self.generic_named(param.name.symbol).is_some() {
                 self.check_local_name(param);
@@ -37,8 +37,16 @@ impl Checker<'_> {
 
     /// Resolves every type, function and constant that the declaration names.
     fn resolve_mentions(&mut self) {
+        let decl = self.decl;
+        decl.each_pattern_path(&mut |path| {
+            if self.predeclared_variant(path).is_none() {
+                self.resolve_constructor_name(path)
+            }
+        });
         for local in self.locals {
-            self.check_local_name(local);
+            if !self.names_constant(local) {
+                self.check_local_name(local);
+            }
             local.annotation.get().map(|annotation| self.named_type(annotation));
         }
         for (node, id) in self.code[self.decl.nodes].iter().zip((self.decl.nodes.start..).map(uir::NodeId)) {
@@ -51,13 +59,6 @@ impl Checker<'_> {
                 }
                 Node::Build { path, .. } => self.resolve_constructor_name(path),
                 Node::Path(path) => self.resolve_any(path),
-                Node::Match { arms, .. } => {
-                    for pattern in self.code[self.code.matches[arms]].iter().flat_map(|arm| &self.code[arm.patterns]) {
-                        if let PatternKind::Variant { path, .. } = pattern.kind {
-                            self.resolve_constructor_name(path);
-                        }
-                    }
-                }
                 _ => {}
             }
         }
@@ -94,7 +95,8 @@ impl Checker<'_> {
         let is_known = (!lookup.is_qualified && self.generic_named(lookup.names[0].symbol).is_some())
             || self.find(lookup, Namespace::Constant).is_some()
             || self.find(lookup, Namespace::Type).is_some()
-            || self.find(lookup, Namespace::Function).is_some();
+            || self.find(lookup, Namespace::Function).is_some()
+            || self.predeclared_variant(path).is_some();
         match (is_known, lookup.is_qualified) {
             (true, _) => {}
             (false, true) => self.unknown(lookup, Namespace::Constant),

@@ -101,6 +101,7 @@ pub(crate) struct DeclState {
     /// What its users ask most, kept here to spare them a look at its syntax.
     pub is_enum: bool,
     pub is_opaque: bool,
+    pub is_alias: bool,
     pub is_public: bool,
     pub is_generic: bool,
     /// Its function with no generic arguments.
@@ -119,8 +120,23 @@ impl DeclState {
         let (is_public, is_generic) = (syntax.is_public, !syntax.generics.is_empty());
         let is_enum = matches!(syntax.kind, DeclKind::Type { is_enum: true, .. });
         let is_opaque = matches!(syntax.kind, DeclKind::Type { is_opaque: true, .. });
+        let is_alias = matches!(syntax.kind, DeclKind::Type { is_alias: true, .. });
         let (func, ty, constant, scheme, members, template) = Default::default();
-        Self { file, index, is_enum, is_opaque, is_public, is_generic, func, ty, constant, scheme, members, template }
+        Self {
+            file,
+            index,
+            is_enum,
+            is_opaque,
+            is_alias,
+            is_public,
+            is_generic,
+            func,
+            ty,
+            constant,
+            scheme,
+            members,
+            template,
+        }
     }
 }
 
@@ -325,6 +341,7 @@ pub(crate) fn origin(pool: &InternPool, func: FuncId) -> Option<(DeclId, &[Gener
     match pool.instance(func) {
         Instance::Declared { decl, args } => Some((*decl, args)),
         Instance::Default { owner, .. } => crate::types::declaration(pool, *owner),
+        Instance::Entry { main } => Some((*main, &[])),
         Instance::Closure(closure) => origin(pool, closure.parent),
         Instance::Adapter(target) => origin(pool, *target),
         Instance::Glue { .. } | Instance::Invoke(_) => None,

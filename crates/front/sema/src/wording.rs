@@ -108,3 +108,8 @@ pub fn too_large(at: Location, name: &str) -> Diagnostic {
     Diagnostic::new(at, format!("a value of type `{name}` would take more than 1 GiB"))
         .note("that is the limit for one value; the elements of a dynamic array do not count")
 }
+
+pub fn bad_main(at: Location) -> Diagnostic {
+    Diagnostic::new(at, "`main` must be declared as `fn main() -> void` or `fn main() -> Result<(), E>`")
+        .note("arguments come from `std:env`, and `exit` of `std:process` sets the exit status")
+}

@@ -82,6 +82,7 @@ pub enum Node {
     DynamicType { element: NodeId },
     /// An `inout` parameter is an `Inout` of its type. `result` is `NONE` for `void`.
     FunctionType { params: List, result: NodeId },
+    TupleType { parts: List },
     /// Any other type, a length, a pattern's constant, or an expression with `::`.
     Path(PathId),
 
@@ -102,6 +103,7 @@ pub enum Node {
     /// `T(operand)` is a `Cast::Convert`.
     Convert { cast: Cast, target: NodeId, operand: NodeId },
     Array { elements: List },
+    Tuple { parts: List },
     Repeat { value: NodeId, length: NodeId },
     Build { path: PathId, parts: BuildId },
     Call { callee: PathId, args: List },
@@ -119,7 +121,12 @@ pub enum Node {
     /// A statement or an expression.
     Match { subject: NodeId, arms: MatchId },
 
+    Is { subject: NodeId, pattern: PatternId },
     Block { statements: List },
+    /// An arm of an `if` or `match` that may be an expression. `value` is `NONE` if it ends in a statement.
+    ValueBlock { statements: List, value: NodeId },
+    /// Declares the parts of a tuple, which the nameless local `whole` holds.
+    Unpack { whole: LocalId, pattern: PatternId },
     Let { local: LocalId, value: NodeId },
     Assign { place: NodeId, value: NodeId },
     /// `place op= value`.
@@ -132,8 +139,11 @@ pub enum Node {
     Loop { head: LoopId, body: NodeId },
     /// A three-part `for`: its start, and a `Loop` with the rest.
     For { parts: List },
-    Break,
-    Continue,
+    /// Its span starts at the label.
+    Labelled { label: Symbol, repeated: NodeId },
+    // Without a label it is the empty name. `start` is where it stands.
+    Break { label: Symbol, start: u32 },
+    Continue { label: Symbol, start: u32 },
 }
 const _: () = assert!(size_of::<Node>() == 12);
 

@@ -12,6 +12,7 @@ id!(pub BuildId);
 id!(pub LoopId);
 id!(pub MatchId);
 id!(pub ClosureId);
+id!(pub PatternId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Name {
@@ -47,10 +48,11 @@ pub enum DeclKind {
         result: NodeId,
         body: NodeId,
     },
-    /// A struct has exactly one variant, named like itself.
+    /// A struct has exactly one variant, named like itself. So has an alias, whose one field has the type that it names.
     Type {
         is_enum: bool,
         is_opaque: bool,
+        is_alias: bool,
         variants: Run<Variant>,
     },
     Constant {
@@ -221,7 +223,9 @@ pub struct Pattern {
 #[derive(Clone, Copy, Debug)]
 pub enum PatternKind {
     Wildcard,
-    /// A literal, a negated one, `Error`, or a `Path` with no braces: a constant or a variant. Never a `Local`.
+    /// A name alone. It has a local even if it turns out to be a constant or `None`, which only types can tell.
+    Name(LocalId),
+    /// A literal, a negated one, `Error`, or a `Path` with `::`: a constant or a variant. Never a `Local`.
     Value(NodeId),
     /// `low..=high`, each as in `Value`.
     Range {
@@ -234,11 +238,18 @@ pub enum PatternKind {
         fields: Run<FieldPattern>,
         has_rest: bool,
     },
+    /// `E::V(a, b)`.
+    Positional {
+        path: PathId,
+        parts: Run<Pattern>,
+    },
+    Tuple(Run<Pattern>),
+    /// Two or more, within another pattern.
+    Alternatives(Run<Pattern>),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct FieldPattern {
     pub name: Name,
-    /// `NONE` for `name: _`.
-    pub local: LocalId,
+    pub pattern: Pattern,
 }

@@ -116,6 +116,10 @@ impl Outline<'_> {
                 children.extend([Entry::Node("result", result), Entry::Node("", body)]);
                 format!("{} {}{}", kind.keyword(), name.symbol, if is_variadic { " ..." } else { "" })
             }
+            DeclKind::Type { is_alias: true, variants, .. } => {
+                children.push(Entry::Node("type", self.tree[self.tree[variants][0].fields][0].ty));
+                format!("alias {}", name.symbol)
+            }
             DeclKind::Type { is_enum, variants, .. } => {
                 for variant in &self.tree[variants] {
                     let fields = self.tree[variant.fields].iter().map(|field| {
@@ -197,6 +201,18 @@ impl Outline<'_> {
             Node::Convert { cast, target, operand } => {
                 (cast.to_string(), vec![Entry::Node("to", target), Entry::Node("", operand)])
             }
+            Node::TupleType { parts } => with("tuple type", &self.tree.lists[parts]),
+            Node::Tuple { parts } => with("tuple", &self.tree.lists[parts]),
+            Node::Is { subject, pattern } => {
+                ("is".into(), vec![Entry::Node("", subject), self.pattern(&self.tree.patterns[pattern.0 as usize])])
+            }
+            Node::Unpack { pattern, .. } => {
+                ("unpack".into(), vec![self.pattern(&self.tree.patterns[pattern.0 as usize])])
+            }
+            Node::ValueBlock { statements, value } => {
+                ("block".into(), self.list("", statements).into_iter().chain([Entry::Node("value", value)]).collect())
+            }
+            Node::Labelled { label, repeated } => with(&format!("label {label}"), &[repeated]),
             Node::Array { elements } => with("array", &self.tree.lists[elements]),
             Node::Repeat { value, length } => {
                 ("repeat".into(), vec![Entry::Node("", value), Entry::Node("length", length)])
@@ -242,8 +258,8 @@ impl Outline<'_> {
             Node::Return { value } => with("return", &[value]),
             Node::Loop { head, body } => self.loop_entry(self.tree.loops[head], Entry::Node("", body)),
             Node::For { parts } => with("for", &self.tree.lists[parts]),
-            Node::Break => with("break", &[]),
-            Node::Continue => with("continue", &[]),
+            Node::Break { label, .. } => with(format!("break {label}").trim_end(), &[]),
+            Node::Continue { label, .. } => with(format!("continue {label}").trim_end(), &[]),
         }
     }
 
@@ -267,9 +283,16 @@ impl Outline<'_> {
         (title.into(), vec![first, second, third, body])
     }
 
-    fn arm(&self, arm: &crate::Arm) -> Entry {
-        let patterns = &self.tree[arm.patterns];
-        let entries = patterns.iter().map(|pattern| match pattern.kind {
+    fn pattern(&self, pattern: &crate::Pattern) -> Entry {
+        let all = |parts: crate::Run<crate::Pattern>| self.tree[parts].iter().map(|part| self.pattern(part));
+        match pattern.kind {
+            PatternKind::Name(local) => self.binding("binding", local),
+            PatternKind::Tuple(parts) => Entry::Group("pattern tuple".into(), pattern.span, all(parts).collect()),
+            PatternKind::Alternatives(parts) => Entry::Group("pattern |".into(), pattern.span, all(parts).collect()),
+            PatternKind::Positional { path, parts } => {
+                let (title, children) = self.path("pattern", path, all(parts));
+                Entry::Group(title, pattern.span, children)
+            }
             PatternKind::Wildcard => Entry::Group("pattern _".into(), pattern.span, vec![]),
             PatternKind::Value(value) => Entry::Node("pattern", value),
             PatternKind::Range { low, high } => {
@@ -278,12 +301,17 @@ impl Outline<'_> {
             PatternKind::Variant { path, fields, has_rest } => {
                 let fields = self.tree[fields].iter().map(|field| {
                     let title = format!("field {}", field.name.symbol);
-                    Entry::Group(title, field.name.span, vec![self.binding("binding", field.local)])
+                    Entry::Group(title, field.name.span, vec![self.pattern(&field.pattern)])
                 });
                 let (title, children) = self.path("pattern", path, fields);
                 Entry::Group(title + if has_rest { " .." } else { "" }, pattern.span, children)
             }
-        });
+        }
+    }
+
+    fn arm(&self, arm: &crate::Arm) -> Entry {
+        let patterns = &self.tree[arm.patterns];
+        let entries = patterns.iter().map(|pattern| self.pattern(pattern));
         let children = entries.chain([Entry::Node("guard", arm.guard), Entry::Node("", arm.body)]).collect();
         Entry::Group("arm".into(), patterns[0].span.to(self.tree.spans[arm.body]), children)
     }

@@ -6,7 +6,7 @@ use cerune_base::{Lists, Span, Table, prefetch};
 use cerune_syntax::index_by_run;
 
 use crate::{Arm, Build, BuildId, DeclKind, Field, FieldPattern, FieldValue, Generic, Import, LocalId, LocalKind};
-use crate::{Loop, LoopId, Match, MatchId, Name, Node, NodeId, Path, PathId, Pattern, Run, Variant};
+use crate::{Loop, LoopId, Match, MatchId, Name, Node, NodeId, Path, PathId, Pattern, PatternKind, Run, Variant};
 
 #[derive(Debug, Default)]
 pub struct File {
@@ -127,6 +127,35 @@ impl Decl {
         self.owner.get().zip(self.code[self.locals].first()).is_some_and(|(owner, first)| first.annotation == owner.ty)
     }
 
+    /// Visits the path of each variant or struct that its patterns name with fields.
+    pub fn each_pattern_path(&self, visit: &mut impl FnMut(PathId)) {
+        let code = &*self.code;
+        let mut pending: Vec<&Pattern> = Vec::new();
+        for node in &code[self.nodes] {
+            match *node {
+                Node::Match { arms, .. } => {
+                    pending.extend(code[code.matches[arms]].iter().flat_map(|arm| &code[arm.patterns]))
+                }
+                Node::Is { pattern, .. } => pending.push(&code.patterns[pattern.0 as usize]),
+                _ => {}
+            }
+        }
+        while let Some(pattern) = pending.pop() {
+            match pattern.kind {
+                PatternKind::Variant { path, fields, .. } => {
+                    visit(path);
+                    pending.extend(code[fields].iter().map(|field| &field.pattern));
+                }
+                PatternKind::Positional { path, parts } => {
+                    visit(path);
+                    pending.extend(&code[parts]);
+                }
+                PatternKind::Tuple(parts) | PatternKind::Alternatives(parts) => pending.extend(&code[parts]),
+                _ => {}
+            }
+        }
+    }
+
     /// For a walk from parents to children, which goes backward in memory.
     pub fn prefetched(&self) -> &Self {
         prefetch(&self.code[self.locals]);
@@ -144,8 +173,10 @@ pub struct Local {
     pub is_writable: bool,
     /// Its written type; `NONE` for `infer`, for none at all, and in a pattern.
     pub annotation: NodeId,
-    /// The earlier local of the same name and scope, which is an error; or `NONE`.
-    pub redeclares: LocalId,
+    /// The local of the same name that was visible before it, or `NONE`.
+    pub hides: LocalId,
+    /// Whether that one is of the same scope, which is an error.
+    pub redeclares: bool,
     /// Where its scope ends.
     pub scope_end: u32,
 }

@@ -198,8 +198,14 @@ impl Lowering<'_> {
                 Syntax::Flush => self.add(Node::Flush),
                 Syntax::Return { value } => self.add(Node::Return { value }),
                 Syntax::Loop { head, body } => self.add(Node::Loop { head, body }),
-                Syntax::Break => self.add(Node::Break),
-                Syntax::Continue => self.add(Node::Continue),
+                Syntax::Break { label, start } => self.add(Node::Break { label, start }),
+                Syntax::Continue { label, start } => self.add(Node::Continue { label, start }),
+                Syntax::Labelled { label, repeated } => self.add(Node::Labelled { label, repeated }),
+                Syntax::TupleType { parts } => self.add(Node::TupleType { parts }),
+                Syntax::Tuple { parts } => self.add(Node::Tuple { parts }),
+                Syntax::Is { subject, pattern } => self.add(Node::Is { subject, pattern }),
+                Syntax::ValueBlock { statements, value } => self.add(Node::ValueBlock { statements, value }),
+                Syntax::Unpack { whole, pattern } => self.add(Node::Unpack { whole, pattern }),
             }
         }
         scopes.finish(bindings, &mut self.code.locals);
@@ -265,6 +271,10 @@ impl Lowering<'_> {
     fn assignment(&mut self, place: NodeId, value: NodeId) {
         match (self.code.nodes[place], self.tree.nodes[place]) {
             (Node::Local(_), _) => self.add(Node::Assign { place, value }),
+            (Node::Tuple { parts }, _) => {
+                self.targets(parts);
+                self.add(Node::Assign { place, value });
+            }
             (_, syntax::Node::Name { symbol: Symbol::UNDERSCORE, .. }) => {
                 self.extensions
                     .record(syntax::Extension::Discard, self.tree.spans[place].shifted(self.item.span.start));
@@ -276,9 +286,28 @@ impl Lowering<'_> {
         }
     }
 
-    /// Adds a node that writes to `place`, and narrows each index there to its `[…]`, which a stop is blamed on.
-    fn write(&mut self, mut place: NodeId, writer: Node) {
+    /// Readies the parts of a tuple that is assigned.
+    fn targets(&mut self, parts: List) {
+        let tree = self.tree;
+        for &part in &tree.lists[parts] {
+            match (self.code.nodes[part], tree.nodes[part]) {
+                (Node::Tuple { parts }, _) => self.targets(parts),
+                (Node::Path(_), syntax::Node::Name { symbol: Symbol::UNDERSCORE, .. }) => {
+                    self.code.nodes[part] = Node::Block { statements: List::NONE }
+                }
+                _ => self.narrow_indices(part),
+            }
+        }
+    }
+
+    /// Adds a node that writes to `place`.
+    fn write(&mut self, place: NodeId, writer: Node) {
         self.add(writer);
+        self.narrow_indices(place);
+    }
+
+    /// Narrows each index of a place that is written to its `[…]`, which a stop is blamed on.
+    fn narrow_indices(&mut self, mut place: NodeId) {
         while let Node::Field { base, .. } | Node::Index { base, .. } = self.code.nodes[place] {
             if matches!(self.code.nodes[place], Node::Index { .. }) {
                 let (origin, after_base) = (self.item.span.start, self.tree.spans[base].end);

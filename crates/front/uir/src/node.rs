@@ -5,7 +5,7 @@
 
 use cerune_base::{List, Span, Symbol};
 
-use crate::{BinaryOp, BuildId, Cast, LocalId, LoopId, MatchId, NodeId, PathId, Primitive, UnaryOp};
+use crate::{BinaryOp, BuildId, Cast, LocalId, LoopId, MatchId, NodeId, PathId, PatternId, Primitive, UnaryOp};
 
 /// A *place* is a `Local`, or a `Path` that should have been one, under any number of `Field` and `Index` nodes.
 /// Where it is assigned or follows `&`, the span of each `Index` is its `[…]` alone.
@@ -28,6 +28,9 @@ pub enum Node {
     FunctionType {
         params: List,
         result: NodeId,
+},
+    TupleType {
+        parts: List,
     },
     /// Any other type, a length, or a value that is not a local: a constant, a length parameter or a bare variant.
     Path(PathId),
@@ -78,6 +81,10 @@ pub enum Node {
     Array {
         elements: List,
     },
+    /// As the place of an `Assign`, its parts are places, further tuples, and empty `Block`s for each `_`.
+    Tuple {
+        parts: List,
+    },
     /// `[value; length]`, with a length as in a type.
     Repeat {
         value: NodeId,
@@ -122,6 +129,20 @@ pub enum Node {
         arms: MatchId,
     },
 
+    Is {
+        subject: NodeId,
+        pattern: PatternId,
+    },
+    /// An arm of an `if` or `match` that may be an expression. `value` is `NONE` if it ends in a statement.
+    ValueBlock {
+        statements: List,
+        value: NodeId,
+    },
+    /// Declares the parts of a tuple, which the nameless local `whole` holds.
+    Unpack {
+        whole: LocalId,
+        pattern: PatternId,
+    },
     /// A body, or a three-part `for`: its start and then its `Loop`.
     Block {
         statements: List,
@@ -160,7 +181,19 @@ pub enum Node {
         head: LoopId,
         body: NodeId,
     },
-    Break,
-    Continue,
+    /// A `Loop` with a label, at which its span starts.
+    Labelled {
+        label: Symbol,
+        repeated: NodeId,
+    },
+    // Without a label it is the empty name. `start` is where it stands.
+    Break {
+        label: Symbol,
+        start: u32,
+    },
+    Continue {
+        label: Symbol,
+        start: u32,
+    },
 }
 const _: () = assert!(size_of::<Node>() == 12);

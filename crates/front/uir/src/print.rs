@@ -175,8 +175,20 @@ impl Listing<'_> {
             Node::Flush => "flush".into(),
             Node::Return { value } => format!("return{}", self.optional(" ", value)),
             Node::Loop { head, body } => format!("{} do {}", self.loop_head(self.code.loops[head]), id(body)),
-            Node::Break => "break".into(),
-            Node::Continue => "continue".into(),
+            Node::Break { label, .. } => format!("break {label}").trim_end().into(),
+            Node::Continue { label, .. } => format!("continue {label}").trim_end().into(),
+            Node::Labelled { label, repeated } => format!("label {label}, {}", id(repeated)),
+            Node::TupleType { parts } => format!("type ({})", self.list(parts)),
+            Node::Tuple { parts } => format!("tuple ({})", self.list(parts)),
+            Node::Is { subject, pattern } => {
+                format!("{} is {}", id(subject), self.pattern(&self.code.patterns[pattern.0 as usize]))
+            }
+            Node::ValueBlock { statements, value } => {
+                format!("block [{}]{}", self.list(statements), self.optional(" giving ", value))
+            }
+            Node::Unpack { whole, pattern } => {
+                format!("unpack {}, {}", self.pattern(&self.code.patterns[pattern.0 as usize]), self.local(whole))
+            }
         }
     }
 
@@ -195,17 +207,27 @@ impl Listing<'_> {
         }
     }
 
-    fn arm(&self, arm: &Arm) -> String {
-        let patterns = self.code[arm.patterns].iter().map(|pattern| match pattern.kind {
+    fn pattern(&self, pattern: &crate::Pattern) -> String {
+        let all = |parts: crate::Run<crate::Pattern>| self.code[parts].iter().map(|part| self.pattern(part));
+        match pattern.kind {
+            PatternKind::Name(local) => self.local(local),
+            PatternKind::Tuple(parts) => format!("({})", commas(all(parts))),
+            PatternKind::Alternatives(parts) => all(parts).collect::<Vec<_>>().join(" | "),
+            PatternKind::Positional { path, parts } => format!("{}({})", self.path(path), commas(all(parts))),
             PatternKind::Wildcard => "_".into(),
             PatternKind::Value(value) => self.id(value),
             PatternKind::Range { low, high } => format!("{}..={}", self.id(low), self.id(high)),
             PatternKind::Variant { path, fields, has_rest } => {
-                let fields =
-                    self.code[fields].iter().map(|field| format!("{}: {}", field.name.symbol, self.local(field.local)));
+                let fields = self.code[fields]
+                    .iter()
+                    .map(|field| format!("{}: {}", field.name.symbol, self.pattern(&field.pattern)));
                 format!("{} {{{}}}", self.path(path), commas(fields.chain(has_rest.then(|| "..".into()))))
             }
-        });
+        }
+    }
+
+    fn arm(&self, arm: &Arm) -> String {
+        let patterns = self.code[arm.patterns].iter().map(|pattern| self.pattern(pattern));
         format!(
             "{}{} => {}",
             patterns.collect::<Vec<_>>().join(" | "),

@@ -54,8 +54,16 @@ impl Scopes {
             }
             let hidden = self.visible(name.symbol, scope.start);
             let is_sibling = hidden.local.get().is_some_and(|local| bindings[local.0 as usize].depth == depth);
-            let redeclares = if is_sibling && name.symbol != Symbol::MISSING { hidden.local } else { LocalId::NONE };
-            locals.push(Local { name, kind, is_writable, annotation, redeclares, scope_end: scope.end });
+            let redeclares = is_sibling && name.symbol != Symbol::MISSING;
+            locals.push(Local {
+                name,
+                kind,
+                is_writable,
+                annotation,
+                hides: hidden.local,
+                redeclares,
+                scope_end: scope.end,
+            });
             if self.latest.len() <= name.symbol.index() {
                 self.latest.resize(name.symbol.index() + 1, UNBOUND);
             }

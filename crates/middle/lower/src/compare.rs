@@ -20,6 +20,9 @@ impl Builder<'_> {
         let word = self.layout(ty).word;
         let args = [self.argument(ty, lhs), self.argument(ty, rhs)];
         let is_order = !matches!(cond, Cond::Eq | Cond::Ne);
+        if is_order && ty != TypeId::STRING && word.is_none_or(|word| word == Ty::Ptr) {
+            return self.order_by_parts(cond, ty, args);
+        }
         let (result, func) = match word {
             Some(Ty::Ptr) if is_order => (Ty::I64, self.runtime(Runtime::StringCompare)),
             Some(Ty::Ptr) if ty == TypeId::STRING => (Ty::U8, self.runtime(Runtime::StringEqual)),
@@ -62,7 +65,7 @@ impl Builder<'_> {
     }
 
     /// Calls a function that only reads values of `ty`. It can stop only by running out of stack.
-    fn call_reader(&mut self, ty: TypeId, dst: Var, func: cerune_base::FuncId, args: &[Operand]) {
+    pub fn call_reader(&mut self, ty: TypeId, dst: Var, func: cerune_base::FuncId, args: &[Operand]) {
         if self.may_nest(ty) { self.call(dst, func, args) } else { self.call_without_blame(dst, func, args) }
     }
 

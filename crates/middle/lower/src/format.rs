@@ -54,6 +54,11 @@ impl Builder<'_> {
     /// The body of [`Glue::Format`].
     pub fn append_parts(&mut self, text: Operand, ty: TypeId, value: Value) {
         let Some(definition) = self.pool.definition(ty) else { return self.append_elements(text, ty, value) };
+        if let [only] = &*definition.variants
+            && only.is_tuple()
+        {
+            return self.append_tuple(text, ty, value, &only.fields);
+        }
         let bare_count = definition.variants.iter().filter(|variant| variant.fields.is_empty()).count();
         let has_table = bare_count > MOST_SPELLED_IN_CODE;
         if has_table {
@@ -76,6 +81,19 @@ impl Builder<'_> {
                 builder.append_literal(text, &if variant.fields.is_empty() { before + "}" } else { "}".into() });
             },
         );
+    }
+
+    fn append_tuple(&mut self, text: Operand, ty: TypeId, value: Value, parts: &[hir::Field]) {
+        self.append_literal(text, "(");
+        for (part, number) in parts.iter().zip(0..) {
+            if number > 0 {
+                self.append_literal(text, ", ");
+            }
+            let whole = self.memory(value);
+            let memory = self.field(ty, whole, 0, number);
+            self.append_nested(text, part.ty, Value::Memory(memory));
+        }
+        self.append_literal(text, ")");
     }
 
     /// Appends the whole text of a variant without fields, and nothing for any other.

@@ -18,6 +18,7 @@ named_enum! {
         Retain = "retain",
         Release = "release",
         Equal = "equal",
+        Order = "order",
         Hash = "hash",
         Format = "format",
         Print = "print",
@@ -88,12 +89,13 @@ impl Builder<'_> {
         }
         self.push(Inst::Label(start));
         let ty = TypeId(subject);
-        if matches!(kind, Glue::Equal | Glue::Hash | Glue::Format) && self.may_nest(ty) {
+        if matches!(kind, Glue::Equal | Glue::Order | Glue::Hash | Glue::Format) && self.may_nest(ty) {
             self.function.stack_check = Some(self.origin);
         }
         let mut result = Operand::NONE;
         match kind {
             Glue::Equal => return self.equal_parts(ty),
+            Glue::Order => return self.order_parts(ty),
             Glue::Hash => result = self.hash_parts(ty),
             Glue::Format => {
                 let text = self.parameter(Ty::Ptr, ParamKind::Exclusive { size: Ty::Ptr.size() });
@@ -123,7 +125,7 @@ impl Builder<'_> {
         self.var(ty)
     }
 
-    fn borrowed_parameter(&mut self, ty: TypeId) -> Value {
+    pub fn borrowed_parameter(&mut self, ty: TypeId) -> Value {
         let layout = self.layout(ty);
         match layout.word {
             Some(Ty::Ptr) => Value::Word(self.parameter(Ty::Ptr, ParamKind::Borrowed).into()),

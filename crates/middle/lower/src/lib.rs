@@ -12,6 +12,7 @@ mod dispatch;
 mod format;
 mod glue;
 mod image;
+mod order;
 mod sharing;
 mod summary;
 mod switch;

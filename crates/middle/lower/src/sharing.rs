@@ -149,7 +149,7 @@ impl Search<'_> {
             Type::Fixed { element, length } => {
                 Some(pool.intern_type(Type::Fixed { element: self.find(element, budget)?, length }))
             }
-            Type::Declared { .. } | Type::Anonymous { .. } => {
+            Type::Declared { .. } | Type::Tuple { .. } | Type::Anonymous { .. } => {
                 let definition = pool.definition(ty).expect("a struct or enum has a definition");
                 let mut variants = Vec::new();
                 for variant in &definition.variants {

@@ -23,6 +23,10 @@ use crate::{Call, Ending, Limits, Reason, Stop};
 pub enum Escape {
     Break,
     Continue,
+    /// A `break` or `continue` of an outer loop, which the machine holds.
+    Far,
+    /// On to the next alternative.
+    Fail,
     Return,
     /// The machine holds the cause. Nothing is dropped on the way out: the heap goes as a whole.
     Halt,
@@ -88,6 +92,8 @@ pub struct HandlerMachine<'a> {
     loader: Loader<'a>,
     preparer: &'a mut dyn Preparer,
     halt: Option<(Cause, NodeRef)>,
+    /// Of an [`Escape::Far`]: how many more loops it leaves, and what it is to the one after them.
+    pub far_jump: (u32, Escape),
     /// The calls that a halt has passed through, innermost first.
     unwound: Vec<&'a CallSite<'a>>,
     /// The functions that values have called, by the type of their environment.
@@ -117,6 +123,7 @@ impl<'a> HandlerMachine<'a> {
             may_call: None,
             preparer,
             halt: None,
+            far_jump: (0, Escape::Break),
             unwound: Vec::new(),
         }
     }

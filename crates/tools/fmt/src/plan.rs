@@ -275,7 +275,11 @@ impl Planner<'_> {
             _ if is_empty && trivia == Trivia::None => Break::Never,
             TokenKind::Comma => self.after_comma(),
             _ if kind == AtomKind::Closer || previous.kind.is_opener() => Break::IfGroupBreaks,
-            TokenKind::Semicolon if self.plan.groups[self.frame.group].kind == GroupKind::Block => Break::Always,
+            TokenKind::Semicolon
+                if matches!(self.plan.groups[self.frame.group].kind, GroupKind::Block | GroupKind::Branches) =>
+            {
+                Break::Always
+            }
             TokenKind::CloseBrace => self.after_brace(token),
             _ => Break::Never,
         };
@@ -339,7 +343,7 @@ fn has_space(previous: Token, next: Token) -> bool {
         | matches!(previous.role, Role::Prefix | Role::OpenAngle | Role::Range);
     // `1.x` would be a malformed number.
     !(joins_previous | joins_next)
-        | (previous.kind == TokenKind::Integer && next.kind == Dot && next.role != Role::Method)
+        | (previous.kind == TokenKind::Integer && previous.role != Role::Applied && next.kind == Dot && next.role != Role::Method)
 }
 
 /// Takes the rest of an f-string, and gives its end.

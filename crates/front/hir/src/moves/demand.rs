@@ -92,7 +92,7 @@ impl Walk<'_> {
                 self.visit(value, demand);
                 body.lists[statements].iter().rev().for_each(|&statement| self.visit(statement, Demand::Read));
             }
-            Node::If { .. } => body.each_child(node, |child| self.visit(child, demand)),
+            Node::If { .. } | Node::First { .. } => body.each_child(node, |child| self.visit(child, demand)),
             Node::Match { subject, arms } => {
                 let mut wanted = Demand::Read;
                 for arm in &body.matches[arms] {

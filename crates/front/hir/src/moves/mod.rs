@@ -60,7 +60,7 @@ pub enum Moment {
     /// On the way past it: for the body of an `if` or loop whose test fails, that of an arm whose guard fails, and
     /// the right side of `&&` and `||`.
     Skipped,
-    /// For a `Return`, `Break`, `Continue` or `Try`, as it jumps.
+    /// For a `Return`, `Break`, `Continue`, `Fail` or `Try`, as it jumps.
     Leaving,
     /// For the body of a branch or arm, after `After`, on the way to where the branches meet.
     Joining,
@@ -214,8 +214,8 @@ impl Moves {
         self.roles[local].is_view
     }
 
-    /// Whether the body passes this local, or a part of it, with `&`. If it is a scalar, its value is to be taken as
-    /// soon as it is evaluated.
+    /// Whether an expression may change this local, by an `&` or a statement within it. If it is a scalar, its value
+    /// is to be taken as soon as it is evaluated.
     #[inline]
     pub fn is_exposed(&self, local: LocalId) -> bool {
         self.roles[local].is_exposed

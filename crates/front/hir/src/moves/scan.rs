@@ -20,6 +20,10 @@ pub(super) const CONTINUES: u8 = 1 << 3;
 pub(super) const WRITES_BUFFER: u8 = 1 << 4;
 /// It calls, allocates or loops.
 pub(super) const WORKS: u8 = 1 << 5;
+/// It has a `Fail` of a `First` around it.
+pub(super) const FAILS: u8 = 1 << 6;
+/// It has a jump out of more than one loop, which may be that of a loop around it.
+pub(super) const JUMPS_FAR: u8 = 1 << 7;
 
 #[derive(Clone, Copy)]
 pub(super) struct Facts {
@@ -42,7 +46,7 @@ pub(super) fn bit_of(local: LocalId) -> u64 {
 /// Gives each local its role. Unless the body has nothing to track, which it says by `false`, it also fills in the
 /// facts and names the places.
 pub(super) fn scan(moves: &mut Moves, program: &dyn Program, func: FuncId, body: &Body, modes: &Modes) -> bool {
-    let mut scan = Scan { moves, program, pool: program.pool(), body, modes, facts: Facts::NONE };
+    let mut scan = Scan { moves, program, pool: program.pool(), body, modes, facts: Facts::NONE, written_in_values: 0 };
     let has_holders = scan.assign_roles(func);
     let has_bindings = scan.mark_bindings();
     let has_writes = scan.name_targets();
@@ -56,6 +60,7 @@ pub(super) fn scan(moves: &mut Moves, program: &dyn Program, func: FuncId, body:
         scan.node(id, node);
         scan.moves.facts.push(scan.facts);
     }
+    scan.expose_assigned();
     true
 }
 
@@ -67,6 +72,8 @@ struct Scan<'a> {
     modes: &'a Modes,
     /// Of the node at hand.
     facts: Facts,
+    /// The bits of the locals that the statements within expressions write.
+    written_in_values: u64,
 }
 
 impl Scan<'_> {
@@ -115,14 +122,23 @@ impl Scan<'_> {
         has_any
     }
 
-    /// Names each counted place that is assigned to. Says whether there is one, or any `&`, or any part of a
-    /// temporary to set apart.
+    fn expose_assigned(&mut self) {
+        if self.written_in_values != 0 {
+            for local in self.body.locals.ids().filter(|&local| self.body.locals[local].is_writable) {
+                self.moves.roles[local].is_exposed |= self.written_in_values & bit_of(local) != 0;
+            }
+        }
+    }
+
+    /// Names each counted place that is assigned to. Says whether there is one, or any expression that may write,
+    /// or any part of a temporary to set apart.
     fn name_targets(&mut self) -> bool {
         let mut has_any = false;
-        for node in &self.body.nodes.rows {
+        for (id, node) in self.body.nodes.iter() {
             match *node {
                 Node::Inout { .. } => has_any = true,
                 Node::Field { base, .. } | Node::Index { base, .. } => has_any |= self.is_counted_result(base),
+                Node::Block { .. } if self.body.types[id] != TypeId::VOID => has_any = true,
                 Node::Assign { place, .. } if self.pool.is_counted(self.body.types[place]) => {
                     self.name_target(place);
                     has_any = true;
@@ -206,6 +222,20 @@ impl Scan<'_> {
                 for &child in body.lists[list].iter().chain(last.get().as_ref()) {
                     self.take_in_kept(child);
                 }
+                if let Node::Block { .. } = node
+                    && body.types[id] != TypeId::VOID
+                {
+                    body.lists[list]
+                        .iter()
+                        .for_each(|&statement| self.written_in_values |= self.moves.facts[statement].writes);
+                }
+            }
+            Node::First { alternatives } => {
+                for &alternative in &body.lists[alternatives] {
+                    // Only the last one fails to somewhere else.
+                    self.facts.effects &= !FAILS;
+                    self.take_in_kept(alternative);
+                }
             }
             Node::Assign { place, value } | Node::Update { place, value, .. } => {
                 self.write(place);
@@ -274,8 +304,11 @@ impl Scan<'_> {
                     }
                 }
             }
-            Node::Break => self.facts.effects = BREAKS,
-            Node::Continue => self.facts.effects = CONTINUES,
+            Node::Break { outward: 0 } => self.facts.effects = BREAKS,
+            Node::Continue { outward: 0 } => self.facts.effects = CONTINUES,
+            Node::Break { .. } => self.facts.effects = BREAKS | JUMPS_FAR,
+            Node::Continue { .. } => self.facts.effects = CONTINUES | JUMPS_FAR,
+            Node::Fail => self.facts.effects = FAILS,
             Node::Repeat { value } => self.take_in_kept(value),
             Node::Print { value } => self.take_in(value),
             Node::Panic { message } => {

@@ -6,7 +6,7 @@
 use cerune_base::NodeId;
 
 use super::places::PlaceId;
-use super::scan::{BREAKS, CONTINUES, bit_of};
+use super::scan::{BREAKS, CONTINUES, FAILS, JUMPS_FAR, bit_of};
 use super::{Access, Moves};
 use crate::{Arm, Body, InternPool, LocalId, Loop, Node};
 
@@ -176,7 +176,7 @@ fn writes(moves: &Moves, body: &Body, node: NodeId, stem: Stem) -> bool {
 /// Whether `node`, in the body of a loop, may write to `stem` on a path that leads to another iteration.
 /// `goes_on` says whether one may follow once `node` is done.
 fn writes_and_goes_on(moves: &Moves, body: &Body, node: NodeId, stem: Stem, goes_on: bool) -> bool {
-    let continues = |node: NodeId| moves.facts[node].effects & CONTINUES != 0;
+    let continues = |node: NodeId| moves.facts[node].effects & (CONTINUES | FAILS | JUMPS_FAR) != 0;
     if !moves.may_change(node, stem.local) || !(goes_on || continues(node)) {
         return false;
     }
@@ -199,9 +199,10 @@ fn writes_and_goes_on(moves: &Moves, body: &Body, node: NodeId, stem: Stem, goes
         Node::Match { subject, arms } => {
             in_head(subject) || body.matches[arms].iter().any(|arm| in_head(arm.guard) || in_branch(arm.body))
         }
+        Node::First { alternatives } => body.lists[alternatives].iter().any(|&alternative| in_branch(alternative)),
         Node::Return { .. } | Node::Panic { .. } if !continues(node) => false,
         // The jumps of an inner loop stay within this one, so only a `return` is sure to leave.
-        Node::Loop { head, body: inside } if moves.facts[inside].effects & BREAKS == 0 => {
+        Node::Loop { head, body: inside } if moves.facts[inside].effects & (BREAKS | JUMPS_FAR) == 0 => {
             let heads = match body.loops[head] {
                 Loop::While { condition, update } => [condition, update],
                 Loop::Range { low, high, .. } => [low, high],
@@ -216,7 +217,7 @@ fn writes_and_goes_on(moves: &Moves, body: &Body, node: NodeId, stem: Stem, goes
 /// False only if every path through `node` jumps or stops.
 pub(super) fn can_complete(body: &Body, node: NodeId) -> bool {
     match body.nodes[node] {
-        Node::Return { .. } | Node::Break | Node::Continue | Node::Panic { .. } => false,
+        Node::Return { .. } | Node::Break { .. } | Node::Continue { .. } | Node::Fail | Node::Panic { .. } => false,
         Node::Block { statements, .. } => body.lists[statements].last().is_none_or(|&last| can_complete(body, last)),
         Node::If { branches, otherwise } if otherwise != NodeId::NONE => {
             let mut branches = body.lists[branches].as_chunks().0.iter();

@@ -1,10 +1,11 @@
 //! `if` and `match`, as statements and as expressions, and the gating of code by constant conditions.
 
-use cerune_base::NodeId;
-use cerune_hir::{Arm, Node, TypeId};
+use cerune_base::{NodeId, Span};
+use cerune_hir::{FunctionKind, Node, TypeId, Value};
 use cerune_uir as uir;
 
-use super::pattern::Coverage;
+use super::call::Callee;
+use super::decision::{Operand, Row};
 use super::{ANY, Because, Flow, Mark, Typed};
 use crate::checker::Checker;
 
@@ -14,14 +15,14 @@ struct Bodies {
     expected: TypeId,
     /// The first body that gives a value, and the type that they all must have.
     first: Option<(uir::NodeId, TypeId)>,
-    /// The bodies that are a `panic`, and so take the type of the others.
-    panics: Vec<NodeId>,
+    /// The bodies that never end, and so take the type of the others.
+    endless: Vec<NodeId>,
     flow: Flow,
 }
 
 impl Bodies {
     fn new(expected: TypeId) -> Self {
-        Self { expected, first: None, panics: Vec::new(), flow: Flow::Returns }
+        Self { expected, first: None, endless: Vec::new(), flow: Flow::Returns }
     }
 
     fn is_statement(&self) -> bool {
@@ -43,15 +44,15 @@ impl Checker<'_> {
         let mut bodies = Bodies::new(expected);
         let checked = self.branching(node, &mut bodies);
         if bodies.first.is_none() {
-            let error = self.diagnostic(self.span(node), "every arm is a `panic`, so this expression has no type");
+            let error = self.diagnostic(self.span(node), "no arm gives a value, so this expression has no type");
             self.error_unless_broken(self.decl, error);
         }
         if bodies.first.is_none() || checked == NodeId::NONE {
             self.poison();
             return self.failed();
         }
-        for &panic in &bodies.panics {
-            self.draft.body.types[panic] = bodies.ty();
+        for &body in &bodies.endless {
+            self.draft.body.types[body] = bodies.ty();
         }
         Typed { node: checked, ty: bodies.ty() }
     }
@@ -74,8 +75,11 @@ impl Checker<'_> {
             bodies.flow = bodies.flow.min(flow);
             return block;
         }
-        if let Some(panic) = self.panic_arm(node) {
-            bodies.panics.push(panic);
+        if let uir::Node::ValueBlock { statements, value } = self.code.nodes[node] {
+            return self.value_block(node, &self.code.lists[statements], value, bodies);
+        }
+        if let Some(panic) = self.panic_arm(node).or_else(|| self.exit_arm(node, bodies)) {
+            bodies.endless.push(panic);
             return panic;
         }
         let value = self.expression(node, bodies.first.map_or(bodies.expected, |(_, ty)| ty));
@@ -94,6 +98,74 @@ impl Checker<'_> {
         value.node
     }
 
+    fn value_block(
+        &mut self,
+        node: uir::NodeId,
+        written: &[uir::NodeId],
+        last: uir::NodeId,
+        bodies: &mut Bodies,
+    ) -> NodeId {
+        if written.is_empty() && last != uir::NodeId::NONE {
+            return self.body_of_branch(last, bodies);
+        }
+        if matches!(self.draft.kind, FunctionKind::Constant | FunctionKind::Default) {
+            let error = self.diagnostic(self.span(node), "a block in a constant or a default holds only an expression");
+            self.error(error.note("move the statements to a function, and call that"));
+        }
+        let (statements, flow) = self.statements(written);
+        let value = match (last.get(), flow) {
+            (Some(last), _) => self.body_of_branch(last, bodies),
+            (None, Flow::Continues) => {
+                self.lacks_value(node, written);
+                bodies.first.get_or_insert((node, TypeId::ERROR));
+                NodeId::NONE
+            }
+            (None, _) => {
+                let end = self.dead_end(node);
+                bodies.endless.push(end);
+                end
+            }
+        };
+        let block = self.emit(node, Node::Block { statements, value }, bodies.ty()).node;
+        if bodies.endless.last() == Some(&value) {
+            bodies.endless.push(block);
+        }
+        block
+    }
+
+    #[cold]
+    fn lacks_value(&mut self, block: uir::NodeId, statements: &[uir::NodeId]) {
+        let error = self.diagnostic(self.span(block), "this arm gives no value").note(
+            "its last item is an expression without `;`, or else it leaves by `return`, `break`, `continue` or `panic`",
+        );
+        let last_call = statements.last().filter(|&&last| matches!(self.code.nodes[last], uir::Node::Perform { .. }));
+        let error = match last_call.map(|&last| self.span(last)).filter(|&span| self.text(span).ends_with(';')) {
+            Some(span) => error.fix("remove the `;`", [(self.absolute(Span::new(span.end - 1, span.end)), "")]),
+            None => error,
+        };
+        self.error_unless_broken(self.decl, error);
+    }
+
+    /// Stands for the value of a block whose end control never reaches, so that no later stage looks for one.
+    fn dead_end(&mut self, node: uir::NodeId) -> NodeId {
+        let message = self.unit.pool.intern_value(Value::String("".into()));
+        let message = self.emit(node, Node::Const(message), TypeId::STRING).node;
+        self.emit(node, Node::Panic { message }, TypeId::VOID).node
+    }
+
+    /// Checks `node` if it is a call of `process::exit`. Its type is left to be set.
+    fn exit_arm(&mut self, node: uir::NodeId, bodies: &mut Bodies) -> Option<NodeId> {
+        let uir::Node::Call { callee, .. } = self.code.nodes[node] else { return None };
+        let is_named = matches!(self.path_names(callee), [_, name] if name.symbol.as_str() == "exit");
+        if !(is_named && matches!(self.callee(callee), Some(Callee::Declared(decl)) if self.is_exit(decl))) {
+            return None;
+        }
+        let (statements, _) = self.statements(&[node]);
+        let value = self.dead_end(node);
+        bodies.endless.push(value);
+        Some(self.emit(node, Node::Block { statements, value }, TypeId::VOID).node)
+    }
+
     /// Every part is checked, and those that a constant condition rules out are then dropped.
     fn conditional(
         &mut self,
@@ -105,8 +177,20 @@ impl Checker<'_> {
         let start = self.draft.pending.len();
         // The body of the first condition that is always true.
         let mut certain: Option<NodeId> = None;
+        // The heads that bind. Each has `NONE` for its condition on the pending list.
+        let mut chains = Vec::new();
         for pair in branches.chunks_exact(2) {
             let mark = self.draft.mark();
+            if self.may_bind(pair[0]) {
+                let (operands, body) = (self.binding_chain(pair[0]), self.body_of_branch(pair[1], bodies));
+                if certain.is_some() {
+                    self.drop_branch(&mark, bodies);
+                } else {
+                    chains.push(operands);
+                    self.draft.pending.extend([NodeId::NONE, body]);
+                }
+                continue;
+            }
             let condition = self.check(pair[0], TypeId::BOOL, Because::Condition);
             let known = if certain.is_some() { Some(false) } else { self.constant_condition(&mark, condition) };
             if known.is_some() {
@@ -132,27 +216,72 @@ impl Checker<'_> {
         if self.draft.pending.len() == start {
             return otherwise;
         }
+        if !chains.is_empty() {
+            return self.binding_conditional(node, start, chains, otherwise, bodies.ty());
+        }
         let branches = self.draft.close_list(start);
         self.emit(node, Node::If { branches, otherwise }, bodies.ty()).node
     }
 
+    /// The same as alternatives, whose conditions and bodies are pending from `start` on.
+    fn binding_conditional(
+        &mut self,
+        node: uir::NodeId,
+        start: usize,
+        chains: Vec<Vec<Operand>>,
+        otherwise: NodeId,
+        ty: TypeId,
+    ) -> NodeId {
+        let (branches, span) = (self.draft.pending.split_off(start), self.span(node));
+        if self.report.has_failed() {
+            return self.failed().node;
+        }
+        let (mut chains, mut alternatives) = (chains.into_iter(), Vec::new());
+        for &[condition, body] in branches.as_chunks().0 {
+            let operands = match condition.get() {
+                Some(condition) => vec![Operand::Plain(condition)],
+                None => chains.next().expect("each head that binds has a chain"),
+            };
+            alternatives.push(self.guarded(operands, body, ty, span));
+        }
+        alternatives.push(otherwise.get().unwrap_or_else(|| self.statement_block(&[], span)));
+        self.first_of(&alternatives, ty, span)
+    }
+
     fn drop_branch(&mut self, mark: &Mark, bodies: &mut Bodies) {
         self.draft.truncate(mark);
-        bodies.panics.pop_if(|panic| panic.0 >= mark.nodes);
+        while bodies.endless.pop_if(|body| body.0 >= mark.nodes).is_some() {}
     }
 
     fn selection(&mut self, node: uir::NodeId, subject: uir::NodeId, arms: &[uir::Arm], bodies: &mut Bodies) -> NodeId {
         let value = self.expression(subject, ANY);
-        let mut coverage: Coverage = self.start_coverage(subject, value.ty);
-        let checked = arms.iter().map(|arm| {
-            let (patterns, bindings) = self.patterns(arm, &mut coverage);
-            let guard =
-                arm.guard.get().map_or(NodeId::NONE, |guard| self.check(guard, TypeId::BOOL, Because::Condition));
-            Arm { patterns, bindings: bindings.into(), guard, body: self.body_of_branch(arm.body, bodies) }
-        });
-        let checked = checked.collect();
-        self.finish_coverage(node, subject, arms, &coverage, bodies.is_statement());
-        let arms = self.draft.body.matches.push(checked);
-        self.emit(node, Node::Match { subject: value.node, arms }, bodies.ty()).node
+        if self.rejects_extensions()
+            && value.ty != TypeId::ERROR
+            && !self.unit.declaration(value.ty).is_some_and(|(decl, _)| self.unit.is_enum(decl))
+        {
+            self.extension(self.span(subject), "a `match` on anything but an enum");
+        }
+        let root = self.draft.parts.root(value.ty);
+        let row = |arm: &uir::Arm| {
+            let written = &self.code[arm.patterns];
+            let conditions = self.whole_pattern(written, root);
+            let guard = match arm.guard.get() {
+                None => Vec::new(),
+                Some(guard) if self.may_bind(guard) => self.binding_chain(guard),
+                Some(guard) => vec![Operand::Plain(self.check(guard, TypeId::BOOL, Because::Condition))],
+            };
+            Row { conditions, guard, body: self.body_of_branch(arm.body, bodies), span: written[0].span }
+        };
+        let rows: Vec<_> = arms.iter().map(row).collect();
+        let is_flat = self.is_flat(root, &rows);
+        self.check_coverage(self.span(node).to(self.span(subject)), root, arms, &rows, is_flat, bodies.is_statement());
+        if self.report.has_failed() {
+            return self.failed().node;
+        }
+        if !is_flat {
+            return self.decide(value, root, rows, true, bodies.ty());
+        }
+        let choice = self.flat_match(value.node, rows);
+        self.emit(node, choice, bodies.ty()).node
     }
 }

@@ -5,6 +5,7 @@ use cerune_hir::{DeclId, Node, Signature, TypeId};
 use cerune_uir::{self as uir, DeclKind};
 
 use super::infer::{Known, Operand};
+use super::variant::Constructor;
 use super::{ANY, Because, Flow, Typed};
 use crate::checker::Checker;
 use crate::files::{Namespace, is_added_function};
@@ -19,6 +20,7 @@ pub(crate) enum Callee {
     Local(uir::LocalId),
     /// A constant, which had better hold one.
     Constant(DeclId),
+    Variant(Constructor),
     /// `raw::NAME`, in bundled code.
     Raw(Symbol),
 }
@@ -44,6 +46,7 @@ impl<'a> Checker<'a> {
             }
             _ if let Some(decl) = self.find_member(lookup) => return Some(Callee::Declared(decl)),
             _ if self.unknown_member_function(lookup) => return None,
+            [_, _] if self.names_variant(lookup) => return self.constructor(path).map(Callee::Variant),
             _ => return self.resolve_whole(lookup, Namespace::Function).map(Callee::Declared),
         }
         if let Some(decl) = self.find(lookup, Namespace::Function) {
@@ -56,6 +59,9 @@ impl<'a> Checker<'a> {
             self.extension(name.span, &format!("`{}`", name.symbol));
             return Some(Callee::Builtin(name.symbol));
         }
+        if let Some(constructor) = self.predeclared_variant(path) {
+            return Some(Callee::Variant(constructor));
+}
         if let Some(decl) = self.find(lookup, Namespace::Constant) {
             return Some(Callee::Constant(decl));
         }
@@ -101,6 +107,7 @@ impl<'a> Checker<'a> {
                 let callee = self.named_constant(call.node, call.path, decl);
                 self.call_value(call.node, callee, call.args)
             }
+            Some(Callee::Variant(constructor)) => self.positional(constructor, call),
             None => self.check_orphans(call.args.iter().copied()),
         }
     }
@@ -141,6 +148,7 @@ impl<'a> Checker<'a> {
             Some(Callee::Builtin(name)) => name == Symbol::PANIC,
             Some(Callee::Raw(name)) => name.as_str() == cerune_hir::Raw::Stop.name(),
             Some(Callee::Local(_) | Callee::Constant(_)) => value.ty == TypeId::ERROR,
+            Some(Callee::Variant(_)) => false,
             None => true,
         };
         let flow = if ends_path { Flow::Ends } else { Flow::Continues };
@@ -181,7 +189,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn is_exit(&self, decl: DeclId) -> bool {
+    pub(super) fn is_exit(&self, decl: DeclId) -> bool {
         let source = &self.unit.file_of(decl).source;
         source.kind == SourceKind::Standard
             && source.name == "std:process"

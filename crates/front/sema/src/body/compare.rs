@@ -52,14 +52,23 @@ impl Checker<'_> {
             _ => CompareOp::Ge,
         };
         let is_equality = matches!(op, CompareOp::Eq | CompareOp::Ne);
-        if lhs.ty != rhs.ty || !(is_equality || lhs.ty.is_number() || lhs.ty == TypeId::STRING) {
+        if lhs.ty != rhs.ty
+            || !(is_equality || lhs.ty.is_number() || lhs.ty == TypeId::STRING || self.is_ordered_by_parts(lhs.ty))
+        {
             self.bad_operands(link, lhs.ty, rhs.ty);
         } else if is_equality {
             self.check_transparent(lhs.ty, self.span(link.node), "compare");
         } else if lhs.ty == TypeId::STRING {
             self.extension(self.span(link.node), "the ordering of strings");
+        } else if !lhs.ty.is_number() {
+            self.extension(self.span(link.node), "the ordering of arrays and tuples");
         }
         self.emit(link.node, Node::Compare { op, lhs: lhs.node, rhs: rhs.node }, TypeId::BOOL)
+    }
+
+    /// The library compares values where they lie, as numbers or strings, and relies on `<` to refuse all others.
+    fn is_ordered_by_parts(&mut self, ty: TypeId) -> bool {
+        !self.file.source.kind.is_bundled() && !self.contents(ty).has_unordered
     }
 
     /// Types two operands so that they agree, if they can.

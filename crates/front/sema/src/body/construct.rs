@@ -1,11 +1,12 @@
 //! Builds structs and variants.
 
 use cerune_base::{NodeId, Span, Symbol};
-use cerune_hir::{Build, DeclId, Instance, Node, TypeId};
+use cerune_hir::{Build, DeclId, GenericArg, Instance, Node, TypeId};
 use cerune_uir::{self as uir, Name};
 
 use super::defaults::{MOST_STORED_DEFAULTS, is_literal};
 use super::infer::Operand;
+use super::variant::Constructor;
 use super::{Because, Typed, returned_value};
 use crate::checker::Checker;
 use crate::files::Namespace;
@@ -30,21 +31,24 @@ impl Listing {
 }
 
 impl<'a> Checker<'a> {
-    /// The type and the variant that `S` or `E::V` names.
-    pub(super) fn constructor(&mut self, path: uir::PathId) -> Option<(DeclId, u32)> {
+    /// What `S` or `E::V` names.
+    pub(super) fn constructor(&mut self, path: uir::PathId) -> Option<Constructor> {
         let lookup = self.lookup(path)?;
-        let Some(decl) = self.find(lookup, Namespace::Type).filter(|_| lookup.names.len() <= 2) else {
+        let Some(named) = self.find(lookup, Namespace::Type).filter(|_| lookup.names.len() <= 2) else {
             self.unknown_constructor(lookup);
             return None;
         };
-        let (span, name) = (self.path_span(path), self.unit.syntax(decl).name.symbol);
+        let (span, name) = (self.path_span(path), self.unit.syntax(named).name.symbol);
+        let decl = self.declaration_behind(named, span)?;
         let error = match (lookup.names, self.unit.is_enum(decl), self.unit.variants(decl).first()) {
             (_, _, None) => {
                 self.poison();
                 return None;
             }
-            ([_], false, _) => return Some((decl, 0)),
-            (&[_, variant], true, _) => return Some((decl, self.resolve_variant(decl, variant)?)),
+            ([_], false, _) => return Some(Constructor { named, decl, variant: 0 }),
+            (&[_, variant], true, _) => {
+                return Some(Constructor { named, decl, variant: self.resolve_variant(decl, variant)? });
+            }
             (_, true, Some(first)) => self
                 .diagnostic(span, format!("`{name}` is an enum, so this needs one of its variants"))
                 .label(format!("such as `{}::{}`", self.text(span), first.name.symbol)),
@@ -97,10 +101,10 @@ impl<'a> Checker<'a> {
         let written = &self.code[parts.fields];
         let all_parts = || parts.base.get().into_iter().chain(written.iter().map(|field| field.value));
         let span = self.path_span(path);
-        let Some((decl, variant)) = self.constructor(path).filter(|&(decl, _)| self.may_open(decl, span, "build this"))
-        else {
+        let Some(constructor) = self.constructor(path).filter(|it| self.may_open(it.decl, span, "build this")) else {
             return self.check_orphans(all_parts());
         };
+        let Constructor { decl, variant, .. } = constructor;
         if parts.base.get().is_some() && self.unit.is_enum(decl) {
             let error = self.diagnostic(self.span(parts.base), "a variant cannot take its fields from `..`");
             self.error(error.note("name each of its fields"));
@@ -116,13 +120,8 @@ impl<'a> Checker<'a> {
                 None => _ = self.check_orphans([field.value]),
             }
         }
-        let is_inferred = self.unit.decls[decl].is_generic && self.path_args(path).is_empty();
         let mut base = NodeId(parts.base.0);
-        let ty = if is_inferred {
-            self.inferred_parts(node, (decl, variant), &mut base, &mut fields, expected)
-        } else {
-            self.given_parts(path, (decl, variant), &mut base, &mut fields)
-        };
+        let ty = self.check_parts(node, path, constructor, &mut base, &mut fields, expected);
         if parts.base == uir::NodeId::NONE {
             base = self.add_defaults(node, path, ty, &listing, &mut fields);
         }
@@ -130,18 +129,45 @@ impl<'a> Checker<'a> {
         self.emit(node, Node::Build(build), ty)
     }
 
+    /// Puts the HIR of the base and of each field in the place of its UIR, and gives the type that they make.
+    pub(super) fn check_parts(
+        &mut self,
+        node: uir::NodeId,
+        path: uir::PathId,
+        constructor: Constructor,
+        base: &mut NodeId,
+        fields: &mut [(u32, NodeId)],
+        expected: TypeId,
+    ) -> TypeId {
+        if self.unit.decls[constructor.named].is_generic && self.path_args(path).is_empty() {
+            self.inferred_parts(node, constructor, base, fields, expected)
+        } else {
+            self.given_parts(path, constructor, base, fields)
+        }
+    }
+
+    /// The type that the struct, enum or alias `named` is with these arguments.
+    fn constructed_type(&mut self, named: DeclId, args: &[GenericArg], span: Span) -> Option<TypeId> {
+        let ty = if self.unit.decls[named].is_alias {
+            self.aliased_type(named, args, span)?
+        } else {
+            self.unit.declared_type(named, args)
+        };
+        self.complete(ty, span);
+        Some(ty)
+    }
+
     fn given_parts(
         &mut self,
         path: uir::PathId,
-        (decl, variant): (DeclId, u32),
+        Constructor { named, decl, variant }: Constructor,
         base: &mut NodeId,
         fields: &mut [(u32, NodeId)],
     ) -> TypeId {
-        let Some(args) = self.generic_arguments(decl, path, Self::written_type) else {
+        let args = self.generic_arguments(named, path, Self::written_type);
+        let Some(ty) = args.and_then(|args| self.constructed_type(named, &args, self.path_span(path))) else {
             return self.check_orphans(written_parts(*base, fields)).ty;
         };
-        let ty = self.unit.declared_type(decl, &args);
-        self.complete(ty, self.path_span(path));
         if base.get().is_some() {
             *base = self.check(uir::NodeId(base.0), ty, Because::Context);
         }
@@ -154,24 +180,25 @@ impl<'a> Checker<'a> {
         ty
     }
 
-    fn inferred_parts(
+    pub(super) fn inferred_parts(
         &mut self,
         node: uir::NodeId,
-        (decl, variant): (DeclId, u32),
+        Constructor { named, decl, variant }: Constructor,
         base: &mut NodeId,
         fields: &mut [(u32, NodeId)],
         expected: TypeId,
     ) -> TypeId {
-        let scheme = self.scheme(decl);
+        let (scheme, declared) = (self.scheme(named), &*self.scheme(decl).operands[variant as usize]);
+        let aliased = (named != decl).then(|| scheme.result.as_arguments_of(self.unit, declared));
+        let declared = aliased.as_deref().unwrap_or(declared);
         let forms = base.get().map(|_| &scheme.result).into_iter();
-        let forms = forms.chain(fields.iter().map(|&(number, _)| &scheme.operands[variant as usize][number as usize]));
+        let forms = forms.chain(fields.iter().map(|&(number, _)| &declared[number as usize]));
         let operands: Vec<_> = written_parts(*base, fields)
             .zip(forms)
             .map(|(node, form)| Operand { node, form, is_inout: false })
             .collect();
-        let Some((args, values)) = self.infer(node, decl, &operands, expected) else { return TypeId::ERROR };
-        let ty = self.unit.declared_type(decl, &args);
-        self.complete(ty, self.span(node));
+        let Some((args, values)) = self.infer(node, named, &operands, expected) else { return TypeId::ERROR };
+        let ty = self.constructed_type(named, &args, self.span(node)).unwrap_or(TypeId::ERROR);
         let slots = (base.get().is_some().then_some(base).into_iter()).chain(fields.iter_mut().map(|(_, value)| value));
         slots.zip(values).for_each(|(slot, value)| *slot = value);
         ty

@@ -29,8 +29,9 @@ pub(crate) struct Draft {
     pub(super) pending: Vec<NodeId>,
     /// The operators that wait for their left operand, innermost last.
     pub(super) spine: Vec<uir::NodeId>,
-    /// For each enclosing loop, whether a `break` leaves it.
-    pub(super) loops: Vec<bool>,
+    /// Innermost last.
+    pub(super) loops: Vec<super::jump::OpenLoop>,
+    pub(super) parts: super::pattern::Parts,
     /// How the sides of each comparison were typed, if that took more than one try.
     pub(super) plans: Map<uir::NodeId, TypingOrder>,
     /// Of each wide struct that the body has made.
@@ -64,6 +65,7 @@ impl Default for Draft {
             pending,
             spine,
             loops,
+            parts: Default::default(),
             plans,
             literal_defaults,
         }
@@ -79,6 +81,7 @@ impl Draft {
         self.truncate(&Mark::default());
         (self.first_own_local, self.closure) = (0, None);
         self.plans.clear();
+        self.parts.clear();
         self.literal_defaults.clear();
         self.body.root = NodeId::NONE;
         SPARE.with_borrow_mut(|spare| spare.push(self));

@@ -4,6 +4,8 @@ use cerune_base::{NodeId, Symbol};
 use cerune_hir::{Constant, Conversion, FunctionKind, GenericArg, Node, Rounding, TypeId};
 use cerune_uir::{self as uir, Cast};
 
+use super::call::Call;
+use super::pattern::UNBOUND;
 use super::{ANY, Because, Typed};
 use crate::checker::Checker;
 use crate::files::Namespace;
@@ -20,6 +22,9 @@ impl Checker<'_> {
     #[inline]
     pub fn expression(&mut self, node: uir::NodeId, expected: TypeId) -> Typed {
         match self.code.nodes[node] {
+            uir::Node::Local(local) if self.draft.locals[local.0 as usize] == UNBOUND => {
+                self.unbound_name(node, local, expected)
+            }
             uir::Node::Local(local) => self.local(node, local),
             uir::Node::Int { .. } => self.integer_literal(node, node, expected),
             _ => self.compound(node, expected),
@@ -35,6 +40,8 @@ impl Checker<'_> {
             uir::Node::String(range) => self.string(node, &self.code.strings[range.range()]),
             uir::Node::Format { parts } => self.format(node, &self.code.lists[parts]),
             uir::Node::Array { elements } => self.array_literal(node, &self.code.lists[elements], expected),
+            uir::Node::Tuple { parts } => self.tuple(node, &self.code.lists[parts], expected),
+            uir::Node::Is { subject, pattern } => self.is_value(node, subject, pattern),
             uir::Node::Repeat { value, length } => self.repetition(node, value, length, expected),
             uir::Node::Path(path) => self.path_value(node, path, expected),
             uir::Node::Field { base, name } => {
@@ -107,6 +114,11 @@ impl Checker<'_> {
             return self.construction(node, path, parts, expected);
         }
         let Some(decl) = self.find(lookup, Namespace::Constant) else {
+            if let Some(constructor) = self.predeclared_variant(path)
+                && lookup.names[0].symbol == Symbol::NONE
+            {
+                return self.positional(constructor, Call { node, path, args: &[], expected });
+            }
             if lookup.is_qualified {
                 self.unknown(lookup, Namespace::Constant)
             } else {

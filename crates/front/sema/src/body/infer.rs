@@ -1,6 +1,6 @@
 //! Infers the generic arguments of a call or construction from the expected type and the operands.
 
-use cerune_base::NodeId;
+use cerune_base::{NodeId, Span};
 use cerune_hir::{DeclId, GenericArg, Type, TypeId};
 use cerune_uir::{self as uir, DeclKind};
 
@@ -19,12 +19,14 @@ pub(crate) struct Scheme {
 }
 
 /// A type or length with holes.
+#[derive(Clone)]
 pub(super) enum Form {
     Known(GenericArg),
     Parameter(usize),
     /// The element and the length.
     Fixed(Box<[Form; 2]>),
     Dynamic(Box<Form>),
+    Tuple(Box<[Form]>),
     Declared(DeclId, Box<[Form]>),
     /// The parameters, each with whether it is `inout`, and the result.
     Function(Box<[(Form, bool)]>, Box<Form>),
@@ -60,6 +62,47 @@ type Bindings = [Option<GenericArg>];
 impl Form {
     const ERROR: Self = Self::Known(GenericArg::Type(TypeId::ERROR));
 
+    fn parts(&self) -> &[Self] {
+        match self {
+            Self::Known(_) | Self::Parameter(_) => &[],
+            Self::Fixed(parts) => &**parts,
+            Self::Dynamic(element) => std::slice::from_ref(element),
+            Self::Tuple(parts) | Self::Declared(_, parts) => parts,
+        }
+    }
+
+    /// This form with `args` in its holes.
+    fn applied(&self, args: &[Self]) -> Self {
+        let all = |forms: &[Self]| forms.iter().map(|form| form.applied(args)).collect();
+        match self {
+            Self::Known(known) => Self::Known(*known),
+            Self::Parameter(index) => args[*index].clone(),
+            Self::Fixed(parts) => Self::Fixed(Box::new(parts.each_ref().map(|part| part.applied(args)))),
+            Self::Dynamic(element) => Self::Dynamic(Box::new(element.applied(args))),
+            Self::Tuple(parts) => Self::Tuple(all(parts)),
+            Self::Declared(decl, forms) => Self::Declared(*decl, all(forms)),
+        }
+    }
+
+    /// How many parts this has at any depth, where each hole stands for as many as `holes` says.
+    fn size(&self, holes: &dyn Fn(usize) -> usize) -> usize {
+        match self {
+            Self::Parameter(index) => holes(*index),
+            _ => 1 + self.parts().iter().map(|part| part.size(holes)).sum::<usize>(),
+        }
+    }
+
+    /// The `fields` of the struct or enum that this is, with its arguments in their holes.
+    pub(super) fn as_arguments_of(&self, unit: &Unit, fields: &[Self]) -> Vec<Self> {
+        let args: Vec<_> = match *self {
+            Self::Known(GenericArg::Type(ty)) if let Some((_, args)) = unit.declaration(ty) => {
+                args.iter().copied().map(Self::Known).collect()
+            }
+            _ => self.parts().to_vec(),
+        };
+        fields.iter().map(|field| field.applied(&args)).collect()
+    }
+
     /// Fills the holes so that this is `actual`, if it can be. Some may be filled even if not.
     pub(super) fn unify(&self, unit: &Unit, actual: GenericArg, bindings: &mut Bindings) -> bool {
         let ty = match (self, actual) {
@@ -82,6 +125,10 @@ impl Form {
                         *wanted == is_inout && form.unify(unit, GenericArg::Type(ty), bindings)
                     })
                     && result.unify(unit, GenericArg::Type(function.result), bindings)
+}
+            (Self::Tuple(forms), Type::Tuple { parts }) => {
+                forms.len() == parts.len()
+                    && forms.iter().zip(parts).all(|(form, &part)| form.unify(unit, GenericArg::Type(part), bindings))
             }
             (Self::Declared(wanted, forms), Type::Declared { decl, args }) => {
                 wanted == decl && forms.iter().zip(args).all(|(form, &arg)| form.unify(unit, arg, bindings))
@@ -103,6 +150,9 @@ impl Form {
             Self::Function(params, result) => {
                 let params = params.iter().map(|(form, is_inout)| Some((form.filled_type(unit, bindings)?, *is_inout)));
                 unit.function_type(params.collect::<Option<_>>()?, result.filled_type(unit, bindings)?)
+}
+            Self::Tuple(forms) => {
+                unit.tuple_type(forms.iter().map(|form| form.filled_type(unit, bindings)).collect::<Option<_>>()?)
             }
             Self::Declared(decl, forms) => {
                 let args: Option<Vec<_>> = forms.iter().map(|form| form.filled(unit, bindings)).collect();
@@ -152,6 +202,7 @@ impl Form {
             (Self::Parameter(index), None) => generics[*index].name.symbol.to_string(),
             (Self::Fixed(parts), None) => format!("[{}; {}]", spell(&parts[0]), spell(&parts[1])),
             (Self::Dynamic(element), None) => format!("[{}]", spell(element)),
+            (Self::Tuple(forms), None) => format!("({})", forms.iter().map(spell).collect::<Vec<_>>().join(", ")),
             (Self::Declared(decl, forms), None) => {
                 format!(
                     "{}<{}>",
@@ -195,6 +246,8 @@ impl<'a> Checker<'a> {
             let params = params.map(|param| param.annotation.get().map_or(Form::ERROR, |written| self.form(written)));
             let operands = Box::from([params.collect()]);
             (operands, result.get().map_or(Form::Known(GenericArg::Type(TypeId::VOID)), |result| self.form(result)))
+        } else if self.unit.decls[self.id].is_alias {
+            (Box::default(), self.form(self.unit.fields(self.id, 0)[0].ty))
         } else {
             let parameters = (0..self.decl.generics.len as usize).map(Form::Parameter);
             let variants = self.unit.variants(self.id).iter();
@@ -220,6 +273,9 @@ impl<'a> Checker<'a> {
                 let result =
                     result.get().map_or(Form::Known(GenericArg::Type(TypeId::VOID)), |result| self.form(result));
                 Form::Function(params, Box::new(result))
+}
+            uir::Node::TupleType { parts } => {
+                Form::Tuple(self.code.lists[parts].iter().map(|&part| self.form(part)).collect())
             }
             uir::Node::Path(path) if let Some(index) = self.parameter(path, false) => Form::Parameter(index),
             uir::Node::Path(path) if !self.path_args(path).is_empty() => {
@@ -231,10 +287,31 @@ impl<'a> Checker<'a> {
                 let args = syntax.code[syntax.generics].iter().zip(self.path_args(path));
                 let forms =
                     args.map(|(generic, &arg)| if generic.is_length { self.length_form(arg) } else { self.form(arg) });
-                Form::Declared(decl, forms.collect())
+                let forms: Box<[_]> = forms.collect();
+                if self.unit.decls[decl].is_alias {
+                    self.aliased_form(decl, &forms, self.span(node))
+                } else {
+                    Form::Declared(decl, forms)
+                }
             }
             _ => Form::Known(GenericArg::Type(self.named_type(node))),
         }
+    }
+
+    fn aliased_form(&mut self, alias: DeclId, args: &[Form], span: Span) -> Form {
+        // Each of a chain of aliases can double it.
+        const MOST_PARTS: usize = 1000;
+        let Some(scheme) = self.within_alias(alias, span, |this| this.scheme(alias)) else { return Form::ERROR };
+        if scheme.report.has_failed() {
+            self.poison();
+            self.report.errors.extend(scheme.report.errors.first().cloned());
+            return Form::ERROR;
+        }
+        if scheme.result.size(&|hole| args[hole].size(&|_| 1)) > MOST_PARTS {
+            self.error_at(span, format!("this alias stands for a generic type of more than {MOST_PARTS} parts"));
+            return Form::ERROR;
+        }
+        scheme.result.applied(args)
     }
 
     fn length_form(&mut self, node: uir::NodeId) -> Form {
@@ -340,6 +417,16 @@ impl<'a> Checker<'a> {
             let value = self.argument(node, is_inout, ty);
             return Typed { node: self.require(node, value, ty, Because::Context), ty };
         }
+        if let (uir::Node::Tuple { parts }, Form::Tuple(forms)) = (self.code.nodes[node], form)
+            && self.code.lists[parts].len() == forms.len()
+            && !is_inout
+        {
+            let parts = self.code.lists[parts].iter().zip(forms).map(|(&node, form)| {
+                self.infer_from(&Operand { node, form, is_inout }, generics, bindings, is_excused)
+            });
+            let parts = parts.collect();
+            return self.tuple_of(node, parts);
+        }
         let value = match (is_excused, is_inout) {
             (_, false) if let uir::Node::Closure(id) = self.code.nodes[node] => {
                 self.closure(node, self.code.closures[id], form.expected_function(self.unit, bindings), is_excused)
@@ -382,6 +469,19 @@ impl<'a> Checker<'a> {
 
     /// Types `node` alone, except that an array literal is dynamic where `form` is.
     pub(super) fn shaped_like(&mut self, node: uir::NodeId, form: &Form) -> Typed {
+        if let (uir::Node::Tuple { parts }, Form::Tuple(forms)) = (self.code.nodes[node], form)
+            && self.code.lists[parts].len() == forms.len()
+        {
+            let parts = self.code.lists[parts]
+                .iter()
+                .zip(forms)
+                .map(|(&part, form)| match *form {
+                    Form::Known(GenericArg::Type(ty)) => self.expression(part, ty),
+                    _ => self.shaped_like(part, form),
+                })
+                .collect();
+            return self.tuple_of(node, parts);
+        }
         let (uir::Node::Array { elements }, Form::Dynamic(element)) = (self.code.nodes[node], form) else {
             return self.expression(node, ANY);
         };
@@ -402,7 +502,9 @@ impl<'a> Checker<'a> {
                 uir::Node::Array { elements } => {
                     return self.code.lists[elements].iter().all(|&it| self.comes_last(it));
                 }
-                uir::Node::Path(path) => return is_variant(path),
+                uir::Node::Tuple { parts } => return self.code.lists[parts].iter().any(|&it| self.comes_last(it)),
+                uir::Node::Local(_) => return self.is_none(node),
+                uir::Node::Path(path) => return is_variant(path) || self.is_none(node),
                 uir::Node::Build { path, parts } => {
                     return self.code.builds[parts].fields.is_empty() && is_variant(path);
                 }

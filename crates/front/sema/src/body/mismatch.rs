@@ -102,7 +102,7 @@ impl Checker<'_> {
         } else if element.is_some_and(|element| *self.unit.pool.ty(wanted) == Type::Dynamic { element }) {
             wrap(error, "copy it into a dynamic array", "array_copy(", ")")
         } else if option.is_some_and(|(_, args)| args == [cerune_hir::GenericArg::Type(found)]) {
-            wrap(error, "wrap it in `Some`", "Option::Some { value: ", " }")
+            wrap(error, "wrap it in `Some`", "Some(", ")")
         } else {
             error
         }
@@ -150,7 +150,9 @@ impl Checker<'_> {
                 }
             }
             BinaryOp::Add => error.label("it takes numbers or strings"),
-            op if family(op) == Family::Comparison => error.label("only numbers and strings have an order"),
+            op if family(op) == Family::Comparison => {
+                error.label("only numbers and strings have an order, and tuples and arrays of them")
+            }
             BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div => error.label("it takes numbers"),
             _ => error.label("it takes integers"),
         }

@@ -10,11 +10,16 @@ mod call;
 mod closure;
 mod compare;
 mod construct;
+mod coverage;
+mod decision;
 mod defaults;
 mod draft;
+mod entry;
 mod expression;
 mod function_value;
 mod infer;
+mod is;
+mod jump;
 mod literal;
 mod method;
 mod mismatch;
@@ -23,15 +28,18 @@ mod pattern;
 mod place;
 mod raw;
 mod statement;
+mod tuple;
 mod variadic;
+mod variant;
 
 use cerune_base::crash::Blame;
-use cerune_base::{FuncId, NodeId, Span};
+use cerune_base::{FuncId, NodeId, Span, Symbol};
 use cerune_hir::{Body, FunctionKind, Instance, Local, LocalId, Node, Signature, TypeId};
 use cerune_uir::{self as uir, DeclKind};
 
 pub(crate) use call::Callee;
 pub(crate) use draft::{Draft, Mark};
+pub use entry::{FALLIBLE_MAIN_NEEDS, is_fallible_main};
 pub(crate) use infer::Scheme;
 use mismatch::Because;
 use statement::Flow;
@@ -72,6 +80,7 @@ impl Unit {
             checker.report.is_poisoned = declared.report().has_failed() || syntax.has_errors;
             match *self.pool.instance(func) {
                 _ if checker.is_template() => checker.check_template(),
+                Instance::Entry { .. } => checker.check_entry(),
                 Instance::Default { field, .. } => checker.check_body(&declared.signature, Some(field)),
                 _ => checker.check_body(&declared.signature, None),
             }
@@ -128,7 +137,7 @@ impl Checker<'_> {
         match flow {
             Flow::Returns => {}
             Flow::Ends => self.extension(name.span, "a path that ends without `return`"),
-            Flow::Continues => {
+            Flow::Continues | Flow::Jumps => {
                 let end = self.span(body).end;
                 let error = self
                     .diagnostic(name.span, format!("`{}` may end without returning a value", name.symbol))
@@ -143,15 +152,23 @@ impl Checker<'_> {
     #[inline]
     fn declare(&mut self, id: uir::LocalId, ty: TypeId) -> LocalId {
         let local = &self.locals[id.0 as usize];
-        if local.redeclares.get().is_some() {
+        if local.redeclares && self.draft.locals[local.hides.0 as usize] != pattern::UNBOUND {
             self.redeclared(local);
         }
         self.check_local_name(local);
-        self.mention_local(local.name.span, id, ty);
-        let row = Local { name: Some(local.name.symbol), ty, is_writable: local.is_writable, span: local.name.span };
+        let name = Some(local.name.symbol).filter(|&name| name != Symbol::MISSING);
+        if name.is_some() {
+            self.mention_local(local.name.span, id, ty);
+        }
+        let row = Local { name, ty, is_writable: local.is_writable, span: local.name.span };
         let declared = self.draft.body.locals.push(row);
         self.draft.locals[id.0 as usize] = (declared, ty);
         declared
+    }
+
+    /// A local that the source does not name.
+    fn nameless_local(&mut self, ty: TypeId, span: Span) -> LocalId {
+        self.draft.body.locals.push(Local { name: None, ty, is_writable: false, span })
     }
 
     /// Adds the HIR for the UIR node `from`.

@@ -4,7 +4,7 @@
 //! cut into pieces of bounded depth.
 
 use cerune_base::NodeId;
-use cerune_hir::{self as hir, Bits, Local, MAX_CHAIN, Node, TypeId};
+use cerune_hir::{self as hir, Bits, MAX_CHAIN, Node, TypeId};
 use cerune_uir::{self as uir, BinaryOp, UnaryOp};
 
 use super::{ANY, Because, Typed};
@@ -121,7 +121,7 @@ impl Checker<'_> {
     #[cold]
     fn cut_chain(&mut self, Typed { node: value, ty }: Typed) -> Typed {
         let span = self.draft.body.spans[value];
-        let local = self.draft.body.locals.push(Local { name: None, ty, is_writable: false, span });
+        let local = self.nameless_local(ty, span);
         let statement = self.draft.push(Node::Let { local, value }, TypeId::VOID, span);
         self.draft.pending.push(statement);
         Typed { node: self.draft.push(Node::Local(local), ty, span), ty }

@@ -1,256 +1,415 @@
-//! Patterns, and the rules that each can match and that together they cover the subject.
+//! Checks a pattern, and flattens it to tests and bindings of the *parts* of its subject.
+//!
+//! Invariant: a test of a part of a variant comes after the test for that variant. `coverage` reasons about these
+//! tests, and `decision` makes them into HIR.
 
-use std::collections::BTreeMap;
+use std::ops::Index;
 
-use cerune_base::{Diagnostic, Set, Span, ValueId};
-use cerune_hir::{Bits, DeclId, LocalId, Node, Pattern, TypeId};
-use cerune_uir::{self as uir, PatternKind};
+use cerune_base::{Diagnostic, Map, NodeId, Span, Symbol, Table, id};
+use cerune_hir::{Bits, Constant, GenericArg, LocalId, Node, Pattern, TypeId};
+use cerune_uir::{self as uir, LocalKind, PatternKind};
 
 use super::Because;
+use super::variant::Constructor;
 use crate::checker::Checker;
 use crate::fold::integer;
 use crate::wording;
 
-/// What the unguarded arms so far are sure to match.
-pub(super) struct Coverage {
-    /// Of the subject; `ERROR` if it cannot be matched on.
-    ty: TypeId,
-    /// The subject's declaration, if it is an enum.
-    decl: Option<DeclId>,
-    /// Integers, `bool`s or positions of variants: the last of each run, by its first. Runs do not touch.
-    runs: BTreeMap<i128, i128>,
-    strings: Set<ValueId>,
-    has_wildcard: bool,
-    /// Whether a pattern had an error, so that what is missing is unknown.
-    is_unsure: bool,
+/// What the draft has for the local of a name in a pattern that is a constant or `None`.
+pub(super) const UNBOUND: (LocalId, TypeId) = (LocalId::NONE, TypeId::VOID);
+
+/// Each test of one pattern or head nests its HIR a few levels deeper.
+pub(super) const MOST_TESTS: usize = 256;
+
+id!(pub(super) PartId);
+
+/// A subject, or a field of a part.
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    /// `NONE` for a subject.
+    pub parent: PartId,
+
+    pub field: u32,
+    pub ty: TypeId,
+    /// The local that has its value in the HIR being made, or `NONE`.
+    pub holder: LocalId,
+    /// A node that gives its value, for the first use to take; or `NONE`.
+    pub unused_value: NodeId,
 }
 
-impl Coverage {
-    fn range(&self, pattern: Pattern) -> Option<(i128, i128)> {
-        match pattern {
-            Pattern::Variant(position) => Some((position.into(), position.into())),
-            Pattern::Range { low, high } => Some((integer(self.ty, low), integer(self.ty, high))),
-            Pattern::String(_) => None,
+/// The parts that the patterns of one body name.
+#[derive(Default)]
+pub(super) struct Parts {
+    pub rows: Table<PartId, Part>,
+    /// By parent, variant and field. A struct or tuple has no variant.
+    known: Map<(PartId, Option<u32>, u32), PartId>,
+}
+
+impl Parts {
+    pub fn clear(&mut self) {
+        if !self.rows.rows.is_empty() {
+            self.rows.clear();
+            self.known.clear();
         }
     }
 
-    fn has_run(&self, low: i128, high: i128) -> bool {
-        self.runs.range(..=low).next_back().is_some_and(|(_, &last)| last >= high)
+    pub fn root(&mut self, ty: TypeId) -> PartId {
+        self.add(PartId::NONE, 0, ty)
     }
 
-    fn covers(&self, pattern: Pattern) -> bool {
-        match (pattern, self.range(pattern)) {
-            _ if self.has_wildcard => true,
-            (Pattern::String(text), _) => self.strings.contains(&text),
-            (_, range) => range.is_some_and(|(low, high)| self.has_run(low, high)),
-        }
+    fn add(&mut self, parent: PartId, field: u32, ty: TypeId) -> PartId {
+        self.rows.push(Part { parent, field, ty, holder: LocalId::NONE, unused_value: NodeId::NONE })
     }
 
-    fn add(&mut self, pattern: Pattern) {
-        if let Pattern::String(text) = pattern {
-            self.strings.insert(text);
-        }
-        let Some((low, mut high)) = self.range(pattern) else { return };
-        while let Some((&first, last)) =
-            self.runs.range_mut(..=high + 1).next_back().filter(|(_, last)| **last + 1 >= low)
-        {
-            high = high.max(*last);
-            if first <= low {
-                *last = high;
-                return;
-            }
-            self.runs.remove(&first);
-        }
-        self.runs.insert(low, high);
+    pub fn inner(&mut self, parent: PartId, variant: Option<u32>, field: u32, ty: TypeId) -> PartId {
+        self.find(parent, variant, field).unwrap_or_else(|| {
+            let part = self.add(parent, field, ty);
+            self.known.insert((parent, variant, field), part);
+            part
+        })
+    }
+
+    pub fn find(&self, parent: PartId, variant: Option<u32>, field: u32) -> Option<PartId> {
+        self.known.get(&(parent, variant, field)).copied()
+    }
+
+    pub fn hold(&mut self, part: PartId, holder: LocalId) {
+        self.rows[part].holder = holder;
+    }
+
+    /// `part`, and then each part that it lies in.
+    pub fn outward(&self, part: PartId) -> impl Iterator<Item = PartId> {
+        std::iter::successors(Some(part), |&part| self[part].parent.get())
     }
 }
 
-type Bindings = Vec<(u32, LocalId)>;
+impl Index<PartId> for Parts {
+    type Output = Part;
+
+    fn index(&self, part: PartId) -> &Part {
+        &self.rows[part]
+    }
+}
+
+pub(super) enum Test {
+    Is(PartId, Pattern),
+    /// Its tests are of the part, or of parts of that.
+    Any(PartId, Vec<Alternative>),
+}
+
+pub(super) struct Alternative {
+    pub span: Span,
+    pub tests: Vec<Test>,
+}
+
+impl Test {
+    pub fn part(&self) -> PartId {
+        let (Self::Is(part, _) | Self::Any(part, _)) = *self;
+        part
+    }
+}
+
+/// What one pattern asks of its subject, and what it takes from it.
+#[derive(Default)]
+pub(super) struct Conditions {
+    pub tests: Vec<Test>,
+    pub bindings: Vec<(PartId, LocalId)>,
+    /// Whether it has an error, so that what it matches is unknown.
+    pub is_unsure: bool,
+}
+
+/// The most tests that are passed on one way through `tests`.
+pub(super) fn test_count(tests: &[Test]) -> usize {
+    let count = |test: &Test| match test {
+        Test::Is(..) => 1,
+        Test::Any(_, alternatives) => 1 + alternatives.iter().map(|it| test_count(&it.tests)).max().unwrap_or(0),
+    };
+    tests.iter().map(count).sum()
+}
 
 impl Checker<'_> {
-    pub(super) fn start_coverage(&mut self, subject: uir::NodeId, mut ty: TypeId) -> Coverage {
-        let decl = self.unit.declaration(ty).map(|(decl, _)| decl).filter(|&decl| self.unit.is_enum(decl));
-        let span = self.span(subject);
-        if ty.is_integer() || ty == TypeId::BOOL || ty == TypeId::STRING {
-            self.extension(span, "a `match` on anything but an enum");
-        } else if decl.is_none() && ty != TypeId::ERROR {
-            let error = self.diagnostic(span, format!("cannot match on `{}`", self.type_name(ty)));
-            self.error(error.label("this is not an enum, integer, `bool` or `string`"));
-            ty = TypeId::ERROR;
+    /// Checks the alternatives of an arm, or the pattern of an `is`, and declares what they bind.
+    pub(super) fn whole_pattern(&mut self, written: &[uir::Pattern], root: PartId) -> Conditions {
+        let mut conditions = Conditions::default();
+        match written {
+            [only] => self.pattern(only, root, &mut conditions),
+            _ => self.alternatives(written, root, &mut conditions),
         }
-        // An enum with errors may have variants that no pattern can name.
-        let is_unsure = decl.map_or(ty == TypeId::ERROR, |_| self.unit.shape(self.worker, ty).report.has_failed());
-        let (runs, strings) = Default::default();
-        Coverage { ty, decl, runs, strings, has_wildcard: false, is_unsure }
+        if test_count(&conditions.tests) > MOST_TESTS {
+            self.error_at(written[0].span, format!("this pattern makes more than {MOST_TESTS} tests"));
+            conditions.is_unsure = true;
+        }
+        conditions
     }
 
-    /// How many values the subject has, if all of them can be listed without `_`.
-    fn value_count(&self, coverage: &Coverage) -> Option<i128> {
-        let variants = coverage.decl.map(|decl| self.unit.variants(decl).len() as i128);
-        variants.or((coverage.ty == TypeId::BOOL).then_some(2))
-    }
-
-    fn is_exhausted(&self, coverage: &Coverage) -> bool {
-        coverage.has_wildcard || self.value_count(coverage).is_some_and(|count| coverage.has_run(0, count - 1))
-    }
-
-    /// The alternatives of `arm`, and the fields that it binds, which are declared here.
-    pub(super) fn patterns(&mut self, arm: &uir::Arm, coverage: &mut Coverage) -> (Box<[Pattern]>, Bindings) {
-        let written = &self.code[arm.patterns];
-        let (mut patterns, mut bindings) = (Vec::with_capacity(written.len()), Bindings::new());
-        let mut has_wildcard = false;
-        for alternative in written {
-            let is_covered = if let PatternKind::Wildcard = alternative.kind {
-                has_wildcard = true;
-                self.is_exhausted(coverage)
-            } else {
-                let pattern = self.pattern(alternative, coverage, &mut bindings);
-                coverage.is_unsure |= pattern.is_none();
-                patterns.extend(pattern);
-                pattern.is_some_and(|pattern| coverage.covers(pattern))
-            };
-            if is_covered {
-                let error = self.diagnostic(alternative.span, "this pattern can never match");
-                self.error(error.label("earlier arms match all that it does"));
+    pub(super) fn pattern(&mut self, pattern: &uir::Pattern, part: PartId, out: &mut Conditions) {
+        let (span, ty) = (pattern.span, self.draft.parts[part].ty);
+        let is_right = match pattern.kind {
+            PatternKind::Wildcard => true,
+            PatternKind::Name(local) => self.name_pattern(local, part, out),
+            PatternKind::Alternatives(written) => {
+                self.alternatives(&self.code[written], part, out);
+                true
             }
-        }
-        if let Some(&(_, local)) = bindings.first().filter(|_| written.len() > 1) {
-            let error =
-                self.diagnostic(self.draft.body.locals[local].span, "alternatives joined by `|` cannot bind names");
-            self.error(error.note("ignore the fields with `..`, or give each variant an arm of its own"));
-        }
-        if arm.guard == uir::NodeId::NONE {
-            coverage.has_wildcard |= has_wildcard;
-            patterns.iter().for_each(|&pattern| coverage.add(pattern));
-        }
-        (if has_wildcard { Box::default() } else { patterns.into() }, bindings)
-    }
-
-    fn pattern(&mut self, pattern: &uir::Pattern, coverage: &Coverage, bindings: &mut Bindings) -> Option<Pattern> {
-        let (span, ty) = (pattern.span, coverage.ty);
-        match pattern.kind {
+            PatternKind::Tuple(written) => {
+                let types = self.parts_taken(ty, written.len as usize, span);
+                for (inner, field) in self.code[written].iter().zip(0..) {
+                    let ty = types.as_ref().map_or(TypeId::ERROR, |types| types[field as usize]);
+                    self.field_pattern(inner, (part, None, field), ty, out);
+                }
+                types.is_some()
+            }
+            PatternKind::Positional { path, parts } => {
+                self.positional_pattern(span, path, &self.code[parts], part, out)
+            }
             PatternKind::Variant { path, fields, has_rest } => {
-                let variant = self.pattern_variant(path, span, coverage);
-                self.bind_fields(span, variant, &self.code[fields], has_rest, coverage, bindings);
-                variant.map(|(_, position)| Pattern::Variant(position))
+                self.braced_pattern(span, path, &self.code[fields], has_rest, part, out)
             }
             PatternKind::Value(node) => match self.code.nodes[node] {
                 uir::Node::Path(path) if self.peek_lookup(path).is_some_and(|lookup| lookup.names.len() > 1) => {
                     self.extension(span, "a variant without braces");
-                    let variant = self.pattern_variant(path, span, coverage);
-                    self.bind_fields(span, variant, &[], false, coverage, bindings);
-                    variant.map(|(_, position)| Pattern::Variant(position))
+                    self.braced_pattern(span, path, &[], false, part, out)
                 }
-                uir::Node::Path(path)
-                    if let [name] = self.path_names(path)
-                        && self.file.scope().get(name.symbol).constant.get().is_none()
-                        && self.visible_locals(span).any(|local| local.name.symbol == name.symbol) =>
-                {
-                    let error = self.diagnostic(span, format!("`{}` is a variable, and no pattern", name.symbol));
-                    self.error(
-                        error.note("a pattern holds literals and constants; compare with a variable in a guard"),
-                    );
-                    None
+                _ => {
+                    let value = self.pattern_value(node, ty);
+                    self.test_value(value, part, span, out)
                 }
-                _ => match self.pattern_value(node, coverage)? {
-                    Node::Scalar(bits) => Some(Pattern::Range { low: bits, high: bits }),
-                    Node::Const(text) => Some(Pattern::String(text)),
-                    _ => None,
-                },
             },
-            PatternKind::Range { .. } if !ty.is_integer() && ty != TypeId::ERROR => {
-                self.error_at(span, format!("a range matches integers, not `{}`", self.type_name(ty)));
-                None
-            }
             PatternKind::Range { low, high } => {
-                let [low, high] = [low, high].map(|bound| self.pattern_bound(bound, coverage));
-                let (low, high) = low.zip(high)?;
-                if integer(ty, low) > integer(ty, high) {
-                    self.error(self.diagnostic(span, "this range is empty").label("its first bound is above its last"));
-                    return None;
-                }
-                Some(Pattern::Range { low, high })
+                let range = self.range_pattern(span, [low, high], ty);
+                out.tests.extend(range.map(|range| Test::Is(part, range)));
+                range.is_some()
             }
-            PatternKind::Wildcard => None,
-        }
+        };
+        out.is_unsure |= !is_right;
     }
 
-    fn pattern_bound(&mut self, node: uir::NodeId, coverage: &Coverage) -> Option<Bits> {
-        if let Node::Scalar(bits) = self.pattern_value(node, coverage)? { Some(bits) } else { None }
+    fn field_pattern(
+        &mut self,
+        pattern: &uir::Pattern,
+        (parent, variant, field): (PartId, Option<u32>, u32),
+        ty: TypeId,
+        out: &mut Conditions,
+    ) {
+        if matches!(pattern.kind, PatternKind::Wildcard) {
+            return;
+        }
+        let parts = &mut self.draft.parts;
+        let part = if ty == TypeId::ERROR { parts.root(ty) } else { parts.inner(parent, variant, field, ty) };
+        self.pattern(pattern, part, out);
+    }
+
+    fn alternatives(&mut self, written: &[uir::Pattern], part: PartId, out: &mut Conditions) {
+        let (mut alternatives, mut bound) = (Vec::with_capacity(written.len()), None);
+        for pattern in written {
+            let mut own = Conditions::default();
+            self.pattern(pattern, part, &mut own);
+            bound = bound.or(own.bindings.first().map(|&(_, local)| local));
+            out.is_unsure |= own.is_unsure;
+            alternatives.push(Alternative { span: pattern.span, tests: own.tests });
+        }
+        if let Some(local) = bound {
+            let error =
+                self.diagnostic(self.draft.body.locals[local].span, "alternatives joined by `|` cannot bind names");
+            self.error(error.note("ignore the fields with `..`, or give each variant an arm of its own"));
+            out.is_unsure = true;
+        }
+        out.tests.push(Test::Any(part, alternatives));
+    }
+
+    /// Whether `local` stands in a pattern under the name of a constant, and so binds nothing.
+    pub(crate) fn names_constant(&self, local: &uir::Local) -> bool {
+        let symbol = local.name.symbol;
+        let is_declared = || self.file.scope().has_constants && self.file.scope().get(symbol).constant.get().is_some();
+        let is_length = || self.generic_named(symbol).is_some_and(|(_, generic)| generic.is_length);
+        local.kind == LocalKind::Pattern && !local.is_writable && (is_declared() || is_length())
+    }
+
+    /// The type and value of the constant or length parameter `name`, if there is one.
+    pub(super) fn named_constant(&mut self, name: uir::Name) -> Option<(TypeId, Option<Constant>)> {
+        if let Some((index, generic)) = self.generic_named(name.symbol).filter(|(_, generic)| generic.is_length) {
+            self.mention(name.span, self.at(generic.name.span), crate::MentionKind::Generic, None);
+            let Some(GenericArg::Length(length)) = self.argument_for(index) else { return Some((TypeId::I64, None)) };
+            return Some((TypeId::I64, Some(Constant::Scalar(Bits::new(length)))));
+        }
+        let decl = self.file.scope().get(name.symbol).constant.get()?;
+        self.note_use(name, decl);
+        Some(self.use_constant(decl, name.span))
+    }
+
+    fn name_pattern(&mut self, id: uir::LocalId, part: PartId, out: &mut Conditions) -> bool {
+        let (local, ty) = (&self.locals[id.0 as usize], self.draft.parts[part].ty);
+        let uir::Name { symbol, span } = local.name;
+        if self.names_constant(local) {
+            self.draft.locals[id.0 as usize] = UNBOUND;
+            self.extension(span, "a constant as a pattern");
+            let Some((found, Some(value))) = self.named_constant(local.name) else { return false };
+            if found != ty && ty != TypeId::ERROR {
+                let message =
+                    format!("`{symbol}` is `{}`, but the subject is `{}`", self.type_name(found), self.type_name(ty));
+                self.error_at(span, message);
+            }
+            return self.test_value(Some(value).filter(|_| found == ty), part, span, out);
+        }
+        let is_option = |(decl, _)| Some(decl) == self.prelude_type(Symbol::OPTION);
+        let may_be_variant = symbol == Symbol::NONE && local.kind == LocalKind::Pattern && !local.is_writable;
+        if may_be_variant
+            && (ty == TypeId::ERROR || self.unit.declaration(ty).is_some_and(is_option))
+            && let Some(none) = self.variant_called(local.name)
+        {
+            self.draft.locals[id.0 as usize] = UNBOUND;
+            out.tests.push(Test::Is(part, Pattern::Variant(none.variant)));
+            return ty != TypeId::ERROR;
+        }
+        out.bindings.push((part, self.declare(id, ty)));
+        true
+    }
+
+    /// Adds the test that `part` is `value`, and says whether there is one.
+    fn test_value(&mut self, value: Option<Constant>, part: PartId, span: Span, out: &mut Conditions) -> bool {
+        let ty = self.draft.parts[part].ty;
+        let pattern = match value {
+            None => return false,
+            Some(Constant::Scalar(bits)) if !ty.is_float() => Pattern::Range { low: bits, high: bits },
+            Some(Constant::Pooled(text)) if ty == TypeId::STRING => Pattern::String(text),
+            Some(_) if self.unit.declaration(ty).is_some_and(|(decl, _)| self.unit.is_enum(decl)) => {
+                self.error_at(span, "an enum is matched by its variants, not by constants");
+                return false;
+            }
+            Some(_) => {
+                let error =
+                    self.diagnostic(span, format!("a constant of type `{}` cannot be a pattern", self.type_name(ty)));
+                self.error(error.note("bind the value, and compare it in a guard"));
+                return false;
+            }
+        };
+        out.tests.push(Test::Is(part, pattern));
+        true
+    }
+
+    fn range_pattern(&mut self, span: Span, bounds: [uir::NodeId; 2], ty: TypeId) -> Option<Pattern> {
+        if !ty.is_integer() && ty != TypeId::ERROR {
+            self.error_at(span, format!("a range matches integers, not `{}`", self.type_name(ty)));
+            return None;
+        }
+        let [Some(Constant::Scalar(low)), Some(Constant::Scalar(high))] =
+            bounds.map(|bound| self.pattern_value(bound, ty))
+        else {
+            return None;
+        };
+        if integer(ty, low) > integer(ty, high) {
+            self.error(self.diagnostic(span, "this range is empty").label("its first bound is above its last"));
+            return None;
+        }
+        Some(Pattern::Range { low, high })
     }
 
     /// The literal or constant `node`, which leaves nothing in the HIR.
-    fn pattern_value(&mut self, node: uir::NodeId, coverage: &Coverage) -> Option<Node> {
+    fn pattern_value(&mut self, node: uir::NodeId, ty: TypeId) -> Option<Constant> {
         let mark = self.draft.mark();
-        let value = self.expression(node, coverage.ty);
+        let value = self.expression(node, ty);
         let checked = self.draft.body.nodes[value.node];
         self.draft.truncate(&mark);
-        if value.ty != coverage.ty || value.ty == TypeId::ERROR {
-            self.mismatch(node, value.ty, coverage.ty, Because::Context);
+        if value.ty != ty || value.ty == TypeId::ERROR {
+            self.mismatch(node, value.ty, ty, Because::Context);
             return None;
         }
-        if coverage.decl.is_some() {
-            self.error_at(self.span(node), "an enum is matched by its variants, not by constants");
-            return None;
+        match checked {
+            Node::Scalar(bits) => return Some(Constant::Scalar(bits)),
+            Node::Const(value) => return Some(Constant::Pooled(value)),
+            _ if self.report.has_failed() => {}
+            _ => self.error_at(self.span(node), "a pattern must be a literal or a constant"),
         }
-        if !matches!(checked, Node::Scalar(_) | Node::Const(_)) && !self.report.has_failed() {
-            self.error_at(self.span(node), "a pattern must be a literal or a constant");
-        }
-        Some(checked)
+        None
     }
 
-    fn pattern_variant(&mut self, path: uir::PathId, span: Span, coverage: &Coverage) -> Option<(DeclId, u32)> {
-        let (decl, position) = self.constructor(path)?;
-        let name = self.unit.syntax(decl).name.symbol;
-        if let Some(&first) = self.path_args(path).first() {
-            self.error_at(self.span(first), "a pattern names no generic arguments");
+    /// Holds `constructor` to the type of `part`, and adds the test for it. Gives its variant unless it is a struct.
+    fn test_constructor(
+        &mut self,
+        constructor: Constructor,
+        span: Span,
+        part: PartId,
+        out: &mut Conditions,
+    ) -> Option<Option<u32>> {
+        let (Constructor { named, decl, variant }, ty) = (constructor, self.draft.parts[part].ty);
+        let mut is_its_type = self.unit.declaration(ty).is_some_and(|(own, _)| own == decl);
+        if is_its_type && named != decl {
+            let mut holes = vec![None; self.unit.syntax(named).generics.len as usize];
+            is_its_type = self.scheme(named).result.unify(self.unit, GenericArg::Type(ty), &mut holes);
         }
-        if coverage.decl != Some(decl) {
-            if coverage.ty != TypeId::ERROR {
-                let message =
-                    format!("this pattern is for `{name}`, but the subject is `{}`", self.type_name(coverage.ty));
-                self.error_at(span, message);
+        if !is_its_type {
+            if ty != TypeId::ERROR {
+                let name = self.unit.syntax(named).name.symbol;
+                self.error_at(
+                    span,
+                    format!("this pattern is for `{name}`, but the subject is `{}`", self.type_name(ty)),
+                );
             }
             return None;
         }
-        self.may_open(decl, span, "match on this").then_some((decl, position))
+        let variant = self.unit.is_enum(decl).then_some(variant);
+        out.tests.extend(variant.map(|variant| Test::Is(part, Pattern::Variant(variant))));
+        // A type with errors may have variants that no pattern can name.
+        out.is_unsure |= self.unit.shape(self.worker, ty).report.has_failed();
+        self.may_open(decl, span, "match on this").then_some(variant)
     }
 
-    fn bind_fields(
+    fn field_type(&mut self, part: PartId, variant: u32, field: u32) -> TypeId {
+        self.unit.shape(self.worker, self.draft.parts[part].ty).variants[variant as usize].fields[field as usize].ty
+    }
+
+    fn positional_pattern(
         &mut self,
         span: Span,
-        variant: Option<(DeclId, u32)>,
+        path: uir::PathId,
+        written: &[uir::Pattern],
+        part: PartId,
+        out: &mut Conditions,
+    ) -> bool {
+        let constructor = self.predeclared_variant(path).or_else(|| self.constructor(path));
+        let constructor = constructor.filter(|&it| self.check_field_count(it, path, written.len(), span));
+        let variant = constructor.and_then(|it| self.test_constructor(it, span, part, out)).flatten();
+        for (inner, field) in written.iter().zip(0..) {
+            let ty = variant.map_or(TypeId::ERROR, |variant| self.field_type(part, variant, field));
+            self.field_pattern(inner, (part, variant, field), ty, out);
+        }
+        variant.is_some()
+    }
+
+    fn braced_pattern(
+        &mut self,
+        span: Span,
+        path: uir::PathId,
         written: &[uir::FieldPattern],
         has_rest: bool,
-        coverage: &Coverage,
-        bindings: &mut Bindings,
-    ) {
-        let Some((decl, position)) = variant else {
-            written
-                .iter()
-                .filter_map(|field| field.local.get())
-                .for_each(|local| _ = self.declare(local, TypeId::ERROR));
-            return;
+        part: PartId,
+        out: &mut Conditions,
+    ) -> bool {
+        let tested = self.constructor(path).and_then(|it| Some((it, self.test_constructor(it, span, part, out)?)));
+        let Some((Constructor { decl, variant: position, .. }, variant)) = tested else {
+            written.iter().for_each(|field| self.field_pattern(&field.pattern, (part, None, 0), TypeId::ERROR, out));
+            return false;
         };
-        let shape = &self.unit.shape(self.worker, coverage.ty).variants[position as usize];
         let mut listing = self.start_listing(decl, position);
-        bindings.reserve_exact(written.iter().filter(|field| field.local.get().is_some()).count());
         for field in written {
             let number = self.list_field(&mut listing, field.name);
-            if let Some(local) = field.local.get() {
-                let local =
-                    self.declare(local, number.map_or(TypeId::ERROR, |number| shape.fields[number as usize].ty));
-                bindings.extend(number.map(|number| (number, local)));
-            }
+            let ty = number.map_or(TypeId::ERROR, |number| self.field_type(part, position, number));
+            self.field_pattern(&field.pattern, (part, variant, number.unwrap_or(0)), ty, out);
         }
-        let missing: Vec<_> = listing.unlisted().map(|number| shape.fields[number as usize].name).collect();
-        if !has_rest && !missing.is_empty() {
+        let declared = self.unit.fields(decl, position);
+        let missing: Vec<_> = if has_rest {
+            Vec::new()
+        } else {
+            listing.unlisted().map(|number| declared[number as usize].name.symbol).collect()
+        };
+        if !missing.is_empty() {
             let noun = if missing.len() == 1 { "field" } else { "fields" };
             let error =
                 self.diagnostic(span, format!("this pattern leaves out the {noun} {}", wording::listing(&missing)));
             let error = self.offer_rest(error, span);
             self.error_unless_broken(self.decl, error);
         }
+        true
     }
 
     fn offer_rest(&self, error: Diagnostic, span: Span) -> Diagnostic {
@@ -262,63 +421,5 @@ impl Checker<'_> {
             Some(open) => self.insertion(span.start + open.len() as u32, ", .."),
         };
         error.fix("ignore the other fields", [edit])
-    }
-
-    pub(super) fn finish_coverage(
-        &mut self,
-        node: uir::NodeId,
-        subject: uir::NodeId,
-        arms: &[uir::Arm],
-        coverage: &Coverage,
-        is_statement: bool,
-    ) {
-        if !coverage.is_unsure && !self.is_exhausted(coverage) {
-            let missing = self.missing_patterns(arms, coverage);
-            let span = self.span(node).to(self.span(subject));
-            let error = match self.value_count(coverage) {
-                Some(_) => self.diagnostic(span, format!("this `match` does not cover {}", wording::listing(&missing))),
-                None => {
-                    self.diagnostic(span, format!("a `match` on `{}` needs a `_` arm", self.type_name(coverage.ty)))
-                }
-            };
-            let is_guarded = arms.iter().any(|arm| arm.guard.get().is_some());
-            let error = if is_guarded { error.note("an arm with a guard does not count") } else { error };
-            let error = self.offer_arms(error, arms, &missing, is_statement);
-            self.error_unless_broken(self.decl, error);
-        }
-    }
-
-    fn missing_patterns(&self, arms: &[uir::Arm], coverage: &Coverage) -> Vec<String> {
-        let is_missing = |position: usize| !coverage.has_run(position as i128, position as i128);
-        let Some(decl) = coverage.decl else {
-            let bools = ["false", "true"].into_iter().enumerate().filter(|&(position, _)| is_missing(position));
-            return if coverage.ty == TypeId::BOOL {
-                bools.map(|(_, name)| name.into()).collect()
-            } else {
-                vec!["_".into()]
-            };
-        };
-        // An arm that is there shows how this file spells the enum.
-        let spelling = arms.iter().flat_map(|arm| &self.code[arm.patterns]).find_map(|pattern| {
-            let text = self.text(pattern.span);
-            Some(text.split('{').next()?.rsplit_once("::")?.0)
-        });
-        let name = spelling.unwrap_or(self.unit.syntax(decl).name.symbol.as_str());
-        let variants = self.unit.variants(decl).iter().enumerate().filter(|&(position, _)| is_missing(position));
-        let fields = |variant: &uir::Variant| if variant.fields.is_empty() { "" } else { " { .. }" };
-        variants.map(|(_, variant)| format!("{name}::{}{}", variant.name.symbol, fields(variant))).collect()
-    }
-
-    fn offer_arms(&self, error: Diagnostic, arms: &[uir::Arm], missing: &[String], is_statement: bool) -> Diagnostic {
-        let Some((last, pattern)) = arms.last().and_then(|arm| Some((arm, self.code[arm.patterns].first()?))) else {
-            return error;
-        };
-        let before = self.text(Span::new(0, pattern.span.start));
-        let indented = before.trim_end_matches([' ', '\t']);
-        let gap = if indented.ends_with('\n') { &before[indented.len() - 1..] } else { " " };
-        let body = if is_statement { "{}" } else { "panic(\"not handled\")" };
-        let text: String = missing.iter().map(|pattern| format!(",{gap}{pattern} => {body}")).collect();
-        let title = if missing.len() == 1 { "add the missing arm" } else { "add the missing arms" };
-        error.fix(title, [self.insertion(self.span(last.body).end, text)])
     }
 }

@@ -13,7 +13,10 @@ impl Checker<'_> {
     pub(super) fn field(&mut self, node: uir::NodeId, base: uir::NodeId, value: Typed, name: Symbol) -> Typed {
         self.note_receiver(self.span(base), value.ty);
         let Some((decl, _)) = self.unit.declaration(value.ty).filter(|&(decl, _)| !self.unit.is_enum(decl)) else {
-            return self.no_fields(node, base, value.ty, name);
+            return match self.unit.tuple_parts(value.ty) {
+                Some(parts) => self.tuple_part(node, value, parts, name),
+                None => self.no_fields(node, base, value.ty, name),
+            };
         };
         let is_plain = !self.unit.is_opaque(decl) && self.inspection.is_none();
         let shape = self.unit.shape(self.worker, value.ty);
@@ -134,13 +137,13 @@ impl Checker<'_> {
         let error = error.label("written here").related(self.at(span), "declared here");
         let copy = format!("copy it into a new variable first: `mut copy: = {symbol};`");
         self.error(match local.kind {
-            LocalKind::Variable | LocalKind::Element => {
+            LocalKind::Variable | LocalKind::Element | LocalKind::Pattern => {
                 error.fix(format!("make `{symbol}` mutable"), [self.insertion(span.start, "mut ")])
             }
             LocalKind::Parameter => {
                 error.note(format!("make the parameter `inout` to change the caller's value, or {copy}"))
             }
-            LocalKind::Counter | LocalKind::Pattern => error.note(copy),
+            LocalKind::Counter => error.note(copy),
         });
     }
 

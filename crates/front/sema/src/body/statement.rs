@@ -1,9 +1,10 @@
 //! Blocks, variables, assignments, loops and `return`.
 
-use cerune_base::NodeId;
+use cerune_base::{List, NodeId};
 use cerune_hir::{FunctionKind, LocalId, Loop, Node, TypeId};
 use cerune_uir::{self as uir, BinaryOp};
 
+use super::jump::label_at;
 use super::operator::{Link, applies_to, arithmetic_op};
 use super::{ANY, Because};
 use crate::checker::Checker;
@@ -12,6 +13,8 @@ use crate::checker::Checker;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Flow {
     Continues,
+    /// It cannot, but may `break` or `continue`.
+    Jumps,
     /// It cannot, for a reason that v0.2 does not count.
     Ends,
     Returns,
@@ -21,23 +24,43 @@ impl Checker<'_> {
     pub(super) fn block(&mut self, node: uir::NodeId) -> (NodeId, Flow) {
         let statements = match self.code.nodes[node] {
             uir::Node::Block { statements } => &self.code.lists[statements],
+            uir::Node::ValueBlock { statements, value } => {
+                return self.block_of(node, &[&self.code.lists[statements], value.get().as_slice()].concat());
+            }
             _ => std::slice::from_ref(&node),
         };
+        self.block_of(node, statements)
+    }
+
+    #[inline]
+    fn block_of(&mut self, node: uir::NodeId, statements: &[uir::NodeId]) -> (NodeId, Flow) {
+        let (statements, flow) = self.statements(statements);
+        (self.emit(node, Node::Block { statements, value: NodeId::NONE }, TypeId::VOID).node, flow)
+    }
+
+    #[inline]
+    pub(super) fn statements(&mut self, statements: &[uir::NodeId]) -> (List, Flow) {
         let (start, mut flow) = (self.draft.pending.len(), Flow::Continues);
         for &statement in statements {
             let (checked, after) = self.statement(statement);
             self.draft.pending.extend(checked.get());
             flow = flow.max(after);
         }
-        let statements = self.draft.close_list(start);
-        (self.emit(node, Node::Block { statements, value: NodeId::NONE }, TypeId::VOID).node, flow)
+        (self.draft.close_list(start), flow)
     }
 
-    /// Gives `NONE` for a statement of which nothing is left.
+    /// Gives `NONE` for a statement of which nothing is left, or whose parts it has added to the pending list.
     fn statement(&mut self, node: uir::NodeId) -> (NodeId, Flow) {
         let mut flow = Flow::Continues;
         let checked = match self.code.nodes[node] {
             uir::Node::Let { local, value } => self.variable(local, value),
+            uir::Node::Unpack { whole, pattern } => {
+                self.unpack(whole, pattern);
+                return (NodeId::NONE, flow);
+            }
+            uir::Node::Assign { place, value } if matches!(self.code.nodes[place], uir::Node::Tuple { .. }) => {
+                self.assign_parts(place, value)
+            }
             uir::Node::Assign { place, value } => {
                 let target = self.place(place);
                 let value = self.check(value, target.ty, self.type_source(place));
@@ -45,6 +68,8 @@ impl Checker<'_> {
             }
             uir::Node::Update { op, place, value } => self.update(Link { node, op, lhs: place, rhs: value }),
             uir::Node::Perform { call } => return self.perform(node, call),
+            // An arm of a `match` that turned out to be a statement.
+            uir::Node::Call { .. } | uir::Node::MethodCall { .. } | uir::Node::Apply { .. } | uir::Node::Try { .. } => return self.perform(node, node),
             uir::Node::Discard { value } => Node::Discard { value: self.expression(value, ANY).node },
             uir::Node::Print { value } => {
                 let printed = self.expression(value, ANY);
@@ -58,11 +83,25 @@ impl Checker<'_> {
             }
             uir::Node::If { .. } | uir::Node::Match { .. } => return self.branching_statement(node),
             uir::Node::Block { .. } => return self.block(node),
-            uir::Node::Loop { head, body } => return self.repetition_statement(node, self.code.loops[head], body),
-            uir::Node::Break => self.jump(node, Node::Break),
-            uir::Node::Continue => self.jump(node, Node::Continue),
-            _ => {
+            uir::Node::Loop { .. } => return self.repetition_statement(node, None),
+            uir::Node::Labelled { label, repeated } => {
+                return self.repetition_statement(repeated, Some(label_at(label, self.span(node).start)));
+            }
+            uir::Node::Break { label, start } => {
+                flow = Flow::Jumps;
+                Node::Break { outward: self.jump(node, label_at(label, start), true) }
+            }
+            uir::Node::Continue { label, start } => {
+                flow = Flow::Jumps;
+                Node::Continue { outward: self.jump(node, label_at(label, start), false) }
+            }
+            uir::Node::Error => {
                 self.poison();
+                return (self.failed().node, flow);
+            }
+            _ => {
+                let error = self.diagnostic(self.span(node), "the value of this expression is not used");
+                self.error_unless_broken(self.decl, error.note("only the last item of a block is its value"));
                 return (self.check_orphans([node]).node, flow);
             }
         };
@@ -131,20 +170,13 @@ impl Checker<'_> {
         }
     }
 
-    fn jump(&mut self, node: uir::NodeId, jump: Node) -> Node {
-        let is_break = matches!(jump, Node::Break);
-        match self.draft.loops.last_mut() {
-            Some(is_left) => *is_left |= is_break,
-            None => {
-                let keyword = if is_break { "break" } else { "continue" };
-                self.error_at(self.span(node), format!("`{keyword}` cannot be used outside a loop"));
-            }
-        }
-        jump
-    }
-
-    fn repetition_statement(&mut self, node: uir::NodeId, written: uir::Loop, body: uir::NodeId) -> (NodeId, Flow) {
+    fn repetition_statement(&mut self, node: uir::NodeId, label: Option<uir::Name>) -> (NodeId, Flow) {
+        let uir::Node::Loop { head, body } = self.code.nodes[node] else { unreachable!("only a loop has a label") };
+        let written = self.code.loops[head];
         let head = match written {
+            uir::Loop::While { condition, update: uir::NodeId::NONE } if self.may_bind(condition) => {
+                return (self.binding_loop(node, label, condition, body), Flow::Continues);
+            }
             uir::Loop::While { condition, update } => Loop::While {
                 condition: self.check(condition, TypeId::BOOL, Because::Condition),
                 update: update.get().map_or(NodeId::NONE, |update| self.statement(update).0),
@@ -152,9 +184,7 @@ impl Checker<'_> {
             uir::Loop::Range { local, low, high, is_inclusive } => self.range(local, [low, high], is_inclusive),
             uir::Loop::Each { index, element, subject } => self.each(index, element, subject),
         };
-        self.draft.loops.push(false);
-        let (body, _) = self.block(body);
-        let is_left = self.draft.loops.pop().unwrap_or(true);
+        let (body, is_left) = self.loop_body(body, label);
         let is_endless = matches!(written, uir::Loop::While { condition, update: uir::NodeId::NONE }
             if !is_left && matches!(self.code.nodes[condition], uir::Node::Bool(true)));
         let head = self.draft.body.loops.push(head);

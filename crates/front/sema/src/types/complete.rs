@@ -44,6 +44,8 @@ pub(crate) enum Fault {
 pub(crate) struct Contents {
     pub has_float: bool,
     pub has_function: bool,
+    /// A `bool`, struct or enum.
+    pub has_unordered: bool,
     pub has_dynamic_array: bool,
     /// One opaque type from each file that has any here.
     pub opaque: Vec<(FileId, DeclId)>,
@@ -79,12 +81,13 @@ impl Unit {
             Type::BuiltIn | Type::Anonymous { .. } | Type::Captures(_) => 0,
             Type::Function(function) => function.parts().map(|part| 1 + self.depth(part)).max().unwrap_or(0),
             Type::Fixed { element, .. } | Type::Dynamic { element } => 1 + self.depth(*element),
+            Type::Tuple { parts } => parts.iter().map(|&part| 1 + self.depth(part)).max().unwrap_or(0),
             Type::Declared { args, .. } => type_arguments(args).map(|arg| 1 + self.depth(arg)).max().unwrap_or(0),
         })
     }
 }
 
-fn type_arguments(args: &[GenericArg]) -> impl Iterator<Item = TypeId> {
+pub(super) fn type_arguments(args: &[GenericArg]) -> impl Iterator<Item = TypeId> {
     args.iter().filter_map(|arg| match *arg {
         GenericArg::Type(ty) => Some(ty),
         GenericArg::Length(_) => None,
@@ -120,6 +123,8 @@ impl Measurer<'_> {
             if let Some(shape) = unit.types[ty].shape.get() {
                 let (name, is_enum) = (unit.syntax(shape.decl).name.symbol, unit.is_enum(shape.decl));
                 unit.pool.define(ty, Definition { name, is_enum, is_counted, variants: shape.variants.clone() });
+            } else if let Some(parts) = unit.tuple_parts(ty) {
+                unit.pool.define(ty, Definition::of_tuple(parts, is_counted));
             }
         }
         measured().for_each(|(ty, extent)| _ = unit.types[ty].completion.set(Ok(extent)));
@@ -185,7 +190,11 @@ impl Measurer<'_> {
                 self.deferred.push((element, ty));
                 let innermost = std::iter::successors(Some(element), |&ty| unit.array_element(ty)).last();
                 let declaration = innermost.and_then(|ty| unit.declaration(ty));
-                Ok(Extent { is_instance: declaration.is_some_and(|(_, args)| !args.is_empty()), ..Extent::POINTER })
+                let may_hold_instance = innermost.is_some_and(|ty| unit.tuple_parts(ty).is_some());
+                Ok(Extent {
+                    is_instance: may_hold_instance || declaration.is_some_and(|(_, args)| !args.is_empty()),
+                    ..Extent::POINTER
+                })
             }
             Type::Declared { decl, ref args } => {
                 self.deferred.extend(type_arguments(args).map(|arg| (arg, ty)));
@@ -203,6 +212,17 @@ impl Measurer<'_> {
                     bytes += self.measure(field.ty, ty)?.bytes.next_multiple_of(Extent::POINTER.alignment);
                 }
                 Ok(Extent { bytes, is_counted: unit.pool.is_counted(ty), ..Extent::POINTER })
+}
+            Type::Tuple { ref parts } => {
+                let mut whole = Extent { bytes: parts.is_empty().into(), ..Extent::scalar(1) };
+                for &part in parts {
+                    let part = self.measure(part, ty)?;
+                    whole.bytes = whole.bytes.next_multiple_of(part.alignment) + part.bytes;
+                    whole.alignment = whole.alignment.max(part.alignment);
+                    whole.is_counted |= part.is_counted;
+                    whole.is_instance |= part.is_instance;
+                }
+                Ok(Extent { bytes: whole.bytes.next_multiple_of(whole.alignment), ..whole })
             }
             // It stands for types that have been measured, and is only ever an argument of bundled code.
             Type::Anonymous { .. } => Ok(Extent { is_counted: unit.pool.is_counted(ty), ..Extent::POINTER }),
@@ -275,6 +295,8 @@ impl<'a> Checker<'a> {
                 contents.has_function |= unit.pool.function_type(ty).is_some();
                 contents.has_dynamic_array |= matches!(unit.pool.ty(ty), Type::Dynamic { .. });
                 pending.extend(unit.array_element(ty));
+                pending.extend(unit.tuple_parts(ty).unwrap_or_default());
+                contents.has_unordered |= ty == TypeId::BOOL || unit.declaration(ty).is_some();
                 let Some(shape) = unit.types[ty].shape.get() else { continue };
                 let file = unit.decls[shape.decl].file;
                 if unit.is_opaque(shape.decl) && contents.opaque.iter().all(|known| known.0 != file) {

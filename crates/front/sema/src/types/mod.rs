@@ -1,5 +1,6 @@
 //! Types: what their expressions mean, what their fields are, and whether they can exist.
 
+mod alias;
 mod complete;
 mod resolve;
 mod shape;
@@ -47,6 +48,18 @@ impl Unit {
     pub(crate) fn dynamic_type(&self, element: TypeId) -> TypeId {
         let intern = || self.pool.intern_type(Type::Dynamic { element });
         if element == TypeId::ERROR { element } else { *publish(&self.types[element].array, intern) }
+    }
+
+    pub(crate) fn tuple_type(&self, parts: Box<[TypeId]>) -> TypeId {
+        if parts.contains(&TypeId::ERROR) { TypeId::ERROR } else { self.pool.intern_type(Type::Tuple { parts }) }
+    }
+
+    #[inline]
+    pub(crate) fn tuple_parts(&self, ty: TypeId) -> Option<&[TypeId]> {
+        match self.pool.ty(ty) {
+            Type::Tuple { parts } => Some(parts),
+            _ => None,
+        }
     }
 
     /// The element type of an array; a string has none.

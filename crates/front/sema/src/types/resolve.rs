@@ -6,7 +6,7 @@ use cerune_uir::{self as uir, Node, Primitive};
 
 use crate::checker::Checker;
 use crate::files::Namespace;
-use crate::names::Lookup;
+
 use crate::report::Item;
 use crate::wording;
 
@@ -28,7 +28,7 @@ pub(crate) fn primitive_type(primitive: Primitive) -> TypeId {
     }
 }
 
-impl<'a> Checker<'a> {
+impl Checker<'_> {
     /// The type that `node` spells, with all that it holds defined.
     #[inline]
     pub fn written_type(&mut self, node: uir::NodeId) -> TypeId {
@@ -69,6 +69,10 @@ impl<'a> Checker<'a> {
                 let params = params.collect();
                 let result = result.get().map_or(TypeId::VOID, |result| self.named_type(result));
                 self.unit.function_type(params, result)
+}
+            Node::TupleType { parts } => {
+                let parts = self.code.lists[parts].iter().map(|&part| self.named_type(part)).collect();
+                self.unit.tuple_type(parts)
             }
             Node::Path(path) => self.path_type(path).unwrap_or(TypeId::ERROR),
             Node::Error => {
@@ -96,6 +100,9 @@ impl<'a> Checker<'a> {
             return Some(ty);
         }
         let decl = self.type_declaration(path)?;
+        if self.unit.decls[decl].is_alias {
+            return self.written_alias(decl, path);
+        }
         if self.path_args(path).is_empty() && !self.unit.decls[decl].is_generic {
             return Some(self.unit.declared_type(decl, &[]));
         }
@@ -106,22 +113,19 @@ impl<'a> Checker<'a> {
     pub fn type_declaration(&mut self, path: uir::PathId) -> Option<DeclId> {
         let lookup = self.lookup(path)?;
         let decl = self.resolve_whole(lookup, Namespace::Type)?;
-        if self.is_exposed && !lookup.is_qualified && self.unit.file_of(decl).id == self.file.id {
-            self.check_exposure(decl, lookup);
+        if self.is_exposed && !lookup.is_qualified && !self.unit.decls[decl].is_alias {
+            self.check_exposure(decl, lookup.names[0].span);
         }
         Some(decl)
     }
 
-    fn check_exposure(&mut self, decl: DeclId, lookup: Lookup<'a>) {
+    pub(super) fn check_exposure(&mut self, decl: DeclId, span: Span) {
         let hidden = self.unit.syntax(decl);
-        if !hidden.is_public {
+        if !hidden.is_public && self.unit.decls[decl].file == self.file.id {
             let (name, owner) = (hidden.name.symbol, self.decl.name.symbol);
             let start = Span::new(hidden.span.start, hidden.span.start);
             let error = self
-                .diagnostic(
-                    lookup.names[0].span,
-                    format!("the private type `{name}` is exposed by the public `{owner}`"),
-                )
+                .diagnostic(span, format!("the private type `{name}` is exposed by the public `{owner}`"))
                 .label("other files could not name this")
                 .fix(format!("make `{name}` public"), [(start, "pub ")]);
             self.error(error);

@@ -164,7 +164,9 @@ impl Checker<'_> {
 
     fn resolve_field(&mut self, field: &uir::Field) -> Field {
         let ty = self.named_type(field.ty);
-        self.mention(field.name.span, self.at(field.name.span), MentionKind::Field, Some(ty));
+        if field.name.symbol != Symbol::MISSING {
+            self.mention(field.name.span, self.at(field.name.span), MentionKind::Field, Some(ty));
+        }
         if ty.0 > TypeId::ERROR.0 && !self.skips_constants {
             self.need(Item::Type(ty), self.span(field.ty));
         }

@@ -8,6 +8,13 @@ use crate::{Extension, MAX_NESTING, TokenKind, nesting_error};
 
 impl Lexer<'_> {
     pub(super) fn number(&mut self, start: usize) -> usize {
+        // In `t.1.0` each number is a step of its own.
+        if self.ast.tokens.last().is_some_and(|last| last.kind == TokenKind::Dot) {
+            let end = start + self.text[start..].bytes().take_while(u8::is_ascii_digit).count();
+            if !is_word_byte(self.byte(end)) {
+                return self.push(TokenKind::Integer, start, end);
+            }
+        }
         let number = Number::scan(&self.text[start..]);
         let mut end = start + number.width();
         let has_separator = number.digits.bytes().any(|byte| byte == b'_');

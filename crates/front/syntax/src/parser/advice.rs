@@ -77,9 +77,6 @@ impl Cursor<'_> {
             (_, Print | Flush) if !self.starts_afresh() => {
                 self.error(span, format!("`{}` is a statement, and has no value", self.kind))
             }
-            (FatArrow, OpenBrace) => self
-                .error(span, "an arm of a `match` expression is one expression, not a block")
-                .note("for statements in the arms, start the statement with `match`"),
             (HoleStart, HoleEnd) => self.error(both, "this hole is empty").note("for braces, write `{{` and `}}`"),
             _ => return None,
         })
@@ -149,14 +146,23 @@ impl Cursor<'_> {
     /// Reports `if let PATTERN = value`, and takes all of that.
     #[cold]
     pub(super) fn let_in_head(&mut self) -> NodeId {
-        let span = self.token().span;
-        self.fail(self.error(span, "there is no `if let` or `while let`").note("take the value apart with `match`"));
+        let span = self.bump().span;
+        let first = self.start();
         while !matches!(self.kind, Equal | Semicolon | CloseBrace | End) {
             self.skip_tree();
         }
+        let pattern = self.text(self.since(first)).to_owned();
+        let mut error = self.error(span, "there is no `if let` or `while let`");
         if self.eat(Equal) {
-            self.expression();
+            let before = Span::new(span.start, self.start());
+            let value = self.expression();
+            let is_loose = matches!(self.tree.nodes[value], Node::Binary { .. });
+            let (open, close) = if is_loose { ("(", ")") } else { ("", "") };
+            let pattern = if pattern.contains(['{', '|']) { format!("({pattern})") } else { pattern };
+            let edits = [(before, open.to_owned()), (self.gap(), format!("{close} is {pattern}"))];
+            error = error.fix("test it with `is`", edits);
         }
+        self.report(error);
         self.node(Node::Error, span.start)
     }
 }

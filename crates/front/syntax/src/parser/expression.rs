@@ -2,6 +2,7 @@
 
 use cerune_base::{Span, Symbol};
 
+use super::value_block::Usage;
 use super::{Cursor, Head};
 use crate::TokenKind::{self, *};
 use crate::{BinaryOp, Build, Cast, Extension, FieldValue, MAX_NESTING, Node, NodeId, PathId, Primitive, Role};
@@ -52,15 +53,24 @@ impl Cursor<'_> {
     pub(super) fn expression(&mut self) -> NodeId {
         let start = self.start();
         let first = self.operand();
-        if INFIX[self.kind as usize].precedence == 0 { first } else { self.operators(first, start, 0) }
+        if self.precedence() == 0 { first } else { self.operators(first, start, 0) }
+    }
+
+    /// Of the operator here, or 0 if there is none.
+    #[inline(always)]
+    fn precedence(&self) -> u8 {
+        if self.at_word(Symbol::IS) { BinaryOp::Lt.precedence() } else { INFIX[self.kind as usize].precedence }
     }
 
     /// The expression before the block of an `if`, `while` or `match`.
     pub(super) fn head_expression(&mut self) -> NodeId {
         let outer = std::mem::replace(&mut self.head, Head::Bare);
         let start = self.start();
-        let head =
-            if self.at_word(Symbol::LET) && self.peek(1) == Name { self.let_in_head() } else { self.expression() };
+        let head = if self.at_word(Symbol::LET) && self.peek(1) == Name && self.ahead(1).name != Symbol::IS {
+            self.let_in_head()
+        } else {
+            self.expression()
+        };
         self.head = outer;
         // With `=` for `==`, this is only the left side, and its type is no further fault.
         if self.kind == Equal { self.node(Node::Error, start) } else { head }
@@ -68,10 +78,18 @@ impl Cursor<'_> {
 
     /// Applies to `lhs`, which starts at `start`, the operators that bind tighter than `floor`.
     pub(super) fn operators(&mut self, mut lhs: NodeId, start: u32, floor: u8) -> NodeId {
+        // Unlike other operators, each `is` of a chain deepens the tree. No sensible chain has even two.
+        const MOST_TESTS: u32 = 4;
+        let mut tests = 0;
         loop {
-            let Infix { op, precedence, .. } = INFIX[self.kind as usize];
+            let (op, precedence) = (INFIX[self.kind as usize].op, self.precedence());
             if precedence <= floor {
                 return lhs;
+            }
+            if self.kind == Name {
+                tests += 1;
+                lhs = if tests > MOST_TESTS { self.too_deep() } else { self.is_test(lhs, start) };
+                continue;
             }
             let span = self.bump().span;
             if op.is_wrapping() {
@@ -79,7 +97,7 @@ impl Cursor<'_> {
             }
             let rhs_start = self.start();
             let mut rhs = self.operand();
-            if INFIX[self.kind as usize].precedence > precedence {
+            if self.precedence() > precedence {
                 rhs = self.operators(rhs, rhs_start, precedence);
             }
             lhs = self.node(Node::Binary { op, lhs, rhs }, start);
@@ -117,7 +135,7 @@ impl Cursor<'_> {
             OpenBracket => self.bracketed(Self::array),
             FormatStart => self.bracketed(Self::format),
             If => self.bracketed(Self::if_expression),
-            Match => self.bracketed(|this| this.match_arms(false)),
+            Match => self.bracketed(|this| this.match_arms(Usage::Value)),
             Fn if self.peek(1) == OpenParen => self.nested(self.head, Self::closure),
             Pipe | OrOr if let Some(error) = self.foreign_closure() => {
                 self.fail(error);
@@ -151,7 +169,7 @@ impl Cursor<'_> {
         })
     }
 
-    fn postfix(&mut self, base: NodeId, start: u32) -> NodeId {
+    pub(super) fn postfix(&mut self, base: NodeId, start: u32) -> NodeId {
         let opener = self.position;
         if self.kind == OpenBracket {
             return self.bracketed(|this| {
@@ -171,7 +189,8 @@ impl Cursor<'_> {
         if operator.kind == Question {
             self.uses(Extension::Try, operator.span);
             if self.starts_expression()
-                && !matches!(self.kind, Minus | OpenBracket | OpenParen)
+                && !matches!(self.kind, Minus | OpenBracket | OpenParen | If)
+                && !self.at_word(Symbol::IS)
                 && !self.starts_line(self.position)
             {
                 let error = self.error(operator.span, "there is no `? :` operator");
@@ -180,6 +199,7 @@ impl Cursor<'_> {
             }
             return self.node(Node::Try { operand: base }, start);
         }
+if self.kind == Integer { return self.tuple_part(base, start); }
         let name = self.member_name("a field name");
         if (self.kind == OpenParen || self.kind == ColonColon && self.peek(1) == Less) && !self.is_lost {
             return self.method_call(base, opener, name, start);
@@ -190,10 +210,12 @@ impl Cursor<'_> {
     fn group(&mut self) -> NodeId {
         let opener = self.position;
         let start = self.bump().span.start;
+        if self.kind == CloseParen {
+            return self.tuple(opener, None);
+        }
         let inner = self.expression();
         if self.kind == Comma {
-            let error = self.error(self.token().span, "there are no tuples");
-            self.fail(error.note("declare a `type` with fields, or use an array"));
+            return self.tuple(opener, Some(inner));
         }
         self.close(opener, CloseParen);
         self.tree.spans[inner] = self.relative(self.since(start));
@@ -456,29 +478,12 @@ impl Cursor<'_> {
         let start = self.start();
         self.uses(Extension::IfExpression, self.token().span);
         let node = self.if_chain(Self::branch);
+
         if matches!(self.tree.nodes[node], Node::If { otherwise: NodeId::NONE, .. }) {
             let error = self.error(self.since(start), "an `if` expression needs an `else`");
             self.report(error.label("this has no value when the condition is false"));
             return self.node(Node::Error, start);
         }
         node
-    }
-
-    /// `{ expression }`.
-    fn branch(&mut self) -> NodeId {
-        let opener = self.position;
-        if self.kind != OpenBrace && !self.seek_brace() {
-            return self.error_node();
-        }
-        self.bump_as(Role::Branch);
-        let value = self.expression();
-        if self.kind == Semicolon && self.peek(1) == CloseBrace {
-            self.replace("", "a branch of an `if` expression is a value, and takes no `;`");
-        } else if self.kind != CloseBrace && self.kind != End {
-            self.fail(self.expectation("`}`").note("a branch of an `if` expression holds one expression"));
-            self.skip_to_brace();
-        }
-        self.close(opener, CloseBrace);
-        value
     }
 }

@@ -341,10 +341,8 @@ impl Cursor<'_> {
         }
         let generics = self.generic_parameters();
         let first = self.tree.variants.len();
-        if self.kind == Equal {
-            self.fail(
-                self.error(self.token().span, "there are no type aliases").note("a `type` lists fields in braces"),
-            );
+        if self.kind == Equal && !is_enum && !is_opaque {
+            return (name, generics, self.alias(name));
         }
         if self.kind == OpenBrace || self.seek_brace() {
             let opener = self.position;
@@ -363,7 +361,23 @@ impl Cursor<'_> {
         } else if !is_enum {
             self.tree.variants.push(Variant { name, fields: Run::EMPTY });
         }
-        (name, generics, DeclKind::Type { is_enum, is_opaque, variants: Run::since(first, &self.tree.variants) })
+        (
+            name,
+            generics,
+            DeclKind::Type { is_enum, is_opaque, is_alias: false, variants: Run::since(first, &self.tree.variants) },
+        )
+    }
+
+    /// From the `=` of `type Name = T;`.
+    fn alias(&mut self, name: crate::Name) -> DeclKind {
+        let equal = self.bump().span;
+        self.uses(Extension::TypeAlias, equal);
+        let nameless = crate::Name { symbol: Symbol::MISSING, span: self.relative(self.gap()) };
+        let target = Field { name: nameless, ty: self.ty(), default: NodeId::NONE };
+        self.semicolon();
+        let fields = Run::append(&mut self.tree.fields, [target]);
+        let variants = Run::append(&mut self.tree.variants, [Variant { name, fields }]);
+        DeclKind::Type { is_enum: false, is_opaque: false, is_alias: true, variants }
     }
 
     fn variant(&mut self) {

@@ -11,7 +11,9 @@ mod method;
 mod pattern;
 mod recovery;
 mod statement;
+mod tuple;
 mod types;
+mod value_block;
 
 use std::mem::take;
 
@@ -26,6 +28,8 @@ pub(crate) struct Stacks {
     nodes: Vec<NodeId>,
     field_values: Vec<FieldValue>,
     arms: Vec<Arm>,
+    patterns: Vec<crate::Pattern>,
+    field_patterns: Vec<crate::FieldPattern>,
     /// The bindings whose scope has not ended, as rows of the tree.
     bindings: Vec<usize>,
 }
@@ -58,6 +62,8 @@ struct Cursor<'a> {
     /// Of the item.
     owner: crate::Owner,
     scope_depth: u32,
+    /// The depth of the scope in which the `is` of the head or guard at hand binds; 0 outside any.
+    head_scope: u32,
     head: Head,
     depth: u32,
     /// The greatest depth within the operand being read. A postfix operator adds to it.
@@ -90,6 +96,7 @@ pub(crate) fn parse(source: Source, stacks: &mut Stacks, ast: &mut Ast) {
         first_binding: 0,
         owner: crate::Owner::NONE,
         scope_depth: 0,
+        head_scope: 0,
         head: Head::Outside,
         depth: 0,
         deepest: 0,

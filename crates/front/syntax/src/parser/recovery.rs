@@ -161,13 +161,6 @@ impl Cursor<'_> {
         })
     }
 
-    /// Moves to the `}` that closes the braces we are in.
-    pub(super) fn skip_to_brace(&mut self) {
-        while !matches!(self.kind, CloseBrace | End) && !self.at_outermost_item() {
-            self.skip_tree();
-        }
-    }
-
     /// Takes one token, or a pair of braces with all that they hold.
     pub(super) fn skip_tree(&mut self) {
         let mut open_braces = 0;

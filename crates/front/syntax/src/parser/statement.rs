@@ -3,9 +3,29 @@
 use cerune_base::{Span, Symbol};
 
 use super::expression::INFIX;
+use super::tuple::Parts;
+use super::value_block::Usage;
 use super::{Cursor, Head};
 use crate::TokenKind::*;
-use crate::{BinaryOp, Binding, Extension, LocalId, LocalKind, Loop, Node, NodeId, Role};
+use crate::{BinaryOp, Binding, Extension, LocalId, LocalKind, Loop, Node, NodeId, Role, Token};
+
+pub(super) const NOT_ASSIGNABLE: &str = "only a variable, or a field or element of one, can be assigned";
+
+#[derive(Clone, Copy)]
+struct LoopStart {
+    label: Option<Token>,
+    keyword: u32,
+}
+
+/// What follows an assignment or a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    Semicolon,
+    /// The rest of a `for` header, which takes no calls.
+    Header,
+    /// The next arm of a `match`.
+    Arm,
+}
 
 impl Cursor<'_> {
     pub(super) fn block(&mut self) -> NodeId {
@@ -17,12 +37,19 @@ impl Cursor<'_> {
 
     /// A block that shares its scope with parameters, or with the bindings of a loop or pattern.
     pub(super) fn block_in_scope(&mut self) -> NodeId {
+        self.block_led_by(NodeId::NONE)
+    }
+
+    /// The same, after the statement `first` unless that is `NONE`.
+    #[inline(always)]
+    fn block_led_by(&mut self, first: NodeId) -> NodeId {
         if self.kind != OpenBrace && !self.seek_brace() {
             return self.error_node();
         }
         self.nested(Head::Outside, |this| {
             let (opener, mark, outer_statement) = (this.position, this.stacks.nodes.len(), this.statement_start);
             let start = this.bump_as(Role::Block).span.start;
+            this.stacks.nodes.extend(first.get());
             while !this.eat(CloseBrace) {
                 let Some(statement) = this.statement() else {
                     this.unclosed_block(opener);
@@ -44,36 +71,59 @@ impl Cursor<'_> {
         let start = self.start();
         let node = match self.kind {
             Name => match self.peek(1) {
+                Colon if matches!(self.peek(2), For | While) => return Some(self.labelled_loop()),
                 Colon => self.variable(),
+                OpenParen if self.at_parts() => self.unpacking(),
                 Name | Mut if self.at_word(Symbol::LET) => self.variable(),
                 Name | Fn | Type | Enum | String | OpenBrace => return self.odd_statement(),
                 Less if self.token().name.as_str() == "impl" => return Some(self.bad_statement(self.impl_error())),
                 _ => return Some(self.simple_statement(true)),
             },
             Mut => self.variable(),
+            OpenParen if self.at_parts() => self.unpacking(),
             _ if self.peek(1) == Colon && self.kind.is_keyword() => self.variable(),
             If => return Some(self.if_chain(Self::block)),
-            While => return Some(self.while_loop()),
-            For => return Some(self.for_loop()),
-            Match => return Some(self.match_arms(true)),
-            Return => {
-                self.bump();
-                let has_value = !matches!(self.kind, Semicolon | CloseBrace);
-                Node::Return { value: if has_value { self.expression() } else { NodeId::NONE } }
-            }
-            Print => self.print(),
-            Flush => self.flush(),
-            Break | Continue => {
-                if self.bump().kind == Break {
-                    Node::Break
-                } else {
-                    Node::Continue
-                }
-            }
+            While => return Some(self.while_loop(None)),
+            For => return Some(self.for_loop(None)),
+            Match => return Some(self.match_arms(Usage::Statement)),
+            Return | Print | Flush | Break | Continue => self.keyword_statement(),
             _ => return self.odd_statement(),
         };
         self.semicolon();
         Some(self.node(node, start))
+    }
+
+    /// `return`, `break`, `continue`, `print` or `flush`, up to what ends it.
+    #[inline(always)]
+    pub(super) fn keyword_statement(&mut self) -> Node {
+        match self.kind {
+            Return => {
+                self.bump();
+                let has_value = !matches!(self.kind, Semicolon | CloseBrace | Comma);
+                Node::Return { value: if has_value { self.expression() } else { NodeId::NONE } }
+            }
+            Print => self.print(),
+Flush => self.flush(),
+            _ => self.jump(),
+        }
+    }
+
+    fn jump(&mut self) -> Node {
+        let is_break = self.bump().kind == Break;
+        let (mut label, start) = (Symbol::MISSING, self.start() - self.origin);
+        if self.kind == Name && matches!(self.peek(1), Semicolon | Comma | CloseBrace) {
+            let token = self.bump();
+            self.uses(Extension::Label, token.span);
+            label = token.name;
+        }
+        if is_break { Node::Break { label, start } } else { Node::Continue { label, start } }
+    }
+
+    fn labelled_loop(&mut self) -> NodeId {
+        let label = self.bump();
+        self.uses(Extension::Label, label.span);
+        self.bump();
+        if self.kind == For { self.for_loop(Some(label)) } else { self.while_loop(Some(label)) }
     }
 
     /// What is not a statement, or only looks like the start of one.
@@ -137,11 +187,35 @@ impl Cursor<'_> {
     fn simple_statement(&mut self, has_semicolon: bool) -> NodeId {
         let (start, is_grouped) = (self.start(), self.kind == OpenParen);
         let place = self.operand();
+        self.simple_statement_from(
+            place,
+            start,
+            is_grouped,
+            if has_semicolon { Ending::Semicolon } else { Ending::Header },
+        )
+    }
+
+    pub(super) fn at_assignment(&self) -> bool {
+        self.kind == Equal || INFIX[self.kind as usize].assigns
+    }
+
+    /// The rest of a simple statement, after its first operand.
+    #[inline(always)]
+    pub(super) fn simple_statement_from(
+        &mut self,
+        place: NodeId,
+        start: u32,
+        is_grouped: bool,
+        ending: Ending,
+    ) -> NodeId {
+        let has_semicolon = ending != Ending::Header;
         let infix = INFIX[self.kind as usize];
         let mut end = None;
-        let node = if self.kind == Equal || infix.assigns {
-            let is_place =
-                self.check_place(place, is_grouped, "only a variable, or a field or element of one, can be assigned");
+        let node = if self.at_assignment() {
+            let is_place = match self.tree.nodes[place] {
+                Node::Tuple { parts } if self.kind == Equal => self.check_targets(parts),
+                _ => self.check_place(place, is_grouped, NOT_ASSIGNABLE),
+            };
             if !has_semicolon && matches!(self.tree.nodes[place], Node::Index { .. }) {
                 self.uses(Extension::ElementInForHeader, self.span_of(place));
             }
@@ -156,16 +230,12 @@ impl Cursor<'_> {
             } else {
                 Node::Assign { place, value }
             }
-        } else if has_semicolon
-            && !(is_grouped && self.is_all_grouped(place))
-            && infix.precedence == 0
-            && self.is_call(place)
-        {
+        } else if has_semicolon && infix.precedence == 0 && self.can_be_performed(place, is_grouped) {
             Node::Perform { call: place }
         } else {
             self.unused_expression(place, start, has_semicolon)
         };
-        if has_semicolon {
+        if ending == Ending::Semicolon {
             self.semicolon();
         }
         let statement = self.node(node, start);
@@ -186,11 +256,12 @@ impl Cursor<'_> {
         self.tree.spans[first].start != self.tree.spans[node].start
     }
 
-    fn is_call(&self, mut node: NodeId) -> bool {
-        while let Node::Try { operand } = self.tree.nodes[node] {
-            node = operand;
-        }
-        matches!(self.tree.nodes[node], Node::Call { .. } | Node::MethodCall { .. } | Node::Apply { .. })
+pub(super) fn can_be_performed(&self, node: NodeId, is_grouped: bool) -> bool {
+match self.tree.nodes[node] {
+Node::Try { .. } => true,
+Node::Call { .. } | Node::MethodCall { .. } | Node::Apply { .. } => !(is_grouped && self.is_all_grouped(node)),
+_ => false,
+}
     }
 
     /// The expression stays in the tree, since it is often one that is being typed.
@@ -267,6 +338,18 @@ impl Cursor<'_> {
         }
         let is_writable = self.eat(Mut);
         let name = self.name("a name for the variable");
+        self.annotated(name, kind, is_writable, needs_colon)
+    }
+
+    /// From the colon of a binding on.
+    #[inline(always)]
+    pub(super) fn annotated(
+        &mut self,
+        name: crate::Name,
+        kind: LocalKind,
+        is_writable: bool,
+        needs_colon: bool,
+    ) -> Binding {
         let has_colon = self.eat(Colon);
         if !has_colon && needs_colon {
             self.missing_colon();
@@ -290,7 +373,7 @@ impl Cursor<'_> {
     }
 
     #[inline]
-    fn initializer(&mut self, binding: Binding) -> Node {
+    pub(super) fn initializer(&mut self, binding: Binding) -> Node {
         let value = if self.eat(Equal) { self.expression() } else { self.missing_value("variable") };
         Node::Let { local: self.declare(binding), value }
     }
@@ -307,8 +390,9 @@ impl Cursor<'_> {
         let mark = self.stacks.nodes.len();
         let start = self.bump().span.start;
         let otherwise = loop {
-            let condition = self.head_expression();
+            let (scope, condition) = self.binding_head();
             let then = body(self);
+            self.close_scope(scope);
             self.stacks.nodes.extend([condition, then]);
             if self.eat(Else) {
                 if !self.eat(If) {
@@ -324,20 +408,34 @@ impl Cursor<'_> {
         self.node(Node::If { branches, otherwise }, start)
     }
 
-    fn while_loop(&mut self) -> NodeId {
-        let start = self.bump().span.start;
+    /// The head of an `if` or `while`, and the scope that it opens for what its `is` binds.
+    #[inline(always)]
+    fn binding_head(&mut self) -> (usize, NodeId) {
+        let scope = self.open_scope();
+        let outer = std::mem::replace(&mut self.head_scope, self.scope_depth);
         let condition = self.head_expression();
+        self.head_scope = outer;
+        (scope, condition)
+    }
+
+    fn while_loop(&mut self, label: Option<Token>) -> NodeId {
+        let start = LoopStart { label, keyword: self.bump().span.start };
+        let (scope, condition) = self.binding_head();
         let body = self.block();
+        self.close_scope(scope);
         self.loop_node(Loop::While { condition, update: NodeId::NONE }, body, start)
     }
 
-    fn loop_node(&mut self, head: Loop, body: NodeId, start: u32) -> NodeId {
+    fn loop_node(&mut self, head: Loop, body: NodeId, start: LoopStart) -> NodeId {
         let head = self.tree.loops.push(head);
-        self.node(Node::Loop { head, body }, start)
+        let repeated = self.node(Node::Loop { head, body }, start.keyword);
+        start
+            .label
+            .map_or(repeated, |label| self.node(Node::Labelled { label: label.name, repeated }, label.span.start))
     }
 
-    fn for_loop(&mut self) -> NodeId {
-        let start = self.bump().span.start;
+    fn for_loop(&mut self, label: Option<Token>) -> NodeId {
+        let start = LoopStart { label, keyword: self.bump().span.start };
         let opener = self.eat(OpenParen).then(|| self.position - 1);
         if opener.is_none() {
             let error = self.error(self.token().span, "the header of a `for` stands in parentheses");
@@ -346,9 +444,21 @@ impl Cursor<'_> {
         }
         let scope = self.open_scope();
         let first_start = self.start();
-        let node = if self.kind == Name && !matches!(self.peek(1), Colon | Name | Mut | In | Comma) {
+        let node = if self.at_parts() {
+            let (whole, parts) = self.parts(LocalKind::Variable);
+            if matches!(self.kind, In | Comma) {
+                self.each_loop((whole, Some(parts)), opener, start)
+            } else {
+                let unpack = self.initialized_parts(whole, parts);
+                let unpack = self.node(unpack, first_start);
+                let whole = self.stacks.nodes.pop().expect("the whole is declared first");
+                self.counted_loop(&[whole, unpack], opener, start)
+            }
+        } else if self.kind == OpenParen
+            || self.kind == Name && !matches!(self.peek(1), Colon | Name | Mut | In | Comma)
+        {
             let first = self.simple_statement(false);
-            self.counted_loop(first, opener, start)
+            self.counted_loop(&[first], opener, start)
         } else {
             let is_foreign = self.kind == Name && self.peek(1) == Name && !self.at_word(Symbol::LET);
             if is_foreign {
@@ -357,11 +467,11 @@ impl Cursor<'_> {
             let mut binding = self.binding(LocalKind::Variable, !is_foreign);
             binding.is_writable |= is_foreign;
             if matches!(self.kind, In | Comma) {
-                self.each_loop(binding, opener, start)
+                self.each_loop((binding, None), opener, start)
             } else {
                 let first = self.initializer(binding);
                 let first = self.node(first, first_start);
-                self.counted_loop(first, opener, start)
+                self.counted_loop(&[first], opener, start)
             }
         };
         self.head = Head::Outside;
@@ -376,7 +486,7 @@ impl Cursor<'_> {
     }
 
     /// The rest of a three-part `for`, after its `first` part.
-    fn counted_loop(&mut self, first: NodeId, opener: Option<usize>, start: u32) -> NodeId {
+    fn counted_loop(&mut self, first: &[NodeId], opener: Option<usize>, start: LoopStart) -> NodeId {
         self.header_semicolon();
         let condition = self.expression();
         self.header_semicolon();
@@ -384,8 +494,11 @@ impl Cursor<'_> {
         self.close_header(opener);
         let body = self.block();
         let rest = self.loop_node(Loop::While { condition, update }, body, start);
-        let parts = self.tree.lists.push(&[first, rest]);
-        self.node(Node::For { parts }, start)
+        let mark = self.stacks.nodes.len();
+        self.stacks.nodes.extend(first);
+        self.stacks.nodes.push(rest);
+        let parts = self.close_list(mark);
+        self.node(Node::For { parts }, start.keyword)
     }
 
     fn header_semicolon(&mut self) {
@@ -398,9 +511,24 @@ impl Cursor<'_> {
     }
 
     /// The rest of a for-in, after its `first` binding.
-    fn each_loop(&mut self, first: Binding, opener: Option<usize>, start: u32) -> NodeId {
+    fn each_loop(
+        &mut self,
+        (first, mut parts): (Binding, Option<Parts>),
+        opener: Option<usize>,
+        start: LoopStart,
+    ) -> NodeId {
         self.note_omitted_type();
-        let second = self.eat(Comma).then(|| self.binding(LocalKind::Element, true));
+        let second = self.eat(Comma).then(|| {
+            if parts.is_some() {
+                self.report(self.error(first.name.span.shifted(self.origin), "the index of a loop has no parts"));
+            }
+            if !self.at_parts() {
+                return self.binding(LocalKind::Element, true);
+            }
+            let (whole, own) = self.parts(LocalKind::Element);
+            parts = Some(own);
+            whole
+        });
         self.note_omitted_type();
         self.expect(In);
         let subject = self.expression();
@@ -409,6 +537,11 @@ impl Cursor<'_> {
         let first_kind = if range.is_some() || second.is_some() { LocalKind::Counter } else { LocalKind::Element };
         let first = self.declare(Binding { kind: first_kind, ..first });
         let second = second.map(|binding| self.declare(binding));
+        let unpack = parts.map_or(NodeId::NONE, |parts| {
+            let start = parts.span().start + self.origin;
+            let unpack = self.unpack(second.unwrap_or(first), parts);
+            self.node(unpack, start)
+        });
         let head = match (range, second) {
             (Some((dots, high)), _) => {
                 self.uses(Extension::RangeLoop, dots.span);
@@ -420,7 +553,7 @@ impl Cursor<'_> {
             (None, Some(element)) => Loop::Each { index: first, element, subject },
             (None, None) => Loop::Each { index: LocalId::NONE, element: first, subject },
         };
-        let body = self.block_in_scope();
+        let body = self.block_led_by(unpack);
         self.loop_node(head, body, start)
     }
 

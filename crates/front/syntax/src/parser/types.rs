@@ -45,6 +45,7 @@ impl Cursor<'_> {
             }
             Fn if self.peek(1) == OpenParen => self.bracketed(Self::function_type),
             OpenBracket => self.bracketed(Self::array_type),
+            OpenParen => self.bracketed(Self::tuple_type),
             Void => {
                 self.report(self.error(self.token().span, "`void` can only be the result of a function"));
                 self.leaf(|_| Node::Error)

@@ -43,12 +43,13 @@ impl Emitter<'_> {
             Node::Assert { condition, message } => self.assert(node, condition, message),
             Node::Return { value } => self.leave(node, value),
             Node::Loop { head, body: inside } => self.repeat(node, body.loops[head], inside),
-            Node::Break | Node::Continue => {
-                let mut targets = self.stacks.loops.pop().expect("a jump lies in a loop");
-                let is_break = matches!(body.nodes[node], Node::Break);
+            Node::Break { outward } | Node::Continue { outward } => {
+                let mut loops = std::mem::take(&mut self.stacks.loops);
+                let targets = loops.iter_mut().nth_back(outward as usize).expect("a jump lies in its loop");
+                let is_break = matches!(body.nodes[node], Node::Break { .. });
                 let (target, cleanup) = if is_break { &mut targets.exit } else { &mut targets.next };
                 self.go_to(*target, cleanup, node, Moment::Leaving, targets.held);
-                self.stacks.loops.push(targets);
+                self.stacks.loops = loops;
             }
             Node::Block { statements, value: NodeId::NONE } => {
                 body.lists[statements].iter().for_each(|&statement| self.statement(statement));

@@ -152,6 +152,8 @@ impl Emitter<'_> {
             }
             Node::If { branches, otherwise } => return self.branches(node, dst, &body.lists[branches], otherwise),
             Node::Match { subject, arms } => return self.arms(node, dst, subject, &body.matches[arms]),
+            Node::First { alternatives } => return self.alternatives(node, dst, &body.lists[alternatives]),
+            Node::Fail => return self.fail(node),
             Node::Panic { message } => {
                 let message = self.aggregate(message);
                 return self.terminate(Inst::Panic { message }, node);

@@ -13,7 +13,36 @@ use super::dispatch::Entrance;
 use super::{Cleanup, Emitter, fields_of, local};
 use crate::{BlockId, Case, Inst, Local, Operand};
 
+/// Where a `Fail` goes, and how many temporaries outlast it.
+pub(super) struct Fallback {
+    block: BlockId,
+    cleanup: Cleanup,
+    held: usize,
+}
+
 impl Emitter<'_> {
+    pub(super) fn alternatives(&mut self, node: NodeId, dst: Local, alternatives: &[NodeId]) {
+        let (&last, earlier) = alternatives.split_last().expect("there are several");
+        let join = self.new_block();
+        for &alternative in earlier {
+            let block = self.new_block();
+            self.stacks.fallbacks.push(Fallback { block, cleanup: Cleanup::default(), held: self.stacks.held.len() });
+            self.outcome(alternative, dst);
+            self.jump(join, node);
+            let fallback = self.stacks.fallbacks.pop().expect("it was pushed");
+            self.finish_cleanup(fallback.cleanup, block, node);
+            self.start(block, node);
+        }
+        self.outcome(last, dst);
+        self.start(join, node);
+    }
+
+    pub(super) fn fail(&mut self, node: NodeId) {
+        let mut fallback = self.stacks.fallbacks.pop().expect("a `Fail` lies in a `First`");
+        self.go_to(fallback.block, &mut fallback.cleanup, node, Moment::Leaving, fallback.held);
+        self.stacks.fallbacks.push(fallback);
+    }
+
     pub(super) fn arms(&mut self, node: NodeId, dst: Local, subject: NodeId, arms: &[Arm]) {
         let mark = self.stacks.held.len();
         let value = self.operand(subject);

@@ -35,6 +35,7 @@ struct Stacks {
     /// The operands of the lists under way.
     operands: Vec<Operand>,
     loops: Vec<control::Targets>,
+    fallbacks: Vec<matching::Fallback>,
     /// For each block, whether anything jumps to it.
     is_reached: Vec<bool>,
 }

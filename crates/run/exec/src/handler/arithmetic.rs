@@ -8,7 +8,7 @@ use super::{Action, Code, Evaluate, Frame, Locate, Maker, Operand, Place, Slot, 
 use crate::fault::Fault;
 use crate::machine::{Escape, Flow, HandlerMachine, Site};
 use crate::number::{self, Arithmetic, Checked, F32, F64, I64, Integer, U64};
-use crate::value::{Buffer, Width, equal};
+use crate::value::{Buffer, Width, equal, order};
 
 /// Expands `$body` once for each pairing of kinds of operand. A constant on the left is rare, and gets a handler.
 macro_rules! with_operands {
@@ -283,6 +283,9 @@ impl<'a> Maker<'a> {
             }),
             TypeId::STRING => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| unsafe {
                 Ok(op.holds(Buffer::at(lhs).bytes(), Buffer::at(rhs).bytes()).into())
+            }),
+            _ if op > CompareOp::Ne => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| unsafe {
+                Ok(order(lhs, rhs, shape).is_some_and(|order| op.holds(order as i8, 0)).into())
             }),
             _ => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| unsafe {
                 Ok((equal(lhs, rhs, shape) == (op == CompareOp::Eq)).into())

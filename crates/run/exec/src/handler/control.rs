@@ -68,6 +68,30 @@ impl<'a> Maker<'a> {
         Action::Run(self.code(move |machine, frame| perform(before, machine, frame).and(Err(escape))))
     }
 
+    /// As [`Self::escape`], for a jump that first leaves `outward` loops.
+    pub fn escape_far(self, before: &[Action<'a>], outward: u32, escape: Escape) -> Action<'a> {
+        let before = self.keep(before);
+        Action::Run(self.code(move |machine, frame| {
+            perform(before, machine, frame)?;
+            machine.far_jump = (outward, escape);
+            Err(Escape::Far)
+        }))
+    }
+
+    /// Runs each of `earlier` until one does not fail, and else `last`.
+    pub fn first_to_succeed(self, earlier: &[Code<'a>], last: Code<'a>) -> Code<'a> {
+        let earlier = self.keep(earlier);
+        self.code(move |machine, frame| {
+            for alternative in earlier {
+                match alternative(machine, frame) {
+                    Err(Escape::Fail) => {}
+                    outcome => return outcome,
+                }
+            }
+            last(machine, frame)
+        })
+    }
+
     /// Counts a loop pass.
     pub fn step(self) -> Action<'a> {
         let site = self.site;
@@ -221,6 +245,7 @@ fn pass<'a>(body: &[Action<'a>], machine: &mut HandlerMachine<'a>, frame: Frame)
     match perform(body, machine, frame) {
         Ok(()) | Err(Escape::Continue) => Ok(true),
         Err(Escape::Break) => Ok(false),
+        Err(Escape::Far) => Err(leave_loop(machine)),
         Err(escape) => Err(escape),
     }
 }
@@ -310,4 +335,12 @@ impl<'a, T: Copy> Selector<'a, T> {
         let range = self.ranges.get(self.ranges.partition_point(|range| range.1 < distance));
         range.filter(|range| range.0 <= distance).map_or(self.otherwise, |range| range.2)
     }
+}
+
+/// What a far jump is to the next loop, now that it has left one.
+#[cold]
+fn leave_loop(machine: &mut HandlerMachine<'_>) -> Escape {
+    let (outward, escape) = &mut machine.far_jump;
+    *outward -= 1;
+    if *outward == 0 { *escape } else { Escape::Far }
 }

@@ -40,14 +40,12 @@ impl<'a> Walk<'a, '_> {
             Node::Loop { head, body: inside } => return self.repeat(node, body.loops[head], inside),
             Node::Assert { condition, message } => return self.assert(node, condition, message),
             Node::Return { value } => return self.leave(node, value, is_last),
-            Node::Break | Node::Continue => {
-                let drops = self.capture(|walk| {
-                    walk.abandon_temporaries(node, walk.outside_loop);
-                    walk.release(node, Moment::Leaving);
-                });
-                let escape = if matches!(body.nodes[node], Node::Break) { Escape::Break } else { Escape::Continue };
-                return self.actions.push(maker.escape(&drops, escape));
+            Node::Break { outward } => return self.jump(node, outward, Escape::Break),
+            Node::Continue { outward } => return self.jump(node, outward, Escape::Continue),
+            Node::First { alternatives } => {
+                return self.alternatives(node, &body.lists[alternatives], |walk, arm| walk.statement(arm, is_last));
             }
+            Node::Fail => return self.fail(node),
             Node::Print { value } => maker.print(self.pin(value, true)),
             Node::Flush => maker.flush(),
             Node::Panic { message } => maker.panic(self.read(message)),
@@ -90,10 +88,36 @@ impl<'a> Walk<'a, '_> {
         (returns && !self.ends_with_releases(statement)).then_some([condition, then])
     }
 
+    /// What a jump drops, where `kept` temporaries outlast it.
+    pub(super) fn drops_on_leaving(&mut self, node: NodeId, kept: usize) -> Vec<Action<'a>> {
+        self.capture(|walk| {
+            walk.abandon_temporaries(node, kept);
+            walk.release(node, Moment::Leaving);
+        })
+    }
+
+    fn jump(&mut self, node: NodeId, outward: u32, escape: Escape) {
+        let kept = *self.outside_loops.iter().nth_back(outward as usize).expect("a jump lies in its loop");
+        let (maker, drops) = (self.at(node), self.drops_on_leaving(node, kept));
+        self.actions.push(if outward == 0 {
+            maker.escape(&drops, escape)
+        } else {
+            maker.escape_far(&drops, outward, escape)
+        });
+    }
+
     fn leave(&mut self, node: NodeId, value: NodeId, is_last: bool) {
         let actions = self.capture(|walk| {
-            value.get().into_iter().for_each(|value| walk.store(value, walk.result_slot));
-            walk.abandon_temporaries(node, 0);
+            // The parts of a result that this `return` interrupts lie where its own goes.
+            if value != NodeId::NONE && walk.temporaries.iter().any(|temporary| temporary.is_kept) {
+                let result = walk.temporary(value, true);
+                walk.temporaries.truncate(walk.temporaries.len() - usize::from(result.shape.is_counted));
+                walk.abandon_temporaries(node, 0);
+                walk.transfer(node, result, walk.result_slot);
+            } else {
+                value.get().into_iter().for_each(|value| walk.store(value, walk.result_slot));
+                walk.abandon_temporaries(node, 0);
+            }
             walk.release(node, Moment::Leaving);
         });
         if is_last && self.temporaries.is_empty() {
@@ -196,12 +220,12 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn pass(&mut self, node: NodeId, body: NodeId) -> Vec<Action<'a>> {
-        let outer = std::mem::replace(&mut self.outside_loop, self.temporaries.len());
+        self.outside_loops.push(self.temporaries.len());
         let actions = self.entered(body, |walk| {
             walk.actions.extend(walk.loader.is_metered.then(|| walk.at(node).step()));
             walk.statement(body, false);
         });
-        self.outside_loop = outer;
+        self.outside_loops.pop();
         actions
     }
 }

@@ -28,7 +28,15 @@ impl<'a> Walk<'a, '_> {
 
     /// Whether the expression is a sequence of actions, whatever its type.
     pub(super) fn is_compound(&self, node: NodeId) -> bool {
-        matches!(self.body.nodes[node], Node::Block { .. } | Node::If { .. } | Node::Match { .. } | Node::Try { .. })
+        matches!(
+            self.body.nodes[node],
+            Node::Block { .. }
+                | Node::If { .. }
+                | Node::Match { .. }
+                | Node::First { .. }
+                | Node::Fail
+                | Node::Try { .. }
+        )
     }
 
     fn compute_word(&mut self, node: NodeId, dest: usize) -> Operand<'a> {
@@ -196,8 +204,12 @@ impl<'a> Walk<'a, '_> {
             Node::Try { operand } => return self.propagate(node, operand, dest),
             Node::Block { statements, value } => {
                 body.lists[statements].iter().for_each(|&statement| self.statement(statement, false));
-                return self.store(value, dest);
+                return value.get().map_or((), |value| self.store(value, dest));
             }
+            Node::First { alternatives } => {
+                return self.alternatives(node, &body.lists[alternatives], |walk, arm| walk.store(arm, dest));
+            }
+            Node::Fail => return self.fail(node),
             Node::If { branches, otherwise } => {
                 return self.branches(node, &body.lists[branches], |walk, arm| walk.store(arm, dest), otherwise);
             }

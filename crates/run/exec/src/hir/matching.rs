@@ -5,6 +5,7 @@ use cerune_hir::{Arm, Moment, Pattern, TypeId, Value};
 
 use super::Walk;
 use crate::handler::{Action, Code, Condition, Operand, Place, Selector};
+use crate::machine::Escape;
 use crate::number;
 
 /// Beyond so many, two binary searches cost less than comparing with each.
@@ -69,6 +70,23 @@ impl<'a> Walk<'a, '_> {
             }
         }
         self.run(maker.first_of(&tests, last));
+    }
+
+    pub(super) fn alternatives(&mut self, node: NodeId, alternatives: &[NodeId], outcome: impl Fn(&mut Self, NodeId)) {
+        let maker = self.at(node);
+        let prepare = |walk: &mut Self, alternative| maker.sequence(&walk.capture(|walk| outcome(walk, alternative)));
+        let (&last, earlier) = alternatives.split_last().expect("there are several");
+        self.outside_alternatives.push(self.temporaries.len());
+        let earlier: Vec<_> = earlier.iter().map(|&alternative| prepare(self, alternative)).collect();
+        self.outside_alternatives.pop();
+        let last = prepare(self, last);
+        self.run(maker.first_to_succeed(&earlier, last));
+    }
+
+    pub(super) fn fail(&mut self, node: NodeId) {
+        let kept = *self.outside_alternatives.last().expect("a `Fail` lies in a `First`");
+        let drops = self.drops_on_leaving(node, kept);
+        self.actions.push(self.at(node).escape(&drops, Escape::Fail));
     }
 
     /// Which of `arms`, counting from 1, is the first to match the string `subject`; or 0.

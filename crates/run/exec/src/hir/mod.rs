@@ -44,7 +44,10 @@ fn quiet_nodes(body: &Body, moves: &Moves) -> Table<NodeId, bool> {
     let mut is_quiet = Table::default();
     for id in body.nodes.ids() {
         let mut quiet = !moves.ends_a_holder(id);
-        body.each_child(id, |child| quiet &= is_quiet[child] && !matches!(body.nodes[child], Node::Inout { .. }));
+        body.each_child(id, |child| {
+            quiet &= is_quiet[child]
+                && !matches!(body.nodes[child], Node::Inout { .. } | Node::Assign { .. } | Node::Update { .. })
+        });
         is_quiet.push(quiet);
     }
     is_quiet
@@ -70,8 +73,9 @@ struct Walk<'a, 'w> {
     actions: Vec<Action<'a>>,
     /// Counted values that no local holds.
     temporaries: Vec<Temporary<'a>>,
-    /// How many of them outlast the innermost loop's body.
-    outside_loop: usize,
+    /// How many of them outlast the body of each loop, and each alternative that may fail; innermost last.
+    outside_loops: Vec<usize>,
+    outside_alternatives: Vec<usize>,
     /// The code for each piece of a long list of releases.
     shared_releases: Map<CellSet, Code<'a>>,
 }
@@ -107,7 +111,8 @@ impl<'a, 'w> Walk<'a, 'w> {
             frame,
             actions: Vec::new(),
             temporaries: Vec::new(),
-            outside_loop: 0,
+            outside_loops: Vec::new(),
+            outside_alternatives: Vec::new(),
             shared_releases: Map::default(),
         }
     }

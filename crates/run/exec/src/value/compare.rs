@@ -1,9 +1,12 @@
 //! Structural equality and hashing.
 
+use std::cmp::Ordering;
+
 use cerune_hir::TypeId;
 use cerune_stdlib::hash::{self, mix};
 
 use super::{Address, Buffer, Kind, ValueShape};
+use crate::number;
 
 /// Whether values of this type are equal exactly when their bytes are.
 fn is_bytewise(shape: &ValueShape<'_>) -> bool {
@@ -64,6 +67,33 @@ impl<'a> Comparison<'a> {
         }
         let mut offsets = (0..size).step_by(element.stride);
         offsets.all(|offset| self.values(left.plus(offset), right.plus(offset), element))
+    }
+}
+
+/// The order of the first parts of two tuples or arrays that are not equal, or else of the lengths. No type with an
+/// order holds itself, so its spelling bounds the recursion.
+pub fn order<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> Option<Ordering> {
+    let is_decisive = |order: &Option<Ordering>| *order != Some(Ordering::Equal);
+    match shape.kind {
+        Kind::Scalar if shape.ty.is_float() => {
+            number::float(shape.ty, shape.load(left)).partial_cmp(&number::float(shape.ty, shape.load(right)))
+        }
+        Kind::Scalar => {
+            number::integer(shape.ty, shape.load(left)).partial_cmp(&number::integer(shape.ty, shape.load(right)))
+        }
+        Kind::Buffer | Kind::Fixed { .. } => {
+            let [(left, left_length), (right, right_length)] = [left, right].map(|side| shape.elements(side));
+            let element = shape.element();
+            let offsets = (0..left_length.min(right_length)).map(|index| index * element.stride);
+            let mut orders = offsets.map(|offset| order(left.plus(offset), right.plus(offset), element));
+            orders.find(is_decisive).unwrap_or(Some(left_length.cmp(&right_length)))
+        }
+        Kind::Struct(_) | Kind::Enum(_) => {
+            let fields = shape.variant(0).fields.iter();
+            let mut orders =
+                fields.map(|field| order(left.plus(field.offset), right.plus(field.offset), field.shape));
+            orders.find(is_decisive).unwrap_or(Some(Ordering::Equal))
+        }
     }
 }
 

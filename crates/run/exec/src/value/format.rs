@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::io::Write;
 
+use cerune_base::Symbol;
 use cerune_hir::TypeId;
 
 use super::shape::Field;
@@ -53,6 +54,7 @@ struct Open<'a> {
 enum Parts<'a> {
     Elements(usize, &'a ValueShape<'a>),
     Fields(&'a [Field<'a>]),
+    Tuple(&'a [Field<'a>]),
 }
 
 unsafe fn nested<'a, E>(
@@ -65,6 +67,7 @@ unsafe fn nested<'a, E>(
         let (count, bracket) = match *parts {
             Parts::Elements(length, _) => (length, b"]"),
             Parts::Fields(fields) => (fields.len(), b"}"),
+            Parts::Tuple(fields) => (fields.len(), b")"),
         };
         if *written == count {
             write(bracket)?;
@@ -76,6 +79,9 @@ unsafe fn nested<'a, E>(
         }
         let inner = match *parts {
             Parts::Elements(_, element) => open(start.plus(*written * element.stride), element, write)?,
+            Parts::Tuple(fields) => {
+                open(start.plus(fields[*written].offset), fields[*written].shape, write)?
+            }
             Parts::Fields(fields) => {
                 let field = fields[*written];
                 write(field.name.as_str().as_bytes())?;
@@ -105,6 +111,10 @@ unsafe fn open<'a, E>(
         }
         Kind::Struct(_) | Kind::Enum(_) => {
             let variant = shape.variant(shape.tag(value));
+            if variant.name == Symbol::MISSING {
+                return write(b"(")
+                    .map(|()| Some(Open { start: value, written: 0, parts: Parts::Tuple(variant.fields) }));
+            }
             if shape.is_enum() {
                 write(variant.name.as_str().as_bytes())?;
             }

@@ -29,7 +29,7 @@ mod memory;
 mod sequence;
 mod shape;
 
-pub use compare::{equal, hash};
+pub use compare::{equal, hash, order};
 pub use constant::{Constants, intern};
 pub use environment::{Environments, close};
 pub use format::{format, quote, scalar_text};

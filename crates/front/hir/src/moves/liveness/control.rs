@@ -21,6 +21,15 @@ pub(super) struct Jumps {
     next: Live,
 }
 
+/// Where a jump goes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Target {
+    Caller,
+    /// By its place in [`super::Stacks::loops`].
+    Loop(usize),
+    Alternative,
+}
+
 /// The body of an `if` or arm, once it has been walked.
 pub(super) struct Branch {
     body: NodeId,
@@ -35,19 +44,35 @@ impl Walk<'_> {
     }
 
     pub(super) fn jump(&mut self, node: NodeId) {
-        let innermost = || self.stacks.loops.last().expect("a jump lies in a loop");
-        self.live = match self.body.nodes[node] {
-            Node::Break => innermost().exit.clone(),
-            Node::Continue => innermost().next.clone(),
-            _ => self.at_return.clone(),
+        let position = |outward: u32| self.stacks.loops.len() - 1 - outward as usize;
+        let (live, target) = match self.body.nodes[node] {
+            Node::Break { outward } => (&self.stacks.loops[position(outward)].exit, Target::Loop(position(outward))),
+            Node::Continue { outward } => (&self.stacks.loops[position(outward)].next, Target::Loop(position(outward))),
+            Node::Fail => (self.stacks.fallbacks.last().expect("a `Fail` lies in a `First`"), Target::Alternative),
+            _ => (&self.at_return, Target::Caller),
         };
-        self.note_exit(node);
+        self.live = live.clone();
+        self.note_exit(node, target);
     }
 
-    fn note_exit(&mut self, node: NodeId) {
+    fn note_exit(&mut self, node: NodeId, target: Target) {
         if !self.is_rehearsal {
-            self.stacks.exits.push(node);
+            self.stacks.exits.push((node, target));
         }
+    }
+
+    /// The forks within the alternatives release what dies, so nothing does between them.
+    pub(super) fn alternatives(&mut self, alternatives: &[NodeId]) {
+        let (&last, earlier) = alternatives.split_last().expect("there are several");
+        let after = self.live.clone();
+        self.value(last);
+        let first_exit = self.stacks.exits.len();
+        for &alternative in earlier.iter().rev() {
+            self.stacks.fallbacks.push(std::mem::replace(&mut self.live, after.clone()));
+            self.value(alternative);
+            self.stacks.fallbacks.pop();
+        }
+        self.forget_jumps(first_exit, Target::Alternative);
     }
 
     /// Notes, on an edge that leaves `from` and arrives at the live set, what dies.
@@ -70,7 +95,7 @@ impl Walk<'_> {
             return self.release(dying, (body, Moment::Before));
         }
         for at in exits {
-            self.release(dying.clone(), (self.stacks.exits[at], Moment::Leaving));
+            self.release(dying.clone(), (self.stacks.exits[at].0, Moment::Leaving));
         }
         if can_complete(self.body, body) {
             self.release(dying, (body, Moment::Joining));
@@ -114,7 +139,7 @@ impl Walk<'_> {
 
     pub(super) fn propagate(&mut self, node: NodeId, operand: NodeId) {
         self.fork((node, Moment::After), self.at_return.clone(), (node, Moment::Leaving));
-        self.note_exit(node);
+        self.note_exit(node, Target::Caller);
         self.value(operand);
     }
 
@@ -208,7 +233,7 @@ impl Walk<'_> {
         self.rehearse(|walk| walk.iteration(head, body, &exit));
         if !self.is_rehearsal {
             self.iteration(head, body, &exit);
-            self.forget_inner_jumps(first_exit);
+            self.forget_jumps(first_exit, Target::Loop(self.stacks.loops.len()));
         }
         match head {
             Loop::While { .. } => {}
@@ -220,12 +245,8 @@ impl Walk<'_> {
         }
     }
 
-    fn forget_inner_jumps(&mut self, first: usize) {
-        let nodes = &self.body.nodes;
-        self.stacks
-            .exits
-            .extract_if(first.., |exit| matches!(nodes[*exit], Node::Break | Node::Continue))
-            .for_each(drop);
+    fn forget_jumps(&mut self, first: usize, target: Target) {
+        self.stacks.exits.extract_if(first.., |exit| exit.1 == target).for_each(drop);
     }
 
     /// From the end of an iteration, where the live set is that of the head, back to the head.

@@ -15,7 +15,7 @@ use cerune_base::{Id, NodeId, Table};
 
 use self::uses::Use;
 use super::places::PlaceId;
-use super::scan::{BREAKS, CONTINUES, ENDS, TOUCHES_HOLDER, bit_of};
+use super::scan::{BREAKS, CONTINUES, ENDS, FAILS, JUMPS_FAR, TOUCHES_HOLDER, bit_of};
 use super::{Access, CellSet, FINDS_EMPTY, LATE_BASE, Moment, Moves, Point};
 use crate::{Body, Build, InternPool, LocalId, Node, Param, Raw, TypeId};
 
@@ -61,9 +61,11 @@ pub(super) struct Stacks {
     /// The operands of the operations under way, and whether each is read in place.
     pending: Vec<(NodeId, bool)>,
     loops: Vec<control::Jumps>,
+    /// What is live where a `Fail` goes, innermost last.
+    fallbacks: Vec<Live>,
     arms: Vec<control::Branch>,
     /// The jumps that the walk has passed, but for those within loops that it is done with.
-    exits: Vec<NodeId>,
+    exits: Vec<(NodeId, control::Target)>,
     /// The elements whose assignments it has passed, likewise.
     replaced: Vec<PlaceId>,
 }
@@ -95,7 +97,8 @@ impl Walk<'_> {
     #[inline(always)]
     fn matters(&self, node: NodeId) -> bool {
         self.moves.facts.get(node).is_some_and(|facts| {
-            facts.effects & (TOUCHES_HOLDER | ENDS | BREAKS | CONTINUES) != 0 || facts.writes & self.keys != 0
+            facts.effects & (TOUCHES_HOLDER | ENDS | BREAKS | CONTINUES | FAILS | JUMPS_FAR) != 0
+                || facts.writes & self.keys != 0
         })
     }
 
@@ -154,7 +157,8 @@ impl Walk<'_> {
                 self.jump(node);
                 self.value(value);
             }
-            Node::Break | Node::Continue => self.jump(node),
+            Node::Break { .. } | Node::Continue { .. } | Node::Fail => self.jump(node),
+            Node::First { alternatives } => self.alternatives(&body.lists[alternatives]),
         }
     }
 
