@@ -109,8 +109,7 @@ let syntax = unit.syntax(owner);
 
     /// The function that `Type::name` means, if there is one.
     pub fn find_member(&mut self, lookup: Lookup<'a>) -> Option<DeclId> {
-        let decl = self.peek_member(lookup)?;
-        self.find(lookup, Namespace::Type)?;
+        let decl = self.peek_member(lookup).or_else(|| self.aliased_member(lookup))?; self.find(lookup, Namespace::Type)?;
         self.use_member(lookup.names[1], decl);
         Some(decl)
     }

@@ -72,7 +72,7 @@ impl Form {
     }
 
     /// This form with `args` in its holes.
-    fn applied(&self, args: &[Self]) -> Self {
+    pub(super) fn applied(&self, args: &[Self]) -> Self {
         let all = |forms: &[Self]| forms.iter().map(|form| form.applied(args)).collect();
         match self {
             Self::Known(known) => Self::Known(*known),
@@ -92,18 +92,15 @@ impl Form {
         }
     }
 
-    /// The `fields` of the struct or enum that this is, with its arguments in their holes.
-    pub(super) fn as_arguments_of(&self, unit: &Unit, fields: &[Self]) -> Vec<Self> {
-        let args: Vec<_> = match *self {
-            Self::Known(GenericArg::Type(ty)) if let Some((_, args)) = unit.declaration(ty) => {
-                args.iter().copied().map(Self::Known).collect()
-            }
-            _ => self.parts().to_vec(),
-        };
-        fields.iter().map(|field| field.applied(&args)).collect()
-    }
+    /// Of the struct or enum that this is.
+pub(super) fn arguments(&self, unit: &Unit) -> Vec<Self> {
+ match *self {
+   Self::Known(GenericArg::Type(ty)) if let Some((_, args)) = unit.declaration(ty) => args.iter().copied().map(Self::Known).collect(),
+   _ => self.parts().to_vec(),
+ }
+}
 
-    /// Fills the holes so that this is `actual`, if it can be. Some may be filled even if not.
+/// Fills the holes so that this is `actual`, if it can be. Some may be filled even if not.
     pub(super) fn unify(&self, unit: &Unit, actual: GenericArg, bindings: &mut Bindings) -> bool {
         let ty = match (self, actual) {
             (Self::Known(known), _) => return *known == actual,
@@ -138,7 +135,7 @@ impl Form {
     }
 
     /// What this is once all its holes are filled.
-    fn filled(&self, unit: &Unit, bindings: &Bindings) -> Option<GenericArg> {
+    pub(super) fn filled(&self, unit: &Unit, bindings: &Bindings) -> Option<GenericArg> {
         let ty = match self {
             Self::Known(known) => return Some(*known),
             Self::Parameter(index) => return bindings[*index],

@@ -76,10 +76,10 @@ pub fn order<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> Op
     let is_decisive = |order: &Option<Ordering>| *order != Some(Ordering::Equal);
     match shape.kind {
         Kind::Scalar if shape.ty.is_float() => {
-            number::float(shape.ty, shape.load(left)).partial_cmp(&number::float(shape.ty, shape.load(right)))
+            number::float(shape.ty, shape.width.load(left)).partial_cmp(&number::float(shape.ty, shape.width.load(right)))
         }
         Kind::Scalar => {
-            number::integer(shape.ty, shape.load(left)).partial_cmp(&number::integer(shape.ty, shape.load(right)))
+            number::integer(shape.ty, shape.width.load(left)).partial_cmp(&number::integer(shape.ty, shape.width.load(right)))
         }
         Kind::Buffer | Kind::Fixed { .. } => {
             let [(left, left_length), (right, right_length)] = [left, right].map(|side| shape.elements(side));
