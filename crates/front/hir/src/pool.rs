@@ -30,7 +30,9 @@ pub enum Instance {
     /// Calls its first argument, a value of this function type, with the others. It has a signature, but no HIR.
     Invoke(TypeId),
     /// Calls a `main` that returns a `Result`, and ends the program if that is an `Err`.
-    Entry { main: DeclId },
+    Entry {
+        main: DeclId,
+    },
     /// A helper that lowering makes, such as the `==` of a type. It has no HIR, and only lowering reads the fields.
     Glue {
         kind: u8,

@@ -67,9 +67,11 @@ impl<'a> Checker<'a> {
         let Some(owner) = owner else { return };
 
         if unit.decls[owner].is_alias {
- let error = self.diagnostic(name.span, format!("`{}` is an alias, so no function is declared under it", name.symbol));
- return self.error(error.note("declare it under the type's own name")); }
-let syntax = unit.syntax(owner);
+            let error = self
+                .diagnostic(name.span, format!("`{}` is an alias, so no function is declared under it", name.symbol));
+            return self.error(error.note("declare it under the type's own name"));
+        }
+        let syntax = unit.syntax(owner);
         let declared = &syntax.code[syntax.generics];
         let repeated = &self.code[self.decl.generics][..self.path_args(path).len()];
         if !declared.iter().map(|generic| generic.is_length).eq(repeated.iter().map(|generic| generic.is_length)) {
@@ -109,7 +111,8 @@ let syntax = unit.syntax(owner);
 
     /// The function that `Type::name` means, if there is one.
     pub fn find_member(&mut self, lookup: Lookup<'a>) -> Option<DeclId> {
-        let decl = self.peek_member(lookup).or_else(|| self.aliased_member(lookup))?; self.find(lookup, Namespace::Type)?;
+        let decl = self.peek_member(lookup).or_else(|| self.aliased_member(lookup))?;
+        self.find(lookup, Namespace::Type)?;
         self.use_member(lookup.names[1], decl);
         Some(decl)
     }
@@ -130,7 +133,8 @@ let syntax = unit.syntax(owner);
     pub fn unknown_member_function(&mut self, lookup: Lookup<'a>) -> bool {
         let [owner, name] = *lookup.names else { return false };
         let Some(decl) = lookup.file.scope().get(owner.symbol).ty.get() else { return false };
-        if self.unit.decls[decl].is_alias || self.unit.is_enum(decl) && self.unit.variant_named(decl, name.symbol).is_some()
+        if self.unit.decls[decl].is_alias
+            || self.unit.is_enum(decl) && self.unit.variant_named(decl, name.symbol).is_some()
             || lookup.file.whole().has_lost_decls
         {
             return false;

@@ -317,8 +317,8 @@ impl<'a> Surveyor<'a> {
             self.queue(Item::Type(element), visit, || None);
         }
         for part in unit.pool.function_type(ty).into_iter().flat_map(|function| function.parts()) {
-self.queue(Item::Type(part), visit, || None);
-}
+            self.queue(Item::Type(part), visit, || None);
+        }
         for &part in unit.tuple_parts(ty).unwrap_or_default() {
             self.queue(Item::Type(part), visit, || None);
         }

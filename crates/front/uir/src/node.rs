@@ -28,7 +28,7 @@ pub enum Node {
     FunctionType {
         params: List,
         result: NodeId,
-},
+    },
     TupleType {
         parts: List,
     },

@@ -214,7 +214,7 @@ fn names_resolve_to_the_innermost_visible_local() {
         .iter()
         .filter_map(|node| if let Node::Local(local) = node { Some(local.0) } else { None });
     assert_eq!(uses.collect::<Vec<_>>(), [0, 1, 1, 2, 1]);
-    let clashes = decl.code[decl.locals].iter().map(|local| local.redeclares.get().map(|earlier| earlier.0));
+    let clashes = decl.code[decl.locals].iter().map(|local| local.redeclares.then_some(local.hides.0));
     assert_eq!(clashes.collect::<Vec<_>>(), [None, Some(0), None, None, Some(3)]);
 }
 

@@ -93,7 +93,9 @@ impl Layouts {
                     [element.size, element.words, element.buffers].map(|each| each.saturating_mul(length as u32));
                 Layout { size, word: None, tag: None, words, buffers, overlaps: false, ..element }
             }
-            Type::Declared { .. } | Type::Tuple { .. } | Type::Anonymous { .. } | Type::Captures(_) => self.place_fields(pool, ty),
+            Type::Declared { .. } | Type::Tuple { .. } | Type::Anonymous { .. } | Type::Captures(_) => {
+                self.place_fields(pool, ty)
+            }
         };
         if let Some(sparse) = &mut self.sparse {
             sparse.insert(ty, layout);

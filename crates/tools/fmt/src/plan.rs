@@ -343,7 +343,10 @@ fn has_space(previous: Token, next: Token) -> bool {
         | matches!(previous.role, Role::Prefix | Role::OpenAngle | Role::Range);
     // `1.x` would be a malformed number.
     !(joins_previous | joins_next)
-        | (previous.kind == TokenKind::Integer && previous.role != Role::Applied && next.kind == Dot && next.role != Role::Method)
+        | (previous.kind == TokenKind::Integer
+            && previous.role != Role::Applied
+            && next.kind == Dot
+            && next.role != Role::Method)
 }
 
 /// Takes the rest of an f-string, and gives its end.

@@ -61,7 +61,7 @@ impl<'a> Checker<'a> {
         }
         if let Some(constructor) = self.predeclared_variant(path) {
             return Some(Callee::Variant(constructor));
-}
+        }
         if let Some(decl) = self.find(lookup, Namespace::Constant) {
             return Some(Callee::Constant(decl));
         }
@@ -231,8 +231,12 @@ impl<'a> Checker<'a> {
 
     fn call_declared(&mut self, decl: DeclId, call: Call<'a>) -> Typed {
         self.check_overlap(call.args);
-        if self.unit.decls[decl].is_generic && let Some(alias) = self.leading_alias(call.path) { return self.call_by_alias(alias, decl, call); }
-let is_written_out = !self.path_args(call.path).is_empty();
+        if self.unit.decls[decl].is_generic
+            && let Some(alias) = self.leading_alias(call.path)
+        {
+            return self.call_by_alias(alias, decl, call);
+        }
+        let is_written_out = !self.path_args(call.path).is_empty();
         if is_written_out && self.unit.syntax(decl).owner.get().is_some() {
             return self.call_member(decl, call);
         }

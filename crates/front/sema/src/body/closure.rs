@@ -138,7 +138,7 @@ impl<'a> Checker<'a> {
     fn captures(&self, written: uir::Closure) -> Vec<uir::LocalId> {
         let nodes = (written.first_node.0..=written.body.0).map(uir::NodeId);
         let mentioned = nodes.filter_map(|node| match self.code.nodes[node] {
-            uir::Node::Local(local) => Some(local),
+            uir::Node::Local(local) => self.bound_local(local),
             uir::Node::Call { .. } => self.code.called_local(node).filter(|&local| self.is_callable(local)),
             _ => None,
         });

@@ -189,7 +189,10 @@ impl<'a> Checker<'a> {
         expected: TypeId,
     ) -> TypeId {
         let (scheme, declared) = (self.scheme(named), &*self.scheme(decl).operands[variant as usize]);
-        let aliased: Option<Vec<_>> = (named != decl).then(|| { let args = scheme.result.arguments(self.unit); declared.iter().map(|field| field.applied(&args)).collect() });
+        let aliased: Option<Vec<_>> = (named != decl).then(|| {
+            let args = scheme.result.arguments(self.unit);
+            declared.iter().map(|field| field.applied(&args)).collect()
+        });
         let declared = aliased.as_deref().unwrap_or(declared);
         let forms = base.get().map(|_| &scheme.result).into_iter();
         let forms = forms.chain(fields.iter().map(|&(number, _)| &declared[number as usize]));

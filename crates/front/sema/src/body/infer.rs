@@ -62,13 +62,15 @@ type Bindings = [Option<GenericArg>];
 impl Form {
     const ERROR: Self = Self::Known(GenericArg::Type(TypeId::ERROR));
 
-    fn parts(&self) -> &[Self] {
-        match self {
-            Self::Known(_) | Self::Parameter(_) => &[],
-            Self::Fixed(parts) => &**parts,
-            Self::Dynamic(element) => std::slice::from_ref(element),
-            Self::Tuple(parts) | Self::Declared(_, parts) => parts,
-        }
+    fn parts(&self) -> impl Iterator<Item = &Self> {
+        let (params, rest): (&[_], &[Self]) = match self {
+            Self::Known(_) | Self::Parameter(_) => (&[], &[]),
+            Self::Fixed(parts) => (&[], &**parts),
+            Self::Dynamic(element) => (&[], std::slice::from_ref(element)),
+            Self::Tuple(parts) | Self::Declared(_, parts) => (&[], parts),
+            Self::Function(params, result) => (params, std::slice::from_ref(result)),
+        };
+        params.iter().map(|(form, _)| form).chain(rest)
     }
 
     /// This form with `args` in its holes.
@@ -81,6 +83,10 @@ impl Form {
             Self::Dynamic(element) => Self::Dynamic(Box::new(element.applied(args))),
             Self::Tuple(parts) => Self::Tuple(all(parts)),
             Self::Declared(decl, forms) => Self::Declared(*decl, all(forms)),
+            Self::Function(params, result) => {
+                let params = params.iter().map(|(form, is_inout)| (form.applied(args), *is_inout));
+                Self::Function(params.collect(), Box::new(result.applied(args)))
+            }
         }
     }
 
@@ -88,19 +94,21 @@ impl Form {
     fn size(&self, holes: &dyn Fn(usize) -> usize) -> usize {
         match self {
             Self::Parameter(index) => holes(*index),
-            _ => 1 + self.parts().iter().map(|part| part.size(holes)).sum::<usize>(),
+            _ => 1 + self.parts().map(|part| part.size(holes)).sum::<usize>(),
         }
     }
 
     /// Of the struct or enum that this is.
-pub(super) fn arguments(&self, unit: &Unit) -> Vec<Self> {
- match *self {
-   Self::Known(GenericArg::Type(ty)) if let Some((_, args)) = unit.declaration(ty) => args.iter().copied().map(Self::Known).collect(),
-   _ => self.parts().to_vec(),
- }
-}
+    pub(super) fn arguments(&self, unit: &Unit) -> Vec<Self> {
+        match *self {
+            Self::Known(GenericArg::Type(ty)) if let Some((_, args)) = unit.declaration(ty) => {
+                args.iter().copied().map(Self::Known).collect()
+            }
+            _ => self.parts().cloned().collect(),
+        }
+    }
 
-/// Fills the holes so that this is `actual`, if it can be. Some may be filled even if not.
+    /// Fills the holes so that this is `actual`, if it can be. Some may be filled even if not.
     pub(super) fn unify(&self, unit: &Unit, actual: GenericArg, bindings: &mut Bindings) -> bool {
         let ty = match (self, actual) {
             (Self::Known(known), _) => return *known == actual,
@@ -122,7 +130,7 @@ pub(super) fn arguments(&self, unit: &Unit) -> Vec<Self> {
                         *wanted == is_inout && form.unify(unit, GenericArg::Type(ty), bindings)
                     })
                     && result.unify(unit, GenericArg::Type(function.result), bindings)
-}
+            }
             (Self::Tuple(forms), Type::Tuple { parts }) => {
                 forms.len() == parts.len()
                     && forms.iter().zip(parts).all(|(form, &part)| form.unify(unit, GenericArg::Type(part), bindings))
@@ -147,7 +155,7 @@ pub(super) fn arguments(&self, unit: &Unit) -> Vec<Self> {
             Self::Function(params, result) => {
                 let params = params.iter().map(|(form, is_inout)| Some((form.filled_type(unit, bindings)?, *is_inout)));
                 unit.function_type(params.collect::<Option<_>>()?, result.filled_type(unit, bindings)?)
-}
+            }
             Self::Tuple(forms) => {
                 unit.tuple_type(forms.iter().map(|form| form.filled_type(unit, bindings)).collect::<Option<_>>()?)
             }
@@ -270,7 +278,7 @@ impl<'a> Checker<'a> {
                 let result =
                     result.get().map_or(Form::Known(GenericArg::Type(TypeId::VOID)), |result| self.form(result));
                 Form::Function(params, Box::new(result))
-}
+            }
             uir::Node::TupleType { parts } => {
                 Form::Tuple(self.code.lists[parts].iter().map(|&part| self.form(part)).collect())
             }

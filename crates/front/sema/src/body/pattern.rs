@@ -226,7 +226,7 @@ impl Checker<'_> {
     }
 
     /// The type and value of the constant or length parameter `name`, if there is one.
-    pub(super) fn named_constant(&mut self, name: uir::Name) -> Option<(TypeId, Option<Constant>)> {
+    pub(super) fn constant_called(&mut self, name: uir::Name) -> Option<(TypeId, Option<Constant>)> {
         if let Some((index, generic)) = self.generic_named(name.symbol).filter(|(_, generic)| generic.is_length) {
             self.mention(name.span, self.at(generic.name.span), crate::MentionKind::Generic, None);
             let Some(GenericArg::Length(length)) = self.argument_for(index) else { return Some((TypeId::I64, None)) };
@@ -243,7 +243,7 @@ impl Checker<'_> {
         if self.names_constant(local) {
             self.draft.locals[id.0 as usize] = UNBOUND;
             self.extension(span, "a constant as a pattern");
-            let Some((found, Some(value))) = self.named_constant(local.name) else { return false };
+            let Some((found, Some(value))) = self.constant_called(local.name) else { return false };
             if found != ty && ty != TypeId::ERROR {
                 let message =
                     format!("`{symbol}` is `{}`, but the subject is `{}`", self.type_name(found), self.type_name(ty));

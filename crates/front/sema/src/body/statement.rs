@@ -69,7 +69,9 @@ impl Checker<'_> {
             uir::Node::Update { op, place, value } => self.update(Link { node, op, lhs: place, rhs: value }),
             uir::Node::Perform { call } => return self.perform(node, call),
             // An arm of a `match` that turned out to be a statement.
-            uir::Node::Call { .. } | uir::Node::MethodCall { .. } | uir::Node::Apply { .. } | uir::Node::Try { .. } => return self.perform(node, node),
+            uir::Node::Call { .. } | uir::Node::MethodCall { .. } | uir::Node::Apply { .. } | uir::Node::Try { .. } => {
+                return self.perform(node, node);
+            }
             uir::Node::Discard { value } => Node::Discard { value: self.expression(value, ANY).node },
             uir::Node::Print { value } => {
                 let printed = self.expression(value, ANY);

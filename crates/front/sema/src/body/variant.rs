@@ -28,44 +28,52 @@ impl<'a> Checker<'a> {
             return Some(named);
         }
         let decl = self.aliased_declaration(named);
- if decl.is_none() { self.error_at(span, format!("`{}` is no struct or enum", self.unit.syntax(named).name.symbol)); }
- decl }
+        if decl.is_none() {
+            self.error_at(span, format!("`{}` is no struct or enum", self.unit.syntax(named).name.symbol));
+        }
+        decl
+    }
 
-fn aliased_declaration(&mut self, alias: DeclId) -> Option<DeclId> {
- match self.scheme(alias).result {
+    fn aliased_declaration(&mut self, alias: DeclId) -> Option<DeclId> {
+        match self.scheme(alias).result {
             Form::Declared(decl, _) => Some(decl),
             Form::Known(GenericArg::Type(ty)) if ty != TypeId::ERROR => self.unit.declaration(ty).map(|(decl, _)| decl),
             _ => None,
-        } }
+        }
+    }
 
-fn alias_before_member(&self, lookup: Lookup<'a>) -> Option<DeclId> {
- let [owner, _] = lookup.names else { return None };
- lookup.file.scope().get(owner.symbol).ty.get().filter(|&decl| self.unit.decls[decl].is_alias)
-}
+    fn alias_before_member(&self, lookup: Lookup<'a>) -> Option<DeclId> {
+        let [owner, _] = lookup.names else { return None };
+        lookup.file.scope().get(owner.symbol).ty.get().filter(|&decl| self.unit.decls[decl].is_alias)
+    }
 
-/// The alias that `Alias::name` starts with.
-pub(super) fn leading_alias(&self, path: uir::PathId) -> Option<DeclId> { self.alias_before_member(self.peek_lookup(path)?) }
+    /// The alias that `Alias::name` starts with.
+    pub(super) fn leading_alias(&self, path: uir::PathId) -> Option<DeclId> {
+        self.alias_before_member(self.peek_lookup(path)?)
+    }
 
-/// The function that `Alias::name` means.
-pub(crate) fn aliased_member(&mut self, lookup: Lookup<'a>) -> Option<DeclId> {
- let alias = self.alias_before_member(lookup)?;
- let owner = self.aliased_declaration(alias)?;
- self.unit.member(owner, lookup.names[1].symbol)
-}
+    /// The function that `Alias::name` means.
+    pub(crate) fn aliased_member(&mut self, lookup: Lookup<'a>) -> Option<DeclId> {
+        let alias = self.alias_before_member(lookup)?;
+        let owner = self.aliased_declaration(alias)?;
+        self.unit.member(owner, lookup.names[1].symbol)
+    }
 
-/// A call of the generic function `decl`, to which `alias` gives the arguments of its type, as far as it knows them.
-pub(super) fn call_by_alias(&mut self, alias: DeclId, decl: DeclId, call: Call<'a>) -> Typed {
- let mut holes = vec![None; self.unit.syntax(alias).generics.len as usize];
- if !self.path_args(call.path).is_empty() {
-   let Some(written) = self.generic_arguments(alias, call.path, Self::written_type) else { return self.check_orphans(call.args.iter().copied()) };
-   holes = written.into_iter().map(Some).collect();
- }
- let forms = self.scheme(alias).result.arguments(self.unit);
- let arguments = forms.iter().map(|form| form.filled(self.unit, &holes)).collect();
- self.call_inferred(decl, call, Known { arguments, receiver: None })
-}
+    /// A call of the generic function `decl`, to which `alias` gives the arguments of its type, as far as it knows them.
+    pub(super) fn call_by_alias(&mut self, alias: DeclId, decl: DeclId, call: Call<'a>) -> Typed {
+        let mut holes = vec![None; self.unit.syntax(alias).generics.len as usize];
+        if !self.path_args(call.path).is_empty() {
+            let Some(written) = self.generic_arguments(alias, call.path, Self::written_type) else {
+                return self.check_orphans(call.args.iter().copied());
+            };
+            holes = written.into_iter().map(Some).collect();
+        }
+        let forms = self.scheme(alias).result.arguments(self.unit);
+        let arguments = forms.iter().map(|form| form.filled(self.unit, &holes)).collect();
+        self.call_inferred(decl, call, Known { arguments, receiver: None })
+    }
 
-/// Whether the first of two names is an enum or an alias, so that the second is meant as a variant.
+    /// Whether the first of two names is an enum or an alias, so that the second is meant as a variant.
     pub(super) fn names_variant(&mut self, lookup: Lookup<'a>) -> bool {
         let owner = lookup.names[0].symbol;
         let predeclared = || self.prelude_type(owner).filter(|_| !lookup.is_qualified);
@@ -111,7 +119,7 @@ pub(super) fn call_by_alias(&mut self, alias: DeclId, decl: DeclId, call: Call<'
     }
 
     /// `local`, or if a pattern did not bind it after all, the variable that it seemed to hide.
-    fn bound_local(&self, local: uir::LocalId) -> Option<uir::LocalId> {
+    pub(super) fn bound_local(&self, local: uir::LocalId) -> Option<uir::LocalId> {
         let mut namesakes = std::iter::successors(Some(local), |local| self.locals[local.0 as usize].hides.get());
         namesakes.find(|local| self.draft.locals[local.0 as usize] != UNBOUND)
     }
@@ -124,7 +132,7 @@ pub(super) fn call_by_alias(&mut self, alias: DeclId, decl: DeclId, call: Call<'
         }
         let symbol = self.locals[local.0 as usize].name.symbol;
         let name = uir::Name { symbol, span: self.last_name_in(self.span(node), symbol) };
-        if let Some(value) = self.named_constant(name) {
+        if let Some(value) = self.constant_called(name) {
             return match value {
                 (ty, Some(value)) => self.constant(node, value, ty),
                 (ty, None) => self.failed_as(ty),

@@ -212,7 +212,7 @@ impl Measurer<'_> {
                     bytes += self.measure(field.ty, ty)?.bytes.next_multiple_of(Extent::POINTER.alignment);
                 }
                 Ok(Extent { bytes, is_counted: unit.pool.is_counted(ty), ..Extent::POINTER })
-}
+            }
             Type::Tuple { ref parts } => {
                 let mut whole = Extent { bytes: parts.is_empty().into(), ..Extent::scalar(1) };
                 for &part in parts {

@@ -69,7 +69,7 @@ impl Checker<'_> {
                 let params = params.collect();
                 let result = result.get().map_or(TypeId::VOID, |result| self.named_type(result));
                 self.unit.function_type(params, result)
-}
+            }
             Node::TupleType { parts } => {
                 let parts = self.code.lists[parts].iter().map(|&part| self.named_type(part)).collect();
                 self.unit.tuple_type(parts)

@@ -199,7 +199,9 @@ impl Cursor<'_> {
             }
             return self.node(Node::Try { operand: base }, start);
         }
-if self.kind == Integer { return self.tuple_part(base, start); }
+        if self.kind == Integer {
+            return self.tuple_part(base, start);
+        }
         let name = self.member_name("a field name");
         if (self.kind == OpenParen || self.kind == ColonColon && self.peek(1) == Less) && !self.is_lost {
             return self.method_call(base, opener, name, start);

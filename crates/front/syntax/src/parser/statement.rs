@@ -103,7 +103,7 @@ impl Cursor<'_> {
                 Node::Return { value: if has_value { self.expression() } else { NodeId::NONE } }
             }
             Print => self.print(),
-Flush => self.flush(),
+            Flush => self.flush(),
             _ => self.jump(),
         }
     }
@@ -256,12 +256,14 @@ Flush => self.flush(),
         self.tree.spans[first].start != self.tree.spans[node].start
     }
 
-pub(super) fn can_be_performed(&self, node: NodeId, is_grouped: bool) -> bool {
-match self.tree.nodes[node] {
-Node::Try { .. } => true,
-Node::Call { .. } | Node::MethodCall { .. } | Node::Apply { .. } => !(is_grouped && self.is_all_grouped(node)),
-_ => false,
-}
+    pub(super) fn can_be_performed(&self, node: NodeId, is_grouped: bool) -> bool {
+        match self.tree.nodes[node] {
+            Node::Try { .. } => true,
+            Node::Call { .. } | Node::MethodCall { .. } | Node::Apply { .. } => {
+                !(is_grouped && self.is_all_grouped(node))
+            }
+            _ => false,
+        }
     }
 
     /// The expression stays in the tree, since it is often one that is being typed.

@@ -77,7 +77,8 @@ impl Cursor<'_> {
     /// Whether each of `parts` can be assigned; an error if not.
     pub(super) fn check_targets(&mut self, parts: List) -> bool {
         let mut are_places = true;
-        for part in self.tree.lists[parts].to_vec() {
+        for position in 0..self.tree.lists[parts].len() {
+            let part = self.tree.lists[parts][position];
             are_places &= match self.tree.nodes[part] {
                 Node::Tuple { parts } => self.check_targets(parts),
                 _ => self.check_place(part, self.text(self.span_of(part)).starts_with('('), NOT_ASSIGNABLE),

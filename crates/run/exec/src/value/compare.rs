@@ -72,15 +72,13 @@ impl<'a> Comparison<'a> {
 
 /// The order of the first parts of two tuples or arrays that are not equal, or else of the lengths. No type with an
 /// order holds itself, so its spelling bounds the recursion.
-pub fn order<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> Option<Ordering> {
+pub unsafe fn order<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> Option<Ordering> {
     let is_decisive = |order: &Option<Ordering>| *order != Some(Ordering::Equal);
     match shape.kind {
-        Kind::Scalar if shape.ty.is_float() => {
-            number::float(shape.ty, shape.width.load(left)).partial_cmp(&number::float(shape.ty, shape.width.load(right)))
-        }
-        Kind::Scalar => {
-            number::integer(shape.ty, shape.width.load(left)).partial_cmp(&number::integer(shape.ty, shape.width.load(right)))
-        }
+        Kind::Scalar if shape.ty.is_float() => number::float(shape.ty, shape.width.load(left))
+            .partial_cmp(&number::float(shape.ty, shape.width.load(right))),
+        Kind::Scalar => number::integer(shape.ty, shape.width.load(left))
+            .partial_cmp(&number::integer(shape.ty, shape.width.load(right))),
         Kind::Buffer | Kind::Fixed { .. } => {
             let [(left, left_length), (right, right_length)] = [left, right].map(|side| shape.elements(side));
             let element = shape.element();
@@ -90,8 +88,7 @@ pub fn order<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> Op
         }
         Kind::Struct(_) | Kind::Enum(_) => {
             let fields = shape.variant(0).fields.iter();
-            let mut orders =
-                fields.map(|field| order(left.plus(field.offset), right.plus(field.offset), field.shape));
+            let mut orders = fields.map(|field| order(left.plus(field.offset), right.plus(field.offset), field.shape));
             orders.find(is_decisive).unwrap_or(Some(Ordering::Equal))
         }
     }

@@ -79,9 +79,7 @@ unsafe fn nested<'a, E>(
         }
         let inner = match *parts {
             Parts::Elements(_, element) => open(start.plus(*written * element.stride), element, write)?,
-            Parts::Tuple(fields) => {
-                open(start.plus(fields[*written].offset), fields[*written].shape, write)?
-            }
+            Parts::Tuple(fields) => open(start.plus(fields[*written].offset), fields[*written].shape, write)?,
             Parts::Fields(fields) => {
                 let field = fields[*written];
                 write(field.name.as_str().as_bytes())?;
