@@ -68,14 +68,20 @@ impl<'a> Invocation<'a> {
         }
     }
 
-    /// The target of a command that only serves x86-64.
-    pub fn x64_target(&self) -> Done<Target> {
+    /// The target of a command that writes code for another compiler, which serves only real processors.
+    pub fn native_target(&self) -> Done<Target> {
         match self.target()? {
             Target::Wasi => {
-                fail(format!("this command is for x86-64; for {}, use `emit-wat` or `build-exe`", Target::Wasi))
+                fail(format!("this command is for native code; for {}, use `emit-wat` or `build-exe`", Target::Wasi))
             }
+            target if !target.has_runtime() => fail(format!("the runtime does not serve {target} yet")),
             target => Ok(target),
         }
+    }
+
+    /// The target of a command that makes machine code.
+    pub fn machine_target(&self) -> Done<Target> {
+        require_code_generator(self.native_target()?)
     }
 
     pub fn limits(&self) -> Limits {
@@ -181,4 +187,11 @@ pub fn save(compilation: &Compilation, path: &Path, bytes: &[u8], mode: FileMode
     cerune_project::guard(compilation, path)?;
     cerune::guard_other_sources(path, str::from_utf8(bytes).is_err())?;
     Ok(compilation.timer.stage("write", || write_file(path, bytes, mode))?)
+}
+
+pub fn require_code_generator(target: Target) -> Done<Target> {
+    if !target.has_code_generator() {
+        return fail(format!("there is no code generator for {target} yet; `emit-c` serves any machine"));
+    }
+    Ok(target)
 }

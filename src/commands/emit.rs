@@ -144,7 +144,7 @@ fn emit_mir(invocation: &Invocation) -> Done {
 
 fn emit_pir(invocation: &Invocation) -> Done {
     let platform = invocation.target().map_or(Platform::Hosted, Target::platform);
-    let is_native = matches!(platform, Platform::Linux | Platform::Windows);
+    let is_native = !matches!(platform, Platform::Hosted | Platform::Wasi);
     invocation.compile_with(invocation.linkable(platform, is_native), |compilation| {
         let program = if invocation.has(flags::SSA) { compilation.ssa_form() } else { compilation.portable() };
         invocation.deliver(compilation, program.to_string().as_bytes())
@@ -153,7 +153,7 @@ fn emit_pir(invocation: &Invocation) -> Done {
 
 /// Compiles for x86-64, and delivers what `make` gives. That is told whether to mark origins.
 fn emit_native(invocation: &Invocation, make: fn(&Compilation, Target, bool) -> Result<Vec<u8>, Error>) -> Done {
-    let target = invocation.x64_target()?;
+    let target = invocation.machine_target()?;
     invocation.compile_with(invocation.linkable(target.platform(), true), |compilation| {
         invocation.deliver(compilation, &make(compilation, target, invocation.has(flags::ANNOTATE_ORIGINS))?)
     })

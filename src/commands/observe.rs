@@ -40,7 +40,7 @@ pub fn observe(
     explores: bool,
     write: impl FnOnce(&Compilation, &Observation, &NewFolder) -> Done,
 ) -> Done {
-    let target = invocation.x64_target()?;
+    let target = invocation.machine_target()?;
     let folder = NewFolder::at(invocation.value(flags::OUTPUT).unwrap_or_default())?;
     let request = Request { target, ssa: invocation.has(flags::SSA), lir: invocation.has(LIR) || !explores, explores };
     let mut options = invocation.linkable(target.platform(), true);

@@ -7,9 +7,9 @@ use cerune::{
     Build, Compilation, EntryKind, Error, FileMode, Foreign, Keeps, Options, Package, Product, Standby, bindings,
     guard, scratch_folder, write_file,
 };
-use cerune_base::{Platform, Target};
+use cerune_base::{Platform, System, Target};
 
-use crate::cli::{Done, fail};
+use crate::cli::{Done, fail, require_code_generator};
 
 #[derive(Clone, Debug)]
 pub struct Order {
@@ -44,7 +44,7 @@ impl Order {
         target: Option<Target>,
         output: PathBuf,
     ) -> Done<Self> {
-        let is_native = matches!(target, Some(Target::Linux | Target::Windows));
+        let is_native = target.map(require_code_generator).transpose()?.is_some_and(|target| target != Target::Wasi);
         match target {
             None if product != Product::Executable => {
                 return fail("there is no back end for this machine: name one with `--target`");
@@ -173,7 +173,7 @@ impl Order {
             Some(Target::Wasi) => {
                 vec![(beside(&stem, "js"), Companion::Loader), (beside(&stem, "d.ts"), Companion::Types)]
             }
-            Some(Target::Linux) if self.product != Product::Object => {
+            Some(target) if target.system() != System::Windows && self.product != Product::Object => {
                 let name = stem.strip_prefix("lib").filter(|rest| !rest.is_empty()).unwrap_or(&stem);
                 vec![(beside(name, "h"), Companion::Header)]
             }

@@ -24,14 +24,14 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Write LLVM IR that `clang FILE -o prog -lm` turns into the program",
         example: "cerune emit-llvm main.ceru -o main.ll",
         arguments: |command| arguments(command).arg(flags::target()),
-        run: |invocation| translate(invocation, invocation.x64_target()?.platform(), cerune_emit::llvm),
+        run: |invocation| translate(invocation, invocation.native_target()?.platform(), cerune_emit::llvm),
     },
     Subcommand {
         name: "emit-qbe",
         about: "Write QBE's intermediate language",
         example: "cerune emit-qbe main.ceru -o main.ssa",
         arguments: |command| arguments(command).arg(flags::target()),
-        run: |invocation| translate(invocation, invocation.x64_target()?.platform(), cerune_emit::qbe),
+        run: |invocation| translate(invocation, invocation.native_target()?.platform(), cerune_emit::qbe),
     },
     Subcommand {
         name: "emit-wat",

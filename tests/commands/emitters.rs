@@ -10,6 +10,7 @@ use cerune::route::{Job, Route};
 use crate::support::{CERUNE, Folder, Ran, can_take, run, skip, tool};
 
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
+const ARM_LINUX: &str = "aarch64-unknown-linux-gnu";
 const TEXT_ROUTES: [Route; 4] = [Route::C, Route::Llvm, Route::Qbe, Route::Wat];
 
 /// Touches most of the runtime, and ends in a stop.
@@ -101,6 +102,20 @@ fn c_and_llvm_output_runs_on_windows() {
         && build(&folder, "x86_64-w64-mingw32-gcc main.o -o llvm.exe")
     {
         assert_tour(folder.command(&wine, &["llvm.exe"]));
+    }
+}
+
+#[test]
+fn llvm_and_qbe_output_runs_on_aarch64() {
+    let Some(qemu) = tool("qemu-aarch64") else { return };
+    let folder = emitted(TOUR, &["emit-llvm", "--target", ARM_LINUX, "-o", "main.ll"]);
+    folder.cerune(&["emit-qbe", "main.ceru", "--target", ARM_LINUX, "-o", "main.ssa"]).success();
+    for line in
+        [&format!("clang-19 --target={ARM_LINUX} -S main.ll -o main.s -fno-addrsig"), "qbe -t arm64 main.ssa -o main.s"]
+    {
+        if build(&folder, line) && build(&folder, "aarch64-linux-gnu-gcc -static main.s -o main -lm") {
+            assert_tour(folder.command(&qemu, &["main"]));
+        }
     }
 }
 

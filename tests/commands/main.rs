@@ -11,6 +11,7 @@ mod emitters;
 mod examples;
 mod executors;
 mod format;
+mod handmade;
 mod images;
 mod in_memory;
 mod incremental;

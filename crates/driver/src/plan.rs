@@ -1,6 +1,6 @@
 //! What a compilation keeps, and when it makes code. This is decided once, from its options.
 
-use cerune_base::Target;
+use cerune_base::{Platform, Target};
 
 use crate::{EntryKind, Keeps, Options, Passes};
 
@@ -31,7 +31,7 @@ impl BuildPlan {
             && !options.debug
             && options.entry_kind == EntryKind::Program
             && options.entry_test.is_none();
-        let target = Target::ALL.iter().copied().find(|target| Some(target.platform()) == options.platform);
+        let target = options.platform.and_then(Platform::target);
         let early_target = target.filter(|_| wants_one_product && options.is_native && is_plain);
         let is_only_checked = wants_one_product && options.platform.is_none();
         let keeps_bodies = early_target.is_none() && !is_only_checked;

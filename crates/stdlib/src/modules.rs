@@ -65,21 +65,30 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "std:time" => "std/time",
 };
 
+/// Those of x86-64 Linux. Every other platform has its own in place of some.
+const REPLACEABLE: &[(&str, &str)] = modules! {
+    "rt:disk" => "rt/disk/linux",
+    "rt:kernel" => "rt/kernel/linux_x86_64",
+    "rt:os" => "rt/os/linux",
+};
+
 const fn specific_to(platform: Platform) -> &'static [(&'static str, &'static str)] {
     match platform {
-        Platform::Linux => modules! { "rt:os" => "rt/os/linux", "rt:disk" => "rt/disk/linux", },
+        Platform::Linux => &[],
+        Platform::Arm64Linux => modules! { "rt:kernel" => "rt/kernel/linux_aarch64", },
         Platform::Windows => modules! { "rt:os" => "rt/os/windows", "rt:disk" => "rt/disk/windows", },
         Platform::Wasi => modules! { "rt:os" => "rt/os/wasi", "rt:disk" => "rt/disk/wasi", },
-        Platform::Hosted => modules! { "rt:os" => "rt/os/hosted", "rt:disk" => "rt/disk/hosted", },
+        _ => modules! { "rt:os" => "rt/os/hosted", "rt:disk" => "rt/disk/hosted", },
     }
 }
 
 /// The text of a `std:` or `rt:` module.
 pub fn source(name: &str, platform: Platform) -> Option<&'static str> {
-    PORTABLE.iter().chain(specific_to(platform)).find(|module| module.0 == name).map(|module| module.1)
+    let mut modules = PORTABLE.iter().chain(specific_to(platform)).chain(REPLACEABLE);
+    modules.find(|module| module.0 == name).map(|module| module.1)
 }
 
 /// Every name that [`source`] knows, which are the same on all platforms.
 pub fn module_names() -> impl Iterator<Item = &'static str> {
-    PORTABLE.iter().chain(specific_to(Platform::Linux)).map(|module| module.0)
+    PORTABLE.iter().chain(REPLACEABLE).map(|module| module.0)
 }

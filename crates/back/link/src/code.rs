@@ -6,6 +6,8 @@
 use cerune_base::{FuncId, NodeRef, Symbol};
 use cerune_pir::{DataId, Synthetic, Ty};
 
+use crate::Relocation;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Code {
     /// Instructions and nothing else.
@@ -28,31 +30,20 @@ pub struct Code {
     pub homes: Vec<Option<Home>>,
 }
 
+impl Code {
+    /// What a relocation's field holds before the link.
+    #[inline]
+    pub fn blank(&self, relocation: &Relocation) -> u32 {
+        u32::from_le_bytes(*self.bytes[relocation.offset as usize..].first_chunk().expect("a field has four bytes"))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Home {
     /// From the frame pointer.
     pub offset: i64,
     /// What lies there is the value's address.
     pub is_indirect: bool,
-}
-
-/// A field of [`Code::bytes`] that the linker fills in from `target + addend`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Relocation {
-    pub offset: u32,
-    pub kind: RelocationKind,
-    pub target: Referent,
-    pub addend: i32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RelocationKind {
-    /// Four bytes: the distance from the field itself.
-    Relative32,
-    /// As `Relative32`, but it may lead to a stub that jumps on to the target.
-    Call32,
-    /// Four bytes: the value itself.
-    Number32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

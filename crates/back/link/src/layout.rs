@@ -6,7 +6,7 @@ use cerune_base::{Map, Symbol, prefetch, prefetch_ahead};
 use rayon::prelude::*;
 
 use crate::window::{WINDOW_BYTES, Window};
-use crate::{Error, Module, Referent, RelocationKind};
+use crate::{Error, Module, Referent};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Section {
@@ -39,6 +39,7 @@ pub struct Layout<'a> {
 
 /// Leaves room for headers and page alignment below 2 GiB.
 const SIZE_LIMIT: u64 = (1 << 31) - (1 << 24);
+const ROOM_FOR_STUBS: u64 = 1 << 20;
 
 impl<'a> Layout<'a> {
     pub fn new(module: &'a Module<'a>) -> Result<Self, Error> {
@@ -70,6 +71,9 @@ impl<'a> Layout<'a> {
         }
         if sizes.iter().sum::<u64>() > SIZE_LIMIT {
             return Err(Error::TooLarge);
+        }
+        if sizes[Section::Text as usize] > module.machine.call_range - ROOM_FOR_STUBS {
+            return Err(Error::TooMuchCode(module.machine.call_range));
         }
         Ok(Self { module, sizes, text_alignment, pieces, data, initialized, routines })
     }
@@ -155,14 +159,10 @@ impl<'a> Layout<'a> {
                     unresolved = unresolved.or(Some(place));
                     continue;
                 };
-                let from = match relocation.kind {
-                    RelocationKind::Relative32 | RelocationKind::Call32 => {
-                        text_address + offset + u64::from(relocation.offset)
-                    }
-                    RelocationKind::Number32 => 0,
-                };
-                let field = (value.wrapping_sub(from) as i32).wrapping_add(relocation.addend);
-                own.put(relocation.offset.into(), &field.to_le_bytes());
+                let at = u64::from(relocation.offset);
+                let value = value.wrapping_add_signed(relocation.addend.into());
+                let field = relocation.kind.apply(code.blank(relocation), text_address + offset + at, value);
+                own.put(at, &field.to_le_bytes());
             }
         }
         unresolved

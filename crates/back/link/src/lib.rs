@@ -9,40 +9,46 @@ mod code;
 mod debug;
 pub mod elf;
 mod layout;
+mod machine;
 pub mod mixed;
 pub mod pe;
 pub mod relocatable;
+mod relocation;
 pub mod unwind;
 mod window;
 
 use std::fmt;
 
-use cerune_base::Symbol;
+use cerune_base::{Symbol, System};
 use cerune_pir::Image;
 
 pub use code::*;
 pub use debug::*;
 pub use layout::{Layout, Place, Section, call_table};
+pub use machine::Machine;
+pub use relocation::{Relocation, RelocationKind};
 
-/// What the linker must know of a processor.
-#[derive(Clone, Copy, Debug)]
-pub struct Machine {
-    pub architecture: object::Architecture,
-    pub elf_machine: object::elf::Machine,
-    pub page_size: u64,
-    /// Fills the gaps between functions, and traps if it is run.
-    pub padding: u8,
-    pub frames: unwind::dwarf::FrameRules,
+/// The kinds of file that code is linked into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output<'a> {
+    /// It starts at the routine [`elf::ENTRY`]. Static on Linux.
+    Executable,
+    /// Position-independent. It defines the exports, and `main` if the program has an entry.
+    Object,
+    /// A DLL of this name.
+    WindowsLibrary(&'a str),
 }
 
-impl Machine {
-    pub const X86_64: Self = Self {
-        architecture: object::Architecture::X86_64,
-        elf_machine: object::elf::EM_X86_64,
-        page_size: 4096,
-        padding: 0xcc,
-        frames: unwind::x86_64::FRAMES,
-    };
+/// Makes a file in the format of `system`.
+pub fn link(module: &Module<'_>, system: System, output: Output<'_>) -> Result<Vec<u8>, Error> {
+    let entry = Symbol::intern(elf::ENTRY);
+    match (output, system) {
+        (Output::Executable, System::Windows) => pe::image(module, pe::Kind::Executable(entry)),
+        (Output::Executable, _) => elf::executable(module, entry),
+        (Output::Object, System::Windows) => relocatable::object(module, relocatable::Format::Coff),
+        (Output::Object, _) => relocatable::object(module, relocatable::Format::Elf),
+        (Output::WindowsLibrary(name), _) => pe::image(module, pe::Kind::Library(name)),
+    }
 }
 
 /// All that goes into one output file. Its *pieces* are the functions and then the routines.
@@ -111,6 +117,8 @@ pub enum Error {
     },
     /// Code and data together pass what a 32-bit distance reaches.
     TooLarge,
+    /// The code passes what a call reaches, which is this many bytes.
+    TooMuchCode(u64),
     /// The file format cannot hold the program, for this reason.
     Format(String),
     /// An input is valid, but for this reason is beyond our linker.
@@ -136,6 +144,13 @@ impl fmt::Display for Error {
             }
             Self::Duplicate(name) => write!(f, "`{name}` is defined twice"),
             Self::TooLarge => f.write_str("the program's code and constants pass the limit of 2 GiB"),
+            Self::TooMuchCode(range) => {
+                write!(
+                    f,
+                    "the program's code passes the limit of {} MiB that a call reaches on this target",
+                    range >> 20
+                )
+            }
             Self::Unsupported { file, what } => {
                 write!(f, "our linker cannot link {file}: {what}; `--linker CC` hands the link to a C compiler")
             }

@@ -3,7 +3,7 @@
 use cerune_base::Map;
 pub use object::BinaryFormat as Format;
 use object::write::{Object, Relocation, StandardSection, Symbol, SymbolId, SymbolSection};
-use object::{Endianness, RelocationEncoding, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope};
+use object::{Endianness, RelocationEncoding, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf};
 
 use crate::unwind::dwarf;
 use crate::unwind::windows::Unwind;
@@ -21,6 +21,11 @@ pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
         file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
     }
 
+    if format == Format::Elf && module.machine.architecture == object::Architecture::Aarch64 {
+        // Tells a disassembler that instructions start here.
+        file.add_symbol(symbol("$x".into(), SymbolKind::Label, SymbolSection::Section(text)));
+    }
+
     let mut imports = Map::default();
     let symbols =
         (0..module.piece_count()).map(|piece| add_symbols(&mut file, &layout, piece, SymbolSection::Section(text)));
@@ -33,19 +38,20 @@ pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
         for relocation in &module.code(piece).relocations {
             let (symbol, offset) = match layout.place(piece, relocation.target) {
                 _ if let Some(&(_, symbol)) = weak.iter().find(|weak| weak.0 == relocation.target) => (symbol, 0),
-                Place::Within(Section::Text, _) | Place::Number(_) => continue,
+                Place::Within(Section::Text, _) if relocation.kind.is_distance() => continue,
+                Place::Number(_) => continue,
                 Place::Within(section, offset) => (section_symbols[section as usize], offset),
                 Place::Outside(name) => (*imports.entry(name).or_insert_with(|| import(&mut file, name.as_str())), 0),
             };
-            let kind = match relocation.kind {
-                RelocationKind::Call32 if format == Format::Elf => object::RelocationKind::PltRelative,
-                _ => object::RelocationKind::Relative,
-            };
             let field = layout.text_offset(piece) + u64::from(relocation.offset);
-            // A call of a weak routine has been resolved to our default, and COFF would add that to the target.
-            file.section_mut(text).data_mut()[field as usize..][..4].fill(0);
-            let addend = offset as i64 + i64::from(relocation.addend);
-            file.add_relocation(text, Relocation { offset: field, symbol, addend, flags: flags(kind, 32) })?;
+            let (mut kind, mut blank) = (relocation.kind, module.code(piece).blank(relocation));
+            if file.symbol(symbol).is_local() {
+                (kind, blank) = kind.direct(blank);
+            }
+            // What was filled in for code at address 0 must go, since some formats would add it to the target.
+            file.section_mut(text).data_mut()[field as usize..][..4].copy_from_slice(&blank.to_le_bytes());
+            let (addend, flags) = (offset as i64 + i64::from(relocation.addend), code_flags(kind, format));
+            file.add_relocation(text, Relocation { offset: field, symbol, addend, flags })?;
         }
     }
     for (field, section, offset) in layout.pointers() {
@@ -115,6 +121,28 @@ fn add_windows_unwind_data(file: &mut Object<'_>, layout: &Layout<'_>, text: Sym
         }
     }
     Ok(())
+}
+
+fn code_flags(kind: RelocationKind, format: Format) -> RelocationFlags {
+    let r_type = match kind {
+        RelocationKind::Call32 if format == Format::Elf => return flags(object::RelocationKind::PltRelative, 32),
+        RelocationKind::Call32 | RelocationKind::Relative32 => return flags(object::RelocationKind::Relative, 32),
+        // A linker treats it as it does that of a plain `b`.
+        RelocationKind::Branch26 => elf::R_AARCH64_CALL26,
+        RelocationKind::Page21 => elf::R_AARCH64_ADR_PREL_PG_HI21,
+        RelocationKind::AddLow12 => elf::R_AARCH64_ADD_ABS_LO12_NC,
+        RelocationKind::AccessLow12(0) => elf::R_AARCH64_LDST8_ABS_LO12_NC,
+        RelocationKind::AccessLow12(1) => elf::R_AARCH64_LDST16_ABS_LO12_NC,
+        RelocationKind::AccessLow12(2) => elf::R_AARCH64_LDST32_ABS_LO12_NC,
+        RelocationKind::AccessLow12(3) => elf::R_AARCH64_LDST64_ABS_LO12_NC,
+        RelocationKind::AccessLow12(_) => elf::R_AARCH64_LDST128_ABS_LO12_NC,
+        RelocationKind::GotPage21 => elf::R_AARCH64_ADR_GOT_PAGE,
+        RelocationKind::GotLow12 => elf::R_AARCH64_LD64_GOT_LO12_NC,
+        RelocationKind::Number32 | RelocationKind::MoveLow16 | RelocationKind::MoveHigh16 => {
+            unreachable!("a number is known before the link")
+        }
+    };
+    RelocationFlags::Elf { r_type }
 }
 
 pub(crate) fn flags(kind: object::RelocationKind, size: u8) -> RelocationFlags {

@@ -16,8 +16,8 @@ mod select;
 mod text;
 
 use cerune_base::{Symbol, Target};
-use cerune_link::relocatable::Format;
-use cerune_link::{Code, DebugSection, Error, Machine, Module, pe};
+pub use cerune_link::Output;
+use cerune_link::{Code, DebugSection, Error, Machine, Module};
 use cerune_pir::{Function, Image};
 
 use assembler::Assembler;
@@ -90,17 +90,6 @@ impl Compiler {
     }
 }
 
-/// The kinds of file that code is linked into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Output<'a> {
-    /// Static on Linux.
-    Executable,
-    /// Position-independent. It defines the exports, and `main` if the program has an entry.
-    Object,
-    /// A DLL of this name.
-    WindowsLibrary(&'a str),
-}
-
 /// Makes a file of `functions`, which are in the order of [`Image::functions`].
 pub fn link(
     target: Target,
@@ -109,14 +98,7 @@ pub fn link(
     functions: &[&Code],
     debug: Vec<DebugSection>,
 ) -> Result<Vec<u8>, Error> {
-    let (module, entry) = (module(target, output, image, functions, debug), Symbol::intern(PROCESS_ENTRY));
-    match (output, target) {
-        (Output::Executable, Target::Windows) => pe::image(&module, pe::Kind::Executable(entry)),
-        (Output::Executable, _) => cerune_link::elf::executable(&module, entry),
-        (Output::Object, Target::Windows) => cerune_link::relocatable::object(&module, Format::Coff),
-        (Output::Object, _) => cerune_link::relocatable::object(&module, Format::Elf),
-        (Output::WindowsLibrary(name), _) => pe::image(&module, pe::Kind::Library(name)),
-    }
+    cerune_link::link(&module(target, output, image, functions, debug), target.system(), output)
 }
 
 /// As [`link`], for a Linux executable that is handed to `write_at` in parts. Gives its size.

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cerune_base::Target;
+use cerune_base::{System, Target};
 use cerune_link::mixed::{self, Input, Output};
 use cerune_system::{FileMode, Watched, read_file, scratch_folder, write_file};
 use cerune_x64 as x64;
@@ -25,16 +25,17 @@ pub enum Product {
 impl Product {
     /// What the platform's tools expect a product called `name` to be.
     pub fn file_name(self, name: &std::ffi::OsStr, target: Target) -> PathBuf {
-        let (before, after) = match (self, target) {
-            (_, Target::Wasi) => ("", ".wasm"),
-            (Self::Executable, Target::Linux) => ("", ""),
-            (Self::Object, Target::Linux) => ("", ".o"),
-            (Self::StaticLibrary, Target::Linux) => ("lib", ".a"),
-            (Self::SharedLibrary, Target::Linux) => ("lib", ".so"),
-            (Self::Executable, Target::Windows) => ("", ".exe"),
-            (Self::Object, Target::Windows) => ("", ".obj"),
-            (Self::StaticLibrary, Target::Windows) => ("", ".lib"),
-            (Self::SharedLibrary, Target::Windows) => ("", ".dll"),
+        let (before, after) = match (self, target.system()) {
+            (_, System::Wasi) => ("", ".wasm"),
+            (Self::Executable, System::Windows) => ("", ".exe"),
+            (Self::Object, System::Windows) => ("", ".obj"),
+            (Self::StaticLibrary, System::Windows) => ("", ".lib"),
+            (Self::SharedLibrary, System::Windows) => ("", ".dll"),
+            (Self::SharedLibrary, System::Darwin) => ("lib", ".dylib"),
+            (Self::Executable, _) => ("", ""),
+            (Self::Object, _) => ("", ".o"),
+            (Self::StaticLibrary, _) => ("lib", ".a"),
+            (Self::SharedLibrary, _) => ("lib", ".so"),
         };
         [before.as_ref(), name, after.as_ref()].into_iter().collect::<OsString>().into()
     }
@@ -159,7 +160,7 @@ impl Build<'_> {
         let is_ours = product == Product::StaticLibrary || target == Target::Linux;
         if foreign.linker.is_none() && !is_ours {
             return Err(Error(format!(
-                "our linker takes C only on Linux; for {}, `--linker CC` hands the link to a C compiler",
+                "our linker takes C only on x86-64 Linux; for {}, `--linker CC` hands the link to a C compiler",
                 target
             )));
         }
@@ -190,7 +191,7 @@ impl Build<'_> {
             }
         }
         command.args((self.product == Product::SharedLibrary).then_some("-shared"));
-        let command = self.foreign.with_libraries(command, self.target == Target::Linux);
+        let command = self.foreign.with_libraries(command, self.target.system() == System::Linux);
         // Some compilers add `.exe` to a name that has no extension.
         linker.produce(command, if self.product == Product::Executable { "program.exe" } else { self.name })
     }

@@ -1,4 +1,4 @@
-//! LLVM IR, for x86-64 Linux and Windows.
+//! LLVM IR, for each native target.
 //!
 //! Checks and counts are calls of small `alwaysinline` functions, so each PIR block stays one block. What PIR knows
 //! about aliasing becomes parameter attributes and type-based alias metadata.
@@ -8,7 +8,7 @@ mod function;
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
-use cerune_base::{Platform, StopCode, Target};
+use cerune_base::{Architecture, StopCode, Target};
 use cerune_pir::{CheckedOp, Data, Extern, Inst, Program, Region, Ty};
 
 use crate::Options;
@@ -17,9 +17,11 @@ use crate::data::{Escape, Piece, pieces, quoted};
 
 pub fn llvm(program: &Program, options: Options) -> String {
     let context = Context::new(program, options);
-    let (target, system) = match program.image.platform {
-        Platform::Windows => (Target::Windows, include_str!("windows.ll")),
-        _ => (Target::Linux, include_str!("linux.ll")),
+    let target = program.image.platform.target().unwrap_or(Target::Linux);
+    let system = match target {
+        Target::Windows => include_str!("windows.ll"),
+        Target::Arm64Linux => concat!(include_str!("linux_aarch64.ll"), include_str!("linux.ll")),
+        _ => concat!(include_str!("linux_x86_64.ll"), include_str!("linux.ll")),
     };
     let mut text = format!("; Cerune LLVM IR\ntarget triple = \"{target}\"\n");
     context.print_functions(&mut text, |function, text| function::print(&context, function, text));
@@ -43,7 +45,8 @@ pub fn llvm(program: &Program, options: Options) -> String {
         }
     }
     operators.into_iter().for_each(|(op, ty)| print_checked_operator(op, ty, &mut text));
-    context.fill_in(&mut text, include_str!("prelude.ll"));
+    let read = if target.architecture() == Architecture::Arm64 { "mov $0, sp" } else { "movq %rsp, $0" };
+    context.fill_in(&mut text, &include_str!("prelude.ll").replace("$READ_STACK_POINTER", read));
     print_regions(regions, &mut text);
     text
 }

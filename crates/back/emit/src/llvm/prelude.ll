@@ -27,7 +27,7 @@ done:
 }
 
 define internal i64 @cerune.stack.pointer() alwaysinline nounwind {
-  %pointer = call i64 asm "movq %rsp, $0", "=r"() nounwind readnone willreturn
+  %pointer = call i64 asm "$READ_STACK_POINTER", "=r"() nounwind readnone willreturn
   ret i64 %pointer
 }
 

@@ -1,4 +1,4 @@
-//! QBE's intermediate language, for x86-64 Linux and Windows.
+//! QBE's intermediate language, for each native target.
 //!
 //! Invariant: an integer narrower than 32 bits lies in a word, extended by its sign.
 
