@@ -139,8 +139,8 @@ impl Options {
     pub(crate) fn for_lowering(&self, stop: Runtime) -> cerune_lower::Options {
         let platform = self.platform.expect("a compilation that is lowered has loaded the runtime");
         let (call_depth_limit, debug) = (self.limits.call_depth, self.debug);
-        let shares_instances = matches!(self.passes, Passes::None) && !debug;
-        cerune_lower::Options { platform, call_depth_limit, stop, debug, shares_instances }
+        let is_compact = matches!(self.passes, Passes::None) && !debug;
+        cerune_lower::Options { platform, call_depth_limit, stop, debug, is_compact }
     }
 
     /// Whether a stop goes to `cerune_on_stop` first. For C's `main`, only our own back end supplies its default.

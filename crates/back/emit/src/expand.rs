@@ -34,7 +34,6 @@ impl Expander {
             Inst::Retain { buffer } => _ = self.add_to_count(buffer, 1),
             Inst::Release { buffer, free } => {
                 let done = self.function.new_block();
-                self.skip_if(Cond::Eq, Ty::Ptr, buffer, 0, done);
                 let left = self.add_to_count(buffer, -1);
                 self.skip_if(Cond::Ne, Ty::I64, left, 0, done);
                 self.call(Var::NONE, free, buffer, false);

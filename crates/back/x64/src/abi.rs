@@ -11,6 +11,8 @@ use crate::lir::*;
 
 pub const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, R12, R13, R14, R15]);
 pub const CALLER_SAVED: RegSet = RegSet(RegSet::of(&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11]).0 | RegSet::FLOATS.0);
+/// Those of our own convention and of System V.
+pub const INTEGER_ARGUMENTS: [Reg; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 const WINDOWS_ARGUMENTS: [Reg; 4] = [RCX, RDX, R8, R9];
 /// No convention passes more arguments in registers.
 pub const MOST_REGISTER_ARGUMENTS: usize = 14;
@@ -57,7 +59,7 @@ impl Arguments {
         let is_float = is_float && self.convention != Convention::Internal;
         let (position, integer_regs, float_count): (_, &[Reg], _) = match self.convention {
             Convention::Windows => (self.floats + self.integers, &WINDOWS_ARGUMENTS, 4),
-            _ => (if is_float { self.floats } else { self.integers }, &[RDI, RSI, RDX, RCX, R8, R9], 8),
+            _ => (if is_float { self.floats } else { self.integers }, &INTEGER_ARGUMENTS, 8),
         };
         *if is_float { &mut self.floats } else { &mut self.integers } += 1;
         match integer_regs.get(position) {

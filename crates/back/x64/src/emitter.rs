@@ -146,7 +146,7 @@ impl<'a> Emitter<'a> {
             Op::FailIf => self.fail_if(inst.condition, inst.immediate as u8),
             Op::Fail => self.fail(inst.immediate as u8),
             Op::Return => close_frame(self.assembler, self.settings.options.has_exports),
-            Op::Call => self.call(inst),
+            Op::Call if let Rm::Symbol(target, 0) = inst.rm => self.call(target, RegSet(inst.immediate as u32)),
             Op::Truncate => self.truncate(inst),
             _ => self.assembler.emit_inline(inst),
         }
@@ -158,8 +158,8 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn call(&mut self, inst: Inst) {
-        self.assembler.emit_inline(Inst { op: Op::Call, ..inst });
+    fn call(&mut self, target: Referent, arguments: RegSet) {
+        self.assembler.emit_inline(Inst::call(target, arguments));
         if let Some(site) = self.function.site(self.assembler.origin) {
             self.assembler.code.calls.push(CallSite { resume: self.assembler.offset(), site });
         }
@@ -249,8 +249,6 @@ impl<'a> Emitter<'a> {
         let count = Rm::at(inst.reg, buffer::COUNT);
         let mut live = live & CALLER_SAVED;
         if inst.op == Op::Release {
-            assembler.emit_inline(Inst::new(Op::Test, Size::Quad, inst.reg, inst.reg));
-            assembler.emit_inline(Inst::jump_if(Condition::Equal, resume).near());
             assembler.emit_inline(Inst::immediate(Op::SubImmediate, Size::Quad, count, 1));
             assembler.emit_inline(Inst::jump_if(Condition::Equal, label));
         } else {
@@ -269,24 +267,41 @@ impl<'a> Emitter<'a> {
         let (integers, floats) = (live - RegSet::FLOATS, live & RegSet::FLOATS);
         let room = 8 * (floats.len() + live.len() % 2);
         let float_places = || floats.iter().zip((0..).step_by(8).map(|offset| Rm::at(RSP, offset)));
-        let move_stack = |op| (room > 0).then(|| Inst::immediate(op, Size::Quad, RSP, room));
 
         self.assembler.origin = origin;
-        self.assembler.emit(Inst::label(label));
-        let saves = integers.iter().map(|reg| Inst::on_reg(Op::Push, reg)).chain(move_stack(Op::SubImmediate));
-        let saves = saves.chain(float_places().map(|(reg, place)| Inst::store(Size::Quad, place, reg)));
-        saves.chain((inst.reg != RDI).then(|| Inst::copy(RDI, inst.reg))).for_each(|inst| self.assembler.emit(inst));
+        self.assembler.emit_inline(Inst::label(label));
+        for reg in integers.iter() {
+            self.assembler.emit_inline(Inst::on_reg(Op::Push, reg));
+        }
+        if room > 0 {
+            self.assembler.emit_inline(Inst::immediate(Op::SubImmediate, Size::Quad, RSP, room));
+        }
+        for (reg, place) in float_places() {
+            self.assembler.emit(Inst::store(Size::Quad, place, reg));
+        }
+        if inst.reg != RDI {
+            self.assembler.emit_inline(Inst::new(Op::Move, Size::Quad, RDI, inst.reg));
+        }
         if inst.op == Op::Unshare {
             self.blame();
         }
-        self.call(Inst::call(Referent::Function(FuncId(inst.immediate as u32)), RegSet::of(&[RDI])));
+        self.call(Referent::Function(FuncId(inst.immediate as u32)), RegSet::of(&[RDI]));
         if inst.op == Op::Unshare && inst.reg != RAX {
             self.assembler.emit(Inst::copy(inst.reg, RAX));
         }
-        let restores = float_places().map(|(reg, place)| Inst::copy(reg, place)).chain(move_stack(Op::AddImmediate));
-        let restores = restores.chain(integers.iter().rev().map(|reg| Inst::on_reg(Op::Pop, reg)));
-        let store = (inst.rm != Rm::None).then(|| Inst::store(Size::Quad, inst.rm, inst.reg));
-        restores.chain(store).chain([Inst::jump(resume)]).for_each(|inst| self.assembler.emit(inst));
+        for (reg, place) in float_places() {
+            self.assembler.emit(Inst::copy(reg, place));
+        }
+        if room > 0 {
+            self.assembler.emit_inline(Inst::immediate(Op::AddImmediate, Size::Quad, RSP, room));
+        }
+        for reg in integers.iter().rev() {
+            self.assembler.emit_inline(Inst::on_reg(Op::Pop, reg));
+        }
+        if inst.rm != Rm::None {
+            self.assembler.emit(Inst::store(Size::Quad, inst.rm, inst.reg));
+        }
+        self.assembler.emit_inline(Inst::jump(resume));
     }
 
     /// Writes the stubs, and completes the assembler's code.

@@ -3,7 +3,7 @@
 //! The files beside this one add what lowering writes more than once: arithmetic, conversions, and the copying,
 //! comparing and printing of values. Source functions and glue both use them.
 
-use cerune_base::{FuncId, Map, StopCode};
+use cerune_base::{FuncId, Map, StopCode, ValueId};
 use cerune_hir::{GenericArg, InternPool, TypeId};
 use cerune_pir::{
     BinaryOp, BlockId, Cond, DataId, Function, Inst, Operand, Origin, Slot, SlotId, Test, Ty, UnaryOp, Var,
@@ -28,8 +28,11 @@ fn test((cond, ty, lhs, rhs): Comparison) -> Test {
 pub(crate) struct Memo {
     layouts: Layouts,
     sharing: Sharing,
+    /// By [`Runtime`], for those that are not generic.
+    plain_runtime: Vec<Option<FuncId>>,
     runtime: Map<(Runtime, TypeId), FuncId>,
     glue: Map<(Glue, TypeId), FuncId>,
+    pub empty_string: Option<ValueId>,
     /// Of the present function.
     pub mentions: Mentions,
 }
@@ -40,12 +43,14 @@ pub(crate) struct Builder<'a> {
     pub function: &'a mut Function,
     /// Of the instructions that follow.
     pub origin: Origin,
-    memo: &'a mut Memo,
+    /// The site of `origin` is sure to be stored already.
+    pub is_blamed: bool,
+    pub memo: &'a mut Memo,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(lowering: &'a Lowering<'a>, function: &'a mut Function, memo: &'a mut Memo, origin: Origin) -> Self {
-        Self { lowering, pool: lowering.program.pool(), function, origin, memo }
+        Self { lowering, pool: lowering.program.pool(), function, origin, is_blamed: false, memo }
     }
 
     #[inline]
@@ -65,8 +70,22 @@ impl<'a> Builder<'a> {
         self.memo.layouts.offset(self.pool, ty, variant, field)
     }
 
+    #[inline]
     pub fn runtime(&mut self, which: Runtime) -> FuncId {
-        self.runtime_instance(which, TypeId::NONE)
+        match self.memo.plain_runtime.get(which as usize) {
+            Some(&Some(known)) => known,
+            _ => self.look_up_runtime(which),
+        }
+    }
+
+    #[cold]
+    fn look_up_runtime(&mut self, which: Runtime) -> FuncId {
+        self.memo.plain_runtime.resize(Runtime::ALL.len(), None);
+        *self.memo.plain_runtime[which as usize].insert(self.lowering.program.bundled(
+            which.module(),
+            which.name(),
+            &[],
+        ))
     }
 
     /// The instance of a generic runtime function.
@@ -82,9 +101,11 @@ impl<'a> Builder<'a> {
     }
 
     fn runtime_instance(&mut self, which: Runtime, ty: TypeId) -> FuncId {
-        *self.memo.runtime.entry((which, ty)).or_insert_with(|| {
-            self.lowering.program.bundled(which.module(), which.name(), ty.get().map(GenericArg::Type).as_slice())
-        })
+        *self
+            .memo
+            .runtime
+            .entry((which, ty))
+            .or_insert_with(|| self.lowering.program.bundled(which.module(), which.name(), &[GenericArg::Type(ty)]))
     }
 
     pub fn glue(&mut self, kind: Glue, ty: TypeId) -> FuncId {
@@ -98,14 +119,14 @@ impl<'a> Builder<'a> {
 
     /// The function that serves for `func`, which is bundled.
     pub fn shared_instance(&mut self, func: FuncId) -> FuncId {
-        if !self.lowering.options.shares_instances {
+        if !self.lowering.options.is_compact {
             return func;
         }
         self.memo.sharing.instance(self.lowering.program, &mut self.memo.layouts, func)
     }
 
     fn representative(&mut self, ty: TypeId, handling: Handling) -> TypeId {
-        if !self.lowering.options.shares_instances {
+        if !self.lowering.options.is_compact {
             return ty;
         }
         self.memo.sharing.representative(self.pool, &mut self.memo.layouts, ty, handling)
@@ -124,7 +145,7 @@ impl<'a> Builder<'a> {
 
     /// The address of static data. Only what is named through here goes into the image.
     pub fn data(&mut self, data: DataId) -> Operand {
-        self.memo.mentions.data.push(data);
+        self.memo.mentions.data.add(data);
         data.into()
     }
 
@@ -198,7 +219,7 @@ impl<'a> Builder<'a> {
     /// Calls bundled code that may stop. `dst` is `NONE` for no result.
     pub fn call(&mut self, dst: Var, func: FuncId, args: &[Operand]) {
         let args = self.function.operands.push(args);
-        self.push(Inst::Call { dst, func, args, blames: true });
+        self.push(Inst::Call { dst, func, args, blames: !self.is_blamed });
     }
 
     /// Calls user code, or bundled code that cannot stop.

@@ -20,6 +20,11 @@ impl Builder<'_> {
         Value::Constant(self.pool.intern_value(hir::Value::String(text.into())))
     }
 
+    pub fn empty_string(&mut self) -> Value {
+        let pool = self.pool;
+        Value::Constant(*self.memo.empty_string.get_or_insert_with(|| pool.intern_value(hir::Value::String("".into()))))
+    }
+
     pub fn append_literal(&mut self, text: Operand, literal: &str) {
         self.append(text, TypeId::STRING, self.literal(literal));
     }

@@ -41,8 +41,9 @@ pub struct Options {
     pub stop: Runtime,
     /// Gives each variable a place of its own, and fills in [`Function::bindings`].
     pub debug: bool,
-    /// Types of one layout share the code that only stores them. Its regions then tell a pass little.
-    pub shares_instances: bool,
+    /// For code that no pass will see. Types of one layout share the code that only stores them, and structs are
+    /// copied as bytes, so regions would tell a pass little.
+    pub is_compact: bool,
 }
 
 /// What all workers share while they lower one program.
@@ -104,7 +105,7 @@ impl<'a> Lowering<'a> {
             let (kind, subject) = Glue::of(self.program.pool(), func).expect("only glue has no source");
             Builder::new(self, function, memo, Origin::synthetic(Synthetic::Glue)).generate(kind, subject);
         }
-        if self.options.shares_instances && function.is_bundled {
+        if self.options.is_compact && function.is_bundled {
             sharing::widen_regions(function);
         }
         debug_assert_eq!(cerune_pir::verify(function), Ok(()), "lowering `{}`", self.name(func));

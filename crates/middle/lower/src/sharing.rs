@@ -14,8 +14,7 @@ use cerune_pir::{Function, Inst, Region};
 
 use crate::Layouts;
 
-/// A type that is made of more parts stands for itself, since no other is likely to have its layout. This also ends
-/// the walk of a recursive type.
+/// A type that is made of more parts stands for itself, since no other is likely to have its layout.
 const MOST_PARTS: u32 = 96;
 /// A larger value is copied as bytes whatever its fields, so only its buffers tell it from another.
 const LARGEST_COPIED_BY_FIELD: u32 = 32;
@@ -33,6 +32,8 @@ pub(crate) enum Handling {
 pub(crate) fn handling(module: &str, name: &str) -> Option<Handling> {
     match (module, name) {
         ("rt:array", "new" | "with_room" | "duplicate" | "copy_into" | "copy_range" | "copy_elements")
+        | ("rt:array", "retain_elements")
+        | ("std:array", "address" | "shrink" | "grow")
         | ("std:array", "push" | "pop" | "insert" | "remove" | "extend" | "reserve" | "swap" | "reverse") => {
             Some(Handling::Copies)
         }
@@ -118,9 +119,11 @@ impl Search<'_> {
         }
         let before = *budget;
         *budget = budget.checked_sub(1)?;
-        let found = self.make(ty, budget)?;
-        self.remember(ty, Representative { ty: found, parts: before - *budget });
-        Some(found)
+        // A type that is met again within itself has no end of parts.
+        self.remember(ty, Representative { ty, parts: MOST_PARTS + 1 });
+        let found = self.make(ty, budget);
+        self.known[ty] = found.map(|found| Representative { ty: found, parts: before - *budget });
+        found
     }
 
     fn remember(&mut self, ty: TypeId, representative: Representative) {

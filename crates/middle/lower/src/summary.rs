@@ -1,8 +1,6 @@
 //! What is kept of a function once its code is made: whom and what it mentions, and where it can stop.
 
-use std::hash::Hash;
-
-use cerune_base::{FuncId, NodeId, Set};
+use cerune_base::{FuncId, Id, NodeId};
 use cerune_hir::Body;
 use cerune_pir::{DataId, Function, Inst, Origin};
 use cerune_stdlib::sites;
@@ -25,8 +23,8 @@ pub struct Summary {
 /// Gathers a [`Summary`] as the instructions are made, when their kinds are known without a look at them.
 #[derive(Default)]
 pub(crate) struct Mentions {
-    functions: Vec<FuncId>,
-    pub data: Vec<DataId>,
+    functions: FirstMentions<FuncId>,
+    pub data: FirstMentions<DataId>,
     pub numbered: Vec<(FuncId, u32)>,
     /// A bit for each node.
     is_site: Vec<u64>,
@@ -49,9 +47,9 @@ impl Mentions {
             // A stop shows the chain of calls.
             Inst::Call { func, .. } | Inst::Unshare { duplicate: func, .. } => {
                 self.mark(origin);
-                self.functions.push(func);
+                self.functions.add(func);
             }
-            Inst::Release { free, .. } => self.functions.push(free),
+            Inst::Release { free, .. } => self.functions.add(free),
             _ => {}
         }
     }
@@ -67,11 +65,9 @@ impl Mentions {
         if let Some(origin) = function.stack_check {
             self.mark(origin);
         }
-        keep_first_mentions(&mut self.functions);
-        keep_first_mentions(&mut self.data);
         let sites = body.filter(|_| !function.is_bundled).map_or_else(Vec::new, |body| site_rows(body, &self.is_site));
         let numbered = self.numbered.as_slice().into();
-        Summary { functions: self.functions.clone(), data: self.data.clone(), numbered, sites }
+        Summary { functions: self.functions.ids.clone(), data: self.data.ids.clone(), numbered, sites }
     }
 }
 
@@ -89,18 +85,35 @@ fn site_rows(body: &Body, is_site: &[u64]) -> Vec<u8> {
     rows
 }
 
-fn keep_first_mentions<T: Copy + Eq + Hash>(items: &mut Vec<T>) {
-    const MOST_SCANNED: usize = 32;
-    if items.len() > MOST_SCANNED {
-        let mut seen = Set::default();
-        return items.retain(|&item| seen.insert(item));
+/// Ids, each once, in the order in which they were first added.
+pub(crate) struct FirstMentions<I> {
+    ids: Vec<I>,
+    /// A bit for each id.
+    is_added: Vec<u64>,
+}
+
+impl<I> Default for FirstMentions<I> {
+    fn default() -> Self {
+        Self { ids: Vec::new(), is_added: Vec::new() }
     }
-    let mut kept = 0;
-    for at in 0..items.len() {
-        if !items[..kept].contains(&items[at]) {
-            items.swap(kept, at);
-            kept += 1;
+}
+
+impl<I: Id> FirstMentions<I> {
+    #[inline]
+    pub fn add(&mut self, id: I) {
+        let (word, bit) = (id.index() / 64, 1 << (id.index() % 64));
+        if word >= self.is_added.len() {
+            self.is_added.resize(word + 1, 0);
+        }
+        if self.is_added[word] & bit == 0 {
+            self.is_added[word] |= bit;
+            self.ids.push(id);
         }
     }
-    items.truncate(kept);
+
+    fn clear(&mut self) {
+        for id in self.ids.drain(..) {
+            self.is_added[id.index() / 64] = 0;
+        }
+    }
 }

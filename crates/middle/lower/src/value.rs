@@ -10,6 +10,7 @@ use cerune_pir::abi::buffer;
 use cerune_pir::{ARRAY_HOLDER, Address, Guard, Inst, Operand, Region, TAG_HOLDER, Ty, Var};
 use cerune_stdlib::Runtime;
 
+use crate::Layout;
 use crate::builder::Builder;
 use crate::data::data_id;
 use crate::glue::Glue;
@@ -17,6 +18,8 @@ use crate::glue::Glue;
 /// A value of more words is copied as bytes, and one of more buffers is counted by glue.
 const MOST_INLINE_WORDS: u32 = 4;
 const MOST_INLINE_BUFFERS: u32 = 2;
+/// A move takes up to three instructions with its addresses, and each word two.
+const FEWEST_MOVED_WORDS: u32 = 3;
 
 // How a `Region::Value` says that what holds a word is not known. Fields take the numbers from 1.
 const UNKNOWN_HOLDER: u8 = 0;
@@ -63,31 +66,42 @@ pub(crate) enum Value {
 
 impl Builder<'_> {
     /// A value whose layout has a word, in an operand.
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self, ty: Ty, value: Value) -> Operand {
+        if let Value::Word(word) = value { word } else { self.fetch_word(ty, value) }
+    }
+
+    fn fetch_word(&mut self, ty: Ty, value: Value) -> Operand {
         match value {
             Value::Word(word) => word,
             Value::Memory(Memory { address, region }) => self.compute(ty, |dst| Inst::Load { dst, region, address }),
-            Value::Constant(id) => match *self.pool.value(id) {
-                hir::Value::Aggregate { variant, .. } if ty != Ty::Ptr => self.int(variant.into()),
-                _ => self.data(data_id(id)),
-            },
+            Value::Constant(id) if ty == Ty::Ptr => self.data(data_id(id)),
+            Value::Constant(id) => self.int(self.pool.value(id).variant().into()),
         }
     }
 
     /// As [`Self::word`], straight into `dst`.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, dst: Var, value: Value) {
         if let Value::Memory(Memory { address, region }) = value {
-            return self.push(Inst::Load { dst, region, address });
+            return self.load(dst, region, address);
         }
         let src = self.word(self.function.vars[dst].ty, value);
         if src != dst.into() {
-            self.push(Inst::Copy { dst, src });
+            self.copy(dst, src);
         }
     }
 
+    fn load(&mut self, dst: Var, region: Region, address: Address) {
+        self.push(Inst::Load { dst, region, address });
+    }
+
+    fn copy(&mut self, dst: Var, src: Operand) {
+        self.push(Inst::Copy { dst, src });
+    }
+
     /// Where a value lies whose layout has no word.
+    #[inline]
     pub fn memory(&mut self, value: Value) -> Memory {
         match value {
             Value::Memory(memory) => memory,
@@ -101,6 +115,7 @@ impl Builder<'_> {
         self.pointer(memory)
     }
 
+    #[inline]
     pub fn pointer(&mut self, Memory { address, .. }: Memory) -> Operand {
         if address == Address::at(address.base, 0) {
             return address.base;
@@ -116,6 +131,7 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(always)]
     pub fn field(&mut self, ty: TypeId, whole: Memory, variant: u32, field: u32) -> Memory {
         let holder = 1 + field % u32::from(TAG_HOLDER - 1);
         let part = whole.part(self.field_offset(ty, variant, field), holder as u8);
@@ -170,13 +186,18 @@ impl Builder<'_> {
 
     /// The number of an enum's variant, and its type.
     pub fn tag(&mut self, ty: TypeId, value: Value) -> (Ty, Operand) {
+        let (tag_ty, tag) = self.tag_of(ty, value);
+        (tag_ty, self.word(tag_ty, tag))
+    }
+
+    /// As [`Self::tag`], where it lies.
+    #[inline]
+    pub fn tag_of(&mut self, ty: TypeId, value: Value) -> (Ty, Value) {
         let layout = self.layout(ty);
-        let tag = layout.tag.expect("only an enum has a tag");
+        let tag_ty = layout.tag.expect("only an enum has a tag");
         match value {
-            Value::Memory(whole) if layout.word.is_none() => {
-                (tag, self.word(tag, Value::Memory(whole.part(0, TAG_HOLDER))))
-            }
-            _ => (tag, self.word(tag, value)),
+            Value::Memory(whole) if layout.word.is_none() => (tag_ty, Value::Memory(whole.part(0, TAG_HOLDER))),
+            _ => (tag_ty, value),
         }
     }
 
@@ -219,12 +240,18 @@ impl Builder<'_> {
             return;
         }
         let from = self.memory(value);
-        if layout.words <= MOST_INLINE_WORDS {
+        if layout.words <= MOST_INLINE_WORDS && !self.is_shorter_as_bytes(layout) {
             return self
                 .each_part(ty, 0, [to, from], |builder, ty, [to, from]| builder.store(ty, to, Value::Memory(from)));
         }
         let (to, from, size) = (self.pointer(to), self.pointer(from), self.int(layout.size.into()));
         self.push(Inst::MoveBytes { to, from, size, may_overlap: false });
+    }
+
+    /// Whether a small struct takes fewer instructions as one move than word by word. A narrower field rules that
+    /// out, since a wide load would have to wait for the store to it.
+    fn is_shorter_as_bytes(&self, layout: Layout) -> bool {
+        self.lowering.options.is_compact && layout.words >= FEWEST_MOVED_WORDS && layout.size == 8 * layout.words
     }
 
     /// Visits the matching elements of fixed arrays, or fields of structs or of one variant.
@@ -249,9 +276,10 @@ impl Builder<'_> {
     }
 
     /// Counts one holder more, or one less, for each buffer in a value. `how` is `Retain` or `Release`.
+    /// A constant's buffers need no more holders to be [`buffer::IMMORTAL`].
     pub fn count(&mut self, how: Glue, ty: TypeId, value: Value) {
         let layout = self.layout(ty);
-        if layout.buffers == 0 || self.is_bare_variant(ty, value) {
+        if layout.buffers == 0 || matches!(value, Value::Constant(_)) {
             return;
         }
         if layout.word.is_some() {
@@ -291,7 +319,7 @@ impl Builder<'_> {
 
     /// Makes `to` one more holder of a value.
     pub fn store_copy(&mut self, ty: TypeId, to: Memory, mut value: Value) {
-        if let Some(word) = self.layout(ty).word {
+        if let (Some(word), Value::Memory(_)) = (self.layout(ty).word, value) {
             value = Value::Word(self.word(word, value));
         }
         self.count(Glue::Retain, ty, value);

@@ -129,8 +129,15 @@ impl Function {
     }
 
     /// `VOID` for `NONE`.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, pool: &InternPool, operand: Operand) -> TypeId {
+        match operand.local() {
+            Some(local) => self.locals[local].ty,
+            None => self.type_of_other(pool, operand),
+        }
+    }
+
+    fn type_of_other(&self, pool: &InternPool, operand: Operand) -> TypeId {
         match operand.kind() {
             OperandKind::Local(local) | OperandKind::Moved(local) => self.locals[local].ty,
             OperandKind::Part(part) => self.parts[part].ty,
@@ -186,6 +193,7 @@ impl Function {
     }
 
     /// Visits the blocks that `inst` may go to, with repeats.
+    #[inline(always)]
     pub fn each_successor(&self, inst: Inst, mut visit: impl FnMut(BlockId)) {
         match inst {
             Inst::Jump(target) => visit(target),

@@ -1,7 +1,7 @@
 //! Instructions and their operands.
 
 use cerune_base::{FuncId, Id, List, NodeId, StopCode, ValueId, id};
-use cerune_hir::{BinaryOp, Builtin, CompareOp, Conversion, Raw, TypeId, UnaryOp};
+use cerune_hir::{BinaryOp, Builtin, CompareOp, Conversion, InternPool, Raw, TypeId, UnaryOp};
 
 id! {
     /// The locals of the HIR body keep their numbers, and temporaries follow them.
@@ -244,7 +244,7 @@ pub enum Inst {
         dst: Local,
         src: Place,
     },
-    /// The `u32` number of the variant that an enum holds.
+    /// The number of the variant that an enum holds, as a `u32` or in its [`variant_type`].
     Variant {
         dst: Local,
         src: Place,
@@ -374,4 +374,10 @@ impl Inst {
             _ => None,
         }
     }
+}
+
+/// A type that holds the number of each variant of the enum `ty`. It is the tag's own for all but huge enums.
+pub fn variant_type(pool: &InternPool, ty: TypeId) -> TypeId {
+    let fits_a_byte = pool.definition(ty).is_some_and(|definition| definition.variants.len() <= 0x100);
+    if fits_a_byte { TypeId::U8 } else { TypeId::U32 }
 }

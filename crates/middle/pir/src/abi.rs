@@ -10,8 +10,8 @@ pub mod buffer {
     /// No buffer is longer: the runtime fails to allocate one, even of elements that take no room.
     pub const MAX_LENGTH: i64 = 1 << 56;
     pub const ELEMENTS: i32 = 24;
-    /// The count with which a constant starts. It lies in writable data and is counted like any other buffer,
-    /// but never gets down to 1.
+    /// The count with which a constant starts. It lies in writable data, and no program runs long enough to
+    /// release it down to 1, even if it is never retained.
     pub const IMMORTAL: i64 = 1 << 62;
 }
 

@@ -433,7 +433,7 @@ pub enum Inst {
     Retain {
         buffer: Operand,
     },
-    /// Takes one from the count of a buffer, and calls `free(buffer)` if none is left. Null does nothing.
+    /// Takes one from the count of a buffer, which is not null, and calls `free(buffer)` if none is left.
     Release {
         buffer: Operand,
         free: FuncId,

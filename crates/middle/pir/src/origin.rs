@@ -70,8 +70,16 @@ impl Function {
 
     /// The user's node that a stop at `origin` is blamed on. With `None`, the stop is blamed on the site that is
     /// already in [`crate::abi::state::BLAMED`].
-    #[inline]
-    pub fn site(&self, mut origin: Origin) -> Option<NodeRef> {
+    #[inline(always)]
+    pub fn site(&self, origin: Origin) -> Option<NodeRef> {
+        if !self.inlined.is_empty() {
+            return self.site_among_inlined(origin);
+        }
+        let is_users_node = !self.is_bundled && origin.0 < Origin::FIRST_SYNTHETIC;
+        is_users_node.then_some(NodeRef { func: self.id, node: NodeId(origin.0) })
+    }
+
+    fn site_among_inlined(&self, mut origin: Origin) -> Option<NodeRef> {
         loop {
             match self.inlined_at(origin) {
                 Some(inlined) if inlined.is_bundled => origin = inlined.call,

@@ -150,9 +150,7 @@ impl Memory {
     /// Says whether that was the last holder.
     #[inline]
     pub fn release(&mut self, pointer: Value) -> Checked<bool> {
-        if pointer.defined("a buffer that is released")? == 0 {
-            return Ok(false);
-        }
+        pointer.defined("a buffer that is released")?;
         let block = self.buffer(pointer)?;
         let count = block.header(buffer::COUNT) - 1;
         block.set_header(buffer::COUNT, count);

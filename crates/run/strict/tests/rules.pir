@@ -74,6 +74,14 @@ b0:
 }
 ;=== memory is used after it was freed
 
+;--- a release of null
+b0:
+  %a: ptr = convert u64 0
+  release %a, @free
+  return
+}
+;=== the number 0x0 is used as an address
+
 ;--- after growing
 b0:
   %a: ptr = call @new()

@@ -177,7 +177,6 @@ CE_ARITHMETIC(u8) CE_ARITHMETIC(u16) CE_ARITHMETIC(u32) CE_ARITHMETIC(u64)
 CE_INLINE void ce_retain(ptr buffer) { CE_STORE(i64, buffer, CE_LOAD(i64, buffer) + 1); }
 
 CE_INLINE void ce_release(ptr buffer, void (*free_buffer)(ptr)) {
-    if (!buffer) return;
     i64 left = CE_LOAD(i64, buffer) - 1;
     CE_STORE(i64, buffer, left);
     if (left == 0) free_buffer(buffer);

@@ -54,9 +54,6 @@ define internal void @cerune.retain(ptr %buffer) alwaysinline nounwind {
 }
 
 define internal void @cerune.release(ptr %buffer, ptr %free) alwaysinline nounwind {
-  %is.null = icmp eq ptr %buffer, null
-  br i1 %is.null, label %done, label %held
-held:
   %count = load i64, ptr %buffer, !tbaa !4
   %left = sub nsw i64 %count, 1
   store i64 %left, ptr %buffer, !tbaa !4

@@ -1,5 +1,8 @@
 //! The bytes of the function being assembled. An instruction's bytes go in by one store of a whole word.
 
+const WORD: u32 = 8;
+const GROWTH: usize = 4096;
+
 #[derive(Default)]
 pub struct Buffer {
     /// Past `length` it holds leftovers.
@@ -21,25 +24,26 @@ impl Buffer {
         &mut self.storage[..self.length as usize]
     }
 
-    /// Appends the low `count` bytes of `word`.
+    /// Makes room for `count` more bytes, and gives a length below which there is still that much.
+    pub fn reserve(&mut self, count: u32) -> u32 {
+        let spare = (count + WORD) as usize;
+        if self.storage.len() <= self.length as usize + spare {
+            self.storage.resize(self.length as usize + spare + GROWTH, 0);
+        }
+        (self.storage.len() - spare) as u32
+    }
+
+    /// Appends the low `count` bytes of `word`, for which room has been reserved.
     #[inline(always)]
     pub fn put(&mut self, word: u64, count: usize) {
         let start = self.length as usize;
-        match self.storage.get_mut(start..start + 8) {
-            Some(room) => room.copy_from_slice(&word.to_le_bytes()),
-            None => self.grow_with(word),
-        }
+        self.storage[start..start + WORD as usize].copy_from_slice(&word.to_le_bytes());
         self.length = (start + count) as u32;
     }
 
-    #[cold]
-    fn grow_with(&mut self, word: u64) {
-        self.storage.truncate(self.length as usize);
-        self.storage.extend(word.to_le_bytes());
-        self.storage.resize(self.storage.len() + 4096, 0);
-    }
-
-    pub fn replace(&mut self, bytes: Vec<u8>) {
-        (self.length, self.storage) = (bytes.len() as u32, bytes);
+    /// `bytes` are no more than it has.
+    pub fn replace(&mut self, bytes: &[u8]) {
+        self.storage[..bytes.len()].copy_from_slice(bytes);
+        self.length = bytes.len() as u32;
     }
 }

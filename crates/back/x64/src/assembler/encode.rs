@@ -50,14 +50,15 @@ impl Head {
     /// Extends a register field: `bit` is 4 for `reg`, 2 for an index and 1 for a base.
     #[inline(always)]
     fn extended(self, number: u8, bit: u8) -> Self {
-        Self { rex: self.rex | ((number >> 3) * (REX | bit)), ..self }
+        Self { rex: self.rex | ((number >> 3) * bit), ..self }
     }
 
     /// These bytes and then the `length` bytes of `rest`, lowest first, and how many there are.
     #[inline(always)]
     fn before(self, rest: u64, length: usize) -> (u64, usize) {
         let (mut bytes, mut length) = (rest << 8 | u64::from(self.opcode as u8), length + 1);
-        for byte in [(self.opcode >> 8) as u8, self.rex, self.prefix] {
+        let rex = if self.rex == 0 { 0 } else { self.rex | REX };
+        for byte in [(self.opcode >> 8) as u8, rex, self.prefix] {
             (bytes, length) = if byte == 0 { (bytes, length) } else { (bytes << 8 | u64::from(byte), length + 1) };
         }
         (bytes, length)
@@ -160,6 +161,9 @@ impl Assembler {
     #[inline(always)]
     fn with_memory(&mut self, head: Head, field: u8, mem: Mem) {
         let (base, has_index) = (mem.base.number() & 7, mem.index != Reg::NONE);
+        if !has_index && base != RSP.number() && head.prefix == 0 {
+            return self.with_base(head, field, mem.base, mem.offset);
+        }
         // The number of `rsp` means "an index byte follows" as a base, and "none" as an index.
         let index = if has_index { mem.index } else { RSP }.number();
         let has_index_byte = has_index | (base == RSP.number());
@@ -169,6 +173,17 @@ impl Assembler {
         let head = head.extended(field, 4).extended(index, 2).extended(mem.base.number(), 1);
         self.put(head.before(rest.into(), 1 + usize::from(has_index_byte)));
         self.put((mem.offset as u64, [0, 1, 4][usize::from(mode)]));
+    }
+
+    /// The usual memory operand, with which a whole instruction fits one word unless it has a prefix.
+    #[inline(always)]
+    fn with_base(&mut self, head: Head, field: u8, base: Reg, offset: i32) {
+        let mode = u8::from((offset != 0) | (base.number() & 7 == RBP.number())) + u8::from(!fits_i8(offset.into()));
+        let modrm = mode << 6 | (field & 7) << 3 | base.number() & 7;
+        let rest = u64::from(offset as u32) << 8 | u64::from(modrm);
+        // The modes 0, 1 and 2 take 0, 1 and 4 bytes.
+        let offset_length = usize::from(mode * mode);
+        self.put(head.extended(field, 4).extended(base.number(), 1).before(rest, 1 + offset_length));
     }
 
     #[inline(always)]

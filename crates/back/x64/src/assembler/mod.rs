@@ -18,6 +18,7 @@ use buffer::Buffer;
 pub use pool::Pool;
 
 const FUNCTION_ALIGNMENT_LOG: u8 = 4;
+const LONGEST_INSTRUCTION: u32 = 15;
 const UNBOUND: u32 = u32::MAX;
 
 pub struct Assembler {
@@ -30,6 +31,8 @@ pub struct Assembler {
     /// The instructions so far, where they are to be checked.
     pub written: Vec<Inst>,
     buffer: Buffer,
+    /// Before this offset an instruction is sure to fit, and nothing need be noted of it.
+    quick_until: u32,
     shortens_later: bool,
     labels: Table<Label, u32>,
     jumps: Vec<Jump>,
@@ -76,6 +79,7 @@ impl Assembler {
             keeps_lines,
             written: Vec::new(),
             buffer: Buffer::default(),
+            quick_until: 0,
             shortens_later: false,
             labels: Table::default(),
             jumps: Vec::new(),
@@ -118,11 +122,9 @@ impl Assembler {
     /// Appends an instruction whose operation is known where this is called.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn emit_inline(&mut self, inst: Inst) {
-        if self.keeps_lines {
-            self.keep_line(Line { offset: self.offset(), inst, origin: self.origin });
-        }
-        if crate::check::IS_ON {
-            self.written.push(inst);
+        if self.offset() >= self.quick_until {
+            // Made in memory only here: otherwise the usual path would spell it out on the stack too.
+            return self.emit_with_care(std::hint::black_box(inst));
         }
         self.encode(inst);
     }
@@ -132,7 +134,23 @@ impl Assembler {
         self.emit_inline(inst);
     }
 
+    /// All that an instruction seldom needs is here, so that the encoders call nothing and need no frame.
     #[cold]
+    #[inline(never)]
+    fn emit_with_care(&mut self, inst: Inst) {
+        let room = self.buffer.reserve(LONGEST_INSTRUCTION);
+        if self.keeps_lines {
+            self.keep_line(Line { offset: self.offset(), inst, origin: self.origin });
+        }
+        if crate::check::IS_ON {
+            self.written.push(inst);
+        }
+        if !self.keeps_lines && !crate::check::IS_ON {
+            self.quick_until = room;
+        }
+        self.encode(inst);
+    }
+
     fn keep_line(&mut self, line: Line) {
         self.listing.lines.push(line);
     }

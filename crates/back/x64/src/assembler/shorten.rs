@@ -39,6 +39,7 @@ impl Assembler {
             let inst = Inst::unary(Op::Padding, Size::Long, Rm::None);
             self.keep_line(Line { offset: self.offset(), inst, origin: self.origin });
         }
+        self.buffer.reserve(PADDING.into());
         (0..PADDING).for_each(|_| self.buffer.put(0, 1));
         self.jumps.push(Jump { end: self.offset(), label: end, length: PADDING });
     }
@@ -86,7 +87,7 @@ impl Assembler {
             gains.push((end - bytes.len()) as u32);
         }
         bytes.extend_from_slice(&old[copied..]);
-        self.buffer.replace(bytes);
+        self.buffer.replace(&bytes);
 
         let moved = |offset: &mut u32| *offset -= gains[count_before(*offset)];
         let code = &mut self.code;

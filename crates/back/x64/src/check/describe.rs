@@ -238,8 +238,6 @@ impl Describer<'_> {
     }
 
     fn release(&mut self, inst: Inst, done: check::Label) {
-        self.effects.instruction(Inst::new(Op::Test, Size::Quad, inst.reg, inst.reg));
-        self.branch(Condition::Equal, done);
         self.effects.instruction(Inst::immediate(Op::SubImmediate, Size::Quad, Rm::at(inst.reg, buffer::COUNT), 1));
         self.branch(Condition::NotEqual, done);
         self.call_slow_side(inst, vec![BLAMED]);

@@ -9,7 +9,7 @@
 use cerune_base::Table;
 use cerune_pir::{Function, Var};
 
-use super::spans::{Span, Spans, between};
+use super::spans::{Span, Spans};
 use crate::abi::{CALLEE_SAVED, CALLER_SAVED};
 use crate::lir::*;
 use crate::select::Value;
@@ -18,7 +18,8 @@ use crate::select::Value;
 const PINNED: [Reg; 8] = [R11, R10, R9, RBX, R12, R13, R14, R15];
 const FLOAT_PINNED: [Reg; 11] = floats_from(3);
 /// Of each class, the registers that are never pinned. Most temporaries get one of these.
-const TEMPORARY: [[Reg; 3]; 2] = [[RDI, RSI, R8], floats_from(0)];
+const TEMPORARY: [Reg; 3] = [RDI, RSI, R8];
+const FLOAT_TEMPORARY: [Reg; 3] = floats_from(0);
 /// Below this weight, saving one more register for the caller costs more than it gains.
 const WORTH_SAVING: u32 = 4;
 
@@ -91,12 +92,10 @@ impl Homes {
                 continue;
             }
             let is_float = function.vars[var].ty.is_float();
-            let choices = &TEMPORARY[usize::from(is_float)];
-            let free =
-                choices.iter().rev().fold(0_u32, |free, &reg| free << 1 | u32::from(free_from[row(reg)] <= position));
-            let found = choices.get(free.trailing_zeros() as usize).copied().or_else(|| {
-                self.unpinned(is_float, span, CALLER_SAVED | self.saved).find(|&reg| free_from[row(reg)] <= position)
-            });
+            let is_free = |reg: &Reg| free_from[row(*reg)] <= position;
+            let first_choice =
+                if is_float { FLOAT_TEMPORARY.into_iter().find(is_free) } else { TEMPORARY.into_iter().find(is_free) };
+            let found = first_choice.or_else(|| self.unpinned(is_float, span, CALLER_SAVED | self.saved).find(is_free));
             match found {
                 Some(reg) => {
                     free_from[row(reg)] = span.last;
@@ -129,10 +128,10 @@ impl Homes {
     fn pin(&mut self, var: Var, is_float: bool, spans: &Spans) {
         let span = Span { last: spans.live_until(spans.of[var]), ..spans.of[var] };
         let mut allowed = if span.weight >= WORTH_SAVING { CALLEE_SAVED } else { self.saved };
-        if between(&spans.calls, span.first, span.last).is_empty() {
+        if span.next_call >= span.last {
             allowed = allowed | CALLER_SAVED;
         }
-        let found = self.unpinned(is_float, span, allowed).next();
+        let found = if allowed.is_empty() { None } else { self.unpinned(is_float, span, allowed).next() };
         match found {
             Some(reg) => {
                 self.pinned[row(reg)] |= self.segments(span);
@@ -146,9 +145,11 @@ impl Homes {
     #[inline(always)]
     fn settle(&mut self, var: Var, reg: Reg, span: Span, spans: &Spans) {
         self.of[var] = Home(reg.0 as i32);
-        if span.last > span.first + 1 && !spans.slow_paths.is_empty() {
-            for live in &mut self.live_across[between(&spans.slow_paths, span.first, span.last)] {
-                *live = live.with(reg);
+        // A call keeps the other registers by itself.
+        if !CALLEE_SAVED.contains(reg) {
+            let later = (0..span.later_slow_paths as usize).rev();
+            for row in later.take_while(|&row| spans.slow_paths[row] < span.last) {
+                self.live_across[row] = self.live_across[row].with(reg);
             }
         }
     }

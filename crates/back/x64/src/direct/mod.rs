@@ -20,6 +20,9 @@ use crate::select::{Machine, Value, select};
 use homes::{Home, Homes};
 use spans::Spans;
 
+/// A function that saves this many registers does enough work that one more jump on its way out hardly shows.
+const FEWEST_SAVED_FOR_SHARED_EPILOGUE: u32 = 3;
+
 #[derive(Default)]
 pub struct Scratch {
     spans: Spans,
@@ -34,6 +37,8 @@ struct Direct<'a> {
     slots: &'a Slots,
     /// For each `Release` and `Unshare` still to come.
     live_across: std::slice::Iter<'a, RegSet>,
+    /// The epilogue that later returns jump to.
+    epilogue: Option<Label>,
 }
 
 pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> (Code, Option<Reference>) {
@@ -45,7 +50,8 @@ pub fn compile(mut emitter: Emitter<'_>, scratch: &mut Scratch) -> (Code, Option
     if settings.options.debug {
         list_homes(function, homes, slots, &mut emitter.assembler.code.homes);
     }
-    let machine = Direct { emitter, spans, homes: &homes.of.rows, slots, live_across: homes.live_across.iter() };
+    let machine =
+        Direct { emitter, spans, homes: &homes.of.rows, slots, live_across: homes.live_across.iter(), epilogue: None };
     let reference = Reference::select(function, settings, &machine);
     (select(function, settings, machine).emitter.finish(), reference)
 }
@@ -61,16 +67,30 @@ impl Direct<'_> {
         }
         let assembler = &mut *self.emitter.assembler;
         let done = assembler.new_label();
-        assembler.emit_inline(Inst::new(Op::Test, Size::Quad, inst.reg, inst.reg));
-        assembler.emit_inline(Inst::jump_if(Condition::Equal, done).near());
         assembler.emit_inline(Inst::immediate(Op::SubImmediate, Size::Quad, Rm::at(inst.reg, buffer::COUNT), 1));
         assembler.emit_inline(Inst::jump_if(Condition::NotEqual, done).near());
         if inst.reg != RDI {
-            assembler.emit_inline(Inst::copy(RDI, inst.reg));
+            assembler.emit_inline(Inst::new(Op::Move, Size::Quad, RDI, inst.reg));
         }
         // Freeing never stops, so no chain of calls needs this one's site.
         assembler.emit_inline(Inst::call(Referent::Function(FuncId(inst.immediate as u32)), RegSet::of(&[RDI])));
         assembler.emit_inline(Inst::label(done));
+    }
+
+    #[inline(never)]
+    fn leave(&mut self, inst: Inst) {
+        let assembler = &mut *self.emitter.assembler;
+        if let Some(epilogue) = self.epilogue {
+            return assembler.emit_inline(Inst::jump(epilogue));
+        }
+        // A debugger should show each `return` on its own line.
+        if assembler.code.frame.saved.count_ones() >= FEWEST_SAVED_FOR_SHARED_EPILOGUE
+            && !self.emitter.settings.options.debug
+        {
+            let epilogue = *self.epilogue.insert(assembler.new_label());
+            assembler.emit_inline(Inst::label(epilogue));
+        }
+        self.emitter.emit(Inst::bare(Op::Return).with(inst.immediate));
     }
 }
 
@@ -130,10 +150,10 @@ impl Machine for Direct<'_> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn emit(&mut self, inst: Inst) {
-        if matches!(inst.op, Op::Release | Op::Unshare) {
-            self.counted(inst);
-        } else {
-            self.emitter.emit(inst);
+        match inst.op {
+            Op::Release | Op::Unshare => self.counted(inst),
+            Op::Return => self.leave(inst),
+            _ => self.emitter.emit(inst),
         }
     }
 }

@@ -5,7 +5,7 @@
 //! inside a loop is never live around that loop's back edge.
 
 use cerune_base::Table;
-use cerune_pir::{BlockId, Function, Inst, Operand, Var};
+use cerune_pir::{Address, BlockId, Function, Inst, Operand, Var};
 
 use crate::select::calls_routine;
 
@@ -21,6 +21,10 @@ pub struct Span {
     pub last: u32,
     /// It may wrap, which costs only a poor choice.
     pub weight: u32,
+    /// The first call after `first`, or `u32::MAX`.
+    pub next_call: u32,
+    /// How many of [`Spans::slow_paths`] come after `first`.
+    pub later_slow_paths: u32,
     /// It lies within one block, and no call lies within it.
     pub is_temporary: bool,
 }
@@ -50,6 +54,8 @@ struct Walk<'a> {
     weight: u32,
     /// The next call or label, at or before which a temporary ends.
     barrier: u32,
+    next_call: u32,
+    later_slow_paths: u32,
 }
 
 impl Walk<'_> {
@@ -65,12 +71,27 @@ impl Walk<'_> {
         operands.into_iter().for_each(|operand| _ = self.mention(operand));
     }
 
+    /// Most addresses have no index.
+    #[inline(always)]
+    fn read_address(&mut self, address: Address) {
+        self.read([address.base]);
+        if address.index != Operand::NONE {
+            self.read([address.index]);
+        }
+    }
+
     #[inline(always)]
     fn assign(&mut self, var: Var) -> (u32, Var) {
-        let (position, barrier) = (self.position, self.barrier);
-        let span = self.mention(var.into());
-        (span.first, span.is_temporary) = (position, span.last <= barrier);
+        let Self { position, weight, barrier, next_call, later_slow_paths, .. } = *self;
+        let span = &mut self.spans[var.0 as usize];
+        let (last, weight) = (span.last.max(position), span.weight.wrapping_add(weight));
+        *span = Span { first: position, last, weight, next_call, later_slow_paths, is_temporary: last <= barrier };
         (position, var)
+    }
+
+    #[inline(always)]
+    fn pass_call(&mut self) {
+        (self.barrier, self.next_call) = (self.position, self.position);
     }
 }
 
@@ -80,7 +101,6 @@ pub struct Spans {
     pub of: Table<Var, Span>,
     /// Each assignment, the parameters' included.
     pub assignments: Vec<(u32, Var)>,
-    pub calls: Vec<u32>,
     /// Each `Release` and `Unshare`.
     pub slow_paths: Vec<u32>,
     loops: Vec<Loop>,
@@ -95,18 +115,25 @@ impl Spans {
         self.of.reset(function.vars.len() + 1, Span::default());
         self.blocks.reset(function.block_count as usize, Block::Unseen);
         self.assignments.clear();
-        self.calls.clear();
         self.slow_paths.clear();
         self.loops.clear();
         self.outermost.clear();
 
         let mut spans = std::mem::take(&mut self.of);
-        let mut walk = Walk { spans: &mut spans.rows, position: 0, weight: 1, barrier: u32::MAX };
+        let mut walk = Walk {
+            spans: &mut spans.rows,
+            position: 0,
+            weight: 1,
+            barrier: u32::MAX,
+            next_call: u32::MAX,
+            later_slow_paths: 0,
+        };
         let mut depth = 0;
         let weight_at = |depth: u32| 1 << (LOOP_WEIGHT_LOG * depth.min(DEEPEST_WEIGHTED_LOOP));
-        for (position, inst) in function.insts[1..].iter().enumerate().rev() {
-            let position = position as u32 + 1;
-            walk.position = position;
+        walk.position = function.insts.len() as u32;
+        for inst in function.insts[1..].iter().rev() {
+            walk.position -= 1;
+            let position = walk.position;
             match *inst {
                 Inst::Binary { dst, lhs, rhs, .. } | Inst::Checked { dst, lhs, rhs, .. } => {
                     self.assignments.push(walk.assign(dst));
@@ -116,26 +143,48 @@ impl Spans {
                     self.assignments.push(walk.assign(dst));
                     walk.read([src]);
                 }
-                Inst::Load { dst, address, .. } => {
+                Inst::Load { dst, address, .. } | Inst::AddressOf { dst, address } => {
                     self.assignments.push(walk.assign(dst));
-                    walk.read([address.base, address.index]);
+                    walk.read_address(address);
+                }
+                Inst::Call { dst, args, .. } | Inst::CallExtern { dst, args, .. } => {
+                    if let Some(dst) = dst.get() {
+                        self.assignments.push(walk.assign(dst));
+                    }
+                    function.operands[args].iter().for_each(|&arg| walk.read([arg]));
+                    walk.pass_call();
+                }
+                Inst::Retain { buffer: only } | Inst::Return(only) => walk.read([only]),
+                Inst::Release { buffer, .. } => {
+                    walk.read([buffer]);
+                    self.slow_paths.push(position);
+                    walk.later_slow_paths += 1;
                 }
                 Inst::Check { test, .. } => walk.read([test.lhs, test.rhs]),
-                Inst::Store { address, value, .. } => walk.read([address.base, address.index, value]),
+                Inst::Store { address, value, .. } => {
+                    walk.read_address(address);
+                    walk.read([value]);
+                }
                 Inst::Label(block) => {
                     if let Block::Open(end) = std::mem::replace(&mut self.blocks[block], Block::Passed(position)) {
                         self.close_loop(position, end);
                         depth -= 1;
+                        walk.weight = weight_at(depth);
                     }
-                    (walk.weight, walk.barrier) = (weight_at(depth), position);
+                    walk.barrier = position;
                 }
                 Inst::Jump(target) => {
-                    depth += self.open_loop(target, position);
-                    walk.weight = weight_at(depth);
+                    if self.open_loop(target, position) > 0 {
+                        depth += 1;
+                        walk.weight = weight_at(depth);
+                    }
                 }
                 Inst::Branch { test, then, otherwise } => {
-                    depth += self.open_loop(then, position) + self.open_loop(otherwise, position);
-                    walk.weight = weight_at(depth);
+                    let opened = self.open_loop(then, position) + self.open_loop(otherwise, position);
+                    if opened > 0 {
+                        depth += opened;
+                        walk.weight = weight_at(depth);
+                    }
                     walk.read([test.lhs, test.rhs]);
                 }
                 _ => {
@@ -143,11 +192,11 @@ impl Spans {
                     walk.weight = weight_at(depth);
                     self.assignments.extend(inst.dst().map(|dst| walk.assign(dst)));
                     function.each_operand(*inst, |operand| walk.read([operand]));
-                    if matches!(inst, Inst::Call { .. } | Inst::CallExtern { .. }) || calls_routine(function, inst) {
-                        self.calls.push(position);
-                        walk.barrier = position;
-                    } else if matches!(inst, Inst::Release { .. } | Inst::Unshare { .. }) {
+                    if calls_routine(function, inst) {
+                        walk.pass_call();
+                    } else if matches!(inst, Inst::Unshare { .. }) {
                         self.slow_paths.push(position);
+                        walk.later_slow_paths += 1;
                     }
                 }
             }
@@ -199,11 +248,4 @@ impl Spans {
         }
         last
     }
-}
-
-/// The rows of a falling list of positions that lie strictly between `first` and `last`.
-#[inline]
-pub fn between(positions: &[u32], first: u32, last: u32) -> std::ops::Range<usize> {
-    let start = positions.partition_point(|&position| position >= last);
-    start..start + positions[start..].partition_point(|&position| position > first)
 }

@@ -6,7 +6,8 @@ use cerune_pir::{Operand, Origin, Synthetic, Ty, Var};
 
 use super::{Machine, Selector, Value};
 use crate::abi::{
-    Convention, INCOMING_OFFSET, MOST_REGISTER_ARGUMENTS, Passed, parallel_move, result_register, windows_shadow,
+    Convention, INCOMING_OFFSET, INTEGER_ARGUMENTS, MOST_REGISTER_ARGUMENTS, Passed, parallel_move, result_register,
+    windows_shadow,
 };
 use crate::lir::*;
 
@@ -53,6 +54,9 @@ impl<M: Machine> Selector<'_, M> {
             }
         }
         self.make_moves(&mut moves);
+        if self.function.params.len() <= INTEGER_ARGUMENTS.len() {
+            return;
+        }
         for (param, place) in places(self.function.params.len()) {
             if let Passed::Stack(offset) = place {
                 self.copy(param, Value::Frame(INCOMING_OFFSET + offset));
@@ -72,10 +76,43 @@ impl<M: Machine> Selector<'_, M> {
         if blames {
             self.emit(Inst::bare(Op::Blame));
         }
-        self.call(Referent::Function(func), Convention::Internal, &self.function.operands[args], &[]);
+        let args = &self.function.operands[args];
+        if self.can_pass_last_first(args) {
+            let mut regs = RegSet::EMPTY;
+            for (position, &arg) in args.iter().enumerate().rev() {
+                let to = INTEGER_ARGUMENTS[position];
+                match self.value(arg) {
+                    Value::Reg(from) => self.load(to, Value::Reg(from)),
+                    other => self.set(to, other),
+                }
+                regs = regs.with(to);
+            }
+            self.emit(Inst::call(Referent::Function(func), regs));
+        } else {
+            self.call(Referent::Function(func), Convention::Internal, args, &[]);
+        }
         if let Some(dst) = dst.get() {
             self.define(dst, result_register(self.ty(dst)));
         }
+    }
+
+    /// Whether each argument can go straight to its register, from the last to the first, with no harm to the others.
+    /// Most can, since temporaries are given the first of those registers.
+    #[inline(always)]
+    fn can_pass_last_first(&self, args: &[Operand]) -> bool {
+        if M::IS_VIRTUAL || args.len() > INTEGER_ARGUMENTS.len() {
+            return false;
+        }
+        let mut written = RegSet::FLOATS;
+        for (position, arg) in args.iter().enumerate().rev() {
+            if let Some(Value::Reg(from)) = arg.var().map(|var| self.machine.home(var))
+                && (from.is_virtual() || written.contains(from))
+            {
+                return false;
+            }
+            written = written.with(INTEGER_ARGUMENTS[position]);
+        }
+        true
     }
 
     pub(super) fn call_routine(&mut self, name: Symbol, args: &[Operand]) {

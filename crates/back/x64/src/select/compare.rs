@@ -26,12 +26,36 @@ impl<M: Machine> Selector<'_, M> {
             (Cond::Gt, false) => Condition::Above,
             (Cond::Ge, false) | (Cond::NotBelow, _) => Condition::AboveOrEqual,
         };
-        let (lhs, rhs, condition) =
-            if let Value::Bits(_) = lhs { (rhs, lhs, condition.mirrored()) } else { (lhs, rhs, condition) };
         let size = Size::working(test.ty);
         match (lhs, rhs) {
+            (Value::Reg(reg), Value::Reg(other)) => self.compare_registers(size, reg, other),
+            (Value::Reg(reg), Value::Bits(bits)) if fits_i32(bits) => self.compare_with_constant(size, reg, bits),
+            (Value::Bits(_), _) => {
+                self.compare_any(size, rhs, lhs);
+                return condition.mirrored();
+            }
+            _ => self.compare_any(size, lhs, rhs),
+        }
+        condition
+    }
+
+    fn compare_registers(&mut self, size: Size, lhs: Reg, rhs: Reg) {
+        self.emit(Inst::new(Op::Compare, wide_or_long(size), lhs, rhs));
+    }
+
+    fn compare_with_constant(&mut self, size: Size, reg: Reg, bits: i64) {
+        if bits == 0 {
             // This sets the flags just as comparing with 0 does.
-            (Value::Reg(reg), Value::Bits(0)) => self.emit(Inst::new(Op::Test, size, reg, reg)),
+            self.emit(Inst::new(Op::Test, wide_or_long(size), reg, reg));
+        } else {
+            self.emit(Inst::immediate(Op::CompareImmediate, wide_or_long(size), reg, bits));
+        }
+    }
+
+    #[inline(never)]
+    fn compare_any(&mut self, size: Size, lhs: Value, rhs: Value) {
+        match (lhs, rhs) {
+            (Value::Reg(reg), Value::Bits(0)) => self.compare_with_constant(size, reg, 0),
             (Value::Frame(offset), Value::Bits(bits)) if fits_i32(bits) => {
                 self.emit(Inst::immediate(Op::CompareImmediate, size, Rm::at(RBP, offset), bits));
             }
@@ -44,7 +68,6 @@ impl<M: Machine> Selector<'_, M> {
                 }
             }
         }
-        condition
     }
 
     /// A NaN sets the flags for "below", so each order is tested as "above".
@@ -180,4 +203,10 @@ impl<M: Machine> Selector<'_, M> {
             Inst::immediate(Op::JumpIndirect, Size::Long, address, number),
         ]);
     }
+}
+
+/// A working size, in a form that lets the encoder leave out the narrow ones.
+#[inline(always)]
+fn wide_or_long(size: Size) -> Size {
+    if size == Size::Quad { Size::Quad } else { Size::Long }
 }

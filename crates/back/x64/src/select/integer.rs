@@ -41,9 +41,20 @@ impl<M: Machine> Selector<'_, M> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn extend(&mut self, ty: Ty, to: Reg, from: Rm) {
+        match from {
+            Rm::Mem(Mem { base, index: Reg::NONE, offset, .. }) if ty.size() == 8 => self.load_word(to, base, offset),
+            _ => self.extend_any(ty, to, from),
+        }
+    }
+
+    #[inline(never)]
+    fn extend_any(&mut self, ty: Ty, to: Reg, from: Rm) {
         if ty.size() == 8 {
             self.emit(Inst::new(Op::Move, Size::Quad, to, from));
+        } else if ty == Ty::U8 {
+            self.emit(Inst::extend(Ty::U8, to, from));
         } else {
             self.emit_all(&[Inst::extend(ty, to, from)]);
         }

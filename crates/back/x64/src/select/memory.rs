@@ -52,13 +52,15 @@ fn widest(size: i32) -> Ty {
 impl<M: Machine> Selector<'_, M> {
     pub(super) fn frame_address(&mut self, reg: Reg, offset: i64) {
         if fits_i32(offset) {
-            self.lea(reg, Rm::at(RBP, offset as i32));
+            self.emit(Inst::new(Op::Lea, Size::Quad, reg, Rm::at(RBP, offset as i32)));
         } else {
-            self.emit_all(&[
-                Inst::constant(reg, offset),
-                Inst::new(Op::Lea, Size::Quad, reg, Rm::indexed(RBP, reg, 0, 0)),
-            ]);
+            self.far_frame_address(reg, offset);
         }
+    }
+
+    #[cold]
+    fn far_frame_address(&mut self, reg: Reg, offset: i64) {
+        self.emit_all(&[Inst::constant(reg, offset), Inst::new(Op::Lea, Size::Quad, reg, Rm::indexed(RBP, reg, 0, 0))]);
     }
 
     /// The memory at `base + offset`.

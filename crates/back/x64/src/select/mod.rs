@@ -85,9 +85,10 @@ pub struct Selector<'a, M> {
 pub fn select<M: Machine>(function: &Function, settings: &Settings, machine: M) -> M {
     let mut selector = Selector { function, settings, machine };
     selector.take_parameters();
+    let (insts, origins) = (&function.insts[..], &function.origins[..function.insts.len()]);
     let mut position = 0;
-    while let Some(inst) = function.insts.get(position) {
-        selector.machine.set_origin(function.origins[position]);
+    while let Some(inst) = insts.get(position) {
+        selector.machine.set_origin(origins[position]);
         position += selector.instruction(inst, position);
     }
     selector.machine
@@ -186,14 +187,17 @@ impl<M: Machine> Selector<'_, M> {
         if let Some(var) = operand.var() {
             return self.machine.home(var);
         }
-        if let OperandKind::Small(bits) = operand.kind() { Value::Bits(bits.into()) } else { self.rare_value(operand) }
+        match operand.kind() {
+            OperandKind::Small(bits) => Value::Bits(bits.into()),
+            OperandKind::Slot(slot) => Value::SlotAddress(slot),
+            _ => self.rare_value(operand),
+        }
     }
 
     #[inline(never)]
     fn rare_value(&self, operand: Operand) -> Value {
         match operand.kind() {
             OperandKind::Large(constant) => Value::Bits(self.function.constants.rows[constant.index()]),
-            OperandKind::Slot(slot) => Value::SlotAddress(slot),
             OperandKind::Data(data) => Value::DataAddress(data),
             _ => Value::Bits(0),
         }
@@ -206,6 +210,8 @@ impl<M: Machine> Selector<'_, M> {
             Value::Reg(source) if source == reg => {}
             Value::Reg(source) => self.move_register(reg, source),
             Value::Bits(bits) if !reg.is_float() => self.load_constant(reg, bits),
+            Value::Frame(offset) if !reg.is_float() => self.load_word(reg, RBP, offset),
+            Value::SlotAddress(slot) if !reg.is_float() => self.frame_address(reg, self.machine.slot(slot)),
             _ => self.fetch(reg, value),
         }
     }
@@ -230,10 +236,12 @@ impl<M: Machine> Selector<'_, M> {
                 self.emit(Inst::new(Op::FloatLoad, Size::Quad, reg, source));
             }
             Value::Bits(bits) => self.load_constant(reg, bits),
-            Value::Frame(offset) => self.emit(Inst::new(Op::Move, Size::Quad, reg, Rm::at(RBP, offset))),
+            Value::Frame(offset) => self.load_word(reg, RBP, offset),
             Value::Reg(source) => self.move_register(reg, source),
             Value::SlotAddress(slot) => self.frame_address(reg, self.machine.slot(slot)),
-            Value::DataAddress(data) => self.lea(reg, Rm::Symbol(Referent::Data(data), 0)),
+            Value::DataAddress(data) => {
+                self.emit(Inst::new(Op::Lea, Size::Quad, reg, Rm::Symbol(Referent::Data(data), 0)))
+            }
         }
     }
 
@@ -242,13 +250,17 @@ impl<M: Machine> Selector<'_, M> {
     }
 
     /// As [`Self::load`], where the flags do not matter.
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, reg: Reg, value: Value) {
         if value == Value::Bits(0) && !reg.is_float() {
-            self.emit(Inst::on_reg(Op::Zero, reg));
+            self.zero(reg);
         } else {
             self.load(reg, value);
         }
+    }
+
+    fn zero(&mut self, reg: Reg) {
+        self.emit(Inst::on_reg(Op::Zero, reg));
     }
 
     /// A register that holds `value`, and must not be changed.
@@ -324,12 +336,34 @@ impl<M: Machine> Selector<'_, M> {
         }
     }
 
+    #[inline(always)]
     fn store(&mut self, size: Size, to: Rm, from: Reg) {
+        match to {
+            Rm::Mem(Mem { base, index: Reg::NONE, offset, .. }) if size == Size::Quad && !from.is_float() => {
+                self.store_word(base, offset, from);
+            }
+            _ => self.store_any(size, to, from),
+        }
+    }
+
+    #[inline(never)]
+    fn store_any(&mut self, size: Size, to: Rm, from: Reg) {
         if from.is_float() {
             self.emit(Inst::new(Op::FloatStore, size, from, to));
         } else {
             self.emit(Inst::new(Op::Store, size, from, to));
         }
+    }
+
+    /// This and [`Self::load_word`] are a sixth of all instructions, so each has an encoder of its own.
+    #[inline(never)]
+    fn store_word(&mut self, base: Reg, offset: i32, from: Reg) {
+        self.emit(Inst::new(Op::Store, Size::Quad, from, Rm::at(base, offset)));
+    }
+
+    #[inline(never)]
+    fn load_word(&mut self, to: Reg, base: Reg, offset: i32) {
+        self.emit(Inst::new(Op::Move, Size::Quad, to, Rm::at(base, offset)));
     }
 
     /// Stores the low bytes of `value`, of either class.

@@ -186,9 +186,7 @@ impl<'a> Oracle<'a> {
                 self.call(func, &Vec::from_iter(frame.function.operands[args].iter().copied().map(get)))?
             }
             Inst::Retain { buffer } => self.count(get(buffer), 1),
-            Inst::Release { buffer, free } if get(buffer) != 0 && self.count(get(buffer), -1) == 0 => {
-                self.call(free, &[get(buffer)])?
-            }
+            Inst::Release { buffer, free } if self.count(get(buffer), -1) == 0 => self.call(free, &[get(buffer)])?,
             Inst::Check { code, test } if !frame.holds(test) => return Err(stop(code)),
             Inst::Stop(code) => return Err(stop(code)),
             _ => {

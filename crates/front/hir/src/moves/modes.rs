@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use cerune_base::{FuncId, Map, Slots};
 
-use super::demand::{Demand, demands};
+use super::demand::{Demand, Demands};
 use crate::{Body, FunctionKind, Program};
 
 /// The parameters of one function that are owned: the callee drops them. The others it borrows.
@@ -101,12 +101,13 @@ impl Modes {
     #[inline(never)]
     fn solve(&self, program: &dyn Program, root: FuncId) -> ParamModes {
         let mut solver = Solver { modes: self, program, open: Map::default(), stack: Vec::new() };
+        let mut demands = Demands::default();
         solver.queue(root);
         while let Some(func) = solver.stack.pop() {
             let mut has_body = false;
             program.with_body(func, &mut |body| {
                 has_body = true;
-                solver.visit(func, body);
+                solver.visit(func, body, &mut demands);
             });
             if !has_body {
                 self.lacked_a_body.store(true, Relaxed);
@@ -144,7 +145,7 @@ impl Solver<'_> {
         self.open.get_mut(&func).expect("a function is opened before it is asked about")
     }
 
-    fn visit(&mut self, func: FuncId, body: &Body) {
+    fn visit(&mut self, func: FuncId, body: &Body, demands: &mut Demands) {
         if !std::mem::replace(&mut self.entry(func).is_expanded, true) {
             let height = self.stack.len();
             for &callee in &body.callees {
@@ -157,13 +158,13 @@ impl Solver<'_> {
             }
         }
         let program = self.program;
-        let wanted = demands(body, program.pool(), &mut |callee| self.so_far(callee, func));
+        demands.find(body, program.pool(), &mut |callee| self.so_far(callee, func));
         let entry = self.entry(func);
         let before = entry.modes;
         entry.is_queued = false;
         for (index, param) in program.signature(func).params.iter().enumerate() {
             if !param.is_inout {
-                entry.modes.raise(index, wanted.rows[index]);
+                entry.modes.raise(index, demands.of_locals.rows[index]);
             }
         }
         if entry.modes != before {

@@ -54,14 +54,30 @@ pub(super) fn scan(moves: &mut Moves, program: &dyn Program, func: FuncId, body:
         return false;
     }
     scan.moves.notes.reset(body.nodes.len(), Note::default());
-    scan.moves.facts.rows.reserve(body.nodes.len());
-    for (id, &node) in body.nodes.iter() {
-        scan.facts = Facts::NONE;
-        scan.node(id, node);
-        scan.moves.facts.push(scan.facts);
+    scan.moves.facts.reset(body.nodes.len(), Facts::NONE);
+    for (id, node) in body.nodes.iter() {
+        match *node {
+            Node::Scalar(_) | Node::Const(_) => {}
+            Node::Local(local) => {
+                let (role, facts) = (scan.moves.roles[local], &mut scan.moves.facts[id]);
+                (facts.row, facts.effects) = (role.place.0, effects_of_naming(role));
+            }
+            _ => {
+                scan.facts = Facts::NONE;
+                scan.node(id, node);
+                // Field by field: one wide load would have to wait for the narrow stores that have just been made.
+                let facts = &mut scan.moves.facts[id];
+                (facts.writes, facts.row, facts.effects) = (scan.facts.writes, scan.facts.row, scan.facts.effects);
+            }
+        }
     }
     scan.expose_assigned();
     true
+}
+
+#[inline(always)]
+fn effects_of_naming(role: Role) -> u8 {
+    if (role.place != PlaceId::NONE) | role.is_binding { TOUCHES_HOLDER } else { 0 }
 }
 
 struct Scan<'a> {
@@ -174,13 +190,8 @@ impl Scan<'_> {
     }
 
     #[inline(always)]
-    fn node(&mut self, id: NodeId, node: Node) {
-        match node {
-            Node::Scalar(_) | Node::Const(_) => {}
-            Node::Local(local) => {
-                self.touch(local);
-                self.facts.row = self.moves.roles[local].place.0;
-            }
+    fn node(&mut self, id: NodeId, node: &Node) {
+        match *node {
             Node::Field { base, field } => {
                 self.take_in(base);
                 self.set_apart(id, base);
@@ -210,7 +221,7 @@ impl Scan<'_> {
                 self.touch(local);
                 self.take_in_kept(value);
             }
-            _ => self.rarer_node(id, node),
+            _ => self.rarer_node(id, *node),
         }
     }
 
@@ -427,8 +438,7 @@ impl Scan<'_> {
 
     #[inline(always)]
     fn touch(&mut self, local: LocalId) {
-        let role = self.moves.roles[local];
-        self.facts.effects |= if (role.place != PlaceId::NONE) | role.is_binding { TOUCHES_HOLDER } else { 0 };
+        self.facts.effects |= effects_of_naming(self.moves.roles[local]);
     }
 
     #[inline(always)]

@@ -9,8 +9,22 @@ const WORD: u32 = u64::BITS;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CellSet {
     first: u64,
-    /// The number and bits of each later word that is not empty, in rising order.
-    rest: Vec<(u32, u64)>,
+    /// Never an empty list. It is one pointer, so that a small set travels in two registers.
+    rest: Option<Box<LaterWords>>,
+}
+
+/// The number and bits of each word after the first that is not empty, in rising order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct LaterWords(Vec<(u32, u64)>);
+
+impl LaterWords {
+    fn unless_empty(words: Vec<(u32, u64)>) -> Option<Box<Self>> {
+        (!words.is_empty()).then(|| Box::new(Self(words)))
+    }
+
+    fn find(&self, number: u32) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&number, |&(number, _)| number)
+    }
 }
 
 /// The bits from `start` up to `end`, both at most 64.
@@ -29,11 +43,13 @@ impl CellSet {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.first == 0 && self.rest.is_empty()
+        self.first == 0 && self.rest.is_none()
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
-        self.words().map(|(_, word)| word.count_ones() as usize).sum()
+        let later: u32 = self.later_words().iter().map(|(_, word)| word.count_ones()).sum();
+        (self.first.count_ones() + later) as usize
     }
 
     #[inline]
@@ -53,7 +69,7 @@ impl CellSet {
     #[inline]
     pub fn add(&mut self, other: &Self) {
         self.first |= other.first;
-        for &(number, word) in &other.rest {
+        for &(number, word) in other.later_words() {
             self.add_word(number, word);
         }
     }
@@ -61,7 +77,7 @@ impl CellSet {
     #[inline]
     pub fn remove(&mut self, other: &Self) {
         self.first &= !other.first;
-        if !self.rest.is_empty() {
+        if self.rest.is_some() {
             self.remove_later(other);
         }
     }
@@ -90,42 +106,44 @@ impl CellSet {
     /// The set in pieces of at most 64 cells, cut where every other set is cut.
     pub fn pieces(&self) -> impl Iterator<Item = Self> {
         self.words().filter(|&(_, word)| word != 0).map(|(number, word)| match number {
-            0 => Self { first: word, rest: Vec::new() },
-            _ => Self { first: 0, rest: vec![(number, word)] },
+            0 => Self { first: word, rest: None },
+            _ => Self { first: 0, rest: LaterWords::unless_empty(vec![(number, word)]) },
         })
     }
 
     fn words(&self) -> impl Iterator<Item = (u32, u64)> {
-        std::iter::once((0, self.first)).chain(self.rest.iter().copied())
+        std::iter::once((0, self.first)).chain(self.later_words().iter().copied())
+    }
+
+    #[inline]
+    fn later_words(&self) -> &[(u32, u64)] {
+        self.rest.as_ref().map_or(&[], |rest| &rest.0)
     }
 
     /// `keep` gives nothing where this set has nothing.
     #[inline]
     fn combine(&self, other: &Self, keep: impl Fn(u64, u64) -> u64) -> Self {
-        let mut rest = Vec::new();
-        for &(number, word) in &self.rest {
-            let kept = keep(word, other.later_word(number));
-            if kept != 0 {
-                rest.push((number, kept));
-            }
-        }
-        Self { first: keep(self.first, other.first), rest }
+        let first = keep(self.first, other.first);
+        Self { first, rest: if self.rest.is_some() { self.combine_later(other, keep) } else { None } }
     }
 
-    fn find(&self, number: u32) -> Result<usize, usize> {
-        self.rest.binary_search_by_key(&number, |&(number, _)| number)
+    #[inline(never)]
+    fn combine_later(&self, other: &Self, keep: impl Fn(u64, u64) -> u64) -> Option<Box<LaterWords>> {
+        let kept = self.later_words().iter().map(|&(number, word)| (number, keep(word, other.later_word(number))));
+        LaterWords::unless_empty(kept.filter(|&(_, word)| word != 0).collect())
     }
 
     #[inline(never)]
     fn later_word(&self, number: u32) -> u64 {
-        self.find(number).map_or(0, |at| self.rest[at].1)
+        self.rest.as_ref().map_or(0, |rest| rest.find(number).map_or(0, |at| rest.0[at].1))
     }
 
     #[inline(never)]
     fn add_word(&mut self, number: u32, word: u64) {
-        match self.find(number) {
-            Ok(at) => self.rest[at].1 |= word,
-            Err(at) => self.rest.insert(at, (number, word)),
+        let rest = self.rest.get_or_insert_default();
+        match rest.find(number) {
+            Ok(at) => rest.0[at].1 |= word,
+            Err(at) => rest.0.insert(at, (number, word)),
         }
     }
 
@@ -139,12 +157,16 @@ impl CellSet {
 
     #[inline(never)]
     fn remove_later(&mut self, other: &Self) {
-        for &(number, word) in &other.rest {
-            let Ok(at) = self.find(number) else { continue };
-            self.rest[at].1 &= !word;
-            if self.rest[at].1 == 0 {
-                self.rest.remove(at);
+        let Some(rest) = &mut self.rest else { return };
+        for &(number, word) in other.later_words() {
+            let Ok(at) = rest.find(number) else { continue };
+            rest.0[at].1 &= !word;
+            if rest.0[at].1 == 0 {
+                rest.0.remove(at);
             }
+        }
+        if rest.0.is_empty() {
+            self.rest = None;
         }
     }
 }

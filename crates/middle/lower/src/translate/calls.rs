@@ -19,7 +19,8 @@ impl Translator<'_> {
         }
         let origin = self.out.origin;
         self.out.origin = site.get().map_or(origin, Origin::node);
-        let is_counted = !self.out.function.is_bundled && self.out.enter_call(func);
+        let has_depth_limit = self.out.lowering.options.call_depth_limit.is_some();
+        let is_counted = has_depth_limit && !self.out.function.is_bundled && self.out.enter_call(func);
         self.out.origin = origin;
 
         self.tables.arguments.clear();
@@ -49,7 +50,9 @@ impl Translator<'_> {
         if func == self.out.function.id {
             self.recursive_call.get_or_insert(origin);
         }
-        self.take_back_lent(result);
+        if !self.tables.lent.is_empty() {
+            self.take_back_lent(result);
+        }
         if is_counted {
             self.out.call_runtime(Runtime::Leave, &[]);
         }

@@ -27,6 +27,7 @@ use crate::value::{Memory, Value};
 pub(crate) struct Tables {
     homes: Table<Local, Home>,
     arguments: Vec<Operand>,
+    cases: Vec<Case>,
     /// Variables whose values lie in a slot while one instruction needs their addresses.
     lent: Vec<(Var, SlotId)>,
     /// The slots that did so before, and are free again.
@@ -37,6 +38,8 @@ pub(crate) struct Translator<'a> {
     out: Builder<'a>,
     mir: &'a mir::Function,
     tables: &'a mut Tables,
+    /// The position of the instruction after the current one.
+    next: usize,
     /// A variable that stands in for the current instruction's `dst`, which lives in this slot.
     pending_store: Option<(Var, SlotId)>,
     /// The array that the last instruction checked or unshared, and its buffer, which the next will likely want.
@@ -68,18 +71,20 @@ impl<'a> Translator<'a> {
             out,
             mir,
             tables,
+            next: 1,
             pending_store: None,
             recent_buffer: Self::NO_BUFFER,
             is_export: signature.kind == hir::FunctionKind::Export,
             first_user_call: None,
             recursive_call: None,
         };
-        let mut insts = mir.insts.iter().zip(&mir.origins);
-        if let Some((&entry, _)) = insts.next() {
-            this.inst(entry);
-        }
+        let mir::Inst::Label(entry) = mir.insts[0] else { unreachable!("a function starts with a label") };
+        this.out.push(Inst::Label(block(entry)));
         this.lay_out_frame(signature);
-        for (&inst, origin) in insts {
+        let (insts, origins) = (&mir.insts[..], &mir.origins[..mir.insts.len()]);
+        while let Some(inst) = insts.get(this.next) {
+            let origin = origins[this.next];
+            this.next += 1;
             this.out.origin = origin.node().map_or(Origin::synthetic(Synthetic::Frame), Origin::node);
             this.inst(inst);
         }
@@ -94,9 +99,9 @@ impl<'a> Translator<'a> {
         self.out.function.stack_check = self.recursive_call.or(self.first_user_call).or(large_frame);
     }
 
-    #[inline]
-    fn inst(&mut self, inst: mir::Inst) {
-        match inst {
+    #[inline(always)]
+    fn inst(&mut self, inst: &mir::Inst) {
+        match *inst {
             mir::Inst::Label(label) => self.out.push(Inst::Label(block(label))),
             mir::Inst::Jump(target) => self.out.push(Inst::Jump(block(target))),
             mir::Inst::Branch { op, ty, lhs, rhs, then, otherwise } => {
@@ -122,8 +127,9 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn rarer_inst(&mut self, inst: mir::Inst) {
-        match inst {
+    #[inline(always)]
+    fn rarer_inst(&mut self, inst: &mir::Inst) {
+        match *inst {
             mir::Inst::Move { dst, src } => self.assign(dst, src, false),
             mir::Inst::Drop { place } => {
                 let (ty, value) = self.typed(place);
@@ -134,11 +140,7 @@ impl<'a> Translator<'a> {
                 let (src, dst) = (self.scalar(src), self.target(dst));
                 self.out.unary_operator(op, scalar_ty(ty), dst, src);
             }
-            mir::Inst::Compare { op, ty, dst, lhs, rhs } => {
-                let (lhs, rhs, dst) = (self.value(lhs), self.value(rhs), self.target(dst));
-                let comparison = self.out.comparison(op, ty, lhs, rhs);
-                self.out.compare(dst, comparison);
-            }
+            mir::Inst::Compare { op, ty, dst, lhs, rhs } => self.compare(op, ty, dst, lhs, rhs),
             mir::Inst::IsUnique { dst, array } => {
                 let address = Address::at(self.buffer(array), abi::buffer::COUNT).pinned();
                 let count = self.out.word(Ty::I64, Value::Memory(Memory { address, region: Region::Any }));
@@ -149,11 +151,7 @@ impl<'a> Translator<'a> {
                 let length = self.length(src);
                 self.define(dst, length);
             }
-            mir::Inst::Variant { dst, src } => {
-                let (ty, value) = self.typed(src);
-                let ((from, tag), dst) = (self.out.tag(ty, value), self.target(dst));
-                self.out.conversion(hir::Conversion::Wrap, from, Ty::U32, dst, tag);
-            }
+            mir::Inst::Variant { dst, src } => self.variant(dst, src),
             mir::Inst::SizeOf { dst, ty } => {
                 let size = self.out.layout(ty).size;
                 let size = self.out.int(size.into());
@@ -174,9 +172,10 @@ impl<'a> Translator<'a> {
                     high: case.high as i64,
                     target: block(case.target),
                 };
-                let cases: Vec<Case> = self.mir.switches[cases].iter().map(case).collect();
+                self.tables.cases.clear();
+                self.tables.cases.extend(self.mir.switches[cases].iter().map(case));
                 let (ty, value) = (scalar_ty(self.type_of(value)), self.scalar(value));
-                self.out.switch(ty, value, &cases, block(otherwise));
+                self.out.switch(ty, value, &self.tables.cases, block(otherwise));
             }
             mir::Inst::Return(value) => {
                 let result = self.out.function.result.map_or(Operand::NONE, |ty| self.word(ty, value));
@@ -194,6 +193,32 @@ impl<'a> Translator<'a> {
             mir::Inst::Unreachable => self.out.push(Inst::Unreachable),
             _ => unreachable!("`inst` takes the common instructions"),
         }
+    }
+
+    fn compare(&mut self, op: hir::CompareOp, ty: TypeId, dst: Local, lhs: mir::Operand, rhs: mir::Operand) {
+        let (lhs, rhs) = (self.value(lhs), self.value(rhs));
+        let comparison = self.out.comparison(op, ty, lhs, rhs);
+        // A branch of the same node is that of a condition, which is the only use of its value.
+        if let mir::Inst::Branch { op: hir::CompareOp::Ne, lhs, rhs, then, otherwise, .. } = self.mir.insts[self.next]
+            && self.mir.origins[self.next] == self.mir.origins[self.next - 1]
+            && lhs == dst.into()
+            && self.mir.constant_bits(rhs) == Some(0)
+        {
+            self.next += 1;
+            return self.out.branch(comparison, block(then), block(otherwise));
+        }
+        let dst = self.target(dst);
+        self.out.compare(dst, comparison);
+    }
+
+    fn variant(&mut self, dst: Local, src: mir::Place) {
+        let (ty, value) = self.typed(src);
+        let ((from, tag), to) = (self.out.tag_of(ty, value), scalar_ty(self.mir.locals[dst].ty));
+        if from == to {
+            return self.define(dst, tag);
+        }
+        let (tag, dst) = (self.out.word(from, tag), self.target(dst));
+        self.out.conversion(hir::Conversion::Wrap, from, to, dst, tag);
     }
 
     fn check_index(&mut self, array: mir::Place, index: mir::Operand) {
@@ -269,7 +294,10 @@ impl<'a> Translator<'a> {
         for &part in rest {
             let (ty, value) = self.typed(part);
             self.out.append(text.into(), ty, value);
+            // The first call has left the site for the others, unless a pass may inline it.
+            self.out.is_blamed = self.out.lowering.options.is_compact;
         }
+        self.out.is_blamed = false;
         self.define(dst, Value::Memory(Memory::at(text)));
         self.tables.spare_slots.push((Ty::Ptr, text));
     }
@@ -277,7 +305,7 @@ impl<'a> Translator<'a> {
     /// A slot that holds the string `start`, or `""` for `NONE`, to append to.
     fn start_text(&mut self, start: mir::Operand) -> SlotId {
         let text = self.word_slot(Ty::Ptr);
-        let value = if start == mir::Operand::NONE { self.out.literal("") } else { self.value(start) };
+        let value = if start == mir::Operand::NONE { self.out.empty_string() } else { self.value(start) };
         if start.is_moved() {
             self.out.store(TypeId::STRING, Memory::at(text), value);
         } else {

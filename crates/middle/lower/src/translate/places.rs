@@ -12,7 +12,7 @@ use crate::layout::scalar_ty;
 use crate::value::{Memory, Value};
 
 impl Translator<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn type_of(&self, operand: mir::Operand) -> TypeId {
         self.mir.type_of(self.out.pool, operand)
     }
@@ -31,23 +31,50 @@ impl Translator<'_> {
         self.out.word(ty, value)
     }
 
+    #[inline(always)]
     pub(super) fn memory(&mut self, place: mir::Place) -> Memory {
-        let value = self.value(place);
-        self.out.memory(value)
+        match place.local().map(|local| self.tables.homes[local]) {
+            Some(Home::Pointer(var)) => Memory::at(var),
+            Some(Home::Slot(slot)) => Memory::at(slot),
+            _ => {
+                let value = self.other_value(place);
+                self.out.memory(value)
+            }
+        }
     }
 
+    #[inline]
     pub(super) fn argument(&mut self, operand: mir::Operand) -> Operand {
+        match operand.local().map(|local| self.tables.homes[local]) {
+            Some(Home::Variable(var)) => var.into(),
+            // An `inout` parameter points to a word too.
+            Some(Home::Pointer(var)) if self.out.layout(self.type_of(operand)).word.is_none() => var.into(),
+            _ if let OperandKind::Small(value) = operand.kind() => self.out.int(value.into()),
+            _ => self.other_argument(operand),
+        }
+    }
+
+    fn other_argument(&mut self, operand: mir::Operand) -> Operand {
         let (ty, value) = self.typed(operand);
         self.out.argument(ty, value)
     }
 
+    #[inline(always)]
     pub(super) fn typed(&mut self, operand: mir::Operand) -> (TypeId, Value) {
         (self.type_of(operand), self.value(operand))
     }
 
     /// Follows the path of a place, but does not load what lies at its end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, operand: mir::Operand) -> Value {
+        match operand.local().map(|local| self.tables.homes[local]) {
+            Some(Home::Variable(var)) => Value::Word(var.into()),
+            _ if let OperandKind::Part(part) = operand.kind() => Value::Memory(self.part(part)),
+            _ => self.other_value(operand),
+        }
+    }
+
+    fn other_value(&mut self, operand: mir::Operand) -> Value {
         match operand.kind() {
             OperandKind::Local(local) | OperandKind::Moved(local) => match self.tables.homes[local] {
                 Home::Variable(var) => Value::Word(var.into()),
@@ -63,6 +90,7 @@ impl Translator<'_> {
         }
     }
 
+    #[inline(never)]
     fn part(&mut self, part: PartId) -> Memory {
         let mir::Part { base, step, ty } = self.mir.parts[part];
         let base_ty = self.type_of(base);
@@ -161,7 +189,7 @@ impl Translator<'_> {
     pub(super) fn assign_value(&mut self, dst: mir::Place, value: Value, counts: bool) {
         if let Some(Home::Variable(var)) = dst.local().map(|local| self.tables.homes[local]) {
             self.out.read(var, value);
-            if counts && self.out.function.vars[var].ty == Ty::Ptr {
+            if counts && self.out.function.vars[var].ty == Ty::Ptr && !matches!(value, Value::Constant(_)) {
                 self.out.count(Glue::Retain, self.type_of(dst), Value::Word(var.into()));
             }
             return;

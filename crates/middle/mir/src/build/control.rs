@@ -128,9 +128,8 @@ impl Emitter<'_> {
             self.stacks.held.pop();
         }
         let subject = subject.local().map_or(subject, Operand::from);
-        let (variant, fails, succeeds) = (self.temporary(TypeId::U32), self.new_block(), self.new_block());
-        self.emit(Inst::Variant { dst: variant, src: subject }, node);
-        self.branch_on(variant.into(), TypeId::U32, fails, succeeds, node);
+        let (variant, fails, succeeds) = (self.variant_of(subject, node), self.new_block(), self.new_block());
+        self.branch_on(variant, self.type_of(variant), fails, succeeds, node);
 
         self.start(fails, node);
         let start = self.stacks.operands.len();

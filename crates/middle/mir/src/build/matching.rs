@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cerune_base::NodeId;
-use cerune_hir::{Arm, CellSet, Moment, Pattern, TypeId};
+use cerune_hir::{Arm, CellSet, Moment, Pattern};
 
 use super::dispatch::Entrance;
 use super::{Cleanup, Emitter, fields_of, local};
@@ -48,9 +48,7 @@ impl Emitter<'_> {
         let value = self.operand(subject);
         let mut key = value;
         if self.pool.definition(self.body.types[subject]).is_some() {
-            let variant = self.temporary(TypeId::U32);
-            self.emit(Inst::Variant { dst: variant, src: value }, node);
-            key = variant.into();
+            key = self.variant_of(value, node);
         }
         let (join, mut cleanup) = (self.new_block(), Cleanup::default());
         let mut runs = arms.split_inclusive(|arm| arm.guard != NodeId::NONE).peekable();

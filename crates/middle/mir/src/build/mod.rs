@@ -118,7 +118,7 @@ impl Emitter<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn terminate(&mut self, inst: Inst, origin: impl Into<Origin>) {
         if self.is_open {
             self.out.each_successor(inst, |block| self.stacks.is_reached[block.index()] = true);
@@ -175,6 +175,13 @@ impl Emitter<'_> {
     fn payload(&mut self, base: Place, variant: u32, field: u32) -> Place {
         let ty = fields_of(self.pool, self.type_of(base), variant)[field as usize].ty;
         self.part(base, Step::Payload { variant, field }, ty)
+    }
+
+    /// The number of the variant that the enum at `src` holds.
+    fn variant_of(&mut self, src: Place, origin: NodeId) -> Operand {
+        let dst = self.temporary(crate::variant_type(self.pool, self.type_of(src)));
+        self.emit(Inst::Variant { dst, src }, origin);
+        dst.into()
     }
 
     /// Gives `dst` the value of `src`, which has no more use for it.

@@ -47,7 +47,7 @@ impl Checker<'_> {
             Inst::Length { dst, src } => self.element(src).and(self.gives(dst, TypeId::I64)),
             Inst::Variant { dst, src } => {
                 require(pool.definition(self.ty(src)).is_some_and(|definition| definition.is_enum), "it is no enum")?;
-                self.gives(dst, TypeId::U32)
+                self.gives(dst, TypeId::U32).or_else(|_| self.gives(dst, crate::variant_type(pool, self.ty(src))))
             }
             Inst::SizeOf { dst, .. } => self.gives(dst, TypeId::I64),
             Inst::Build { dst, variant, fields } => {

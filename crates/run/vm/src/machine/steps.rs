@@ -151,9 +151,6 @@ steps! {
     };
     Release = |cpu, slot| {
         let buffer = cpu.get(slot.b);
-        if buffer == 0 {
-            return Flow::Next;
-        }
         let count = cpu.load::<8>(buffer).wrapping_sub(1);
         cpu.store::<8>(buffer, count);
         jump_if(cpu, count == 0)
