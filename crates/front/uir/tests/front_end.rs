@@ -223,7 +223,7 @@ fn unfinished_code_keeps_its_nodes() {
     for (unfinished, wanted) in
         [("p.", " = %1."), ("text::", "path text::"), ("g(p,", "call g(%1"), ("x: = p.", "let x$1")]
     {
-        for rest in ["", "\n}", "\n    print(p);\n}", "\n    y: = p;\n}"] {
+        for rest in ["", "\n}", "\n    return p;\n}", "\n    y: = p;\n}"] {
             let text = format!("fn f(p: P) -> void {{\n    {unfinished}{rest}");
             let listing = print(&checked(&text).0, &text);
             assert!(listing.contains(wanted), "{text}\n{listing}");
