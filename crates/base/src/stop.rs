@@ -25,5 +25,6 @@ crate::named_enum! {
         AssertionFailed = "assertion-failed",
         StringBoundary = "string-boundary",
         Unconfigured = "unconfigured",
+        KeyNotFound = "key-not-found",
     }
 }

@@ -18,6 +18,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:arguments" => "rt/arguments",
     "rt:array" => "rt/array",
     "rt:big" => "rt/big",
+    "rt:boxed" => "rt/boxed",
     "rt:budget" => "rt/budget",
     "rt:bytes" => "rt/bytes",
     "rt:calls" => "rt/calls",

@@ -52,6 +52,10 @@ crate::bundled_functions! {
         ArrayEqual = ("rt:array", "equal"),
         /// `<T>(array: [T]) -> u64`.
         ArrayHash = ("rt:array", "hash"),
+        /// `<T>(left: [T], right: [T]) -> bool`, for two boxes of a recursive type, with no deep recursion.
+        BoxEqual = ("rt:boxed", "equal"),
+        /// `<T>(inout text: string, box: [T])`: what the box holds, likewise.
+        AppendBox = ("rt:boxed", "append"),
 
         /// `(text: string)`, whose count has reached 0.
         FreeString = ("rt:string", "free"),

@@ -1,7 +1,7 @@
 //! The statements and expressions of one function.
 //!
 //! Invariants, which let every later stage recurse plainly:
-//! - The nodes form one tree under `root`, and a child comes before its parent.
+//! - The nodes form one tree under `root`, and a child comes before its parent. Any other node is a `Scalar`.
 //! - Its depth is bounded. `else if` and string `+` are flat, and any other chain of more than [`MAX_CHAIN`]
 //!   operators is cut into `Let`s of unnamed locals in a `Block`.
 //! - The untaken side of an `if` on a constant condition is gone.
@@ -47,6 +47,8 @@ pub struct Local {
     pub ty: TypeId,
     /// `mut` or `inout`.
     pub is_writable: bool,
+    /// Whether a `Let` of a pattern gives it, unwritable and no scalar, the value of a place. It may then be a view.
+    pub is_part: bool,
     /// Of the name, where it is declared.
     pub span: Span,
 }
@@ -59,7 +61,7 @@ pub enum Node {
     /// A string literal, or the value of a constant that is not a scalar.
     Const(ValueId),
     Local(LocalId),
-    /// Of a struct.
+    /// Of a struct, or of the variant that an enum is known to hold; see [`crate::Definition::field_key`].
     Field {
         base: NodeId,
         field: u32,

@@ -56,7 +56,7 @@ impl InternPool {
             };
             let name = Symbol::intern("fn");
             let is_counted = captures.iter().any(|&(_, ty)| self.is_counted(ty));
-            let fields = [(name, TypeId::U64)].iter().chain(captures).map(|&(name, ty)| Field { name, ty }).collect();
+            let fields = [(name, TypeId::U64)].iter().chain(captures).map(|&(name, ty)| Field::new(name, ty)).collect();
             self.define(
                 ty,
                 Definition { name, is_enum: false, is_counted, variants: Box::new([Variant { name, fields }]) },

@@ -68,7 +68,7 @@ impl InternPool {
             definition.get_or_init(|| {
                 let name = Symbol::intern("_");
                 let is_counted = variants.iter().flatten().any(|&field| self.is_counted(field));
-                let fields = |types: &[TypeId]| types.iter().map(|&ty| Field { name, ty }).collect();
+                let fields = |types: &[TypeId]| types.iter().map(|&ty| Field::new(name, ty)).collect();
                 let variants = variants.iter().map(|types| Variant { name, fields: fields(types) }).collect();
                 Definition { name, is_enum, is_counted, variants }
             });
@@ -125,6 +125,17 @@ impl InternPool {
     #[inline]
     pub fn definition(&self, id: TypeId) -> Option<&Definition> {
         self.types.rows[id.index()].1.get()
+    }
+
+    /// The variant and the number of the field of `ty` that a [`crate::Node::Field`] names.
+    #[inline]
+    pub fn field_at(&self, ty: TypeId, key: u32) -> (u32, u32) {
+        self.definition(ty).expect("only a struct or enum has fields").field_at(key)
+    }
+
+    #[inline]
+    pub fn is_enum(&self, ty: TypeId) -> bool {
+        self.definition(ty).is_some_and(|definition| definition.is_enum)
     }
 
     /// The element type of an array, or `u8` for a string.

@@ -186,7 +186,8 @@ impl Printer<'_> {
             Node::Const(value) => write!(f, "{}", pooled(self.pool, value)),
             Node::Local(local) => write!(f, "{}", self.local(local)),
             Node::Field { base, field } => {
-                write!(f, "field({}, {})", show(base), self.field(body.types[base], 0, field))
+                let (variant, field) = self.pool.field_at(body.types[base], field);
+                write!(f, "field({}, {})", show(base), self.field(body.types[base], variant, field))
             }
             Node::Index { base, index } => write!(f, "index({}, {})", show(base), show(index)),
             Node::Unary { op, operand } => write!(f, "{op}.{}({})", ty(node), show(operand)),

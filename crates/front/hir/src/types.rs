@@ -129,8 +129,18 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// How [`crate::Node::Field`] names a field. In a struct, that is by its number.
+    pub fn field_key(&self, variant: u32, field: u32) -> u32 {
+        field * self.variants.len() as u32 + variant
+    }
+
+    /// The variant and the number of the field that has this key.
+    #[inline]
+    pub fn field_at(&self, key: u32) -> (u32, u32) {
+        if self.is_enum { (key % self.variants.len() as u32, key / self.variants.len() as u32) } else { (0, key) }
+    }
     pub fn of_tuple(parts: &[TypeId], is_counted: bool) -> Self {
-        let field = |(number, &ty): (usize, &TypeId)| Field { name: Symbol::intern(&number.to_string()), ty };
+        let field = |(number, &ty): (usize, &TypeId)| Field::new(Symbol::intern(&number.to_string()), ty);
         let only = Variant { name: Symbol::MISSING, fields: parts.iter().enumerate().map(field).collect() };
         Self { name: Symbol::MISSING, is_enum: parts.is_empty(), is_counted, variants: Box::new([only]) }
     }
@@ -153,6 +163,14 @@ pub struct Variant {
 pub struct Field {
     pub name: Symbol,
     pub ty: TypeId,
+    /// Whether it is the *box* of a recursive type: a dynamic array of one element, which is the field of the source.
+    pub is_boxed: bool,
+}
+
+impl Field {
+    pub const fn new(name: Symbol, ty: TypeId) -> Self {
+        Self { name, ty, is_boxed: false }
+    }
 }
 
 /// A scalar: 0 or 1 for `bool`, an integer extended to 64 bits by its sign, or a float's own bits.

@@ -40,6 +40,7 @@ named_enum! {
         NamePattern = "a name as a whole pattern",
         MutablePattern = "`mut` in a pattern",
         Is = "`is`",
+        LentSubject = "`&` before the subject of `match`, `is` or `for`",
         ValueBlock = "a block as a value",
         StatementArm = "a statement as an arm",
         Label = "a label",

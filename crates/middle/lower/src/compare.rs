@@ -40,6 +40,13 @@ impl Builder<'_> {
         (cond, result, answer.into(), Operand::ZERO)
     }
 
+    pub fn equal_boxes(&mut self, ty: TypeId, sides: [Value; 2]) -> Comparison {
+        let args = sides.map(|side| self.argument(ty, side));
+        let (answer, func) = (self.var(Ty::U8), self.runtime_for(Runtime::BoxEqual, self.element_type(ty)));
+        self.call(answer, func, &args);
+        (Cond::Ne, Ty::U8, answer.into(), Operand::ZERO)
+    }
+
     pub fn hash(&mut self, ty: TypeId, value: Value) -> Operand {
         let argument = self.argument(ty, value);
         let func = match self.layout(ty).word {

@@ -80,7 +80,13 @@ impl Builder<'_> {
                     builder.append_literal(text, &format!("{before}{}: ", field.name));
                     let whole = builder.memory(value);
                     let part = builder.field(ty, whole, number, index);
-                    builder.append_nested(text, field.ty, Value::Memory(part));
+                    if field.is_boxed {
+                        let append = builder.runtime_for(Runtime::AppendBox, builder.element_type(field.ty));
+                        let boxed = builder.word(Ty::Ptr, Value::Memory(part));
+                        builder.call(Var::NONE, append, &[text, boxed]);
+                    } else {
+                        builder.append_nested(text, field.ty, Value::Memory(part));
+                    }
                     before = ", ".into();
                 }
                 builder.append_literal(text, &if variant.fields.is_empty() { before + "}" } else { "}".into() });

@@ -169,8 +169,14 @@ impl Builder<'_> {
         }
         let wholes = sides.map(|side| self.memory(side));
         self.each_variant(ty, sides[0], has_fields, |builder, variant| {
-            builder.each_part(ty, variant, wholes, |builder, ty, [lhs, rhs]| {
-                let same = builder.comparison(CompareOp::Eq, ty, Value::Memory(lhs), Value::Memory(rhs));
+            let mut fields =
+                builder.pool.definition(ty).into_iter().flat_map(|it| &it.variants[variant as usize].fields);
+            builder.each_part(ty, variant, wholes, |builder, ty, parts| {
+                let [lhs, rhs] = parts.map(Value::Memory);
+                let same = match fields.next().is_some_and(|field| field.is_boxed) {
+                    true => builder.equal_boxes(ty, [lhs, rhs]),
+                    false => builder.comparison(CompareOp::Eq, ty, lhs, rhs),
+                };
                 builder.require(same, differ);
             });
         });

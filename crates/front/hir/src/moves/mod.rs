@@ -83,8 +83,9 @@ pub struct Moves {
     places: Places,
     /// Those of each callee that is given a counted value.
     call_modes: Vec<ParamModes>,
-    /// Each `Match` and `Loop` whose subject is no scalar, children first.
+    /// Each `Match` and `Loop` whose subject is no scalar, and each `Let` of a part; whatever lies in its scope first.
     subjects: Vec<NodeId>,
+    has_parts: bool,
     /// One row for each point, in their order.
     releases: Vec<(Point, CellSet)>,
     stacks: liveness::Stacks,
@@ -111,7 +112,7 @@ struct Role {
     place: PlaceId,
     is_view: bool,
     is_exposed: bool,
-    /// It is bound by an arm or loop and is no scalar, and so may turn out to be a view.
+    /// It is bound by a pattern or loop and is no scalar, and so may turn out to be a view.
     is_binding: bool,
     /// Something keeps its value, or a part of that.
     is_kept: bool,
@@ -124,6 +125,7 @@ impl Moves {
         self.places.clear();
         self.call_modes.clear();
         self.subjects.clear();
+        self.has_parts = false;
         self.releases.clear();
 
         let params = &program.signature(func).params;

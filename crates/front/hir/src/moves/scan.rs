@@ -102,6 +102,8 @@ impl Scan<'_> {
         self.moves.roles.reset(self.body.locals.len(), plain);
         for (id, local) in self.body.locals.iter().filter(|(_, local)| !local.ty.is_scalar()) {
             let param = params.get(id.index());
+            self.moves.roles[id].is_binding = local.is_part;
+            self.moves.has_parts |= local.is_part;
             // What an `inout` parameter holds dies only where it is assigned, so `name_targets` gives it a place.
             if param.is_some_and(|param| param.is_inout) {
                 continue;
@@ -169,7 +171,7 @@ impl Scan<'_> {
         let ty = self.body.types[node];
         match self.body.nodes[node] {
             Node::Local(local) => Some(self.place_of(local)),
-            Node::Field { base, field } => {
+            Node::Field { base, field } if !self.pool.is_enum(self.body.types[base]) => {
                 let parent = self.name_target(base)?;
                 Some(self.moves.places.name_field(self.pool, parent, field, ty))
             }
@@ -195,7 +197,9 @@ impl Scan<'_> {
             Node::Field { base, field } => {
                 self.take_in(base);
                 self.set_apart(id, base);
-                if let Some(parent) = self.named_place(base) {
+                if let Some(parent) = self.named_place(base)
+                    && !self.pool.is_enum(self.body.types[base])
+                {
                     self.facts.row = self.moves.places.name_field(self.pool, parent, field, self.body.types[id]).0;
                 }
             }
@@ -219,7 +223,7 @@ impl Scan<'_> {
             }
             Node::Let { local, value } => {
                 self.touch(local);
-                self.take_in_kept(value);
+                if self.body.locals[local].is_part { self.take_in(value) } else { self.take_in_kept(value) }
             }
             _ => self.rarer_node(id, *node),
         }
@@ -232,6 +236,9 @@ impl Scan<'_> {
             Node::Block { statements: list, value: last } | Node::If { branches: list, otherwise: last } => {
                 for &child in body.lists[list].iter().chain(last.get().as_ref()) {
                     self.take_in_kept(child);
+                }
+                if self.moves.has_parts {
+                    body.lists[list].iter().rev().for_each(|&statement| self.note_part(statement));
                 }
                 if let Node::Block { .. } = node
                     && body.types[id] != TypeId::VOID
@@ -337,6 +344,18 @@ impl Scan<'_> {
             }
             Node::SizeOf(_) | Node::Flush => {}
             _ => unreachable!("`node` takes the common nodes"),
+        }
+    }
+
+    /// If `statement` declares a part, all of whose uses have been seen, passes on to its place what they want.
+    fn note_part(&mut self, statement: NodeId) {
+        if let Node::Let { local, value } = self.body.nodes[statement]
+            && self.body.locals[local].is_part
+        {
+            self.moves.subjects.push(statement);
+            if self.moves.roles[local].is_kept {
+                self.keep(value);
+            }
         }
     }
 

@@ -98,6 +98,10 @@ pub(super) fn settle_subjects(moves: &mut Moves, pool: &InternPool, body: &Body)
             Node::Loop { head, body: inside } if let Loop::Each { element, subject, .. } = body.loops[head] => {
                 settle_each(moves, body, element, subject, inside);
             }
+            // Nothing can be moved out of a view, so a part of one loses nothing by being another.
+            Node::Let { local, value } => {
+                moves.roles[local].is_view = home(moves, body, value).is_some_and(|home| moves.roles[home].is_view);
+            }
             _ => unreachable!("nothing else has a subject"),
         }
     }

@@ -6,7 +6,7 @@ use cerune_uir as uir;
 
 use super::call::Callee;
 use super::decision::{Operand, Row};
-use super::{ANY, Because, Flow, Mark, Typed};
+use super::{Because, Flow, Mark, Typed};
 use crate::checker::Checker;
 
 /// What is known of the bodies of one `if` or `match` so far.
@@ -147,7 +147,7 @@ impl Checker<'_> {
     }
 
     /// Stands for the value of a block whose end control never reaches, so that no later stage looks for one.
-    fn dead_end(&mut self, node: uir::NodeId) -> NodeId {
+    pub(super) fn dead_end(&mut self, node: uir::NodeId) -> NodeId {
         let message = self.unit.pool.intern_value(Value::String("".into()));
         let message = self.emit(node, Node::Const(message), TypeId::STRING).node;
         self.emit(node, Node::Panic { message }, TypeId::VOID).node
@@ -182,7 +182,9 @@ impl Checker<'_> {
         for pair in branches.chunks_exact(2) {
             let mark = self.draft.mark();
             if self.may_bind(pair[0]) {
-                let (operands, body) = (self.binding_chain(pair[0]), self.body_of_branch(pair[1], bodies));
+                let first_loan = self.draft.loans.len();
+                let (operands, body) = (self.binding_chain(pair[0], first_loan), self.body_of_branch(pair[1], bodies));
+                self.close_loans(first_loan, pair[1]);
                 if certain.is_some() {
                     self.drop_branch(&mark, bodies);
                 } else {
@@ -254,32 +256,42 @@ impl Checker<'_> {
     }
 
     fn selection(&mut self, node: uir::NodeId, subject: uir::NodeId, arms: &[uir::Arm], bodies: &mut Bodies) -> NodeId {
-        let value = self.expression(subject, ANY);
+        let start = self.draft.pending.len();
+        let (value, root) = self.subject(subject);
         if self.rejects_extensions()
             && value.ty != TypeId::ERROR
             && !self.unit.declaration(value.ty).is_some_and(|(decl, _)| self.unit.is_enum(decl))
         {
             self.extension(self.span(subject), "a `match` on anything but an enum");
         }
-        let root = self.draft.parts.root(value.ty);
+        let (lent, first_loan) = (self.path_of_part(root, self.span(subject)), self.draft.loans.len());
+        let mut previous = subject;
         let row = |arm: &uir::Arm| {
             let written = &self.code[arm.patterns];
             let conditions = self.whole_pattern(written, root);
+            if let Some(path) = &lent {
+                self.open_loan(subject, path.clone(), previous, !conditions.bindings.is_empty());
+            }
             let guard = match arm.guard.get() {
                 None => Vec::new(),
-                Some(guard) if self.may_bind(guard) => self.binding_chain(guard),
+                Some(guard) if lent.is_some() || self.may_bind(guard) => self.binding_chain(guard, first_loan),
                 Some(guard) => vec![Operand::Plain(self.check(guard, TypeId::BOOL, Because::Condition))],
             };
-            Row { conditions, guard, body: self.body_of_branch(arm.body, bodies), span: written[0].span }
+            let body = self.body_of_branch(arm.body, bodies);
+            self.close_loans(first_loan, arm.body);
+            previous = arm.body;
+            Row { conditions, guard, body, span: written[0].span }
         };
         let rows: Vec<_> = arms.iter().map(row).collect();
         let is_flat = self.is_flat(root, &rows);
         self.check_coverage(self.span(node).to(self.span(subject)), root, arms, &rows, is_flat, bodies.is_statement());
         if self.report.has_failed() {
+            self.draft.pending.truncate(start);
             return self.failed().node;
         }
-        if !is_flat {
-            return self.decide(value, root, rows, true, bodies.ty());
+        if !is_flat || lent.is_some() {
+            let choice = self.decide(value, root, rows, true, bodies.ty());
+            return self.block_giving(start, choice, bodies.ty(), self.span(node));
         }
         let choice = self.flat_match(value.node, rows);
         self.emit(node, choice, bodies.ty()).node

@@ -262,7 +262,7 @@ impl<'a> Checker<'a> {
         let start = self.draft.pending.len();
         self.push_arguments(decl, signature, call, 0);
         let args = self.draft.close_list(start);
-        self.emit(call.node, Node::Call { func, args }, signature.result)
+        self.call_of(func, args, signature.result, self.span(call.node))
     }
 
     /// Checks the argument for each parameter of `signature` from the `first` on, and adds it to the pending list.
@@ -298,7 +298,7 @@ impl<'a> Checker<'a> {
         let func = self.unit.instantiate(decl, &args);
         let result = self.use_function(func, true, self.span(call.node)).result;
         let args = self.draft.body.lists.push(&values);
-        self.emit(call.node, Node::Call { func, args }, result)
+        self.call_of(func, args, result, self.span(call.node))
     }
 
     /// Notes a call of `func` at `span`, and gives its signature.

@@ -151,7 +151,13 @@ impl<'a> Checker<'a> {
     fn closure_body(&mut self, node: uir::NodeId, written: uir::Closure, params: &[(TypeId, bool)]) {
         let start = self.span(node).start;
         let keyword = Span::new(start, start + "fn".len() as u32);
-        self.draft.body.locals.push(Local { name: None, ty: TypeId::U64, is_writable: false, span: keyword });
+        self.draft.body.locals.push(Local {
+            name: None,
+            ty: TypeId::U64,
+            is_writable: false,
+            is_part: false,
+            span: keyword,
+        });
         for (&(ty, _), local) in params.iter().zip(written.first_local.0..) {
             self.declare(uir::LocalId(local), ty);
         }

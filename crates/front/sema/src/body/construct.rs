@@ -125,8 +125,7 @@ impl<'a> Checker<'a> {
         if parts.base == uir::NodeId::NONE {
             base = self.add_defaults(node, path, ty, &listing, &mut fields);
         }
-        let build = self.draft.body.builds.push(Build { variant, base, fields: fields.into() });
-        self.emit(node, Node::Build(build), ty)
+        self.build(Build { variant, base, fields: fields.into() }, ty, self.span(node))
     }
 
     /// Puts the HIR of the base and of each field in the place of its UIR, and gives the type that they make.

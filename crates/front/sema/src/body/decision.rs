@@ -27,6 +27,8 @@ pub(super) struct Row {
 /// Of the `&&` chain of a head or guard.
 pub(super) enum Operand {
     Plain(NodeId),
+    /// A statement that settles the `&place` of the next operand.
+    Setup(NodeId),
     /// An `is` that may bind: its subject, the part which that is, and its pattern.
     Is(Typed, PartId, Conditions),
 }
@@ -60,10 +62,8 @@ struct Switch {
 impl Checker<'_> {
     /// Whether one `Match` can take all of `rows` as they are.
     pub(super) fn is_flat(&self, root: PartId, rows: &[Row]) -> bool {
-        let (parts, ty) = (&self.draft.parts, self.draft.parts[root].ty);
-        let is_direct = |&(part, local): &(PartId, LocalId)| {
-            parts[part].parent == root && !self.draft.body.locals[local].is_writable
-        };
+        let ty = self.draft.parts[root].ty;
+        let is_direct = |&binding: &(PartId, LocalId)| self.is_bound_directly(root, binding);
         let is_flat = |row: &Row| {
             let tests_root = match &*row.conditions.tests {
                 [] => true,
@@ -77,6 +77,12 @@ impl Checker<'_> {
         };
         let is_enum = self.unit.declaration(ty).is_some_and(|(decl, _)| self.unit.is_enum(decl));
         (is_enum || ty.is_integer() || ty == TypeId::BOOL || ty == TypeId::STRING) && rows.iter().all(is_flat)
+    }
+
+    /// Whether an arm of a `Match` on `whole` can make this binding itself.
+    fn is_bound_directly(&self, whole: PartId, (part, local): (PartId, LocalId)) -> bool {
+        let part = self.draft.parts[part];
+        part.parent == whole && part.box_type == TypeId::NONE && !self.draft.body.locals[local].is_writable
     }
 
     pub(super) fn flat_match(&mut self, subject: NodeId, rows: Vec<Row>) -> Node {
@@ -103,21 +109,41 @@ impl Checker<'_> {
     ) -> NodeId {
         rows.iter_mut().for_each(|row| row.conditions.tests.retain(|test| !always_passes(test)));
         let span = self.draft.body.spans[subject.node];
-        if let Node::Local(local) = self.draft.body.nodes[subject.node]
+        let start = self.draft.pending.len();
+        let binds_all = rows.iter().any(|row| row.conditions.bindings.iter().any(|&(part, _)| part == root));
+        let is_tuple = self.unit.tuple_parts(subject.ty).is_some_and(|parts| !parts.is_empty());
+        match self.draft.body.nodes[subject.node] {
+            _ if let Some(mut path) = self.path_of_part(root, span) => {
+                // A test follows the path, and so checks it.
+                if rows[0].conditions.tests.is_empty() {
+                    self.check_indices(&mut path);
+                }
+            }
+            // `match (a, b)` makes no tuple.
+            Node::Build(build) if is_tuple && !binds_all => {
+                self.draft.retire(subject.node);
+                for (field, value) in std::mem::take(&mut self.draft.body.builds[build].fields) {
+                    let part = self.draft.parts.inner(root, None, field, self.draft.body.types[value]);
+                    self.hold_part(part, value);
+                }
+            }
+            _ if self.reads_subject_once(root, &rows) => self.draft.parts.rows[root].unused_value = subject.node,
+            _ => self.hold_part(root, subject.node),
+        }
+        let choice = self.rows(rows, is_total, ty);
+        self.block_giving(start, choice, ty, span)
+    }
+
+    fn hold_part(&mut self, part: PartId, value: NodeId) {
+        if let Node::Local(local) = self.draft.body.nodes[value]
             && !self.draft.body.locals[local].is_writable
         {
-            self.draft.parts.hold(root, local);
-        } else if !self.reads_subject_once(root, &rows) {
-            let local = self.nameless_local(subject.ty, span);
-            self.draft.parts.hold(root, local);
-            let start = self.draft.pending.len();
-            let statement = self.draft.push(Node::Let { local, value: subject.node }, TypeId::VOID, span);
-            self.draft.pending.push(statement);
-            let choice = self.rows(rows, is_total, ty);
-            return self.block_giving(start, choice, ty, span);
+            self.draft.retire(value);
+            return self.draft.parts.hold(part, local);
         }
-        self.draft.parts.rows[root].unused_value = subject.node;
-        self.rows(rows, is_total, ty)
+        let local = self.nameless_local(self.draft.parts[part].ty, self.draft.body.spans[value]);
+        self.draft.parts.hold(part, local);
+        self.push_part(local, value);
     }
 
     /// Whether the first thing done is a `Match` on the subject, and nothing else looks at it.
@@ -215,13 +241,12 @@ impl Checker<'_> {
     /// Gives a holder to each field of the variant in `whole` that `rows` look at or into.
     fn bind_payload(&mut self, whole: PartId, rows: &mut [Row]) -> Box<[(u32, LocalId)]> {
         let mut bindings = Vec::new();
+        if self.path_of_part(whole, rows[0].span).is_some() {
+            return bindings.into();
+        }
         if let [only] = rows {
-            let (parts, locals) = (&self.draft.parts, &self.draft.body.locals);
-            let direct = only
-                .conditions
-                .bindings
-                .extract_if(.., |&mut (part, local)| parts[part].parent == whole && !locals[local].is_writable);
-            bindings.extend(direct.map(|(part, local)| (parts[part].field, local)));
+            let direct = only.conditions.bindings.extract_if(.., |&mut binding| self.is_bound_directly(whole, binding));
+            bindings.extend(direct.map(|(part, local)| (self.draft.parts[part].field, local)));
         }
         let parts = &self.draft.parts;
         let named = rows.iter().flat_map(|row| {
@@ -233,7 +258,7 @@ impl Checker<'_> {
         fields.dedup();
         for field in fields {
             let part = self.draft.parts[field];
-            let holder = self.nameless_local(part.ty, rows[0].span);
+            let holder = self.nameless_local(part.box_type.get().unwrap_or(part.ty), rows[0].span);
             self.draft.parts.hold(field, holder);
             bindings.push((part.field, holder));
         }
@@ -275,6 +300,7 @@ impl Checker<'_> {
         while let Some(operand) = operands.next() {
             match operand {
                 Operand::Plain(condition) => self.push_fail_unless(condition),
+                Operand::Setup(statement) => self.draft.pending.push(statement),
                 Operand::Is(subject, root, conditions) => {
                     let row = Row { conditions, guard: operands.by_ref().collect(), body, span };
                     body = self.decide(subject, root, vec![row], false, ty);
@@ -295,19 +321,29 @@ impl Checker<'_> {
 
     pub(super) fn push_bindings(&mut self, bindings: &[(PartId, LocalId)]) {
         for &(part, local) in bindings {
-            let span = self.draft.body.locals[local].span;
-            let value = self.value_of(part, span);
-            let statement = self.draft.push(Node::Let { local, value }, TypeId::VOID, span);
-            self.draft.pending.push(statement);
+            if self.draft.alias(local).is_none() {
+                let value = self.value_of(part, self.draft.body.locals[local].span);
+                self.push_part(local, value);
+            }
         }
     }
 
+    fn push_part(&mut self, local: LocalId, value: NodeId) {
+        let is_path = self.draft.body.root_local(value).is_some();
+        let row = &mut self.draft.body.locals[local];
+        row.is_part = is_path && !row.is_writable && !row.ty.is_scalar();
+        self.push_statement(Node::Let { local, value }, self.draft.body.locals[local].span);
+    }
+
     pub(super) fn value_of(&mut self, id: PartId, span: Span) -> NodeId {
+        if let Some(path) = self.path_of_part(id, span) {
+            return self.follow_path(&path, None).node;
+        }
         let part = self.draft.parts[id];
         self.draft.parts.rows[id].unused_value = NodeId::NONE;
         let node = match (part.unused_value.get(), part.holder.get(), part.parent.get()) {
             (Some(value), ..) => return value,
-            (_, Some(holder), _) => Node::Local(holder),
+            (_, Some(holder), _) => return self.read_holder(holder, part.ty, span),
             (_, _, Some(parent)) => Node::Field { base: self.value_of(parent, span), field: part.field },
             _ => return self.failed().node,
         };
@@ -315,7 +351,7 @@ impl Checker<'_> {
     }
 
     /// The pending statements from `start` on, and then `last`, which has the type `ty`.
-    fn block_giving(&mut self, start: usize, last: NodeId, ty: TypeId, span: Span) -> NodeId {
+    pub(super) fn block_giving(&mut self, start: usize, last: NodeId, ty: TypeId, span: Span) -> NodeId {
         if self.draft.pending.len() == start {
             return last;
         }

@@ -4,11 +4,13 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use cerune_base::{List, Map, NodeId, Set, Span};
-use cerune_hir::{Body, FunctionKind, LocalId, Node, TypeId};
+use cerune_hir::{Bits, Body, FunctionKind, LocalId, Node, TypeId};
 use cerune_uir as uir;
 
 use super::compare::TypingOrder;
 use super::defaults::LiteralDefaults;
+use super::lookup::Lookup;
+use super::path::Path;
 
 thread_local! {
     /// There are several, since a body may need a constant, which is a body too.
@@ -32,6 +34,12 @@ pub(crate) struct Draft {
     /// Innermost last.
     pub(super) loops: Vec<super::jump::OpenLoop>,
     pub(super) parts: super::pattern::Parts,
+    /// By rising node.
+    pub(super) lookups: Vec<Lookup>,
+    /// What each binding of a `&place` stands for, by rising local.
+    pub(super) aliases: Vec<(LocalId, Path)>,
+    /// Innermost last.
+    pub(super) loans: Vec<super::loan::Loan>,
     /// How the sides of each comparison were typed, if that took more than one try.
     pub(super) plans: Map<uir::NodeId, TypingOrder>,
     /// Of each wide struct that the body has made.
@@ -66,6 +74,9 @@ impl Default for Draft {
             spine,
             loops,
             parts: Default::default(),
+            lookups: Vec::new(),
+            aliases: Vec::new(),
+            loans: Vec::new(),
             plans,
             literal_defaults,
         }
@@ -165,6 +176,25 @@ impl Draft {
         body.loops.rows.truncate(mark.loops as usize);
         body.matches.rows.truncate(mark.matches as usize);
         body.callees.truncate(mark.callees as usize);
+        while self.lookups.pop_if(|lookup| lookup.node.0 >= mark.nodes).is_some() {}
+        while self.aliases.pop_if(|(local, _)| local.0 >= mark.locals).is_some() {}
+    }
+
+    #[inline]
+    pub(super) fn lookup(&self, node: NodeId) -> Option<Lookup> {
+        self.lookups.binary_search_by_key(&node, |lookup| lookup.node).ok().map(|found| self.lookups[found])
+    }
+
+    #[inline]
+    pub(super) fn alias(&self, local: LocalId) -> Option<&Path> {
+        self.aliases.binary_search_by_key(&local, |&(alias, _)| alias).ok().map(|found| &self.aliases[found].1)
+    }
+
+    /// Leaves a scalar in the row of a node that will have no parent. The nodes that read a map's value go together.
+    pub(super) fn retire(&mut self, node: NodeId) {
+        for node in (self.lookup(node).map_or(node, |lookup| lookup.first).0..=node.0).map(NodeId) {
+            (self.body.nodes[node], self.body.types[node]) = (Node::Scalar(Bits::new(0)), TypeId::BOOL);
+        }
     }
 
     /// Moves the body out, into storage of its exact size.

@@ -1,7 +1,7 @@
 //! The function that runs a `main` which returns a `Result`.
 
 use cerune_base::{NodeId, Span, Symbol};
-use cerune_hir::{Arm, Bits, FunctionKind, GenericArg, Node, Pattern, Program, TypeId, Value};
+use cerune_hir::{Bits, FunctionKind, GenericArg, LocalId, Node, Program, TypeId, Value};
 use cerune_stdlib::HostFn;
 use cerune_uir::{self as uir, DeclKind, Linkage};
 
@@ -31,24 +31,16 @@ impl Checker<'_> {
         self.check_transparent(error_type, span, "print");
         let args = self.draft.body.lists.push(&[]);
         let subject = self.draft.push(Node::Call { func: main, args }, result, span);
-        let error = self.nameless_local(error_type, span);
-        let text = |text: &str| (Node::Const(unit.pool.intern_value(Value::String(text.into()))), TypeId::STRING);
-        let parts = [text("error: "), (Node::Local(error), error_type), text("\n")];
-        let parts = parts.map(|(node, ty)| self.draft.push(node, ty, span));
-        let parts = self.draft.body.lists.push(&parts);
+        let (holder, error) = self.payload_holder(result, 1, error_type, span);
+        let text = |text: &str| Node::Const(unit.pool.intern_value(Value::String(text.into())));
+        let [before, after] = ["error: ", "\n"].map(|piece| self.draft.push(text(piece), TypeId::STRING, span));
+        let parts = self.draft.body.lists.push(&[before, error, after]);
         let message = self.draft.push(Node::Concat { parts }, TypeId::STRING, span);
         let status = self.draft.push(Node::Scalar(Bits::new(1)), TypeId::U8, span);
         let [write_error, exit] = FALLIBLE_MAIN_NEEDS;
         let failure = [self.call_host(write_error, message, span), self.call_host(exit, status, span)];
-        let mut arm = |variant, bindings: &[_], statements: &[NodeId]| Arm {
-            patterns: Box::new([Pattern::Variant(variant)]),
-            bindings: bindings.into(),
-            guard: NodeId::NONE,
-            body: self.statement_block(statements, span),
-        };
-        let arms = Box::new([arm(0, &[], &[]), arm(1, &[(0, error)], &failure)]);
-        let arms = self.draft.body.matches.push(arms);
-        let choice = self.draft.push(Node::Match { subject, arms }, TypeId::VOID, span);
+        let arms = [(LocalId::NONE, self.statement_block(&[], span)), (holder, self.statement_block(&failure, span))];
+        let choice = self.two_way_match(subject, arms, TypeId::VOID, span);
         self.draft.body.root = self.statement_block(&[choice], span);
     }
 

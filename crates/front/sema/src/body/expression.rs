@@ -86,6 +86,11 @@ impl Checker<'_> {
             return self.captured(node, local);
         }
         let (id, ty) = self.draft.locals[local.0 as usize];
+        if !self.draft.aliases.is_empty()
+            && let Some(path) = self.draft.alias(id).cloned()
+        {
+            return self.follow_path(&path, Some(self.span(node)));
+        }
         self.emit(node, Node::Local(id), ty)
     }
 
@@ -209,7 +214,8 @@ impl Checker<'_> {
             };
             self.error(error.note("or take the value apart with `match`"));
         }
-        self.emit(node, Node::Try { operand: value.node }, payload)
+        let error = if let [GenericArg::Type(error)] = *error { Some(error) } else { None };
+        self.propagate(node, value, payload, error)
     }
 }
 

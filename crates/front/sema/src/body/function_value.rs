@@ -141,7 +141,7 @@ impl<'a> Checker<'a> {
                 }
                 let args = self.draft.close_list(start);
                 let func = self.unit.pool.intern_instance(Instance::Invoke(callee.ty));
-                return self.emit(node, Node::Call { func, args }, function.result);
+                return self.call_of(func, args, function.result, self.span(node));
             }
             Some(function) => {
                 let wanted = wording::count(function.params.len(), "argument");

@@ -7,18 +7,18 @@ use cerune_uir::{self as uir, BinaryOp, PatternKind};
 use super::decision::Operand;
 use super::jump::OpenLoop;
 use super::pattern::{Conditions, MOST_TESTS, PartId, test_count};
-use super::{ANY, Because, Typed};
+use super::{Because, Typed};
 use crate::checker::Checker;
 
 impl Checker<'_> {
     fn is_test(&mut self, subject: uir::NodeId, pattern: uir::PatternId) -> (Typed, PartId, Conditions) {
-        let value = self.expression(subject, ANY);
-        let root = self.draft.parts.root(value.ty);
+        let (value, root) = self.subject(subject);
         let written = std::slice::from_ref(&self.code.patterns[pattern.0 as usize]);
         (value, root, self.whole_pattern(written, root))
     }
 
     pub(super) fn is_value(&mut self, node: uir::NodeId, subject: uir::NodeId, pattern: uir::PatternId) -> Typed {
+        let start = self.draft.pending.len();
         let (value, root, conditions) = self.is_test(subject, pattern);
         if let Some(&(_, local)) = conditions.bindings.first() {
             let error = self
@@ -30,10 +30,12 @@ impl Checker<'_> {
             );
         }
         if self.report.has_failed() {
+            self.draft.pending.truncate(start);
             return self.failed_as(TypeId::BOOL);
         }
         let rows = self.truth_rows(std::iter::once(conditions.tests), self.span(node));
-        Typed { node: self.decide(value, root, rows, true, TypeId::BOOL), ty: TypeId::BOOL }
+        let choice = self.decide(value, root, rows, true, TypeId::BOOL);
+        Typed { node: self.block_giving(start, choice, TypeId::BOOL, self.span(node)), ty: TypeId::BOOL }
     }
 
     /// Whether the `&&` chain `node` has an `is` with a name in its pattern.
@@ -60,18 +62,35 @@ impl Checker<'_> {
         }
     }
 
-    /// Checks a head or guard, and declares what it binds.
-    pub(super) fn binding_chain(&mut self, chain: uir::NodeId) -> Vec<Operand> {
+    /// Checks a head or guard, and declares what it binds. It may not write to the places of the loans from `first_loan`
+    /// on, to which it adds its own.
+    pub(super) fn binding_chain(&mut self, chain: uir::NodeId, first_loan: usize) -> Vec<Operand> {
         let (mut operands, mut pending, mut tests) = (Vec::new(), vec![chain], 0);
         while let Some(node) = pending.pop() {
             match self.code.nodes[node] {
                 uir::Node::Binary { op: BinaryOp::And, lhs, rhs } => pending.extend([rhs, lhs]),
                 uir::Node::Is { subject, pattern } if self.may_bind(node) => {
+                    let start = self.draft.pending.len();
                     let (value, root, conditions) = self.is_test(subject, pattern);
+                    for statement in self.draft.pending.split_off(start) {
+                        self.check_unwritten(first_loan, statement);
+                        operands.push(Operand::Setup(statement));
+                    }
+                    self.check_unwritten(first_loan, value.node);
+                    if let Some(path) = self.path_of_part(root, self.span(subject)) {
+                        self.check_unlent(first_loan, &path, self.span(subject));
+                        if !conditions.bindings.is_empty() {
+                            self.open_loan(subject, path, node, true);
+                        }
+                    }
                     tests += test_count(&conditions.tests).max(1);
                     operands.push(Operand::Is(value, root, conditions));
                 }
-                _ => operands.push(Operand::Plain(self.check(node, TypeId::BOOL, Because::Condition))),
+                _ => {
+                    let condition = self.check(node, TypeId::BOOL, Because::Condition);
+                    self.check_unwritten(first_loan, condition);
+                    operands.push(Operand::Plain(condition));
+                }
             }
         }
         if tests > MOST_TESTS {
@@ -89,18 +108,19 @@ impl Checker<'_> {
         body: uir::NodeId,
     ) -> NodeId {
         self.draft.loops.push(OpenLoop::HIDDEN);
-        let operands = self.binding_chain(head);
+        let first_loan = self.draft.loans.len();
+        let operands = self.binding_chain(head, first_loan);
         self.draft.loops.pop();
-        let (body, _) = self.loop_body(body, label);
+        let (checked, _) = self.loop_body(body, label);
+        self.close_loans(first_loan, body);
         if self.report.has_failed() {
-            return body;
+            return checked;
         }
         let span = self.span(head);
-        let iteration = self.guarded(operands, body, TypeId::VOID, span);
+        let iteration = self.guarded(operands, checked, TypeId::VOID, span);
         let leave = self.draft.push(Node::Break { outward: 0 }, TypeId::VOID, span);
         let body = self.first_of(&[iteration, leave], TypeId::VOID, span);
         let condition = self.draft.push(Node::Scalar(Bits::new(1)), TypeId::BOOL, span);
-        let head = self.draft.body.loops.push(Loop::While { condition, update: NodeId::NONE });
-        self.emit(node, Node::Loop { head, body }, TypeId::VOID).node
+        self.repetition_of(node, Loop::While { condition, update: NodeId::NONE }, body)
     }
 }

@@ -9,6 +9,7 @@ use cerune_uir::{self as uir, DeclKind, Name};
 
 use super::call::Call;
 use super::infer::{Form, Known};
+use super::path::WrittenStep;
 use super::{ANY, Because, Typed};
 use crate::checker::Checker;
 use crate::wording;
@@ -78,7 +79,7 @@ impl<'a> Checker<'a> {
         self.draft.pending.push(first);
         self.push_arguments(decl, signature, call, 1);
         let args = self.draft.close_list(start);
-        self.emit(call.node, Node::Call { func, args }, signature.result)
+        self.call_of(func, args, signature.result, self.span(call.node))
     }
 
     /// Calls `Type::<…>::name::<…>`, where either list may be left to inference.
@@ -235,8 +236,9 @@ impl<'a> Checker<'a> {
         self.check_writable(root, local);
         // A bad index in a place is blamed on its brackets alone.
         let mut step = value.node;
-        while let Node::Field { base, .. } | Node::Index { base, .. } = self.draft.body.nodes[step] {
-            if matches!(self.draft.body.nodes[step], Node::Index { .. }) {
+        while let Some((base, kind)) = self.last_step(step) {
+            let is_written_here = self.draft.body.spans[base].end < self.draft.body.spans[step].end;
+            if is_written_here && !matches!(kind, WrittenStep::Field(_)) {
                 self.draft.body.spans[step].start = self.next_byte(self.draft.body.spans[base].end, '[');
             }
             step = base;

@@ -4,6 +4,7 @@
 //! expectation it excuses what cannot be typed alone, so one fault gives one message. A failed body is never shown
 //! to a later stage.
 
+mod boxed;
 mod branch;
 mod builtin;
 mod call;
@@ -14,6 +15,7 @@ mod coverage;
 mod decision;
 mod defaults;
 mod draft;
+mod each;
 mod entry;
 mod expression;
 mod function_value;
@@ -21,9 +23,12 @@ mod infer;
 mod is;
 mod jump;
 mod literal;
+mod loan;
+mod lookup;
 mod method;
 mod mismatch;
 mod operator;
+mod path;
 mod pattern;
 mod place;
 mod raw;
@@ -160,7 +165,7 @@ impl Checker<'_> {
         if name.is_some() {
             self.mention_local(local.name.span, id, ty);
         }
-        let row = Local { name, ty, is_writable: local.is_writable, span: local.name.span };
+        let row = Local { name, ty, is_writable: local.is_writable, is_part: false, span: local.name.span };
         let declared = self.draft.body.locals.push(row);
         self.draft.locals[id.0 as usize] = (declared, ty);
         declared
@@ -168,7 +173,7 @@ impl Checker<'_> {
 
     /// A local that the source does not name.
     fn nameless_local(&mut self, ty: TypeId, span: Span) -> LocalId {
-        self.draft.body.locals.push(Local { name: None, ty, is_writable: false, span })
+        self.draft.body.locals.push(Local { name: None, ty, is_writable: false, is_part: false, span })
     }
 
     /// Adds the HIR for the UIR node `from`.

@@ -29,9 +29,13 @@ pub(super) struct Part {
     /// `NONE` for a subject.
     pub parent: PartId,
 
+    /// 0 in a struct or tuple.
+    pub variant: u32,
     pub field: u32,
     pub ty: TypeId,
-    /// The local that has its value in the HIR being made, or `NONE`.
+    /// That of the box in which it lies, or `NONE`.
+    pub box_type: TypeId,
+    /// The local that has its value or its box in the HIR being made, or `NONE`.
     pub holder: LocalId,
     /// A node that gives its value, for the first use to take; or `NONE`.
     pub unused_value: NodeId,
@@ -43,6 +47,8 @@ pub(super) struct Parts {
     pub rows: Table<PartId, Part>,
     /// By parent, variant and field. A struct or tuple has no variant.
     known: Map<(PartId, Option<u32>, u32), PartId>,
+    /// The subjects that are a `&place`.
+    pub lent: Map<PartId, super::path::Path>,
 }
 
 impl Parts {
@@ -50,20 +56,22 @@ impl Parts {
         if !self.rows.rows.is_empty() {
             self.rows.clear();
             self.known.clear();
+            self.lent.clear();
         }
     }
 
     pub fn root(&mut self, ty: TypeId) -> PartId {
-        self.add(PartId::NONE, 0, ty)
+        self.add(PartId::NONE, 0, 0, ty)
     }
 
-    fn add(&mut self, parent: PartId, field: u32, ty: TypeId) -> PartId {
-        self.rows.push(Part { parent, field, ty, holder: LocalId::NONE, unused_value: NodeId::NONE })
+    fn add(&mut self, parent: PartId, variant: u32, field: u32, ty: TypeId) -> PartId {
+        let (box_type, holder, unused_value) = (TypeId::NONE, LocalId::NONE, NodeId::NONE);
+        self.rows.push(Part { parent, variant, field, ty, box_type, holder, unused_value })
     }
 
     pub fn inner(&mut self, parent: PartId, variant: Option<u32>, field: u32, ty: TypeId) -> PartId {
         self.find(parent, variant, field).unwrap_or_else(|| {
-            let part = self.add(parent, field, ty);
+            let part = self.add(parent, variant.unwrap_or(0), field, ty);
             self.known.insert((parent, variant, field), part);
             part
         })
@@ -139,6 +147,7 @@ impl Checker<'_> {
             self.error_at(written[0].span, format!("this pattern makes more than {MOST_TESTS} tests"));
             conditions.is_unsure = true;
         }
+        self.alias_bindings(&conditions.bindings);
         conditions
     }
 
@@ -194,8 +203,10 @@ impl Checker<'_> {
         if matches!(pattern.kind, PatternKind::Wildcard) {
             return;
         }
+        let box_type = variant.and_then(|variant| self.box_type(self.draft.parts[parent].ty, variant, field));
         let parts = &mut self.draft.parts;
         let part = if ty == TypeId::ERROR { parts.root(ty) } else { parts.inner(parent, variant, field, ty) };
+        parts.rows[part].box_type = box_type.unwrap_or(TypeId::NONE);
         self.pattern(pattern, part, out);
     }
 

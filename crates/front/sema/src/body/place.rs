@@ -69,9 +69,12 @@ impl Checker<'_> {
     /// An element of `value`, which is the result of checking `base`.
     pub(super) fn index(&mut self, node: uir::NodeId, base: uir::NodeId, value: Typed, index: uir::NodeId) -> Typed {
         let element = self.unit.pool.element(value.ty);
+        if element.is_none() && self.is_map(value.ty) {
+            return self.value_of_key(node, value, index);
+        }
         if element.is_none() && value.ty != TypeId::ERROR {
             let error = self.diagnostic(self.span(base), format!("cannot index into `{}`", self.type_name(value.ty)));
-            self.error(error.label("this is not an array or string"));
+            self.error(error.label("this is not an array, a string or a map"));
         } else if value.ty == TypeId::STRING {
             self.extension(self.span(node), "indexing a string");
         }
@@ -124,7 +127,9 @@ impl Checker<'_> {
     pub(super) fn check_writable(&mut self, node: uir::NodeId, local: uir::LocalId) {
         if local.0 < self.draft.first_own_local {
             self.write_to_capture(node, local);
-        } else if !self.locals[local.0 as usize].is_writable {
+        } else if !self.locals[local.0 as usize].is_writable
+            && self.draft.alias(self.draft.locals[local.0 as usize].0).is_none()
+        {
             self.not_writable(node, local);
         }
     }
@@ -194,7 +199,7 @@ impl Checker<'_> {
         }
     }
 
-    fn may_overlap(&self, first: &[uir::NodeId], second: &[uir::NodeId]) -> bool {
+    pub(super) fn may_overlap(&self, first: &[uir::NodeId], second: &[uir::NodeId]) -> bool {
         first.iter().zip(second).all(|(&first, &second)| match (self.code.nodes[first], self.code.nodes[second]) {
             (uir::Node::Local(first), uir::Node::Local(second)) => first == second,
             (uir::Node::Field { name: first, .. }, uir::Node::Field { name: second, .. }) => first == second,

@@ -1,9 +1,10 @@
 //! Blocks, variables, assignments, loops and `return`.
 
 use cerune_base::{List, NodeId};
-use cerune_hir::{FunctionKind, LocalId, Loop, Node, TypeId};
+use cerune_hir::{FunctionKind, Loop, Node, TypeId};
 use cerune_uir::{self as uir, BinaryOp};
 
+use super::each::Each;
 use super::jump::label_at;
 use super::operator::{Link, applies_to, arithmetic_op};
 use super::{ANY, Because};
@@ -64,7 +65,7 @@ impl Checker<'_> {
             uir::Node::Assign { place, value } => {
                 let target = self.place(place);
                 let value = self.check(value, target.ty, self.type_source(place));
-                Node::Assign { place: target.node, value }
+                self.store(None, target.node, value, self.span(node))
             }
             uir::Node::Update { op, place, value } => self.update(Link { node, op, lhs: place, rhs: value }),
             uir::Node::Perform { call } => return self.perform(node, call),
@@ -139,7 +140,7 @@ impl Checker<'_> {
         if place.ty != value.ty || !(joins_strings || applies_to(link.op, place.ty)) {
             self.bad_operands(link, place.ty, value.ty);
         }
-        Node::Update { op: arithmetic_op(link.op), place: place.node, value: value.node }
+        self.store(Some(arithmetic_op(link.op)), place.node, value.node, self.span(link.node))
     }
 
     fn returned(&mut self, node: uir::NodeId, value: uir::NodeId) -> NodeId {
@@ -184,14 +185,15 @@ impl Checker<'_> {
                 update: update.get().map_or(NodeId::NONE, |update| self.statement(update).0),
             },
             uir::Loop::Range { local, low, high, is_inclusive } => self.range(local, [low, high], is_inclusive),
-            uir::Loop::Each { index, element, subject } => self.each(index, element, subject),
+            uir::Loop::Each { index, element, subject } => {
+                return (self.each(Each { node, label, index, element, subject, body }), Flow::Continues);
+            }
         };
         let (body, is_left) = self.loop_body(body, label);
         let is_endless = matches!(written, uir::Loop::While { condition, update: uir::NodeId::NONE }
             if !is_left && matches!(self.code.nodes[condition], uir::Node::Bool(true)));
-        let head = self.draft.body.loops.push(head);
         let flow = if is_endless { Flow::Ends } else { Flow::Continues };
-        (self.emit(node, Node::Loop { head, body }, TypeId::VOID).node, flow)
+        (self.repetition_of(node, head, body), flow)
     }
 
     fn range(&mut self, local: uir::LocalId, bounds: [uir::NodeId; 2], is_inclusive: bool) -> Loop {
@@ -215,43 +217,7 @@ impl Checker<'_> {
         Loop::Range { local: self.declare(local, ty), low, high, is_inclusive }
     }
 
-    fn each(&mut self, index: uir::LocalId, element: uir::LocalId, subject: uir::NodeId) -> Loop {
-        let value = self.expression(subject, ANY);
-        let element_type = self.unit.pool.element(value.ty);
-        if value.ty == TypeId::STRING {
-            self.extension(self.span(subject), "a loop over a string");
-        } else if element_type.is_none() && value.ty != TypeId::ERROR {
-            let span = self.span(subject);
-            let error = self.diagnostic(span, format!("cannot loop over `{}`", self.type_name(value.ty)));
-            self.error(match value.ty.is_integer() {
-                true => error.fix("count up to it", [self.insertion(span.start, "0..")]),
-                false => error.label("this is not an array or string"),
-            });
-        }
-        let index = index.get().map_or(LocalId::NONE, |index| {
-            self.refuse_mutable_counter(index);
-            self.loop_variable(index, TypeId::I64)
-        });
-        let element = self.loop_variable(element, element_type.unwrap_or(TypeId::ERROR));
-        Loop::Each { index, element, subject: value.node }
-    }
-
-    fn loop_variable(&mut self, local: uir::LocalId, mut ty: TypeId) -> LocalId {
-        let uir::Local { annotation, name, .. } = self.locals[local.0 as usize];
-        if let Some(annotation) = annotation.get() {
-            let written = self.written_type(annotation);
-            if written != ty && written != TypeId::ERROR && ty != TypeId::ERROR {
-                let (span, actual) = (self.span(annotation), self.type_name(ty));
-                let message =
-                    format!("the loop gives `{}` the type `{actual}`, not `{}`", name.symbol, self.type_name(written));
-                self.error(self.diagnostic(span, message).fix("let it be inferred", [(self.absolute(span), "infer")]));
-                ty = TypeId::ERROR;
-            }
-        }
-        self.declare(local, ty)
-    }
-
-    fn refuse_mutable_counter(&mut self, local: uir::LocalId) {
+    pub(super) fn refuse_mutable_counter(&mut self, local: uir::LocalId) {
         let uir::Local { is_writable, name, .. } = self.locals[local.0 as usize];
         if is_writable {
             self.error_at(name.span, format!("`{}` is counted by the loop, so it cannot be `mut`", name.symbol));

@@ -73,8 +73,12 @@ impl Checker<'_> {
     pub(super) fn unpack(&mut self, whole: uir::LocalId, pattern: uir::PatternId) {
         let (holder, ty) = self.draft.locals[whole.0 as usize];
         let (root, mut conditions) = (self.draft.parts.root(ty), Conditions::default());
-        self.draft.parts.hold(root, holder);
+        match self.draft.alias(holder).cloned() {
+            Some(path) => _ = self.draft.parts.lent.insert(root, path),
+            None => self.draft.parts.hold(root, holder),
+        }
         self.pattern(&self.code.patterns[pattern.0 as usize], root, &mut conditions);
+        self.alias_bindings(&conditions.bindings);
         self.push_bindings(&conditions.bindings);
     }
 
@@ -144,8 +148,8 @@ impl Checker<'_> {
                     self.error_at(self.place_span(written), message);
                 }
                 let value = self.value_of(part, self.span(written));
-                let store = self.emit(written, Node::Assign { place: place.node, value }, TypeId::VOID);
-                self.draft.pending.push(store.node);
+                let store = self.store(None, place.node, value, self.span(written));
+                self.push_statement(store, self.span(written));
             }
             Target::Tuple(node, ref targets) => {
                 let types = self.parts_taken(ty, targets.len(), self.span(node)).unwrap_or_default();

@@ -3,7 +3,7 @@
 //! Each list of further arguments makes an instance of the function, with a parameter for each. So every later stage
 //! sees a call that matches its callee's signature.
 
-use cerune_hir::{DeclId, GenericArg, Node, Signature, TypeId};
+use cerune_hir::{DeclId, GenericArg, Signature, TypeId};
 use cerune_uir as uir;
 
 use super::call::Call;
@@ -36,6 +36,6 @@ impl<'a> Checker<'a> {
         }
         let func = self.unit.instantiate(decl, &further);
         self.use_function(func, !further.is_empty(), self.span(call.node));
-        self.emit(call.node, Node::Call { func, args }, declared.result)
+        self.call_of(func, args, declared.result, self.span(call.node))
     }
 }

@@ -1,7 +1,7 @@
 //! Variants by position, the short names of the predeclared ones, and constructions by way of an alias.
 
 use cerune_base::{NodeId, Span, Symbol};
-use cerune_hir::{Build, DeclId, GenericArg, Node, TypeId};
+use cerune_hir::{Build, DeclId, GenericArg, TypeId};
 use cerune_uir as uir;
 
 use super::Typed;
@@ -156,8 +156,7 @@ impl<'a> Checker<'a> {
     }
 
     fn build_variant(&mut self, node: uir::NodeId, variant: u32, fields: Box<[(u32, NodeId)]>, ty: TypeId) -> Typed {
-        let build = self.draft.body.builds.push(Build { variant, base: NodeId::NONE, fields });
-        self.emit(node, Node::Build(build), ty)
+        self.build(Build { variant, base: NodeId::NONE, fields }, ty, self.span(node))
     }
 
     /// Whether a variant can be written by position with `given` fields; an error if not.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use cerune_base::{Diagnostic, FileId, Map, Set, SourceKind, Span};
 use cerune_hir::{DeclId, Definition, GenericArg, Type, TypeId};
 
+use super::boxing::Boxing;
 use crate::checker::{Checker, Worker};
 use crate::unit::{Unit, publish};
 use crate::wording;
@@ -70,8 +71,8 @@ impl Unit {
     #[inline]
     pub(crate) fn completion(&self, worker: &mut Worker, ty: TypeId) -> &Completion {
         publish(&self.types[ty].completion, || {
-            let (measured, path, deferred, reached_from) = Default::default();
-            Measurer { unit: self, worker, measured, path, deferred, reached_from }.complete(ty)
+            let (measured, path, deferred, reached_from, boxing, boxed) = Default::default();
+            Measurer { unit: self, worker, measured, path, deferred, reached_from, boxing, boxed }.complete(ty)
         })
     }
 
@@ -104,6 +105,9 @@ struct Measurer<'a> {
     /// Types that are reached but not held by value, each with the type that reaches it.
     deferred: Vec<(TypeId, TypeId)>,
     reached_from: Map<TypeId, TypeId>,
+    boxing: Boxing,
+    /// Each enum with a type of field that it boxes.
+    boxed: Set<(TypeId, TypeId)>,
 }
 
 impl Measurer<'_> {
@@ -122,7 +126,13 @@ impl Measurer<'_> {
         for (ty, Extent { is_counted, .. }) in measured() {
             if let Some(shape) = unit.types[ty].shape.get() {
                 let (name, is_enum) = (unit.syntax(shape.decl).name.symbol, unit.is_enum(shape.decl));
-                unit.pool.define(ty, Definition { name, is_enum, is_counted, variants: shape.variants.clone() });
+                let mut variants = shape.variants.clone();
+                for field in variants.iter_mut().flat_map(|variant| &mut variant.fields) {
+                    if self.boxed.contains(&(ty, field.ty)) {
+                        (field.ty, field.is_boxed) = (unit.dynamic_type(field.ty), true);
+                    }
+                }
+                unit.pool.define(ty, Definition { name, is_enum, is_counted, variants });
             } else if let Some(parts) = unit.tuple_parts(ty) {
                 unit.pool.define(ty, Definition::of_tuple(parts, is_counted));
             }
@@ -184,7 +194,10 @@ impl Measurer<'_> {
             }
             Type::Dynamic { element } => {
                 // In v0.2 a type may not hold itself even this way.
-                if unit.options.v02_only && self.path.iter().all(|&(holder, _)| !self.is_bundled(holder)) {
+                if unit.options.v02_only
+                    && (self.boxed.contains(&(self.reached_from[&ty], element))
+                        || self.path.iter().all(|&(holder, _)| !self.is_bundled(holder)))
+                {
                     self.measure(element, ty)?;
                 }
                 self.deferred.push((element, ty));
@@ -244,7 +257,12 @@ impl Measurer<'_> {
             for (field, written) in variant.fields.iter().zip(unit.fields(decl, position)) {
                 let step = self.path.len() - 1;
                 self.path[step].1 = unit.syntax(decl).code.spans[written.ty];
-                let part = self.measure(field.ty, ty)?;
+                let mut stored = field.ty;
+                if unit.is_enum(decl) && self.boxing.is_boxed(unit, self.worker, ty, field.ty) {
+                    self.boxed.insert((ty, field.ty));
+                    stored = unit.dynamic_type(field.ty);
+                }
+                let part = self.measure(stored, ty)?;
                 bytes = bytes.next_multiple_of(part.alignment) + part.bytes;
                 whole.alignment = whole.alignment.max(part.alignment);
                 whole.is_counted |= part.is_counted;
@@ -272,9 +290,20 @@ impl Measurer<'_> {
             wording::extension(at, "a recursive type")
         } else {
             let name = unit.syntax(decl).name.symbol;
-            Diagnostic::new(at, format!("the type `{name}` contains itself, so it has no size"))
+            let has_enum =
+                cycle.iter().any(|step| unit.declaration(step.0).is_some_and(|(decl, _)| unit.is_enum(decl)));
+            let (fault, advice) = match has_enum {
+                true => {
+                    ("so it has no finite value", "give an enum on the way a variant that does not hold it".to_owned())
+                }
+                false => (
+                    "so it has no size",
+                    format!("hold it through an enum or an array, such as `Option<{name}>` or `[{name}]`"),
+                ),
+            };
+            Diagnostic::new(at, format!("the type `{name}` contains itself, {fault}"))
                 .label(format!("this holds a `{name}`"))
-                .note(format!("a type may hold itself only through a dynamic array, such as `[{name}]`"))
+                .note(advice)
         }))
     }
 }

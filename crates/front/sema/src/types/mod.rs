@@ -1,6 +1,7 @@
 //! Types: what their expressions mean, what their fields are, and whether they can exist.
 
 mod alias;
+mod boxing;
 mod complete;
 mod resolve;
 mod shape;

@@ -170,7 +170,7 @@ impl Checker<'_> {
         if ty.0 > TypeId::ERROR.0 && !self.skips_constants {
             self.need(Item::Type(ty), self.span(field.ty));
         }
-        Field { name: field.name.symbol, ty }
+        Field::new(field.name.symbol, ty)
     }
 
     /// The position of the variant `name` in the enum `decl`; an error if there is none.

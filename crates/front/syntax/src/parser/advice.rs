@@ -71,7 +71,7 @@ impl Cursor<'_> {
                 self.rewrite(span, "0.", "a number needs a digit before its point")
             }
             (_, Ampersand) => self
-                .error(span, "`&` can only mark the argument of an `inout` parameter")
+                .error(span, "`&` can only mark an `inout` argument, or the subject of `match`, `is` or `for`")
                 .note("there are no references: copying a value is cheap")
                 .fix("remove it", [(span, "")]),
             (_, Print | Flush) if !self.starts_afresh() => {

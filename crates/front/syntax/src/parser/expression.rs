@@ -136,6 +136,7 @@ impl Cursor<'_> {
             FormatStart => self.bracketed(Self::format),
             If => self.bracketed(Self::if_expression),
             Match => self.bracketed(|this| this.match_arms(Usage::Value)),
+            Ampersand if matches!(self.peek(1), Name | Mut) => self.nested(self.head, Self::lent_operand),
             Fn if self.peek(1) == OpenParen => self.nested(self.head, Self::closure),
             Pipe | OrOr if let Some(error) = self.foreign_closure() => {
                 self.fail(error);
@@ -300,14 +301,30 @@ impl Cursor<'_> {
         self.close_list(mark)
     }
 
+    /// An argument that starts with `&`.
     fn inout_argument(&mut self) -> NodeId {
+        let start = self.start();
+        let place =
+            self.inout(Extension::Inout, "`&` alone lets the function change its argument", Self::lent_argument);
+        if self.at_word(Symbol::IS) { self.operators(place, start, 0) } else { place }
+    }
+
+    /// Takes in any operators but `is`, so that the error shows all that is no place.
+    fn lent_argument(&mut self) -> NodeId {
+        let start = self.start();
+        let first = self.operand();
+        if self.at_word(Symbol::IS) { first } else { self.operators(first, start, 0) }
+    }
+
+    /// `&`, and the place that `read` takes.
+    pub(super) fn inout(&mut self, extension: Extension, without_mut: &str, read: fn(&mut Self) -> NodeId) -> NodeId {
         let ampersand = self.bump_as(Role::Prefix).span;
-        self.uses(Extension::Inout, ampersand);
+        self.uses(extension, ampersand);
         if self.kind == Mut {
-            self.replace("", "`&` alone lets the function change its argument");
+            self.replace("", without_mut);
         }
         let is_grouped = self.kind == OpenParen;
-        let place = self.expression();
+        let place = read(self);
         let is_place = self.check_place(place, is_grouped, "`&` needs a variable, or a field or element of one");
         self.node(if is_place { Node::Inout { place } } else { Node::Error }, ampersand.start)
     }

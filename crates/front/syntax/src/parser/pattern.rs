@@ -15,7 +15,8 @@ impl Cursor<'_> {
     /// A whole `match`.
     pub(super) fn match_arms(&mut self, usage: Usage) -> NodeId {
         let start = self.bump().span.start;
-        let subject = self.head_expression();
+        let subject =
+            if self.kind == Ampersand { self.nested(Head::Bare, Self::lent_subject) } else { self.head_expression() };
         if self.kind != OpenBrace && !self.seek_brace() {
             return self.node(Node::Error, start);
         }
@@ -44,6 +45,28 @@ impl Cursor<'_> {
         let arms = Run::append(&mut self.tree.arms, self.stacks.arms.drain(mark..));
         let arms = self.tree.matches.push(arms);
         self.node(Node::Match { subject, arms }, start)
+    }
+
+    /// `&place` after `match` or `in`, or an `is` that starts with one.
+    pub(super) fn lent_subject(&mut self) -> NodeId {
+        let start = self.start();
+        let place = self.lent_place();
+        if self.at_word(Symbol::IS) { self.operators(place, start, 0) } else { place }
+    }
+
+    /// `&place` as an operand, which it is only before `is`.
+    pub(super) fn lent_operand(&mut self) -> NodeId {
+        let (start, advice) = (self.start(), self.advice_for_operand());
+        let place = self.lent_place();
+        if self.at_word(Symbol::IS) {
+            return place;
+        }
+        self.fail(advice.unwrap_or_else(|| self.expectation("`is`")));
+        self.node(Node::Error, start)
+    }
+
+    fn lent_place(&mut self) -> NodeId {
+        self.inout(Extension::LentSubject, "`&` alone makes the bindings writable", Self::operand)
     }
 
     /// Says whether its body is in braces.

@@ -533,7 +533,7 @@ impl Cursor<'_> {
         });
         self.note_omitted_type();
         self.expect(In);
-        let subject = self.expression();
+        let subject = if self.kind == Ampersand { self.lent_subject() } else { self.expression() };
         let range = matches!(self.kind, DotDot | DotDotEqual).then(|| (self.bump_as(Role::Range), self.expression()));
         self.close_header(opener);
         let first_kind = if range.is_some() || second.is_some() { LocalKind::Counter } else { LocalKind::Element };

@@ -13,7 +13,7 @@ impl Emitter<'_> {
     /// Evaluates and checks the indices of a place that is to be written.
     pub(super) fn target(&mut self, node: NodeId) -> Place {
         let (base, step) = match self.body.nodes[node] {
-            Node::Field { base, field } => (self.target(base), Step::Field(field)),
+            Node::Field { base, field } => (self.target(base), self.field_step(base, field)),
             Node::Index { base, index: expression } => {
                 let array = self.target(base);
                 let index = self.scalar(expression);

@@ -31,6 +31,10 @@ impl Emitter<'_> {
         }
         let (body, mark) = (self.body, self.stacks.held.len());
         match body.nodes[node] {
+            Node::Let { local: id, value } if self.moves.is_view(id) => {
+                let src = self.place(value);
+                self.bind(id, src, node);
+            }
             Node::Let { local: id, value } => self.compute(value, local(id)),
             Node::Assign { place, value } => self.assign(node, place, value),
             Node::Update { op, place, value } => self.update(node, op, place, value),

@@ -74,7 +74,7 @@ impl Emitter<'_> {
     pub(super) fn place(&mut self, node: NodeId) -> Place {
         let (base, step) = match self.body.nodes[node] {
             Node::Local(id) => return local(id).into(),
-            Node::Field { base, field } => (self.aggregate(base), Step::Field(field)),
+            Node::Field { base, field } => (self.aggregate(base), self.field_step(base, field)),
             Node::Index { base, index } => {
                 let array = self.aggregate(base);
                 let index = self.scalar(index);
@@ -84,6 +84,16 @@ impl Emitter<'_> {
             _ => unreachable!("a path has only these nodes"),
         };
         self.part(base, step, self.body.types[node])
+    }
+
+    #[inline]
+    pub(super) fn field_step(&self, base: NodeId, key: u32) -> Step {
+        let Some(definition) = self.pool.definition(self.body.types[base]).filter(|definition| definition.is_enum)
+        else {
+            return Step::Field(key);
+        };
+        let (variant, field) = definition.field_at(key);
+        Step::Payload { variant, field }
     }
 
     /// Evaluates `node` into `dst`, which is `NONE` for `void`. Only the last instruction on each path writes it.

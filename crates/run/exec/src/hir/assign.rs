@@ -16,7 +16,10 @@ impl<'a> Walk<'a, '_> {
     fn target(&mut self, node: NodeId) -> Place<'a> {
         match self.body.nodes[node] {
             Node::Local(local) => self.local(local),
-            Node::Field { base, field } => self.target(base).field(0, field),
+            Node::Field { base, field } => {
+                let (variant, field) = self.field_at(base, field);
+                self.target(base).field(variant, field)
+            }
             Node::Index { base, index } => self.at(node).element(self.target(base), self.word(index), true),
             other => unreachable!("{other:?} is no place"),
         }
@@ -31,7 +34,10 @@ impl<'a> Walk<'a, '_> {
     /// The place to read, and the same to write.
     fn settled_path(&mut self, node: NodeId, stays: bool) -> [Place<'a>; 2] {
         match self.body.nodes[node] {
-            Node::Field { base, field } => self.settled_path(base, stays).map(|place| place.field(0, field)),
+            Node::Field { base, field } => {
+                let (variant, field) = self.field_at(base, field);
+                self.settled_path(base, stays).map(|place| place.field(variant, field))
+            }
             Node::Index { base, index } => {
                 let ([readable, writable], maker) = (self.settled_path(base, stays), self.at(node));
                 let index = match self.body.nodes[index] {

@@ -15,6 +15,10 @@ impl<'a> Walk<'a, '_> {
     /// After a statement that `is_last`, the function does nothing more, so a `return` there need not escape.
     pub(super) fn statement(&mut self, node: NodeId, is_last: bool) {
         if let Node::Let { local, value } = self.body.nodes[node] {
+            if self.moves.is_view(local) {
+                let (_, slot) = self.declare_binding(local);
+                return self.operation(node, |walk| walk.at(node).borrow(walk.path(value), slot, &mut walk.actions));
+            }
             let slot = self.declare(local);
             return self.operation(node, |walk| walk.store(value, slot));
         }
@@ -196,7 +200,7 @@ impl<'a> Walk<'a, '_> {
             }
             Loop::Each { index, element, subject } => {
                 let counter = if index == LocalId::NONE { self.frame.reserve(WORD) } else { self.declare(index) };
-                let binding = self.element_binding(element);
+                let binding = self.declare_binding(element);
                 maker.repeat_each(self.read(subject), counter, binding, &self.pass(node, body))
             }
         };
@@ -208,7 +212,7 @@ impl<'a> Walk<'a, '_> {
         });
     }
 
-    fn element_binding(&mut self, element: LocalId) -> (Binding, usize) {
+    fn declare_binding(&mut self, element: LocalId) -> (Binding, usize) {
         let shape = self.loader.shape(self.body.locals[element].ty);
         if !self.moves.is_view(element) {
             return (if shape.is_counted { Binding::Holder } else { Binding::Bits }, self.declare(element));

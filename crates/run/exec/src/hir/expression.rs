@@ -110,7 +110,10 @@ impl<'a> Walk<'a, '_> {
         match self.body.nodes[node] {
             Node::Const(value) => self.loader.constant(value, self.body.types[node]),
             Node::Local(local) => self.local(local),
-            Node::Field { base, field } => self.read(base).field(0, field),
+            Node::Field { base, field } => {
+                let (variant, field) = self.field_at(base, field);
+                self.read(base).field(variant, field)
+            }
             Node::Index { base, index } => self.at(node).element(self.read(base), self.word(index), false),
             other => unreachable!("{other:?} is no path"),
         }

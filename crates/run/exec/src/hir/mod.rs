@@ -129,6 +129,10 @@ impl<'a, 'w> Walk<'a, 'w> {
         self.loader.shape(self.body.types[node])
     }
 
+    fn field_at(&self, base: NodeId, key: u32) -> (u32, u32) {
+        self.loader.program.pool().field_at(self.body.types[base], key)
+    }
+
     fn local(&self, local: LocalId) -> Place<'a> {
         self.locals[local].expect("a local is declared before it is used")
     }

@@ -84,7 +84,11 @@ unsafe fn nested<'a, E>(
                 let field = fields[*written];
                 write(field.name.as_str().as_bytes())?;
                 write(b": ")?;
-                open(start.plus(field.offset), field.shape, write)?
+                let value = start.plus(field.offset);
+                match field.is_boxed {
+                    true => open(Buffer::at(value).elements(), field.shape.element(), write)?,
+                    false => open(value, field.shape, write)?,
+                }
             }
         };
         *written += 1;

@@ -55,6 +55,7 @@ pub struct Field<'a> {
     pub offset: usize,
     pub shape: &'a ValueShape<'a>,
     pub is_packed: bool,
+    pub is_boxed: bool,
 }
 
 impl<'a> ValueShape<'a> {
@@ -262,7 +263,13 @@ impl<'a> ValueShapes<'a> {
             let mut fields = Vec::with_capacity(declared.fields.len());
             for (number, field) in (0..).zip(&declared.fields) {
                 let offset = self.layouts.offset(self.pool, ty, variant, number) as usize;
-                fields.push(Field { name: field.name, offset, shape: self.lay_out(field.ty), is_packed: false });
+                fields.push(Field {
+                    name: field.name,
+                    offset,
+                    shape: self.lay_out(field.ty),
+                    is_packed: false,
+                    is_boxed: field.is_boxed,
+                });
             }
             mark_packed(&mut fields, stride);
             let counted: Vec<_> = fields.iter().copied().filter(|field| field.shape.is_counted).collect();

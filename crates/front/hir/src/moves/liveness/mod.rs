@@ -129,8 +129,15 @@ impl Walk<'_> {
             }
             Node::Inout { .. } => unreachable!("`&` stands only before an argument"),
             Node::Block { statements, value } => {
+                if self.moves.has_parts {
+                    body.lists[statements].iter().for_each(|&statement| self.find_owner(statement));
+                }
                 self.value(value);
                 body.lists[statements].iter().rev().for_each(|&statement| self.value(statement));
+            }
+            Node::Let { local, value } if self.moves.is_view(local) => {
+                self.need_place(value, node);
+                self.steps(value);
             }
             Node::Let { local, value } => {
                 self.define(local, (node, Moment::After));
@@ -159,6 +166,15 @@ impl Walk<'_> {
             }
             Node::Break { .. } | Node::Continue { .. } | Node::Fail => self.jump(node),
             Node::First { alternatives } => self.alternatives(&body.lists[alternatives]),
+        }
+    }
+
+    /// If `statement` declares a view, notes what holds its value, before any of its uses is walked.
+    fn find_owner(&mut self, statement: NodeId) {
+        if let Node::Let { local, value } = self.body.nodes[statement]
+            && self.moves.is_view(local)
+        {
+            self.stacks.owners[local] = self.resolve(value).part();
         }
     }
 
