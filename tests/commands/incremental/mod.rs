@@ -131,6 +131,26 @@ fn callers_follow_when_a_body_comes_to_own_its_parameter() {
 }
 
 #[test]
+fn users_follow_when_a_type_comes_to_hold_itself_or_its_next_changes() {
+    const MAIN: &str = "import \"walk.ceru\" as walk;
+fn first(link: Option<walk::Link>) -> Option<i64> { return Some(link?.n); }
+for (link: in walk::start()) { print((link, first(Some(link)))); }";
+    const WALK: &str = "pub type Link { n: i64, rest: Option<Rest> = None }
+pub type Rest = (i64, bool);
+pub type Walk { left: i64 }
+pub fn start() -> Walk { return Walk { left: 2 }; }
+pub fn Walk::next(inout self) -> Option<Link> { self.left -= 1; return if self.left < 0 { None } else { Some(Link { n: 1 }) }; }";
+    Session::run(Some(Platform::Linux), &[("main.ceru", MAIN), ("walk.ceru", WALK)], |session| {
+        assert_eq!(session.replace("walk.ceru", "(i64, bool)", "(i64, Link)").err(), None);
+        assert_eq!(session.replace("walk.ceru", "(i64, Link)", "(i64, string)").err(), None);
+        assert!(
+            session.replace("walk.ceru", "pub fn Walk::next", "fn Walk::next").unwrap_err().contains("cannot loop")
+        );
+        assert_eq!(session.replace("walk.ceru", "fn Walk::next", "pub fn Walk::next").err(), None);
+    });
+}
+
+#[test]
 fn callers_follow_the_numbers_that_a_depth_limit_reports() {
     edit_shapes(|session| {
         let mut options = session.resident.options.clone();

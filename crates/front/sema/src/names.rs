@@ -159,6 +159,10 @@ impl<'a> Checker<'a> {
         {
             return self.error(error.note(format!("a variant needs its enum: `{variant}(…)`")));
         }
+        if namespace == Namespace::Type && matches!(symbol.as_str(), "Box" | "Rc" | "Arc") && !lookup.is_qualified {
+            return self
+                .error(error.note("name the type itself: the compiler boxes what holds itself, and copies are cheap"));
+        }
         self.error(wording::suggest(error.label("not found"), meant.as_deref()));
     }
 

@@ -18,10 +18,12 @@ impl Checker<'_> {
 
     /// Makes a struct or variant of `ty`.
     pub(super) fn build(&mut self, mut build: Build, ty: TypeId, span: Span) -> Typed {
+        // Its parts may not have been checked.
+        if ty == TypeId::ERROR {
+            (build.base, build.fields) = (NodeId::NONE, Box::default());
+        }
         for (field, value) in &mut build.fields {
-            if self.draft.body.types[*value].0 > TypeId::ERROR.0
-                && let Some(boxed) = self.box_type(ty, build.variant, *field)
-            {
+            if let Some(boxed) = self.box_type(ty, build.variant, *field) {
                 let elements = self.draft.body.lists.push(&[*value]);
                 *value = self.draft.push(Node::Array { elements }, boxed, span);
             }

@@ -28,6 +28,7 @@ impl Checker<'_> {
         let Some(error_type) = self.error_type(result) else {
             return if result == TypeId::ERROR { self.poison() } else { self.error(wording::bad_main(self.at(span))) };
         };
+        self.extension(span, "a `main` that returns a `Result`");
         self.check_transparent(error_type, span, "print");
         let args = self.draft.body.lists.push(&[]);
         let subject = self.draft.push(Node::Call { func: main, args }, result, span);

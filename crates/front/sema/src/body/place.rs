@@ -143,7 +143,14 @@ impl Checker<'_> {
         let copy = format!("copy it into a new variable first: `mut copy: = {symbol};`");
         self.error(match local.kind {
             LocalKind::Variable | LocalKind::Element | LocalKind::Pattern => {
-                error.fix(format!("make `{symbol}` mutable"), [self.insertion(span.start, "mut ")])
+                let error = error.fix(format!("make `{symbol}` mutable"), [self.insertion(span.start, "mut ")]);
+                match local.kind {
+                    LocalKind::Element => error.note("it is a copy; to change the array itself, loop over `&array`"),
+                    LocalKind::Pattern => {
+                        error.note("it is a copy; to change the subject itself, write `&` before that")
+                    }
+                    _ => error,
+                }
             }
             LocalKind::Parameter => {
                 error.note(format!("make the parameter `inout` to change the caller's value, or {copy}"))

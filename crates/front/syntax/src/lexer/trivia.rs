@@ -147,6 +147,11 @@ impl Lexer<'_> {
     fn foreign_string(&mut self, start: usize, opener: char, closer: char) -> usize {
         let inside = start + opener.len_utf8();
         let rest = &self.text[inside..];
+        if opener == '\'' && is_label(&self.text[..start], rest) {
+            let error = self.error(start, inside, "a label is written without `'`");
+            self.report(error.fix("remove it", [(span(start, inside), "")]));
+            return inside;
+        }
         let error = self.error(start, inside, format!("strings are written between `\"`, not `{opener}`"));
         let Some(length) = rest.find([closer, '\n']).filter(|&length| rest[length..].starts_with(closer)) else {
             self.report(error);
@@ -192,4 +197,12 @@ fn look_alike(stray: char) -> Option<char> {
         '\u{37e}' => Some(';'),
         _ => stray.is_whitespace().then_some(' '),
     }
+}
+
+/// Whether a `'` between these two texts starts a label, as it would in Rust.
+fn is_label(before: &str, after: &str) -> bool {
+    let rest = after.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    let is_declared =
+        rest.strip_prefix(": ").is_some_and(|rest| ["for", "while", "loop"].iter().any(|word| rest.starts_with(word)));
+    rest.len() < after.len() && (is_declared || before.ends_with("break ") || before.ends_with("continue "))
 }

@@ -73,7 +73,10 @@ impl Cursor<'_> {
             (_, Ampersand) => self
                 .error(span, "`&` can only mark an `inout` argument, or the subject of `match`, `is` or `for`")
                 .note("there are no references: copying a value is cheap")
-                .fix("remove it", [(span, "")]),
+                .fix(
+                    "remove it",
+                    [(Span::new(span.start, self.ahead(1 + usize::from(self.peek(1) == Mut)).span.start), "")],
+                ),
             (_, Print | Flush) if !self.starts_afresh() => {
                 self.error(span, format!("`{}` is a statement, and has no value", self.kind))
             }
@@ -141,6 +144,23 @@ impl Cursor<'_> {
         let is_applied =
             |at: usize| self.peek(at + 1) == OpenBrace || self.peek(at + 1) == OpenParen && at == count + 2;
         first.kind == Name && starts_with_type && closer().is_some_and(|at| self.peek(at) == Greater && is_applied(at))
+    }
+
+    /// Reports `ref`, `ref mut` or `&` before a pattern, and takes it.
+    #[cold]
+    pub(super) fn reference_in_pattern(&mut self) {
+        let word = self.bump().span;
+        self.eat(Mut);
+        let error = self.error(word, "a pattern has no `ref` or `&`");
+        let error = error.note("a binding is a cheap copy; in `match &place` it is the part itself");
+        self.report(error.fix("remove it", [(Span::new(word.start, self.start()), "")]));
+    }
+
+    /// For `let Some(x) = value else { … };`.
+    #[cold]
+    pub(super) fn pattern_in_let(&self) -> Diagnostic {
+        let error = self.error(self.token().span.to(self.ahead(1).span), "a declaration takes apart only tuples");
+        error.note("test for a variant with `if value is Some(x)`, or write `x: = match value { Some(x) => x, None => return };`")
     }
 
     /// Reports `if let PATTERN = value`, and takes all of that.

@@ -136,7 +136,7 @@ impl Cursor<'_> {
             FormatStart => self.bracketed(Self::format),
             If => self.bracketed(Self::if_expression),
             Match => self.bracketed(|this| this.match_arms(Usage::Value)),
-            Ampersand if matches!(self.peek(1), Name | Mut) => self.nested(self.head, Self::lent_operand),
+            Ampersand if self.at_lent_operand() => self.nested(self.head, Self::lent_place),
             Fn if self.peek(1) == OpenParen => self.nested(self.head, Self::closure),
             Pipe | OrOr if let Some(error) = self.foreign_closure() => {
                 self.fail(error);
@@ -321,7 +321,8 @@ impl Cursor<'_> {
         let ampersand = self.bump_as(Role::Prefix).span;
         self.uses(extension, ampersand);
         if self.kind == Mut {
-            self.replace("", without_mut);
+            let word = self.bump().span;
+            self.report(self.error(word, without_mut).fix("remove it", [(Span::new(word.start, self.start()), "")]));
         }
         let is_grouped = self.kind == OpenParen;
         let place = read(self);

@@ -54,18 +54,24 @@ impl Cursor<'_> {
         if self.at_word(Symbol::IS) { self.operators(place, start, 0) } else { place }
     }
 
-    /// `&place` as an operand, which it is only before `is`.
-    pub(super) fn lent_operand(&mut self) -> NodeId {
-        let (start, advice) = (self.start(), self.advice_for_operand());
-        let place = self.lent_place();
-        if self.at_word(Symbol::IS) {
-            return place;
+    /// Whether `&` and a place come before `is`, which is the only operator that takes them.
+    pub(super) fn at_lent_operand(&self) -> bool {
+        let (mut depth, first) = (0, 1 + usize::from(self.peek(1) == Mut));
+        for ahead in first + 1.. {
+            match self.peek(ahead) {
+                OpenBracket => depth += 1,
+                CloseBracket if depth > 0 => depth -= 1,
+                End => break,
+                _ if depth > 0 => {}
+                Name if self.peek(ahead - 1) != Dot => return self.ahead(ahead).name == Symbol::IS,
+                Dot | Name | Integer => {}
+                _ => break,
+            }
         }
-        self.fail(advice.unwrap_or_else(|| self.expectation("`is`")));
-        self.node(Node::Error, start)
+        false
     }
 
-    fn lent_place(&mut self) -> NodeId {
+    pub(super) fn lent_place(&mut self) -> NodeId {
         self.inout(Extension::LentSubject, "`&` alone makes the bindings writable", Self::operand)
     }
 
@@ -200,6 +206,11 @@ impl Cursor<'_> {
         let start = self.start();
         if self.kind == OpenParen {
             return self.tuple_pattern();
+        }
+        if self.kind == Ampersand
+            || self.kind == Name && matches!(self.peek(1), Name | Mut) && self.token().name.as_str() == "ref"
+        {
+            self.reference_in_pattern();
         }
         let goes_on = matches!(self.peek(1), ColonColon | OpenParen | DotDot | DotDotEqual | Ellipsis)
             || takes_braces && self.peek(1) == OpenBrace;

@@ -74,6 +74,9 @@ impl Cursor<'_> {
                 Colon if matches!(self.peek(2), For | While) => return Some(self.labelled_loop()),
                 Colon => self.variable(),
                 OpenParen if self.at_parts() => self.unpacking(),
+                Name if self.at_word(Symbol::LET) && matches!(self.peek(2), OpenParen | ColonColon) => {
+                    return Some(self.bad_statement(self.pattern_in_let()));
+                }
                 Name | Mut if self.at_word(Symbol::LET) => self.variable(),
                 Name | Fn | Type | Enum | String | OpenBrace => return self.odd_statement(),
                 Less if self.token().name.as_str() == "impl" => return Some(self.bad_statement(self.impl_error())),

@@ -95,7 +95,7 @@ impl Cursor<'_> {
             match self.peek(ahead) {
                 OpenParen => depth += 1,
                 CloseParen if depth == 1 => {
-                    return self.peek(ahead + 1) == Colon || has_let && matches!(self.peek(ahead + 1), Equal | In);
+                    return matches!(self.peek(ahead + 1), Colon | In) || has_let && self.peek(ahead + 1) == Equal;
                 }
                 CloseParen if depth > 1 => depth -= 1,
                 Name | Mut | Comma if depth > 0 => {}
