@@ -155,8 +155,10 @@ impl Loader {
         if implied == Implied::default() {
             return files;
         }
-        let modules = if implied.method_calls { &cerune_stdlib::METHOD_MODULES[..] } else { &[] };
-        roots.splice(1..1, modules.iter().map(|&name| Module::Bundled(name.to_owned())));
+        let modules = (cerune_stdlib::METHOD_MODULES.into_iter())
+            .filter(|&module| implied.method_calls || implied.slices && module == cerune_stdlib::TEXT_MODULE)
+            .chain(implied.formats.then_some(cerune_stdlib::FORMAT_MODULE));
+        roots.splice(1..1, modules.map(|name| Module::Bundled(name.to_owned())));
         self.load(roots, timer)
     }
 

@@ -139,6 +139,15 @@ static int64_t cerune_os_now_ns(void) {
     QueryPerformanceFrequency(&rate);
     return ticks.QuadPart / rate.QuadPart * 1000000000 + ticks.QuadPart % rate.QuadPart * 1000000000 / rate.QuadPart;
 }
+//@ entropy
+static uint64_t cerune_os_entropy(void) {
+    LARGE_INTEGER ticks;
+    FILETIME now;
+    QueryPerformanceCounter(&ticks);
+    GetSystemTimeAsFileTime(&now);
+    uint64_t process = (uint64_t)GetCurrentProcessId() << 32 | now.dwLowDateTime;
+    return ((uint64_t)ticks.QuadPart ^ (uintptr_t)&now) * 0x9E3779B97F4A7C15u ^ process;
+}
 //@ open open_root replace remove make_dir kind list
 enum { CE_PATH_UNITS = 32768 };
 static wchar_t ce_path[CE_PATH_UNITS];
@@ -322,6 +331,14 @@ static int64_t cerune_os_now_ns(void) {
     struct timespec now = {0, 0};
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+//@ entropy
+static uint64_t cerune_os_entropy(void) {
+    uint64_t word = 0;
+    int device = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
+    if (device < 0 || read(device, &word, sizeof word) < 0) word = (uint64_t)time(0) << 32 ^ (uintptr_t)&word;
+    if (device >= 0) close(device);
+    return word;
 }
 //@ open open_root
 static int ce_root = -1;

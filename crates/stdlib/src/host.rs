@@ -24,10 +24,16 @@ crate::bundled_functions! {
         Swap = ("std:array", "swap"),
         /// `<T>(inout values: [T])`.
         Reverse = ("std:array", "reverse"),
-        /// `<T>(inout values: [T])`: numbers or strings; stable, NaN last, the zeros equal.
-        Sort = ("std:array", "sort"),
-        /// `<K>(keys: [K]) -> [i64]`.
-        Order = ("std:array", "order"),
+        /// `<T>(inout values: [T])`: private; numbers or strings; stable, NaN last, the zeros equal.
+        Sort = ("std:array", "sort_by_digits"),
+        /// `<K>(keys: [K]) -> [i64]`: likewise.
+        Order = ("std:array", "order_by_digits"),
+        /// `<T>(inout values: [T], length: i64)`, private: forgets the later elements of an unshared array.
+        Shrink = ("std:array", "shrink"),
+        /// `<T>(length: i64) -> [T]`, whose elements the caller then puts in. The length is not negative.
+        NewArray = ("rt:array", "new"),
+        /// `<T>(inout to: [T], at: i64, from: [T], start: i64, count: i64)`, private: moves elements as bits.
+        MoveAll = ("rt:ordering", "move_all"),
 
         /// `(text: string, start: i64, end: i64) -> string`: the range is checked first, then the boundaries.
         Slice = ("std:text", "slice"),
@@ -60,6 +66,8 @@ crate::bundled_functions! {
         Exit = ("std:process", "exit"),
         /// `() -> i64`.
         NowNs = ("std:time", "now_ns"),
+        /// `() -> u64`, private.
+        Entropy = ("std:random", "entropy"),
 
         /// `(record: string)`: flushes, writes `cerune: RECORD ORIGIN` for the user's call, and ends with status 1.
         Fail = ("rt:stop", "fail"),

@@ -11,7 +11,7 @@ mod runtime;
 pub mod sites;
 
 pub use host::{HostFn, OpenMode, OsError, PathKind, Source};
-pub use modules::{METHOD_MODULES, PRELUDE, module_names, source};
+pub use modules::{FORMAT_MODULE, METHOD_MODULES, PRELUDE, TEXT_MODULE, module_names, source};
 pub use runtime::Runtime;
 
 /// The C beneath `rt:os` and `rt:disk` on [`cerune_base::Platform::Hosted`].

@@ -6,7 +6,13 @@ use cerune_base::Platform;
 pub const PRELUDE: &str = "rt:prelude";
 
 /// The modules whose functions are the methods of arrays, of strings and of numbers.
-pub const METHOD_MODULES: [&str; 3] = ["std:array", "std:text", "std:math"];
+pub const METHOD_MODULES: [&str; 3] = ["std:array", TEXT_MODULE, "std:math"];
+
+/// A slice of a string calls its `slice`.
+pub const TEXT_MODULE: &str = "std:text";
+
+/// What the format of a hole calls.
+pub const FORMAT_MODULE: &str = "rt:format";
 
 macro_rules! modules {
     ($($name:literal => $path:literal,)*) => {
@@ -30,6 +36,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:files" => "rt/files",
     "rt:float" => "rt/float",
     "rt:foreign" => "rt/foreign",
+    "rt:format" => "rt/format",
     "rt:hash" => "rt/hash",
     "rt:heap" => "rt/heap",
     "rt:input" => "rt/input",
@@ -37,6 +44,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:library" => "rt/library",
     "rt:lists" => "rt/lists",
     "rt:names" => "rt/names",
+    "rt:ordering" => "rt/ordering",
     "rt:output" => "rt/output",
     "rt:pages" => "rt/pages",
     "rt:pool" => "rt/pool",
@@ -53,15 +61,21 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:string" => "rt/string",
     "rt:tables" => "rt/tables",
     "std:array" => "std/array",
+    "std:deque" => "std/deque",
     "std:env" => "std/env",
     "std:file" => "std/file",
     "std:fs" => "std/fs",
     "std:fs::bytes" => "std/fs/bytes",
+    "std:heap" => "std/heap",
     "std:io" => "std/io",
+    "std:json" => "std/json",
     "std:map" => "std/map",
     "std:math" => "std/math",
     "std:num" => "std/num",
+    "std:path" => "std/path",
     "std:process" => "std/process",
+    "std:random" => "std/random",
+    "std:set" => "std/set",
     "std:text" => "std/text",
     "std:time" => "std/time",
 };

@@ -50,6 +50,8 @@ def main() -> None:
     logarithms = [logarithm_row(step) for step in range(90, 183)]
     doc = "128 / (90 + i) to 11 binary places, and minus the logarithm of that to 42."
     array(doc, "LOGARITHMS", "[f64; 3]", logarithms)
+    pair("1 / ln 2.", "LOG2_E", split(1 / mp.ln2))
+    pair("1 / ln 10.", "LOG10_E", split(1 / mp.ln10))
 
     pair("pi / 2.", "HALF_PI", split(mp.pi / 2))
     pair("pi / 2, to 32 binary places.", "QUADRANT", split(mp.pi / 2, 32))

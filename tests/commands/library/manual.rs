@@ -7,10 +7,13 @@ use cerune_base::StopCode;
 use super::{both_libraries, program};
 use crate::support::{Folder, repository, run, sources_in};
 
+const PRELUDE: &str = "rt:prelude";
+
 const PREFACE: &str = "# Library
 
 Import a module by name: `import \"std:text\" as text;`. A stop inside one is blamed on your call. `Option` and
-`Result` need no import. This page is made from the comments in `crates/stdlib/std`.
+`Result` need no import. Nor does a [method call](language.md#methods): `values.len()` is `array::len(values)`. This page
+is made from the comments in `crates/stdlib`.
 ";
 
 fn modules_by_name() -> Vec<(String, String)> {
@@ -22,7 +25,12 @@ fn modules_by_name() -> Vec<(String, String)> {
     let mut modules: Vec<_> =
         sources_in(&folder).iter().map(|path| (name(path), fs::read_to_string(path).unwrap())).collect();
     modules.sort();
+    modules.insert(0, (PRELUDE.into(), fs::read_to_string(repository("crates/stdlib/rt/prelude.ceru")).unwrap()));
     modules
+}
+
+fn title(module: &str) -> String {
+    if module == PRELUDE { "`Option` and `Result`".into() } else { format!("`{module}`") }
 }
 
 fn comment_text(lines: &[&str]) -> String {
@@ -43,13 +51,15 @@ fn library_page() -> String {
     let modules = modules_by_name();
     let mut page = format!("{PREFACE}\n| Module | For |\n| --- | --- |\n");
     for (name, text) in &modules {
+        let title = title(name);
+        let anchor = title.to_lowercase().replace([':', '`'], "").replace(' ', "-");
         let summary = text.lines().next().unwrap().trim_start_matches("// ").split(". ").next().unwrap();
-        page += &format!("| [`{name}`](#{}) | {} |\n", name.replace(':', ""), summary.trim_end_matches('.'));
+        page += &format!("| [{title}](#{anchor}) | {} |\n", summary.trim_end_matches('.'));
     }
     for (name, text) in &modules {
         let lines: Vec<_> = text.lines().collect();
         let header = lines.iter().take_while(|line| line.starts_with("//")).count();
-        page += &format!("\n## `{name}`\n\n{}", comment_text(&lines[..header]));
+        page += &format!("\n## {}\n\n{}", title(name), comment_text(&lines[..header]));
         for at in (0..lines.len()).filter(|&at| lines[at].starts_with("pub ")) {
             let doc = lines[..at].iter().rev().take_while(|line| line.starts_with("///")).count();
             assert!(doc > 0, "{name} does not document `{}`", lines[at]);

@@ -71,6 +71,50 @@ fn fixed_rounds_exactly() {
     assert_answers(&questions, &printed, |index| format!("{:.*}", cases[index].1, cases[index].0));
 }
 
+#[test]
+fn formats_of_floats_are_exact() {
+    // Rust's `{:e}` has the same digits, but its own way to write an exponent.
+    let as_in_c = |text: String| match text.split_once('e') {
+        Some((digits, exponent)) => format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap()),
+        None => text,
+    };
+    let shortest = |scientific: String, precision: i32| {
+        let Some((mantissa, exponent)) = scientific.split_once('e') else { return scientific };
+        let (sign, digits) = (if mantissa.starts_with('-') { "-" } else { "" }, mantissa.replace(['-', '.'], ""));
+        match exponent.parse::<i32>().unwrap() + 1 {
+            whole if !(-3..=precision).contains(&whole) => as_in_c(scientific),
+            whole @ ..=0 => format!("{sign}0.{}{digits}", "0".repeat(-whole as usize)),
+            whole if whole as usize >= digits.len() => format!("{sign}{digits:0<0$}", whole as usize),
+            whole => format!("{sign}{}.{}", &digits[..whole as usize], &digits[whole as usize..]),
+        }
+    };
+    let mut random = Rng::with_seed(17);
+    let powers_of_two = (-1074..1024).step_by(7).map(|power| 2f64.powf(power.into()));
+    let values = floats(17, 1200).into_iter().chain(powers_of_two);
+    let cases: Vec<_> =
+        values.map(|value| (value, random.usize(..if value.to_bits() % 64 == 1 { 900 } else { 20 }))).collect();
+    let questions: Vec<_> = cases.iter().map(|&(value, digits)| format!("{} {digits}", encoded(value))).collect();
+    let answer = r#"f"{float(line, 0):.{whole(line, 1)}e} {float(line, 0):g} {nearest<f32>(float(line, 0)):g}""#;
+    assert_answers(&questions, &answers(HELPERS, answer, &questions), |index| {
+        let ((wide, digits), narrow) = (cases[index], cases[index].0 as f32);
+        // Where two are as short and as near, Rust takes the greater and we the even one.
+        let nearest = |short: String| {
+            let count = short.split('e').next().unwrap().bytes().filter(u8::is_ascii_digit).count();
+            count.saturating_sub(1)
+        };
+        let wide_digits =
+            Some(format!("{wide:.*e}", nearest(format!("{wide:e}")))).filter(|text| text.parse() == Ok(wide));
+        let narrow_digits =
+            Some(format!("{narrow:.*e}", nearest(format!("{narrow:e}")))).filter(|text| text.parse() == Ok(narrow));
+        [
+            as_in_c(format!("{wide:.digits$e}")),
+            shortest(wide_digits.unwrap_or(format!("{wide:e}")), 17),
+            shortest(narrow_digits.unwrap_or(format!("{narrow:e}")), 9),
+        ]
+        .join(" ")
+    });
+}
+
 /// The exact decimal halfway between a float and the next.
 fn halfway(value: f64) -> String {
     let digits = |value: f64| format!("{value:01400.1075}").replace('.', "").into_bytes();
@@ -122,17 +166,43 @@ fn spread(seed: u64, reach: f64) -> impl Iterator<Item = f64> {
 }
 
 #[test]
-fn floor_and_ceil_are_exact() {
+fn roundings_are_exact() {
+    check_function("round(float(line, 0))", 0, |x, _| x.round(), alone(floats(18, 1000)));
+    check_function("trunc(float(line, 0))", 0, |x, _| x.trunc(), alone(floats(19, 1000)));
     check_function("floor(float(line, 0))", 0, |x, _| x.floor(), alone(floats(4, 1000)));
     check_function("ceil(float(line, 0))", 0, |x, _| x.ceil(), alone(floats(5, 1000)));
 }
 
 #[test]
-fn sine_and_cosine_are_within_an_ulp() {
+fn sine_cosine_and_tangent_are_within_an_ulp() {
     let near_axes = || spread(6, 2e6).map(|turns| turns.round() * FRAC_PI_2);
     let angles = || alone(floats(6, 1000).into_iter().chain(spread(7, 10.0)).chain(near_axes()));
     check_function("sin(float(line, 0))", 1, |x, _| x.sin(), angles());
     check_function("cos(float(line, 0))", 1, |x, _| x.cos(), angles());
+    check_function("tan(float(line, 0))", 1, |x, _| x.tan(), angles());
+}
+
+#[test]
+fn inverse_functions_are_within_an_ulp() {
+    let sines = || alone(spread(20, 1.0).chain(spread(21, 1e-4).map(|offset| offset.signum() - offset)));
+    check_function("asin(float(line, 0))", 1, |x, _| x.asin(), sines());
+    check_function("acos(float(line, 0))", 1, |x, _| x.acos(), sines());
+    check_function(
+        "atan(float(line, 0))",
+        1,
+        |x, _| x.atan(),
+        alone(floats(22, 500).into_iter().chain(spread(22, 3.0))),
+    );
+}
+
+/// The system's `tanh` and `log10` may themselves be two units off.
+#[test]
+fn other_functions_are_near_to_the_systems() {
+    check_function("tanh(float(line, 0))", 3, |x, _| x.tanh(), alone(spread(23, 0.3).chain(spread(24, 21.0))));
+    check_function("log2(float(line, 0))", 1, |x, _| x.log2(), alone(floats(25, 1000)));
+    check_function("log10(float(line, 0))", 2, |x, _| x.log10(), alone(floats(26, 1000)));
+    let points = floats(27, 1000).into_iter().zip(floats(28, 1000)).chain(spread(27, 1.0).zip(spread(28, 1.0)));
+    check_function("hypot(float(line, 0), float(line, 1))", 1, f64::hypot, points);
 }
 
 #[test]

@@ -59,7 +59,13 @@ impl InternPool {
             let fields = [(name, TypeId::U64)].iter().chain(captures).map(|&(name, ty)| Field::new(name, ty)).collect();
             self.define(
                 ty,
-                Definition { name, is_enum: false, is_counted, variants: Box::new([Variant { name, fields }]) },
+                Definition {
+                    name,
+                    is_enum: false,
+                    is_counted,
+                    collection: None,
+                    variants: Box::new([Variant { name, fields }]),
+                },
             );
         }
         ty

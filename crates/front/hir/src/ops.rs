@@ -90,8 +90,10 @@ named_enum! {
 named_enum! {
     /// What bundled modules write as `raw::NAME(…)`, with no import. An address is a `u64`.
     ///
-    /// `raw::is_counted::<T>()` and `raw::is_float::<T>()` are not here: they become constant conditions.
-    /// Nor is `raw::size_of::<T>() -> i64`, which is [`crate::Node::SizeOf`].
+    /// The questions about a type are not here, since they become constant conditions: `raw::is_counted::<T>()`,
+    /// `is_number`, `is_float`, `is_unsigned`, `is_string`, `is_ordered`, `has_float` and `has_text`. Nor is
+    /// `raw::require::<T>(condition, "an integer")`, a compile error unless its condition holds, or
+    /// `raw::size_of::<T>() -> i64`, which is [`crate::Node::SizeOf`].
     pub enum Raw {
         // Every route has these, the executors included.
         /// `(f64) -> f64`.
@@ -109,6 +111,14 @@ named_enum! {
         /// `(T) -> u64`: well mixed, equal for equal values, and free to differ between routes.
         /// A `T` that holds a float is a compile error.
         Hash = "hash",
+        /// `(T, T) -> i64`, of two ordered tuples or arrays: below, at or above 0, with NaN last in each part.
+        SortOrder = "sort_order",
+        /// `<T>(inout [T], i64) -> T`: moves an element out, with no test of bounds or sharing.
+        TakeElement = "take_element",
+        /// `<T>(inout [T], i64, T)`: moves an element in and drops nothing, with no test of bounds or sharing.
+        PutElement = "put_element",
+        /// `<S>(inout S)`: makes a dynamic array the only holder of its buffer, as a write to it would.
+        Unshare = "unshare",
         /// `("code-name")`: stops, and ends a path. In HIR its argument is the code's number, a `u8` scalar.
         Stop = "stop",
         /// Not for source to call: makes a function value of the array of its captures, which it takes over.
@@ -122,14 +132,8 @@ named_enum! {
         Store = "store",
         /// `<T>(address) -> T`: a counted copy of the value there.
         Copy = "copy",
-        /// `<T>(inout [T], i64) -> T`: moves an element out, with no test of bounds or sharing.
-        TakeElement = "take_element",
-        /// `<T>(inout [T], i64, T)`: moves an element in and drops nothing, with no test of bounds or sharing.
-        PutElement = "put_element",
         /// `<S>(inout S, i64)`: sets the length of a string or dynamic array, and nothing else.
         SetLength = "set_length",
-        /// `<S>(inout S)`: makes a dynamic array the only holder of its buffer, as a write to it would.
-        Unshare = "unshare",
         /// `<S>(S) -> u64`: the buffer of a string or dynamic array, which it only reads.
         Buffer = "buffer",
         /// `<S>(u64) -> S`: the string or dynamic array that takes over one count of this buffer.

@@ -70,7 +70,7 @@ impl InternPool {
                 let is_counted = variants.iter().flatten().any(|&field| self.is_counted(field));
                 let fields = |types: &[TypeId]| types.iter().map(|&ty| Field::new(name, ty)).collect();
                 let variants = variants.iter().map(|types| Variant { name, fields: fields(types) }).collect();
-                Definition { name, is_enum, is_counted, variants }
+                Definition { name, is_enum, is_counted, collection: None, variants }
             });
         }
         id

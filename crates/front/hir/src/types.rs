@@ -124,8 +124,17 @@ pub struct Definition {
     pub is_enum: bool,
     /// Whether any field is counted; see [`crate::InternPool::is_counted`].
     pub is_counted: bool,
+    pub collection: Option<Collection>,
     /// A struct has exactly one.
     pub variants: Box<[Variant]>,
+}
+
+/// A struct of the library whose text and `==` are not those of its fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Collection {
+    Map,
+    /// Its one field is a map, whose keys are its values.
+    Set,
 }
 
 impl Definition {
@@ -142,7 +151,13 @@ impl Definition {
     pub fn of_tuple(parts: &[TypeId], is_counted: bool) -> Self {
         let field = |(number, &ty): (usize, &TypeId)| Field::new(Symbol::intern(&number.to_string()), ty);
         let only = Variant { name: Symbol::MISSING, fields: parts.iter().enumerate().map(field).collect() };
-        Self { name: Symbol::MISSING, is_enum: parts.is_empty(), is_counted, variants: Box::new([only]) }
+        Self {
+            name: Symbol::MISSING,
+            is_enum: parts.is_empty(),
+            is_counted,
+            collection: None,
+            variants: Box::new([only]),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The functions that belong to a type: those declared under its name, and those that the library has for it.
 
-use cerune_base::{FileId, Symbol};
-use cerune_hir::{DeclId, TypeId};
+use cerune_base::{FileId, SourceKind, Symbol};
+use cerune_hir::{Collection, DeclId, TypeId};
 use cerune_uir::{self as uir, DeclKind, Name};
 
 use crate::checker::Checker;
@@ -21,6 +21,32 @@ impl Unit {
             None => self.array_element(ty).map(|_| arrays)?,
         };
         self.bundled_files.get(name).map(|&file| self.loaded(file))
+    }
+
+    /// Whether `decl` is declared in this `std:` module.
+    pub(crate) fn is_in_module(&self, decl: DeclId, module: &str) -> bool {
+        let source = &self.file_of(decl).source;
+        source.kind == SourceKind::Standard && source.name == module
+    }
+
+    /// The collection that the type `decl` is, if it is one.
+    pub(crate) fn collection(&self, decl: DeclId) -> Option<Collection> {
+        match () {
+            () if !self.is_opaque(decl) => None,
+            () if self.is_in_module(decl, "std:map") => Some(Collection::Map),
+            () if self.is_in_module(decl, "std:set") => Some(Collection::Set),
+            () => None,
+        }
+    }
+
+    /// The type that a generic parameter of the function `decl` is where nothing else fixes it.
+    pub(crate) fn default_argument(&self, decl: DeclId, parameter: usize) -> Option<TypeId> {
+        let syntax = self.is_in_module(decl, "std:math").then(|| self.syntax(decl))?;
+        match syntax.code[syntax.generics][parameter].name.symbol.as_str() {
+            "Float" => Some(TypeId::F64),
+            "Bits" => Some(TypeId::U64),
+            _ => None,
+        }
     }
 
     #[inline]
@@ -106,7 +132,12 @@ impl<'a> Checker<'a> {
     /// As [`Self::find_member`], but it notes and reports nothing.
     pub fn peek_member(&self, lookup: Lookup<'a>) -> Option<DeclId> {
         let [owner, member] = *lookup.names else { return None };
-        lookup.file.scope().member(owner.symbol, member.symbol)
+        let scope = lookup.file.scope();
+        scope.member(owner.symbol, member.symbol).or_else(|| {
+            let may_be_predeclared = matches!(owner.symbol, Symbol::OPTION | Symbol::RESULT) && !lookup.is_qualified;
+            let is_predeclared = may_be_predeclared && scope.get(owner.symbol).ty.get().is_none();
+            self.unit.member(is_predeclared.then(|| self.prelude_type(owner.symbol))??, member.symbol)
+        })
     }
 
     /// The function that `Type::name` means, if there is one.

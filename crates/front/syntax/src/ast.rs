@@ -96,6 +96,10 @@ pub enum Node {
     Bool(bool),
 
     Format { parts: List },
+    /// A hole with a format. `parts` are the value, the width and the precision.
+    Formatted { parts: List, fill: char, style: crate::Style },
+    /// `parts` are the whole and its two bounds.
+    Slice { parts: List },
     Field { base: NodeId, name: Symbol },
     Index { base: NodeId, index: NodeId },
     Unary { op: UnaryOp, operand: NodeId },

@@ -55,6 +55,8 @@ named_enum! {
         MethodCall = "a method call",
         FunctionType = "a function type",
         Closure = "a closure",
+        Slice = "a slice",
+        HoleFormat = "a format in a hole",
     }
 }
 

@@ -253,3 +253,25 @@ pub struct FieldPattern {
     pub name: Name,
     pub pattern: Pattern,
 }
+
+/// The flags of a hole's format, each as it is spelt.
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    /// `<`, `^`, `>`, [`Self::ZEROS`] or [`Self::NONE`].
+    pub align: u8,
+    pub has_plus: bool,
+    /// `x`, `X`, `o`, `b`, `e`, `g` or [`Self::NONE`].
+    pub kind: u8,
+}
+
+impl Style {
+    pub const NONE: u8 = 0;
+    pub const ZEROS: u8 = b'0';
+
+    /// The flags as they would be written, after this fill.
+    pub fn spelled(self, fill: char) -> String {
+        let flags = [self.align, if self.has_plus { b'+' } else { Self::NONE }, self.kind];
+        let flags: String = flags.into_iter().filter(|&flag| flag != Self::NONE).map(char::from).collect();
+        format!("{fill:?}{flags}")
+    }
+}

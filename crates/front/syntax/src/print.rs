@@ -194,6 +194,10 @@ impl Outline<'_> {
             Node::FormatText(span) => with(&format!("text \"{}\"", one_line(&self.text[span.range()])), &[]),
             Node::Bool(value) => with(&value.to_string(), &[]),
             Node::Format { parts } => with("f-string", &self.tree.lists[parts]),
+            Node::Formatted { parts, fill, style } => {
+                with(&format!("formatted {}", style.spelled(fill)), &self.tree.lists[parts])
+            }
+            Node::Slice { parts } => with("slice", &self.tree.lists[parts]),
             Node::Field { base, name } => with(&format!("field {name}"), &[base]),
             Node::Index { base, index } => with("index", &[base, index]),
             Node::Unary { op, operand } => with(&format!("unary {op}"), &[operand]),

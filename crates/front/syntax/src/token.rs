@@ -12,6 +12,7 @@ named_enum! {
         String = "a string",
         /// `f"`. Text and holes follow, and always a `FormatEnd`.
         FormatStart = "an f-string",
+        /// Also the text of a hole's format, from its `:` on.
         FormatText = "the text of an f-string",
         HoleStart = "the start of a hole",
         /// Empty if the source lacks it.

@@ -19,7 +19,7 @@ pub use build::{build, complete, fill_in, outline};
 pub use cerune_syntax::{
     Arm, BinaryOp, Build, BuildId, Cast, Closure, ClosureId, DeclKind, Field, FieldPattern, FieldValue, Generic,
     Import, Linkage, LocalId, LocalKind, Loop, LoopId, Match, MatchId, Name, NodeId, Owner, Path, PathId, Pattern,
-    PatternId, PatternKind, Primitive, Run, UnaryOp, Variant,
+    PatternId, PatternKind, Primitive, Run, Style, UnaryOp, Variant,
 };
 pub use file::*;
 pub use node::*;

@@ -173,6 +173,8 @@ impl Lowering<'_> {
                 Syntax::Path(path) => self.add(Node::Path(path)),
                 Syntax::Bool(value) => self.add(Node::Bool(value)),
                 Syntax::Format { parts } => self.add(Node::Format { parts }),
+                Syntax::Formatted { parts, fill, style } => self.add(Node::Formatted { parts, fill, style }),
+                Syntax::Slice { parts } => self.add(Node::Slice { parts }),
                 Syntax::Field { base, name } => self.add(Node::Field { base, name }),
                 Syntax::Index { base, index } => self.add(Node::Index { base, index }),
                 Syntax::Unary { op, operand } => self.add(Node::Unary { op, operand }),

@@ -53,6 +53,16 @@ pub enum Node {
     Format {
         parts: List,
     },
+    /// A hole with a format. `parts` are the value, the width and the precision, and the last two may be `NONE`.
+    Formatted {
+        parts: List,
+        fill: char,
+        style: crate::Style,
+    },
+    /// `parts` are the whole and its two bounds, which may be `NONE`.
+    Slice {
+        parts: List,
+    },
     Local(LocalId),
     Field {
         base: NodeId,

@@ -128,6 +128,8 @@ impl Listing<'_> {
             Node::Bool(value) => value.to_string(),
             Node::String(span) => format!("string {:?}", &self.code.strings[span.range()]),
             Node::Format { parts } => format!("format {}", self.list(parts)),
+            Node::Formatted { parts, fill, style } => format!("formatted {} {}", style.spelled(fill), self.list(parts)),
+            Node::Slice { parts } => format!("slice {}", self.list(parts)),
             Node::Local(local) => self.local(local),
             Node::Field { base, name } => format!("{}.{name}", id(base)),
             Node::Index { base, index } => format!("{}[{}]", id(base), id(index)),

@@ -121,6 +121,10 @@ impl Builder<'_> {
             let layout = self.layout(param);
             args.push(match layout.word.filter(|_| !is_inout) {
                 Some(word) => self.parameter(word, ParamKind::Plain).into(),
+                // An aggregate that holds no buffer is never handed over, so it may lie in the caller's array.
+                None if !is_inout && !self.pool.is_counted(param) => {
+                    self.parameter(Ty::Ptr, ParamKind::ReadOnly { size: layout.size }).into()
+                }
                 None => self.parameter(Ty::Ptr, ParamKind::Exclusive { size: layout.size }).into(),
             });
         }

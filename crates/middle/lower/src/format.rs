@@ -59,6 +59,15 @@ impl Builder<'_> {
     /// The body of [`Glue::Format`].
     pub fn append_parts(&mut self, text: Operand, ty: TypeId, value: Value) {
         let Some(definition) = self.pool.definition(ty) else { return self.append_elements(text, ty, value) };
+        if let Some(collection) = definition.collection {
+            // A set's one field lies where the set does.
+            let format = match collection {
+                hir::Collection::Map => self.map_function("builtin_format", ty),
+                hir::Collection::Set => self.map_function("builtin_format_keys", definition.variants[0].fields[0].ty),
+            };
+            let map = self.lent_argument((format, 1), ty, value);
+            return self.call(Var::NONE, format, &[text, map]);
+        }
         if let [only] = &*definition.variants
             && only.is_tuple()
         {

@@ -4,7 +4,7 @@
 //! leaves each part to the same inline code or helper that user code would use.
 
 use cerune_base::{FuncId, Set, named_enum};
-use cerune_hir::{CompareOp, FunctionKind, Instance, InternPool, Program, TypeId, Variant};
+use cerune_hir::{Collection, CompareOp, FunctionKind, Instance, InternPool, Program, Type, TypeId, Variant};
 use cerune_pir::{Inst, Operand, Origin, ParamKind, Synthetic, Ty, Var};
 use cerune_stdlib::Runtime;
 
@@ -19,6 +19,7 @@ named_enum! {
         Release = "release",
         Equal = "equal",
         Order = "order",
+        SortOrder = "sort_order",
         Hash = "hash",
         Format = "format",
         Print = "print",
@@ -89,13 +90,14 @@ impl Builder<'_> {
         }
         self.push(Inst::Label(start));
         let ty = TypeId(subject);
-        if matches!(kind, Glue::Equal | Glue::Order | Glue::Hash | Glue::Format) && self.may_nest(ty) {
+        if matches!(kind, Glue::Equal | Glue::Order | Glue::SortOrder | Glue::Hash | Glue::Format) && self.may_nest(ty)
+        {
             self.function.stack_check = Some(self.origin);
         }
         let mut result = Operand::NONE;
         match kind {
             Glue::Equal => return self.equal_parts(ty),
-            Glue::Order => return self.order_parts(ty),
+            Glue::Order | Glue::SortOrder => return self.order_parts(kind, ty),
             Glue::Hash => result = self.hash_parts(ty),
             Glue::Format => {
                 let text = self.parameter(Ty::Ptr, ParamKind::Exclusive { size: Ty::Ptr.size() });
@@ -159,9 +161,36 @@ impl Builder<'_> {
         self.push(Inst::Label(done));
     }
 
+    pub fn collection(&self, ty: TypeId) -> Option<Collection> {
+        self.pool.definition(ty)?.collection
+    }
+
+    /// A function of `std:map` for maps of type `map`.
+    pub fn map_function(&self, name: &str, map: TypeId) -> FuncId {
+        let Type::Declared { args, .. } = self.pool.ty(map) else { unreachable!("a map is a declared type") };
+        self.lowering.program.bundled("std:map", name, args)
+    }
+
+    /// A borrowed `value` as the argument of `func` at `position`, which gets a copy if it owns that.
+    pub fn lent_argument(&mut self, (func, position): (FuncId, usize), ty: TypeId, mut value: Value) -> Operand {
+        if self.pool.is_counted(ty) && self.lowering.modes.of(self.lowering.program, func).is_owned(position) {
+            let size = self.layout(ty).size;
+            let copy = Memory::at(self.slot(size));
+            self.store_copy(ty, copy, value);
+            value = Value::Memory(copy);
+        }
+        self.argument(ty, value)
+    }
+
     fn equal_parts(&mut self, ty: TypeId) {
         self.function.result = Some(Ty::U8);
         let sides = [(); 2].map(|()| self.borrowed_parameter(ty));
+        if self.collection(ty) == Some(Collection::Map) {
+            let (answer, equal) = (self.var(Ty::U8), self.map_function("builtin_equal", ty));
+            let args = [0, 1].map(|side| self.lent_argument((equal, side), ty, sides[side]));
+            self.call(answer, equal, &args);
+            return self.push(Inst::Return(answer.into()));
+        }
         let differ = self.block();
         if self.layout(ty).tag.is_some() {
             let [(tag_ty, lhs), (_, rhs)] = sides.map(|side| self.tag(ty, side));

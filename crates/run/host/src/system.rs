@@ -83,6 +83,11 @@ impl<'a> System<'a> {
         (now - *self.started.get_or_insert(now)).as_nanos() as u64
     }
 
+    /// The standard library seeds its hashers from the system's random numbers.
+    pub fn entropy(&self) -> u64 {
+        std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), self.streams.now())
+    }
+
     /// Queues standard input up to `limit` bytes, its end or, `by_line`, an LF. Gives their number.
     pub fn queue_input(&mut self, limit: usize, by_line: bool) -> Result<Result<usize, OsError>, Failure> {
         let queue = &mut self.queues[Source::StandardInput as usize];

@@ -177,13 +177,14 @@ named_enum! {
         Kind = "cerune_os_kind",
         List = "cerune_os_list",
         Discard = "cerune_os_discard",
+        Entropy = "cerune_os_entropy",
     }
 }
 
 impl HostCall {
     pub const fn param_count(self) -> u32 {
         match self {
-            Self::Start | Self::IsTerminal | Self::NowNs | Self::Confinement => 0,
+            Self::Start | Self::IsTerminal | Self::NowNs | Self::Entropy | Self::Confinement => 0,
             Self::Exit | Self::Allocate | Self::OpenRoot | Self::Close | Self::Remove | Self::MakeDir | Self::Kind => 1,
             Self::Release | Self::Discard | Self::Open => 2,
             Self::Resize | Self::Read | Self::Write | Self::Replace | Self::List => 3,

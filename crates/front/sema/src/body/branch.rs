@@ -166,7 +166,8 @@ impl Checker<'_> {
         Some(self.emit(node, Node::Block { statements, value }, TypeId::VOID).node)
     }
 
-    /// Every part is checked, and those that a constant condition rules out are then dropped.
+    /// Every part is checked, and those that a constant condition rules out are then dropped. But in a statement of
+    /// bundled code, what a question about a type rules out is not even checked, so it need not suit that type.
     fn conditional(
         &mut self,
         node: uir::NodeId,
@@ -179,7 +180,11 @@ impl Checker<'_> {
         let mut certain: Option<NodeId> = None;
         // The heads that bind. Each has `NONE` for its condition on the pending list.
         let mut chains = Vec::new();
+        let mut skips_untaken = false;
         for pair in branches.chunks_exact(2) {
+            if skips_untaken && certain.is_some() {
+                break;
+            }
             let mark = self.draft.mark();
             if self.may_bind(pair[0]) {
                 let first_loan = self.draft.loans.len();
@@ -197,6 +202,12 @@ impl Checker<'_> {
             let known = if certain.is_some() { Some(false) } else { self.constant_condition(&mark, condition) };
             if known.is_some() {
                 self.draft.truncate(&mark);
+                skips_untaken = self.file.source.kind.is_bundled()
+                    && bodies.is_statement()
+                    && self.text(self.span(pair[0])).starts_with("raw::");
+                if skips_untaken && known == Some(false) {
+                    continue;
+                }
             }
             let body = self.body_of_branch(pair[1], bodies);
             match known {
@@ -208,6 +219,7 @@ impl Checker<'_> {
         let mut otherwise = certain.unwrap_or(NodeId::NONE);
         match last.get() {
             None => bodies.flow = Flow::Continues,
+            Some(_) if skips_untaken && certain.is_some() => {}
             Some(last) if certain.is_none() => otherwise = self.body_of_branch(last, bodies),
             Some(last) => {
                 let mark = self.draft.mark();

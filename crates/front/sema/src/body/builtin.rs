@@ -75,7 +75,7 @@ impl<'a> Checker<'a> {
         self.emit(node, Node::Builtin { op, args }, ty)
     }
 
-    fn new_array(&mut self, node: uir::NodeId, op: Builtin, args: &[NodeId], element: TypeId) -> Typed {
+    pub(super) fn new_array(&mut self, node: uir::NodeId, op: Builtin, args: &[NodeId], element: TypeId) -> Typed {
         let ty = self.unit.dynamic_type(element);
         self.complete(ty, self.span(node));
         self.builtin(node, op, args, ty)

@@ -1,6 +1,6 @@
 //! Calls of declared functions, and what all calls share.
 
-use cerune_base::{FuncId, NodeId, SourceKind, Span, Symbol};
+use cerune_base::{FuncId, NodeId, Span, Symbol};
 use cerune_hir::{DeclId, Node, Signature, TypeId};
 use cerune_uir::{self as uir, DeclKind};
 
@@ -154,6 +154,9 @@ impl<'a> Checker<'a> {
         let flow = if ends_path { Flow::Ends } else { Flow::Continues };
         match callee {
             Some(Callee::Builtin(_)) => (value.node, flow),
+            Some(Callee::Raw(_)) if matches!(self.draft.body.nodes[value.node], Node::Block { .. }) => {
+                (value.node, flow)
+            }
             _ => (self.emit(statement, Node::Discard { value: value.node }, TypeId::VOID).node, flow),
         }
     }
@@ -161,7 +164,7 @@ impl<'a> Checker<'a> {
     /// Reports the call `node`, which is a statement, if it gives a value.
     #[inline]
     fn refuse_result(&mut self, node: uir::NodeId, value: Typed) {
-        if value.ty != TypeId::VOID && value.ty != TypeId::ERROR {
+        if value.ty != TypeId::VOID && value.ty != TypeId::ERROR && !self.only_reports(value.node) {
             let span = self.span(node);
             let error = self
                 .diagnostic(span, format!("the result of `{}` is not used", self.callee_text(node)))
@@ -169,6 +172,14 @@ impl<'a> Checker<'a> {
                 .fix("discard it", [self.insertion(span.start, "_ = ")]);
             self.error(error);
         }
+    }
+
+    /// Whether `call` is of a library function whose result only reports on what it did.
+    fn only_reports(&self, call: NodeId) -> bool {
+        let Node::Call { func, .. } = self.draft.body.nodes[call] else { return false };
+        let cerune_hir::Instance::Declared { decl, .. } = *self.unit.pool.instance(func) else { return false };
+        self.unit.is_in_module(decl, "std:set")
+            && matches!(self.unit.syntax(decl).name.symbol.as_str(), "insert" | "remove")
     }
 
     /// Reports the call `node`, which is an operand, if it gives no value.
@@ -190,10 +201,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn is_exit(&self, decl: DeclId) -> bool {
-        let source = &self.unit.file_of(decl).source;
-        source.kind == SourceKind::Standard
-            && source.name == "std:process"
-            && self.unit.syntax(decl).name.symbol.as_str() == "exit"
+        self.unit.is_in_module(decl, "std:process") && self.unit.syntax(decl).name.symbol.as_str() == "exit"
     }
 
     /// Whether `call` has from `least` to `most` arguments; if not, an error, and they are checked as they are.

@@ -68,7 +68,7 @@ impl Checker<'_> {
 
     /// The library compares values where they lie, as numbers or strings, and relies on `<` to refuse all others.
     fn is_ordered_by_parts(&mut self, ty: TypeId) -> bool {
-        !self.file.source.kind.is_bundled() && !self.contents(ty).has_unordered
+        !self.contents(ty).has_unordered
     }
 
     /// Types two operands so that they agree, if they can.
@@ -165,6 +165,6 @@ fn has_own_type(operand: uir::Node) -> bool {
     match operand {
         Int { suffix, .. } | Float { suffix, .. } => suffix.is_some(),
         Local(_) | Index { .. } | Field { .. } | Convert { .. } | Try { .. } => true,
-        _ => matches!(operand, Binary { .. } | Bool(_) | String(_) | Format { .. }),
+        _ => matches!(operand, Binary { .. } | Bool(_) | String(_) | Format { .. } | uir::Node::Slice { .. }),
     }
 }

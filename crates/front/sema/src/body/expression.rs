@@ -39,6 +39,8 @@ impl Checker<'_> {
             uir::Node::Bool(value) => self.scalar(node, value.into(), TypeId::BOOL),
             uir::Node::String(range) => self.string(node, &self.code.strings[range.range()]),
             uir::Node::Format { parts } => self.format(node, &self.code.lists[parts]),
+            uir::Node::Formatted { parts, fill, style } => self.formatted(node, self.three(parts), fill, style),
+            uir::Node::Slice { parts } => self.slice(node, self.three(parts)),
             uir::Node::Array { elements } => self.array_literal(node, &self.code.lists[elements], expected),
             uir::Node::Tuple { parts } => self.tuple(node, &self.code.lists[parts], expected),
             uir::Node::Is { subject, pattern } => self.is_value(node, subject, pattern),
@@ -71,6 +73,10 @@ impl Checker<'_> {
                 self.failed()
             }
         }
+    }
+
+    fn three(&self, parts: cerune_base::List) -> [uir::NodeId; 3] {
+        self.code.lists[parts].try_into().expect("the parser lists three parts")
     }
 
     #[inline]

@@ -74,6 +74,9 @@ impl<'a> Checker<'a> {
                 form.unify(self.unit, GenericArg::Type(ty), &mut bindings);
             }
         }
+        for (parameter, binding) in bindings.iter_mut().enumerate() {
+            *binding = binding.or_else(|| self.unit.default_argument(decl, parameter).map(GenericArg::Type));
+        }
         let Some(unknown) = bindings.iter().position(Option::is_none) else { return bindings.into_iter().collect() };
         let (name, parameter) = (syntax.name.symbol, syntax.code[syntax.generics][unknown].name.symbol);
         let error =

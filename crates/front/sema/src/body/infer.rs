@@ -375,7 +375,13 @@ impl<'a> Checker<'a> {
             for (operand, value) in operands.iter().zip(&mut values) {
                 if *value == NodeId::NONE && self.is_due(operand.node, round) {
                     let is_excused = has_failed || (expected == TypeId::ERROR && round != Round::Typed);
-                    let typed = self.infer_from(operand, generics, &mut bindings, is_excused);
+                    let typed = match self.default_for(decl, operand, &bindings) {
+                        Some(default) => {
+                            let value = self.expression(operand.node, default);
+                            self.learn_from(operand, value, generics, &mut bindings)
+                        }
+                        None => self.infer_from(operand, generics, &mut bindings, is_excused),
+                    };
                     has_failed |= typed.ty == TypeId::ERROR;
                     *value = typed.node;
                 }
@@ -387,7 +393,21 @@ impl<'a> Checker<'a> {
             }
             return None;
         }
+        if let Some(&Operand { node, form: &Form::Parameter(index), .. }) = operands.first()
+            && let Some(GenericArg::Type(found)) = bindings[index].filter(|_| !has_failed)
+            && unit.default_argument(decl, index).is_some_and(|default| default.is_float() && !found.is_float())
+        {
+            self.mismatch(node, found, TypeId::F64, Because::Context);
+            return None;
+        }
         Some((bindings.into_iter().flatten().collect(), values))
+    }
+
+    /// What an operand expects while its type is open. A float needs no such help to be an `f64`.
+    fn default_for(&self, decl: DeclId, operand: &Operand<'_>, bindings: &Bindings) -> Option<TypeId> {
+        let Form::Parameter(index) = *operand.form else { return None };
+        let default = self.unit.default_argument(decl, index).filter(|default| default.is_integer());
+        default.filter(|_| bindings[index].is_none())
     }
 
     #[inline]

@@ -18,6 +18,7 @@ mod draft;
 mod each;
 mod entry;
 mod expression;
+mod format;
 mod function_value;
 mod infer;
 mod is;

@@ -1,7 +1,7 @@
 //! The `raw::` primitives of bundled code. [`Raw`] says what each does.
 
 use cerune_base::{StopCode, Symbol};
-use cerune_hir::{Node, Raw, TypeId};
+use cerune_hir::{Bits, Constant, Node, Raw, TypeId};
 use cerune_uir as uir;
 
 use super::call::Call;
@@ -30,6 +30,7 @@ fn signature(op: Raw) -> (&'static [Slot], Slot) {
         Raw::Bitcast => (&[Any], T),
         Raw::MulHigh => (&[U64, U64], U64),
         Raw::CountOnes | Raw::LeadingZeros | Raw::TrailingZeros => (&[U64], I64),
+        Raw::SortOrder => (&[T, T], I64),
         Raw::Hash | Raw::Buffer => (&[T], U64),
         Raw::Stop => (&[Any], VOID),
         Raw::Load | Raw::Copy | Raw::Adopt => (&[U64], T),
@@ -62,12 +63,14 @@ impl<'a> Checker<'a> {
         let args = self.draft.close_list(start);
         if op == Raw::Hash
             && let contents = self.contents(generic)
-            && (contents.has_float || contents.has_function || !contents.opaque.is_empty())
+            && (contents.has_float || contents.has_function || contents.has_collection || !contents.opaque.is_empty())
         {
             let fault = if contents.has_float {
                 "holds a float"
             } else if contents.has_function {
                 "is or holds a function"
+            } else if contents.has_collection {
+                "is or holds a map or a set"
             } else {
                 "is or holds an opaque type"
             };
@@ -111,14 +114,33 @@ impl<'a> Checker<'a> {
 
     /// The primitives that only ask about a type.
     fn type_query(&mut self, name: Symbol, ty: TypeId, call: Call<'a>) -> Typed {
-        match name.as_str() {
-            _ if ty == ANY || !call.args.is_empty() => {
-                self.fail_at(call.node, format!("`raw::{name}` is unknown or misused"))
-            }
-            "size_of" => self.emit(call.node, Node::SizeOf(ty), TypeId::I64),
-            "is_counted" => self.scalar(call.node, self.unit.pool.is_counted(ty).into(), TypeId::BOOL),
-            "is_float" => self.scalar(call.node, ty.is_float().into(), TypeId::BOOL),
-            _ => self.fail_at(call.node, format!("unknown primitive `raw::{name}`")),
+        let answer = match (name.as_str(), call.args) {
+            _ if ty == ANY => return self.fail_at(call.node, format!("`raw::{name}` is unknown or misused")),
+            ("size_of", []) => return self.emit(call.node, Node::SizeOf(ty), TypeId::I64),
+            ("require", &[condition, kind]) => return self.require_kind(call.node, ty, condition, kind),
+            ("is_counted", []) => self.unit.pool.is_counted(ty),
+            ("is_number", []) => ty.is_number(),
+            ("is_float", []) => ty.is_float(),
+            ("is_unsigned", []) => ty.is_integer() && !ty.is_signed(),
+            ("is_string", []) => ty == TypeId::STRING,
+            ("is_ordered", []) => !self.contents(ty).has_unordered,
+            ("has_float", []) => self.contents(ty).has_float,
+            ("has_text", []) => !self.contents(ty).has_function && self.contents(ty).opaque.is_empty(),
+            _ => return self.fail_at(call.node, format!("`raw::{name}` is unknown or misused")),
+        };
+        self.scalar(call.node, answer.into(), TypeId::BOOL)
+    }
+
+    /// `raw::require::<T>(condition, "kind")`: an error unless the constant `condition` holds.
+    fn require_kind(&mut self, node: uir::NodeId, ty: TypeId, condition: uir::NodeId, kind: uir::NodeId) -> Typed {
+        let mark = self.draft.mark();
+        let condition = self.check(condition, TypeId::BOOL, Because::Condition);
+        let holds = self.constant_value(&mark, condition) == Some(Constant::Scalar(Bits::new(1)));
+        self.draft.truncate(&mark);
+        if !holds {
+            let kind = self.text(self.span(kind)).trim_matches('"');
+            self.error_at(self.span(node), format!("expected {kind}, found `{}`", self.type_name(ty)));
         }
+        Typed { node: self.statement_block(&[], self.span(node)), ty: TypeId::VOID }
     }
 }

@@ -47,6 +47,8 @@ pub(crate) struct Contents {
     pub has_function: bool,
     /// A `bool`, struct or enum.
     pub has_unordered: bool,
+    /// A `Map` or a `Set`, which has `==` and a text though it is opaque, and is no key.
+    pub has_collection: bool,
     pub has_dynamic_array: bool,
     /// One opaque type from each file that has any here.
     pub opaque: Vec<(FileId, DeclId)>,
@@ -132,7 +134,8 @@ impl Measurer<'_> {
                         (field.ty, field.is_boxed) = (unit.dynamic_type(field.ty), true);
                     }
                 }
-                unit.pool.define(ty, Definition { name, is_enum, is_counted, variants });
+                let collection = unit.collection(shape.decl);
+                unit.pool.define(ty, Definition { name, is_enum, is_counted, collection, variants });
             } else if let Some(parts) = unit.tuple_parts(ty) {
                 unit.pool.define(ty, Definition::of_tuple(parts, is_counted));
             }
@@ -325,10 +328,12 @@ impl<'a> Checker<'a> {
                 contents.has_dynamic_array |= matches!(unit.pool.ty(ty), Type::Dynamic { .. });
                 pending.extend(unit.array_element(ty));
                 pending.extend(unit.tuple_parts(ty).unwrap_or_default());
-                contents.has_unordered |= ty == TypeId::BOOL || unit.declaration(ty).is_some();
+                contents.has_unordered |= ty == TypeId::BOOL || unit.declaration(ty).is_some() || contents.has_function;
                 let Some(shape) = unit.types[ty].shape.get() else { continue };
                 let file = unit.decls[shape.decl].file;
-                if unit.is_opaque(shape.decl) && contents.opaque.iter().all(|known| known.0 != file) {
+                if unit.collection(shape.decl).is_some() {
+                    contents.has_collection = true;
+                } else if unit.is_opaque(shape.decl) && contents.opaque.iter().all(|known| known.0 != file) {
                     contents.opaque.push((file, shape.decl));
                 }
                 pending.extend(shape.variants.iter().flat_map(|variant| &variant.fields).map(|field| field.ty));
@@ -340,7 +345,7 @@ impl<'a> Checker<'a> {
     /// Reports an operation that would look inside a function, or an opaque type of another file. `verb` is "print" or "compare".
     #[inline]
     pub fn check_transparent(&mut self, ty: TypeId, span: Span, verb: &str) {
-        if ty.0 > TypeId::ERROR.0 && self.file.source.kind != SourceKind::Runtime {
+        if ty.0 > TypeId::ERROR.0 && !self.is_runtime() {
             let here = self.file.id;
             if self.contents(ty).has_function {
                 let error = self.diagnostic(span, format!("cannot {verb} a value of type `{}`", self.type_name(ty)));
@@ -348,6 +353,14 @@ impl<'a> Checker<'a> {
             } else if let Some(&(_, decl)) = self.contents(ty).opaque.iter().find(|(file, _)| *file != here) {
                 self.opaque(decl, span, &format!("{verb} a value of type `{}`", self.type_name(ty)));
             }
+        }
+    }
+
+    /// Whether this code is called by lowering, for types that have been checked where the user's code has them.
+    fn is_runtime(&self) -> bool {
+        match self.file.source.kind {
+            SourceKind::Standard => self.decl.name.symbol.as_str().starts_with("builtin_"),
+            kind => kind == SourceKind::Runtime,
         }
     }
 

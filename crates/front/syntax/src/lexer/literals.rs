@@ -152,7 +152,7 @@ impl Lexer<'_> {
 
     pub(super) fn format_string(&mut self, start: usize) -> usize {
         self.ast.extensions.record(Extension::FormatString, span(start, start + 2));
-        if self.format_depth == MAX_NESTING {
+        if self.format_depth >= MAX_NESTING {
             self.report(nesting_error(self.source.locate(span(start, start + 2))));
             self.is_too_deep = true;
             let end = (start..).find(|&at| self.is_line_end(at)).expect("the text ends");
@@ -201,7 +201,7 @@ impl Lexer<'_> {
     /// Reads from a hole's `{`. Gives the offset after it, and whether it has its `}`.
     fn hole(&mut self, start: usize) -> (usize, bool) {
         let mut at = self.push(TokenKind::HoleStart, start, start + 1);
-        let mut open_braces = 0;
+        let (mut open_braces, mut open_brackets) = (0, 0);
         self.format_depth += 1;
         let is_closed = loop {
             match self.byte(at) {
@@ -209,6 +209,12 @@ impl Lexer<'_> {
                 b'}' if open_braces == 0 => break true,
                 b'}' => open_braces -= 1,
                 b'{' => open_braces += 1,
+                b'(' | b'[' => open_brackets += 1,
+                b')' | b']' => open_brackets -= 1,
+                b':' if open_braces == 0 && open_brackets <= 0 && self.byte(at + 1) != b':' => {
+                    at = self.hole_format(at);
+                    break self.byte(at) == b'}';
+                }
                 _ => {}
             }
             let before = at;
@@ -226,6 +232,27 @@ impl Lexer<'_> {
             }
         }
         (self.push(TokenKind::HoleEnd, at, at + usize::from(is_closed)), is_closed)
+    }
+
+    /// Reads from a hole's `:` up to its `}`, or to whatever ends it too soon.
+    fn hole_format(&mut self, colon: usize) -> usize {
+        self.ast.extensions.record(Extension::HoleFormat, span(colon, colon + 1));
+        let mut at = colon;
+        loop {
+            let is_end = |&end: &usize| self.is_line_end(end) || matches!(self.byte(end), b'{' | b'}' | b'"');
+            let end = (at..).find(is_end).expect("the text ends");
+            if end > at {
+                self.push(TokenKind::FormatText, at, end);
+            }
+            if self.byte(end) != b'{' || self.format_depth >= MAX_NESTING {
+                return end;
+            }
+            let is_closed;
+            (at, is_closed) = self.hole(end);
+            if !is_closed {
+                return at;
+            }
+        }
     }
 }
 

@@ -175,7 +175,10 @@ impl Cursor<'_> {
         if self.kind == OpenBracket {
             return self.bracketed(|this| {
                 this.bump_as(Role::Applied);
-                let index = this.expression();
+                let index = if this.kind == DotDot { NodeId::NONE } else { this.expression() };
+                if this.kind == DotDot {
+                    return this.slice(opener, [base, index], start);
+                }
                 this.close(opener, CloseBracket);
                 this.node(Node::Index { base, index }, start)
             });
@@ -208,6 +211,16 @@ impl Cursor<'_> {
             return self.method_call(base, opener, name, start);
         }
         self.node(Node::Field { base, name: name.symbol }, start)
+    }
+
+    /// Reads the rest of a slice, from its `..`.
+    fn slice(&mut self, opener: usize, [base, low]: [NodeId; 2], start: u32) -> NodeId {
+        let dots = self.bump_as(Role::Range).span;
+        self.uses(Extension::Slice, dots);
+        let high = if self.kind == CloseBracket { NodeId::NONE } else { self.expression() };
+        self.close(opener, CloseBracket);
+        let parts = self.tree.lists.push(&[base, low, high]);
+        self.node(Node::Slice { parts }, start)
     }
 
     fn group(&mut self) -> NodeId {
@@ -453,45 +466,6 @@ impl Cursor<'_> {
             }
         };
         self.node(node, start)
-    }
-
-    fn format(&mut self) -> NodeId {
-        let mark = self.stacks.nodes.len();
-        let start = self.bump().span.start;
-        while matches!(self.kind, FormatText | HoleStart) {
-            let part = if self.kind == FormatText { self.leaf(Node::FormatText) } else { self.hole() };
-            self.stacks.nodes.push(part);
-        }
-        self.eat(FormatEnd);
-        let parts = self.close_list(mark);
-        self.node(Node::Format { parts }, start)
-    }
-
-    fn hole(&mut self) -> NodeId {
-        let (first, mut depth) = (self.position, 0);
-        self.bump();
-        let value = self.expression();
-        if self.kind == End || self.eat(HoleEnd) {
-            return value;
-        }
-        let closer = (first..self.tokens.len()).find(|&position| {
-            let kind = self.tokens[position].kind;
-            depth += i32::from(kind == HoleStart) - i32::from(kind == HoleEnd);
-            depth == 0
-        });
-        let closer = closer.expect("the lexer ends every hole");
-        match self.kind {
-            _ if self.tokens[closer - 1].kind == Invalid => self.lose_way(),
-            Colon => {
-                let error = self.error(self.token().span, "a hole takes no format");
-                self.fail(error.note("`text::fixed(x, 2)` writes a float with two decimals"));
-            }
-            _ => self.expected("`}`"),
-        }
-        while self.position <= closer {
-            self.bump();
-        }
-        value
     }
 
     fn if_expression(&mut self) -> NodeId {

@@ -14,15 +14,9 @@ impl Translator<'_> {
         let element = self.out.element_type(self.mir.locals[dst].ty);
         if op == Builtin::ArrayRepeat {
             let repeat = self.out.runtime_for(Runtime::Repeat, element);
-            let lowering = self.out.lowering;
-            let mut value = self.value(args[0]);
-            if self.out.pool.is_counted(element) && lowering.modes.of(lowering.program, repeat).is_owned(0) {
-                let size = self.out.layout(element).size;
-                let copy = Memory::at(self.out.slot(size));
-                self.out.store_copy(element, copy, value);
-                value = Value::Memory(copy);
-            }
-            let (args, dst) = ([self.out.argument(element, value), self.scalar(args[1])], self.target(dst));
+            let value = self.value(args[0]);
+            let args = [self.out.lent_argument((repeat, 0), element, value), self.scalar(args[1])];
+            let dst = self.target(dst);
             return self.out.call(dst, repeat, &args);
         }
         let range = if let [_, from, to] = *args { Some((self.scalar(from), self.scalar(to))) } else { None };
@@ -81,6 +75,11 @@ impl Translator<'_> {
             Raw::TakeElement => {
                 let from = self.unchecked_element(args[0], args[1]);
                 self.define(dst, Value::Memory(from));
+            }
+            Raw::SortOrder => {
+                let sides = [self.argument(args[0]), self.argument(args[1])];
+                let order = self.out.order(crate::glue::Glue::SortOrder, self.type_of(args[0]), sides);
+                self.define(dst, Value::Word(order.into()));
             }
             Raw::Hash => {
                 let (ty, value) = self.typed(args[0]);

@@ -1,6 +1,7 @@
 //! `std:array`.
 
 use cerune_base::StopCode;
+use cerune_hir::Raw;
 use cerune_stdlib::HostFn;
 
 use super::{Invocation, checked_count, sort};
@@ -77,9 +78,50 @@ impl<'a> Invocation<'a, '_> {
                 sort::order(keys, element, machine.heap.create(dest, result, keys.length())?.items(keys.length()));
                 Ok(())
             }),
+            HostFn::Shrink => maker.effect(self.args(), dest, move |machine, [array, length], _| unsafe {
+                machine.heap.forget_tail(Buffer::at(array), shape, length.read::<u64>() as usize);
+                Ok(())
+            }),
+            HostFn::MoveAll => maker.effect(self.args(), dest, move |_, [to, at, from, start, count], _| unsafe {
+                let bytes = count.read::<u64>() as usize * stride;
+                unchecked_element(from, start, stride).copy_bytes(unchecked_element(to, at, stride), bytes);
+                Ok(())
+            }),
             _ => unreachable!("{function:?} is not of `std:array`"),
         }
     }
+
+    pub(super) fn new_array(self) -> Code<'a> {
+        let Self { maker, dest, result, .. } = self;
+        maker.effect(self.args(), dest, move |machine, [length], dest| unsafe {
+            Ok(machine.heap.create(dest, result, checked_count(length.read())?).map(drop)?)
+        })
+    }
+
+    /// The primitives that move elements. Their indices are the library's own, and so are not checked.
+    pub(super) fn raw_array(self, op: Raw) -> Code<'a> {
+        let Self { maker, dest, .. } = self;
+        let shape = self.args[0].shape;
+        let (element, stride) = (shape.element(), shape.element().stride);
+        match op {
+            Raw::TakeElement => maker.primitive(self.args(), dest, move |_, [array, index], dest| unsafe {
+                element.unpack(unchecked_element(array, index, stride), dest);
+                Ok(dest.read())
+            }),
+            Raw::PutElement => maker.effect(self.args(), dest, move |_, [array, index, value], _| unsafe {
+                put(value, unchecked_element(array, index, stride), element);
+                Ok(())
+            }),
+            _ => maker.effect(self.args(), dest, move |machine, [array], _| unsafe {
+                Ok(machine.heap.reserve(array, shape, 0).map(drop)?)
+            }),
+        }
+    }
+}
+
+#[inline]
+unsafe fn unchecked_element(array: Address, index: Address, stride: usize) -> Address {
+    Buffer::at(array).elements().plus(index.read::<u64>() as usize * stride)
 }
 
 #[inline]

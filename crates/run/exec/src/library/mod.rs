@@ -42,7 +42,8 @@ impl<'a> Invocation<'a, '_> {
 
     pub fn host(self, function: HostFn) -> Code<'a> {
         match function.module() {
-            "std:array" => self.array(function),
+            "std:array" | "rt:ordering" => self.array(function),
+            "rt:array" => self.new_array(),
             "std:text" => self.text(function),
             _ => self.system(function),
         }
@@ -66,6 +67,13 @@ impl<'a> Invocation<'a, '_> {
                     crate::value::retain(environment, shape);
                     crate::value::close(environment, shape.ty, dest);
                     Ok(())
+                })
+            }
+            Raw::TakeElement | Raw::PutElement | Raw::Unshare => self.raw_array(op),
+            Raw::SortOrder => {
+                let shape = self.args[0].shape;
+                maker.query(self.args(), dest, move |_, [lhs, rhs]| unsafe {
+                    Ok(crate::value::sort_order(lhs, rhs, shape) as i64 as u64)
                 })
             }
             Raw::Hash => {

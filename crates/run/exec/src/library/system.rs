@@ -44,6 +44,7 @@ impl<'a> Invocation<'a, '_> {
                 maker.effect(self.args(), dest, |_, [code], _| unsafe { Err(Fault::exit(code.read::<u64>() as u8)) })
             }
             HostFn::NowNs => maker.query([], dest, |machine, []| Ok(machine.system.now_ns())),
+            HostFn::Entropy => maker.query([], dest, |machine, []| Ok(machine.system.entropy())),
             HostFn::Fail => maker.effect(self.args(), dest, |_, [record], _| unsafe {
                 Err(Reason::Record(Buffer::at(record).text().into_owned()).into())
             }),

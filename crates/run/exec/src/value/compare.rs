@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 
-use cerune_hir::TypeId;
+use cerune_hir::{Collection, TypeId};
 use cerune_stdlib::hash::{self, mix};
 
+use super::map::Entries;
 use super::{Address, Buffer, Kind, ValueShape};
 use crate::number;
 
@@ -17,15 +18,15 @@ fn is_bytewise(shape: &ValueShape<'_>) -> bool {
 pub unsafe fn equal<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> bool {
     let mut comparison = Comparison { postponed: Vec::new() };
     let mut is_equal = comparison.values(left, right, shape);
-    while is_equal && let Some((left, right, element)) = comparison.postponed.pop() {
-        is_equal = comparison.elements(left.elements(), right.elements(), left.length(), element);
+    while is_equal && let Some((left, right, length, element)) = comparison.postponed.pop() {
+        is_equal = comparison.elements(left, right, length, element);
     }
     is_equal
 }
 
 struct Comparison<'a> {
-    /// Buffers of one length whose elements hold further buffers.
-    postponed: Vec<(Buffer, Buffer, &'a ValueShape<'a>)>,
+    /// Two runs of elements, of one length, that may hold further buffers.
+    postponed: Vec<(Address, Address, usize, &'a ValueShape<'a>)>,
 }
 
 impl<'a> Comparison<'a> {
@@ -43,10 +44,13 @@ impl<'a> Comparison<'a> {
                     return false;
                 }
                 if element.is_counted {
-                    self.postponed.push((left, right, element));
+                    self.postponed.push((left.elements(), right.elements(), left.length(), element));
                     return true;
                 }
                 self.elements(left.elements(), right.elements(), left.length(), element)
+            }
+            Kind::Struct(_) if shape.collection == Some(Collection::Map) => {
+                self.maps(Entries::of(left, shape), Entries::of(right, shape))
             }
             Kind::Struct(_) | Kind::Enum(_) => {
                 let tag = shape.tag(left);
@@ -58,6 +62,23 @@ impl<'a> Comparison<'a> {
                         .all(|field| self.values(left.plus(field.offset), right.plus(field.offset), field.shape))
             }
         }
+    }
+
+    /// Pairs the entries by their keys, and leaves the values for later.
+    unsafe fn maps(&mut self, left: Entries<'a>, right: Entries<'a>) -> bool {
+        if left.count != right.count {
+            return false;
+        }
+        let mut by_hash: Vec<_> = (0..right.count).map(|at| (hash(right.key(at).0, right.key(at).1), at)).collect();
+        by_hash.sort_unstable();
+        (0..left.count).all(|index| {
+            let ((key, shape), (value, value_shape)) = (left.key(index), left.value(index));
+            let wanted = hash(key, shape);
+            let candidates = by_hash[by_hash.partition_point(|&(hash, _)| hash < wanted)..].iter();
+            let mut candidates = candidates.take_while(|&&(hash, _)| hash == wanted);
+            let found = candidates.find(|&&(_, at)| equal(key, right.key(at).0, shape));
+            found.inspect(|&&(_, at)| self.postponed.push((value, right.value(at).0, 1, value_shape))).is_some()
+        })
     }
 
     unsafe fn elements(&mut self, left: Address, right: Address, length: usize, element: &'a ValueShape<'a>) -> bool {
@@ -73,10 +94,27 @@ impl<'a> Comparison<'a> {
 /// The order of the first parts of two tuples or arrays that are not equal, or else of the lengths. No type with an
 /// order holds itself, so its spelling bounds the recursion.
 pub unsafe fn order<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> Option<Ordering> {
+    order_by(left, right, shape, |left, right| left.partial_cmp(&right))
+}
+
+/// The same, but a NaN equals another, and is greater than any number.
+pub unsafe fn sort_order<'a>(left: Address, right: Address, shape: &'a ValueShape<'a>) -> Ordering {
+    let floats = |left: f64, right: f64| left.partial_cmp(&right).or(Some(left.is_nan().cmp(&right.is_nan())));
+    order_by(left, right, shape, floats).expect("any two floats have an order")
+}
+
+unsafe fn order_by<'a>(
+    left: Address,
+    right: Address,
+    shape: &'a ValueShape<'a>,
+    floats: fn(f64, f64) -> Option<Ordering>,
+) -> Option<Ordering> {
+    let order = |left, right, shape| order_by(left, right, shape, floats);
     let is_decisive = |order: &Option<Ordering>| *order != Some(Ordering::Equal);
     match shape.kind {
-        Kind::Scalar if shape.ty.is_float() => number::float(shape.ty, shape.width.load(left))
-            .partial_cmp(&number::float(shape.ty, shape.width.load(right))),
+        Kind::Scalar if shape.ty.is_float() => {
+            floats(number::float(shape.ty, shape.width.load(left)), number::float(shape.ty, shape.width.load(right)))
+        }
         Kind::Scalar => number::integer(shape.ty, shape.width.load(left))
             .partial_cmp(&number::integer(shape.ty, shape.width.load(right))),
         Kind::Buffer | Kind::Fixed { .. } => {

@@ -4,8 +4,9 @@ use std::convert::Infallible;
 use std::io::Write;
 
 use cerune_base::Symbol;
-use cerune_hir::TypeId;
+use cerune_hir::{Collection, TypeId};
 
+use super::map::Entries;
 use super::shape::Field;
 use super::{Address, Buffer, Kind, ValueShape};
 
@@ -55,6 +56,8 @@ enum Parts<'a> {
     Elements(usize, &'a ValueShape<'a>),
     Fields(&'a [Field<'a>]),
     Tuple(&'a [Field<'a>]),
+    /// The entries of a map, in their order. Each is two parts, or in a set just its key.
+    Entries(Box<(Entries<'a>, Vec<usize>)>, usize),
 }
 
 unsafe fn nested<'a, E>(
@@ -68,18 +71,25 @@ unsafe fn nested<'a, E>(
             Parts::Elements(length, _) => (length, b"]"),
             Parts::Fields(fields) => (fields.len(), b"}"),
             Parts::Tuple(fields) => (fields.len(), b")"),
+            Parts::Entries(ref map, each) => (map.0.count * each, b"}"),
         };
         if *written == count {
             write(bracket)?;
             path.pop();
             continue;
         }
+        let is_value = matches!(parts, Parts::Entries(_, 2)) && *written % 2 == 1;
         if *written > 0 {
-            write(b", ")?;
+            write(if is_value { b": " } else { b", " })?;
         }
         let inner = match *parts {
             Parts::Elements(_, element) => open(start.plus(*written * element.stride), element, write)?,
             Parts::Tuple(fields) => open(start.plus(fields[*written].offset), fields[*written].shape, write)?,
+            Parts::Entries(ref map, each) => {
+                let index = map.1[*written / each];
+                let (part, shape) = if is_value { map.0.value(index) } else { map.0.key(index) };
+                open(part, shape, write)?
+            }
             Parts::Fields(fields) => {
                 let field = fields[*written];
                 write(field.name.as_str().as_bytes())?;
@@ -110,6 +120,15 @@ unsafe fn open<'a, E>(
         Kind::Buffer | Kind::Fixed { .. } => {
             let (start, length) = shape.elements(value);
             write(b"[").map(|()| Some(Open { start, written: 0, parts: Parts::Elements(length, shape.element()) }))
+        }
+        Kind::Struct(only) if let Some(collection) = shape.collection => {
+            let (entries, each) = match collection {
+                Collection::Map => (Entries::of(value, shape), 2),
+                Collection::Set => (Entries::of(value, only.fields[0].shape), 1),
+            };
+            let order = entries.order();
+            let parts = Parts::Entries(Box::new((entries, order)), each);
+            write(b"{").map(|()| Some(Open { start: value, written: 0, parts }))
         }
         Kind::Struct(_) | Kind::Enum(_) => {
             let variant = shape.variant(shape.tag(value));

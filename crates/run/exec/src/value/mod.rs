@@ -25,11 +25,12 @@ mod constant;
 mod environment;
 mod format;
 mod heap;
+mod map;
 mod memory;
 mod sequence;
 mod shape;
 
-pub use compare::{equal, hash, order};
+pub use compare::{equal, hash, order, sort_order};
 pub use constant::{Constants, intern};
 pub use environment::{Environments, close};
 pub use format::{format, quote, scalar_text};

@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use bumpalo::Bump;
 use cerune_base::{Map, Symbol};
-use cerune_hir::{Definition, InternPool, Type, TypeId};
+use cerune_hir::{Collection, Definition, InternPool, Type, TypeId};
 use cerune_layout::Layouts;
 
 use super::{Address, WORD};
@@ -24,6 +24,7 @@ pub struct ValueShape<'a> {
     /// A scalar, or an enum without fields: in a slot, one word that is compared and copied as it is.
     pub is_plain: bool,
     pub kind: Kind<'a>,
+    pub collection: Option<Collection>,
     /// Set last, since a type may hold itself through a dynamic array.
     element: Cell<Option<&'a ValueShape<'a>>>,
 }
@@ -245,6 +246,7 @@ impl<'a> ValueShapes<'a> {
             is_counted: self.pool.is_counted(ty),
             is_plain: matches!(kind, Kind::Scalar | Kind::Enum(_)) && layout.word.is_some(),
             kind,
+            collection: self.pool.definition(ty).and_then(|definition| definition.collection),
             element: Cell::new(element),
         });
         if shape.is_buffer() {

@@ -55,6 +55,7 @@ impl<'a> Os<'a> {
             HostCall::Write => self.write(first, &memory[bytes?])? as u64,
             HostCall::IsTerminal => self.is_terminal.into(),
             HostCall::NowNs => system.now_ns(),
+            HostCall::Entropy => system.entropy(),
             HostCall::Confinement => system.root().map_or(SANDBOX, |_| SANDBOX_WITH_ROOT),
             HostCall::OpenRoot => return Err(OsError::Denied),
             HostCall::Open => {
