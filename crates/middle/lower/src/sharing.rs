@@ -39,7 +39,9 @@ pub(crate) fn handling(module: &str, name: &str) -> Option<Handling> {
         }
         ("rt:array", "free" | "drop_elements" | "repeat")
         | ("std:array", "truncate")
-        | ("std:map", "builtin_position" | "new" | "len" | "insert" | "get" | "get_or" | "contains" | "remove") => Some(Handling::Drops),
+        | ("std:map", "builtin_position" | "new" | "len" | "insert" | "get" | "get_or" | "contains" | "remove") => {
+            Some(Handling::Drops)
+        }
         _ => None,
     }
 }

@@ -75,9 +75,13 @@ impl Checker<'_> {
 
     /// What a loop over `value` steps through, and the function that gives its next element.
     fn iterator(&mut self, value: Typed, span: Span) -> Option<(Typed, FuncId)> {
-        if let Some(iterate) = self.library_hook(value.ty, "builtin_iterate") {
-            let next = self.library_hook(value.ty, "builtin_next")?;
-            return Some((self.implied_call(iterate, &[value.node], span), next));
+        let (collection, step) = match self.library_hook(value.ty, "builtin_members") {
+            Some(members) => (self.implied_call(members, &[value.node], span), "builtin_next_key"),
+            None => (value, "builtin_next"),
+        };
+        if let Some(iterate) = self.library_hook(collection.ty, "builtin_iterate") {
+            let next = self.library_hook(collection.ty, step)?;
+            return Some((self.implied_call(iterate, &[collection.node], span), next));
         }
         let name = Symbol::intern("next");
         let (decl, (_, args)) = (self.find_method(value.ty, name)?, self.unit.declaration(value.ty)?);
