@@ -143,6 +143,13 @@ impl Options {
         cerune_lower::Options { platform, call_depth_limit, stop, debug, is_compact }
     }
 
+    /// The limits count the buffers of closures, the calls through them and how long arguments live, so those must stay.
+    pub(crate) fn specializes(&self) -> bool {
+        let Limits { string_bytes, array_bytes, call_depth, .. } = self.limits;
+        let is_asked = self.passes.list(Consumer::Machine).is_some_and(|list| list.iter().any(|pass| pass.is_on_hir()));
+        is_asked && string_bytes.or(array_bytes).or(call_depth).is_none()
+    }
+
     /// Whether a stop goes to `cerune_on_stop` first. For C's `main`, only our own back end supplies its default.
     pub(crate) fn has_stop_hook(&self, crossing: Crossing) -> bool {
         self.entry_kind == EntryKind::Library || crossing.leaves_main && self.is_native

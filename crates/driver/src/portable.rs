@@ -1,7 +1,7 @@
 //! From checked HIR to the portable IR, whole or one function at a time.
 
 use cerune_base::{FuncId, NodeRef, Platform, Span};
-use cerune_lower::Lowering;
+use cerune_lower::{Lowering, Specialized};
 use cerune_opt as opt;
 use cerune_pir::{Function, Image, Program};
 use cerune_stdlib::Runtime;
@@ -63,7 +63,7 @@ impl Compilation {
         program
     }
 
-    /// The whole program in the portable IR, before any pass.
+    /// The whole program in the portable IR, before any pass but `specialize`.
     pub fn lowered(&self) -> Program {
         let (reached, image) = self.lower("lower", Results::default(), &Keep);
         Program { functions: reached.into_iter().map(|reached| reached.result).collect(), image }
@@ -80,9 +80,14 @@ impl Compilation {
         let Options { platform, entry_kind, .. } = self.options;
         let exports = self.unit().exports();
         let has_entry = entry_kind != EntryKind::Library && !self.crossing.leaves_main;
+        let specialized = self.options.specializes().then(|| Specialized::new(self.unit()));
         let mut lower_with = |stop| {
-            let lowering = Lowering::new(self.unit(), self.options.for_lowering(stop))
-                .starting_at(self.main().into_iter().chain(exports.iter().copied()).collect());
+            let options = self.options.for_lowering(stop);
+            let lowering = match &specialized {
+                Some(program) => Lowering::specialized(program, options),
+                None => Lowering::new(self.unit(), options),
+            };
+            let lowering = lowering.starting_at(self.main().into_iter().chain(exports.iter().copied()).collect());
             let entry = has_entry.then(|| lowering.entry(self.main()));
             let mut roots: Vec<FuncId> = entry.into_iter().chain([lowering.stop()]).collect();
             roots.extend(exports.iter().copied().chain(lowering.send_early(entry)));

@@ -223,13 +223,14 @@ impl<C: Consumer> Search<'_, C> {
         self.timer.part("text to HIR", || {
             for lane in &mut *lanes {
                 let is_glue = matches!(unit.pool().instance(lane.func), Instance::Glue { .. });
-                lane.body = if is_glue { None } else { Some(unit.check(lane.func)?) };
+                let body = || lowering.rewritten_body(lane.func).map_or_else(|| unit.check(lane.func), Ok);
+                lane.body = if is_glue { None } else { Some(body()?) };
             }
             Ok(())
         })?;
         self.stage("parameter modes and MIR", lanes, |Lane { func, body, mir, .. }| {
             if let Some(body) = body {
-                mir.build(unit, lowering.modes(), *func, body.prefetched());
+                mir.build(lowering.program(), lowering.modes(), *func, body.prefetched());
             }
         });
         self.stage("PIR", lanes, |Lane { func, body, mir, function, summary }| {

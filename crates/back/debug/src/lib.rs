@@ -8,7 +8,7 @@ mod sections;
 mod types;
 mod unit;
 
-use cerune_base::FileId;
+use cerune_base::{FileId, FuncId};
 use cerune_hir::{Instance, Program};
 use cerune_link::unwind::dwarf::Written;
 use cerune_link::{Code, DebugSection, Machine};
@@ -25,6 +25,8 @@ const FUNCTIONS_PER_UNIT: usize = 256;
 struct Piece<'a> {
     position: usize,
     info: &'a cerune_pir::FunctionInfo,
+    /// The function whose source it is made from.
+    func: FuncId,
     code: &'a Code,
     /// `None` for bundled code and glue.
     file: Option<FileId>,
@@ -44,8 +46,11 @@ pub fn describe(program: &dyn Program, image: &Image, functions: &[&Code]) -> Ve
         (!signature.source.is_bundled()).then_some(signature.file)
     };
     let pieces = image.functions.iter().zip(functions).enumerate();
-    let pieces: Vec<_> =
-        pieces.map(|(position, (info, code))| Piece { position, info, code, file: file_of(info.id) }).collect();
+    let pieces = pieces.map(|(position, (info, code))| {
+        let func = program.pool().unspecialized(info.id);
+        Piece { position, info, func, code, file: file_of(func) }
+    });
+    let pieces: Vec<_> = pieces.collect();
     let units: Vec<_> =
         pieces.chunk_by(|left, right| left.file == right.file).flat_map(|run| run.chunks(FUNCTIONS_PER_UNIT)).collect();
     let written = units.into_par_iter().with_max_len(1).map(|pieces| {

@@ -56,7 +56,7 @@ impl<'a> Lines<'a> {
     }
 
     pub fn add(&mut self, piece: &Piece) {
-        let mut within = self.within(piece.info.id);
+        let mut within = self.within(piece.func);
         let Some((file, text)) = within.file else { return };
         self.table.begin_sequence(Some(piece.address(0)));
         let mut line = text.line(within.start);

@@ -40,7 +40,7 @@ pub fn describe(program: &dyn Program, file: FileId, pieces: &[Piece]) -> DwarfU
     let mut extents = Table::default();
     for piece in pieces {
         lines.add(piece);
-        let (signature, body) = (program.signature(piece.info.id), program.body(piece.info.id));
+        let (signature, body) = (program.signature(piece.func), program.body(piece.func));
         let mut frame_base = Expression::new();
         frame_base.op_breg(X86_64::RBP, 0);
         let function = add(
@@ -51,7 +51,7 @@ pub fn describe(program: &dyn Program, file: FileId, pieces: &[Piece]) -> DwarfU
                 (DW_AT_name, text(&piece.info.name)),
                 (DW_AT_external, Value::FlagPresent),
                 (DW_AT_decl_file, Value::FileIndex(Some(line_file))),
-                (DW_AT_decl_line, Value::Udata(source.text.line(program.start(piece.info.id)).into())),
+                (DW_AT_decl_line, Value::Udata(source.text.line(program.start(piece.func)).into())),
                 (DW_AT_low_pc, Value::Address(piece.address(0))),
                 (DW_AT_high_pc, Value::Udata(piece.code.bytes.len() as u64)),
                 (DW_AT_frame_base, Value::Exprloc(frame_base)),
@@ -98,7 +98,7 @@ fn find_extents(piece: &Piece, body: &Body, extents: &mut Table<NodeId, Range<u3
     let origins = &piece.code.origins[..piece.code.origins.partition_point(|&(offset, _)| offset < end)];
     let ends = origins.iter().skip(1).map(|&(offset, _)| offset).chain([end]);
     for (&(offset, origin), end) in origins.iter().zip(ends) {
-        if let Some(at) = origin.ok().filter(|at| at.func == piece.info.id) {
+        if let Some(at) = origin.ok().filter(|at| at.func == piece.func) {
             widen(&mut extents[at.node], offset..end);
         }
     }

@@ -79,6 +79,15 @@ impl InternPool {
         }
     }
 
+    /// The function of which `func` is an [`Instance::Specialized`], or else `func` itself.
+    #[inline]
+    pub fn unspecialized(&self, func: FuncId) -> FuncId {
+        match *self.instance(func) {
+            Instance::Specialized { func, .. } => func,
+            _ => func,
+        }
+    }
+
     /// The value, of type `ty`, of a closure or adapter that captures nothing.
     pub fn bare_function(&self, ty: TypeId, func: FuncId) -> ValueId {
         let element = self.captures_type(func);

@@ -29,6 +29,12 @@ pub enum Instance {
     Adapter(FuncId),
     /// Calls its first argument, a value of this function type, with the others. It has a signature, but no HIR.
     Invoke(TypeId),
+    /// A copy of `func` whose parameters at these positions are the bare captures of these closures or adapters. Only
+    /// lowering makes one. Its nodes have the numbers and spans of those of `func`.
+    Specialized {
+        func: FuncId,
+        given: Box<[(usize, FuncId)]>,
+    },
     /// Calls a `main` that returns a `Result`, and ends the program if that is an `Err`.
     Entry {
         main: DeclId,

@@ -343,7 +343,7 @@ pub(crate) fn origin(pool: &InternPool, func: FuncId) -> Option<(DeclId, &[Gener
         Instance::Default { owner, .. } => crate::types::declaration(pool, *owner),
         Instance::Entry { main } => Some((*main, &[])),
         Instance::Closure(closure) => origin(pool, closure.parent),
-        Instance::Adapter(target) => origin(pool, *target),
+        Instance::Adapter(target) | Instance::Specialized { func: target, .. } => origin(pool, *target),
         Instance::Glue { .. } | Instance::Invoke(_) => None,
     }
 }

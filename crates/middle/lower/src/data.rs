@@ -1,7 +1,7 @@
 //! Constants as static data.
 //!
-//! A constant string or dynamic array is an immortal buffer. So is a function value. Captures that
-//! stand alone are the number of their function. Any other constant is the bytes of its value.
+//! A constant string or dynamic array is an immortal buffer. So is a function value. Captures with
+//! no parts are the number of their function. Any other constant is the bytes of its value.
 
 use cerune_base::ValueId;
 use cerune_hir::{Constant, InternPool, Type, TypeId, Value};
@@ -37,7 +37,7 @@ pub(crate) fn constant(lowering: &crate::Lowering, layouts: &mut Layouts, id: Da
                 writer.header(length, length as u32 * stride);
                 writer.elements(buffer::ELEMENTS as u32, element, other);
             }
-            Type::Captures(func) => {
+            Type::Captures(func) if other.parts().len() == 0 => {
                 writer.data.size = Ty::U64.size();
                 writer.bytes(0, &lowering.callables().number(func).to_le_bytes());
             }

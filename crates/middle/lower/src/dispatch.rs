@@ -8,7 +8,7 @@
 //! loads its number from data, and so stays valid when others come or go.
 
 use cerune_base::{FuncId, Map, Set, SourceKind};
-use cerune_hir::{self as hir, FunctionKind, FunctionType, Program, Type, TypeId};
+use cerune_hir::{self as hir, FunctionKind, FunctionType, Type, TypeId};
 use cerune_pir::abi::{buffer, state};
 use cerune_pir::{DataId, Inst, Operand, ParamKind, Ty, Var};
 use cerune_stdlib::Runtime;
@@ -23,27 +23,39 @@ use crate::value::{Memory, Value};
 #[derive(Default)]
 pub(crate) struct Callables {
     by_type: Map<TypeId, Vec<FuncId>>,
-    /// The position of each among those of its type.
+    /// The position of each among those of its type; 0 for one that is only called directly.
     numbers: Map<FuncId, u64>,
 }
 
 impl Callables {
-    fn reached_from(program: &dyn Program, roots: &[FuncId]) -> Self {
-        let mut callables = Self::default();
+    fn reached_from(lowering: &Lowering, roots: &[FuncId]) -> Self {
+        let program = lowering.program;
+        let (mut closures, mut made) = (Vec::new(), Set::default());
         let mut seen: Set<FuncId> = roots.iter().copied().collect();
         let mut pending = roots.to_vec();
         while let Some(func) = pending.pop() {
             let signature = program.signature(func);
-            if signature.kind == FunctionKind::Closure {
-                let params = signature.params[1..].iter().map(|param| (param.ty, param.is_inout)).collect();
-                let ty = Type::Function(Box::new(FunctionType { params, result: signature.result }));
-                let alike = callables.by_type.entry(program.pool().intern_type(ty)).or_default();
-                callables.numbers.insert(func, alike.len() as u64);
-                alike.push(func);
-            }
+            closures.extend((signature.kind == FunctionKind::Closure).then_some(func));
             if signature.kind != FunctionKind::Extern && signature.source != SourceKind::Runtime {
                 pending.extend(program.callees(func).iter().rev().filter(|&&callee| seen.insert(callee)));
+                if let Some(specialized) = lowering.specialized {
+                    let only_called = specialized.only_called_by(func);
+                    made.extend(program.callees(func).iter().copied().filter(|callee| !only_called.contains(callee)));
+                }
             }
+        }
+        let mut callables = Self::default();
+        for func in closures {
+            if lowering.specialized.is_some() && !made.contains(&func) {
+                callables.numbers.insert(func, 0);
+                continue;
+            }
+            let signature = program.signature(func);
+            let params = signature.params[1..].iter().map(|param| (param.ty, param.is_inout)).collect();
+            let ty = Type::Function(Box::new(FunctionType { params, result: signature.result }));
+            let alike = callables.by_type.entry(program.pool().intern_type(ty)).or_default();
+            callables.numbers.insert(func, alike.len() as u64);
+            alike.push(func);
         }
         callables
     }
@@ -75,7 +87,7 @@ impl Lowering<'_> {
 
     pub(crate) fn callables(&self) -> &Callables {
         let roots = self.roots.as_ref().expect("dispatchers wait for the whole program");
-        self.callables.get_or_init(|| Callables::reached_from(self.program, roots))
+        self.callables.get_or_init(|| Callables::reached_from(self, roots))
     }
 }
 
@@ -99,16 +111,16 @@ impl Builder<'_> {
         self.store_word(Ty::U64, number_in(buffer), number);
     }
 
-    /// Calls `args[0]`, a value of the function type `ty`.
-    pub fn call_function_value(&mut self, dst: Var, ty: TypeId, args: &[Operand]) {
-        let dispatcher = self.glue(Glue::Invoke, ty);
+    /// Calls a dispatcher, a closure or an adapter. One that `is_bundled` is told the site.
+    pub fn call_back(&mut self, dst: Var, func: FuncId, args: &[Operand], is_bundled: bool) {
+        let call = if is_bundled { Self::call } else { Self::call_without_blame };
         if !self.function.is_bundled {
-            return self.call(dst, dispatcher, args);
+            return call(self, dst, func, args);
         }
         // The user's code that is called back blames its own calls, and a later stop here is not theirs.
         let blamed = at_offset(self.data(DataId::STATE), state::BLAMED).loose();
         let site = self.word(Ty::U32, Value::Memory(blamed));
-        self.call(dst, dispatcher, args);
+        call(self, dst, func, args);
         self.store_word(Ty::U32, blamed, site);
     }
 
@@ -140,8 +152,22 @@ impl Builder<'_> {
         self.dispatch(callee, targets, |builder, target| {
             let result = builder.function.result.map_or(Var::NONE, |ty| builder.var(ty));
             builder.call_without_blame(result, target, &args);
+            builder.release_borrowed(target, &args);
             result.get().map_or(Operand::NONE, Operand::from)
         });
+    }
+
+    /// A dispatcher owns its arguments, and `target` may only have borrowed them.
+    fn release_borrowed(&mut self, target: FuncId, args: &[Operand]) {
+        let program = self.lowering.program;
+        let modes = self.lowering.modes.of(program, target);
+        for (position, param) in program.signature(target).params.iter().enumerate().skip(1) {
+            if !param.is_inout && !modes.is_owned(position) {
+                let arg = args[position];
+                let value = self.layout(param.ty).word.map_or(Value::Memory(Memory::at(arg)), |_| Value::Word(arg));
+                self.count(Glue::Release, param.ty, value);
+            }
+        }
     }
 
     /// The body of [`Glue::FreeFunction`]. The free of an array needs no deep stack, so neither does this.

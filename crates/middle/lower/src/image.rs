@@ -54,11 +54,13 @@ impl Lowering<'_> {
     }
 
     fn site_table(&self, functions: &[(FuncId, &Summary)], numbering: &Numbering) -> Data {
-        let mut with_sites: Vec<_> = functions.iter().filter(|(_, summary)| !summary.sites.is_empty()).collect();
-        with_sites.sort_by_key(|&&(func, _)| numbering.first_node(func));
+        let with_sites = functions.iter().filter(|(_, summary)| !summary.sites.is_empty());
+        let mut with_sites: Vec<_> =
+            with_sites.map(|&(func, summary)| (self.program.pool().unspecialized(func), summary)).collect();
+        with_sites.sort_by_key(|&(func, _)| numbering.first_node(func));
         let (mut files, mut file_indices) = (Vec::<&SourceFile>::new(), Map::default());
         let mut room = 0;
-        for &&(func, summary) in &with_sites {
+        for &(func, summary) in &with_sites {
             room += summary.sites.len() + sites::MOST_FUNCTION_BYTES;
             let file = numbering.locate(func, Span::default()).file;
             file_indices.entry(file).or_insert_with(|| {
@@ -69,7 +71,7 @@ impl Lowering<'_> {
         room += files.iter().map(|file| sites::most_file_bytes(file)).sum::<usize>();
 
         let mut bytes = Vec::with_capacity(room);
-        for &(func, summary) in with_sites {
+        for (func, summary) in with_sites {
             let Location { file, span } = numbering.locate(func, Span::default());
             sites::write_function(
                 &mut bytes,

@@ -14,11 +14,13 @@ mod glue;
 mod image;
 mod order;
 mod sharing;
+mod specialize;
 mod summary;
 mod switch;
 mod translate;
 mod value;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cerune_base::{FuncId, Platform};
@@ -29,6 +31,7 @@ use cerune_stdlib::Runtime;
 use builder::{Builder, Memo};
 pub use cerune_layout::{self as layout, Layout, Layouts};
 use glue::Glue;
+pub use specialize::Specialized;
 pub use summary::Summary;
 use translate::Translator;
 
@@ -49,6 +52,8 @@ pub struct Options {
 /// What all workers share while they lower one program.
 pub struct Lowering<'a> {
     program: &'a dyn Program,
+    /// The same as `program`, if that is specialized.
+    specialized: Option<&'a Specialized<'a>>,
     options: Options,
     modes: Modes,
     /// Where the program starts; `None` until all of it is checked.
@@ -71,12 +76,26 @@ impl<'a> Lowering<'a> {
         static LAST_SERIAL: AtomicU64 = AtomicU64::new(0);
         Self {
             program,
+            specialized: None,
             options,
             modes: Modes::default(),
             roots: None,
             callables: Default::default(),
             serial: LAST_SERIAL.fetch_add(1, Ordering::Relaxed) + 1,
         }
+    }
+
+    pub fn specialized(program: &'a Specialized<'a>, options: Options) -> Self {
+        Self { specialized: Some(program), modes: Modes::inferring_closures(), ..Self::new(program, options) }
+    }
+
+    pub fn program(&self) -> &'a dyn Program {
+        self.program
+    }
+
+    /// The HIR to lower for `func`, which is no glue, if that is not the checked one.
+    pub fn rewritten_body(&self, func: FuncId) -> Option<Arc<Body>> {
+        self.specialized?.rewritten_body(func)
     }
 
     /// How each function takes its parameters.

@@ -4,6 +4,7 @@
 //! What comes out is ordinary PIR, with its origins and source names. `docs/optimizer.md` describes the passes.
 
 mod analysis;
+mod blame;
 mod body;
 mod context;
 mod emitter;

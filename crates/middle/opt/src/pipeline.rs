@@ -22,7 +22,7 @@ use crate::context::Context;
 use crate::guards::{self, Depths};
 use crate::passes::Pass;
 use crate::passes::inline::Template;
-use crate::ssa;
+use crate::{blame, ssa};
 
 /// Is shown a function in SSA form, and how many passes of the list have run on it: first with 0, and then after
 /// each pass that changed it. Calls come from any thread, but those for one function come in order.
@@ -49,6 +49,7 @@ pub type Timings = Vec<(&'static str, Duration)>;
 ///
 /// The program comes from lowering, or is in SSA form. What has left SSA form has lost guards that the passes need.
 pub fn optimize(program: &mut Program, options: Options) -> Timings {
+    program.functions.par_iter_mut().for_each(blame::strip);
     let graph = CallGraph::of(program);
     let Program { functions, image } = program;
     let templates: Vec<_> = functions.iter().map(|_| OnceLock::new()).collect();
@@ -163,10 +164,10 @@ impl Runner<'_> {
         self.run(&mut job, self.first_late()..pass_count);
         self.timed(pass_count + 1, || {
             if self.options.keeps_ssa {
-                return ssa::with_phis(&job.body);
+                return blame::restore(ssa::with_phis(&job.body), &self.context);
             }
             guards::strip(&mut job.body);
-            ssa::leave_ssa(&job.body)
+            blame::restore(ssa::leave_ssa(&job.body), &self.context)
         })
     }
 
@@ -201,7 +202,7 @@ impl Runner<'_> {
         if !verifies && self.options.trace.is_none() {
             return;
         }
-        let function = ssa::with_phis(body);
+        let function = blame::restore(ssa::with_phis(body), &self.context);
         if verifies && let Err(fault) = cerune_pir::verify(&function) {
             panic!("invalid SSA form after {:?}, {fault}", &self.options.passes[..passes_run]);
         }

@@ -14,12 +14,13 @@ const AFTER: &str = ";=== ";
 
 fn main() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/passes");
-    // Each pass must have its file.
+    // Each pass of the portable IR must have its file.
     let trial = |name: &'static str| {
         let path = folder.join(name).with_extension("pir");
         Trial::test(name, move || check(&path))
     };
-    libtest_mimic::run(&Arguments::from_args(), PASSES.iter().map(|pass| trial(pass.name)).collect()).exit();
+    let trials = PASSES.iter().filter(|pass| !pass.is_on_hir()).map(|pass| trial(pass.name));
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
 }
 
 fn check(path: &Path) -> Result<(), Failed> {

@@ -55,6 +55,7 @@ impl ParamModes {
 pub struct Modes {
     settled: Slots<FuncId, OnceLock<ParamModes>>,
     lacked_a_body: AtomicBool,
+    infers_closures: bool,
 }
 
 /// A function whose modes may still rise.
@@ -68,6 +69,11 @@ struct Open {
 }
 
 impl Modes {
+    /// For a program that calls closures directly. They borrow as other functions do, but never own their captures.
+    pub fn inferring_closures() -> Self {
+        Self { infers_closures: true, ..Self::default() }
+    }
+
     /// For any function but glue.
     #[inline]
     pub fn of(&self, program: &dyn Program, func: FuncId) -> ParamModes {
@@ -89,7 +95,9 @@ impl Modes {
         let settled = &self.settled[func];
         settled.get().copied().or_else(|| {
             let signature = program.signature(func);
-            if matches!(signature.kind, FunctionKind::Closure | FunctionKind::Invoke) {
+            if signature.kind == FunctionKind::Invoke
+                || signature.kind == FunctionKind::Closure && !self.infers_closures
+            {
                 return Some(*settled.get_or_init(|| ParamModes::INDIRECT));
             }
             let is_trivial = !signature.has_modes(program.pool()) || signature.kind == FunctionKind::Extern;
@@ -162,8 +170,10 @@ impl Solver<'_> {
         let entry = self.entry(func);
         let before = entry.modes;
         entry.is_queued = false;
-        for (index, param) in program.signature(func).params.iter().enumerate() {
-            if !param.is_inout {
+        let signature = program.signature(func);
+        for (index, param) in signature.params.iter().enumerate() {
+            let is_captures = index == 0 && signature.kind == FunctionKind::Closure;
+            if !param.is_inout && !is_captures {
                 entry.modes.raise(index, demands.of_locals.rows[index]);
             }
         }

@@ -38,8 +38,12 @@ impl Translator<'_> {
             }
         }
         if let cerune_hir::Instance::Invoke(ty) = *self.out.pool.instance(func) {
-            self.out.call_function_value(result, ty, &self.tables.arguments);
+            let dispatcher = self.out.glue(Glue::Invoke, ty);
+            self.out.call_back(result, dispatcher, &self.tables.arguments, true);
             self.first_user_call.get_or_insert(origin);
+        } else if signature.kind == FunctionKind::Closure {
+            self.out.call_back(result, func, &self.tables.arguments, signature.source.is_bundled());
+            self.first_user_call = self.first_user_call.or((!signature.source.is_bundled()).then_some(origin));
         } else if signature.source.is_bundled() {
             let shared = self.out.shared_instance(func);
             self.out.call(result, shared, &self.tables.arguments);

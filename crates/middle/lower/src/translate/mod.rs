@@ -11,7 +11,7 @@ mod primitives;
 use cerune_base::{List, NodeId, StopCode, Table};
 use cerune_hir::{self as hir, TypeId};
 use cerune_mir::{self as mir, Local};
-use cerune_pir::{Address, BlockId, Cond, Inst, Operand, Origin, Region, SlotId, Synthetic, Ty, Var, abi};
+use cerune_pir::{Address, BlockId, Cond, Inlined, Inst, Operand, Origin, Region, SlotId, Synthetic, Ty, Var, abi};
 use cerune_stdlib::Runtime;
 
 use self::frame::Home;
@@ -67,6 +67,11 @@ impl<'a> Translator<'a> {
             );
         out.function.block_count = mir.block_count;
         out.function.origin_count = body.nodes.len() as u32;
+        let source = out.pool.unspecialized(mir.id);
+        if source != mir.id {
+            let (is_bundled, call) = (out.function.is_bundled, Origin::synthetic(Synthetic::Frame));
+            out.function.inlined.push(Inlined { first: Origin(0), func: source, is_bundled, call });
+        }
         let mut this = Self {
             out,
             mir,

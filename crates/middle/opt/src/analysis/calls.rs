@@ -49,6 +49,7 @@ impl Effects {
 
 pub(crate) struct Summary {
     pub effects: Effects,
+    pub is_bundled: bool,
     pub params: Vec<(ParamKind, Ty)>,
     /// Whether it may be given a raw address, and reach through it what its caller sees as values.
     pub takes_addresses: bool,
@@ -174,6 +175,7 @@ impl CallGraph {
             program.functions.par_iter().map(|function| scan(function, &program.image)).unzip();
         let summarize = |(function, effects): (&Function, Effects)| Summary {
             effects,
+            is_bundled: function.is_bundled,
             params: function.params.iter().zip(&function.vars.rows).map(|(&kind, var)| (kind, var.ty)).collect(),
             takes_addresses: function.is_bundled && !function.is_allocator,
             is_pure: false,

@@ -4,16 +4,16 @@
 //! stop is blamed on the span that it would have been. What a callee knew of its parameters is not carried over,
 //! since it held only for the span of the call.
 //!
+//! The user's code may be inlined into bundled code, and keeps its own sites there; see [`crate::blame`].
+//!
 //! Growth is bounded for each call and for each caller. A small recursive function is inlined into itself, but never
 //! becomes a loop: endless recursion must still run out of stack.
 
 use std::mem::take;
 
 use cerune_base::FuncId;
-use cerune_pir::abi::{UNCHECKED_FRAME, state};
-use cerune_pir::{
-    Address, BlockId, DataId, Inlined, Inst, Operand, OperandKind, Origin, ParamKind, SlotId, Synthetic, Var,
-};
+use cerune_pir::abi::UNCHECKED_FRAME;
+use cerune_pir::{BlockId, Inlined, Inst, Operand, OperandKind, Origin, ParamKind, SlotId, Synthetic, Var};
 
 use super::{Context, flow, fold};
 use crate::analysis::calls::Summary;
@@ -66,7 +66,7 @@ impl Template {
             fold::run(&mut body, context);
         }
         // The site is stored only on the way into a call, so what looks at it must stay one.
-        let blamed = Address::at(DataId::STATE, state::BLAMED);
+        let blamed = crate::blame::cell();
         let sees_site = |node: &Node| matches!(node.inst, Inst::Load { address, .. } | Inst::Store { address, .. } if address == blamed);
         (body.frame_size() <= MAX_INLINED_FRAME && !body.nodes().any(sees_site)).then_some(Self {
             body,
@@ -98,14 +98,14 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
             () if body.blocks[block].is_dead_end() => return None,
             // As a call, it tells other passes the length of its buffer, and that nothing else holds that.
             () if callee.is_allocator && !is_short && !body.function.is_allocator => return None,
-            () if is_slow_path(body, block) => ALWAYS,
+            () if callee.is_bundled && is_slow_path(body, block) => ALWAYS,
             () if body.cfg.loop_depth(block) > 0 || own.is_recursive && !body.function.is_bundled => {
                 limit_in_loop(template.is_better_alone, callee)
             }
             () if own.is_hot => IN_HOT_FUNCTION,
             () => ALWAYS,
         };
-        let is_allowed = template.body.function.is_bundled || !body.function.is_bundled;
+        let is_allowed = callee.is_bundled || context.image.entry != Some(body.function.id);
         (is_allowed && template.size <= limit + PER_CONSTANT * constants).then_some(template)
     })
 }
@@ -219,12 +219,13 @@ fn splice(body: &mut Body, block: BlockId, index: usize, callee: &Body) {
         let mut copy = Block { origin: adopted(original.origin), ..original.clone() };
         copy.params.iter_mut().for_each(|param| param.0 += first_var);
         for Node { inst, origin } in copy.nodes.iter_mut().chain([&mut copy.exit]) {
+            let works_for_caller = callee.function.is_bundled && callee.function.site(*origin).is_none();
             *origin = adopted(*origin);
             copy_lists(Some(&callee.function), &mut body.function, inst);
             edit_successors(&mut body.function, inst, |target| target.0 += first_block);
             inst.dst_mut().into_iter().for_each(|dst| dst.0 += first_var);
             match inst {
-                Inst::Call { blames: inner, .. } if callee.function.is_bundled => *inner = blames,
+                Inst::Call { blames: inner, .. } if works_for_caller => *inner = blames,
                 Inst::CallExtern { callee: row, .. } => {
                     *row = body.function.intern_extern(&callee.function.externs[*row as usize]);
                 }

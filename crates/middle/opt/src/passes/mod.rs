@@ -37,6 +37,15 @@ pub struct Pass {
     pub(crate) run: Run,
 }
 
+const SPECIALIZE: &str = "specialize";
+
+impl Pass {
+    /// Whether lowering does its work, before every other pass, wherever in the list it stands.
+    pub fn is_on_hir(&self) -> bool {
+        self.name == SPECIALIZE
+    }
+}
+
 /// These two only save time: a pass that is skipped would have left a valid function valid.
 impl Pass {
     /// The passes that find next to nothing right after this one has changed `body`. A walk learns only at its end
@@ -68,6 +77,7 @@ const fn late(name: &'static str, run: Run, summary: &'static str) -> Pass {
 
 pub static PASSES: &[Pass] = &[
     early("ssa", |_, _| false, "only goes into SSA form and out again, as every list of passes does"),
+    early(SPECIALIZE, |_, _| false, "copies a function for each closure that it is given, and calls that directly"),
     early("fold", fold::run, "folds constants, copies and algebraic identities"),
     early("flow", flow::run, "merges blocks, and turns branches to stops into checks"),
     early("inline", inline::run, "replaces calls of small or hot functions by their bodies"),
@@ -101,7 +111,7 @@ pub enum Consumer {
     Compiler,
 }
 
-const SIMPLIFY: &str = "fold,inline,fold,split,values,thread,counts,values,ranges,fold,dead";
+const SIMPLIFY: &str = "specialize,fold,inline,fold,split,values,thread,counts,values,ranges,fold,dead";
 
 /// The passes of `-O`.
 pub fn standard(consumer: Consumer) -> Vec<&'static Pass> {
@@ -141,7 +151,7 @@ pub fn pass_list(passes: &[&Pass]) -> String {
 
 /// The text of `--passes help`.
 pub fn help() -> String {
-    let rows: String = PASSES.iter().map(|pass| format!("  {:9}{}\n", pass.name, pass.summary)).collect();
+    let rows: String = PASSES.iter().map(|pass| format!("  {:11}{}\n", pass.name, pass.summary)).collect();
     let list = |consumer| pass_list(&standard(consumer));
     format!(
         "Passes:\n{rows}\n-O runs these, in native code:\n  {}\non the VM:\n  {}\nand for other compilers:\n  {}\n",
