@@ -26,10 +26,20 @@ pub(crate) enum AtomKind {
     Opener,
     Closer,
     Operator,
-    /// The `.` of a method call.
-    Method,
+    /// `=>`.
+    Arrow,
+    Link(Link),
     /// A `let` that the source lacks.
     Let,
+}
+
+/// What joins the parts of a chain, the tightest first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Link {
+    /// The `.` of a method call.
+    Method,
+    And,
+    Or,
 }
 
 /// Whether a line ends before an atom.
@@ -58,9 +68,11 @@ pub(crate) enum GroupKind {
     Branches,
     /// The braces of a construction, a pattern or a variant.
     Fields,
-    /// Parentheses or square brackets with a comma in them.
+    /// Brackets with a comma in them, or those of a call around a chain or a `=>` closure.
     List,
-    /// Two or more method calls in a row, from the first `.` on. One alone is an `Enclosure`.
+    /// A tuple, or the parameters after `fn`. It breaks only for its own length, never for that of what is around it.
+    Tuple,
+    /// Links of one kind in a row, from the first on. One method call alone is an `Enclosure`.
     Chain,
     /// Any others. They never break.
     Enclosure,
@@ -81,25 +93,31 @@ struct Frame {
     /// Commas within `< >`, or in a `for` header, do not make a list.
     open_angles: u32,
     is_for_header: bool,
+    is_call: bool,
+    /// Whether a comma would make it a [`GroupKind::Tuple`].
+    is_tuple: bool,
     has_line_trivia: bool,
-    holds_broken_list: bool,
+    holds_broken_chain: bool,
     /// The `if` expression whose `else` has just been passed.
     unfinished_if: GroupId,
-    /// The method calls that the next token may go on from.
-    chain: GroupId,
+    /// For each [`Link`], the chain that the next token may go on from.
+    chains: [GroupId; 3],
 }
 
+const NO_CHAINS: [GroupId; 3] = [GroupId::NONE; 3];
+
 impl Frame {
-    fn new(group: GroupId, is_for_header: bool) -> Self {
-        let unfinished_if = GroupId::NONE;
+    fn new(group: GroupId) -> Self {
         Self {
             group,
             open_angles: 0,
-            is_for_header,
+            is_for_header: false,
+            is_call: false,
+            is_tuple: false,
             has_line_trivia: false,
-            holds_broken_list: false,
-            unfinished_if,
-            chain: GroupId::NONE,
+            holds_broken_chain: false,
+            unfinished_if: GroupId::NONE,
+            chains: NO_CHAINS,
         }
     }
 }
@@ -125,8 +143,8 @@ impl SpacingPlan {
             name: Symbol::MISSING,
             span: Span::new(start, start),
         };
-        let frame = Frame::new(file, false);
-        let mut planner = Planner { plan: self, text: source.text, comments: &ast.comments, frame, previous };
+        let frame = Frame::new(file);
+        let mut planner = Planner { plan: self, text: source.text, comments: &ast.comments, frame, previous, last_tall: 0 };
         let mut tokens = ast.tokens.iter().copied();
         while let Some(mut token) = tokens.next() {
             match (token.role, lets) {
@@ -174,27 +192,37 @@ struct Planner<'a> {
     comments: &'a [Comment],
     frame: Frame,
     previous: Token,
+    /// The last atom that closed something which takes several lines, however short it is.
+    last_tall: usize,
 }
 
 impl Planner<'_> {
     #[inline(always)]
     fn token(&mut self, token: Token) {
-        if self.frame.chain != GroupId::NONE && !self.goes_on_with_chain(token) {
-            self.end_chain();
+        if self.frame.chains != NO_CHAINS {
+            self.end_chains_before(token);
         }
-        if token.kind.is_opener() {
-            let is_for_header = self.previous.kind == TokenKind::For;
-            self.add(token, AtomKind::Opener);
-            self.open(token, is_for_header);
-        } else if token.kind.is_closer() {
-            let ends_in_comma = self.previous.kind == TokenKind::Comma;
-            self.add(token, AtomKind::Closer);
-            self.close(ends_in_comma);
-        } else if token.role == Role::Method {
-            self.method(token);
-        } else {
-            self.add(token, if is_operator(token) { AtomKind::Operator } else { AtomKind::Plain });
-            self.frame.open_angles += u32::from(token.role == Role::OpenAngle);
+        let after = self.previous.kind;
+        match token.kind {
+            kind if kind.is_opener() => {
+                self.add(token, AtomKind::Opener);
+                self.open(token, after);
+            }
+            kind if kind.is_closer() => {
+                self.add(token, AtomKind::Closer);
+                self.close(after);
+            }
+            TokenKind::Dot if token.role == Role::Method => self.link(token, Link::Method),
+            TokenKind::AndAnd => self.link(token, Link::And),
+            TokenKind::OrOr => self.link(token, Link::Or),
+            TokenKind::FatArrow => {
+                self.add(token, AtomKind::Arrow);
+                self.let_call_break();
+            }
+            _ => {
+                self.add(token, if is_operator(token) { AtomKind::Operator } else { AtomKind::Plain });
+                self.frame.open_angles += u32::from(token.role == Role::OpenAngle);
+            }
         }
     }
 
@@ -206,30 +234,55 @@ impl Planner<'_> {
             || self.frame.open_angles > 0
     }
 
-    fn method(&mut self, dot: Token) {
-        self.add(dot, AtomKind::Method);
+    /// Ends the chains that `next` is no part of.
+    fn end_chains_before(&mut self, next: Token) {
+        use TokenKind::{Comma, End, FatArrow, OrOr, Semicolon};
+        if self.goes_on_with_chain(next) {
+            return;
+        }
+        let ends_condition = matches!(next.kind, Comma | Semicolon | FatArrow | End)
+            || next.kind.is_closer()
+            || matches!(next.role, Role::Block | Role::Branch);
+        let loosest = match next.kind {
+            _ if ends_condition => Link::Or,
+            OrOr => Link::And,
+            _ => Link::Method,
+        };
+        for chain in &mut self.frame.chains[..=loosest as usize] {
+            if let Some(id) = std::mem::replace(chain, GroupId::NONE).get() {
+                let group = &mut self.plan.groups[id];
+                group.last = self.plan.atoms.len() - 1;
+                self.frame.holds_broken_chain |= group.is_broken;
+            }
+        }
+    }
+
+    fn link(&mut self, token: Token, link: Link) {
+        self.add(token, AtomKind::Link(link));
         let index = self.plan.atoms.len() - 1;
-        if self.frame.chain == GroupId::NONE {
-            self.frame.chain = self.plan.groups.push(Group {
-                kind: GroupKind::Enclosure,
-                is_broken: false,
-                first: index,
-                last: index,
-            });
-        } else {
-            self.plan.groups[self.frame.chain].kind = GroupKind::Chain;
+        let is_first = self.frame.chains[link as usize] == GroupId::NONE;
+        if is_first {
+            let chain = Group { kind: GroupKind::Enclosure, is_broken: false, first: index, last: index };
+            self.frame.chains[link as usize] = self.plan.groups.push(chain);
         }
         let atom = &mut self.plan.atoms[index];
-        (atom.group, atom.line_break) = (self.frame.chain, Break::IfGroupBreaks);
-        self.plan.groups[atom.group].is_broken |= atom.trivia == Trivia::Lines;
+        (atom.group, atom.line_break) = (self.frame.chains[link as usize], Break::IfGroupBreaks);
+        let chain = &mut self.plan.groups[atom.group];
+        chain.is_broken |= atom.trivia == Trivia::Lines || self.last_tall > chain.first;
+        if !is_first || link != Link::Method {
+            chain.kind = GroupKind::Chain;
+            self.let_call_break();
+        }
     }
 
-    fn end_chain(&mut self) {
-        let chain = std::mem::replace(&mut self.frame.chain, GroupId::NONE);
-        self.plan.groups[chain].last = self.plan.atoms.len() - 1;
+    /// Makes a list of the one argument of a call.
+    fn let_call_break(&mut self) {
+        if self.frame.is_call {
+            self.plan.groups[self.frame.group].kind = GroupKind::List;
+        }
     }
 
-    fn open(&mut self, opener: Token, is_for_header: bool) {
+    fn open(&mut self, opener: Token, after: TokenKind) {
         let kind = match (opener.kind, opener.role) {
             (_, Role::Block) => GroupKind::Block,
             (_, Role::Branch) => GroupKind::Branches,
@@ -242,23 +295,29 @@ impl Planner<'_> {
             let first = self.plan.atoms.len() - 1;
             self.plan.groups.push(Group { kind, is_broken: kind == GroupKind::Block, first, last: first })
         };
-        self.plan.outer_frames.push(std::mem::replace(&mut self.frame, Frame::new(group, is_for_header)));
+        let is_round = opener.kind == TokenKind::OpenParen;
+        let is_call = is_round && opener.role == Role::Applied && after != TokenKind::Fn;
+        let frame =
+            Frame { is_for_header: after == TokenKind::For, is_call, is_tuple: is_round && !is_call, ..Frame::new(group) };
+        self.plan.outer_frames.push(std::mem::replace(&mut self.frame, frame));
     }
 
-    fn close(&mut self, ends_in_comma: bool) {
+    /// `after` is the last token inside.
+    fn close(&mut self, after: TokenKind) {
         let outer = self.plan.outer_frames.pop().expect("brackets match");
         let inner = std::mem::replace(&mut self.frame, outer);
         let group = &mut self.plan.groups[inner.group];
         group.last = self.plan.atoms.len() - 1;
+        let must_break = after == TokenKind::Comma || inner.has_line_trivia || inner.holds_broken_chain;
         group.is_broken |= match group.kind {
             GroupKind::Block | GroupKind::Enclosure | GroupKind::Chain => false,
-            GroupKind::List => ends_in_comma || inner.has_line_trivia,
+            GroupKind::List | GroupKind::Tuple => must_break,
             // Braces indent what they hold even when they do not break, which would set an inner list askew.
-            GroupKind::Fields | GroupKind::Branches => {
-                ends_in_comma || inner.has_line_trivia || inner.holds_broken_list
-            }
+            GroupKind::Fields | GroupKind::Branches => must_break || self.last_tall > group.first,
         };
-        self.frame.holds_broken_list |= group.kind != GroupKind::Block && (group.is_broken || inner.holds_broken_list);
+        if group.is_broken && !after.is_opener() {
+            self.last_tall = group.last;
+        }
     }
 
     #[inline(always)]
@@ -274,12 +333,13 @@ impl Planner<'_> {
         let line_break = match previous.kind {
             _ if is_empty && trivia == Trivia::None => Break::Never,
             TokenKind::Comma => self.after_comma(),
-            _ if kind == AtomKind::Closer || previous.kind.is_opener() => Break::IfGroupBreaks,
             TokenKind::Semicolon
                 if matches!(self.plan.groups[self.frame.group].kind, GroupKind::Block | GroupKind::Branches) =>
             {
+                self.plan.groups[self.frame.group].is_broken = true;
                 Break::Always
             }
+            _ if kind == AtomKind::Closer || previous.kind.is_opener() => Break::IfGroupBreaks,
             TokenKind::CloseBrace => self.after_brace(token),
             _ => Break::Never,
         };
@@ -291,10 +351,12 @@ impl Planner<'_> {
         if self.frame.open_angles > 0 || self.frame.is_for_header {
             return Break::Never;
         }
-        let kind = &mut self.plan.groups[self.frame.group].kind;
-        if *kind == GroupKind::Enclosure {
-            *kind = GroupKind::List;
+        let group = &mut self.plan.groups[self.frame.group];
+        if group.kind == GroupKind::Enclosure {
+            group.kind = if self.frame.is_tuple { GroupKind::Tuple } else { GroupKind::List };
         }
+        // Only the last item may run on over several lines.
+        group.is_broken |= self.last_tall > group.first;
         Break::IfGroupBreaks
     }
 
@@ -306,7 +368,8 @@ impl Planner<'_> {
             self.frame.unfinished_if = closed;
         }
         let goes_on = matches!(next.kind, Else | Comma | Semicolon | Dot | FatArrow | Question)
-            || matches!(next.role, Role::Range | Role::Applied);
+            || matches!(next.role, Role::Range | Role::Applied)
+            || next.role == Role::Keyword && next.name == Symbol::IS;
         if kind != GroupKind::Block || goes_on || is_operator(next) { Break::Never } else { Break::Always }
     }
 

@@ -1,11 +1,12 @@
-//! Writes a plan out, breaking each list that would pass the last column, the outermost first.
+//! Writes a plan out, breaking each list or chain that would pass the last column, the outermost first.
 //!
 //! Cost: linear, since measuring a list looks at no more than one line's worth of atoms.
 
 use cerune_base::{Span, Table};
 use cerune_syntax::{BYTE_ORDER_MARK, Comment, CommentKind, Source};
 
-use crate::plan::{Atom, AtomKind, Break, Group, GroupId, GroupKind, SpacingPlan, Trivia, line_breaks, start_of_gap};
+use crate::plan::{Atom, AtomKind, Break, Group, GroupId, GroupKind, Link, SpacingPlan, Trivia};
+use crate::plan::{line_breaks, start_of_gap};
 
 const MAX_COLUMNS: usize = 100;
 const INDENT: &str = "    ";
@@ -19,6 +20,7 @@ pub(crate) fn write(source: Source, comments: &[Comment], plan: &mut SpacingPlan
         out: String::with_capacity(source.part.range().len() * 9 / 8),
         line_start: 0,
         indent: 0,
+        line_indent: 0,
         copied: start_of_gap(source),
         is_at_top: source.part.start == 0,
         chain_ends: Vec::new(),
@@ -47,6 +49,8 @@ struct Writer<'a> {
     /// The offset in `out` of the line being written.
     line_start: usize,
     indent: usize,
+    /// What `indent` was at the start of this line.
+    line_indent: usize,
     /// The offset in the source of the end of what was last written.
     copied: u32,
     /// Whether nothing of the file has been written yet.
@@ -65,10 +69,14 @@ struct AfterComments {
 impl<'a> Writer<'a> {
     #[inline(always)]
     fn atom(&mut self, index: usize, atom: Atom) {
-        if atom.kind == AtomKind::Method {
-            self.enter_chain(index, atom.group);
-        }
-        let mut breaks = self.breaks_before(atom);
+        let mut breaks = match atom.kind {
+            AtomKind::Link(_) if self.groups[atom.group].first == index => self.enter_chain(index, atom),
+            AtomKind::Opener if self.is_brace_after_chain(index) => {
+                self.groups[self.atoms[index + 1].group].is_broken = true;
+                true
+            }
+            _ => self.breaks_before(atom),
+        };
         let (mut has_space, mut has_blank_line) = (atom.has_space, false);
         if atom.trivia != Trivia::None {
             let (before, after) = (self.copied, self.comments_before(atom));
@@ -93,9 +101,18 @@ impl<'a> Writer<'a> {
         if atom.kind == AtomKind::Opener {
             self.open(index);
         }
-        if self.chain_ends.pop_if(|last| *last == index).is_some() {
+        while self.chain_ends.pop_if(|last| *last == index).is_some() {
             self.indent -= 1;
         }
+    }
+
+    /// After a broken chain the `{` of a block starts a line, or its first statement would look like one more link.
+    #[inline(always)]
+    fn is_brace_after_chain(&self, index: usize) -> bool {
+        let inside = self.atoms[index + 1];
+        self.line_indent > self.indent
+            && inside.kind != AtomKind::Closer
+            && matches!(self.groups[inside.group].kind, GroupKind::Block | GroupKind::Branches)
     }
 
     #[inline(always)]
@@ -127,39 +144,74 @@ impl<'a> Writer<'a> {
         self.indent += self.indent_of(id);
     }
 
-    /// At the first `.` of a chain, decides whether each call gets a line of its own.
-    fn enter_chain(&mut self, index: usize, id: GroupId) {
-        let chain = &self.groups[id];
-        if chain.first != index {
-            return;
-        }
-        if chain.is_broken || chain.kind == GroupKind::Chain && !self.fits(chain) {
+    /// At the first link of a chain, decides whether each gets a line of its own. Says whether this one does.
+    fn enter_chain(&mut self, index: usize, link: Atom) -> bool {
+        let chain = &self.groups[link.group];
+        let follows_broken_operand = link.kind != AtomKind::Link(Link::Method) && self.line_indent > self.indent;
+        let breaks = chain.is_broken || follows_broken_operand || chain.kind == GroupKind::Chain && !self.fits(chain);
+        if breaks {
             self.chain_ends.push(chain.last);
-            self.groups[id].is_broken = true;
+            self.groups[link.group].is_broken = true;
             self.indent += 1;
         }
+        breaks && !self.joins_short_receiver(index, link)
+    }
+
+    /// A receiver that is no wider than the indentation keeps its first call, if that takes just the one line.
+    fn joins_short_receiver(&self, index: usize, link: Atom) -> bool {
+        let line = &self.out[self.line_start..];
+        let receiver = line.trim_start();
+        let is_short = receiver.len() <= INDENT.len() && !receiver.starts_with([')', ']', '}']);
+        if !is_short || link.kind != AtomKind::Link(Link::Method) || link.trivia != Trivia::None {
+            return false;
+        }
+        let mut columns = line.len() + 1;
+        let end = self.atoms[index + 1..].iter().find(|&&atom| {
+            columns += if self.ends_line_before(atom) { 0 } else { self.width_of(atom) };
+            self.ends_line_before(atom) || columns > MAX_COLUMNS
+        });
+        end.is_some_and(|atom| atom.group == link.group)
+    }
+
+    fn ends_line_before(&self, atom: Atom) -> bool {
+        self.breaks_before(atom) || atom.trivia == Trivia::Lines
+    }
+
+    fn width_of(&self, atom: Atom) -> usize {
+        usize::from(atom.has_space) + width(self.spelling(atom))
     }
 
     /// Whether `group`, and what clings to its end, can go on in this line.
     fn fits(&self, group: &Group) -> bool {
+        let mut columns = width(&self.out[self.line_start..]);
         // The first atom of a chain is not written yet.
-        let mut columns = width(&self.out[self.line_start..]) + usize::from(group.kind == GroupKind::Chain);
-        for (index, &atom) in self.atoms.iter().enumerate().skip(group.first + 1) {
+        let next = group.first + usize::from(group.kind != GroupKind::Chain);
+        for (index, &atom) in (next..).zip(&self.atoms[next..]) {
             let is_past = index > group.last;
-            if self.breaks_before(atom) || atom.trivia == Trivia::Lines {
+            if self.ends_line_before(atom) {
                 return is_past || group.kind != GroupKind::Branches;
             }
-            let may_break =
-                atom.line_break == Break::IfGroupBreaks && self.groups[atom.group].kind != GroupKind::Enclosure;
-            if is_past && (may_break || atom.kind == AtomKind::Operator) {
+            if is_past && !self.clings(atom, group.kind) {
                 break;
             }
-            columns += usize::from(atom.has_space) + width(self.spelling(atom));
+            columns += self.width_of(atom);
             if columns > MAX_COLUMNS {
                 return false;
             }
         }
         true
+    }
+
+    /// Whether `atom` is a reason to break a group of this `kind` that stands before it.
+    fn clings(&self, atom: Atom, kind: GroupKind) -> bool {
+        let may_break = atom.line_break == Break::IfGroupBreaks
+            && !matches!(self.groups[atom.group].kind, GroupKind::Enclosure | GroupKind::Tuple);
+        let stands_apart = match kind {
+            GroupKind::Tuple => atom.has_space,
+            GroupKind::List => atom.kind == AtomKind::Arrow,
+            _ => false,
+        };
+        !(may_break || stands_apart || atom.kind == AtomKind::Operator)
     }
 
     fn comments_before(&mut self, atom: Atom) -> AfterComments {
@@ -201,7 +253,7 @@ impl<'a> Writer<'a> {
         if !std::mem::take(&mut self.is_at_top) && has_blank_line {
             self.out.push('\n');
         }
-        self.line_start = self.out.len();
+        (self.line_start, self.line_indent) = (self.out.len(), self.indent);
         self.out.extend(std::iter::repeat_n(INDENT, self.indent));
     }
 }

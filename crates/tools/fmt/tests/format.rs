@@ -128,6 +128,15 @@ fn a_long_file_is_formatted_in_pieces_as_it_would_be_whole() {
 }
 
 #[test]
+fn long_chains_take_a_line_for_each_link() {
+    let lines = |text: String| format(FileId(0), &text, LetStyle::Preserve).map(|out| out.lines().count());
+    assert_eq!(lines(format!("x: = first{};", " || a.f(1, 2).g() && b".repeat(50_000))), Ok(50_001));
+    assert_eq!(lines(format!("x: = first{};", ".map(fn(a) => a)".repeat(990)).repeat(10)), Ok(9910));
+    let errors = lines(format!("x: = first{};", ".f()".repeat(10_000))).unwrap_err();
+    assert!(errors[0].message.contains("nesting"));
+}
+
+#[test]
 fn a_syntax_error_is_reported() {
     assert_eq!(format(FileId(0), "print(1)", LetStyle::Preserve).unwrap_err().len(), 1);
 }
