@@ -84,7 +84,7 @@ fn the_library_page_is_made_from_the_comments() {
 
 #[test]
 fn examples_print_what_their_comments_say() {
-    for name in ["docs/language.md", "docs/tour.md"] {
+    for name in ["README.md", "docs/language.md", "docs/tour.md"] {
         let page = fs::read_to_string(repository(name)).unwrap();
         for block in page.split("```cerune\n").skip(1) {
             let source = block.split("```").next().unwrap();

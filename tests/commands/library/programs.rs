@@ -16,8 +16,8 @@ fn example(name: &str, words: &[&str], input: &str) -> (Folder, Ran) {
 #[test]
 fn word_frequency_ranks_words() {
     let input = "The café isn't the CAFÉ,\nbut the Café; isn't it?";
-    assert_eq!(example("word_frequency", &["3"], input).1.success(), "3\tthe\n2\tcafé\n2\tisn't\n");
-    assert_eq!(example("word_frequency", &["many"], "").1.stderr, "word_frequency: `many` is not a number of words\n");
+    assert_eq!(example("word_frequency", &["3"], input).1.success(), "      3 the\n      2 café\n      2 isn't\n");
+    assert_eq!(example("word_frequency", &["many"], "").1.failure(), "error: `many` is not a number of words\n");
 }
 
 #[test]
@@ -27,8 +27,16 @@ fn json_format_indents_as_serde_does() {
     for (input, fault) in
         [("[1,]", "a value at 1:4"), ("01", "the end at 1:2"), (&"[".repeat(9999), "less nesting at 1:502")]
     {
-        assert_eq!(example("json_format", &[], input).1.failure(), format!("json_format: expected {fault}\n"));
+        assert_eq!(example("json_format", &[], input).1.failure(), format!("error: expected {fault}\n"));
     }
+}
+
+#[test]
+fn derivative_follows_the_product_rule() {
+    let table = "f(x)      1.00    0.00    0.62   16.00    x * x * (x + 2)\n\
+                 f'(x)    -1.00    0.00    2.75   20.00    2 * x * (x + 2) + x * x\n";
+    assert_eq!(example("derivative", &["x*x * (x + 2)"], "").1.success(), table);
+    assert_eq!(example("derivative", &["(x"], "").1.failure(), "error: expected `)`, found the end\n");
 }
 
 #[test]
