@@ -38,6 +38,8 @@ pub(crate) enum AtomKind {
 pub(crate) enum Link {
     /// The `.` of a method call.
     Method,
+    /// A comparison of two tuples, which reads better broken here than within one of them.
+    Tuples,
     And,
     Or,
 }
@@ -101,10 +103,10 @@ struct Frame {
     /// The `if` expression whose `else` has just been passed.
     unfinished_if: GroupId,
     /// For each [`Link`], the chain that the next token may go on from.
-    chains: [GroupId; 3],
+    chains: [GroupId; 4],
 }
 
-const NO_CHAINS: [GroupId; 3] = [GroupId::NONE; 3];
+const NO_CHAINS: [GroupId; 4] = [GroupId::NONE; 4];
 
 impl Frame {
     fn new(group: GroupId) -> Self {
@@ -144,7 +146,8 @@ impl SpacingPlan {
             span: Span::new(start, start),
         };
         let frame = Frame::new(file);
-        let mut planner = Planner { plan: self, text: source.text, comments: &ast.comments, frame, previous, last_tall: 0 };
+        let mut planner =
+            Planner { plan: self, text: source.text, comments: &ast.comments, frame, previous, last_tall: 0 };
         let mut tokens = ast.tokens.iter().copied();
         while let Some(mut token) = tokens.next() {
             match (token.role, lets) {
@@ -213,6 +216,7 @@ impl Planner<'_> {
                 self.close(after);
             }
             TokenKind::Dot if token.role == Role::Method => self.link(token, Link::Method),
+            _ if after == TokenKind::CloseParen && self.compares_tuples(token) => self.link(token, Link::Tuples),
             TokenKind::AndAnd => self.link(token, Link::And),
             TokenKind::OrOr => self.link(token, Link::Or),
             TokenKind::FatArrow => {
@@ -226,6 +230,15 @@ impl Planner<'_> {
         }
     }
 
+    /// Whether `token`, which follows a `)`, compares the tuple that this closes.
+    fn compares_tuples(&self, token: Token) -> bool {
+        use TokenKind::{BangEqual, EqualEqual, Greater, GreaterEqual, Less, LessEqual};
+        let closed = self.plan.atoms.last().expect("the parenthesis is an atom").group;
+        matches!(token.kind, Less | LessEqual | Greater | GreaterEqual | EqualEqual | BangEqual)
+            && token.role == Role::Plain
+            && self.plan.groups[closed].kind == GroupKind::Tuple
+    }
+
     fn goes_on_with_chain(&self, next: Token) -> bool {
         use TokenKind::{ColonColon, Dot, Question};
         matches!(next.kind, Dot | Question | ColonColon)
@@ -236,7 +249,7 @@ impl Planner<'_> {
 
     /// Ends the chains that `next` is no part of.
     fn end_chains_before(&mut self, next: Token) {
-        use TokenKind::{Comma, End, FatArrow, OrOr, Semicolon};
+        use TokenKind::{AndAnd, Comma, End, FatArrow, OrOr, Semicolon};
         if self.goes_on_with_chain(next) {
             return;
         }
@@ -246,6 +259,7 @@ impl Planner<'_> {
         let loosest = match next.kind {
             _ if ends_condition => Link::Or,
             OrOr => Link::And,
+            AndAnd => Link::Tuples,
             _ => Link::Method,
         };
         for chain in &mut self.frame.chains[..=loosest as usize] {
@@ -297,8 +311,12 @@ impl Planner<'_> {
         };
         let is_round = opener.kind == TokenKind::OpenParen;
         let is_call = is_round && opener.role == Role::Applied && after != TokenKind::Fn;
-        let frame =
-            Frame { is_for_header: after == TokenKind::For, is_call, is_tuple: is_round && !is_call, ..Frame::new(group) };
+        let frame = Frame {
+            is_for_header: after == TokenKind::For,
+            is_call,
+            is_tuple: is_round && !is_call,
+            ..Frame::new(group)
+        };
         self.plan.outer_frames.push(std::mem::replace(&mut self.frame, frame));
     }
 
