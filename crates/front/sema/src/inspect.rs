@@ -39,6 +39,7 @@ pub enum MentionKind {
     Alias,
     Parameter,
     Variable,
+    Label,
 }
 
 impl Unit {
@@ -86,6 +87,11 @@ impl Unit {
     pub fn declaration_of(&self, ty: TypeId) -> Option<(FileId, usize)> {
         let state = &self.decls[self.declaration(ty)?.0];
         Some((state.file, state.index as usize))
+    }
+
+    /// The type of each part of `ty`, which has none unless it is a tuple.
+    pub fn parts_of(&self, ty: TypeId) -> &[TypeId] {
+        self.tuple_parts(ty).unwrap_or_default()
     }
 
     /// The name and type of each field that `file` may read from a value of type `ty`.

@@ -18,6 +18,7 @@ mod constant;
 mod files;
 mod fold;
 mod foreign;
+mod foreign_names;
 mod indirect;
 mod inspect;
 mod invalidate;

@@ -1,6 +1,6 @@
 //! The functions that belong to a type: those declared under its name, and those that the library has for it.
 
-use cerune_base::{FileId, SourceKind, Symbol};
+use cerune_base::{FileId, SourceKind, Span, Symbol};
 use cerune_hir::{Collection, DeclId, TypeId};
 use cerune_uir::{self as uir, DeclKind, Name};
 
@@ -49,6 +49,15 @@ impl Unit {
         }
     }
 
+    /// Whether `ty` is of the kind of number that the function `decl` is for, if it is for one kind.
+    fn suits_number(&self, decl: DeclId, ty: TypeId) -> bool {
+        match self.decls[decl].is_generic.then(|| self.default_argument(decl, 0)).flatten() {
+            Some(TypeId::F64) => ty.is_float(),
+            Some(_) => ty.is_integer() && !ty.is_signed(),
+            None => true,
+        }
+    }
+
     #[inline]
     pub(crate) fn member(&self, owner: DeclId, name: Symbol) -> Option<DeclId> {
         self.file_of(owner).scope().member(self.syntax(owner).name.symbol, name)
@@ -68,7 +77,8 @@ impl Unit {
         }
         let Some(module) = self.method_module(ty) else { return methods };
         for (index, (decl, &id)) in module.uir.decls.iter().zip(&module.decls).enumerate() {
-            if decl.is_public && matches!(decl.kind, DeclKind::Function { .. }) && self.takes_first(id, ty) {
+            let is_plain = decl.owner.get().is_none() && matches!(decl.kind, DeclKind::Function { .. });
+            if decl.is_public && is_plain && self.takes_first(id, ty) && self.suits_number(id, ty) {
                 methods.push((decl.name.symbol, module.id, index));
             }
         }
@@ -175,7 +185,13 @@ impl<'a> Checker<'a> {
         let variants = self.unit.variants(decl).iter().map(|variant| variant.name.symbol.as_str());
         let meant = self.closest(name.symbol.as_str(), members.chain(variants.filter(|_| self.unit.is_enum(decl))));
         let error = self.diagnostic(name.span, format!("`{}` has no function `{}`", owner.symbol, name.symbol));
-        self.error(wording::suggest(error.label("not found"), meant));
+        let is_modules_own = lookup.is_qualified && lookup.file.scope().get(name.symbol).function.get().is_some();
+        self.error(if is_modules_own {
+            let needless = self.absolute(Span::new(owner.span.start, name.span.start));
+            error.fix("call the module's own", [(needless, "")])
+        } else {
+            wording::suggest(error.label("not found"), meant)
+        });
         true
     }
 }

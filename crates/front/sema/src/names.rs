@@ -7,7 +7,7 @@ use cerune_uir::{self as uir, LocalKind, Name};
 use crate::checker::Checker;
 use crate::files::{File, Namespace};
 use crate::inspect::MentionKind;
-use crate::wording;
+use crate::{foreign_names, wording};
 
 /// A path without its import alias.
 #[derive(Clone, Copy)]
@@ -139,7 +139,20 @@ impl<'a> Checker<'a> {
         let noun = namespace.noun();
         if let Some(other) = self.other_meaning(lookup) {
             let message = format!("`{symbol}` is {}, not {}", wording::indefinite(other), wording::indefinite(noun));
-            return self.error_at(span, message);
+            let error = self.diagnostic(span, message);
+            return self.error(match (other, namespace) {
+                ("type", Namespace::Function) => {
+                    error.note(format!("a struct is built as `{symbol} {{ field: value }}`"))
+                }
+                ("variable", Namespace::Function) if self.draft.kind == cerune_hir::FunctionKind::Closure => {
+                    error.note("a closure cannot call itself; a declared function can")
+                }
+                _ => error,
+            });
+        }
+        // This starts a closure, as a syntax error says.
+        if self.decl.has_errors && symbol.as_str() == "function" {
+            return self.poison();
         }
         let error = if lookup.is_qualified {
             self.diagnostic(span, format!("`{}` has no {noun} `{symbol}`", lookup.file.source.relative_name))
@@ -150,18 +163,21 @@ impl<'a> Checker<'a> {
         let visible = similar.into_iter().filter(|decl| decl.is_public || !lookup.is_qualified);
         let built_in = if lookup.is_qualified { &[][..] } else { built_in_names(namespace) };
         let candidates = visible.map(|decl| decl.name.symbol.as_str()).chain(built_in.iter().copied());
-        let meant = (self.imported_spelling(lookup, namespace))
-            .or_else(|| foreign_spelling(symbol.as_str(), namespace).filter(|_| !lookup.is_qualified).map(Into::into))
-            .or_else(|| self.closest(symbol.as_str(), candidates).map(Into::into));
+        let mut meant = None;
+        if !lookup.is_qualified {
+            meant = (self.member_spelling(symbol, span, namespace))
+                .or_else(|| self.imported_spelling(lookup, namespace))
+                .or_else(|| foreign_names::spelling(symbol.as_str(), namespace).map(Into::into));
+            if let Some(advice) = foreign_names::advice(symbol, namespace).filter(|_| meant.is_none()) {
+                return self.error(error.note(advice));
+            }
+        }
+        let meant = meant.or_else(|| self.closest(symbol.as_str(), candidates).map(Into::into));
         if namespace == Namespace::Function
             && meant.is_none()
             && let Some(variant) = self.variant_spelling(symbol)
         {
             return self.error(error.note(format!("a variant needs its enum: `{variant}(…)`")));
-        }
-        if namespace == Namespace::Type && matches!(symbol.as_str(), "Box" | "Rc" | "Arc") && !lookup.is_qualified {
-            return self
-                .error(error.note("name the type itself: the compiler boxes what holds itself, and copies are cheap"));
         }
         self.error(wording::suggest(error.label("not found"), meant.as_deref()));
     }
@@ -178,6 +194,41 @@ impl<'a> Checker<'a> {
             None if declared.is_some() => declared.map(Namespace::noun),
             None => self.visible_locals(name.span).any(|local| local.name.symbol == name.symbol).then_some("variable"),
         }
+    }
+
+    /// What `name` may stand for within a function that is declared under a type.
+    fn member_spelling(&self, name: Symbol, at: Span, namespace: Namespace) -> Option<String> {
+        let owner_name = self.decl.owner_name()?.symbol;
+        let owner = self.file.scope().get(owner_name).ty.get()?;
+        let has_self = self.visible_locals(at).any(|local| local.name.symbol == Symbol::SELF);
+        match (namespace, name.as_str()) {
+            (Namespace::Type, "Self") => {
+                let is_built = self.text_after(at).starts_with(['{', ':']) && !self.is_in_heading(at);
+                Some(if is_built {
+                    owner_name.to_string()
+                } else {
+                    self.text(self.span(self.decl.owner.ty)).to_owned()
+                })
+            }
+            (Namespace::Constant, "this") if has_self => Some("self".to_owned()),
+            (Namespace::Constant, _) if has_self && !self.unit.is_enum(owner) => {
+                self.unit.field_named(owner, 0, name).map(|_| format!("self.{name}"))
+            }
+            (Namespace::Function, _) => self.unit.member(owner, name).map(|member| {
+                let is_method = has_self && self.unit.syntax(member).is_method();
+                if is_method { format!("self.{name}") } else { format!("{owner_name}::{name}") }
+            }),
+            _ => None,
+        }
+    }
+
+    fn is_in_heading(&self, at: Span) -> bool {
+        matches!(self.decl.kind, uir::DeclKind::Function { body, .. } if body.get().is_none_or(|body| at.end <= self.span(body).start))
+    }
+
+    /// The rest of this declaration, from the token after `span` on.
+    pub fn text_after(&self, span: Span) -> &'a str {
+        self.text(Span::new(span.end, self.decl.span.end - self.decl.span.start)).trim_start()
     }
 
     /// `alias::name`, if an imported file exports the unqualified name.
@@ -202,7 +253,10 @@ impl<'a> Checker<'a> {
             return self.poison();
         }
         if let Some(other) = self.other_meaning(lookup).filter(|&other| other != "variable") {
-            return self.error_at(span, format!("`{symbol}` is {}, not a value", wording::indefinite(other)));
+            let error = self.diagnostic(span, format!("`{symbol}` is {}, not a value", wording::indefinite(other)));
+            let dot = self.absolute(Span::new(span.end, span.end + 1));
+            let is_dotted = self.file.source.text.as_str().get(dot.range()) == Some(".");
+            return self.error(if is_dotted { error.fix("write `::`", [(dot, "::")]) } else { error });
         }
         if symbol.is_builtin() && self.locals.iter().all(|local| local.name.symbol != symbol) {
             let error = self.diagnostic(span, format!("`{symbol}` is built in, and is not a value"));
@@ -222,10 +276,16 @@ impl<'a> Checker<'a> {
             error.related(self.at(local.name.span), "declared only later, here")
         } else if let Some(at) = self.top_level_variable(symbol) {
             error.related(at, "a top-level variable is invisible to declarations").note("pass it, or make it a `const`")
+        } else if symbol == Symbol::SELF {
+            error.note("a method declares it as its first parameter: `fn Point::length(self) -> f64`")
+        } else if let Some(advice) = foreign_names::advice(symbol, Namespace::Constant) {
+            error.note(advice)
         } else {
             let locals = self.visible_locals(span).map(|local| local.name.symbol.as_str());
             let constants = self.file.declared_in(Namespace::Constant).map(|decl| decl.name.symbol.as_str());
-            let meant = (self.imported_spelling(lookup, Namespace::Constant))
+            let meant = (self.member_spelling(symbol, span, Namespace::Constant))
+                .or_else(|| self.imported_spelling(lookup, Namespace::Constant))
+                .or_else(|| foreign_names::spelling(symbol.as_str(), Namespace::Constant).map(Into::into))
                 .or_else(|| self.variant_spelling(symbol))
                 .or_else(|| {
                     self.closest(symbol.as_str(), locals.chain(constants).chain(["true", "false"])).map(Into::into)
@@ -288,7 +348,12 @@ impl<'a> Checker<'a> {
         }
         let aliases = self.file.uir.imports.iter().map(|import| import.alias.symbol.as_str());
         let types = self.file.declared_in(Namespace::Type).map(|decl| decl.name.symbol.as_str());
-        let meant = (self.imported_spelling(lookup, Namespace::Type))
+        let meant = (self.member_spelling(name, lookup.names[0].span, Namespace::Type))
+            .or_else(|| self.imported_spelling(lookup, Namespace::Type));
+        if let Some(advice) = foreign_names::advice(name, Namespace::Type).filter(|_| meant.is_none()) {
+            return error.note(advice);
+        }
+        let meant = meant
             .or_else(|| self.closest(name.as_str(), aliases.chain(types).chain(["Option", "Result"])).map(Into::into));
         wording::suggest(error, meant.as_deref())
     }
@@ -371,19 +436,5 @@ fn built_in_names(namespace: Namespace) -> &'static [&'static str] {
             "build_option",
         ],
         Namespace::Constant => &[],
-    }
-}
-
-/// Cerune's word for a name that other languages have.
-fn foreign_spelling(name: &str, namespace: Namespace) -> Option<&'static str> {
-    match (namespace, name) {
-        (Namespace::Type, "int" | "long" | "isize" | "usize") => Some("i64"),
-        (Namespace::Type, "float" | "double") => Some("f64"),
-        (Namespace::Type, "str") => Some("string"),
-        (Namespace::Type, "byte" | "char") => Some("u8"),
-        (Namespace::Type, "boolean") => Some("bool"),
-        (Namespace::Function, "println" | "printf" | "puts") => Some("print"),
-        (Namespace::Function, "len" | "length") => Some("array_len"),
-        _ => None,
     }
 }

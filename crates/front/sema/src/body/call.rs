@@ -170,7 +170,13 @@ impl<'a> Checker<'a> {
                 .diagnostic(span, format!("the result of `{}` is not used", self.callee_text(node)))
                 .label(format!("this gives `{}`", self.type_name(value.ty)))
                 .fix("discard it", [self.insertion(span.start, "_ = ")]);
-            self.error(error);
+            let error = match self.payload(value.ty, Symbol::RESULT) {
+                Some(_) => {
+                    error.note("it may be an `Err`: `?` after the call returns that, and `.unwrap()` stops at it")
+                }
+                None => error,
+            };
+            self.error_unless_broken(self.decl, error);
         }
     }
 
@@ -224,7 +230,8 @@ impl<'a> Checker<'a> {
         };
         let name = self.text(self.path_span(call.path));
         let error = self.diagnostic(self.span(call.node), format!("`{name}` takes {wanted}, but is given {given}"));
-        let error = match decl.filter(|&decl| !self.unit.file_of(decl).source.kind.is_bundled()) {
+        let error = match decl {
+            Some(decl) if self.unit.file_of(decl).source.kind.is_bundled() => error.note(self.usage(decl, most)),
             Some(decl) => error.related(self.unit.name_location(decl), "declared here"),
             None => error,
         };
@@ -235,6 +242,21 @@ impl<'a> Checker<'a> {
             self.error_unless_broken(self.decl, error)
         }
         self.check_orphans(call.args.iter().copied());
+    }
+
+    /// Names the last `count` parameters of the function `decl`, whose source the user does not have at hand.
+    fn usage(&self, decl: DeclId, count: usize) -> String {
+        let syntax = self.unit.syntax(decl);
+        let DeclKind::Function { params, .. } = syntax.kind else { unreachable!("a callee is a function") };
+        let params = syntax.code[syntax.locals][..params as usize].iter().skip((params as usize).saturating_sub(count));
+        let names: Vec<_> = params.map(|param| param.name.symbol.as_str()).collect();
+        let name = syntax.owner.get().map_or(syntax.name.symbol, |owner| owner.member);
+        let relative = match name.as_str() {
+            "sort" => "; `sort_by(less)` and `sort_by_key(key)` take a function",
+            "split" => "; `words()` splits at white space",
+            _ => "",
+        };
+        format!("it is called as `{name}({})`{relative}", names.join(", "))
     }
 
     fn call_declared(&mut self, decl: DeclId, call: Call<'a>) -> Typed {

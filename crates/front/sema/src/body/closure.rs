@@ -22,6 +22,8 @@ pub(super) struct OpenClosure {
     /// Rising.
     captures: Vec<uir::LocalId>,
     pub is_result_inferred: bool,
+    /// Whether its context settles which parameters it has.
+    is_expected: bool,
     /// As in [`ExpectedFunction`].
     result_hint: TypeId,
 }
@@ -44,6 +46,17 @@ impl<'a> Checker<'a> {
         Some(ExpectedFunction { params, result: function.result, result_hint: ANY })
     }
 
+    pub(super) fn closure_expecting(&mut self, node: uir::NodeId, written: uir::Closure, expected: TypeId) -> Typed {
+        let function = self.expected_function(expected);
+        let is_misplaced = function.is_none()
+            && ![ANY, TypeId::ERROR].contains(&expected)
+            && self.parameters_of(written).iter().any(|param| param.annotation.get().is_none());
+        if is_misplaced {
+            self.error_at(self.span(node), format!("expected `{}`, found a closure", self.type_name(expected)));
+        }
+        self.closure(node, written, function, is_misplaced || expected == TypeId::ERROR)
+    }
+
     /// `is_excused` says that an earlier error may be why nothing is expected.
     pub(super) fn closure(
         &mut self,
@@ -54,10 +67,15 @@ impl<'a> Checker<'a> {
     ) -> Typed {
         if let Some(other) = expected.take_if(|expected| expected.params.len() != written.params as usize) {
             let wanted = wording::count(other.params.len(), "parameter");
-            self.error_at(
-                self.span(node),
-                format!("expected a function of {wanted}, but this closure has {}", written.params),
-            );
+            let message = format!("expected a function of {wanted}, but this closure has {}", written.params);
+            let error = self.diagnostic(self.span(node), message);
+            let error = match *other.params {
+                [only] if only.get().and_then(|only| self.unit.tuple_parts(only)).is_some() => {
+                    error.note("the parameter is a tuple, whose parts are `pair.0` and `pair.1`")
+                }
+                _ => error,
+            };
+            self.error_unless_broken(self.decl, error);
             is_excused = true;
         }
         let params = self.closure_parameters(written, expected.as_ref(), is_excused);
@@ -69,9 +87,11 @@ impl<'a> Checker<'a> {
             None => ANY,
         };
         let captures = self.captures(written);
+        let is_expected = expected.is_some();
         let result_hint =
             if is_excused { TypeId::ERROR } else { expected.map_or(ANY, |expected| expected.result_hint) };
-        let open = OpenClosure { captures: captures.clone(), is_result_inferred: result == ANY, result_hint };
+        let open =
+            OpenClosure { captures: captures.clone(), is_result_inferred: result == ANY, is_expected, result_hint };
 
         let is_poisoned = self.report.has_failed();
         let outer_report = replace(&mut self.report, Report { is_poisoned, ..Report::default() });
@@ -169,7 +189,9 @@ impl<'a> Checker<'a> {
             }
             _ => self.expression_body(written.body),
         };
-        let result = self.draft.result.get().unwrap_or(TypeId::VOID);
+        // A syntax error may hide the `return` that would have told the result.
+        let is_broken = self.decl.has_errors && self.draft.closure.as_ref().is_some_and(|closure| closure.is_expected);
+        let result = self.draft.result.get().unwrap_or(if is_broken { TypeId::ERROR } else { TypeId::VOID });
         self.draft.result = result;
         if flow == Flow::Continues && result != TypeId::VOID && result != TypeId::ERROR {
             let error = self.diagnostic(keyword, "this closure may end without returning a value");
@@ -233,6 +255,9 @@ impl<'a> Checker<'a> {
             .label("the closure has its own copy, which never changes")
             .related(self.at(span), "declared outside it, here");
         let error = match self.enclosing_parameters(node) {
+            _ if self.draft.closure.as_ref().is_some_and(|closure| closure.is_expected) => {
+                error.note("write a `for` loop in its place, or have the closure return the new value, as for `fold`")
+            }
             Some((end, is_empty)) => {
                 let ty = self.type_name(self.draft.locals[local.0 as usize].1);
                 let parameter = format!("{}inout {symbol}: {ty}", if is_empty { "" } else { ", " });

@@ -394,6 +394,13 @@ impl Checker<'_> {
                 let error =
                     self.diagnostic(span, "this pattern can never match").label("earlier arms match all that it does");
                 match catch_all {
+                    Some(name)
+                        if let Some(variant) = self.variant_spelling(cerune_base::Symbol::intern(self.text(name))) =>
+                    {
+                        error
+                            .related(self.at(name), "this name binds any value, since a variant needs its enum")
+                            .fix(format!("write `{variant}`"), [(self.absolute(name), variant)])
+                    }
                     Some(name) => error.related(self.at(name), "this name is no constant, so it binds any value"),
                     None => error,
                 }

@@ -95,13 +95,13 @@ impl Checker<'_> {
         let signature = &self.unit.declared(self.worker, next).signature;
         let takes_self = matches!(*signature.params, [ref only] if only.is_inout && only.ty == value.ty);
         let is_visible = self.unit.decls[decl].is_public || self.unit.decls[decl].file == self.file.id;
-        (takes_self && is_visible && self.optional(signature.result).is_some()).then_some((value, next))
+        (takes_self && is_visible && self.payload(signature.result, Symbol::OPTION).is_some()).then_some((value, next))
     }
 
-    /// The `T` of `Option<T>`.
-    fn optional(&self, ty: TypeId) -> Option<TypeId> {
-        let (decl, &[GenericArg::Type(value)]) = self.unit.declaration(ty)? else { return None };
-        (Some(decl) == self.prelude_type(Symbol::OPTION)).then_some(value)
+    /// The `T` of `Option<T>` or `Result<T, E>`, if `ty` is the one with this `name`.
+    pub(super) fn payload(&self, ty: TypeId, name: Symbol) -> Option<TypeId> {
+        let (decl, &[GenericArg::Type(value), ..]) = self.unit.declaration(ty)? else { return None };
+        (Some(decl) == self.prelude_type(name)).then_some(value)
     }
 
     /// `mut it: = iterator; for (index: in 0..=MAX) { match next(&it) { Some(element) => body, None => break } }`,
@@ -115,7 +115,7 @@ impl Checker<'_> {
         let place = self.draft.push(Node::Local(state), iterator.ty, span);
         let lent = self.draft.push(Node::Inout { place }, iterator.ty, span);
         let option = self.implied_call(next, &[lent], span);
-        let element_type = self.optional(option.ty).expect("`next` gives an `Option`");
+        let element_type = self.payload(option.ty, Symbol::OPTION).expect("`next` gives an `Option`");
         let (index, element) = self.loop_variables(each, element_type);
 
         let inner_start = self.draft.pending.len();
@@ -163,8 +163,7 @@ impl Checker<'_> {
     fn cannot_loop(&mut self, ty: TypeId, span: Span) {
         let error = self.diagnostic(span, format!("cannot loop over `{}`", self.type_name(ty)));
         let next = self.find_method(ty, Symbol::intern("next"));
-        let is_users =
-            self.unit.declaration(ty).is_some_and(|(decl, _)| !self.unit.file_of(decl).source.kind.is_bundled());
+        let is_users = self.is_users(ty);
         let wanted = "a loop calls `next(inout self) -> Option<T>` until that gives `None`";
         self.error(match next {
             _ if ty.is_integer() => error.fix("count up to it", [self.insertion(span.start, "0..")]),
@@ -172,6 +171,9 @@ impl Checker<'_> {
                 let is_hidden = !self.unit.decls[next].is_public && self.unit.decls[next].file != self.file.id;
                 let fault = if is_hidden { "this is not `pub`" } else { "this has another signature" };
                 error.related(self.unit.name_location(next), fault).note(wanted)
+            }
+            _ if self.wrapped(ty).is_some_and(|inner| self.unit.pool.element(inner).is_some()) => {
+                self.offer_unwrapping(error)
             }
             _ if is_users => error.label("this has no method `next`").note(wanted),
             _ => error.label("this is not an array, a string, a collection or an iterator"),

@@ -61,9 +61,7 @@ impl Checker<'_> {
                 let value = self.any_call(node, expected).expect("it is a call");
                 self.needed_value(node, value)
             }
-            uir::Node::Closure(id) => {
-                self.closure(node, self.code.closures[id], self.expected_function(expected), expected == TypeId::ERROR)
-            }
+            uir::Node::Closure(id) => self.closure_expecting(node, self.code.closures[id], expected),
             uir::Node::Try { operand } => self.question(node, operand),
             uir::Node::If { .. } | uir::Node::Match { .. } => self.branching_value(node, expected),
             uir::Node::Inout { place } => self.needless_ampersand(node, place),
@@ -180,7 +178,7 @@ impl Checker<'_> {
             };
             let error = self.diagnostic(self.span(operand), message).label(format!("this is not {}", source.noun()));
             self.error(match value.ty {
-                TypeId::STRING => error.note("`std:num` parses numbers from text"),
+                TypeId::STRING => error.note("`text.to_i64()` and `text.to_f64()` read a number, and give an `Option`"),
                 TypeId::BOOL => error.note("choose instead: `if value { 1 } else { 0 }`"),
                 _ => error,
             });
@@ -218,7 +216,13 @@ impl Checker<'_> {
                 true => error.label(format!("but {} returns `{}`", self.function_title(), self.type_name(result))),
                 false => error.label("there is none here to return from"),
             };
-            self.error(error.note("or take the value apart with `match`"));
+            let gives = |name| is_function && self.payload(result, name).is_some();
+            self.error(error.note(match (Some(decl) == predeclared[0], gives(Symbol::RESULT)) {
+                (true, true) => "`.ok_or(error)` before the `?` makes an `Err` of `None`",
+                (false, true) => "`.map_err(fn(error) => …)` before the `?` gives the error another type",
+                (false, false) if gives(Symbol::OPTION) => "`.ok()` before the `?` makes `None` of an `Err`",
+                _ => "or take the value apart with `match`",
+            }));
         }
         let error = if let [GenericArg::Type(error)] = *error { Some(error) } else { None };
         self.propagate(node, value, payload, error)

@@ -32,7 +32,7 @@ impl Checker<'_> {
     /// Checks the body of a loop, and says whether a `break` leaves it.
     pub(super) fn loop_body(&mut self, body: uir::NodeId, label: Option<Name>) -> (NodeId, bool) {
         if let Some(label) = label {
-            self.mention(label.span, self.at(label.span), MentionKind::Variable, None);
+            self.mention(label.span, self.at(label.span), MentionKind::Label, None);
             if let Some(outer) =
                 self.draft.loops.iter().find(|open| open.is_named(label.symbol)).and_then(|open| open.label)
             {
@@ -56,7 +56,7 @@ impl Checker<'_> {
         let target = &mut self.draft.loops[position];
         target.is_left |= is_break;
         if let Some(declared) = target.label.filter(|declared| declared.symbol == label.symbol) {
-            self.mention(label.span, self.at(declared.span), MentionKind::Variable, None);
+            self.mention(label.span, self.at(declared.span), MentionKind::Label, None);
         }
         (self.draft.loops.len() - 1 - position) as u32
     }

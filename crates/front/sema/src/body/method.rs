@@ -27,7 +27,7 @@ impl<'a> Checker<'a> {
         if let Some(value) = self.call_field(receiver, name, rest) {
             return value;
         }
-        let Some(mut decl) = self.method(written, receiver.ty, name) else {
+        let Some(mut decl) = self.method(call, receiver.ty, name) else {
             return self.check_orphans(rest.args.iter().copied());
         };
 
@@ -158,15 +158,19 @@ impl<'a> Checker<'a> {
     }
 
     /// The function that `name` means after a value of type `ty`; an error if there is none.
-    fn method(&mut self, receiver: uir::NodeId, ty: TypeId, name: Name) -> Option<DeclId> {
+    fn method(&mut self, call: Call<'a>, ty: TypeId, name: Name) -> Option<DeclId> {
         if ty == TypeId::ERROR || name.symbol == Symbol::MISSING {
             self.poison();
+            return None;
+        }
+        if ty == TypeId::STRING && name.symbol.as_str() == "join" {
+            self.joined_by_receiver(call);
             return None;
         }
         let found = self.find_method(ty, name.symbol);
         match found {
             Some(decl) => self.use_member(name, decl),
-            None => self.unknown_method(receiver, ty, name),
+            None => self.unknown_method(call, ty, name),
         }
         found
     }
@@ -179,36 +183,6 @@ impl<'a> Checker<'a> {
             let has_params = matches!(unit.syntax(decl).kind, DeclKind::Function { params: 1.., .. });
             (has_params && unit.decls[decl].is_public).then_some(decl)
         })
-    }
-
-    #[cold]
-    fn unknown_method(&mut self, receiver: uir::NodeId, ty: TypeId, Name { symbol, span }: Name) {
-        let unit = self.unit;
-        let owner = unit.declaration(ty).map(|(owner, _)| owner);
-        let member = owner.and_then(|owner| unit.member(owner, symbol));
-        let is_lost = owner.is_some_and(|owner| unit.file_of(owner).whole().has_lost_decls);
-        if is_lost || member.is_some_and(|member| unit.has_syntax_errors(member)) {
-            return self.poison();
-        }
-        let error = self.diagnostic(span, format!("`{}` has no method `{symbol}`", self.type_name(ty)));
-        let error = if let Some(member) = member {
-            error.label(format!("it takes no `self`, so call it as `{}(…)`", unit.syntax(member).name.symbol))
-        } else if owner.is_some_and(|owner| !unit.is_enum(owner) && unit.field_named(owner, 0, symbol).is_some()) {
-            error.label("this is a field, and holds no function")
-        } else if self.file.scope().get(symbol).function.get().is_some() {
-            let value = Some(self.text(self.span(receiver))).filter(|text| text.len() <= 40).unwrap_or("value");
-            error.label(format!("this is a plain function, so call it as `{symbol}({value}, …)`"))
-        } else if self.is_past_advice() {
-            error
-        } else {
-            let known: Vec<&str> = unit.methods(ty, self.file.id).iter().map(|method| method.0.as_str()).collect();
-            let ours = foreign_method(symbol.as_str()).filter(|ours| known.contains(ours));
-            match ours.or_else(|| self.closest(symbol.as_str(), known.iter().copied())) {
-                None if !known.is_empty() => error.label(format!("it has {}", wording::listing(&known))),
-                meant => wording::suggest(error.label("not found"), meant),
-            }
-        };
-        self.error(error);
     }
 
     /// The function that does for a fixed array, in place, what `decl` does for a dynamic one.
@@ -245,17 +219,4 @@ impl<'a> Checker<'a> {
         }
         self.emit(node, Node::Inout { place: value.node }, value.ty)
     }
-}
-
-/// Cerune's word for a method that other languages have.
-fn foreign_method(name: &str) -> Option<&'static str> {
-    Some(match name {
-        "length" | "size" => "len",
-        "append" | "add" | "push_back" => "push",
-        "includes" | "has" | "contains_key" => "contains",
-        "index_of" | "indexOf" | "index" => "find",
-        "strip" => "trim",
-        "empty" => "is_empty",
-        _ => return None,
-    })
 }

@@ -1,6 +1,6 @@
 //! Says why two types do not agree, and what would mend it.
 
-use cerune_base::{Diagnostic, NodeId, Span};
+use cerune_base::{Diagnostic, NodeId, Span, Symbol};
 use cerune_hir::{DeclId, Type, TypeId};
 use cerune_uir::{self as uir, BinaryOp, DeclKind};
 
@@ -82,12 +82,14 @@ impl Checker<'_> {
         };
         let is_compound = matches!(self.code.nodes[node], uir::Node::Binary { .. });
         let element = self.unit.array_element(found);
-        let option = self
-            .unit
-            .declaration(wanted)
-            .filter(|&(decl, _)| Some(decl) == self.prelude_type(cerune_base::Symbol::OPTION));
         if wanted.is_float() && self.text(span).trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
             error.fix("write it as a float", [self.insertion(span.end, ".0")])
+        } else if wanted == TypeId::BOOL
+            && self.draft.closure.is_some()
+            && let uir::Node::Binary { op: BinaryOp::Sub, lhs, rhs } = self.code.nodes[node]
+        {
+            let between = self.absolute(Span::new(self.span(lhs).end, self.span(rhs).start));
+            error.fix("to sort, say whether the first comes before the second", [(between, " < ")])
         } else if found.is_float() && wanted.is_integer() {
             wrap(error, "drop the fraction", &format!("trunc<{name}>("), ")")
         } else if found.is_number() && wanted.is_number() {
@@ -101,11 +103,41 @@ impl Checker<'_> {
             wrap(error, "turn it into text", "f\"{", "}\"")
         } else if element.is_some_and(|element| *self.unit.pool.ty(wanted) == Type::Dynamic { element }) {
             wrap(error, "copy it into a dynamic array", "array_copy(", ")")
-        } else if option.is_some_and(|(_, args)| args == [cerune_hir::GenericArg::Type(found)]) {
+        } else if self.payload(wanted, Symbol::OPTION) == Some(found) {
             wrap(error, "wrap it in `Some`", "Some(", ")")
+        } else if self.payload(wanted, Symbol::RESULT) == Some(found) {
+            wrap(error, "wrap it in `Ok`", "Ok(", ")")
+        } else if self.wrapped(found) == Some(wanted) {
+            self.offer_unwrapping(error)
+        } else if wanted == TypeId::BOOL && self.payload(found, Symbol::OPTION).is_some() {
+            error.note("test for a value with `is`, as in `if option is Some(value)`")
+        } else if let uir::Node::Closure(id) = self.code.nodes[node] {
+            self.offer_inout(error, self.code.closures[id], wanted)
         } else {
             error
         }
+    }
+
+    /// The type of the value within an `Option` or a `Result`.
+    pub(super) fn wrapped(&self, ty: TypeId) -> Option<TypeId> {
+        self.payload(ty, Symbol::OPTION).or_else(|| self.payload(ty, Symbol::RESULT))
+    }
+
+    pub(super) fn is_unit(&self, ty: TypeId) -> bool {
+        self.unit.tuple_parts(ty).is_some_and(<[_]>::is_empty)
+    }
+
+    pub(super) fn offer_unwrapping(&self, error: Diagnostic) -> Diagnostic {
+        error.note("take the value out first: with `?`, `.or(default)`, `.unwrap()`, `is` or `match`")
+    }
+
+    /// Offers the `inout` that the function type `wanted` has, and the parameters of `closure` lack.
+    fn offer_inout(&self, error: Diagnostic, closure: uir::Closure, wanted: TypeId) -> Diagnostic {
+        let Some(function) = self.unit.pool.function_type(wanted) else { return error };
+        let pairs = self.parameters_of(closure).iter().zip(&function.params);
+        let lacking = pairs.filter(|(written, (_, is_inout))| *is_inout && !written.is_writable);
+        let edits: Vec<_> = lacking.map(|(written, _)| self.insertion(written.name.span.start, "inout ")).collect();
+        if edits.is_empty() { error } else { error.fix("write `inout`, and change the parameter in a block", edits) }
     }
 
     /// Reports a binary operator that cannot take operands of these types.
@@ -129,6 +161,8 @@ impl Checker<'_> {
             error.note(format!("comparisons bind tighter than `{op}`")).fix(format!("apply `{op}` first"), edits)
         } else if family(op) == Family::Comparison && self.ungrouped_comparison(link.lhs).is_some() {
             error.note("comparisons do not chain; join two with `&&`")
+        } else if self.wrapped(left) == Some(right) || self.wrapped(right) == Some(left) {
+            self.offer_unwrapping(error)
         } else if matches!(self.code.nodes[link.node], uir::Node::Update { .. }) || absorbs(left, right, op) {
             self.offer_conversion(error, link.rhs, right, left)
         } else if absorbs(right, left, op) {
@@ -148,6 +182,9 @@ impl Checker<'_> {
                     true => error.fix(format!("use `{meant}`"), [(self.absolute(between), format!(" {meant} "))]),
                     false => error.label("it takes integers"),
                 }
+            }
+            BinaryOp::Add if self.unit.array_element(ty).is_some() => {
+                error.note("`a.extend(b);` appends one array to another")
             }
             BinaryOp::Add => error.label("it takes numbers or strings"),
             op if family(op) == Family::Comparison => {

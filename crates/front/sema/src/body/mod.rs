@@ -35,6 +35,7 @@ mod place;
 mod raw;
 mod statement;
 mod tuple;
+mod unknown_method;
 mod variadic;
 mod variant;
 
@@ -149,6 +150,11 @@ impl Checker<'_> {
                     .diagnostic(name.span, format!("`{}` may end without returning a value", name.symbol))
                     .label(format!("this must return `{}` on every path", self.type_name(result)))
                     .related(self.at(Span::new(end.saturating_sub(1), end)), "a path can reach this end");
+                let error = match self.payload(result, Symbol::RESULT) {
+                    Some(value) if self.is_unit(value) => error.note("end it with `return Ok(());`"),
+                    _ if self.is_unit(result) => error.note("a function that gives nothing has the result `void`"),
+                    _ => error,
+                };
                 self.error_unless_broken(self.decl, error);
             }
         }

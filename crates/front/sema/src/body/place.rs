@@ -15,7 +15,7 @@ impl Checker<'_> {
         let Some((decl, _)) = self.unit.declaration(value.ty).filter(|&(decl, _)| !self.unit.is_enum(decl)) else {
             return match self.unit.tuple_parts(value.ty) {
                 Some(parts) => self.tuple_part(node, value, parts, name),
-                None => self.no_fields(node, base, value.ty, name),
+                None => self.no_fields(node, value.ty, name),
             };
         };
         let is_plain = !self.unit.is_opaque(decl) && self.inspection.is_none();
@@ -47,18 +47,22 @@ impl Checker<'_> {
     }
 
     #[cold]
-    fn no_fields(&mut self, node: uir::NodeId, base: uir::NodeId, ty: TypeId, name: Symbol) -> Typed {
-        if ty == TypeId::ERROR || name == Symbol::MISSING {
+    fn no_fields(&mut self, node: uir::NodeId, ty: TypeId, name: Symbol) -> Typed {
+        // After a syntax error, the parser takes no `(` for that of a call.
+        let is_lost_call = self.decl.has_errors && self.text_after(self.span(node)).starts_with('(');
+        if ty == TypeId::ERROR || name == Symbol::MISSING || is_lost_call {
             self.poison();
             return self.failed();
         }
-        let span = self.span(node);
-        let error = self.diagnostic(self.last_name_in(span, name), format!("`{}` has no fields", self.type_name(ty)));
+        let span = self.last_name_in(self.span(node), name);
+        let error = self.diagnostic(span, format!("`{}` has no fields", self.type_name(ty)));
         let is_length = matches!(name.as_str(), "len" | "length" | "size") && self.unit.pool.element(ty).is_some();
         self.fail(if is_length {
-            let function = if ty == TypeId::STRING { Symbol::BYTE_LEN } else { Symbol::ARRAY_LEN };
-            let call = format!("{function}({})", self.text(self.span(base)));
-            error.fix(format!("use `{function}`"), [(self.absolute(span), call)])
+            error.fix("call `len`", [(self.absolute(span), "len()")])
+        } else if self.find_method(ty, name).is_some() {
+            error.fix("call the method", [self.insertion(span.end, "()")])
+        } else if self.wrapped(ty).is_some() {
+            self.offer_unwrapping(error)
         } else if self.unit.declaration(ty).is_some() {
             error.note("the fields of a variant are read with `match`")
         } else {
@@ -74,7 +78,18 @@ impl Checker<'_> {
         }
         if element.is_none() && value.ty != TypeId::ERROR {
             let error = self.diagnostic(self.span(base), format!("cannot index into `{}`", self.type_name(value.ty)));
-            self.error(error.label("this is not an array, a string or a map"));
+            let digits = self.text(self.span(index));
+            self.error(match self.unit.tuple_parts(value.ty) {
+                Some(_)
+                    if digits.parse::<u32>().is_ok()
+                        && self.text(self.span(node)).ends_with(&format!("[{digits}]")) =>
+                {
+                    let brackets = self.absolute(Span::new(self.span(base).end, self.span(index).end + 1));
+                    error.fix("name the part", [(brackets, format!(".{digits}"))])
+                }
+                _ if self.wrapped(value.ty).is_some() => self.offer_unwrapping(error),
+                _ => error.label("this is not an array, a string or a map"),
+            });
         } else if value.ty == TypeId::STRING {
             self.extension(self.span(node), "indexing a string");
         }
@@ -151,6 +166,9 @@ impl Checker<'_> {
                     }
                     _ => error,
                 }
+            }
+            LocalKind::Parameter if symbol == Symbol::SELF => {
+                error.fix("let the method change its receiver", [self.insertion(span.start, "inout ")])
             }
             LocalKind::Parameter => {
                 error.note(format!("make the parameter `inout` to change the caller's value, or {copy}"))

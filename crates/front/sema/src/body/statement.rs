@@ -1,6 +1,6 @@
 //! Blocks, variables, assignments, loops and `return`.
 
-use cerune_base::{List, NodeId};
+use cerune_base::{List, NodeId, Symbol};
 use cerune_hir::{FunctionKind, Loop, Node, TypeId};
 use cerune_uir::{self as uir, BinaryOp};
 
@@ -150,6 +150,11 @@ impl Checker<'_> {
             _ if result == ANY => return self.first_returned(value),
             (_, Some(value)) if result != TypeId::VOID => return self.check(value, result, Because::Result),
             (_, None) if result == TypeId::VOID || result == TypeId::ERROR => return NodeId::NONE,
+            (_, None) if self.payload(result, Symbol::RESULT).is_some_and(|value| self.is_unit(value)) => {
+                let keyword_end = span.start + "return".len() as u32;
+                let error = self.diagnostic(span, "this `return` needs a value");
+                error.fix("say that all went well", [self.insertion(keyword_end, " Ok(())")])
+            }
             (_, None) => self.diagnostic(span, "this `return` needs a value").label(format!(
                 "{} returns `{}`",
                 self.function_title(),

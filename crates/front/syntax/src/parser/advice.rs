@@ -24,6 +24,17 @@ impl Cursor<'_> {
         let span = self.token().span;
         let previous = self.tokens[self.position.checked_sub(1)?];
         Some(match (self.kind, self.word()) {
+            _ if let Some(error) = self.closure_in_disguise() => error,
+            (Name, _) if self.text(previous.span) == "new" => self
+                .error(previous.span, "there is no `new`")
+                .note(format!("write `{0} {{ field: value }}`, or call a function such as `{0}::new()`", self.word())),
+            (For, _) if !self.starts_line(self.position) => self
+                .error(span, "there are no comprehensions")
+                .note("write `values.filter(fn(x) => x > 0).map(fn(x) => x * 2)`"),
+            (In, _) => self.error(span, "`in` belongs only to `for`").note("to search, write `values.contains(x)`"),
+            (If, _) if self.at_trailing_if() => {
+                self.error(span, "`if` comes before its value").note("write `if condition { a } else { b }`")
+            }
             (Name, "and") => self.rewrite(span, "&&", "`and` is written `&&`"),
             (Name, "or") => self.rewrite(span, "||", "`or` is written `||`"),
             (Name, _) if previous.kind == Name && self.text(previous.span) == "not" => {
@@ -40,12 +51,89 @@ impl Cursor<'_> {
                 self.error(span, "there is no `as` operator")
                     .note(format!("`{target}(x)` converts exactly, and `trunc<{target}>(x)` drops a fraction"))
             }
-            (Bang, _) if self.touches_previous() && self.peek(1) == OpenParen => {
-                self.error(span, "there are no macros").note(r#"to print values, write `print(f"x = {x}");`"#)
+            (Bang, _) if self.touches_previous() && matches!(self.peek(1), OpenParen | OpenBracket) => {
+                self.error(span, "there are no macros").note(match self.text(previous.span) {
+                    "vec" => "a literal is a dynamic array where one is expected: `values: [i64] = [1, 2];`",
+                    "format" | "write" => r#"an f-string makes text: `f"x = {x}"`"#,
+                    "matches" => "test for a pattern with `is`: `value is Some(_)`",
+                    "assert" | "assert_eq" | "assert_ne" => "write `assert(a == b);`, which shows both when it fails",
+                    "panic" | "todo" | "unreachable" => r#"write `panic("message");`"#,
+                    _ => r#"to print values, write `print(f"x = {x}");`"#,
+                })
             }
             (DotDot | DotDotEqual, _) => self
-                .error(span, "a range can stand only in a `for` header or a pattern")
-                .note("`array_copy_range(a, from, to)` and `text::slice(s, from, to)` take a part"),
+                .error(span, "a range can stand only in a `for` header, a slice or a pattern")
+                .note("count in other ways with `for (mut i: = n - 1; i >= 0; i -= 1)`, or `array::generate(n, fn(i) => …)`"),
+            _ => return None,
+        })
+    }
+
+    /// Whether the `if` here is that of `a if condition else b`.
+    pub(super) fn at_trailing_if(&self) -> bool {
+        let mut rest = self.tokens[self.position..].iter().map(|token| token.kind);
+        self.kind == If && rest.find(|kind| matches!(kind, Else | OpenBrace | Semicolon)) == Some(Else)
+    }
+
+    /// For the comma of `return a, b;` or `a, b = b, a;`.
+    pub(super) fn bare_tuple(&self) -> Option<Diagnostic> {
+        let error = || self.error(self.token().span, "a tuple stands in parentheses");
+        (self.kind == Comma && !self.starts_line(self.position + 1))
+            .then(|| error().note("as in `return (a, b);`, `(a, b): = pair;` or `(a, b) = (b, a);`"))
+    }
+
+    /// For the `:` or `..=` between the bounds of a slice.
+    #[cold]
+    pub(super) fn foreign_slice(&self) -> Diagnostic {
+        let span = self.token().span;
+        match self.kind {
+            Colon => self.rewrite(span, "..", "a slice is written `a[from..to]`"),
+            _ => self.error(span, "a slice leaves out its end").note("write `a[first..last + 1]`"),
+        }
+    }
+
+    /// For the `?` at `position`, which an operand follows.
+    #[cold]
+    pub(super) fn foreign_question(&self, position: usize) -> Diagnostic {
+        let (before, mark) = (self.tokens[position - 1], self.tokens[position].span);
+        if before.kind == Question {
+            let error = self.error(before.span.to(mark), "there is no `??` operator");
+            return error.note("an `Option` gives its value or a default with `.or(default)`");
+        }
+        self.error(mark, "there is no `? :` operator").note("`if` is an expression: `if condition { a } else { b }`")
+    }
+
+    /// For `for x in values {`, whose header starts here. The fix is for one name or a tuple of them.
+    #[cold]
+    pub(super) fn bare_header(&self) -> Diagnostic {
+        let error = self.error(self.token().span, "the header of a `for` stands in parentheses");
+        let error = error.note("as in `for (i: in 0..10) { … }`, or with an index, `for (i:, value: in values) { … }`");
+        let rest = &self.tokens[self.position..];
+        let names = rest.iter().take_while(|token| matches!(token.kind, Name | OpenParen | Comma | CloseParen)).count();
+        let end = rest.iter().position(|token| matches!(token.kind, OpenBrace | Semicolon | End)).unwrap_or(0);
+        if names == 0 || names > 1 && self.kind != OpenParen || rest[names].kind != In || rest[end].kind != OpenBrace {
+            return error;
+        }
+        let at = |offset: u32| Span::new(offset, offset);
+        let edits = [(at(self.start()), "("), (at(rest[names - 1].span.end), ":"), (at(rest[end - 1].span.end), ")")];
+        error.fix("add them", edits)
+    }
+
+    /// For `x of values` or `const x of values`, at the start of a header.
+    #[cold]
+    pub(super) fn header_with_of(&self) -> Option<Diagnostic> {
+        let name = (0..2).find(|&at| self.peek(at) == Name && self.text(self.ahead(at + 1).span) == "of")?;
+        let (span, meant) = (self.token().span.to(self.ahead(name + 1).span), format!("{}: in", self.ahead(name).name));
+        Some(self.rewrite(span, &meant, "a loop over elements is written `for (value: in values)`"))
+    }
+
+    /// For a statement that starts with a word of exceptions or interfaces.
+    pub(super) fn missing_feature(&self) -> Option<Diagnostic> {
+        let error = |message: &str| self.error(self.token().span, message);
+        Some(match (self.word(), self.peek(1), self.peek(2)) {
+            ("try", OpenBrace, _) | ("throw" | "raise", Name | String, _) => error("there are no exceptions")
+                .note("return `Err(error)` from a function that gives a `Result`, and pass that on with `?`"),
+            ("trait" | "interface", Name, OpenBrace | Less) => error("there are no traits or interfaces")
+                .note("generic code may call any method, which each instance then needs; or keep functions in fields"),
             _ => return None,
         })
     }
@@ -77,12 +165,25 @@ impl Cursor<'_> {
                     "remove it",
                     [(Span::new(span.start, self.ahead(1 + usize::from(self.peek(1) == Mut)).span.start), "")],
                 ),
+            (_, Star) if self.peek(1) == Name && self.ahead(1).span.start == span.end => self.needless_star(),
+            (Equal | OpenParen | Comma | Return, OpenBrace) => {
+                let error = self.error(span, "no value starts with `{`");
+                error.note(match self.peek(1) {
+                    Name => "a struct is declared with `type`, and built as `Point { x: 1 }`",
+                    _ => r#"`std:map` makes a map with `map::new()` or `map::from([("a", 1)])`"#,
+                })
+            }
             (_, Print | Flush) if !self.starts_afresh() => {
                 self.error(span, format!("`{}` is a statement, and has no value", self.kind))
             }
             (HoleStart, HoleEnd) => self.error(both, "this hole is empty").note("for braces, write `{{` and `}}`"),
             _ => return None,
         })
+    }
+
+    pub(super) fn needless_star(&self) -> Diagnostic {
+        let error = self.error(self.token().span, "there are no pointers to follow");
+        error.note("an `inout` parameter is read and written by its name").fix("remove it", [(self.token().span, "")])
     }
 
     /// The keyword that the current name stands for in another language, where it starts a declaration.
@@ -154,6 +255,24 @@ impl Cursor<'_> {
         let error = self.error(word, "a pattern has no `ref` or `&`");
         let error = error.note("a binding is a cheap copy; in `match &place` it is the part itself");
         self.report(error.fix("remove it", [(Span::new(word.start, self.start()), "")]));
+    }
+
+    /// For what cannot start a pattern.
+    #[cold]
+    pub(super) fn missing_pattern(&self) -> Diagnostic {
+        let error = self.expectation("a pattern");
+        match self.kind {
+            DotDot => error.note("only braces may end in `..`; elsewhere write `_` for each part"),
+            OpenBracket => error.note("an array has no pattern: test its `len()`, and index it"),
+            _ => error,
+        }
+    }
+
+    /// Reports the `not` of `is not`, and takes it.
+    #[cold]
+    pub(super) fn negated_pattern(&mut self) {
+        let word = self.bump().span;
+        self.report(self.error(word, "there is no `is not`").note("write `value is Some(_)`, or `!(value is None)`"));
     }
 
     /// For `let Some(x) = value else { … };`.

@@ -1,6 +1,6 @@
 //! Function types and closures.
 
-use cerune_base::{Diagnostic, Span, Symbol};
+use cerune_base::{Span, Symbol};
 
 use super::Cursor;
 use crate::TokenKind::*;
@@ -49,6 +49,11 @@ impl Cursor<'_> {
         self.bump_as(Role::Applied);
         self.list(opener, CloseParen, Self::closure_parameter);
         let params = (self.tree.bindings.len() - first_binding) as u32;
+        if self.kind == Arrow && !self.has_body_after_result() {
+            let arrow = self.token().span;
+            self.report(self.error(arrow, "a closure's value follows `=>`").fix("write `=>`", [(arrow, "=>")]));
+            self.kind = FatArrow;
+        }
         let has_written_result = self.kind == Arrow;
         let result = if has_written_result { self.result_type() } else { NodeId::NONE };
         let body = self.closure_body();
@@ -60,7 +65,23 @@ impl Cursor<'_> {
         self.node(Node::Closure(closure), keyword.start)
     }
 
+    /// Whether a body follows the `->` here and its type. If not, it was meant as `=>`.
+    fn has_body_after_result(&self) -> bool {
+        let mut depth = 0;
+        let end = self.tokens[self.position..].iter().find(|token| {
+            depth += i32::from(matches!(token.kind, OpenParen | OpenBracket));
+            depth -= i32::from(matches!(token.kind, CloseParen | CloseBracket));
+            depth < 0
+                || matches!(token.kind, OpenBrace | FatArrow | Dot | Plus | Star)
+                || depth == 0 && token.kind == Semicolon
+        });
+        end.is_none_or(|token| matches!(token.kind, OpenBrace | FatArrow))
+    }
+
     fn closure_parameter(&mut self) {
+        if self.kind == OpenParen {
+            return self.pattern_as_parameter();
+        }
         let is_writable = self.parameter_mode();
         let name = self.name("a parameter");
         if name.symbol != Symbol::MISSING {
@@ -80,28 +101,15 @@ impl Cursor<'_> {
             self.expected("`{` or `=>`");
             return self.error_node();
         }
-        let start = self.start();
+        let (arrow, start) = (self.tokens[self.position - 1].span, self.start());
         let statement = match self.kind {
             Print => self.print(),
             Flush => self.flush(),
-            _ => return self.expression(),
+            _ => {
+                let value = self.expression();
+                return if self.at_assignment() { self.assignment_as_body(arrow, value, start) } else { value };
+            }
         };
         self.node(statement, start)
-    }
-
-    /// The error for `|x| x + 1`, if the bars of such a closure start here.
-    #[cold]
-    pub(super) fn foreign_closure(&self) -> Option<Diagnostic> {
-        let open = self.token().span;
-        let is_parameter = |kind| matches!(kind, Name | Comma | Colon | OpenBracket | CloseBracket);
-        let last = if self.kind == OrOr { 0 } else { (1..).find(|&count| !is_parameter(self.peek(count)))? };
-        if !matches!(self.peek(last), Pipe | OrOr) {
-            return None;
-        }
-        let bars = open.to(self.ahead(last).span);
-        let params = self.text(bars).trim_matches('|');
-        let arrow = if matches!(self.peek(last + 1), OpenBrace | Arrow) { "" } else { " =>" };
-        let meant = format!("fn({params}){arrow}");
-        Some(self.error(bars, "a closure starts with `fn`").fix(format!("write `{meant}`"), [(bars, meant)]))
     }
 }

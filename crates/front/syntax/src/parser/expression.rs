@@ -72,8 +72,13 @@ impl Cursor<'_> {
             self.expression()
         };
         self.head = outer;
-        // With `=` for `==`, this is only the left side, and its type is no further fault.
-        if self.kind == Equal { self.node(Node::Error, start) } else { head }
+        // With `=` for `==`, or with `in`, this is only the left side, and its type is no further fault.
+        // But a head that is being typed takes in the start of the next line, and an editor still wants its names.
+        if matches!(self.kind, Equal | In) && !self.starts_line(self.position - 1) {
+            self.node(Node::Error, start)
+        } else {
+            head
+        }
     }
 
     /// Applies to `lhs`, which starts at `start`, the operators that bind tighter than `floor`.
@@ -138,7 +143,7 @@ impl Cursor<'_> {
             Match => self.bracketed(|this| this.match_arms(Usage::Value)),
             Ampersand if self.at_lent_operand() => self.nested(self.head, Self::lent_place),
             Fn if self.peek(1) == OpenParen => self.nested(self.head, Self::closure),
-            Pipe | OrOr if let Some(error) = self.foreign_closure() => {
+            Pipe | OrOr | Fn if let Some(error) = self.foreign_closure() => {
                 self.fail(error);
                 self.error_node()
             }
@@ -175,8 +180,8 @@ impl Cursor<'_> {
         if self.kind == OpenBracket {
             return self.bracketed(|this| {
                 this.bump_as(Role::Applied);
-                let index = if this.kind == DotDot { NodeId::NONE } else { this.expression() };
-                if this.kind == DotDot {
+                let index = if matches!(this.kind, DotDot | Colon) { NodeId::NONE } else { this.expression() };
+                if matches!(this.kind, DotDot | DotDotEqual | Colon) {
                     return this.slice(opener, [base, index], start);
                 }
                 this.close(opener, CloseBracket);
@@ -197,8 +202,7 @@ impl Cursor<'_> {
                 && !self.at_word(Symbol::IS)
                 && !self.starts_line(self.position)
             {
-                let error = self.error(operator.span, "there is no `? :` operator");
-                self.fail(error.note("`if` is an expression: `if condition { a } else { b }`"));
+                self.fail(self.foreign_question(opener));
                 return self.node(Node::Error, start);
             }
             return self.node(Node::Try { operand: base }, start);
@@ -215,6 +219,9 @@ impl Cursor<'_> {
 
     /// Reads the rest of a slice, from its `..`.
     fn slice(&mut self, opener: usize, [base, low]: [NodeId; 2], start: u32) -> NodeId {
+        if self.kind != DotDot {
+            self.report(self.foreign_slice());
+        }
         let dots = self.bump_as(Role::Range).span;
         self.uses(Extension::Slice, dots);
         let high = if self.kind == CloseBracket { NodeId::NONE } else { self.expression() };
@@ -233,7 +240,11 @@ impl Cursor<'_> {
         if self.kind == Comma {
             return self.tuple(opener, Some(inner));
         }
+        let is_range = matches!(self.kind, DotDot | DotDotEqual);
         self.close(opener, CloseParen);
+        if is_range {
+            return self.node(Node::Error, start);
+        }
         self.tree.spans[inner] = self.relative(self.since(start));
         inner
     }

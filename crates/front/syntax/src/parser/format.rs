@@ -94,10 +94,19 @@ impl<'a> Cursor<'a> {
         if lacks_precision || !rest.text.is_empty() {
             let message = if lacks_precision { "expected a precision after the `.`" } else { "this is not a format" };
             let error = self.error(Span::new(rest.start() - u32::from(lacks_precision), rest.end), message);
-            self.fail(error.note(
-                "a format is `[[fill]align][+][0][width][.precision][kind]`, as in `{x:>10.2}`; the kinds are `x`, `X`, \
-                 `o`, `b`, `e` and `g`",
-            ));
+            let span = error.location.span;
+            self.fail(match rest.text {
+                "?" | "#?" | "d" | "s" if !lacks_precision => {
+                    error.note("any value is written as `print` would, with no kind").fix("remove it", [(span, "")])
+                }
+                "f" if precision != NodeId::NONE => {
+                    error.note("a precision alone gives the digits after the point").fix("remove it", [(span, "")])
+                }
+                _ => error.note(
+                    "a format is `[[fill]align][+][0][width][.precision][kind]`, as in `{x:>10.2}`; the kinds are `x`, \
+                     `X`, `o`, `b`, `e` and `g`",
+                ),
+            });
             return self.node(Node::Error, start);
         }
         let parts = self.tree.lists.push(&[value, width, precision]);

@@ -238,16 +238,33 @@ impl Cursor<'_> {
                         this.expected("`i64`");
                     }
                 }
+                if !is_length && this.kind == Colon {
+                    this.bound();
+                }
                 this.tree.generics.push(Generic { name, is_length });
             });
         }
         Run::since(first, &self.tree.generics)
     }
 
+    /// Reports the `: Ord` of `T: Ord`, and takes it.
+    #[cold]
+    fn bound(&mut self) {
+        let start = self.bump().span.start;
+        while self.eat(Name) && self.eat(Plus) {}
+        let error = self.error(self.since(start), "a generic parameter has no bounds");
+        let error = error.note("each instance is checked with its own types, so it may use whatever they have");
+        self.report(error.fix("remove it", [(self.since(start), "")]));
+    }
+
     fn function(&mut self, linkage: Linkage) -> Declared {
         let mut name = self.name("a name for the function");
         let mut generics = self.generic_parameters();
-        if self.kind == ColonColon {
+        if self.kind == Dot {
+            let dot = self.token().span;
+            self.report(self.error(dot, "a function stands under its type with `::`").fix("write `::`", [(dot, "::")]));
+        }
+        if matches!(self.kind, ColonColon | Dot) {
             (name, generics) = self.member_heading(name, generics, linkage);
         }
         let scope = self.open_scope();
@@ -319,6 +336,10 @@ impl Cursor<'_> {
             let is_receiver = name.symbol == Symbol::SELF && self.kind != Colon;
             let annotation = if is_receiver { self.receiver_type(name) } else { self.annotation("parameter") };
             self.declare(Binding::new(name, LocalKind::Parameter, is_writable, annotation));
+        }
+        if self.kind == Equal {
+            let error = self.error(self.token().span, "a parameter cannot have a default");
+            self.fail(error.note("take a struct, whose fields can"));
         }
     }
 
@@ -404,6 +425,9 @@ impl Cursor<'_> {
             this.find_way();
             if matches!(this.kind, Pub | Mut) && this.peek(1) == Name {
                 this.replace("", format!("a field is not marked `{}`: it follows its type or variable", this.kind));
+            }
+            if this.kind == Fn && this.peek(1) == Name && !this.at_outermost_item() {
+                return this.function_among_fields();
             }
             let name = this.name("a field name");
             if name.symbol == Symbol::MISSING {

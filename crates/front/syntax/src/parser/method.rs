@@ -129,6 +129,16 @@ impl Cursor<'_> {
         error
     }
 
+    /// Reports a function between the braces of a type, and takes it.
+    #[cold]
+    pub(super) fn function_among_fields(&mut self) {
+        let error = self.error(self.token().span, "a method is declared outside its type");
+        self.fail(error.note("as in `fn Point::length(self) -> f64 { … }`"));
+        while !matches!(self.kind, CloseBrace | End) {
+            self.skip_tree();
+        }
+    }
+
     /// Makes a name of the `print` or `flush` that follows a `.` or `::`.
     #[inline]
     pub(super) fn unreserve(&mut self) {

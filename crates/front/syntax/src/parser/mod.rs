@@ -6,6 +6,7 @@
 mod advice;
 mod closure;
 mod expression;
+mod foreign_closure;
 mod format;
 mod item;
 mod method;

@@ -106,6 +106,9 @@ impl Cursor<'_> {
     pub(super) fn is_test(&mut self, subject: NodeId, start: u32) -> NodeId {
         let keyword = self.bump_as(Role::Keyword).span;
         self.uses(Extension::Is, keyword);
+        if self.peek(1) == Name && self.text(self.token().span) == "not" && self.ahead(1).name != Symbol::IS {
+            self.negated_pattern();
+        }
         let scope = (self.head_scope != self.scope_depth).then(|| self.open_scope());
         let pattern = self.pattern(self.head != Head::Bare);
         scope.into_iter().for_each(|scope| self.close_scope(scope));
@@ -290,7 +293,7 @@ impl Cursor<'_> {
                 self.error_node()
             }
             _ => {
-                self.expected("a pattern");
+                self.fail(self.missing_pattern());
                 self.error_node()
             }
         }

@@ -198,10 +198,10 @@ impl Cursor<'_> {
     fn missing_semicolon(&mut self) {
         let starts_statement = matches!(self.kind, Print | Return | If | While | For | Mut | CloseBrace | End);
         let is_complete = starts_statement || self.starts_line(self.position) && self.starts_expression();
-        if !self.is_lost && self.kind != Invalid && (is_complete || self.at_item()) {
+        if !self.is_lost && self.kind != Invalid && !self.at_trailing_if() && (is_complete || self.at_item()) {
             return self.insert(Semicolon, "this statement");
         }
-        match self.advice_after_expression() {
+        match self.advice_after_expression().or_else(|| self.bare_tuple()) {
             Some(advice) => self.fail(advice),
             None if self.kind.is_closer() => {
                 self.fail(self.error(self.token().span, format!("unmatched `{}`", self.kind)))

@@ -138,8 +138,15 @@ impl Cursor<'_> {
             _ if self.at_outermost_item() && self.depth > 0 && !self.is_closed_later() => return None,
             _ if self.at_item() => {
                 let error = self.error(span, "a declaration cannot stand inside a block");
-                error.note("move it to the top level of the file")
+                let error = error.note("move it to the top level of the file");
+                match self.kind {
+                    Fn => error.note("or keep a closure in a variable: `twice: = fn(x: i64) => x * 2;`"),
+                    Const => error.note("or declare a variable, which never changes unless it is `mut`: `x: = 1;`"),
+                    _ => error,
+                }
             }
+            Name if let Some(error) = self.missing_feature() => error,
+            Star if self.peek(1) == Name => self.needless_star(),
             Name if self.peek(1) == Name && self.text(span) == "impl" => self.impl_error(),
             Name if self.peek(1) == OpenBrace && self.text(span) == "loop" => {
                 self.replace("while true", "there is no `loop`");
@@ -224,7 +231,10 @@ impl Cursor<'_> {
             }
             let operator = self.bump().span;
             let value = self.expression();
-            if !is_place {
+            if !is_place && self.is_lost {
+                // A call that is being typed has taken in the start of the next line. An editor still wants its names.
+                Node::Perform { call: place }
+            } else if !is_place {
                 Node::Error
             } else if infix.assigns {
                 self.uses(Extension::CompoundAssignment, operator);
@@ -289,7 +299,7 @@ impl Cursor<'_> {
             _ if self.kind == Semicolon => {
                 error.label("only a call or an assignment can be a statement").fix("discard it", [(before, "_ = ")])
             }
-            _ => self.expectation("`=`, `:` or `(`"),
+            _ => self.bare_tuple().unwrap_or_else(|| self.expectation("`=`, `:` or `(`")),
         };
         self.fail(error);
         Node::Perform { call: value }
@@ -441,11 +451,16 @@ impl Cursor<'_> {
 
     fn for_loop(&mut self, label: Option<Token>) -> NodeId {
         let start = LoopStart { label, keyword: self.bump().span.start };
-        let opener = self.eat(OpenParen).then(|| self.position - 1);
+        let is_bare_tuple = self.peek(2) == Comma && self.at_parts();
+        let opener = (!is_bare_tuple && self.eat(OpenParen)).then(|| self.position - 1);
         if opener.is_none() {
-            let error = self.error(self.token().span, "the header of a `for` stands in parentheses");
-            self.fail(error.note("as in `for (i: in 0..10) { … }` or `for (value: in values) { … }`"));
+            self.fail(self.bare_header());
             self.head = Head::Bare;
+        } else if self.peek(1) == Name
+            && self.peek(2) != Colon
+            && let Some(error) = self.header_with_of()
+        {
+            return self.bad_statement(error);
         }
         let scope = self.open_scope();
         let first_start = self.start();

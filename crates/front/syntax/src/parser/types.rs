@@ -27,6 +27,7 @@ impl Cursor<'_> {
                 self.report(error.label("write the type here"));
                 self.leaf(|_| Node::Error)
             }
+            Name if self.at_foreign_function_type() => self.foreign_function_type(),
             Name => {
                 let names = self.names();
                 let mut node = Node::Error;
