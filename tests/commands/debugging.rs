@@ -1,6 +1,6 @@
 //! Native programs under gdb, and their chain of calls at a stop.
 
-use crate::support::{Folder, run, tool};
+use crate::support::{Folder, repository, run, tool};
 
 const PROGRAM: &str = "\
 type Point { x: i64, y: f64, name: string }
@@ -28,7 +28,11 @@ fn main() -> void {
 ";
 
 fn under_gdb(build: &[&str], commands: &[&str]) -> Option<String> {
-    let (gdb, folder) = (tool("gdb")?, Folder::with_main(PROGRAM));
+    debug(PROGRAM, build, commands)
+}
+
+fn debug(program: &str, build: &[&str], commands: &[&str]) -> Option<String> {
+    let (gdb, folder) = (tool("gdb")?, Folder::with_main(program));
     folder.cerune(&[&["build-exe", "main.ceru"], build].concat()).success();
     let mut command = folder.command(gdb, &["-nx", "-batch", "-iex", "set debuginfod enabled off", "main"]);
     let ran = run(command.args(commands.iter().flat_map(|command| ["-ex", command])).env("LC_ALL", "C.UTF-8"));
@@ -68,6 +72,79 @@ fn gdb_breaks_steps_and_prints_values() {
         ];
         expected.iter().for_each(|text| assert!(session.contains(text), "no `{text}` in\n{session}"));
     }
+}
+
+const ABSTRACTIONS: &str = "\
+enum Expr { Num { n: i64 }, Add { left: Expr, right: Expr } }
+fn Expr::eval(self) -> i64 {
+    return match self {
+        Expr::Add(Expr::Num(a), right) => {
+            rest: = right.eval();
+            a + rest
+        }
+        Expr::Add(_, _) => 0,
+        Expr::Num(n) => n,
+    };
+}
+fn main() -> void {
+    tree: = Expr::Add(Expr::Num(1), Expr::Num(2));
+    pair: = (7, \"a b\");
+    (step, text): = pair;
+    words: = text.words();
+    rows: = words.map(fn(word) => (word, Some([word.len()])));
+    add: = fn(x: i64) -> i64 {
+        step: = x + step + text.len();
+        return step;
+    };
+    if Some(add(2)) is Some(sum) && sum > 0 {
+        print(sum + tree.eval());
+    }
+    print(f\"{tree} {pair} {words} {rows}\");
+}
+";
+
+#[test]
+fn gdb_sees_captures_tuples_boxes_and_bindings() {
+    let commands = [
+        "break main.ceru:20",
+        "break main.ceru:23",
+        "break Expr::eval",
+        "run",
+        "info locals",
+        "continue",
+        "print sum",
+        "print pair",
+        "print tree.Add.right.Num.n",
+        "print words",
+        "print rows[1]._0",
+        "continue",
+        "delete",
+        "advance 6",
+        "print a * 10 + rest",
+    ];
+    let Some(session) = debug(ABSTRACTIONS, &["-g"], &commands) else { return };
+    let expected = [
+        "main::fn (x=2) at main.ceru:20",
+        "step = 12\nstep = 7\ntext = \"a b\"\n",
+        "$1 = 12\n",
+        "$2 = {_0 = 7, _1 = \"a b\"}",
+        "$3 = 2\n",
+        ": \"a\", @0x",
+        ": \"b\"\n",
+        "Expr::eval (self=...) at main.ceru:4",
+        "$6 = 12\n",
+    ];
+    expected.iter().for_each(|text| assert!(session.contains(text), "no `{text}` in\n{session}"));
+}
+
+#[test]
+fn our_script_has_gdb_show_values_whole() {
+    let script = format!("source {}", repository("editors/gdb/cerune.py").display());
+    let commands = [&script, "break main.ceru:23", "run", "print tree", "print words", "print rows"];
+    let Some(session) = debug(ABSTRACTIONS, &["-g"], &commands) else { return };
+    let expected = "$1 = Add = {left = Num = {n = 1}, right = Num = {n = 2}}\n$2 = {\"a\", \"b\"}\n\
+        $3 = {{_0 = \"a\", _1 = Some = {value = {1}}}, {_0 = \"b\", _1 = Some = {value = {1}}}}\n";
+    assert!(session.contains(expected), "{session}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cerune_base::{FileId, NodeId, Table};
+use cerune_base::{FileId, NodeId, Symbol, Table};
 use cerune_hir::{Body, LocalId, Loop, Node, Program, TypeId};
 use cerune_link::Home;
 use gimli::X86_64;
@@ -67,7 +67,12 @@ pub fn describe(program: &dyn Program, file: FileId, pieces: &[Piece]) -> DwarfU
             let mut scopes = Scopes { unit, types: &mut types, piece, body, extents: &extents };
             (0..signature.params.len() as u32)
                 .for_each(|local| scopes.variable(function, DW_TAG_formal_parameter, LocalId(local)));
-            scopes.contents(function, body.root);
+            // A closure's own variables may shadow its captures.
+            if scopes.captures(function) {
+                scopes.inner(function, body.root, &[]);
+            } else {
+                scopes.contents(function, body.root);
+            }
         }
     }
 
@@ -121,69 +126,103 @@ impl Scopes<'_, '_> {
     /// Adds to `scope` what the children of `node` declare.
     fn contents(&mut self, scope: Entry, node: NodeId) {
         let body = self.body;
-        body.each_child(node, |child| match body.nodes[child] {
-            Node::Let { local, .. } => self.variable(scope, DW_TAG_variable, local),
-            _ if body.types[child] == TypeId::VOID => self.statement(scope, child),
-            _ => {}
-        });
+        body.each_child(node, |child| self.visit(scope, child));
     }
 
-    fn statement(&mut self, scope: Entry, node: NodeId) {
+    fn is_named(&self, local: LocalId) -> bool {
+        local.get().is_some_and(|local| self.body.locals[local].name.is_some())
+    }
+
+    fn visit(&mut self, scope: Entry, node: NodeId) {
         let body = self.body;
+        let declares = |&child: &NodeId| matches!(body.nodes[child], Node::Let { local, .. } if self.is_named(local));
         match body.nodes[node] {
-            Node::Block { statements, .. }
-                if body.lists[statements].iter().any(|&child| matches!(body.nodes[child], Node::Let { .. })) =>
-            {
+            Node::Let { local, value } => {
+                self.variable(scope, DW_TAG_variable, local);
+                self.visit(scope, value);
+            }
+            Node::Block { statements, .. } if body.lists[statements].iter().any(declares) => {
                 self.inner(scope, node, &[]);
             }
-            Node::Block { .. } | Node::If { .. } => self.contents(scope, node),
-            Node::Loop { head, body: pass } => match body.loops[head] {
-                Loop::While { .. } => self.statement(scope, pass),
-                Loop::Range { local, .. } => self.inner(scope, pass, &[local]),
-                Loop::Each { index, element, .. } => self.inner(scope, pass, &[index, element]),
-            },
-            Node::Match { arms, .. } => {
+            Node::Loop { head, body: pass } => {
+                let bound = match body.loops[head] {
+                    Loop::While { .. } => [LocalId::NONE; 2],
+                    Loop::Range { local, .. } => [local, LocalId::NONE],
+                    Loop::Each { index, element, .. } => [index, element],
+                };
+                body.each_child(node, |child| self.visit_with(scope, child, if child == pass { &bound } else { &[] }));
+            }
+            Node::Match { subject, arms } => {
+                self.visit(scope, subject);
                 for arm in &body.matches[arms] {
-                    self.inner(scope, arm.body, &arm.bindings.iter().map(|&(_, local)| local).collect::<Vec<_>>());
+                    let bound: Vec<_> = arm.bindings.iter().map(|&(_, local)| local).collect();
+                    for part in arm.guard.get().into_iter().chain([arm.body]) {
+                        self.visit_with(scope, part, &bound);
+                    }
                 }
             }
-            _ => {}
+            _ => self.contents(scope, node),
         }
     }
 
-    /// Opens a scope over the code of `block`, in which `bound` are visible beside its own variables.
-    fn inner(&mut self, outer: Entry, block: NodeId, bound: &[LocalId]) {
-        let extent = &self.extents[block];
-        if !extent.is_empty() {
-            let code = [
-                (DW_AT_low_pc, Value::Address(self.piece.address(extent.start))),
-                (DW_AT_high_pc, Value::Udata(extent.len() as u64)),
-            ];
-            let scope = add(self.unit, outer, DW_TAG_lexical_block, code);
-            bound.iter().filter_map(|local| local.get()).for_each(|local| self.variable(scope, DW_TAG_variable, local));
-            self.contents(scope, block);
+    fn visit_with(&mut self, scope: Entry, node: NodeId, bound: &[LocalId]) {
+        if bound.iter().any(|&local| self.is_named(local)) {
+            self.inner(scope, node, bound)
+        } else {
+            self.visit(scope, node)
         }
+    }
+
+    /// Opens a scope over the code of `node`, in which `bound` are visible beside its own variables.
+    fn inner(&mut self, outer: Entry, node: NodeId, bound: &[LocalId]) {
+        let extent = &self.extents[node];
+        if extent.is_empty() {
+            return;
+        }
+        let code = [
+            (DW_AT_low_pc, Value::Address(self.piece.address(extent.start))),
+            (DW_AT_high_pc, Value::Udata(extent.len() as u64)),
+        ];
+        let scope = add(self.unit, outer, DW_TAG_lexical_block, code);
+        bound.iter().filter_map(|local| local.get()).for_each(|local| self.variable(scope, DW_TAG_variable, local));
+        match self.body.nodes[node] {
+            Node::Block { .. } => self.contents(scope, node),
+            _ => self.visit(scope, node),
+        }
+    }
+
+    /// Adds a variable for each capture of a closure, and says whether there are any.
+    fn captures(&mut self, scope: Entry) -> bool {
+        let holder = LocalId(0);
+        let captures = self.body.locals.get(holder).map_or(Vec::new(), |local| self.types.captures(local.ty));
+        for &(name, ty, offset) in &captures {
+            self.declare(scope, DW_TAG_variable, name, ty, self.location(holder, offset));
+        }
+        !captures.is_empty()
     }
 
     fn variable(&mut self, scope: Entry, tag: DwTag, local: LocalId) {
-        let (declared, home) =
-            (self.body.locals[local], self.piece.code.homes.get(local.0 as usize).copied().flatten());
-        let Some(name) = declared.name else { return };
+        let declared = self.body.locals[local];
+        if let Some(name) = declared.name {
+            self.declare(scope, tag, name, declared.ty, self.location(local, 0));
+        }
+    }
+
+    /// Of the byte that lies this far `within` a local. It is empty if that has no home.
+    fn location(&self, local: LocalId, within: u32) -> Expression {
         let mut location = Expression::new();
-        if let Some(Home { offset, is_indirect }) = home {
+        if let Some(Home { offset, is_indirect }) = self.piece.code.homes.get(local.0 as usize).copied().flatten() {
             location.op_fbreg(offset);
             is_indirect.then(|| location.op_deref());
+            (within > 0).then(|| location.op_plus_uconst(within.into()));
         }
-        let ty = self.types.of(self.unit, declared.ty);
-        add(
-            self.unit,
-            scope,
-            tag,
-            [
-                (DW_AT_name, Value::String(name.as_str().into())),
-                (DW_AT_type, ty),
-                (DW_AT_location, Value::Exprloc(location)),
-            ],
-        );
+        location
+    }
+
+    fn declare(&mut self, scope: Entry, tag: DwTag, name: Symbol, ty: TypeId, location: Expression) {
+        let ty = self.types.of(self.unit, ty);
+        let attributes =
+            [(DW_AT_name, text(name.as_str())), (DW_AT_type, ty), (DW_AT_location, Value::Exprloc(location))];
+        add(self.unit, scope, tag, attributes);
     }
 }

@@ -107,7 +107,11 @@ impl Translator<'_> {
             (_, None) => ParamKind::Exclusive { size: layout.size },
         };
         let var = self.out.parameter(word.unwrap_or(Ty::Ptr), kind);
-        self.out.function.vars[var].name = local.name;
+        // A debugger finds only what has a name, and a closure's captures through this.
+        let shows_captures =
+            self.out.lowering.options.debug && matches!(self.out.pool.ty(local.ty), cerune_hir::Type::Captures(_));
+        self.out.function.vars[var].name =
+            if shows_captures { Some(cerune_base::Symbol::intern("captures")) } else { local.name };
         if word.is_some() { Home::Variable(var) } else { Home::Pointer(var) }
     }
 
