@@ -1,5 +1,6 @@
 //! The language server, over its real protocol.
 
+mod abstractions;
 mod client;
 
 use std::path::Path;
@@ -7,7 +8,7 @@ use std::path::Path;
 use client::{Client, position};
 use serde_json::{Value, json};
 
-use crate::support::{CERUNE, Folder, repository, run, runs_everything, tool};
+use crate::support::{CERUNE, Folder, repository, run, runs_everything, skip, tool};
 
 const SHAPES: &str = "/// A place.\npub type Point {\n    /// Eastward.\n    x: i64,\n    y: i64,\n}\npub enum Shape { Dot, Line { to: Point } }\n\
     /// Moves it.\npub fn shift(inout p: Point, by: [i64; 2]) -> void { p.x += by[0]; }\nfn hidden() -> void {}\n";
@@ -159,9 +160,12 @@ fn completion_works_in_unfinished_code() {
     assert_eq!(complete("shapes::"), "Point Shape shift");
     assert_eq!(complete("s: = shapes::Shape::L"), "Dot Line");
     assert_eq!(complete("q: = shapes::Point { x: 1, "), "y");
-    assert_eq!(complete("o: = Option::"), "Some None");
+    assert_eq!(complete("o: = Option::"), "Some None or unwrap expect map and_then ok_or");
     assert_eq!(complete("// p."), "");
-    assert!(complete("for (i: in 0..2) { print(").starts_with("i p x main Option Result shapes text print"));
+    assert!(
+        complete("for (i: in 0..2) { print(")
+            .starts_with("i p x main Option Result Some None Ok Err shapes text print")
+    );
     assert!(complete("").starts_with("p x main "));
 }
 
@@ -290,6 +294,15 @@ fn every_prefix_of_a_file_gets_every_answer() {
         }
     }
     client.finish();
+}
+
+#[test]
+fn the_grammar_for_vs_code_colours_each_form() {
+    let Some(node) = tool("node") else { return };
+    if !repository("node_modules/vscode-textmate").exists() {
+        return skip("vscode-textmate (`npm ci`)");
+    }
+    run(Folder::new().command(node, &[]).arg(repository("tests/commands/editor/grammar.js"))).success();
 }
 
 #[test]

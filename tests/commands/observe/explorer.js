@@ -135,6 +135,15 @@ test("the source shows what remains, and leads to the pass that removed the rest
   await page.waitForFunction((old) => document.querySelector(".caption")?.textContent !== old, {}, shown);
 });
 
+test("a closure is a function of its own, and lights up its part of the source", async () => {
+  await open("closures", "source,mir");
+  await point("source", "item * step", "*");
+  await click();
+  await expect("#pane-mir :is(.within, .exact, .lit)", /mul\.i64/);
+  await expect("#pane-source .lit", /^item \* step$/);
+  await expect("#pane-source .keyword", /ifis/);
+});
+
 test("the graph has the loop", async () => {
   await open("small", "source,graph");
   await page.waitForSelector("#pane-graph .edge.back");

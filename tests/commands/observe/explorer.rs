@@ -7,6 +7,13 @@ const MARKUP: &str = r#"// </script><script>document.title = "run"</script><!-- 
 print("é😀</script><b>#1 ; hir=#2</b>" + f"{40 + total(first)}");
 "#;
 
+const CLOSURES: &str = r#"step: = 3;
+scaled: = [1, 2].map(fn(item) => item * step);
+if (scaled.first(), 0) is (Some(first), _) {
+    print(f"{first:>4}");
+}
+"#;
+
 #[test]
 fn the_page_links_every_stage() {
     let folder = Folder::with_main(format!("{PROGRAM}{MARKUP}"));
@@ -19,6 +26,8 @@ fn the_page_links_every_stage() {
     let calls: String = (0..400).map(|number| format!("print(step{number}(1));\n")).collect();
     folder.write("long.ceru", (0..400).map(function).collect::<String>() + &calls);
     cerune(&folder, "observe main.ceru -O --ssa -o small --target", &[LINUX]).success();
+    folder.write("closures.ceru", CLOSURES);
+    cerune(&folder, "observe closures.ceru -O -o closures --target", &[LINUX]).success();
     cerune(&folder, "observe long.ceru -o long --target", &[LINUX]).success();
 
     let mut command = folder.command(node, &[]);

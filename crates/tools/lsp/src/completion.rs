@@ -10,7 +10,7 @@ use crate::cursor::{Before, open_brackets, path_before};
 use crate::describe::{BUILT_INS, built_in_name, documentation, heading, markdown, written_type};
 use crate::view::View;
 
-const CONTEXTUAL_WORDS: [&str; 7] = ["export", "extern", "infer", "inout", "let", "opaque", "test"];
+const CONTEXTUAL_WORDS: [&str; 8] = ["export", "extern", "infer", "inout", "is", "let", "opaque", "test"];
 const CASTS: [&str; 8] = ["convert", "trunc", "floor", "ceil", "round", "round_ties_even", "wrap", "nearest"];
 
 /// By the protocol's numbers.
@@ -23,6 +23,7 @@ enum Kind {
     Module = 9,
     Enum = 13,
     Keyword = 14,
+    Label = 18,
     Variant = 20,
     Constant = 21,
     Struct = 22,
@@ -49,6 +50,7 @@ pub fn complete(view: &View, params: &Value) -> Option<Value> {
         _ if !is_word => Vec::new(),
         [.., receiver, Token { kind: TokenKind::Dot, .. }] => fields_of_value(view, receiver.span.end),
         [path @ .., Token { kind: TokenKind::ColonColon, .. }] => members(view, &path_before(path)),
+        [.., Token { kind: TokenKind::Break | TokenKind::Continue, .. }] => labels(view, &tokens),
         // The colon of an annotation opens no list by itself.
         [.., Token { kind: TokenKind::Colon, .. }] if params["context"]["triggerCharacter"] == ":" => Vec::new(),
         _ => fields_to_give(view, &tokens).unwrap_or_else(|| in_scope(view, &tokens, offset)),
@@ -62,15 +64,34 @@ fn modules(view: &View, path: Token) -> Vec<Value> {
 }
 
 fn fields_of_value(view: &View, end: u32) -> Vec<Value> {
-    let receiver = view.inspect_at(end).receivers.into_iter().rfind(|(span, _)| span.end == end);
-    let Some((_, ty)) = receiver else { return Vec::new() };
+    let Some(ty) = view.receiver_ending_at(end) else { return Vec::new() };
     let fields = view.unit().readable_fields(ty, view.file).iter();
     let fields = fields.map(|field| item(field.name.as_str(), Kind::Field, &view.unit().type_name(field.ty), ""));
+    let parts = view.unit().parts_of(ty).iter().enumerate();
+    let parts = parts.map(|(number, &part)| item(&number.to_string(), Kind::Field, &view.unit().type_name(part), ""));
     let methods = view.unit().methods(ty, view.file).into_iter().map(|(name, file, index)| {
         let home = view.of(file);
         function_item(name, Kind::Method, &home, &home.decls()[index])
     });
-    fields.chain(methods).collect()
+    fields.chain(parts).chain(methods).collect()
+}
+
+/// Those of the loops around the cursor, the innermost first.
+fn labels(view: &View, tokens: &[Token]) -> Vec<Value> {
+    // Going back from the brace of a loop, the first keyword outside brackets is the loop's own.
+    let label = |brace: usize| {
+        let mut depth = 0;
+        let keyword = tokens[..brace].iter().rposition(|token| {
+            depth += i32::from(token.kind.is_closer()) - i32::from(token.kind.is_opener());
+            depth < 0
+                || depth == 0 && token.kind.is_keyword() && !matches!(token.kind, TokenKind::True | TokenKind::False)
+        })?;
+        let [.., name, colon, keyword] = tokens[..=keyword] else { return None };
+        let is_loop = colon.kind == TokenKind::Colon && matches!(keyword.kind, TokenKind::For | TokenKind::While);
+        is_loop.then(|| item(view.slice(name.span), Kind::Label, keyword.kind.name(), ""))
+    };
+    let blocks = open_brackets(tokens).filter(|&(at, _)| tokens[at].role == Role::Block);
+    blocks.filter_map(|(brace, _)| label(brace)).collect()
 }
 
 fn function_item(name: Symbol, kind: Kind, home: &View, decl: &Decl) -> Value {
@@ -79,19 +100,16 @@ fn function_item(name: Symbol, kind: Kind, home: &View, decl: &Decl) -> Value {
 
 /// The functions under the type that `path` names.
 fn functions_under(view: &View, path: &[Symbol]) -> Vec<Value> {
-    let Some((home, owner)) = view.look_up(path, |kind| matches!(kind, DeclKind::Type { .. })) else {
-        return Vec::new();
-    };
+    let Some((home, owner)) = view.type_named(path) else { return Vec::new() };
     let is_owned = |decl: &Decl| decl.owner_name().is_some_and(|name| name.symbol == owner.name.symbol);
     let visible = home.decls().iter().filter(|decl| is_owned(decl) && (decl.is_public || home.file == view.file));
     visible.map(|decl| function_item(decl.owner.member, Kind::Function, &home, decl)).collect()
 }
 
 fn variants<'a>(view: &View<'a>, path: &[Symbol], of_enum: bool) -> Option<(View<'a>, &'a Decl, &'a [Variant])> {
-    let (home, decl) =
-        view.look_up(path, |kind| matches!(kind, DeclKind::Type { is_enum, .. } if is_enum == of_enum))?;
-    let DeclKind::Type { variants, is_opaque, .. } = decl.kind else { return None };
-    (!is_opaque || home.file == view.file).then(|| (home, decl, &decl.code[variants]))
+    let (home, decl) = view.type_named(path)?;
+    let DeclKind::Type { variants, is_enum, is_opaque, .. } = decl.kind else { return None };
+    (is_enum == of_enum && (!is_opaque || home.file == view.file)).then(|| (home, decl, &decl.code[variants]))
 }
 
 /// What may follow `path::`.
@@ -128,7 +146,8 @@ fn fields_to_give(view: &View, tokens: &[Token]) -> Option<Vec<Value>> {
     let path = path_before(&tokens[..brace]);
     let (&last, of_enum) = path.split_last()?;
     let (home, decl, variants) = variants(view, &path, false).or_else(|| variants(view, of_enum, true))?;
-    let variant = variants.iter().find(|variant| variant.name.symbol == last)?;
+    let is_struct = matches!(decl.kind, DeclKind::Type { is_enum: false, .. });
+    let variant = variants.iter().find(|variant| is_struct || variant.name.symbol == last)?;
     let pairs =
         tokens[brace..].windows(2).filter(|pair| matches!(pair[0].kind, TokenKind::OpenBrace | TokenKind::Comma));
     let given: Set<_> = pairs.filter(|pair| pair[1].kind == TokenKind::Name).map(|pair| pair[1].name).collect();
@@ -164,6 +183,10 @@ fn in_scope(view: &View, tokens: &[Token], offset: u32) -> Vec<Value> {
     for file in [Some(*view), view.prelude()].iter().flatten() {
         items.extend(file.decls().iter().filter_map(|decl| declared(file, decl)));
     }
+    for name in [Symbol::OPTION, Symbol::RESULT] {
+        let members = view.prelude().map_or(Vec::new(), |prelude| members(&prelude, &[name]));
+        items.extend(members.into_iter().filter(|member| member["kind"] == Kind::Variant as u8));
+    }
     items.extend(view.imports().map(|(import, _)| item(import.alias.symbol.as_str(), Kind::Module, &import.path, "")));
     items.extend(
         BUILT_INS.iter().map(|(signature, prose)| item(built_in_name(signature), Kind::Function, signature, prose)),
@@ -191,8 +214,11 @@ fn locals(view: &View, decl: &Decl, tokens: &[Token], offset: u32) -> Vec<Value>
     };
     let reaches_the_end =
         |local: &Local| (decl.has_errors || is_script) && local.scope_end >= decl.span.end - decl.span.start;
+    // So does that of a closure whose `=>` is the last thing written.
+    let arrow = tokens.last().filter(|token| token.kind == TokenKind::FatArrow);
+    let within = arrow.map_or(within, |arrow| arrow.span.end.saturating_sub(decl.span.start));
     let is_open = |local: &Local| within <= local.scope_end || reaches_the_end(local) && is_unclosed(local);
-    let mut seen = Set::default();
+    let mut seen = Set::from_iter([Symbol::MISSING, Symbol::UNDERSCORE, Symbol::NONE]);
     let visible = decl.code[decl.locals]
         .iter()
         .rev()

@@ -1,7 +1,7 @@
 //! What stands before the cursor, told from tokens alone, since the code there is seldom finished.
 
 use cerune_base::{FileId, Span, Symbol};
-use cerune_syntax::{CommentKind, Parser, Source, Token, TokenKind};
+use cerune_syntax::{CommentKind, Parser, Role, Source, Token, TokenKind};
 
 use crate::view::View;
 
@@ -26,19 +26,22 @@ impl Before {
     }
 }
 
-/// The `a::b::c` with which `tokens` end, before any `::<…>`.
-pub fn path_before(mut tokens: &[Token]) -> Vec<Symbol> {
-    if tokens.last().is_some_and(|token| matches!(token.kind, TokenKind::Greater | TokenKind::ShiftRight)) {
-        let arguments = tokens
-            .windows(2)
-            .rposition(|pair| pair[0].kind == TokenKind::ColonColon && pair[1].kind == TokenKind::Less);
-        tokens = &tokens[..arguments.unwrap_or(0)];
+/// `tokens` without the `::<…>` with which they may end.
+pub fn without_arguments(tokens: &[Token]) -> &[Token] {
+    if !tokens.last().is_some_and(|token| token.role == Role::CloseAngle) {
+        return tokens;
     }
-    let mut path = Vec::new();
+    let opens = |pair: &[Token]| pair[0].kind == TokenKind::ColonColon && pair[1].kind == TokenKind::Less;
+    &tokens[..tokens.windows(2).rposition(opens).unwrap_or(0)]
+}
+
+/// The `a::b::c` with which `tokens` end, whatever `::<…>` stand in it.
+pub fn path_before(tokens: &[Token]) -> Vec<Symbol> {
+    let (mut tokens, mut path) = (without_arguments(tokens), Vec::new());
     while let [rest @ .., name @ Token { kind: TokenKind::Name, .. }] = tokens {
         path.insert(0, name.name);
         let [rest @ .., Token { kind: TokenKind::ColonColon, .. }] = rest else { break };
-        tokens = rest;
+        tokens = without_arguments(rest);
     }
     path
 }

@@ -1,13 +1,10 @@
-//! Hover and signature help: a declaration as it is written, and its doc comment.
+//! Hover: a declaration as it is written, and its doc comment.
 
-use cerune_base::{Span, Symbol};
+use cerune_base::Span;
 use cerune_sema::{Mention, MentionKind};
-use cerune_syntax::TokenKind;
 use cerune_uir::{Decl, DeclKind};
 use serde_json::{Value, json};
 
-use crate::cursor::{Before, open_brackets, path_before};
-use crate::position::width;
 use crate::view::View;
 
 const MOST_LINES: usize = 40;
@@ -37,7 +34,7 @@ pub fn built_in_name(signature: &str) -> &str {
     signature.split('(').next().unwrap_or(signature)
 }
 
-fn built_in(name: &str) -> Option<(&'static str, &'static str)> {
+pub fn built_in(name: &str) -> Option<(&'static str, &'static str)> {
     BUILT_INS.iter().copied().find(|(signature, _)| built_in_name(signature) == name)
 }
 
@@ -82,11 +79,20 @@ pub fn hover(view: &View, params: &Value) -> Option<Value> {
         Some(mention) => (mention.span, explain(view, mention)?),
         None => {
             let span = word_at(view.text(), offset);
-            (span, built_in(view.slice(span)).map(|(code, prose)| (code.to_owned(), prose.to_owned()))?)
+            let built_in = built_in(view.slice(span)).map(|(code, prose)| (code.to_owned(), prose.to_owned()));
+            (span, built_in.or_else(|| Some((tuple_part(view, span)?, String::new())))?)
         }
     };
     let text = format!("```cerune\n{code}\n```\n\n{prose}");
     Some(json!({ "contents": markdown(text.trim_end()), "range": view.lines().range(span) }))
+}
+
+/// `0: T`, if `span` is the number of a tuple's part.
+fn tuple_part(view: &View, span: Span) -> Option<String> {
+    let number: usize = view.slice(span).parse().ok()?;
+    let end = view.slice(Span::new(0, span.start)).trim_end().strip_suffix('.')?.trim_end().len() as u32;
+    let &part = view.unit().parts_of(view.receiver_ending_at(end)?).get(number)?;
+    Some(format!("{number}: {}", view.unit().type_name(part)))
 }
 
 fn word_at(text: &str, offset: u32) -> Span {
@@ -99,7 +105,7 @@ fn word_at(text: &str, offset: u32) -> Span {
 }
 
 /// The code and the prose.
-fn explain(view: &View, Mention { target, kind, ty, .. }: Mention) -> Option<(String, String)> {
+pub fn explain(view: &View, Mention { target, kind, ty, .. }: Mention) -> Option<(String, String)> {
     let home = view.of(target.file);
     let (name, decl) = (home.slice(target.span), home.decl_at(target.span.start).map(|index| &home.decls()[index]));
     Some(match kind {
@@ -112,6 +118,10 @@ fn explain(view: &View, Mention { target, kind, ty, .. }: Mention) -> Option<(St
                 view.slice(import.span).to_owned(),
                 module.map_or(String::new(), |module| comment_text(module.text().lines()).join("\n")),
             )
+        }
+        MentionKind::Label => {
+            let line = home.text()[target.span.start as usize..].lines().next()?;
+            (line.trim_end_matches(['{', ' ']).to_owned(), String::new())
         }
         MentionKind::Variant => {
             let rest = home.slice(Span::new(target.span.end, decl?.span.end));
@@ -138,58 +148,4 @@ pub fn written_type(view: &View, decl: &Decl, name: Span) -> Option<String> {
     let fields = variants.iter().flat_map(|variant| &decl.code[variant.fields]).map(|field| (field.name, field.ty));
     let (_, ty) = locals.chain(fields).find(|(declared, _)| declared.span.shifted(decl.span.start) == name)?;
     Some(view.slice(decl.code.spans[ty.get()?].shifted(decl.span.start)).to_owned())
-}
-
-pub fn signature_help(view: &View, params: &Value) -> Option<Value> {
-    let Before { tokens, .. } = Before::new(view, view.offset(params));
-    let mut calls = open_brackets(&tokens).filter(|&(at, _)| tokens[at].kind == TokenKind::OpenParen);
-    let ((label, prose), active) = calls.find_map(|(at, commas)| {
-        // The receiver of a method is its first argument.
-        if let [.., dot, name] = tokens[..at]
-            && dot.kind == TokenKind::Dot
-        {
-            return Some((explain(view, view.mention_at(name.span.start)?)?, commas + 1));
-        }
-        let keyword =
-            tokens[..at].last().filter(|token| token.kind.is_keyword()).map(|token| Symbol::intern(token.kind.name()));
-        Some((callee(view, &keyword.map_or_else(|| path_before(&tokens[..at]), |word| vec![word]))?, commas))
-    })?;
-    let parameters: Vec<_> = parameter_ranges(&label)
-        .into_iter()
-        .map(|range| json!({ "label": range.map(|at| width(&label[..at])) }))
-        .collect();
-    // Every further argument of a variadic function belongs to its `...`.
-    let active = if label.contains("...)") { active.min(parameters.len().saturating_sub(1)) } else { active };
-    let signature = json!({ "label": label, "documentation": markdown(&prose), "parameters": parameters });
-    Some(json!({ "signatures": [signature], "activeSignature": 0, "activeParameter": active }))
-}
-
-fn callee(view: &View, path: &[Symbol]) -> Option<(String, String)> {
-    match view.look_up(path, |kind| matches!(kind, DeclKind::Function { .. })) {
-        Some((home, decl)) => Some((heading(&home, decl), documentation(&home, decl.span.start))),
-        None => built_in(path.first().filter(|_| path.len() == 1)?.as_str())
-            .map(|(label, prose)| (label.to_owned(), prose.to_owned())),
-    }
-}
-
-/// The bytes of each parameter in a function's heading.
-fn parameter_ranges(heading: &str) -> Vec<[usize; 2]> {
-    let (mut ranges, mut depth, mut start) = (Vec::new(), 0, heading.find('(').map_or(heading.len(), |at| at + 1));
-    for (at, byte) in heading.bytes().enumerate().skip(start) {
-        match byte {
-            b'<' | b'[' | b'(' => depth += 1,
-            b'>' if heading[..at].ends_with('-') => {}
-            b')' if depth > 0 => depth -= 1,
-            b'>' | b']' => depth -= 1,
-            b',' | b')' if depth == 0 => {
-                ranges.extend((at > start).then_some([start + usize::from(heading[start..].starts_with(' ')), at]));
-                start = at + 1;
-                if byte == b')' {
-                    break;
-                }
-            }
-            _ => {}
-        }
-    }
-    ranges
 }

@@ -11,6 +11,7 @@ mod navigation;
 mod outline;
 mod position;
 mod rename;
+mod signature;
 mod view;
 mod workspace;
 
@@ -142,7 +143,7 @@ fn answer(workspace: &mut Workspace, method: &str, params: &Value) -> Option<Ans
         "textDocument/definition" => navigation::definition,
         "textDocument/documentHighlight" => navigation::highlights,
         "textDocument/completion" => completion::complete,
-        "textDocument/signatureHelp" => describe::signature_help,
+        "textDocument/signatureHelp" => signature::help,
         "textDocument/documentSymbol" => outline::document_symbols,
         "textDocument/inlayHint" => outline::inlay_hints,
         "textDocument/semanticTokens/full" => outline::semantic_tokens,

@@ -38,7 +38,8 @@ impl Subject {
     }
 
     fn is_local(&self) -> bool {
-        matches!(self.kind, MentionKind::Variable | MentionKind::Parameter | MentionKind::Generic | MentionKind::Alias)
+        use MentionKind::{Alias, Generic, Label, Parameter, Variable};
+        matches!(self.kind, Variable | Parameter | Generic | Alias | Label)
     }
 
     /// The programs, beside those that are open, that may use it.

@@ -15,6 +15,7 @@ use crate::workspace::Workspace;
 const MOST_SYMBOLS: usize = 500;
 
 // The protocol's numbers for kinds of symbol.
+const METHOD: u8 = 6;
 const FIELD: u8 = 8;
 const ENUM: u8 = 10;
 const FUNCTION: u8 = 12;
@@ -25,6 +26,7 @@ const STRUCT: u8 = 23;
 fn symbol_kind(decl: &Decl) -> Option<u8> {
     match decl.kind {
         _ if decl.name.symbol.as_str().trim().is_empty() => None,
+        DeclKind::Function { .. } if decl.is_method() => Some(METHOD),
         DeclKind::Function { .. } | DeclKind::Test { .. } => Some(FUNCTION),
         DeclKind::Type { is_enum, .. } => Some(if is_enum { ENUM } else { STRUCT }),
         DeclKind::Constant { .. } => Some(CONSTANT),
@@ -42,6 +44,7 @@ pub fn document_symbols(view: &View, _: &Value) -> Option<Value> {
         let mut whole = symbol(decl.name, symbol_kind(decl)?);
         whole["range"] = lines.range(decl.span);
         match decl.kind {
+            DeclKind::Type { is_alias: true, .. } => whole["detail"] = heading(view, decl).into(),
             DeclKind::Type { is_enum: true, variants, .. } => {
                 whole["children"] = decl.code[variants].iter().map(|variant| symbol(variant.name, VARIANT)).collect()
             }
@@ -116,6 +119,7 @@ cerune_base::named_enum! {
         Module = "namespace",
         Parameter = "parameter",
         Variable = "variable",
+        Label = "label",
     }
 }
 
@@ -140,6 +144,7 @@ fn colour(token: &Token, mention: Option<&Mention>) -> Option<Colour> {
         (_, Some(MentionKind::Field)) => Colour::Field,
         (_, Some(MentionKind::Generic)) => Colour::Generic,
         (_, Some(MentionKind::Alias)) => Colour::Module,
+        (_, Some(MentionKind::Label)) => Colour::Label,
         (_, Some(MentionKind::Parameter)) => Colour::Parameter,
         (_, Some(MentionKind::Variable | MentionKind::Constant)) => Colour::Variable,
         (TokenKind::Name, None) if TypeId::BUILT_IN_NAMES.contains(&token.name.as_str()) => Colour::Type,

@@ -15,6 +15,9 @@ use crate::workspace::Workspace;
 fn subject_at<'a>(workspace: &'a Workspace, params: &Value) -> Result<(View<'a>, Span, Subject), String> {
     let found = workspace.view(params).and_then(|view| Some((view, view.mention_at(view.offset(params))?)));
     let (view, mention) = found.ok_or("there is nothing here to rename")?;
+    if mention.kind == MentionKind::Parameter && view.slice(mention.span) == "self" {
+        return Err("a method's receiver is always called `self`".to_owned());
+    }
     match view.of(mention.target.file).source() {
         home if home.kind == SourceKind::User => Ok((view, mention.span, Subject::of(&view, mention))),
         home => Err(format!("`{}` belongs to {}", view.slice(mention.span), home.relative_name)),

@@ -6,7 +6,7 @@ use cerune_base::{FileId, SourceFile, Span, Symbol};
 use cerune_driver::Compilation;
 use cerune_sema::{Inspection, Mention, Unit};
 use cerune_system::{FileMode, write_file};
-use cerune_uir::{Decl, DeclKind};
+use cerune_uir::{Decl, DeclKind, Node};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -113,6 +113,11 @@ impl<'a> View<'a> {
         self.decl_at(offset).map(|index| self.unit().inspect(self.file, index)).unwrap_or_default()
     }
 
+    /// The type of what stands before a `.` and ends here.
+    pub fn receiver_ending_at(&self, end: u32) -> Option<cerune_hir::TypeId> {
+        self.inspect_at(end).receivers.into_iter().rfind(|(span, _)| span.end == end).map(|(_, ty)| ty)
+    }
+
     /// The mentions in the declarations that `is_wanted`, by position. An import's own alias is one.
     pub fn mentions(&self, is_wanted: impl Fn(&Decl) -> bool + Sync) -> Vec<Mention> {
         let (unit, file) = (self.unit(), self.file);
@@ -140,6 +145,21 @@ impl<'a> View<'a> {
             .find(|mention| covers(mention.span, offset))
     }
 
+    /// The struct or enum that `path` names, by way of any type aliases, and its file.
+    pub fn type_named(&self, path: &[Symbol]) -> Option<(Self, &'a Decl)> {
+        // Aliases that need each other are an error, and still here.
+        const MOST_ALIASES: usize = 64;
+        let find = |view: Self, path: &[Symbol]| view.look_up(path, |kind| matches!(kind, DeclKind::Type { .. }));
+        let step = |&(home, decl): &(Self, &'a Decl)| {
+            let DeclKind::Type { is_alias: true, variants, .. } = decl.kind else { return None };
+            let code = &*decl.code;
+            let Node::Path(target) = code.nodes[code[code[variants][0].fields][0].ty] else { return None };
+            find(home, &code[code.paths[target].names].iter().map(|name| name.symbol).collect::<Vec<_>>())
+        };
+        let mut chain = std::iter::successors(find(*self, path), step).take(MOST_ALIASES);
+        chain.find(|(_, decl)| matches!(decl.kind, DeclKind::Type { is_alias: false, .. }))
+    }
+
     /// The declaration that `path` names and that `is_kind`, and its file.
     pub fn look_up(&self, path: &[Symbol], is_kind: impl Fn(DeclKind) -> bool) -> Option<(Self, &'a Decl)> {
         let within = |view: Self, name| {
@@ -151,8 +171,8 @@ impl<'a> View<'a> {
                 within(module, name).filter(|(_, decl)| decl.is_public)
             }
             [ref owner @ .., last, member] if owner.len() <= 1 => {
-                let home = owner.first().map_or(Some(*self), |&alias| self.aliased(alias))?;
-                within(home, Symbol::intern(&format!("{last}::{member}")))
+                let (home, ty) = self.type_named(&[owner, &[last]].concat())?;
+                within(home, Symbol::intern(&format!("{}::{member}", ty.name.symbol)))
             }
             _ => None,
         }

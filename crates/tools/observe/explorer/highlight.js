@@ -20,7 +20,7 @@ const VALUES = [
   ["function", /\b[A-Za-z_]\w*(?=\()/],
 ];
 const KEYWORDS =
-  /\b(?:as|break|const|continue|do|else|enum|export|extern|flush|fn|for|goto|if|import|in|inout|let|match|mut|opaque|print|pub|return|set|static|switch|test|then|type|while|case|define|function|func|CE_WHILE)\b/;
+  /\b(?:as|break|const|continue|do|else|enum|export|extern|flush|fn|for|goto|if|import|in|inout|is|let|match|mut|opaque|print|pub|return|set|static|switch|test|then|type|while|case|define|function|func|CE_WHILE)\b/;
 /** The text of an f-string, from its start or the end of a hole up to its end or the next hole. */
 const FORMAT_TEXT = /(?:\bf"|\}(?<=\bf"(?:[^"\\]|\\.)*))(?:[^"\\{]|\\.|\{\{)*["{]/;
 const CHECKS = /\b(?:check\w*|\w+_checked|stop\w*|stack_check|unreachable|CE_CHECK)\b/;
