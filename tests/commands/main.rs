@@ -5,6 +5,7 @@ mod bootstrap;
 mod c_boundary;
 mod c_programs;
 mod compare;
+mod damaged_sources;
 mod debugging;
 mod editor;
 mod emitters;

@@ -1,0 +1,79 @@
+//! Any text goes through the formatter, the compiler and each request of the language server.
+//!
+//! The tests of the workspace take this file in too, which keeps it in step with the toolchain.
+
+use cerune_base::{FileId, Platform, Span, Target};
+use cerune_driver::{Compilation, Keeps, Options};
+use cerune_fmt::LetStyle;
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request};
+use serde_json::{Value, json};
+
+const URI: &str = "file:///cerune-fuzz/main.ceru";
+const REQUESTS: [&str; 13] = [
+    "hover",
+    "definition",
+    "references",
+    "documentHighlight",
+    "prepareRename",
+    "rename",
+    "completion",
+    "signatureHelp",
+    "documentSymbol",
+    "inlayHint",
+    "semanticTokens/full",
+    "codeAction",
+    "formatting",
+];
+
+pub fn check(text: &str) {
+    let work = || {
+        format_twice(text);
+        assert_eq!(build(text, Keeps::Least), build(text, Keeps::Syntax), "outlines change the outcome");
+        edit(text);
+    };
+    cerune_system::with_workers(Some(std::num::NonZero::<usize>::MIN), work).expect("a thread starts");
+}
+
+fn format_twice(text: &str) {
+    let format = |text: &str| cerune_fmt::format(FileId(0), text, LetStyle::Preserve).ok();
+    if let Some(once) = format(text) {
+        assert_eq!(format(&once).as_ref(), Some(&once), "formatting is not stable");
+    }
+}
+
+/// The executable, or else the messages and places of the errors.
+fn build(text: &str, keeps: Keeps) -> Result<Vec<u8>, Vec<(String, Span)>> {
+    let (platform, const_step_limit) = (Some(Platform::Linux), Some(100_000));
+    let usual = Options::new("/cerune-fuzz/main.ceru");
+    let mut compilation = Compilation::new(Options { platform, is_native: true, const_step_limit, keeps, ..usual });
+    compilation.set_text(&compilation.entry_path(), Some(text.to_owned()));
+    match compilation.update().expect("the entry is there") {
+        [] => Ok(compilation.executable(Target::Linux).unwrap_or_default()),
+        errors => Err(errors.iter().map(|error| (error.message.clone(), error.location.span)).collect()),
+    }
+}
+
+/// Opens `text`, which checks it, and asks everything about its middle.
+fn edit(text: &str) {
+    let (server, client) = Connection::memory();
+    let send = |message: Message| client.sender.send(message).expect("the server's end is open");
+    let notify = |method: &str, params: Value| send(Notification::new(method.into(), params).into());
+    send(Request::new(0.into(), "initialize".into(), json!({})).into());
+    notify("initialized", json!({}));
+    notify("textDocument/didOpen", json!({ "textDocument": { "uri": URI, "version": 1, "text": text } }));
+    let before = &text[..text.floor_char_boundary(text.len() / 2)];
+    let column = before.rsplit('\n').next().map_or(0, |line| line.encode_utf16().count());
+    let position = json!({ "line": before.matches('\n').count(), "character": column });
+    let range = json!({ "start": { "line": 0, "character": 0 }, "end": position });
+    let params = json!({ "textDocument": { "uri": URI }, "position": position, "range": range, "newName": "renamed" });
+    for (id, request) in (1..).zip(REQUESTS) {
+        send(Request::new(id.into(), format!("textDocument/{request}"), &params).into());
+    }
+    notify("exit", Value::Null);
+    cerune_lsp::serve_on(&server).expect("the client follows the protocol");
+    // The server outlives its own panics, and answers with this code.
+    for message in client.receiver.try_iter() {
+        let message = serde_json::to_value(message).expect("a message is JSON");
+        assert_ne!(message["error"]["code"], ErrorCode::InternalError as i32, "{message}");
+    }
+}
