@@ -160,15 +160,17 @@ fn emit_native(invocation: &Invocation, make: fn(&Compilation, Target, bool) -> 
 }
 
 fn lir(compilation: &Compilation, target: Target, origins: bool) -> Result<Vec<u8>, Error> {
-    Ok(cerune_x64::lir(target, compilation.x64_options(origins), &compilation.portable(), &|at| compilation.place(at))
-        .into())
+    Ok(cerune_native::lir(target, compilation.native_options(origins), &compilation.portable(), &|at| {
+        compilation.place(at)
+    })
+    .into())
 }
 
 fn assembly(compilation: &Compilation, target: Target, origins: bool) -> Result<Vec<u8>, Error> {
     let place = |at| compilation.place(at);
-    Ok(cerune_x64::assembly(
+    Ok(cerune_native::assembly(
         target,
-        compilation.x64_options(origins),
+        compilation.native_options(origins),
         &compilation.portable(),
         origins.then_some(&place),
     )

@@ -4,8 +4,8 @@
 use cerune_base::{Diagnostic, Numbering, Target};
 use cerune_hir::Program;
 use cerune_link::{Code, DebugSection};
+use cerune_native::Output;
 use cerune_pir::Image;
-use cerune_x64::Output;
 
 use crate::crossing::Crossing;
 use crate::reuse::Kept;
@@ -58,7 +58,7 @@ impl Compilation {
                 "our linker leaves DWARF out of Windows files; with `-g`, hand the link over by `--linker CC`",
             ));
         }
-        self.link_by(target, origins, |image, code, debug| cerune_x64::link(target, output, image, code, debug))
+        self.link_by(target, origins, |image, code, debug| cerune_native::link(target, output, image, code, debug))
     }
 
     /// Makes the program's code, and has `write` make a file of it.

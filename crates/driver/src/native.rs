@@ -4,9 +4,9 @@ use cerune_base::{FuncId, Target};
 use cerune_link::Code;
 use cerune_link::elf::WriteAt;
 use cerune_lower::Lowering;
+use cerune_native::{self as native, Compiler, Output};
 use cerune_pir::{Function, Image, Program};
 use cerune_stdlib::Runtime;
-use cerune_x64::{self as x64, Compiler, Output};
 use rayon::prelude::*;
 
 use crate::reach::{Consumer, InOrder, Results, reach};
@@ -15,7 +15,7 @@ use crate::{Compilation, Result};
 
 struct Encode<'a> {
     target: Target,
-    options: x64::Options,
+    options: native::Options,
     reuse: Option<Reuse<'a, Code>>,
 }
 
@@ -62,9 +62,9 @@ impl Encoded {
 
 impl Compilation {
     /// With `origins`, the code remembers the node that each instruction comes from.
-    pub fn x64_options(&self, origins: bool) -> x64::Options {
+    pub fn native_options(&self, origins: bool) -> native::Options {
         let has_exports = self.crossing.has_exports;
-        x64::Options { optimize: self.options.optimize, origins, debug: self.options.debug, has_exports }
+        native::Options { optimize: self.options.optimize, origins, debug: self.options.debug, has_exports }
     }
 
     /// For a program that does not call C; `cerune_cc::Build` makes any.
@@ -74,7 +74,7 @@ impl Compilation {
 
     /// As [`Self::executable`], for Linux. The file is handed to `write_at` in parts, and its size is returned.
     pub fn stream_executable(&self, write_at: WriteAt<'_>) -> Result<u64> {
-        self.link_by(Target::Linux, false, |image, code, debug| x64::stream_executable(image, code, debug, write_at))
+        self.link_by(Target::Linux, false, |image, code, debug| native::stream_executable(image, code, debug, write_at))
     }
 
     /// One object file. With `origins`, symbols mark where each node's code starts.
@@ -86,7 +86,7 @@ impl Compilation {
     /// `None` if some function has no body to give.
     pub(crate) fn encode_early(&self, main: FuncId, target: Target) -> Option<Kept<Code>> {
         let lowering = Lowering::new(self.unit(), self.options.for_lowering(Runtime::Stop));
-        let encode = Encode { target, options: self.x64_options(false), reuse: None };
+        let encode = Encode { target, options: self.native_options(false), reuse: None };
         let roots = [lowering.usual_entry(main), lowering.stop()];
         let search = || reach(self.unit(), &lowering, &roots, Results::default(), &encode, &self.timer);
         let functions = self.timer.stage("check, lower and encode", search).ok()?;
@@ -101,13 +101,13 @@ impl Compilation {
         } else if self.plan.early_target == Some(target) && !origins {
             done = kept.into_functions(self.unit());
         }
-        let encode = Encode { target, options: self.x64_options(origins), reuse };
+        let encode = Encode { target, options: self.native_options(origins), reuse };
         let (reached, image) = self.lower("lower and encode", done, &encode);
         Encoded { image, functions: Functions::Reached(reached, encode.reuse.map_or(0, Reuse::taken)) }
     }
 
     pub(crate) fn encode_whole(&self, Program { functions, image }: Program, target: Target, origins: bool) -> Encoded {
-        let compiler = || Compiler::new(target, self.x64_options(origins));
+        let compiler = || Compiler::new(target, self.native_options(origins));
         let code = functions.into_par_iter().map_init(compiler, |compiler, function| compiler.compile(&function));
         Encoded { image, functions: Functions::Optimized(self.timer.stage("encode", || code.collect())) }
     }

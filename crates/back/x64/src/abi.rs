@@ -10,7 +10,8 @@ use cerune_pir::Ty;
 use crate::lir::*;
 
 pub const CALLEE_SAVED: RegSet = RegSet::of(&[RBX, R12, R13, R14, R15]);
-pub const CALLER_SAVED: RegSet = RegSet(RegSet::of(&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11]).0 | RegSet::FLOATS.0);
+pub const CALLER_SAVED: RegSet =
+    RegSet(RegSet::of(&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11]).0 | RegSet::between(XMM0, XMM15).0);
 /// Those of our own convention and of System V.
 pub const INTEGER_ARGUMENTS: [Reg; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 const WINDOWS_ARGUMENTS: [Reg; 4] = [RCX, RDX, R8, R9];
@@ -64,7 +65,7 @@ impl Arguments {
         *if is_float { &mut self.floats } else { &mut self.integers } += 1;
         match integer_regs.get(position) {
             Some(&reg) if !is_float => Passed::Reg(reg),
-            _ if is_float && position < float_count => Passed::Reg(Reg::xmm(position as u32)),
+            _ if is_float && position < float_count => Passed::Reg(Reg::float(position as u32)),
             _ => {
                 self.stack += 8;
                 Passed::Stack(self.stack - 8)
@@ -87,23 +88,4 @@ pub fn windows_shadow(float: Reg) -> Reg {
 #[inline]
 pub fn result_register(ty: Ty) -> Reg {
     if ty.is_float() { XMM0 } else { RAX }
-}
-
-/// Copies registers as if all at once. No two of `moves`, which are `(to, from)`, write the same register.
-/// A cycle is turned by swaps, which need no spare register but change the flags.
-pub fn parallel_move(mut moves: &mut [(Reg, Reg)], mut emit: impl FnMut(Inst)) {
-    while !moves.is_empty() {
-        let is_ready = |&(to, from): &(Reg, Reg)| to == from || moves.iter().all(|&(_, source)| source != to);
-        let ready = moves.iter().position(is_ready);
-        moves.swap(0, ready.unwrap_or(0));
-        let (to, from) = moves[0];
-        moves = &mut moves[1..];
-        if ready.is_none() {
-            let (op, size) = if to.is_float() { (Op::FloatXor, Size::Long) } else { (Op::Xor, Size::Quad) };
-            [(to, from), (from, to), (to, from)].into_iter().for_each(|(a, b)| emit(Inst::new(op, size, a, b)));
-            moves.iter_mut().filter(|(_, source)| *source == to).for_each(|(_, source)| *source = from);
-        } else if to != from {
-            emit(Inst::copy(to, from));
-        }
-    }
 }

@@ -1,76 +1,31 @@
 //! Takes instructions whose registers are settled, and expands the pseudo-instructions among them.
 //!
-//! It writes the prologue and the epilogues, and after the body the cold stubs: one for each check that can fail,
-//! and one for the slow side of each `Release` and `Unshare`.
-//!
-//! A failing check jumps to two instructions that load its node and stop code and go on to a tail, which all the
-//! checks of one source function share. So a check costs no relocation.
+//! It writes the prologue and the epilogues, and after the body the [`Stubs`].
 
 use cerune_base::{FuncId, NodeId, NodeRef, StopCode, Symbol, Target};
+use cerune_codegen::isa::Emit;
+use cerune_codegen::optimize::Graph;
+use cerune_codegen::routines::{Names, STACK_RESERVE};
+use cerune_codegen::stubs::{Failure, Overflow, SlowPath, Stubs, Tail, node_bits};
+use cerune_codegen::{Draft, Machine, Settings};
 use cerune_link::{CallSite, Code, Referent};
 use cerune_pir::abi::{buffer, state};
 use cerune_pir::{DataId, Function, Origin, Synthetic};
 
-use crate::Settings;
 use crate::abi::CALLER_SAVED;
 use crate::assembler::Assembler;
 use crate::lir::*;
-use crate::routines::{Names, STACK_RESERVE, STOP_CODE_BITS};
+use crate::{fold, select};
 
 pub const BLAMED: Rm = Rm::Symbol(Referent::Data(DataId::STATE), state::BLAMED);
 pub const STACK_LIMIT: Rm = Rm::Symbol(Referent::Data(DataId::STATE), state::STACK_LIMIT);
-/// So many tails are searched before a new one is written.
-const RECENT_TAILS: usize = 8;
 const PAGE_SIZE: i32 = 4096;
 
-/// The stubs that a function still owes. A worker reuses the storage.
-#[derive(Default)]
-pub struct Stubs {
-    failures: Vec<Failure>,
-    slow_paths: Vec<SlowPath>,
-    truncations: Vec<SlowPath>,
-    tails: Vec<Tail>,
-}
-
-/// Code that stubs share: it stores the first node of `func`, if there is one to blame, and goes to `routine`.
-#[derive(Clone, Copy)]
-struct Tail {
-    func: Option<FuncId>,
-    routine: Symbol,
-    label: Label,
-}
-
-#[derive(Clone, Copy)]
-struct Failure {
-    label: Label,
-    origin: Origin,
-    code: u8,
-}
-
-#[derive(Clone, Copy)]
-struct SlowPath {
-    label: Label,
-    resume: Label,
-    origin: Origin,
-    inst: Inst,
-    live: RegSet,
-}
-
 pub struct Emitter<'a> {
-    pub assembler: &'a mut Assembler,
-    pub function: &'a Function,
-    pub settings: &'a Settings,
-    stubs: &'a mut Stubs,
-    overflow: Option<Overflow>,
-}
-
-/// The stub for a frame that passes the stack's limit.
-#[derive(Clone, Copy)]
-struct Overflow {
-    label: Label,
-    origin: Origin,
-    /// Where to go on if the frame turns out to lie on another stack.
-    resume: Option<Label>,
+    assembler: &'a mut Assembler,
+    function: &'a Function,
+    settings: &'a Settings,
+    stubs: &'a mut Stubs<Inst>,
 }
 
 impl<'a> Emitter<'a> {
@@ -78,46 +33,17 @@ impl<'a> Emitter<'a> {
         function: &'a Function,
         settings: &'a Settings,
         assembler: &'a mut Assembler,
-        stubs: &'a mut Stubs,
+        stubs: &'a mut Stubs<Inst>,
     ) -> Self {
         assembler.start(function.block_count);
         assembler.origin = Origin::synthetic(Synthetic::Frame);
-        stubs.failures.clear();
-        stubs.slow_paths.clear();
-        stubs.truncations.clear();
-        stubs.tails.clear();
-        Self { assembler, function, settings, stubs, overflow: None }
-    }
-
-    /// Sets up a frame of at least `size` bytes, which start with the `saved` registers. See [`Self::prologue_changes_rax`].
-    pub fn prologue(&mut self, size: u64, saved: RegSet) {
-        let assembler = &mut *self.assembler;
-        assembler.origin = Origin::synthetic(Synthetic::Frame);
-        let size = size.next_multiple_of(16);
-        open_frame(assembler, size, saved);
-        if let Some(origin) = self.function.stack_check {
-            let overflow = assembler.new_label();
-            assembler.emit_inline(Inst::new(Op::Compare, Size::Quad, RSP, STACK_LIMIT));
-            assembler.emit_inline(Inst::jump_if(Condition::Below, overflow));
-            let resume = (self.settings.options.has_exports && fits_i32(size as i64)).then(|| assembler.new_label());
-            if let Some(resume) = resume {
-                assembler.emit_inline(Inst::label(resume));
-            }
-            self.overflow = Some(Overflow { label: overflow, origin, resume });
-        }
-        if self.probes(size) {
-            probe_frame(self.assembler);
-        }
+        stubs.clear();
+        Self { assembler, function, settings, stubs }
     }
 
     fn probes(&self, frame_size: u64) -> bool {
         let relies_on_guard_page = self.settings.target == Target::Windows || self.settings.options.has_exports;
         relies_on_guard_page && frame_size.next_multiple_of(16) >= PAGE_SIZE as u64
-    }
-
-    /// It changes no other register.
-    pub fn prologue_changes_rax(&self, frame_size: u64) -> bool {
-        self.probes(frame_size) || !fits_i32(frame_size.next_multiple_of(16) as i64)
     }
 
     /// Jumps to `resume` if the frame starts below all of our stack, and so lies on that of some thread of C's. This
@@ -138,20 +64,6 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// For anything but `Release` and `Unshare`, which go to [`Self::counted`].
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn emit(&mut self, inst: Inst) {
-        match inst.op {
-            Op::Blame => self.blame(),
-            Op::FailIf => self.fail_if(inst.condition, inst.immediate as u8),
-            Op::Fail => self.fail(inst.immediate as u8),
-            Op::Return => close_frame(self.assembler, self.settings.options.has_exports),
-            Op::Call if let Rm::Symbol(target, 0) = inst.rm => self.call(target, RegSet(inst.immediate as u32)),
-            Op::Truncate => self.truncate(inst),
-            _ => self.assembler.emit_inline(inst),
-        }
-    }
-
     fn blame(&mut self) {
         if let Some(site) = self.function.site(self.assembler.origin) {
             self.assembler.emit_inline(Inst::store_site(BLAMED, site));
@@ -161,31 +73,23 @@ impl<'a> Emitter<'a> {
     fn call(&mut self, target: Referent, arguments: RegSet) {
         self.assembler.emit_inline(Inst::call(target, arguments));
         if let Some(site) = self.function.site(self.assembler.origin) {
-            self.assembler.code.calls.push(CallSite { resume: self.assembler.offset(), site });
+            let resume = self.assembler.offset();
+            self.assembler.code.calls.push(CallSite { resume, site });
         }
     }
 
     fn fail_if(&mut self, condition: Condition, code: u8) {
-        let origin = self.assembler.origin;
-        let label = match self.stubs.failures.last() {
-            Some(last) if (last.origin, last.code) == (origin, code) => last.label,
-            _ => {
-                let label = self.assembler.new_label();
-                self.stubs.failures.push(Failure { label, origin, code });
-                label
-            }
-        };
+        let label = self.stubs.failure(self.assembler, code);
         self.assembler.emit_inline(Inst::jump_if(condition, label));
     }
 
     /// Stops the program at the current origin.
     fn fail(&mut self, code: u8) {
         let site = self.function.site(self.assembler.origin);
-        let node = site.map_or(0, |site| i64::from(site.node.0));
-        self.assembler.emit_inline(Inst::constant(RDI, node << STOP_CODE_BITS | i64::from(code)));
+        self.assembler.emit_inline(Inst::constant(RDI, node_bits(site) | i64::from(code)));
         let Names { fail, stop, .. } = self.settings.names;
         let (func, routine) = site.map_or((None, stop), |site| (Some(site.func), fail));
-        let Some(row) = self.find_tail(func, routine) else {
+        let Some(row) = self.stubs.find_tail(func, routine) else {
             return self.tail(func, routine, Op::Call);
         };
         let label = self.stubs.tails[row].label;
@@ -195,12 +99,6 @@ impl<'a> Emitter<'a> {
             self.assembler.emit_inline(Inst::label(self.stubs.tails[row].label));
         }
         self.assembler.emit_inline(Inst::jump(label));
-    }
-
-    #[inline]
-    fn find_tail(&self, func: Option<FuncId>, routine: Symbol) -> Option<usize> {
-        let mut recent = self.stubs.tails.iter().enumerate().rev().take(RECENT_TAILS);
-        recent.find(|(_, tail)| (tail.func, tail.routine) == (func, routine)).map(|(row, _)| row)
     }
 
     /// Writes a new tail, which goes on by `op`.
@@ -224,46 +122,25 @@ impl<'a> Emitter<'a> {
         self.stubs.truncations.push(SlowPath { label, resume, origin: assembler.origin, inst, live: RegSet::EMPTY });
     }
 
-    fn doubtful_truncation(&mut self, SlowPath { label, resume, origin, inst, .. }: SlowPath) {
+    fn doubtful_truncation(&mut self, SlowPath { label, resume, origin, inst, .. }: SlowPath<Inst>) {
         let (Some(site), Rm::Reg(source)) = (self.function.site(origin), inst.rm) else {
             unreachable!("a truncation has a site, and reads a register");
         };
         self.assembler.origin = origin;
         let (func, routine) = (Some(site.func), self.settings.names.check_truncation);
-        let row = self.find_tail(func, routine).unwrap_or_else(|| {
+        let row = self.stubs.find_tail(func, routine).unwrap_or_else(|| {
             self.tail(func, routine, Op::Jump);
             self.stubs.tails.len() - 1
         });
         let assembler = &mut *self.assembler;
         assembler.emit_inline(Inst::label(label));
         assembler.emit_inline(Inst::new(Op::FloatToBits, Size::Quad, source, RCX));
-        assembler.emit_inline(Inst::constant(RDX, i64::from(site.node.0) << STOP_CODE_BITS));
+        assembler.emit_inline(Inst::constant(RDX, node_bits(Some(site))));
         assembler.emit_inline(Inst::unary(Op::Call, Size::Long, Rm::Label(self.stubs.tails[row].label)));
         assembler.emit_inline(Inst::jump(resume));
     }
 
-    /// Expands a `Release` or an `Unshare`, whose slow side keeps the `live` registers.
-    pub fn counted(&mut self, inst: Inst, live: RegSet) {
-        let assembler = &mut *self.assembler;
-        let (label, resume) = (assembler.new_label(), assembler.new_label());
-        let count = Rm::at(inst.reg, buffer::COUNT);
-        let mut live = live & CALLER_SAVED;
-        if inst.op == Op::Release {
-            assembler.emit_inline(Inst::immediate(Op::SubImmediate, Size::Quad, count, 1));
-            assembler.emit_inline(Inst::jump_if(Condition::Equal, label));
-        } else {
-            assembler.emit_inline(Inst::immediate(Op::CompareImmediate, Size::Quad, count, 1));
-            assembler.emit_inline(Inst::jump_if(Condition::NotEqual, label));
-            live = live.without(inst.reg);
-            if let Rm::Mem(Mem { base, index, .. }) = inst.rm {
-                live = live.with(base).with(if index == Reg::NONE { base } else { index }) & CALLER_SAVED;
-            }
-        }
-        assembler.emit_inline(Inst::label(resume));
-        self.stubs.slow_paths.push(SlowPath { label, resume, origin: assembler.origin, inst, live });
-    }
-
-    fn slow_path(&mut self, SlowPath { label, resume, origin, inst, live }: SlowPath) {
+    fn slow_path(&mut self, SlowPath { label, resume, origin, inst, live }: SlowPath<Inst>) {
         let (integers, floats) = (live - RegSet::FLOATS, live & RegSet::FLOATS);
         let room = 8 * (floats.len() + live.len() % 2);
         let float_places = || floats.iter().zip((0..).step_by(8).map(|offset| Rm::at(RSP, offset)));
@@ -303,16 +180,139 @@ impl<'a> Emitter<'a> {
         }
         self.assembler.emit_inline(Inst::jump(resume));
     }
+}
 
-    /// Writes the stubs, and completes the assembler's code.
-    pub fn finish(mut self) -> Code {
+impl<'a> Emit<'a> for Emitter<'a> {
+    type Inst = Inst;
+    type Folder = fold::Folder;
+
+    #[inline]
+    fn select<M: Machine<Inst>>(function: &Function, settings: &Settings, machine: M) -> M {
+        select::select(function, settings, machine)
+    }
+
+    #[inline]
+    fn calls_routine(function: &Function, inst: &cerune_pir::Inst) -> bool {
+        select::calls_routine(function, inst)
+    }
+
+    fn fold(folder: &mut fold::Folder, graph: &mut Graph<Inst>) {
+        folder.run(graph);
+    }
+
+    #[inline]
+    fn function(&self) -> &'a Function {
+        self.function
+    }
+
+    #[inline]
+    fn settings(&self) -> &'a Settings {
+        self.settings
+    }
+
+    #[inline(always)]
+    fn draft(&mut self) -> &mut Draft<Inst> {
+        self.assembler
+    }
+
+    fn take_care(&mut self) {
+        self.assembler.shorten_later();
+    }
+
+    fn align_loop(&mut self, end: Label) {
+        self.assembler.align_loop(end);
+    }
+
+    fn prologue(&mut self, size: u64, saved: RegSet) {
+        let assembler = &mut *self.assembler;
+        assembler.origin = Origin::synthetic(Synthetic::Frame);
+        let size = size.next_multiple_of(16);
+        open_frame(assembler, size, saved);
+        if let Some(origin) = self.function.stack_check {
+            let overflow = assembler.new_label();
+            assembler.emit_inline(Inst::new(Op::Compare, Size::Quad, RSP, STACK_LIMIT));
+            assembler.emit_inline(Inst::jump_if(Condition::Below, overflow));
+            let resume = (self.settings.options.has_exports && fits_i32(size as i64)).then(|| assembler.new_label());
+            if let Some(resume) = resume {
+                assembler.emit_inline(Inst::label(resume));
+            }
+            self.stubs.overflow = Some(Overflow { label: overflow, origin, resume });
+        }
+        if self.probes(size) {
+            probe_frame(self.assembler);
+        }
+    }
+
+    /// It changes no other register than `rax`.
+    fn prologue_spoils(&self, frame_size: u64) -> bool {
+        self.probes(frame_size) || !fits_i32(frame_size.next_multiple_of(16) as i64)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn emit(&mut self, inst: Inst) {
+        match inst.op {
+            Op::Blame => self.blame(),
+            Op::FailIf => self.fail_if(inst.condition, inst.immediate as u8),
+            Op::Fail => self.fail(inst.immediate as u8),
+            Op::Return => close_frame(self.assembler, self.settings.options.has_exports),
+            Op::Call if let Rm::Symbol(target, 0) = inst.rm => self.call(target, RegSet(inst.immediate as u64)),
+            Op::Truncate => self.truncate(inst),
+            _ => self.assembler.emit_inline(inst),
+        }
+    }
+
+    fn counted(&mut self, inst: Inst, live: RegSet) {
+        let assembler = &mut *self.assembler;
+        let (label, resume) = (assembler.new_label(), assembler.new_label());
+        let count = Rm::at(inst.reg, buffer::COUNT);
+        let mut live = live & CALLER_SAVED;
+        if inst.op == Op::Release {
+            assembler.emit_inline(Inst::immediate(Op::SubImmediate, Size::Quad, count, 1));
+            assembler.emit_inline(Inst::jump_if(Condition::Equal, label));
+        } else {
+            assembler.emit_inline(Inst::immediate(Op::CompareImmediate, Size::Quad, count, 1));
+            assembler.emit_inline(Inst::jump_if(Condition::NotEqual, label));
+            live = live.without(inst.reg);
+            if let Rm::Mem(Mem { base, index, .. }) = inst.rm {
+                live = live.with(base).with(if index == Reg::NONE { base } else { index }) & CALLER_SAVED;
+            }
+        }
+        assembler.emit_inline(Inst::label(resume));
+        self.stubs.slow_paths.push(SlowPath { label, resume, origin: assembler.origin, inst, live });
+    }
+
+    #[inline(never)]
+    fn emit_any(&mut self, inst: Inst) {
+        self.emit(inst);
+    }
+
+    /// Most releases follow a call or precede a return, where no register needs saving. Such a one calls its function
+    /// in line, which is half the code of a stub that jumps back.
+    #[inline(always)]
+    fn counted_briefly(&mut self, inst: Inst, live: RegSet) {
+        if inst.op == Op::Unshare || !(live & CALLER_SAVED).is_empty() {
+            return self.counted(inst, live);
+        }
+        let assembler = &mut *self.assembler;
+        let done = assembler.new_label();
+        assembler.emit_inline(Inst::immediate(Op::SubImmediate, Size::Quad, Rm::at(inst.reg, buffer::COUNT), 1));
+        assembler.emit_inline(Inst::jump_if(Condition::NotEqual, done).near());
+        if inst.reg != RDI {
+            assembler.emit_inline(Inst::new(Op::Move, Size::Quad, RDI, inst.reg));
+        }
+        // Freeing never stops, so no chain of calls needs this one's site.
+        assembler.emit_inline(Inst::call(Referent::Function(FuncId(inst.immediate as u32)), RegSet::of(&[RDI])));
+        assembler.emit_inline(Inst::label(done));
+    }
+
+    fn finish(mut self) -> Code {
         for index in 0..self.stubs.slow_paths.len() {
             self.slow_path(self.stubs.slow_paths[index]);
         }
         for index in 0..self.stubs.truncations.len() {
             self.doubtful_truncation(self.stubs.truncations[index]);
         }
-        if let Some(Overflow { label, origin, resume }) = self.overflow {
+        if let Some(Overflow { label, origin, resume }) = self.stubs.overflow {
             self.assembler.origin = origin;
             self.assembler.emit_inline(Inst::label(label));
             if let Some(resume) = resume {
@@ -349,12 +349,12 @@ pub fn open_frame(assembler: &mut Assembler, size: u64, saved: RegSet) {
     }
     let ready = assembler.offset();
     let frame = &mut assembler.code.frame;
-    (frame.size, frame.saved, frame.setup, frame.ready) = (size, saved.0, setup, ready);
+    (frame.size, frame.saved, frame.setup, frame.ready) = (size, saved.0 as u32, setup, ready);
 }
 
 /// Undoes [`open_frame`], and returns. `notes_return` is for unwind data that is exact even at that last instruction.
 pub fn close_frame(assembler: &mut Assembler, notes_return: bool) {
-    let saved = RegSet(assembler.code.frame.saved);
+    let saved = RegSet(assembler.code.frame.saved.into());
     let rest = assembler.code.frame.size as i64 - 8 * i64::from(saved.len());
     if saved.is_empty() && rest > 0 {
         assembler.emit_inline(Inst::bare(Op::Leave));

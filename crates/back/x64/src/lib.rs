@@ -1,82 +1,38 @@
-//! The x86-64 back end of cerune.
-//!
-//! A [`Compiler`] turns one function of the portable IR into machine [`Code`] that knows nothing of its place.
-//! [`link`] makes a file of such code, and [`assembly`] and [`lir`] show it. `docs/native.md` has the design.
+//! The x86-64 back end of cerune: what [`cerune_codegen`] needs to know of that processor.
 
 mod abi;
 mod assembler;
 mod check;
-mod direct;
 mod emitter;
-mod frame;
+mod fold;
 mod lir;
-mod optimize;
+mod peephole;
 mod routines;
 mod select;
-mod text;
+mod syntax;
 
-use cerune_base::{Symbol, Target};
-pub use cerune_link::Output;
-use cerune_link::{Code, DebugSection, Error, Machine, Module};
-use cerune_pir::{Function, Image};
+use cerune_base::Target;
+use cerune_codegen::isa::Backend;
+use cerune_codegen::routines::Purpose;
+use cerune_codegen::stubs::Stubs;
+use cerune_codegen::text::Naming;
+use cerune_codegen::{Listing, Options, RegSet, Settings, direct, optimize};
+use cerune_link::{Code, Machine};
+use cerune_pir::Function;
 
 use assembler::Assembler;
-use emitter::{Emitter, Stubs};
-use routines::{Names, PROCESS_ENTRY, Routines};
-pub use text::{Locate, Piece, Row, assembly, lir, pieces};
+use emitter::Emitter;
+use lir::{Inst, Size};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    /// Allocates registers with care, for `-O`.
-    pub optimize: bool,
-    /// Fills [`Code::origins`].
-    pub origins: bool,
-    /// As `origins`. Without `optimize` it also keeps the source's variables in the frame, and fills [`Code::homes`].
-    pub debug: bool,
-    /// C can call the program, and so its code may run on a stack that is not ours, with another limit and a small guard.
-    pub has_exports: bool,
-}
-
-/// What stays the same from one function to the next.
-struct Settings {
-    target: Target,
-    options: Options,
-    names: Names,
-}
-
-/// One worker's code generator. It keeps its storage between functions.
 pub struct Compiler {
     settings: Settings,
     assembler: Assembler,
-    stubs: Stubs,
+    stubs: Stubs<Inst>,
     direct: direct::Scratch,
-    optimize: optimize::Scratch,
+    optimize: optimize::Scratch<Inst, fold::Folder>,
 }
 
 impl Compiler {
-    pub fn new(target: Target, options: Options) -> Self {
-        Self {
-            settings: Settings { target, options, names: Names::new() },
-            assembler: Assembler::new(options.origins || options.debug),
-            stubs: Stubs::default(),
-            direct: direct::Scratch::default(),
-            optimize: optimize::Scratch::default(),
-        }
-    }
-
-    /// `function` is not in SSA form.
-    pub fn compile(&mut self, function: &Function) -> Code {
-        let (mut code, reference) = self.generate(function);
-        if let Some(reference) = reference {
-            reference.verify(function, &self.settings, &self.assembler);
-        }
-        code.has_externs = !function.externs.is_empty();
-        code.params = function.vars.rows[..function.params.len()].iter().map(|param| param.ty).collect();
-        code.origins =
-            self.assembler.listing.origin_changes().map(|line| (line.offset, function.node(line.origin))).collect();
-        code
-    }
-
     fn generate(&mut self, function: &Function) -> (Code, Option<check::Reference>) {
         let Self { settings, assembler, stubs, direct, optimize } = self;
         let optimized = settings
@@ -90,35 +46,50 @@ impl Compiler {
     }
 }
 
-/// Makes a file of `functions`, which are in the order of [`Image::functions`].
-pub fn link(
-    target: Target,
-    output: Output,
-    image: &Image,
-    functions: &[&Code],
-    debug: Vec<DebugSection>,
-) -> Result<Vec<u8>, Error> {
-    cerune_link::link(&module(target, output, image, functions, debug), target.system(), output)
-}
+impl Backend for Compiler {
+    type Inst = Inst;
 
-/// As [`link`], for a Linux executable that is handed to `write_at` in parts. Gives its size.
-pub fn stream_executable(
-    image: &Image,
-    functions: &[&Code],
-    debug: Vec<DebugSection>,
-    write_at: cerune_link::elf::WriteAt<'_>,
-) -> Result<u64, Error> {
-    let module = module(Target::Linux, Output::Executable, image, functions, debug);
-    cerune_link::elf::stream_executable(&module, Symbol::intern(PROCESS_ENTRY), write_at)
-}
+    fn new(target: Target, options: Options) -> Self {
+        Self {
+            settings: Settings::new(target, options),
+            assembler: Assembler::new(options.origins || options.debug),
+            stubs: Stubs::default(),
+            direct: direct::Scratch::default(),
+            optimize: optimize::Scratch::default(),
+        }
+    }
 
-fn module<'a>(
-    target: Target,
-    output: Output,
-    image: &'a Image,
-    functions: &'a [&'a Code],
-    debug: Vec<DebugSection>,
-) -> Module<'a> {
-    let routines = Routines::new(target, image, functions, output == Output::Executable).routines;
-    Module { machine: Machine::X86_64, image, functions, routines, debug }
+    fn compile(&mut self, function: &Function) -> Code {
+        let (mut code, reference) = self.generate(function);
+        if let Some(reference) = reference
+            && let Err(objection) = check::compare(&reference, function, &self.settings, &self.assembler)
+        {
+            reference.report(function, &self.assembler.written, objection);
+        }
+        cerune_codegen::complete(&mut code, function, self.listing());
+        code
+    }
+
+    fn listing(&self) -> &Listing<Inst> {
+        &self.assembler.listing
+    }
+
+    fn routine(target: Target, purpose: Purpose<'_>) -> Option<(Code, Listing<Inst>)> {
+        let mut assembler = Assembler::new(true);
+        assembler.start(0);
+        routines::write(&mut assembler, target, purpose);
+        Some((assembler.finish(), assembler.draft.listing))
+    }
+
+    fn machine() -> Machine {
+        Machine::X86_64
+    }
+
+    fn spell(inst: &Inst, bytes: &[u8], naming: &impl Naming, out: &mut String) {
+        syntax::instruction(inst, bytes, naming, out);
+    }
+
+    fn saved_registers(code: &Code) -> Vec<String> {
+        RegSet(code.frame.saved.into()).iter().map(|reg| syntax::register(reg, Size::Quad).into()).collect()
+    }
 }

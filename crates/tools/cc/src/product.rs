@@ -6,8 +6,8 @@ use std::process::Command;
 
 use cerune_base::{System, Target};
 use cerune_link::mixed::{self, Input, Output};
+use cerune_native as native;
 use cerune_system::{FileMode, Watched, read_file, scratch_folder, write_file};
-use cerune_x64 as x64;
 use rayon::prelude::*;
 
 use crate::c_compiler::as_operand;
@@ -152,7 +152,7 @@ impl Build<'_> {
         match (product, alone, self.cerune) {
             (Product::Executable, Some(cerune), _) => return cerune.executable(target),
             (Product::SharedLibrary, Some(cerune), _) if target == Target::Windows => {
-                return cerune.link(target, x64::Output::WindowsLibrary(name), false);
+                return cerune.link(target, native::Output::WindowsLibrary(name), false);
             }
             (Product::Object, _, Some(cerune)) => return cerune.object(target, false),
             _ => {}

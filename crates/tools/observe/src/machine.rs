@@ -1,8 +1,8 @@
 //! The x86-64 stages of one program.
 
 use cerune_base::Target;
+use cerune_native::Piece;
 use cerune_pir::Program;
-use cerune_x64::Piece;
 
 use crate::format::{Calls, Contents, read};
 use crate::listing::{Listing, Stage};
@@ -18,8 +18,8 @@ pub(crate) struct Machine {
 impl Machine {
     /// `stages` are those of the LIR and of the assembly.
     pub fn of(locator: &Locator, target: Target, program: &Program, nodes: &[Place], stages: [Stage; 2]) -> Self {
-        let (options, place) = (locator.compilation.x64_options(true), |at| locator.compilation.place(at));
-        let pieces = cerune_x64::pieces(target, options, program);
+        let (options, place) = (locator.compilation.native_options(true), |at| locator.compilation.place(at));
+        let pieces = cerune_native::pieces(target, options, program);
         let mut subjects = locator.subjects(&program.image);
         let routines = pieces[subjects.len()..].iter();
         subjects.extend(routines.map(|piece| Subject { name: format!("x64::{}", piece.symbol).into(), place: None }));
@@ -35,8 +35,8 @@ impl Machine {
         let calls: Vec<_> = pieces.iter().zip(&program.functions).map(calls).collect();
         let contents = Contents { nodes, subjects: &subjects, calls: &Vec::from_iter(&calls) };
         let (lir, assembly) = rayon::join(
-            || read(stages[0], cerune_x64::lir(target, options, program, &place), contents),
-            || read(stages[1], cerune_x64::assembly(target, options, program, Some(&place)), contents),
+            || read(stages[0], cerune_native::lir(target, options, program, &place), contents),
+            || read(stages[1], cerune_native::assembly(target, options, program, Some(&place)), contents),
         );
         Self { lir, assembly, pieces }
     }

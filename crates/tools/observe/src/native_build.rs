@@ -140,7 +140,7 @@ impl NativeBuild<'_> {
         let (compilation, target) = (self.observation.compilation, self.observation.request.target);
         let program = compilation.portable();
         let mut out = format!("; Cerune machine code for {target}\n");
-        for piece in cerune_x64::pieces(target, compilation.x64_options(true), &program) {
+        for piece in cerune_native::pieces(target, compilation.native_options(true), &program) {
             _ = writeln!(out, "\n{}:", piece.symbol);
             for row in &piece.rows {
                 let (mut bytes, (offset, text)) = (String::new(), (row.bytes.start, &row.text));

@@ -3,9 +3,9 @@
 use cerune_base::{FuncId, Numbering, Target};
 use cerune_driver::Compilation;
 use cerune_hir::{FunctionKind, Program as _};
+use cerune_native::Piece;
 use cerune_opt::{Consumer, Pass};
 use cerune_pir::Program;
-use cerune_x64::Piece;
 use rayon::prelude::*;
 
 use crate::format::{Contents, read};

@@ -7,7 +7,7 @@
 
 use cerune_link::{Referent, Relocation, RelocationKind};
 
-use super::{Assembler, Jump, UNBOUND};
+use super::{Assembler, Jump};
 use crate::lir::{
     Immediate, Inst, Label, Mem, Op, RAX, RBP, RSP, Reg, Rm, Shape, Size, Sizing, fits_i8, fits_i32, fits_u32,
 };
@@ -97,7 +97,7 @@ impl Assembler {
                 self.relocate(RelocationKind::Call32, target, offset - 4);
             }
             (Shape::Relative, Rm::Label(label)) => self.jump(head, inst.size == Size::Byte, label),
-            (Shape::Pseudo, Rm::Label(label)) => self.labels[label] = self.offset(),
+            (Shape::Pseudo, Rm::Label(label)) => self.draft.labels[label] = self.offset(),
             _ => unreachable!("the emitter expands pseudo-instructions, and jumps name their target"),
         }
     }
@@ -196,7 +196,7 @@ impl Assembler {
     /// Hands the last four bytes to the linker.
     #[inline(always)]
     fn relocate(&mut self, kind: RelocationKind, target: Referent, addend: i32) {
-        self.code.relocations.push(Relocation { offset: self.offset() - 4, kind, target, addend });
+        self.draft.code.relocations.push(Relocation { offset: self.buffer.length() - 4, kind, target, addend });
     }
 
     #[inline(always)]
@@ -219,7 +219,7 @@ impl Assembler {
         let is_conditional = head.opcode > 0xff;
         let short = if is_conditional { SHORT_JUMP_IF | head.opcode as u8 & 15 } else { SHORT_JUMP };
         let (start, target) = (self.offset(), self.labels[label]);
-        if target != UNBOUND && !self.shortens_later {
+        if target != Label::UNBOUND && !self.shortens_later {
             let distance = i64::from(target) - i64::from(start);
             if fits_i8(distance - 2) && head.opcode != Op::Call.form().opcode {
                 self.put((u64::from(short) | ((distance - 2) as u64) << 8, 2));

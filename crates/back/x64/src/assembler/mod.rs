@@ -1,65 +1,47 @@
-//! Collects one function's instructions as a [`Code`], and on request as a [`Listing`] too.
+//! Collects one function's instructions as a [`Code`], and on request as a listing too.
 //!
 //! Instructions are encoded as they come. A forward jump takes its long form and is patched at the end.
 
 mod buffer;
 mod encode;
-mod pool;
 mod shorten;
 #[cfg(test)]
 mod tests;
 
-use cerune_base::Table;
-use cerune_link::{Code, Frame};
-use cerune_pir::{Origin, Synthetic};
+use std::ops::{Deref, DerefMut};
 
-use crate::lir::{Inst, Label, Op};
+use cerune_codegen::check::IS_ON;
+use cerune_codegen::{Draft, Line};
+use cerune_link::Code;
+
+use crate::lir::{Inst, Label};
 use buffer::Buffer;
-pub use pool::Pool;
 
-const FUNCTION_ALIGNMENT_LOG: u8 = 4;
 const LONGEST_INSTRUCTION: u32 = 15;
-const UNBOUND: u32 = u32::MAX;
 
 pub struct Assembler {
-    /// The function so far, but for its bytes. Its storage is reused for the next.
-    pub code: Code,
-    /// Of the instructions that come next.
-    pub origin: Origin,
-    pub listing: Listing,
-    pub keeps_lines: bool,
-    /// The instructions so far, where they are to be checked.
-    pub written: Vec<Inst>,
+    pub draft: Draft<Inst>,
     buffer: Buffer,
     /// Before this offset an instruction is sure to fit, and nothing need be noted of it.
     quick_until: u32,
     shortens_later: bool,
-    labels: Table<Label, u32>,
     jumps: Vec<Jump>,
 }
 
-/// What the text forms need beside the [`Code`].
-#[derive(Clone, Default)]
-pub struct Listing {
-    pub lines: Vec<Line>,
-    pub pool: Pool,
-}
+impl Deref for Assembler {
+    type Target = Draft<Inst>;
 
-impl Listing {
-    /// The instructions whose origin is not that of the one before.
-    pub fn origin_changes(&self) -> impl Iterator<Item = &Line> {
-        let mut current = None;
-        self.lines
-            .iter()
-            .filter(move |line| line.inst.op != Op::Label && current.replace(line.origin) != Some(line.origin))
+    #[inline(always)]
+    fn deref(&self) -> &Draft<Inst> {
+        &self.draft
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Line {
-    pub offset: u32,
-    pub inst: Inst,
-    pub origin: Origin,
+impl DerefMut for Assembler {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Draft<Inst> {
+        &mut self.draft
+    }
 }
 
 /// A jump whose distance is still to be filled in.
@@ -73,44 +55,25 @@ struct Jump {
 impl Assembler {
     pub fn new(keeps_lines: bool) -> Self {
         Self {
-            code: Code::default(),
-            origin: Origin::synthetic(Synthetic::Entry),
-            listing: Listing::default(),
-            keeps_lines,
-            written: Vec::new(),
+            draft: Draft::new(keeps_lines),
             buffer: Buffer::default(),
             quick_until: 0,
             shortens_later: false,
-            labels: Table::default(),
             jumps: Vec::new(),
         }
     }
 
     /// Starts a function whose first `label_count` labels are taken.
     pub fn start(&mut self, label_count: u32) {
-        let code = &mut self.code;
+        self.draft.start(label_count);
         self.buffer.clear();
-        code.relocations.clear();
-        code.calls.clear();
-        code.homes.clear();
-        code.origins.clear();
-        (code.frame, code.alignment_log) = (Frame::default(), FUNCTION_ALIGNMENT_LOG);
-        self.labels.reset(label_count as usize, UNBOUND);
         self.jumps.clear();
-        self.written.clear();
         self.shortens_later = false;
-        self.listing.lines.clear();
-        self.listing.pool.clear();
     }
 
     #[inline(always)]
     pub fn offset(&self) -> u32 {
         self.buffer.length()
-    }
-
-    #[inline(always)]
-    pub fn new_label(&mut self) -> Label {
-        self.labels.push(UNBOUND)
     }
 
     /// Whether a short jump from about here reaches back to `label`.
@@ -142,16 +105,16 @@ impl Assembler {
         if self.keeps_lines {
             self.keep_line(Line { offset: self.offset(), inst, origin: self.origin });
         }
-        if crate::check::IS_ON {
+        if IS_ON {
             self.written.push(inst);
         }
-        if !self.keeps_lines && !crate::check::IS_ON {
+        if !self.keeps_lines && !IS_ON {
             self.quick_until = room;
         }
         self.encode(inst);
     }
 
-    fn keep_line(&mut self, line: Line) {
+    fn keep_line(&mut self, line: Line<Inst>) {
         self.listing.lines.push(line);
     }
 
@@ -162,13 +125,13 @@ impl Assembler {
         }
         let bytes = self.buffer.bytes();
         for jump in &self.jumps {
-            let (distance, end) = (self.labels[jump.label].wrapping_sub(jump.end), jump.end as usize);
+            let (distance, end) = (self.draft.labels[jump.label].wrapping_sub(jump.end), jump.end as usize);
             if jump.length == 2 {
                 bytes[end - 1] = distance as u8;
             } else {
                 bytes[end - 4..end].copy_from_slice(&distance.to_le_bytes());
             }
         }
-        Code { bytes: bytes.to_vec(), constants: self.listing.pool.bytes(&self.labels), ..self.code.clone() }
+        self.draft.finish(bytes.to_vec())
     }
 }

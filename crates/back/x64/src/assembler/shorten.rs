@@ -47,8 +47,9 @@ impl Assembler {
     pub(super) fn shorten(&mut self) {
         let jumps = &self.jumps;
         let count_before = |offset: u32| jumps.partition_point(|jump| jump.end <= offset);
-        let targets =
-            Vec::from_iter(jumps.iter().map(|jump| (self.labels[jump.label], count_before(self.labels[jump.label]))));
+        let targets = Vec::from_iter(
+            jumps.iter().map(|jump| (self.draft.labels[jump.label], count_before(self.draft.labels[jump.label]))),
+        );
         let mut lengths = Vec::from_iter(jumps.iter().map(|jump| jump.length));
         // For each count of jumps, the bytes that they have lost.
         let mut lost = vec![0; jumps.len() + 1];
@@ -74,8 +75,8 @@ impl Assembler {
             if jump.length == PADDING {
                 let size = (target - lost[before]) - (jump.end - lost[row + 1]);
                 lengths[row] = padding(bytes.len() as u32, size);
-                self.code.alignment_log =
-                    if size <= LONGEST_ALIGNED_LOOP { LINE.ilog2() as u8 } else { self.code.alignment_log };
+                self.draft.code.alignment_log =
+                    if size <= LONGEST_ALIGNED_LOOP { LINE.ilog2() as u8 } else { self.draft.code.alignment_log };
                 let nops =
                     (0..lengths[row]).step_by(NOPS.len()).map(|done| usize::from(lengths[row] - done).min(NOPS.len()));
                 nops.for_each(|length| bytes.extend_from_slice(NOPS[length - 1]));
@@ -90,9 +91,9 @@ impl Assembler {
         self.buffer.replace(&bytes);
 
         let moved = |offset: &mut u32| *offset -= gains[count_before(*offset)];
-        let code = &mut self.code;
-        self.labels.rows.iter_mut().for_each(moved);
-        self.listing.lines.iter_mut().for_each(|line| moved(&mut line.offset));
+        let code = &mut self.draft.code;
+        self.draft.labels.rows.iter_mut().for_each(moved);
+        self.draft.listing.lines.iter_mut().for_each(|line| moved(&mut line.offset));
         code.relocations.iter_mut().for_each(|relocation| moved(&mut relocation.offset));
         code.calls.iter_mut().for_each(|call| moved(&mut call.resume));
         code.frame.returns.iter_mut().chain([&mut code.frame.setup, &mut code.frame.ready]).for_each(moved);
@@ -101,7 +102,7 @@ impl Assembler {
                 (jump.end - gains[row + 1], if jump.length == PADDING { 0 } else { lengths[row] });
         }
         self.jumps.retain(|jump| jump.length > 0);
-        self.listing.lines.dedup_by(|next, line| {
+        self.draft.listing.lines.dedup_by(|next, line| {
             let is_empty = line.inst.op == Op::Padding && line.offset == next.offset;
             *line = if is_empty { *next } else { *line };
             is_empty

@@ -1,19 +1,24 @@
 //! Holds the encoding of every operation, at every size and with awkward operands, to what `iced-x86` decodes.
 
-use cerune_base::NodeRef;
+use cerune_base::{NodeRef, Target};
+use cerune_codegen::text::Naming;
 use cerune_link::Referent;
 use iced_x86::{Decoder, Formatter, GasFormatter, NumberBase};
 
 use super::Assembler;
 use crate::lir::*;
-use crate::text::syntax::{self, Naming};
+use crate::syntax;
 
 const EDGES: [i64; 11] = [0, 1, -1, 127, 128, -128, -129, 32767, -32768, i32::MAX as i64, i32::MIN as i64];
 
 struct Nameless;
 
 impl Naming for Nameless {
-    fn referent(&self, _: Referent, _: bool, _: &mut String) {}
+    fn target(&self) -> Target {
+        Target::Linux
+    }
+
+    fn referent(&self, _: Referent, _: &mut String) {}
 
     fn label(&self, _: Label, _: &mut String) {}
 
@@ -55,7 +60,7 @@ fn sizes(op: Op) -> &'static [Size] {
 fn random_instruction(op: Op, rng: &mut fastrand::Rng) -> Inst {
     let (form, (reg_is_float, rm_is_float)) = (op.form(), classes(op));
     let size = *rng.choice(sizes(op)).unwrap();
-    let register = |is_float: bool, rng: &mut fastrand::Rng| Reg(rng.u32(..16) + 16 * u32::from(is_float));
+    let register = |is_float: bool, rng: &mut fastrand::Rng| Reg(rng.u32(..16) + XMM0.0 * u32::from(is_float));
     let (index, offset) = (register(false, rng), rng.choice(EDGES).unwrap() as i32);
     let rm = match rng.u8(..3) {
         0 if op != Op::Lea => Rm::Reg(register(rm_is_float, rng)),

@@ -1,28 +1,15 @@
 //! Describes to the checker what each instruction does to registers, flags and memory.
 //!
 //! It does not ask the table of operations what is read and written, since the allocator relies on that.
-//! A vector register is two locations. The bits of the low one above a single are taken not to matter.
+//! The bits of a vector register's low half above a single are taken not to matter.
 
-use cerune_base::Id;
-use cerune_check::{Arithmetic, Location, Operand, Operation, Relation, Routine, Step};
+use std::ops::{Deref, DerefMut};
+
+use cerune_check::{Arithmetic, Operand, Operation, Relation, Step};
+use cerune_codegen::check::{FLAGS, Steps, high, low};
 use cerune_link::Referent;
 
-use crate::assembler::Pool;
 use crate::lir::*;
-
-pub const FLAGS: Location = Location(2 * Reg::PHYSICAL_COUNT as u32);
-/// The cell of the runtime's state that holds the blamed site.
-pub const BLAMED: Location = Location(FLAGS.0 + 1);
-/// Where the reference keeps its caller's frame pointer.
-pub const CALLERS_FRAME: Location = Location(FLAGS.0 + 2);
-
-pub fn low(reg: Reg) -> Location {
-    Location(if reg.is_virtual() { Location::FIRST_VIRTUAL + 2 * reg.index() as u32 } else { 2 * reg.0 })
-}
-
-pub fn high(reg: Reg) -> Location {
-    Location(low(reg).0 + 1)
-}
 
 /// Which of an instruction's results an opaque function stands for.
 #[derive(Clone, Copy)]
@@ -50,43 +37,23 @@ fn arithmetic_of(op: Op) -> Option<Arithmetic> {
     })
 }
 
-pub struct Effects<'a> {
-    pub routine: Routine,
-    pub pool: &'a Pool,
+pub struct Effects<'a>(pub Steps<'a>);
+
+impl<'a> Deref for Effects<'a> {
+    type Target = Steps<'a>;
+
+    fn deref(&self) -> &Steps<'a> {
+        &self.0
+    }
+}
+
+impl DerefMut for Effects<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
 }
 
 impl Effects<'_> {
-    pub fn constant(&mut self, number: i64) -> Operand {
-        self.routine.push(Step::Constant(number))
-    }
-
-    pub fn read(&mut self, location: Location) -> Operand {
-        self.routine.push(Step::Read(location))
-    }
-
-    fn write(&mut self, location: Location, value: Operand) {
-        self.routine.push(Step::Write(location, value));
-    }
-
-    pub fn apply(&mut self, operation: Operation, size: u8, left: Operand, right: Operand) -> Operand {
-        self.routine.push(Step::Apply(operation, size, [left, right, right]))
-    }
-
-    fn with_constant(&mut self, arithmetic: Arithmetic, size: u8, left: Operand, right: i64) -> Operand {
-        let right = self.constant(right);
-        self.apply(Operation::Arithmetic(arithmetic), size, left, right)
-    }
-
-    fn set_flags(&mut self, operation: Operation, size: u8, left: Operand, right: Operand) {
-        let flags = self.apply(operation, size, left, right);
-        self.write(FLAGS, flags);
-    }
-
-    pub fn spoil_flags(&mut self) {
-        let flags = self.routine.push(Step::Undefined);
-        self.write(FLAGS, flags);
-    }
-
     /// A truth, and what it is when `condition` holds.
     pub fn condition(&mut self, condition: Condition) -> (Operand, bool) {
         let is_plain = (condition as u8).is_multiple_of(2);
@@ -102,21 +69,6 @@ impl Effects<'_> {
         (self.apply(Operation::Holds(relation), 8, flags, flags), is_plain)
     }
 
-    pub fn address_of(&mut self, referent: Referent) -> Operand {
-        match referent {
-            Referent::Function(func) => self.link_time_value(0, func.index()),
-            Referent::Data(data) => self.link_time_value(1, data.index()),
-            Referent::Named(name) => self.link_time_value(2, name.index()),
-            Referent::FirstNode(func) => self.link_time_value(3, func.index()),
-            Referent::Constants => self.link_time_value(4, 0),
-        }
-    }
-
-    fn link_time_value(&mut self, kind: i64, number: usize) -> Operand {
-        let (kind, number) = (self.constant(kind), self.constant(number as i64));
-        self.apply(opaque(Op::Lea, Size::Quad, Part::Result), 8, kind, number)
-    }
-
     fn address(&mut self, rm: Rm, size: u8) -> Operand {
         let (base, offset) = match rm {
             Rm::Mem(Mem { base, index: Reg::NONE, offset, .. }) => (self.read(low(base)), offset),
@@ -124,12 +76,7 @@ impl Effects<'_> {
                 let (base, index) = (self.read(low(base)), self.read(low(index)));
                 (self.add_scaled(size, base, index, shift), offset)
             }
-            // The two versions have a pool each, so a jump table goes by its number.
-            Rm::Symbol(Referent::Constants, offset) => {
-                let table = self.pool.tables.partition_point(|table| 8 * table.first_word < offset as usize);
-                (self.link_time_value(5, table), 0)
-            }
-            Rm::Symbol(referent, offset) => (self.address_of(referent), offset),
+            Rm::Symbol(referent, offset) => (self.address_of(referent, offset), 0),
             _ => unreachable!("{rm:?} is not a function's memory"),
         };
         self.with_constant(Arithmetic::Add, size, base, offset.into())
@@ -146,10 +93,10 @@ impl Effects<'_> {
     pub fn get(&mut self, rm: Rm, size: u8) -> Operand {
         match rm {
             Rm::Reg(reg) => self.read(low(reg)),
-            Rm::Symbol(Referent::Constants, offset) => self.constant(self.pool.words[offset as usize / 8] as i64),
+            Rm::Symbol(Referent::Constants, offset) => self.0.constant(self.0.pool.words[offset as usize / 8] as i64),
             _ => {
                 let address = self.address(rm, 8);
-                self.routine.push(Step::Load { size, address })
+                self.push(Step::Load { size, address })
             }
         }
     }
@@ -170,7 +117,7 @@ impl Effects<'_> {
             }
             memory => {
                 let address = self.address(memory, 8);
-                self.routine.push(Step::Store { size, address, value });
+                self.push(Step::Store { size, address, value });
             }
         }
     }
@@ -214,17 +161,14 @@ impl Effects<'_> {
                 let value = self.constant(inst.immediate);
                 self.put(rm, size, value);
             }
-            Op::StoreSite => {
-                let site = self.constant(inst.immediate);
-                self.write(BLAMED, site);
-            }
+            Op::StoreSite => self.blame(Some(inst.site())),
             Op::Constant => {
                 let value = self.constant(inst.immediate);
                 self.put(reg, 8, value);
             }
             Op::Zero => {
                 self.instruction(Inst::constant(reg, 0));
-                self.spoil_flags();
+                self.spoil(FLAGS);
             }
             Op::Lea => {
                 let address = self.address(rm, size);
@@ -254,14 +198,14 @@ impl Effects<'_> {
             Op::SetIf => {
                 let (old, (truth, when)) = (self.get(rm, 8), self.condition(inst.condition));
                 let operands = [old, truth, self.constant(when.into())];
-                let new = self.routine.push(Step::Apply(opaque(op, inst.size, Part::Result), 8, operands));
+                let new = self.push(Step::Apply(opaque(op, inst.size, Part::Result), 8, operands));
                 self.put(rm, 8, new);
             }
             Op::MoveIf => {
                 let (old, new) = (self.read(low(reg)), self.get(rm, size));
                 let (truth, when) = self.condition(inst.condition);
                 let operands = if when { [truth, new, old] } else { [truth, old, new] };
-                let chosen = self.routine.push(Step::Apply(opaque(op, inst.size, Part::Result), size, operands));
+                let chosen = self.push(Step::Apply(opaque(op, inst.size, Part::Result), size, operands));
                 self.put(reg, size, chosen);
             }
             Op::Push => {
@@ -323,7 +267,7 @@ impl Effects<'_> {
             }
             op => self.apply(opaque(op, inst.size, Part::Result), size, value, count),
         };
-        self.spoil_flags();
+        self.spoil(FLAGS);
         self.put(inst.rm, size, result);
     }
 
@@ -346,7 +290,7 @@ impl Effects<'_> {
         let (lower, other) = (self.read(low(RAX)), self.get(inst.rm, size));
         let third = if matches!(inst.op, Op::Divide | Op::SignedDivide) { self.read(low(RDX)) } else { other };
         let [result, upper, flags] = [Part::Result, Part::Upper, Part::Flags]
-            .map(|part| self.routine.push(Step::Apply(opaque(inst.op, inst.size, part), size, [lower, other, third])));
+            .map(|part| self.push(Step::Apply(opaque(inst.op, inst.size, part), size, [lower, other, third])));
         self.put(RAX, size, result);
         self.put(RDX, size, upper);
         self.write(FLAGS, flags);
@@ -389,7 +333,7 @@ impl Effects<'_> {
             | Op::FloatMaximum
             | Op::FloatMask => {
                 let operands = [self.read(low(reg)), self.get(rm, size), self.constant(inst.immediate)];
-                let result = self.routine.push(Step::Apply(function, size, operands));
+                let result = self.push(Step::Apply(function, size, operands));
                 self.write(low(reg), result);
             }
             Op::FloatRoot

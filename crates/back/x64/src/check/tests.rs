@@ -4,13 +4,15 @@ use std::fmt::Write;
 
 use cerune_base::Target;
 use cerune_check::Reason;
+use cerune_codegen::Options;
+use cerune_codegen::isa::Backend;
 use cerune_pir::Function;
 use fastrand::Rng;
 
 use super::Reference;
+use crate::Compiler;
 use crate::abi::{CALLEE_SAVED, CALLER_SAVED};
 use crate::lir::*;
-use crate::{Compiler, Options};
 
 /// A compiled function that has passed the check.
 struct Compiled {
@@ -31,7 +33,7 @@ impl Compiled {
         let function = cerune_pir::parse(&text).unwrap_or_else(|error| panic!("{error}")).functions.swap_remove(0);
         let mut compiler = Compiler::new(Target::Linux, Options { optimize, ..Options::default() });
         let reference = compiler.generate(&function).1.unwrap();
-        reference.verify(&function, &compiler.settings, &compiler.assembler);
+        assert_eq!(super::compare(&reference, &function, &compiler.settings, &compiler.assembler), Ok(()));
         Self { insts: compiler.assembler.written.clone(), function, compiler, reference }
     }
 
@@ -39,7 +41,7 @@ impl Compiled {
         let Compiler { settings, assembler, .. } = &mut self.compiler;
         assembler.written.clone_from(&self.insts);
         spoil(&mut assembler.written);
-        self.reference.compare(&self.function, settings, assembler).err().map(|objection| objection.reason)
+        super::compare(&self.reference, &self.function, settings, assembler).err().map(|objection| objection.reason)
     }
 
     fn positions(&self, wanted: impl Fn(&Inst) -> bool) -> Vec<usize> {

@@ -6,26 +6,19 @@
 //! Invariant: an integer in a register or in its home in the frame is extended to 64 bits by the sign of its type.
 
 mod op;
+mod operands;
 mod reg;
 
-use cerune_base::{FuncId, NodeId, NodeRef, id, named_enum};
+use cerune_base::{FuncId, NodeId, NodeRef, named_enum};
 use cerune_link::Referent;
-use cerune_pir::{BlockId, Ty};
+use cerune_pir::Ty;
 
+pub use cerune_codegen::Label;
+pub use cerune_codegen::isa::{Instruction, Role};
 pub use op::*;
 pub use reg::*;
 
-id! {
-    /// A place in a function's code. The first labels are the blocks of the portable IR.
-    pub Label
-}
-
-impl From<BlockId> for Label {
-    #[inline]
-    fn from(block: BlockId) -> Self {
-        Self(block.0)
-    }
-}
+pub type Item = cerune_codegen::optimize::Item<Inst>;
 
 /// The width of an operation. `Long` and `Quad` also stand for single and double precision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -138,6 +131,12 @@ impl Rm {
     #[inline]
     pub const fn indexed(base: Reg, index: Reg, shift: u8, offset: i32) -> Self {
         Self::Mem(Mem { base, index, shift, offset })
+    }
+
+    /// At this offset in the function's pool.
+    #[inline]
+    pub const fn pooled(offset: i32) -> Self {
+        Self::Symbol(Referent::Constants, offset)
     }
 
     /// Whether this is memory whose address involves `reg`.
@@ -274,7 +273,7 @@ impl Inst {
 
     #[inline(always)]
     pub fn call(target: Referent, arguments: RegSet) -> Self {
-        Self::unary(Op::Call, Size::Long, Rm::Symbol(target, 0)).with(arguments.0)
+        Self::unary(Op::Call, Size::Long, Rm::Symbol(target, 0)).with(arguments.0 as i64)
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! The table of operations: how each is spelt and encoded, and what it reads and writes.
 
-use super::Size;
+use super::{Role, Size};
 
 /// Where an operation's operands go, in the encoding and in the text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,15 +45,6 @@ pub enum Immediate {
     Full,
     /// As `Full`, but one byte when that is enough.
     Short,
-}
-
-/// What an instruction does with an operand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Unused,
-    Read,
-    Write,
-    Modify,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -25,7 +25,7 @@ pub fn adapter(code: &mut Assembler, target: Target, func: FuncId, params: &[Ty]
         Rm::at(RBP, -taken)
     };
     let vectors: Vec<_> =
-        WINDOWS_SAVED_VECTORS.filter(|_| is_windows).map(|number| (Reg::xmm(number), reserve(16))).collect();
+        WINDOWS_SAVED_VECTORS.filter(|_| is_windows).map(|number| (Reg::float(number), reserve(16))).collect();
     let spills = reserve(8 * MOST_REGISTER_ARGUMENTS as i32);
     open_frame(code, (taken as u64 + 8 * params.len() as u64).next_multiple_of(16), saved);
     vectors.iter().for_each(|&(reg, place)| code.emit(Inst::new(Op::VectorStore, Size::Long, reg, place)));

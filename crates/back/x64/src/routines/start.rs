@@ -1,24 +1,13 @@
 //! Start-up: `main` maps a large stack, sets the limit that functions check, and runs the program on it.
-//!
-//! From its lowest address, the stack is a guard that faults, a reserve, and the room that ends at the limit.
 
 use cerune_base::{FuncId, Symbol, Target};
-use cerune_link::{Code, Referent};
+use cerune_codegen::routines::{STACK_GUARD as GUARD, STACK_RESERVE};
+use cerune_link::Referent;
 use cerune_pir::Ty;
 
 use crate::assembler::Assembler;
 use crate::emitter::{STACK_LIMIT, open_frame};
 use crate::lir::*;
-
-/// Room for 100,000 frames of 2 KB, and little enough that endless recursion uses it up in a blink.
-const USUAL_STACK: u64 = 256 << 20;
-/// Each frame of this size or more gets room of its own on top of that.
-const LARGE_FRAME: u64 = 1 << 20;
-const LARGEST_STACK: u64 = 7 << 29;
-/// Lies below the limit: for stopping, for functions without a stack check, and for C.
-pub const STACK_RESERVE: i32 = 2 << 20;
-/// Stops C, which checks no limit. It is as large as the gap that Linux keeps below a process's own stack.
-const GUARD: i32 = 1 << 20;
 
 const LINUX_MMAP: i64 = 9;
 const LINUX_MPROTECT: i64 = 10;
@@ -34,11 +23,6 @@ const WINDOWS_DECOMMIT: i64 = 0x4000;
 const THREAD_STACK_TOP: Rm = Rm::Thread(0x08);
 const THREAD_STACK_BOTTOM: Rm = Rm::Thread(0x10);
 const THREAD_STACK_ALLOCATION: Rm = Rm::Thread(0x1478);
-
-pub fn stack_size(functions: &[&Code]) -> u64 {
-    let large: u64 = functions.iter().map(|code| code.frame.size).filter(|&size| size >= LARGE_FRAME).sum();
-    (USUAL_STACK + large).min(LARGEST_STACK).next_multiple_of(LARGE_FRAME) + GUARD as u64
-}
 
 /// C's `main`. It never returns, since the program exits by itself.
 pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64, calls_c: bool) {

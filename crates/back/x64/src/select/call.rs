@@ -1,13 +1,13 @@
 //! Calls, parameters and results.
 
 use cerune_base::{FuncId, List, Symbol};
+use cerune_codegen::{Move, parallel_move};
 use cerune_link::Referent;
 use cerune_pir::{Operand, Origin, Synthetic, Ty, Var};
 
 use super::{Machine, Selector, Value};
 use crate::abi::{
-    Convention, INCOMING_OFFSET, INTEGER_ARGUMENTS, MOST_REGISTER_ARGUMENTS, Passed, parallel_move, result_register,
-    windows_shadow,
+    Convention, INCOMING_OFFSET, INTEGER_ARGUMENTS, MOST_REGISTER_ARGUMENTS, Passed, result_register, windows_shadow,
 };
 use crate::lir::*;
 
@@ -30,9 +30,9 @@ impl Moves {
 
 impl<M: Machine> Selector<'_, M> {
     fn make_moves(&mut self, moves: &mut Moves) {
-        parallel_move(&mut moves.pairs[..moves.count], |inst| match (inst.op, inst.rm) {
-            (Op::Move, Rm::Reg(from)) => self.move_register(inst.reg, from),
-            _ => self.emit_all(&[inst]),
+        parallel_move(&mut moves.pairs[..moves.count], |step| match step {
+            Move::Copy { to, from } => self.move_register(to, from),
+            Move::Swap(first, second) => self.emit_all(&Inst::swap(first, second)),
         });
     }
 
@@ -69,7 +69,7 @@ impl<M: Machine> Selector<'_, M> {
         if let Some(reg) = reg {
             self.set(reg, self.value(value));
         }
-        self.emit(Inst::bare(Op::Return).with(RegSet::of(reg.as_slice()).0));
+        self.emit(Inst::bare(Op::Return).with(RegSet::of(reg.as_slice()).0 as i64));
     }
 
     pub(super) fn call_function(&mut self, dst: Var, func: FuncId, args: List, blames: bool) {

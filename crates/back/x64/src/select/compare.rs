@@ -196,7 +196,7 @@ impl<M: Machine> Selector<'_, M> {
         self.emit_all(&[
             Inst::immediate(Op::CompareImmediate, Size::Quad, index, targets.len() as i64),
             Inst::jump_if(Condition::AboveOrEqual, otherwise),
-            Inst::new(Op::Lea, Size::Quad, base, table),
+            Inst::new(Op::Lea, Size::Quad, base, Rm::pooled(table)),
             Inst::new(Op::SignExtendLong, Size::Quad, address, Rm::indexed(base, index, 2, 0)),
             Inst::new(Op::Lea, Size::Quad, start, Rm::Symbol(Referent::Function(self.function.id), 0)),
             Inst::new(Op::Add, Size::Quad, address, start),

@@ -15,65 +15,19 @@ mod integer;
 mod memory;
 mod vector;
 
-use std::ops::RangeInclusive;
-
-use cerune_base::{Id, StopCode};
+use cerune_base::StopCode;
+use cerune_codegen::{Settings, Value};
 use cerune_link::Referent;
 use cerune_pir::abi::buffer;
-use cerune_pir::{self as pir, BlockId, DataId, Function, Operand, OperandKind, Origin, SlotId, Ty, Var};
+use cerune_pir::{self as pir, Function, Operand, Ty, Var};
 
-use crate::Settings;
-use crate::assembler::Pool;
 use crate::lir::*;
 pub use memory::calls_routine;
 
-/// Where the selector's operands come from and its instructions go.
-pub trait Machine {
-    /// Each variable and each scratch value has a register of its own.
-    const IS_VIRTUAL: bool;
+/// Its reserved scratch registers are `rax`, `rcx`, `rdx`, `xmm14` and `xmm15`.
+pub trait Machine: cerune_codegen::Machine<Inst> {}
 
-    /// Where a variable lives: [`Value::Reg`] or [`Value::Frame`].
-    fn home(&self, var: Var) -> Value;
-
-    /// A slot's offset from the frame pointer.
-    fn slot(&self, slot: SlotId) -> i64;
-
-    /// A register for use within one portable instruction. `reserved` is one of `rax`, `rcx`, `rdx`, `xmm14` and
-    /// `xmm15`, and the answer may be that very register or a new one of its class.
-    fn scratch(&mut self, reserved: Reg) -> Reg;
-
-    /// Whether all mentions of `var` are known to lie among these instructions.
-    fn is_confined(&self, var: Var, positions: RangeInclusive<usize>) -> bool;
-
-    /// The position of a block's label, if it is known.
-    fn start_of(&self, block: BlockId) -> Option<usize>;
-
-    fn new_label(&mut self) -> Label;
-
-    fn pool(&mut self) -> &mut Pool;
-
-    fn set_origin(&mut self, origin: Origin);
-
-    fn emit(&mut self, inst: Inst);
-}
-
-/// An operand, as the machine has it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value {
-    Reg(Reg),
-    /// In the eight bytes at this offset from the frame pointer.
-    Frame(i32),
-    Bits(i64),
-    SlotAddress(SlotId),
-    DataAddress(DataId),
-}
-
-impl Value {
-    #[inline(always)]
-    fn is(self, reg: Reg) -> bool {
-        matches!(self, Self::Reg(own) if own == reg)
-    }
-}
+impl<M: cerune_codegen::Machine<Inst>> Machine for M {}
 
 pub struct Selector<'a, M> {
     function: &'a Function,
@@ -184,23 +138,7 @@ impl<M: Machine> Selector<'_, M> {
 
     #[inline(always)]
     fn value(&self, operand: Operand) -> Value {
-        if let Some(var) = operand.var() {
-            return self.machine.home(var);
-        }
-        match operand.kind() {
-            OperandKind::Small(bits) => Value::Bits(bits.into()),
-            OperandKind::Slot(slot) => Value::SlotAddress(slot),
-            _ => self.rare_value(operand),
-        }
-    }
-
-    #[inline(never)]
-    fn rare_value(&self, operand: Operand) -> Value {
-        match operand.kind() {
-            OperandKind::Large(constant) => Value::Bits(self.function.constants.rows[constant.index()]),
-            OperandKind::Data(data) => Value::DataAddress(data),
-            _ => Value::Bits(0),
-        }
+        self.machine.value(self.function, operand)
     }
 
     /// Puts `value` in `reg`, and leaves the flags alone.
@@ -285,7 +223,7 @@ impl<M: Machine> Selector<'_, M> {
         }
         match value {
             Value::Frame(offset) => Rm::at(RBP, offset),
-            Value::Bits(bits) if reserved.is_float() => self.machine.pool().number(bits as u64),
+            Value::Bits(bits) if reserved.is_float() => Rm::pooled(self.machine.pool().number(bits as u64)),
             _ => Rm::Reg(self.scratch_with(value, reserved)),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use cerune_x64::Piece;
+use cerune_native::Piece;
 
 use super::model::Model;
 use crate::format::is_structure;

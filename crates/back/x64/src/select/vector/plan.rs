@@ -214,7 +214,7 @@ impl Plan {
 
     /// The register of each row of `lanes` that needs one. A result takes that of an operand that dies there.
     pub fn registers(&self) -> Option<Vec<Reg>> {
-        let (mut regs, mut unused) = (Vec::new(), (0..16).rev().take(MOST_LANES).map(Reg::xmm));
+        let (mut regs, mut unused) = (Vec::new(), (0..16).rev().take(MOST_LANES).map(Reg::float));
         for (row, lanes) in self.lanes.iter().enumerate() {
             let is_spread = |row: usize| matches!(self.lanes[row], Lanes::Spread(_) | Lanes::SpreadBits(_));
             regs.push(match *lanes {

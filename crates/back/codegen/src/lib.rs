@@ -1,0 +1,67 @@
+//! All of native code generation that knows no processor: liveness, both allocators, layout, frames, the text forms
+//! and the driver of the checker.
+//!
+//! A back end describes its processor by the traits in [`isa`], and everything here is instantiated for it, so no call
+//! is indirect. `docs/native.md` has the design.
+
+pub mod check;
+pub mod direct;
+mod draft;
+mod frame;
+pub mod isa;
+mod machine;
+mod moves;
+pub mod optimize;
+mod pool;
+mod reciprocal;
+mod reg;
+pub mod routines;
+pub mod stubs;
+pub mod text;
+
+use cerune_base::Target;
+use cerune_link::Code;
+use cerune_pir::Function;
+
+pub use draft::{Draft, Label, Line, Listing};
+pub use machine::{Machine, Value};
+pub use moves::{Move, parallel_move};
+pub use pool::Pool;
+pub use reciprocal::Reciprocal;
+pub use reg::{Reg, RegSet};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// Allocates registers with care, for `-O`.
+    pub optimize: bool,
+    /// Fills [`Code::origins`].
+    pub origins: bool,
+    /// As `origins`. Without `optimize` it also keeps the source's variables in the frame, and fills [`Code::homes`].
+    pub debug: bool,
+    /// C can call the program, and so its code may run on a stack that is not ours, with another limit and a small guard.
+    pub has_exports: bool,
+}
+
+/// A function's code, and in debug builds what it is to be checked against.
+pub type Generated<I> = (Code, Option<check::Reference<I>>);
+
+/// What stays the same from one function to the next.
+pub struct Settings {
+    pub target: Target,
+    pub options: Options,
+    pub names: routines::Names,
+}
+
+impl Settings {
+    pub fn new(target: Target, options: Options) -> Self {
+        Self { target, options, names: routines::Names::default() }
+    }
+}
+
+/// Adds to the `code` of `function` what its instructions do not say.
+#[inline]
+pub fn complete<I: isa::Instruction>(code: &mut Code, function: &Function, listing: &Listing<I>) {
+    code.has_externs = !function.externs.is_empty();
+    code.params = function.vars.rows[..function.params.len()].iter().map(|param| param.ty).collect();
+    code.origins = listing.origin_changes().map(|line| (line.offset, function.node(line.origin))).collect();
+}

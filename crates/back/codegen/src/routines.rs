@@ -1,0 +1,160 @@
+//! Which routines a program needs beside its functions. Each back end writes them in its own LIR.
+//!
+//! `main` maps a large stack, sets the limit that functions check, and runs the program on it. From its lowest address,
+//! the stack is a guard that faults, a reserve, and the room that ends at the limit.
+
+use cerune_base::{FuncId, Set, Symbol, Target};
+use cerune_link::{Code, Referent, Routine};
+use cerune_pir::{Image, Ty};
+
+use crate::Listing;
+use crate::isa::Backend;
+
+/// Where the operating system starts an executable.
+pub const PROCESS_ENTRY: &str = cerune_link::elf::ENTRY;
+/// What the user of a library may define in place of ours.
+const STOP_HOOK: &str = "cerune_on_stop";
+
+/// Room for 100,000 frames of 2 KB, and little enough that endless recursion uses it up in a blink.
+const USUAL_STACK: u64 = 256 << 20;
+/// Each frame of this size or more gets room of its own on top of that.
+const LARGE_FRAME: u64 = 1 << 20;
+const LARGEST_STACK: u64 = 7 << 29;
+/// Lies below the limit: for stopping, for functions without a stack check, and for C.
+pub const STACK_RESERVE: i32 = 2 << 20;
+/// Stops C, which checks no limit. It is as large as the gap that Linux keeps below a process's own stack.
+pub const STACK_GUARD: i32 = 1 << 20;
+
+/// The routines that compiled functions call.
+#[derive(Clone, Copy)]
+pub struct Names {
+    pub fail: Symbol,
+    pub stop: Symbol,
+    pub check_truncation: Symbol,
+    pub move_bytes: Symbol,
+    pub fill_bytes: Symbol,
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self {
+            fail: Symbol::intern("cerune_fail"),
+            stop: Symbol::intern("cerune_stop"),
+            check_truncation: Symbol::intern("cerune_check_truncation"),
+            move_bytes: Symbol::intern("cerune_move_bytes"),
+            fill_bytes: Symbol::intern("cerune_fill_bytes"),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// C's `main`. It never returns, since the program exits by itself.
+    Main {
+        entry: FuncId,
+        stack_size: u64,
+        calls_c: bool,
+    },
+    ProcessEntry {
+        main: Symbol,
+    },
+    /// The C face of an `export fn`: it takes arguments the platform's way, and passes them on in ours.
+    Export {
+        func: FuncId,
+        params: &'a [Ty],
+    },
+    /// Lifts the stack limit, so that the `runtime` can report even an overflow.
+    Stop {
+        runtime: FuncId,
+    },
+    /// Adds a failing check's node to its function's first, which is blamed so far, and goes on as `Stop`.
+    Fail {
+        runtime: FuncId,
+    },
+    /// As `Fail`, for a truncation that gave MIN. It returns if that was right.
+    CheckTruncation {
+        fail: Symbol,
+    },
+    /// Takes a target, a source and a length. The runs may overlap.
+    MoveBytes,
+    /// Takes a target, a byte and a length.
+    FillBytes,
+    /// A C function of a Linux system call's number and up to six arguments.
+    SystemCall,
+    /// A C function that stores, at its argument, its caller's frame pointer and the addresses of the first function
+    /// and of the table of calls.
+    DescribeStack {
+        image: &'a Image,
+        functions: &'a [&'a Code],
+    },
+    Trap,
+    /// It returns at once.
+    Nothing,
+}
+
+pub struct Routines<I> {
+    pub routines: Vec<Routine>,
+    pub listings: Vec<Listing<I>>,
+}
+
+/// Those for `image`, whose functions have this code. An object file leaves the process's entry to the C library.
+pub fn routines<B: Backend>(
+    target: Target,
+    image: &Image,
+    functions: &[&Code],
+    is_executable: bool,
+) -> Routines<B::Inst> {
+    let (mut all, names) = (Routines { routines: Vec::new(), listings: Vec::new() }, Names::default());
+    let mut add = |name: Symbol, is_global, purpose| {
+        if let Some((code, listing)) = B::routine(target, purpose) {
+            all.routines.push(Routine { name, is_global, is_weak: name.as_str() == STOP_HOOK, code });
+            all.listings.push(listing);
+        }
+    };
+    let called = called_names(functions);
+    if let Some(entry) = image.entry {
+        let calls_c = called.iter().any(|name| !name.as_str().starts_with("cerune_"));
+        let main = Symbol::intern("main");
+        add(main, true, Purpose::Main { entry, stack_size: stack_size(functions), calls_c });
+        if is_executable {
+            add(Symbol::intern(PROCESS_ENTRY), true, Purpose::ProcessEntry { main });
+        }
+    }
+    for (function, code) in image.functions.iter().zip(functions) {
+        if let Some(name) = function.export {
+            add(name, true, Purpose::Export { func: function.id, params: &code.params });
+        }
+    }
+    add(names.stop, false, Purpose::Stop { runtime: image.stop });
+    add(names.fail, false, Purpose::Fail { runtime: image.stop });
+    add(names.check_truncation, false, Purpose::CheckTruncation { fail: names.fail });
+    add(names.move_bytes, false, Purpose::MoveBytes);
+    add(names.fill_bytes, false, Purpose::FillBytes);
+    for (name, purpose) in [
+        ("cerune_syscall", Purpose::SystemCall),
+        ("cerune_describe_stack", Purpose::DescribeStack { image, functions }),
+        ("cerune_trap", Purpose::Trap),
+        (STOP_HOOK, Purpose::Nothing),
+    ] {
+        if called.contains(&Symbol::intern(name)) {
+            add(Symbol::intern(name), name == STOP_HOOK, purpose);
+        }
+    }
+    all
+}
+
+/// The names that the functions with an `extern` call refer to.
+fn called_names(functions: &[&Code]) -> Set<Symbol> {
+    let relocations = functions.iter().filter(|code| code.has_externs).flat_map(|code| &code.relocations);
+    relocations
+        .filter_map(|relocation| match relocation.target {
+            Referent::Named(name) => Some(name),
+            _ => None,
+        })
+        .collect()
+}
+
+fn stack_size(functions: &[&Code]) -> u64 {
+    let large: u64 = functions.iter().map(|code| code.frame.size).filter(|&size| size >= LARGE_FRAME).sum();
+    (USUAL_STACK + large).min(LARGEST_STACK).next_multiple_of(LARGE_FRAME) + STACK_GUARD as u64
+}

@@ -1,0 +1,166 @@
+//! A whole program as one file for GNU `as`. Assembling it gives the bytes of the object file.
+
+use std::fmt::Write;
+
+use cerune_base::{Span, Target};
+use cerune_link::unwind::dwarf::Rule;
+use cerune_link::unwind::windows::{Unwind, UnwindRow};
+use cerune_link::{Referent, Section, origin_symbol};
+use cerune_pir::{Data, Program};
+
+use super::{Locate, Naming, Symbols, View, show_all};
+use crate::Options;
+use crate::isa::{Backend, Instruction, Kind};
+
+const BYTES_PER_LINE: usize = 64;
+
+/// With `locate`, each change of origin gets a comment and a symbol.
+pub fn assembly<B: Backend>(target: Target, options: Options, program: &Program, locate: Option<Locate<'_>>) -> String {
+    let (code, constants): (Vec<_>, Vec<_>) =
+        show_all::<B, _>(target, options, program, |view| (code(view, locate), constants(view))).into_iter().unzip();
+    let read_only = if target == Target::Windows { ".rdata,\"dr\"" } else { ".rodata" };
+    let mut parts = vec![format!("# Cerune for {target}\n\n\t.text\n")];
+    parts.extend(code);
+    parts.push(format!("\n\t.section {read_only}\n\t.p2align 3\n"));
+    parts.extend(constants);
+
+    let symbols = Symbols { target, image: &program.image, functions: Vec::new() };
+    for (section, directive) in [(Section::Data, "\n\t.data\n"), (Section::Zeros, "\n\t.bss\n")] {
+        let mut out = String::from(directive);
+        let within = program.image.data.iter().filter(|data| Section::of(data) == section);
+        within.for_each(|data| datum(&symbols, data, &mut out));
+        parts.push(out);
+    }
+    if target == Target::Linux {
+        parts.push("\n\t.section .note.GNU-stack,\"\",@progbits\n".into());
+    }
+    parts.concat()
+}
+
+fn code<B: Backend>(view: &View<'_, B>, locate: Option<Locate<'_>>) -> String {
+    let (symbol, is_elf) = (view.symbol, view.symbols.target == Target::Linux);
+    let mut out = String::with_capacity(32 * view.listing.lines.len());
+    out.push('\n');
+    if view.code.alignment_log > 0 {
+        _ = writeln!(out, "\t.p2align {}, {:#x}", view.code.alignment_log, B::machine().padding);
+    }
+    if view.is_global {
+        _ = writeln!(out, "\t{} {symbol}", if view.is_weak { ".weak" } else { ".globl" });
+    }
+    if is_elf {
+        _ = writeln!(out, "\t.type {symbol}, @function\n{symbol}:\n\t.cfi_startproc");
+    } else {
+        _ = writeln!(out, "\t.def {symbol}; .scl {}; .type 32; .endef\n{symbol}:", if view.is_global { 2 } else { 3 });
+    }
+
+    let mut origins = view.code.origins.iter().enumerate().peekable();
+    let rules = if is_elf { (B::machine().frames.of)(&view.code.frame) } else { Vec::new() };
+    let mut rules = rules.into_iter().peekable();
+    for (line, bytes) in view.lines() {
+        while let Some((_, rule)) = rules.next_if(|&(offset, _)| offset <= line.offset) {
+            frame_directive(&rule, &mut out);
+        }
+        if line.inst.kind() != Kind::Label {
+            if let Some(locate) = locate
+                && let Some((index, &(_, origin))) = origins.next_if(|(_, (offset, _))| *offset <= line.offset)
+            {
+                _ = match origin {
+                    Ok(node) => {
+                        let (number, (file, Span { start, end })) = (view.node_number(node), locate(node));
+                        let file = if file == 0 { String::new() } else { format!(" file={file}") };
+                        let symbol = origin_symbol(number, view.piece, index);
+                        writeln!(out, "# cerune-origin: #{number}{file} bytes {start}..{end}\n{symbol}:")
+                    }
+                    Err(why) => writeln!(out, "# synthetic: {why}"),
+                };
+            }
+            out.push('\t');
+        }
+        view.instruction(line, bytes, &mut out);
+        out.push('\n');
+    }
+    if is_elf {
+        _ = writeln!(out, "\t.cfi_endproc\n\t.size {symbol}, .-{symbol}");
+    } else {
+        windows_unwind_data(view, &mut out);
+    }
+    out
+}
+
+fn frame_directive(rule: &Rule, out: &mut String) {
+    _ = match rule {
+        Rule::Cfa(register, offset) => writeln!(out, "\t.cfi_def_cfa {}, {offset}", register.0),
+        Rule::CfaRegister(register) => writeln!(out, "\t.cfi_def_cfa_register {}", register.0),
+        Rule::CfaOffset(offset) => writeln!(out, "\t.cfi_def_cfa_offset {offset}"),
+        Rule::Offset(register, offset) => writeln!(out, "\t.cfi_offset {}, {offset}", register.0),
+        Rule::RememberState => writeln!(out, "\t.cfi_remember_state"),
+        Rule::RestoreState => writeln!(out, "\t.cfi_restore_state"),
+        _ => unreachable!("our frames need no other rule"),
+    };
+}
+
+fn windows_unwind_data<B: Backend>(view: &View<'_, B>, out: &mut String) {
+    let (mut unwind, symbol) = (Unwind::default(), view.symbol);
+    unwind.add(view.piece, view.code);
+    let Some(UnwindRow { start, end, .. }) = unwind.functions.first() else { return };
+    let bytes = unwind.descriptions.iter().map(u8::to_string).collect::<Vec<_>>().join(", ");
+    _ = writeln!(out, "\t.section .xdata,\"dr\"\n\t.p2align 2\n.Lunwind_{symbol}:\n\t.byte {bytes}");
+    _ = writeln!(out, "\t.section .pdata,\"dr\"\n\t.p2align 2");
+    _ = writeln!(out, "\t.rva {symbol} + {start}, {symbol} + {end}, .Lunwind_{symbol}\n\t.text");
+}
+
+fn constants<B: Backend>(view: &View<'_, B>) -> String {
+    let (pool, mut out) = (&view.listing.pool, String::new());
+    if !pool.words.is_empty() {
+        view.referent(Referent::Constants, &mut out);
+        out.push_str(":\n");
+    }
+    let (mut word, mut tables) = (0, pool.tables.iter().peekable());
+    while word < pool.words.len() {
+        let Some(table) = tables.next_if(|table| table.first_word == word) else {
+            _ = writeln!(out, "\t.quad {:#x}", pool.words[word]);
+            word += 1;
+            continue;
+        };
+        for &label in &pool.targets[table.targets.clone()] {
+            out.push_str("\t.long ");
+            view.label(label, &mut out);
+            _ = writeln!(out, " - {}", view.symbol);
+        }
+        out.push_str("\t.p2align 3, 0xff\n");
+        word += table.targets.len().div_ceil(2);
+    }
+    out
+}
+
+fn datum(symbols: &Symbols<'_>, data: &Data, out: &mut String) {
+    out.push_str("\t.p2align 3\n");
+    symbols.data(data.id, out);
+    out.push_str(":\n");
+    let mut offset = 0;
+    for &(field, target) in &data.pointers {
+        plain_bytes(data, offset, field as usize, out);
+        out.push_str("\t.quad ");
+        symbols.data(target, out);
+        out.push('\n');
+        offset = field as usize + 8;
+    }
+    plain_bytes(data, offset, data.size as usize, out);
+}
+
+fn plain_bytes(data: &Data, start: usize, end: usize, out: &mut String) {
+    let given = data.bytes.get(start..end.min(data.bytes.len())).unwrap_or_default();
+    for line in given.chunks(BYTES_PER_LINE) {
+        out.push_str("\t.ascii \"");
+        for &byte in line {
+            match byte {
+                b' '..=b'~' if byte != b'"' && byte != b'\\' => out.push(byte.into()),
+                _ => out.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)].map(char::from)),
+            }
+        }
+        out.push_str("\"\n");
+    }
+    if end > start + given.len() {
+        _ = writeln!(out, "\t.zero {}", end - start - given.len());
+    }
+}

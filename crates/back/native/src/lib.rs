@@ -1,0 +1,80 @@
+//! Native code for any target: this picks the processor's back end, once for each function or file.
+//!
+//! A [`Compiler`] turns one function of the portable IR into machine [`Code`] that knows nothing of its place.
+//! [`link`] makes a file of such code, and [`assembly`] and [`lir`] show it. `docs/native.md` has the design.
+
+use cerune_base::{Symbol, Target};
+use cerune_codegen::isa::Backend;
+use cerune_codegen::routines::{PROCESS_ENTRY, routines};
+use cerune_codegen::text;
+use cerune_link::{Code, DebugSection, Error, Module};
+use cerune_pir::{Function, Image, Program};
+
+pub use cerune_codegen::Options;
+pub use cerune_codegen::text::{Locate, Piece, Row};
+pub use cerune_link::Output;
+
+type X64 = cerune_x64::Compiler;
+
+/// One worker's code generator. It keeps its storage between functions.
+pub struct Compiler(X64);
+
+impl Compiler {
+    pub fn new(target: Target, options: Options) -> Self {
+        Self(X64::new(target, options))
+    }
+
+    /// `function` is not in SSA form.
+    #[inline]
+    pub fn compile(&mut self, function: &Function) -> Code {
+        self.0.compile(function)
+    }
+}
+
+/// One file for the GNU assembler. With `locate`, each change of origin gets a comment and a symbol.
+pub fn assembly(target: Target, options: Options, program: &Program, locate: Option<Locate<'_>>) -> String {
+    text::assembly::<X64>(target, options, program, locate)
+}
+
+/// The text of `emit-lir`.
+pub fn lir(target: Target, options: Options, program: &Program, locate: Locate<'_>) -> String {
+    text::lir::<X64>(target, options, program, locate)
+}
+
+/// Every function of `program` in the order of [`Image::functions`], and then the back end's own routines.
+pub fn pieces(target: Target, options: Options, program: &Program) -> Vec<Piece> {
+    text::pieces::<X64>(target, options, program)
+}
+
+/// Makes a file of `functions`, which are in the order of [`Image::functions`].
+pub fn link(
+    target: Target,
+    output: Output,
+    image: &Image,
+    functions: &[&Code],
+    debug: Vec<DebugSection>,
+) -> Result<Vec<u8>, Error> {
+    cerune_link::link(&module(target, output, image, functions, debug), target.system(), output)
+}
+
+/// As [`link`], for a Linux executable that is handed to `write_at` in parts. Gives its size.
+pub fn stream_executable(
+    image: &Image,
+    functions: &[&Code],
+    debug: Vec<DebugSection>,
+    write_at: cerune_link::elf::WriteAt<'_>,
+) -> Result<u64, Error> {
+    let module = module(Target::Linux, Output::Executable, image, functions, debug);
+    cerune_link::elf::stream_executable(&module, Symbol::intern(PROCESS_ENTRY), write_at)
+}
+
+fn module<'a>(
+    target: Target,
+    output: Output,
+    image: &'a Image,
+    functions: &'a [&'a Code],
+    debug: Vec<DebugSection>,
+) -> Module<'a> {
+    let routines = routines::<X64>(target, image, functions, output == Output::Executable).routines;
+    Module { machine: X64::machine(), image, functions, routines, debug }
+}
