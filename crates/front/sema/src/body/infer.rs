@@ -544,10 +544,17 @@ impl<'a> Checker<'a> {
     fn cannot_infer(&mut self, node: uir::NodeId, decl: DeclId, parameter: uir::Name, expected: TypeId) {
         let name = self.unit.syntax(decl).name.symbol;
         let is_type = matches!(self.unit.syntax(decl).kind, DeclKind::Type { .. });
-        let error = if is_type && expected != ANY {
+        let args =
+            expected.get().and_then(|expected| self.unit.declaration(expected)).map_or(&[][..], |(_, args)| args);
+        let message = format!("cannot infer the parameter `{}` of `{name}`", parameter.symbol);
+        // Only the result of a closure is expected in part, with `void` for what is unknown.
+        let error = if args.contains(&GenericArg::Type(TypeId::VOID)) {
+            self.diagnostic(self.span(node), message)
+                .note("write the closure's result type, as in `fn(x) -> Option<i64> { … }`")
+        } else if is_type && expected != ANY {
             self.diagnostic(self.span(node), format!("expected `{}`, found `{name}`", self.type_name(expected)))
         } else {
-            self.diagnostic(self.span(node), format!("cannot infer the parameter `{}` of `{name}`", parameter.symbol))
+            self.diagnostic(self.span(node), message)
                 .note(format!("write it out, as in `{name}::<…>`, or give the result a type"))
         };
         self.error(error);

@@ -6,7 +6,14 @@ use super::Cursor;
 use crate::TokenKind::{self, *};
 use crate::{Node, NodeId, Primitive};
 
+/// Advice looks no further ahead than this many tokens, so that a file full of errors still takes linear time.
+const REACH: usize = 500;
+
 impl Cursor<'_> {
+    pub(super) fn within_reach(&self) -> &[crate::Token] {
+        &self.tokens[self.position..self.tokens.len().min(self.position + REACH)]
+    }
+
     fn word(&self) -> &'static str {
         if self.kind == Name { self.token().name.as_str() } else { "" }
     }
@@ -70,7 +77,7 @@ impl Cursor<'_> {
 
     /// Whether the `if` here is that of `a if condition else b`.
     pub(super) fn at_trailing_if(&self) -> bool {
-        let mut rest = self.tokens[self.position..].iter().map(|token| token.kind);
+        let mut rest = self.within_reach().iter().map(|token| token.kind);
         self.kind == If && rest.find(|kind| matches!(kind, Else | OpenBrace | Semicolon)) == Some(Else)
     }
 
@@ -107,10 +114,11 @@ impl Cursor<'_> {
     pub(super) fn bare_header(&self) -> Diagnostic {
         let error = self.error(self.token().span, "the header of a `for` stands in parentheses");
         let error = error.note("as in `for (i: in 0..10) { … }`, or with an index, `for (i:, value: in values) { … }`");
-        let rest = &self.tokens[self.position..];
+        let rest = self.within_reach();
         let names = rest.iter().take_while(|token| matches!(token.kind, Name | OpenParen | Comma | CloseParen)).count();
         let end = rest.iter().position(|token| matches!(token.kind, OpenBrace | Semicolon | End)).unwrap_or(0);
-        if names == 0 || names > 1 && self.kind != OpenParen || rest[names].kind != In || rest[end].kind != OpenBrace {
+        let is_one = names == 1 || names > 1 && self.kind == OpenParen;
+        if !is_one || end <= names || rest[names].kind != In || rest[end].kind != OpenBrace {
             return error;
         }
         let at = |offset: u32| Span::new(offset, offset);

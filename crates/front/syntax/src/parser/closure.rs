@@ -68,7 +68,7 @@ impl Cursor<'_> {
     /// Whether a body follows the `->` here and its type. If not, it was meant as `=>`.
     fn has_body_after_result(&self) -> bool {
         let mut depth = 0;
-        let end = self.tokens[self.position..].iter().find(|token| {
+        let end = self.within_reach().iter().find(|token| {
             depth += i32::from(matches!(token.kind, OpenParen | OpenBracket));
             depth -= i32::from(matches!(token.kind, CloseParen | CloseBracket));
             depth < 0
