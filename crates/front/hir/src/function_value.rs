@@ -88,6 +88,14 @@ impl InternPool {
         }
     }
 
+    /// The parameters that `func` must borrow because it is such a copy, as bits.
+    pub fn borrowed_by_copy(&self, func: FuncId) -> u64 {
+        match *self.instance(func) {
+            Instance::Specialized { borrowed, .. } => borrowed,
+            _ => 0,
+        }
+    }
+
     /// The value, of type `ty`, of a closure or adapter that captures nothing.
     pub fn bare_function(&self, ty: TypeId, func: FuncId) -> ValueId {
         let element = self.captures_type(func);

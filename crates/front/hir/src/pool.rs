@@ -34,6 +34,8 @@ pub enum Instance {
     Specialized {
         func: FuncId,
         given: Box<[(usize, FuncId)]>,
+        /// A bit for each parameter that it borrows, whatever its body does.
+        borrowed: u64,
     },
     /// Calls a `main` that returns a `Result`, and ends the program if that is an `Err`.
     Entry {

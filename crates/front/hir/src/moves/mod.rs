@@ -89,6 +89,8 @@ pub struct Moves {
     /// One row for each point, in their order.
     releases: Vec<(Point, CellSet)>,
     stacks: liveness::Stacks,
+    /// A bit for each parameter that is taken to be borrowed, whatever its mode.
+    borrowed: u64,
 }
 
 type Point = (NodeId, Moment);
@@ -119,6 +121,11 @@ struct Role {
 }
 
 impl Moves {
+    /// For asking what a function would do if it borrowed these parameters, which are given as bits.
+    pub fn borrowing(borrowed: u64) -> Self {
+        Self { borrowed, ..Self::default() }
+    }
+
     pub fn analyze(&mut self, program: &dyn Program, func: FuncId, body: &Body, modes: &Modes) {
         self.facts.clear();
         self.notes.clear();

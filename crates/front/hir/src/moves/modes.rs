@@ -50,6 +50,10 @@ impl ParamModes {
     }
 }
 
+pub(super) fn has_bit(params: u64, param: usize) -> bool {
+    param < ParamModes::LAST && params >> param & 1 != 0
+}
+
 /// The modes of all functions of one version of a program, worked out on demand from any thread.
 #[derive(Default)]
 pub struct Modes {
@@ -171,10 +175,12 @@ impl Solver<'_> {
         let before = entry.modes;
         entry.is_queued = false;
         let signature = program.signature(func);
+        let borrowed = program.pool().borrowed_by_copy(func);
         for (index, param) in signature.params.iter().enumerate() {
             let is_captures = index == 0 && signature.kind == FunctionKind::Closure;
             if !param.is_inout && !is_captures {
-                entry.modes.raise(index, demands.of_locals.rows[index]);
+                let most = if has_bit(borrowed, index) { Demand::Lent } else { Demand::Written };
+                entry.modes.raise(index, demands.of_locals.rows[index].min(most));
             }
         }
         if entry.modes != before {

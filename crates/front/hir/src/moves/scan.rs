@@ -4,6 +4,7 @@
 
 use cerune_base::{FuncId, Id, NodeId};
 
+use super::modes::has_bit;
 use super::places::{Key, PlaceId, Step, struct_fields};
 use super::{Access, Modes, Moves, Note, Role, stability};
 use crate::{Body, Build, InternPool, LocalId, Loop, Node, Program, Raw, TypeId};
@@ -110,7 +111,8 @@ impl Scan<'_> {
             }
             let mut holds = self.pool.is_counted(local.ty);
             if holds && param.is_some() {
-                holds = owned.get_or_insert_with(|| self.modes.of(self.program, func)).is_owned(id.index());
+                holds = owned.get_or_insert_with(|| self.modes.of(self.program, func)).is_owned(id.index())
+                    && !has_bit(self.moves.borrowed, id.index());
             }
             if holds {
                 self.place_of(id);

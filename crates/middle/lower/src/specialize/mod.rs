@@ -13,15 +13,18 @@
 //!   can see but a limit on the heap. Under a limit the driver does not specialize.
 //! - Nodes keep their numbers and spans, and a copy names the nodes of its original, so a stop has the same record.
 //!
-//! A copy depends only on the functions that it is given, never on which worker asked first. `uses` bounds their size.
+//! A function is also copied to borrow a tree that its caller keeps; `lending` has the argument for that.
+//!
+//! A copy depends only on what it is given, never on which worker asked first. `uses` bounds their size.
 
+mod lending;
 mod rewrite;
 mod uses;
 
 use std::sync::{Arc, OnceLock};
 
 use cerune_base::{FileId, FuncId, Numbering, Set, Slots, SourceFile};
-use cerune_hir::{Body, FunctionKind, GenericArg, Instance, InternPool, Program, Signature};
+use cerune_hir::{Body, FunctionKind, GenericArg, Instance, InternPool, Modes, Program, Signature, TypeId};
 
 use self::rewrite::Rewritten;
 use self::uses::Uses;
@@ -29,7 +32,10 @@ use self::uses::Uses;
 /// A checked program as `specialize` leaves it. Each body is rewritten when it is first asked for.
 pub struct Specialized<'a> {
     original: &'a dyn Program,
+    original_modes: Modes,
     functions: Slots<FuncId, Facts>,
+    /// Whether each type holds one that holds itself.
+    trees: Slots<TypeId, OnceLock<bool>>,
 }
 
 #[derive(Default)]
@@ -41,6 +47,7 @@ struct Facts {
     uses: OnceLock<Uses>,
     /// The positions at which it may be given a known function.
     open_parameters: OnceLock<Box<[usize]>>,
+    owned_trees: OnceLock<Box<[usize]>>,
 }
 
 /// No lock is held meanwhile, since checking a body may wait for other workers.
@@ -53,7 +60,7 @@ fn cached<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
 
 impl<'a> Specialized<'a> {
     pub fn new(original: &'a dyn Program) -> Self {
-        Self { original, functions: Slots::default() }
+        Self { original, original_modes: Modes::default(), functions: Slots::default(), trees: Slots::default() }
     }
 
     /// The closures and adapters that `func` mentions, but of which it makes no function value.
@@ -68,8 +75,9 @@ impl<'a> Specialized<'a> {
     fn rewritten(&self, func: FuncId) -> Option<&Rewritten> {
         let is_closure = |&callee: &FuncId| self.original.signature(callee).kind == FunctionKind::Closure;
         let rewrite = || {
-            let knows_any = !self.given(func).is_empty() || self.callees(func).iter().any(is_closure);
-            knows_any.then(|| Box::new(self.rewrite(func)))
+            let (is_copy, lendings) = (self.source(func) != func, self.lendings(func));
+            let changes = is_copy || !lendings.is_empty() || self.callees(func).iter().any(is_closure);
+            changes.then(|| Box::new(self.rewrite(func, &lendings)))
         };
         cached(&self.functions[func].rewritten, rewrite).as_deref()
     }
@@ -97,7 +105,7 @@ impl Program for Specialized<'_> {
     }
 
     fn signature(&self, func: FuncId) -> &Signature {
-        let Instance::Specialized { func: source, given } = self.pool().instance(func) else {
+        let Instance::Specialized { func: source, given, .. } = self.pool().instance(func) else {
             return self.original.signature(func);
         };
         cached(&self.functions[func].signature, || {
@@ -138,11 +146,17 @@ impl Program for Specialized<'_> {
         self.original.number(numbering, &Vec::from_iter(functions.iter().map(|&func| self.source(func))));
     }
 
-    /// A copy is `std:array::map<i64, i64>[main::fn]`.
+    /// A copy is `std:array::map<i64, i64>[main::fn]`, or `eval[&tree]` if it borrows that parameter.
     fn function_name(&self, func: FuncId) -> String {
         let mut name = self.original.function_name(self.source(func));
         for &(_, known) in self.given(func) {
             name.extend(["[", &self.original.function_name(known), "]"]);
+        }
+        let borrowed = self.pool().borrowed_by_copy(func);
+        for (param, position) in self.signature(func).params.iter().zip(0..u64::BITS) {
+            if borrowed >> position & 1 != 0 {
+                name.extend(["[&", param.name.as_str(), "]"]);
+            }
         }
         name
     }

@@ -22,7 +22,7 @@ struct Rewriter<'a> {
 }
 
 impl Specialized<'_> {
-    pub(super) fn rewrite(&self, func: FuncId) -> Rewritten {
+    pub(super) fn rewrite(&self, func: FuncId, lendings: &Map<NodeId, u64>) -> Rewritten {
         let (pool, source) = (self.pool(), self.source(func));
         let original = self.original.body(source);
         let mut rewriter = Rewriter { pool, body: original.clone(), known: Map::default(), unboxed: Vec::new() };
@@ -40,7 +40,7 @@ impl Specialized<'_> {
         }
         for (id, &node) in original.nodes.iter() {
             if let Node::Call { func, args } = node {
-                let target = self.target(&mut rewriter, func, args);
+                let target = self.target(&mut rewriter, func, args, lendings.get(&id).copied().unwrap_or(0));
                 rewriter.body.nodes[id] = Node::Call { func: target, args };
                 rewriter.body.callees.extend((target != func).then_some(target));
             }
@@ -49,7 +49,7 @@ impl Specialized<'_> {
     }
 
     /// What to call in place of `func`. It unboxes the arguments which that takes as captures.
-    fn target(&self, rewriter: &mut Rewriter, func: FuncId, args: List) -> FuncId {
+    fn target(&self, rewriter: &mut Rewriter, func: FuncId, args: List, borrowed: u64) -> FuncId {
         let is_indirect = matches!(self.pool().instance(func), Instance::Invoke(_));
         let mut given = Vec::new();
         for position in 0..rewriter.body.lists[args].len() {
@@ -62,9 +62,9 @@ impl Specialized<'_> {
             }
         }
         match given[..] {
-            [] => func,
+            [] if borrowed == 0 => func,
             [(_, known)] if is_indirect => known,
-            _ => self.pool().intern_instance(Instance::Specialized { func, given: given.into() }),
+            _ => self.pool().intern_instance(Instance::Specialized { func, given: given.into(), borrowed }),
         }
     }
 }
