@@ -28,3 +28,39 @@ b0:
   %e.14: i64 = div %d.13, 10
   return %e.14
 }
+
+;--- multiples: a test for a multiple needs no remainder
+fn @f(%x: i64, %y: u8) -> u8 {
+b0:
+  %a: i64 = rem %x, 6
+  %b: u8 = compare eq i64 %a, 0
+  %c: u8 = rem %y, 3
+  %d: u8 = select ne u8 %c, 0 then %b else 7
+  %e: i64 = rem %x, 8
+  branch eq i64 %e, 0 then b1 else b2
+b1:
+  return %d
+b2:
+  return 9
+}
+;=== divide,dead
+fn @f(%x.0: i64, %y.1: u8) -> u8 ssa {
+b0:
+  %2: u64 = convert i64 %x.0
+  %3: u64 = mul %2, 12297829382473034411
+  %4: u64 = add %3, 3074457345618258602
+  %5: u64 = shr %4, 1
+  %6: u64 = shl %4, 63
+  %7: u64 = or %5, %6
+  %b.8: u8 = compare le u64 %7, 3074457345618258602
+  %9: u64 = convert u8 %y.1
+  %10: u64 = mul %9, 12297829382473034411
+  %d.11: u8 = select gt u64 %10, 85 then %b.8 else 7
+  %12: u64 = convert i64 %x.0
+  %13: u64 = and %12, 7
+  branch eq u64 %13, 0 then b1 else b2
+b1:
+  return %d.11
+b2:
+  return 9
+}

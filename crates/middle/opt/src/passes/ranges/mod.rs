@@ -10,6 +10,7 @@
 mod division;
 mod facts;
 mod interval;
+mod multiples;
 
 use std::mem::take;
 
@@ -51,7 +52,7 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
 }
 
 pub(super) fn run_with_division(body: &mut Body, context: &Context) -> bool {
-    simplify(body, context.graph, Mode::Divide) | division::share_quotients(body)
+    multiples::run(body) | simplify(body, context.graph, Mode::Divide) | division::share_quotients(body)
 }
 
 fn simplify(body: &mut Body, graph: &CallGraph, mode: Mode) -> bool {
