@@ -1,4 +1,4 @@
-//! Run time, on the programs in `bench/kernels`, `bench/algorithms`, `bench/apps` or `bench/library`.
+//! Run time, on the programs in one folder of `bench`.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -11,9 +11,9 @@ use serde_json::{Map, Value};
 use crate::Settings;
 use crate::race::{bench_folder, output_of, race, timed};
 
-pub const PEERS: &[&str] = &["rust", "gcc", "clang", "tcc", "lua", "luajit", "python"];
+pub const PEERS: &[&str] = &["rust", "gcc", "clang", "tcc", "lua", "luajit", "python", "cerune"];
 
-/// The peer's source file, and the command that builds it, or else runs it.
+/// The peer's source file, and the command that builds it, or else runs it. Cerune takes our own route.
 fn peer(name: &str) -> (&'static str, &'static [&'static str], bool) {
     match name {
         "rust" => {
@@ -21,6 +21,7 @@ fn peer(name: &str) -> (&'static str, &'static [&'static str], bool) {
         }
         "gcc" => ("main.c", &["gcc", "-O2", "-ffp-contract=off"], true),
         "clang" => ("main.c", &["clang-19", "-O2", "-ffp-contract=off"], true),
+        "cerune" => ("main.ceru", &[], false),
         "tcc" => ("main.c", &["tcc"], true),
         "lua" => ("main.lua", &["lua5.4"], false),
         "luajit" => ("main.lua", &["luajit", "-joff"], false),
@@ -36,7 +37,9 @@ fn numbers(lines: u64) -> String {
 
 /// Where `kernels.json` gives no output, the peer's is the one expected.
 pub fn measure(settings: &Settings, work: &Path) {
-    let folder = bench_folder().join(settings.get::<String>("suite"));
+    let suite = settings.get::<String>("suite");
+    // The restyled programs share the sizes, outputs and peers of the apps.
+    let folder = bench_folder().join(if suite == "restyled" { "apps" } else { &suite });
     let kernels: Map<String, Value> = serde_json::from_slice(&fs::read(folder.join("kernels.json")).unwrap()).unwrap();
     let route = Route::from_name(&settings.get::<String>("route")).expect("--route names a route");
     let flags: Vec<OsString> = settings.flags().iter().map(Into::into).collect();
@@ -48,12 +51,20 @@ pub fn measure(settings: &Settings, work: &Path) {
     {
         let run = &sizes[settings.get::<String>("size")];
         let size = run["size"].as_u64().unwrap();
-        let source = folder.join(name).join("main.ceru");
+        let (source, their_source) =
+            (bench_folder().join(&suite).join(name).join("main.ceru"), folder.join(name).join(file));
         let (cerune, file_root) = (&settings.cerune(), Some(work));
         let job = Job { cerune, source: &source, scratch: work, flags: &flags, file_root };
         let mut ours = route.prepare(&job).unwrap();
-        let mut theirs = Command::new(tool[0]);
-        theirs.args(&tool[1..]).arg(source.with_file_name(file));
+        let their_work = tempfile::tempdir_in(work).unwrap();
+        let mut theirs = match tool {
+            [] => route.prepare(&Job { source: &their_source, scratch: their_work.path(), ..job }).unwrap(),
+            [program, words @ ..] => {
+                let mut command = Command::new(program);
+                command.args(words).arg(their_source);
+                command
+            }
+        };
         if is_built {
             output_of(theirs.arg("-lm").arg("-o").arg(work.join("peer")));
             theirs = Command::new(work.join("peer"));

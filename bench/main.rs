@@ -62,7 +62,7 @@ fn command() -> Command {
                 .about("Run time of the kernels, against the same programs in another language")
                 .args([
                     choice("peer", kernels::PEERS),
-                    choice("suite", &["kernels", "library", "algorithms", "apps"]),
+                    choice("suite", &["kernels", "library", "algorithms", "apps", "restyled", "closures"]),
                     choice("size", &["full", "small", "tiny"]),
                     Arg::new("route").long("route").default_value("native"),
                 ]),

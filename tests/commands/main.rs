@@ -1,6 +1,7 @@
 //! Tests of the `cerune` command as a user calls it.
 
 mod arithmetic;
+mod benchmarks;
 mod bootstrap;
 mod c_boundary;
 mod c_programs;
@@ -16,6 +17,7 @@ mod handmade;
 mod images;
 mod in_memory;
 mod incremental;
+mod known_functions;
 mod large_programs;
 mod libraries;
 mod library;
