@@ -17,8 +17,10 @@ jobs:
       matrix:
         include:
           - { runner: ubuntu-22.04, host: x86_64-unknown-linux-gnu, binary: cerune }
+          - { runner: ubuntu-22.04-arm, host: aarch64-unknown-linux-gnu, binary: cerune }
           - { runner: windows-latest, host: x86_64-pc-windows-msvc, binary: cerune.exe }
-          - { runner: macos-latest, host: aarch64-apple-darwin, binary: cerune }
+          - { runner: macos-15, host: aarch64-apple-darwin, binary: cerune }
+          - { runner: macos-15-intel, host: x86_64-apple-darwin, binary: cerune }
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
@@ -28,6 +30,7 @@ jobs:
         run: |
           echo 'print(6 * 7);' >answer.ceru
           test "$(target/release/cerune run answer.ceru)" = 42
+          test "$(target/release/cerune run-native answer.ceru)" = 42
       - run: tar -czf cerune-${{ matrix.host }}.tar.gz LICENSE README.md -C target/release ${{ matrix.binary }}
       - uses: actions/upload-artifact@v4
         with:

@@ -74,7 +74,6 @@ impl<'a> Invocation<'a> {
             Target::Wasi => {
                 fail(format!("this command is for native code; for {}, use `emit-wat` or `build-exe`", Target::Wasi))
             }
-            target if !target.has_runtime() => fail(format!("the runtime does not serve {target} yet")),
             target => Ok(target),
         }
     }

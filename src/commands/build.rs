@@ -79,7 +79,7 @@ fn mixed(command: clap::Command) -> clap::Command {
 fn order(invocation: &Invocation, product: Product, output: Option<PathBuf>) -> Done<Order> {
     let is_foreign = |path: &PathBuf| {
         let extension = path.extension().and_then(|extension| extension.to_str());
-        matches!(extension, Some("c" | "o" | "obj" | "a" | "lib" | "so"))
+        matches!(extension, Some("c" | "o" | "obj" | "a" | "lib" | "so" | "dylib"))
             || path.with_extension("").extension().is_some_and(|inner| inner == "so")
     };
     let all = [invocation.file()].into_iter().chain(invocation.values(MORE_FILES));

@@ -14,7 +14,7 @@ const ARM_LINUX: &str = "aarch64-unknown-linux-gnu";
 const TEXT_ROUTES: [Route; 4] = [Route::C, Route::Llvm, Route::Qbe, Route::Wat];
 
 /// Touches most of the runtime, and ends in a stop.
-const TOUR: &str = r#"
+pub const TOUR: &str = r#"
 import "std:env" as env; import "std:file" as file; import "std:map" as map; import "std:math" as math;
 import "std:text" as text; import "std:time" as time;
 enum Tree { Leaf { weight: f32 }, Node { name: string, children: [Tree] } }
@@ -38,7 +38,7 @@ true
 "#;
 
 #[track_caller]
-fn assert_tour(mut command: Command) {
+pub fn assert_tour(mut command: Command) {
     let ran = run(command.arg("日本").env("WINEDEBUG", "-all").env("LC_ALL", "C.UTF-8"));
     assert_eq!(ran.stdout, TOUR_OUTPUT, "{command:?}: {}", ran.stderr);
     assert!(ran.failure().starts_with("cerune: runtime-v1 code=integer-overflow "), "{command:?}");

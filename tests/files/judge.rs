@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use cerune::route::{Job, Route, finish};
+use cerune_base::Target;
 use libtest_mimic::Failed;
 
 use crate::case::{Case, ENTRY, Mark};
@@ -23,7 +24,12 @@ macro_rules! require {
 pub enum Compiler {
     Rust,
     SelfHosted,
+    /// [`ARM_HOST`].
+    OnArm,
 }
+
+/// A script that starts the toolchain, built for AArch64 Linux, under QEMU.
+pub static ARM_HOST: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::var_os("CERUNE_ARM_HOST").map(Into::into));
 
 /// What runs the program that a route has built.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +37,8 @@ pub enum Runner {
     Usual,
     /// `cerune-rt`, for the route `image`.
     CRuntime,
+    /// That of `tests/darwin`, for the route `native`.
+    MacLoader(Target),
 }
 
 static C_RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -45,7 +53,11 @@ static C_RUNTIME: LazyLock<PathBuf> = LazyLock::new(|| {
 
 impl Compiler {
     fn program(self) -> &'static Path {
-        if self == Self::Rust { Path::new(CERUNE) } else { &SELF_HOSTED }
+        match self {
+            Self::Rust => Path::new(CERUNE),
+            Self::SelfHosted => &SELF_HOSTED,
+            Self::OnArm => ARM_HOST.as_ref().unwrap(),
+        }
     }
 
     fn flags(self, case: &Case, more: &[&str]) -> Vec<OsString> {
@@ -96,7 +108,7 @@ pub fn run(case: &Case, compiler: Compiler, route: Route, runner: Runner, flags:
         if route != Route::Run && stop.text != "stack-overflow" {
             let reference = take(case, &folder, Compiler::Rust, Route::Run, Runner::Usual, &[])?.stderr;
             // Each compiler numbers its nodes in its own way.
-            let is_shared = |word: &&str| compiler == Compiler::Rust || !word.starts_with("node=");
+            let is_shared = |word: &&str| compiler != Compiler::SelfHosted || !word.starts_with("node=");
             require!(
                 record(&stderr).split(' ').filter(is_shared).eq(record(&reference).split(' ').filter(is_shared)),
                 "`run` stops with\n{reference}\nbut this route with\n{stderr}"
@@ -134,8 +146,25 @@ fn take(
         file_root: case.mark("//! files").map(|_| files.path()),
     };
     let is_mixed = route == Route::Image && (compiler, runner) != (Compiler::Rust, Runner::Usual);
-    let mut command = if is_mixed { prepare_image(&job, runner)? } else { route.prepare(&job)? };
+    let mut command = match runner {
+        Runner::MacLoader(target) => prepare_for_mac(&job, target)?,
+        _ if (compiler, route) == (Compiler::OnArm, Route::Native) => {
+            let mut command = Command::new("qemu-aarch64");
+            command.arg(route.prepare(&job)?.get_program()).current_dir(job.file_root.unwrap_or(job.scratch));
+            command
+        }
+        _ if is_mixed => prepare_image(&job, runner)?,
+        _ => route.prepare(&job)?,
+    };
     Ok(run_with_input(command.args(case.words("//$")), case.lines("//<").as_bytes()))
+}
+
+fn prepare_for_mac(job: &Job, target: Target) -> Result<Command, Failed> {
+    let flags = [job.flags, &["--target".into(), target.name().into()]].concat();
+    let built = Route::Native.prepare(&Job { flags: &flags, ..*job })?;
+    let mut command = crate::darwin::load(target, built.get_program().as_ref());
+    command.current_dir(job.file_root.unwrap_or(job.scratch));
+    Ok(command)
 }
 
 /// The route `image`, where the program that runs the image is not the one that built it.
@@ -145,7 +174,7 @@ fn prepare_image(job: &Job, runner: Runner) -> Result<Command, Failed> {
     let mut command = Command::new(if runner == Runner::CRuntime { &C_RUNTIME } else { Path::new(CERUNE) });
     match runner {
         Runner::CRuntime => command.arg(image),
-        Runner::Usual => {
+        _ => {
             let root = job.file_root.map(|_| "--file-root=.");
             command.arg("run-image").arg(image).args(root).args(["--diagnostic-format", "runtime-v1", "--"])
         }

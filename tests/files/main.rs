@@ -1,6 +1,8 @@
 //! The tests that are files: `tests/cases` on every route, and `tests/snapshots`.
 
 mod case;
+#[path = "../darwin/mod.rs"]
+mod darwin;
 mod judge;
 mod snapshot;
 #[path = "../commands/support.rs"]
@@ -56,6 +58,19 @@ const SELF_HOSTED_WAYS: &[Way] = &[(Route::C, LEAKS, 8), (Route::Wasm, LEAKS, 4)
 /// The same for the images of both compilers, on the C runtime.
 const C_RUNTIME_WAYS: &[Way] = &[(Route::Image, LEAKS, 2)];
 
+/// The same for each kind of Mac, under the loader in `tests/darwin`.
+const MAC_WAYS: &[Way] = &[(Route::Native, LEAKS, 12), (Route::Native, &["-O"], 16)];
+
+/// The same for the toolchain that `.ci/arm-host` builds, which is given one case in [`ARM_HOST_ONE_IN`].
+const ARM_HOST_WAYS: &[Way] = &[
+    (Route::Run, LEAKS, 1),
+    (Route::RunMir, LEAKS, 2),
+    (Route::RunVm, &["-O"], 1),
+    (Route::Native, LEAKS, 1),
+    (Route::Native, &["-O"], 2),
+];
+const ARM_HOST_ONE_IN: u64 = 12;
+
 /// It leaves out the cases that need any other flag.
 const SELF_HOSTED_FLAGS: &[&str] = &["-D", "--string-heap-limit", "--array-heap-limit"];
 
@@ -67,12 +82,18 @@ fn main() {
         .map(|ways| ways.iter().copied().filter(|&(route, ..)| support::can_take(route)).collect::<Vec<_>>());
     let can_self_host = support::can_take(Route::Native);
     let c_runtime_ways = if support::can_take(Route::C) { C_RUNTIME_WAYS } else { &[] };
+    let mut runs = vec![(Runner::Usual, &ways[..]), (Runner::CRuntime, c_runtime_ways)];
+    runs.extend(darwin::targets().into_iter().map(|target| (Runner::MacLoader(target), MAC_WAYS)));
+    let self_hosted_runs = [(Runner::Usual, &self_hosted_ways[..]), (Runner::CRuntime, c_runtime_ways)];
     for path in support::sources_in(&root.join("cases")) {
         for case in Case::parse_all(&name(&path, &root.join("cases")), &std::fs::read_to_string(&path).unwrap()) {
             let case = Arc::new(case);
-            add_trials(&case, Compiler::Rust, &ways, c_runtime_ways, &mut trials);
+            add_trials(&case, Compiler::Rust, &runs, &mut trials);
+            if judge::ARM_HOST.is_some() && hash(&case.name).is_multiple_of(ARM_HOST_ONE_IN) {
+                add_trials(&case, Compiler::OnArm, &[(Runner::Usual, ARM_HOST_WAYS)], &mut trials);
+            }
             if can_self_host && suits_self_hosted(&case) {
-                add_trials(&case, Compiler::SelfHosted, &self_hosted_ways, c_runtime_ways, &mut trials);
+                add_trials(&case, Compiler::SelfHosted, &self_hosted_runs, &mut trials);
             }
         }
     }
@@ -87,16 +108,24 @@ fn suits_self_hosted(case: &Case) -> bool {
     case.words("//%").all(is_known) && !case.words("//! except").any(|word| word == "selfhost")
 }
 
-fn add_trials(case: &Arc<Case>, compiler: Compiler, ways: &[Way], c_runtime_ways: &[Way], trials: &mut Vec<Trial>) {
-    let prefix = if compiler == Compiler::SelfHosted { "selfhost " } else { "" };
+fn add_trials(case: &Arc<Case>, compiler: Compiler, runs: &[(Runner, &[Way])], trials: &mut Vec<Trial>) {
+    let prefix = match compiler {
+        Compiler::Rust => "",
+        Compiler::SelfHosted => "selfhost ",
+        Compiler::OnArm => "arm-host ",
+    };
     if case.mark("//! error").is_some() {
         let (name, case) = (format!("{} [{prefix}check]", case.name), Arc::clone(case));
         return trials
             .push(Trial::test(name, move || judge::rejection(&case, compiler, &case.mark("//! error").unwrap())));
     }
-    let usual = ways.iter().map(|way| (way, Runner::Usual, ""));
-    let on_c_runtime = c_runtime_ways.iter().map(|way| (way, Runner::CRuntime, " on cerune-rt"));
-    for (&(route, flags, one_in), runner, suffix) in usual.chain(on_c_runtime) {
+    let ways = runs.iter().flat_map(|&(runner, ways)| ways.iter().map(move |&way| (runner, way)));
+    for (runner, (route, flags, one_in)) in ways {
+        let suffix = match runner {
+            Runner::Usual => String::new(),
+            Runner::CRuntime => " on cerune-rt".into(),
+            Runner::MacLoader(target) => format!(" on {target}"),
+        };
         let name = format!("{} [{prefix}{}{suffix}]", case.name, [&[route.name()], flags].concat().join(" "));
         // The runs after each pass would find what the last one left in the files.
         let can_repeat = !flags.contains(&EACH_PASS) || case.mark("//! files").is_none();
@@ -108,10 +137,14 @@ fn add_trials(case: &Arc<Case>, compiler: Compiler, ways: &[Way], c_runtime_ways
 }
 
 /// Each text in `CERUNE_TEST_SAMPLE` picks another sample. CI gives it the commit, and so takes every way in time.
-fn is_sampled(name: &str, one_in: u64) -> bool {
+fn hash(name: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
     (name, std::env::var_os("CERUNE_TEST_SAMPLE")).hash(&mut hasher);
-    support::runs_everything() || hasher.finish().is_multiple_of(one_in)
+    hasher.finish()
+}
+
+fn is_sampled(name: &str, one_in: u64) -> bool {
+    support::runs_everything() || hash(name).is_multiple_of(one_in)
 }
 
 /// A test whose failure ends in the command that runs it again, whatever the sample.

@@ -35,9 +35,10 @@ pub enum System {
 
 impl Target {
     /// The machine that runs the toolchain, if we have a back end for it.
-    pub const HOST: Option<Self> = match (cfg!(target_arch = "x86_64"), cfg!(target_os = "linux"), cfg!(windows)) {
-        (true, true, _) => Some(Self::Linux),
-        (true, _, true) => Some(Self::Windows),
+    pub const HOST: Option<Self> = match (cfg!(target_arch = "x86_64"), cfg!(target_arch = "aarch64")) {
+        (true, _) if cfg!(target_os = "linux") => Some(Self::Linux),
+        (true, _) if cfg!(target_os = "macos") => Some(Self::X64Darwin),
+        (true, _) if cfg!(windows) => Some(Self::Windows),
         _ => None,
     };
 
@@ -66,14 +67,14 @@ impl Target {
         self.parts().2
     }
 
-    /// Whether the runtime has a layer for its system.
-    pub const fn has_runtime(self) -> bool {
-        !matches!(self.system(), System::Darwin | System::Freestanding)
+    /// Whether code that has no floats may use the vector registers. A kernel may not have saved them, or turned them on.
+    pub const fn lends_vectors(self) -> bool {
+        !matches!(self.system(), System::Freestanding)
     }
 
     /// Whether we make its code ourselves.
     pub const fn has_code_generator(self) -> bool {
-        self.has_runtime() && !matches!(self.architecture(), Architecture::Arm64)
+        !matches!(self.architecture(), Architecture::Arm64)
     }
 }
 
@@ -97,5 +98,9 @@ impl Platform {
     /// `None` for [`Self::Hosted`], which serves any.
     pub fn target(self) -> Option<Target> {
         Target::ALL.iter().copied().find(|target| target.platform() == self)
+    }
+
+    pub fn is_freestanding(self) -> bool {
+        matches!(self, Self::X64Freestanding | Self::Arm64Freestanding)
     }
 }

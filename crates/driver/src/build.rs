@@ -1,11 +1,12 @@
 //! The whole of a build: [`Compilation::update`] goes from files to a checked program, and `Compilation::link_by` from
 //! there to the bytes of a product. A cold build is the first update; a watcher or editor asks for more.
 
-use cerune_base::{Diagnostic, Numbering, Target};
+use cerune_base::{Diagnostic, FuncId, NodeRef, Numbering, Platform, System, Target};
 use cerune_hir::Program;
 use cerune_link::{Code, DebugSection};
 use cerune_native::Output;
 use cerune_pir::Image;
+use cerune_stdlib::darwin;
 
 use crate::crossing::Crossing;
 use crate::reuse::Kept;
@@ -36,6 +37,9 @@ impl Compilation {
         // Every other body, and all the errors in source order.
         let errors = self.timer.stage("semantic analysis", || self.unit.survey(roots));
         self.diagnostics.extend(self.unit.errors_in_outlines().cloned().chain(errors));
+        if self.diagnostics.is_empty() {
+            self.diagnostics = self.exports_that_hide_the_system();
+        }
         self.diagnostics
             .sort_by_key(|error| (self.sources.file(error.location.file).number, error.location.span.start));
 
@@ -90,6 +94,19 @@ impl Compilation {
         if self.unit.configure_runtime(&self.options.for_runtime(crossing)) {
             *self.kept_code() = Kept::default();
         }
+    }
+
+    /// On macOS the runtime calls the system by C's names, and would call an export of the same name instead.
+    fn exports_that_hide_the_system(&self) -> Vec<Diagnostic> {
+        let target = self.options.platform.and_then(Platform::target);
+        let exports = self.unit.exports().iter().filter(|_| target.map(Target::system) == Some(System::Darwin));
+        let error = |&func: &FuncId| {
+            let name = Some(self.unit.signature(func).name).filter(|name| darwin::is_imported(name.as_str()))?;
+            let place = self.locate(NodeRef { func, node: self.unit.body(func).root });
+            let error = Diagnostic::new(place, format!("an `export fn` cannot be named `{name}` on macOS"));
+            Some(error.note("the runtime calls the system's function of that name"))
+        };
+        exports.filter_map(error).collect()
     }
 
     fn reaches_an_extern(&self) -> bool {

@@ -14,6 +14,8 @@ pub struct Crossing {
     /// The program has `export fn`s and nothing to run, so `main` is C's.
     pub leaves_main: bool,
     pub has_exports: bool,
+    /// Code that is not ours has control whatever the program calls: by an export, or since there is no system.
+    is_guest: bool,
 }
 
 impl Crossing {
@@ -43,11 +45,12 @@ impl Crossing {
             && options.entry_test.is_none()
             && entry().any(|decl| is(decl, Linkage::Export))
             && !entry().any(runs);
-        Self { calls_c, shares_output: (calls_c || has_exports) && may_write(), leaves_main, has_exports }
+        let is_guest = has_exports || options.is_freestanding();
+        Self { calls_c, shares_output: (calls_c || is_guest) && may_write(), leaves_main, has_exports, is_guest }
     }
 
     /// For a program that turns out to reach none of its `extern fn`s.
     pub fn without_calls(self) -> Self {
-        Self { calls_c: false, shares_output: self.shares_output && self.has_exports, ..self }
+        Self { calls_c: false, shares_output: self.shares_output && self.is_guest, ..self }
     }
 }

@@ -150,9 +150,13 @@ impl Options {
         is_asked && string_bytes.or(array_bytes).or(call_depth).is_none()
     }
 
-    /// Whether a stop goes to `cerune_on_stop` first. For C's `main`, only our own back end supplies its default.
+    /// Whether a stop goes to `cerune_on_stop` first. Outside a library, only our own back end supplies its default.
     pub(crate) fn has_stop_hook(&self, crossing: Crossing) -> bool {
-        self.entry_kind == EntryKind::Library || crossing.leaves_main && self.is_native
+        self.entry_kind == EntryKind::Library || (crossing.leaves_main || self.is_freestanding()) && self.is_native
+    }
+
+    pub(crate) fn is_freestanding(&self) -> bool {
+        self.platform.is_some_and(Platform::is_freestanding)
     }
 
     /// The runtime learns the limits as `build_option`s, so that a program pays only for those that are set.
@@ -180,8 +184,9 @@ impl Options {
     }
 
     /// The `build_option`s of the runtime that depend on the program itself.
-    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 3] {
+    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 4] {
         [
+            (runtime::FREESTANDING, self.is_freestanding()),
             (runtime::LIBRARY, self.has_stop_hook(crossing)),
             (runtime::CALLS_C, (crossing.calls_c || crossing.leaves_main) && self.platform != Some(Platform::Wasi)),
             (runtime::SHARES_OUTPUT, crossing.shares_output),

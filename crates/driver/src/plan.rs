@@ -30,6 +30,7 @@ impl BuildPlan {
             && !options.optimize
             && !options.debug
             && options.entry_kind == EntryKind::Program
+            && !options.is_freestanding()
             && options.entry_test.is_none();
         let target = options.platform.and_then(Platform::target);
         let early_target = target.filter(|_| wants_one_product && options.is_native && is_plain);

@@ -99,14 +99,16 @@ impl Compilation {
             let reached = self.timer.stage(stage, search);
             (lowering, entry, reached)
         };
-        let (mut lowering, mut entry, mut reached) = lower_with(match entry_kind {
-            EntryKind::Library => Runtime::StopAlone,
-            _ if self.options.has_stop_hook(self.crossing) => Runtime::StopAndReport,
-            _ => Runtime::Stop,
-        });
+        let stop = match self.options.has_stop_hook(self.crossing) {
+            true if entry_kind == EntryKind::Library || self.options.is_freestanding() => Runtime::StopAlone,
+            true => Runtime::StopAndReport,
+            false => Runtime::Stop,
+        };
+        let (mut lowering, mut entry, mut reached) = lower_with(stop);
         // A library that needs the system anyway can afford to say why it stops. In WebAssembly its loader does that.
-        let is_of_system = |func| lowering.name(func).starts_with("rt:os::");
-        if entry_kind == EntryKind::Library
+        let telltale = if self.options.is_freestanding() { "rt:os::write" } else { "rt:os::" };
+        let is_of_system = |func| lowering.name(func).starts_with(telltale);
+        if stop == Runtime::StopAlone
             && platform != Some(Platform::Wasi)
             && reached.iter().any(|reached| is_of_system(reached.func))
         {

@@ -3,6 +3,7 @@
 //! Invariant: a compiler meets the Cerune in `rt/` and `std/` only through `raw::` primitives, the [`Runtime`]
 //! functions, the [`HostFn`]s, the [`options`], the [`hash`] and the table of [`sites`]. See `docs/runtime.md`.
 
+pub mod darwin;
 pub mod hash;
 mod host;
 mod modules;

@@ -21,6 +21,7 @@ macro_rules! modules {
 }
 
 const PORTABLE: &[(&str, &str)] = modules! {
+    "rt:access" => "rt/access",
     "rt:arguments" => "rt/arguments",
     "rt:array" => "rt/array",
     "rt:big" => "rt/big",
@@ -42,6 +43,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:input" => "rt/input",
     "rt:layout" => "rt/layout",
     "rt:library" => "rt/library",
+    "rt:libsystem" => "rt/libsystem",
     "rt:lists" => "rt/lists",
     "rt:names" => "rt/names",
     "rt:ordering" => "rt/ordering",
@@ -82,9 +84,10 @@ const PORTABLE: &[(&str, &str)] = modules! {
 
 /// Those of x86-64 Linux. Every other platform has its own in place of some.
 const REPLACEABLE: &[(&str, &str)] = modules! {
-    "rt:disk" => "rt/disk/linux",
+    "rt:disk" => "rt/disk/posix",
     "rt:kernel" => "rt/kernel/linux_x86_64",
     "rt:os" => "rt/os/linux",
+    "rt:posix" => "rt/posix/linux",
 };
 
 const fn specific_to(platform: Platform) -> &'static [(&'static str, &'static str)] {
@@ -93,7 +96,13 @@ const fn specific_to(platform: Platform) -> &'static [(&'static str, &'static st
         Platform::Arm64Linux => modules! { "rt:kernel" => "rt/kernel/linux_aarch64", },
         Platform::Windows => modules! { "rt:os" => "rt/os/windows", "rt:disk" => "rt/disk/windows", },
         Platform::Wasi => modules! { "rt:os" => "rt/os/wasi", "rt:disk" => "rt/disk/wasi", },
-        _ => modules! { "rt:os" => "rt/os/hosted", "rt:disk" => "rt/disk/hosted", },
+        Platform::X64Darwin | Platform::Arm64Darwin => {
+            modules! { "rt:os" => "rt/os/darwin", "rt:posix" => "rt/posix/darwin", }
+        }
+        Platform::X64Freestanding | Platform::Arm64Freestanding => {
+            modules! { "rt:os" => "rt/os/none", "rt:disk" => "rt/disk/none", }
+        }
+        Platform::Hosted => modules! { "rt:os" => "rt/os/hosted", "rt:disk" => "rt/disk/hosted", },
     }
 }
 

@@ -16,7 +16,9 @@ pub const ARGUMENT_BYTE_LIMIT: &str = "cerune.argument_byte_limit";
 pub const NATIVE: &str = "cerune.native";
 /// `bool`, false by default: the output is an object or library.
 pub const LIBRARY: &str = "cerune.library";
+/// `bool`, false by default: there is no system, and `main` returns to its caller.
+pub const FREESTANDING: &str = "cerune.freestanding";
 /// `bool`, false by default: user code declares an `extern fn`.
 pub const CALLS_C: &str = "cerune.calls_c";
-/// `bool`, false by default: user code may print, and has an `extern fn` or `export fn`.
+/// `bool`, false by default: user code may print, and has an `extern fn`, an `export fn` or no system.
 pub const SHARES_OUTPUT: &str = "cerune.shares_output";

@@ -3,7 +3,7 @@
 //! `main` maps a large stack, sets the limit that functions check, and runs the program on it. From its lowest address,
 //! the stack is a guard that faults, a reserve, and the room that ends at the limit.
 
-use cerune_base::{FuncId, Set, Symbol, Target};
+use cerune_base::{FuncId, Set, Symbol, System, Target};
 use cerune_link::{Code, Referent, Routine};
 use cerune_pir::{Image, Ty};
 
@@ -49,7 +49,8 @@ impl Default for Names {
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    /// C's `main`. It never returns, since the program exits by itself.
+    /// C's `main`. It never returns, since the program exits by itself. With no system, it keeps its caller's stack
+    /// and returns 0.
     Main {
         entry: FuncId,
         stack_size: u64,
@@ -116,7 +117,8 @@ pub fn routines<B: Backend>(
         let calls_c = called.iter().any(|name| !name.as_str().starts_with("cerune_"));
         let main = Symbol::intern("main");
         add(main, true, Purpose::Main { entry, stack_size: stack_size(functions), calls_c });
-        if is_executable {
+        // dyld calls `main` itself.
+        if is_executable && target.system() != System::Darwin {
             add(Symbol::intern(PROCESS_ENTRY), true, Purpose::ProcessEntry { main });
         }
     }

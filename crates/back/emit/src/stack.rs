@@ -45,7 +45,7 @@ pub fn callees(program: &Program, position: usize) -> impl Iterator<Item = usize
     })
 }
 
-/// The guard of each function of the program.
+/// The guard of each function of the program. Without a system, no limit is known.
 pub fn guards(program: &Program) -> Vec<Guard> {
     #[derive(Clone, Copy)]
     enum Visit {
@@ -58,6 +58,9 @@ pub fn guards(program: &Program) -> Vec<Guard> {
     let count = program.functions.len();
     let (mut visits, mut is_in_cycle, mut guards) =
         (vec![Visit::Due; count], vec![false; count], vec![Guard::None; count]);
+    if program.image.platform.is_freestanding() {
+        return guards;
+    }
     for root in 0..count {
         let Visit::Due = visits[root] else { continue };
         visits[root] = Visit::Open;

@@ -24,12 +24,11 @@ pub enum DebugTarget {
 }
 
 impl DebugSection {
-    /// Appends the finished section to `file`.
-    pub(crate) fn write(&self, layout: &Layout<'_>, text_address: u64, file: &mut Vec<u8>) {
-        let start = file.len();
-        file.extend_from_slice(&self.bytes);
+    /// Fills `out` with the finished section.
+    pub(crate) fn write(&self, layout: &Layout<'_>, text_address: u64, out: &mut [u8]) {
+        out.copy_from_slice(&self.bytes);
         for &DebugRelocation { offset, target, addend } in &self.relocations {
-            let field = &mut file[start + offset as usize..];
+            let field = &mut out[offset as usize..];
             match target {
                 DebugTarget::Piece(piece) => {
                     field[..8].copy_from_slice(&(text_address + layout.text_offset(piece) + addend).to_le_bytes())

@@ -212,7 +212,9 @@ impl<'a> Executable<'a> {
         for section in &self.layout.module.debug {
             let header = SectionHeader { sh_type: elf::SHT_PROGBITS, sh_addralign: 1, ..Default::default() };
             add_header(header, section.bytes.len());
-            section.write(self.layout, self.address(Section::Text), &mut rest);
+            let start = rest.len();
+            rest.resize(start + section.bytes.len(), 0);
+            section.write(self.layout, self.address(Section::Text), &mut rest[start..]);
         }
 
         let section_headers = end.next_multiple_of(8);

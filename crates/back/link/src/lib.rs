@@ -8,8 +8,10 @@ pub mod archive;
 mod code;
 mod debug;
 pub mod elf;
+mod imports;
 mod layout;
 mod machine;
+mod macho;
 pub mod mixed;
 pub mod pe;
 pub mod relocatable;
@@ -31,7 +33,7 @@ pub use relocation::{Relocation, RelocationKind};
 /// The kinds of file that code is linked into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output<'a> {
-    /// It starts at the routine [`elf::ENTRY`]. Static on Linux.
+    /// It starts at the routine [`elf::ENTRY`], or on Darwin at `main`. Static on Linux.
     Executable,
     /// Position-independent. It defines the exports, and `main` if the program has an entry.
     Object,
@@ -44,8 +46,10 @@ pub fn link(module: &Module<'_>, system: System, output: Output<'_>) -> Result<V
     let entry = Symbol::intern(elf::ENTRY);
     match (output, system) {
         (Output::Executable, System::Windows) => pe::image(module, pe::Kind::Executable(entry)),
+        (Output::Executable, System::Darwin) => macho::executable(module, Symbol::intern("main")),
         (Output::Executable, _) => elf::executable(module, entry),
         (Output::Object, System::Windows) => relocatable::object(module, relocatable::Format::Coff),
+        (Output::Object, System::Darwin) => relocatable::object(module, relocatable::Format::MachO),
         (Output::Object, _) => relocatable::object(module, relocatable::Format::Elf),
         (Output::WindowsLibrary(name), _) => pe::image(module, pe::Kind::Library(name)),
     }

@@ -1,19 +1,18 @@
 //! Windows executables and DLLs. They may be loaded at any address, and import only from `kernel32.dll`.
 
-use cerune_base::{Map, Symbol};
+use cerune_base::Symbol;
 use object::pe;
 use object::write::pe::{NtHeaders, SectionRange, Writer};
 
+use crate::imports::Imports;
 use crate::unwind::windows::Unwind;
 use crate::window::Window;
-use crate::{Error, Layout, Module, Place, Referent, Section, words};
+use crate::{Error, Layout, Module, Place, Section, words};
 
 const EXECUTABLE_BASE: u64 = 0x1_4000_0000;
 const LIBRARY_BASE: u64 = 0x1_8000_0000;
 const FILE_ALIGNMENT: u32 = 512;
 const SYSTEM_LIBRARY: &str = "KERNEL32.dll";
-/// `jmp [rip + distance]`, padded: a call of an import goes through one of these.
-const STUB: [u8; 8] = [0xff, 0x25, 0, 0, 0, 0, 0xcc, 0xcc];
 const IMPORT_DESCRIPTOR_BYTES: u32 = 20;
 const EXPORT_DIRECTORY_BYTES: u32 = 40;
 const UNWIND_ROW_BYTES: u32 = 12;
@@ -30,6 +29,7 @@ pub fn image(module: &Module<'_>, kind: Kind<'_>) -> Result<Vec<u8>, Error> {
     let layout = Layout::new(module)?;
     let (imports, unwind) = (Imports::of(&layout), Unwind::of(module));
     let size = |section| layout.size(section) as u32;
+    let stub_bytes = module.machine.stub.bytes.len();
     let stubs_offset = size(Section::Text).next_multiple_of(8);
     let zeros_offset = size(Section::Data).next_multiple_of(8);
     let descriptions_offset = size(Section::Constants).next_multiple_of(4);
@@ -45,7 +45,7 @@ pub fn image(module: &Module<'_>, kind: Kind<'_>) -> Result<Vec<u8>, Error> {
     writer.reserve_nt_headers(pe::IMAGE_NUMBEROF_DIRECTORY_ENTRIES);
     writer.reserve_section_headers(5 + u16::from(has_pointers) + u16::from(matches!(kind, Kind::Library(_))));
     // No section may be empty, so those that could be get eight bytes more.
-    let text = writer.reserve_text_section(stubs_offset + (STUB.len() * imports.names.len()) as u32);
+    let text = writer.reserve_text_section(stubs_offset + (stub_bytes * imports.names.len()) as u32);
     let constants = writer.reserve_rdata_section(descriptions_offset + unwind.descriptions.len() as u32 + 8);
     let data = writer.reserve_data_section(zeros_offset + size(Section::Zeros) + 8, zeros_offset + 8);
     let rows = writer.reserve_pdata_section(UNWIND_ROW_BYTES * unwind.functions.len() as u32);
@@ -84,7 +84,7 @@ pub fn image(module: &Module<'_>, kind: Kind<'_>) -> Result<Vec<u8>, Error> {
         writer.write_section(range.file_offset, &bytes);
     };
 
-    let stub = |index: usize| text.virtual_address + stubs_offset + (STUB.len() * index) as u32;
+    let stub = |index: usize| text.virtual_address + stubs_offset + (stub_bytes * index) as u32;
     write(text, &|bytes| {
         let (code, stubs) = bytes.split_at_mut(stubs_offset as usize);
         layout.write_text(code, text.virtual_address.into(), |place| match place {
@@ -92,11 +92,7 @@ pub fn image(module: &Module<'_>, kind: Kind<'_>) -> Result<Vec<u8>, Error> {
             Place::Outside(name) => Some(stub(imports.positions[&name]).into()),
             Place::Number(_) => None,
         });
-        for (index, bytes) in stubs.chunks_mut(STUB.len()).enumerate() {
-            let distance = imports.slot(import_section.virtual_address, index) - (stub(index) + 6);
-            bytes.copy_from_slice(&STUB);
-            bytes[2..6].copy_from_slice(&distance.to_le_bytes());
-        }
+        module.machine.stub.write_all(stubs, stub(0).into(), imports.slot(import_section.virtual_address, 0).into());
     });
     write(constants, &|bytes| {
         layout.fill_constants(Window::whole(bytes));
@@ -157,28 +153,7 @@ fn add_name(strings: &mut Vec<u8>, at: u32, prefix: &[u8], name: &str) -> u32 {
     address
 }
 
-/// In order of first use.
-#[derive(Default)]
-struct Imports {
-    names: Vec<Symbol>,
-    positions: Map<Symbol, usize>,
-}
-
 impl Imports {
-    fn of(layout: &Layout<'_>) -> Self {
-        let mut imports = Self::default();
-        for relocation in (0..layout.module.piece_count()).flat_map(|piece| &layout.module.code(piece).relocations) {
-            if let Referent::Named(name) = relocation.target
-                && layout.routine_offset(name).is_none()
-                && !imports.positions.contains_key(&name)
-            {
-                imports.positions.insert(name, imports.names.len());
-                imports.names.push(name);
-            }
-        }
-        imports
-    }
-
     /// Where the loader puts an import's address, in the table at `at`.
     fn slot(&self, at: u32, index: usize) -> u32 {
         at + 2 * IMPORT_DESCRIPTOR_BYTES + 8 * index as u32

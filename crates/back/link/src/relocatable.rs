@@ -1,10 +1,19 @@
-//! Object files, ELF or COFF, for another linker to finish. They are position-independent.
+//! Object files, ELF, COFF or Mach-O, for another linker to finish. They are position-independent.
+//!
+//! The code is one block, within which calls are already resolved.
 
 use cerune_base::Map;
+use gimli::{DW_EH_PE_absptr, DW_EH_PE_sdata4};
 pub use object::BinaryFormat as Format;
-use object::write::{Object, Relocation, StandardSection, Symbol, SymbolId, SymbolSection};
-use object::{Endianness, RelocationEncoding, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf};
+use object::write::{
+    MachOBuildVersion, Object, Relocation, SectionId, StandardSection, Symbol, SymbolId, SymbolSection,
+};
+use object::{
+    Architecture, Endianness, RelocationEncoding, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
+    elf, macho,
+};
 
+use crate::macho::{OLDEST_SYSTEM, debug_section_name};
 use crate::unwind::dwarf;
 use crate::unwind::windows::Unwind;
 use crate::window::Window;
@@ -14,25 +23,74 @@ pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
     let layout = Layout::new(module)?;
     let mut file = Object::new(format, module.machine.architecture, Endianness::Little);
     let sections = Section::ALL.map(|section| add_section(&mut file, &layout, section));
-    let section_symbols = sections.map(|section| file.section_symbol(section));
     let text = sections[Section::Text as usize];
-    if format == Format::Elf {
+    let text_symbol = sections.map(|section| file.section_symbol(section))[Section::Text as usize];
+    add_marks(&mut file, text);
+    let pieces = (0..module.piece_count()).map(|piece| add_symbols(&mut file, &layout, piece, text));
+    let pieces: Vec<_> = pieces.collect();
+
+    let mut anchors = Anchors { sections, named: Map::default() };
+    add_code_relocations(&mut file, &layout, &pieces, &mut anchors)?;
+    for (field, section, offset) in layout.pointers() {
+        let ((symbol, addend), flags) =
+            (anchors.of(&mut file, section, offset), flags(object::RelocationKind::Absolute, 64));
+        file.add_relocation(sections[Section::Data as usize], Relocation { offset: field, symbol, addend, flags })?;
+    }
+    if format == Format::Coff {
+        add_windows_unwind_data(&mut file, &layout, text_symbol)?;
+    } else {
+        add_eh_frame(&mut file, &layout, text_symbol, &pieces)?;
+    }
+    add_debug_sections(&mut file, &layout, text_symbol)?;
+    Ok(file.write()?)
+}
+
+/// What other tools would miss in a file of this format.
+fn add_marks(file: &mut Object<'_>, text: SectionId) {
+    if file.format() == Format::MachO {
+        let mut version = MachOBuildVersion::default();
+        (version.platform, version.minos) = (macho::PLATFORM_MACOS, OLDEST_SYSTEM);
+        file.set_macho_build_version(version);
+    } else if file.format() == Format::Elf {
         // Without this, a linker takes the stack to be executable.
         file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+        if file.architecture() == Architecture::Aarch64 {
+            // Tells a disassembler that instructions start here.
+            file.add_symbol(symbol("$x".into(), SymbolKind::Label, SymbolSection::Section(text)));
+        }
     }
+}
 
-    if format == Format::Elf && module.machine.architecture == object::Architecture::Aarch64 {
-        // Tells a disassembler that instructions start here.
-        file.add_symbol(symbol("$x".into(), SymbolKind::Label, SymbolSection::Section(text)));
+/// The symbols by which relocations name places within the file.
+struct Anchors {
+    sections: [SectionId; 4],
+    named: Map<(usize, u64), SymbolId>,
+}
+
+impl Anchors {
+    /// With the place's distance from it. Mach-O has little room for that distance, so there each place gets a symbol.
+    fn of(&mut self, file: &mut Object<'_>, section: Section, offset: u64) -> (SymbolId, i64) {
+        let (index, id) = (section as usize, self.sections[section as usize]);
+        if file.format() != Format::MachO {
+            return (file.section_symbol(id), offset as i64);
+        }
+        // A linker leaves a name that starts with `l` out of its output.
+        let named = || symbol(format!("l{index}_{offset}"), SymbolKind::Unknown, SymbolSection::Section(id));
+        (*self.named.entry((index, offset)).or_insert_with(|| file.add_symbol(Symbol { value: offset, ..named() })), 0)
     }
+}
 
-    let mut imports = Map::default();
-    let symbols =
-        (0..module.piece_count()).map(|piece| add_symbols(&mut file, &layout, piece, SymbolSection::Section(text)));
-    let routines = module.routines.iter().zip(symbols.collect::<Vec<_>>().split_off(module.functions.len()));
+fn add_code_relocations(
+    file: &mut Object<'_>,
+    layout: &Layout<'_>,
+    pieces: &[SymbolId],
+    anchors: &mut Anchors,
+) -> Result<(), Error> {
+    let (module, text, mut imports) = (layout.module, anchors.sections[Section::Text as usize], Map::default());
+    let routines = module.routines.iter().zip(&pieces[module.functions.len()..]);
     let weak: Vec<_> = routines
         .filter(|(routine, _)| routine.is_weak)
-        .map(|(routine, id)| (Referent::Named(routine.name), id))
+        .map(|(routine, &id)| (Referent::Named(routine.name), id))
         .collect();
     for piece in 0..module.piece_count() {
         for relocation in &module.code(piece).relocations {
@@ -40,8 +98,8 @@ pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
                 _ if let Some(&(_, symbol)) = weak.iter().find(|weak| weak.0 == relocation.target) => (symbol, 0),
                 Place::Within(Section::Text, _) if relocation.kind.is_distance() => continue,
                 Place::Number(_) => continue,
-                Place::Within(section, offset) => (section_symbols[section as usize], offset),
-                Place::Outside(name) => (*imports.entry(name).or_insert_with(|| import(&mut file, name.as_str())), 0),
+                Place::Within(section, offset) => anchors.of(file, section, offset),
+                Place::Outside(name) => (*imports.entry(name).or_insert_with(|| import(file, name.as_str())), 0),
             };
             let field = layout.text_offset(piece) + u64::from(relocation.offset);
             let (mut kind, mut blank) = (relocation.kind, module.code(piece).blank(relocation));
@@ -50,39 +108,38 @@ pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
             }
             // What was filled in for code at address 0 must go, since some formats would add it to the target.
             file.section_mut(text).data_mut()[field as usize..][..4].copy_from_slice(&blank.to_le_bytes());
-            let (addend, flags) = (offset as i64 + i64::from(relocation.addend), code_flags(kind, format));
+            let (addend, flags) = (offset + i64::from(relocation.addend), code_flags(kind, file.format()));
+            let is_apart = file.format() == Format::MachO && file.architecture() == Architecture::Aarch64;
+            if is_apart && addend.unsigned_abs() >= 1 << 23 {
+                return Err(Error::Format("Mach-O cannot name a place more than 8 MiB into a constant".into()));
+            }
             file.add_relocation(text, Relocation { offset: field, symbol, addend, flags })?;
         }
     }
-    for (field, section, offset) in layout.pointers() {
-        let (symbol, flags) = (section_symbols[section as usize], flags(object::RelocationKind::Absolute, 64));
-        let relocation = Relocation { offset: field, symbol, addend: offset as i64, flags };
-        file.add_relocation(sections[Section::Data as usize], relocation)?;
-    }
-    add_debug_sections(&mut file, &layout, section_symbols[Section::Text as usize])?;
-    if format == Format::Coff {
-        add_windows_unwind_data(&mut file, &layout, section_symbols[Section::Text as usize])?;
-    } else {
-        add_eh_frame(&mut file, &layout, section_symbols[Section::Text as usize])?;
-    }
-    Ok(file.write()?)
+    Ok(())
 }
 
 fn add_debug_sections(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId) -> Result<(), Error> {
-    let sections = &layout.module.debug;
-    let ids: Vec<_> =
-        sections.iter().map(|section| file.add_section(Vec::new(), section.name.into(), SectionKind::Debug)).collect();
-    let within = if file.format() == Format::Coff {
-        object::RelocationKind::SectionOffset
-    } else {
-        object::RelocationKind::Absolute
-    };
+    let (sections, format) = (&layout.module.debug, file.format());
+    let ids = sections.iter().map(|section| match format {
+        Format::MachO => file.add_section(b"__DWARF".into(), debug_section_name(section).into(), SectionKind::Debug),
+        _ => file.add_section(Vec::new(), section.name.into(), SectionKind::Debug),
+    });
+    let ids: Vec<_> = ids.collect();
+    let within =
+        if format == Format::Coff { object::RelocationKind::SectionOffset } else { object::RelocationKind::Absolute };
     for (section, &id) in sections.iter().zip(&ids) {
         file.set_section_data(id, section.bytes.clone(), 1);
         for relocation in &section.relocations {
             let (symbol, start, flags) = match relocation.target {
                 DebugTarget::Piece(piece) => {
                     (text, layout.text_offset(piece), flags(object::RelocationKind::Absolute, 64))
+                }
+                // A linker for Mach-O joins none of these sections: a debugger reads them in the object.
+                DebugTarget::Section(_) if format == Format::MachO => {
+                    let field = &mut file.section_mut(id).data_mut()[relocation.offset as usize..][..4];
+                    field.copy_from_slice(&(relocation.addend as u32).to_le_bytes());
+                    continue;
                 }
                 DebugTarget::Section(index) => (file.section_symbol(ids[index]), 0, flags(within, 32)),
             };
@@ -95,13 +152,32 @@ fn add_debug_sections(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId
     Ok(())
 }
 
-fn add_eh_frame(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId) -> Result<(), Error> {
-    let (bytes, fields) = dwarf::eh_frame(layout.module);
-    let section = file.add_section(Vec::new(), b".eh_frame".to_vec(), SectionKind::ReadOnlyData);
-    file.set_section_data(section, bytes, 8);
+fn add_eh_frame(file: &mut Object<'_>, layout: &Layout<'_>, text: SymbolId, pieces: &[SymbolId]) -> Result<(), Error> {
+    const ALIGNMENT: u64 = 8;
+    // Compilers for Mach-O write whole words, and `ld64.lld` misreads anything else.
+    let (form, bits) = if file.format() == Format::MachO { (DW_EH_PE_absptr, 64) } else { (DW_EH_PE_sdata4, 32) };
+    let (bytes, fields) = dwarf::eh_frame(layout.module, form);
+    let section = match file.format() {
+        Format::MachO => file.section_id(StandardSection::EhFrame),
+        _ => file.add_section(Vec::new(), b".eh_frame".to_vec(), SectionKind::ReadOnlyData),
+    };
+    file.set_section_data(section, bytes, ALIGNMENT);
+    // In Mach-O each section of an object has an address, and this one follows the code, the constants and the data.
+    let earlier = [Section::Text, Section::Constants, Section::Data];
+    let address: u64 = earlier.map(|section| layout.size(section).next_multiple_of(ALIGNMENT)).iter().sum();
     for (offset, piece) in fields {
-        let (addend, flags) = (layout.text_offset(piece) as i64, flags(object::RelocationKind::Relative, 32));
-        file.add_relocation(section, Relocation { offset, symbol: text, addend, flags })?;
+        let (symbol, addend) = match (file.format(), file.architecture()) {
+            // Its linkers take the distance between those addresses, and no relocation.
+            (Format::MachO, Architecture::X86_64) => {
+                let distance = layout.text_offset(piece).wrapping_sub(address + offset);
+                file.section_mut(section).data_mut()[offset as usize..][..8].copy_from_slice(&distance.to_le_bytes());
+                continue;
+            }
+            (Format::MachO, _) => (pieces[piece], 0),
+            _ => (text, layout.text_offset(piece) as i64),
+        };
+        let flags = flags(object::RelocationKind::Relative, bits);
+        file.add_relocation(section, Relocation { offset, symbol, addend, flags })?;
     }
     Ok(())
 }
@@ -124,32 +200,35 @@ fn add_windows_unwind_data(file: &mut Object<'_>, layout: &Layout<'_>, text: Sym
 }
 
 fn code_flags(kind: RelocationKind, format: Format) -> RelocationFlags {
-    let r_type = match kind {
-        RelocationKind::Call32 if format == Format::Elf => return flags(object::RelocationKind::PltRelative, 32),
-        RelocationKind::Call32 | RelocationKind::Relative32 => return flags(object::RelocationKind::Relative, 32),
-        // A linker treats it as it does that of a plain `b`.
-        RelocationKind::Branch26 => elf::R_AARCH64_CALL26,
-        RelocationKind::Page21 => elf::R_AARCH64_ADR_PREL_PG_HI21,
-        RelocationKind::AddLow12 => elf::R_AARCH64_ADD_ABS_LO12_NC,
-        RelocationKind::AccessLow12(0) => elf::R_AARCH64_LDST8_ABS_LO12_NC,
-        RelocationKind::AccessLow12(1) => elf::R_AARCH64_LDST16_ABS_LO12_NC,
-        RelocationKind::AccessLow12(2) => elf::R_AARCH64_LDST32_ABS_LO12_NC,
-        RelocationKind::AccessLow12(3) => elf::R_AARCH64_LDST64_ABS_LO12_NC,
-        RelocationKind::AccessLow12(_) => elf::R_AARCH64_LDST128_ABS_LO12_NC,
-        RelocationKind::GotPage21 => elf::R_AARCH64_ADR_GOT_PAGE,
-        RelocationKind::GotLow12 => elf::R_AARCH64_LD64_GOT_LO12_NC,
-        RelocationKind::Number32 | RelocationKind::MoveLow16 | RelocationKind::MoveHigh16 => {
-            unreachable!("a number is known before the link")
-        }
+    use RelocationKind::*;
+    let (in_elf, in_macho) = match kind {
+        Call32 if format != Format::Coff => return flags(object::RelocationKind::PltRelative, 32),
+        Call32 | Relative32 => return flags(object::RelocationKind::Relative, 32),
+        // A linker treats a plain `b` no differently.
+        Branch26 => (elf::R_AARCH64_CALL26, macho::ARM64_RELOC_BRANCH26),
+        Page21 => (elf::R_AARCH64_ADR_PREL_PG_HI21, macho::ARM64_RELOC_PAGE21),
+        AddLow12 => (elf::R_AARCH64_ADD_ABS_LO12_NC, macho::ARM64_RELOC_PAGEOFF12),
+        AccessLow12(0) => (elf::R_AARCH64_LDST8_ABS_LO12_NC, macho::ARM64_RELOC_PAGEOFF12),
+        AccessLow12(1) => (elf::R_AARCH64_LDST16_ABS_LO12_NC, macho::ARM64_RELOC_PAGEOFF12),
+        AccessLow12(2) => (elf::R_AARCH64_LDST32_ABS_LO12_NC, macho::ARM64_RELOC_PAGEOFF12),
+        AccessLow12(3) => (elf::R_AARCH64_LDST64_ABS_LO12_NC, macho::ARM64_RELOC_PAGEOFF12),
+        AccessLow12(_) => (elf::R_AARCH64_LDST128_ABS_LO12_NC, macho::ARM64_RELOC_PAGEOFF12),
+        GotPage21 => (elf::R_AARCH64_ADR_GOT_PAGE, macho::ARM64_RELOC_GOT_LOAD_PAGE21),
+        GotLow12 => (elf::R_AARCH64_LD64_GOT_LO12_NC, macho::ARM64_RELOC_GOT_LOAD_PAGEOFF12),
+        Number32 | MoveLow16 | MoveHigh16 => unreachable!("a number is known before the link"),
     };
-    RelocationFlags::Elf { r_type }
+    let r_pcrel = matches!(kind, Branch26 | Page21 | GotPage21);
+    match format {
+        Format::MachO => RelocationFlags::MachO { r_type: in_macho, r_pcrel, r_length: 2 },
+        _ => RelocationFlags::Elf { r_type: in_elf },
+    }
 }
 
 pub(crate) fn flags(kind: object::RelocationKind, size: u8) -> RelocationFlags {
     RelocationFlags::Generic { kind, encoding: RelocationEncoding::Generic, size }
 }
 
-fn add_section(file: &mut Object<'_>, layout: &Layout<'_>, section: Section) -> object::write::SectionId {
+fn add_section(file: &mut Object<'_>, layout: &Layout<'_>, section: Section) -> SectionId {
     let id = file.section_id(match section {
         Section::Text => StandardSection::Text,
         Section::Constants => StandardSection::ReadOnlyData,
@@ -171,8 +250,8 @@ fn add_section(file: &mut Object<'_>, layout: &Layout<'_>, section: Section) -> 
 }
 
 /// Names a piece, and each place in it at which the code of a node starts.
-fn add_symbols(file: &mut Object<'_>, layout: &Layout<'_>, piece: usize, section: SymbolSection) -> SymbolId {
-    let (module, start) = (layout.module, layout.text_offset(piece));
+fn add_symbols(file: &mut Object<'_>, layout: &Layout<'_>, piece: usize, text: SectionId) -> SymbolId {
+    let (module, start, section) = (layout.module, layout.text_offset(piece), SymbolSection::Section(text));
     let code = module.code(piece);
     let scope = if module.is_global(piece) { SymbolScope::Dynamic } else { SymbolScope::Compilation };
     let size = code.bytes.len() as u64;
@@ -184,10 +263,11 @@ fn add_symbols(file: &mut Object<'_>, layout: &Layout<'_>, piece: usize, section
         weak,
         ..symbol(module.symbol(piece), SymbolKind::Text, section)
     });
+    let label = if file.format() == Format::MachO { SymbolKind::Text } else { SymbolKind::Label };
     for (index, &(offset, origin)) in code.origins.iter().enumerate().filter(|_| module.debug.is_empty()) {
         if let Ok(node) = origin {
             let name = origin_symbol(module.image.numbering.number(node), piece, index);
-            file.add_symbol(Symbol { value: start + u64::from(offset), ..symbol(name, SymbolKind::Label, section) });
+            file.add_symbol(Symbol { value: start + u64::from(offset), ..symbol(name, label, section) });
         }
     }
     id

@@ -250,7 +250,8 @@ impl Builder<'_> {
             self.call_without_blame(Var::NONE, main, &[]);
         }
         self.call_runtime(Runtime::Finish, &[]);
-        self.push(Inst::Unreachable);
+        let returns = self.lowering.options.platform.is_freestanding();
+        self.push(if returns { Inst::Return(Operand::NONE) } else { Inst::Unreachable });
     }
 
     /// Counts a call toward the depth limit, if there is one and it counts. Says whether it did.

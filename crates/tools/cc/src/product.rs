@@ -148,7 +148,15 @@ impl Foreign {
 impl Build<'_> {
     pub fn run(&self) -> Result<Vec<u8>> {
         let Self { foreign, target, product, name, .. } = *self;
-        let alone = self.cerune.filter(|cerune| foreign.is_empty() && !cerune.calls_c());
+        // On macOS all of C's library is in the one that every executable loads.
+        let needs_library = |cerune: &Compilation| cerune.calls_c() && target.system() != System::Darwin;
+        let alone = self.cerune.filter(|cerune| foreign.is_empty() && !needs_library(cerune));
+        let is_loaded = matches!(product, Product::Executable | Product::SharedLibrary);
+        if is_loaded && target.system() == System::Freestanding {
+            return Err(Error(format!(
+                "{target} has no system to load {name}; `emit-obj` makes an object for your own start-up code to call"
+            )));
+        }
         match (product, alone, self.cerune) {
             (Product::Executable, Some(cerune), _) => return cerune.executable(target),
             (Product::SharedLibrary, Some(cerune), _) if target == Target::Windows => {
@@ -158,7 +166,9 @@ impl Build<'_> {
             _ => {}
         }
         let is_ours = product == Product::StaticLibrary || target == Target::Linux;
-        if foreign.linker.is_none() && !is_ours {
+        let has_own_cc = !is_ours && Some(target) == Target::HOST && target.system() != System::Windows;
+        let linker = foreign.linker.clone().or_else(|| has_own_cc.then(CCompiler::for_c));
+        if linker.is_none() && !is_ours {
             return Err(Error(format!(
                 "our linker takes C only on x86-64 Linux; for {}, `--linker CC` hands the link to a C compiler",
                 target
@@ -168,8 +178,8 @@ impl Build<'_> {
         let (ours, theirs) =
             rayon::join(|| self.cerune.map(|cerune| cerune.object(target, false)).transpose(), || foreign.objects());
         let objects: Vec<_> = ours?.map(|bytes| ("cerune.o".into(), bytes)).into_iter().chain(theirs?).collect();
-        match (product, &foreign.linker) {
-            (Product::StaticLibrary, _) => Ok(cerune_link::archive::archive(&inputs(&objects))?),
+        match (product, &linker) {
+            (Product::StaticLibrary, _) => Ok(cerune_link::archive::archive(&inputs(&objects), target.system())?),
             (_, Some(linker)) => self.hand_over(linker, &objects),
             (_, None) => {
                 let libraries = Libraries::find(&foreign.libraries, &foreign.library_folders)?;
@@ -190,7 +200,13 @@ impl Build<'_> {
                 command.arg(as_operand(path));
             }
         }
-        command.args((self.product == Product::SharedLibrary).then_some("-shared"));
+        if self.product == Product::SharedLibrary {
+            command.arg("-shared");
+            // Its users would otherwise look for it in the scratch folder.
+            if self.target.system() == System::Darwin {
+                command.args(["-install_name", &format!("@rpath/{}", self.name)]);
+            }
+        }
         let command = self.foreign.with_libraries(command, self.target.system() == System::Linux);
         // Some compilers add `.exe` to a name that has no extension.
         linker.produce(command, if self.product == Product::Executable { "program.exe" } else { self.name })

@@ -1,8 +1,8 @@
-//! A whole program as one file for GNU `as`. Assembling it gives the bytes of the object file.
+//! A whole program as one file for GNU `as`, or on macOS for Apple's. Assembling it gives the bytes of the object file.
 
 use std::fmt::Write;
 
-use cerune_base::{Span, Target};
+use cerune_base::{Span, System, Target};
 use cerune_link::unwind::dwarf::Rule;
 use cerune_link::unwind::windows::{Unwind, UnwindRow};
 use cerune_link::{Referent, Section, origin_symbol};
@@ -18,7 +18,11 @@ const BYTES_PER_LINE: usize = 64;
 pub fn assembly<B: Backend>(target: Target, options: Options, program: &Program, locate: Option<Locate<'_>>) -> String {
     let (code, constants): (Vec<_>, Vec<_>) =
         show_all::<B, _>(target, options, program, |view| (code(view, locate), constants(view))).into_iter().unzip();
-    let read_only = if target == Target::Windows { ".rdata,\"dr\"" } else { ".rodata" };
+    let read_only = match target.system() {
+        System::Windows => ".rdata,\"dr\"",
+        System::Darwin => "__TEXT,__const",
+        _ => ".rodata",
+    };
     let mut parts = vec![format!("# Cerune for {target}\n\n\t.text\n")];
     parts.extend(code);
     parts.push(format!("\n\t.section {read_only}\n\t.p2align 3\n"));
@@ -31,30 +35,39 @@ pub fn assembly<B: Backend>(target: Target, options: Options, program: &Program,
         within.for_each(|data| datum(&symbols, data, &mut out));
         parts.push(out);
     }
-    if target == Target::Linux {
+    if is_elf(target.system()) {
         parts.push("\n\t.section .note.GNU-stack,\"\",@progbits\n".into());
     }
     parts.concat()
 }
 
+fn is_elf(system: System) -> bool {
+    matches!(system, System::Linux | System::Freestanding)
+}
+
 fn code<B: Backend>(view: &View<'_, B>, locate: Option<Locate<'_>>) -> String {
-    let (symbol, is_elf) = (view.symbol, view.symbols.target == Target::Linux);
+    let (symbol, system) = (view.symbol, view.symbols.target.system());
     let mut out = String::with_capacity(32 * view.listing.lines.len());
     out.push('\n');
     if view.code.alignment_log > 0 {
         _ = writeln!(out, "\t.p2align {}, {:#x}", view.code.alignment_log, B::machine().padding);
     }
-    if view.is_global {
-        _ = writeln!(out, "\t{} {symbol}", if view.is_weak { ".weak" } else { ".globl" });
-    }
-    if is_elf {
-        _ = writeln!(out, "\t.type {symbol}, @function\n{symbol}:\n\t.cfi_startproc");
-    } else {
-        _ = writeln!(out, "\t.def {symbol}; .scl {}; .type 32; .endef\n{symbol}:", if view.is_global { 2 } else { 3 });
-    }
+    _ = match (view.is_global, view.is_weak) {
+        (false, _) => Ok(()),
+        (true, false) => writeln!(out, "\t.globl {symbol}"),
+        (true, true) if system == System::Darwin => writeln!(out, "\t.globl {symbol}\n\t.weak_definition {symbol}"),
+        (true, true) => writeln!(out, "\t.weak {symbol}"),
+    };
+    _ = match system {
+        System::Windows => {
+            writeln!(out, "\t.def {symbol}; .scl {}; .type 32; .endef\n{symbol}:", if view.is_global { 2 } else { 3 })
+        }
+        System::Darwin => writeln!(out, "{symbol}:\n\t.cfi_startproc"),
+        _ => writeln!(out, "\t.type {symbol}, @function\n{symbol}:\n\t.cfi_startproc"),
+    };
 
     let mut origins = view.code.origins.iter().enumerate().peekable();
-    let rules = if is_elf { (B::machine().frames.of)(&view.code.frame) } else { Vec::new() };
+    let rules = if system != System::Windows { (B::machine().frames.of)(&view.code.frame) } else { Vec::new() };
     let mut rules = rules.into_iter().peekable();
     for (line, bytes) in view.lines() {
         while let Some((_, rule)) = rules.next_if(|&(offset, _)| offset <= line.offset) {
@@ -68,7 +81,9 @@ fn code<B: Backend>(view: &View<'_, B>, locate: Option<Locate<'_>>) -> String {
                     Ok(node) => {
                         let (number, (file, Span { start, end })) = (view.node_number(node), locate(node));
                         let file = if file == 0 { String::new() } else { format!(" file={file}") };
-                        let symbol = origin_symbol(number, view.piece, index);
+                        // Apple's assembler takes any other name for the start of a function.
+                        let prefix = if system == System::Darwin { "L" } else { "" };
+                        let symbol = prefix.to_owned() + &origin_symbol(number, view.piece, index);
                         writeln!(out, "# cerune-origin: #{number}{file} bytes {start}..{end}\n{symbol}:")
                     }
                     Err(why) => writeln!(out, "# synthetic: {why}"),
@@ -79,10 +94,10 @@ fn code<B: Backend>(view: &View<'_, B>, locate: Option<Locate<'_>>) -> String {
         view.instruction(line, bytes, &mut out);
         out.push('\n');
     }
-    if is_elf {
-        _ = writeln!(out, "\t.cfi_endproc\n\t.size {symbol}, .-{symbol}");
-    } else {
-        windows_unwind_data(view, &mut out);
+    match system {
+        System::Windows => windows_unwind_data(view, &mut out),
+        System::Darwin => out.push_str("\t.cfi_endproc\n"),
+        _ => _ = writeln!(out, "\t.cfi_endproc\n\t.size {symbol}, .-{symbol}"),
     }
     out
 }
@@ -154,7 +169,10 @@ fn plain_bytes(data: &Data, start: usize, end: usize, out: &mut String) {
         out.push_str("\t.ascii \"");
         for &byte in line {
             match byte {
-                b' '..=b'~' if byte != b'"' && byte != b'\\' => out.push(byte.into()),
+                // On macOS `cc` preprocesses the file, and `??` would start a trigraph.
+                b' '..=b'~' if byte != b'"' && byte != b'\\' && (byte != b'?' || !out.ends_with('?')) => {
+                    out.push(byte.into())
+                }
                 _ => out.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)].map(char::from)),
             }
         }

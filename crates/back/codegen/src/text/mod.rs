@@ -5,7 +5,7 @@ mod assembly;
 use std::fmt::Write;
 use std::ops::Range;
 
-use cerune_base::{NodeRef, Span, Symbol, Target};
+use cerune_base::{NodeRef, Span, System, Target};
 use cerune_link::{Code, Referent};
 use cerune_pir::{DataId, Function, Image, Program, Synthetic};
 use rayon::prelude::*;
@@ -71,7 +71,7 @@ fn show_all<B: Backend, T: Send>(
     show: impl Fn(&View<'_, B>) -> T + Sync,
 ) -> Vec<T> {
     let image = &program.image;
-    let functions = image.functions.iter().map(|function| image.symbol(function.id)).collect();
+    let functions = image.functions.iter().map(|function| spelt(target, &image.symbol(function.id))).collect();
     let symbols = &Symbols { target, image, functions };
     let new_compiler = || B::new(target, Options { origins: true, ..options });
     let compiled = program.functions.par_iter().enumerate().map_init(new_compiler, |compiler, (piece, function)| {
@@ -94,7 +94,7 @@ fn show_all<B: Backend, T: Send>(
     let Routines { routines, listings } = routines::<B>(target, image, &Vec::from_iter(&outlines), false);
     for (routine, listing) in routines.iter().zip(&listings) {
         let (piece, symbol, is_global, is_weak) =
-            (shown.len(), &quoted(routine.name), routine.is_global, routine.is_weak);
+            (shown.len(), &spelt(target, routine.name.as_str()), routine.is_global, routine.is_weak);
         shown.push(show(&View {
             symbols,
             piece,
@@ -110,8 +110,19 @@ fn show_all<B: Backend, T: Send>(
 }
 
 /// An identifier of the language is a name to the assembler too, unless it is not ASCII.
-fn quoted(name: Symbol) -> String {
-    if name.as_str().is_ascii() { name.to_string() } else { format!("\"{name}\"") }
+fn spelt(target: Target, name: &str) -> String {
+    let prefix = if target.system() == System::Darwin { "_" } else { "" };
+    if name.is_ascii() { [prefix, name].concat() } else { format!("\"{prefix}{name}\"") }
+}
+
+/// What starts the name of a label in code, which the assembler keeps to itself.
+fn label_prefix(target: Target) -> &'static str {
+    if target.system() == System::Darwin { "L" } else { ".L" }
+}
+
+/// The same for data. In Mach-O a relocation needs a symbol near its target, so there only the linker drops it.
+fn data_prefix(target: Target) -> &'static str {
+    if target.system() == System::Darwin { "l" } else { ".L" }
 }
 
 impl Symbols<'_> {
@@ -119,7 +130,7 @@ impl Symbols<'_> {
         match data {
             DataId::STATE => out.push_str("cerune_state"),
             DataId::SITE_TABLE => out.push_str("cerune_sites"),
-            _ => _ = write!(out, ".Ldata{}", self.image.data_position(data)),
+            _ => _ = write!(out, "{}data{}", data_prefix(self.target), self.image.data_position(data)),
         }
     }
 }
@@ -134,14 +145,14 @@ impl<B: Backend> Naming for View<'_, B> {
         match target {
             Referent::Function(func) => out.push_str(&symbols.functions[symbols.image.function_position(func)]),
             Referent::Data(data) => symbols.data(data, out),
-            Referent::Named(name) => out.push_str(&quoted(name)),
-            Referent::Constants => _ = write!(out, ".Lconstants{}", self.piece),
+            Referent::Named(name) => out.push_str(&spelt(symbols.target, name.as_str())),
+            Referent::Constants => _ = write!(out, "{}constants{}", data_prefix(symbols.target), self.piece),
             Referent::FirstNode(func) => _ = write!(out, "{}", symbols.image.numbering.first_node(func)),
         }
     }
 
     fn label(&self, label: Label, out: &mut String) {
-        _ = write!(out, ".L{}_{}", self.piece, label.0);
+        _ = write!(out, "{}{}_{}", label_prefix(self.symbols.target), self.piece, label.0);
     }
 
     fn node_number(&self, node: NodeRef) -> u32 {

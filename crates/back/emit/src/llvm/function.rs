@@ -122,7 +122,8 @@ impl<'a> Printer<'a> {
         let inlining = if matches!(guard, Guard::BeforeCall(_)) { " noinline" } else { "" };
         put!(
             *self.text,
-            "\ndefine internal {result} @{name}({params}) uwtable{inlining}{probing} {{\nb{}:\n",
+            "\ndefine internal {result} @{name}({params}) {}{inlining}{probing} {{\nb{}:\n",
+            super::function_attributes(self.context),
             function.entry().0
         );
         for (slot, row) in function.slots.iter() {

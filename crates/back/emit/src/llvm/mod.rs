@@ -21,7 +21,9 @@ pub fn llvm(program: &Program, options: Options) -> String {
     let system = match target {
         Target::Windows => include_str!("windows.ll"),
         Target::Arm64Linux => concat!(include_str!("linux_aarch64.ll"), include_str!("linux.ll")),
-        _ => concat!(include_str!("linux_x86_64.ll"), include_str!("linux.ll")),
+        Target::X64Darwin | Target::Arm64Darwin => include_str!("darwin.ll"),
+        Target::X64Freestanding | Target::Arm64Freestanding => include_str!("none.ll"),
+        Target::Linux | Target::Wasi => concat!(include_str!("linux_x86_64.ll"), include_str!("linux.ll")),
     };
     let mut text = format!("; Cerune LLVM IR\ntarget triple = \"{target}\"\n");
     context.print_functions(&mut text, |function, text| function::print(&context, function, text));
@@ -29,7 +31,7 @@ pub fn llvm(program: &Program, options: Options) -> String {
     text.push('\n');
     program.image.data.iter().for_each(|data| print_data(&context, data, &mut text));
     if program.image.entry.is_some() {
-        context.fill_in(&mut text, include_str!("main.ll"));
+        context.fill_in(&mut text, &include_str!("main.ll").replace("uwtable", function_attributes(&context)));
     }
     context.fill_in(&mut text, system);
 
@@ -49,6 +51,11 @@ pub fn llvm(program: &Program, options: Options) -> String {
     context.fill_in(&mut text, &include_str!("prelude.ll").replace("$READ_STACK_POINTER", read));
     print_regions(regions, &mut text);
     text
+}
+
+/// Without a system, an interrupt may write below the stack pointer, and the vector registers may be another's.
+fn function_attributes(context: &Context) -> &'static str {
+    if context.program.image.platform.is_freestanding() { "noredzone noimplicitfloat" } else { "uwtable" }
 }
 
 fn type_name(ty: Ty) -> &'static str {
@@ -90,7 +97,7 @@ fn print_c_interface(context: &Context, text: &mut String) {
         let (result, callee) = (result_name(function.result), context.symbol(function.id));
         let params = || commas(parameters(function).map(|(var, ty)| format!("{} %{}", type_name(ty), var.0)));
         let widened = function.result.map_or("", extension);
-        put!(*text, "\ndefine{widened} {result} @{name}({}) uwtable {{\n", params());
+        put!(*text, "\ndefine{widened} {result} @{name}({}) {} {{\n", params(), function_attributes(context));
         match function.result {
             Some(_) => put!(*text, "  %result = call {result} @{callee}({})\n  ret {result} %result\n}}\n", params()),
             None => put!(*text, "  call void @{callee}({})\n  ret void\n}}\n", params()),

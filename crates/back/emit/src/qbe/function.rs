@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use cerune_base::StopCode;
+use cerune_base::{Platform, StopCode};
 use cerune_pir::{
     Address, BinaryOp, BlockId, Cond, DataId, Function, Inst, Operand, OperandKind, SlotId, Test, Ty, UnaryOp, Var,
 };
@@ -153,10 +153,10 @@ impl<'a> Printer<'a> {
         if offset == 0 { pointer } else { self.compute("l", format_args!("add {pointer}, {offset}")) }
     }
 
-    fn arguments(&self, types: impl Iterator<Item = Ty> + Clone, args: &[Operand]) -> String {
+    fn arguments(&self, classes: impl Iterator<Item = &'static str> + Clone, args: &[Operand]) -> String {
         let typed =
-            |(ty, &arg): (Ty, &Operand)| fmt::from_fn(move |f| write!(f, "{} {}", class(ty), self.operand(arg)));
-        commas(types.zip(args).map(typed)).to_string()
+            |(class, &arg): (&'static str, &Operand)| fmt::from_fn(move |f| write!(f, "{class} {}", self.operand(arg)));
+        commas(classes.zip(args).map(typed)).to_string()
     }
 
     /// QBE 1.2 can abort on a loop of one block, so such a block gets a second label to fall into.
@@ -245,20 +245,21 @@ impl<'a> Printer<'a> {
                 if let Guard::BeforeCall(frame) = context.guard(func) {
                     line!(self, "call $cerune.check_stack(l {frame}, w {})", context.stack_site(func));
                 }
-                let types = parameters(context.program.function(func)).map(|(_, ty)| ty);
-                let args = self.arguments(types, &function.operands[args]);
+                let classes = parameters(context.program.function(func)).map(|(_, ty)| class(ty));
+                let args = self.arguments(classes, &function.operands[args]);
                 self.assign(dst, format_args!("call ${}({args})", context.symbol(func)));
             }
             Inst::CallExtern { dst, callee, args } => {
                 let callee = &function.externs[callee as usize];
                 let (fixed, operands) = (callee.fixed_params().len(), &function.operands[args]);
-                let mut args = self.arguments(callee.fixed_params().iter().copied(), operands);
+                let classes = callee.params.iter().map(|&ty| super::c_class(context, ty));
+                let mut args = self.arguments(classes.clone().take(fixed), operands);
                 if callee.fixed.is_some() || might_be_variadic(callee) {
                     args += ", ...";
                 }
                 if fixed < operands.len() {
                     args += ", ";
-                    args += &self.arguments(callee.params[fixed..].iter().copied(), &operands[fixed..]);
+                    args += &self.arguments(classes.skip(fixed), &operands[fixed..]);
                 }
                 if callee.name.as_str() == SYSCALL {
                     args += &", l 0".repeat(SYSCALL_OPERANDS.saturating_sub(callee.params.len()));
@@ -291,15 +292,23 @@ impl<'a> Printer<'a> {
         }
     }
 
+    fn change_sign(&mut self, operation: &str, mask: i64, ty: Ty, dst: Var, src: Value) {
+        let class = if ty == Ty::F32 { "w" } else { "l" };
+        let bits = self.compute(class, format_args!("cast {src}"));
+        let changed = self.compute(class, format_args!("{operation} {bits}, {mask}"));
+        self.assign(dst, format_args!("cast {changed}"));
+    }
+
     fn unary(&mut self, op: UnaryOp, ty: Ty, dst: Var, src: Value) {
         match op {
+            // There, QBE 1.2 has no section for the mask that it would use.
+            UnaryOp::Neg if ty.is_float() && self.context.program.image.platform == Platform::X64Darwin => {
+                self.change_sign("xor", if ty == Ty::F32 { i32::MIN.into() } else { i64::MIN }, ty, dst, src)
+            }
             UnaryOp::Neg => self.assign_wrapped(dst, format_args!("neg {src}")),
             UnaryOp::Not => self.assign_wrapped(dst, format_args!("xor {src}, -1")),
             UnaryOp::Abs => {
-                let (class, mask) = if ty == Ty::F32 { ("w", i32::MAX.into()) } else { ("l", i64::MAX) };
-                let bits = self.compute(class, format_args!("cast {src}"));
-                let magnitude = self.compute(class, format_args!("and {bits}, {mask}"));
-                self.assign(dst, format_args!("cast {magnitude}"));
+                self.change_sign("and", if ty == Ty::F32 { i32::MAX.into() } else { i64::MAX }, ty, dst, src)
             }
             UnaryOp::Sqrt if ty == Ty::F32 => self.assign(dst, format_args!("call $sqrtf(s {src})")),
             UnaryOp::Sqrt => self.assign(dst, format_args!("call $sqrt(d {src})")),

@@ -6,7 +6,7 @@ mod function;
 
 use std::fmt;
 
-use cerune_base::Platform;
+use cerune_base::{Platform, System, Target};
 use cerune_pir::{Data, Program, Ty};
 
 use crate::Options;
@@ -24,8 +24,13 @@ pub fn qbe(program: &Program, options: Options) -> String {
     if program.image.entry.is_some() {
         context.fill_in(&mut text, include_str!("main.ssa"));
     }
-    let is_windows = program.image.platform == Platform::Windows;
-    context.fill_in(&mut text, if is_windows { include_str!("windows.ssa") } else { include_str!("linux.ssa") });
+    let system = match program.image.platform.target().map(Target::system) {
+        Some(System::Windows) => include_str!("windows.ssa"),
+        Some(System::Darwin) => include_str!("darwin.ssa"),
+        Some(System::Freestanding) => include_str!("none.ssa"),
+        _ => include_str!("linux.ssa"),
+    };
+    context.fill_in(&mut text, system);
     context.fill_in(&mut text, include_str!("prelude.ssa"));
     text
 }
@@ -53,6 +58,11 @@ fn memory_type(ty: Ty) -> &'static str {
     }
 }
 
+/// The type of an argument to or from C. On an Arm Mac, one that goes on the stack takes only its own size there.
+fn c_class(context: &Context, ty: Ty) -> &'static str {
+    if is_narrow(ty) && context.program.image.platform == Platform::Arm64Darwin { memory_type(ty) } else { class(ty) }
+}
+
 fn is_narrow(ty: Ty) -> bool {
     ty.size() < 4
 }
@@ -60,7 +70,8 @@ fn is_narrow(ty: Ty) -> bool {
 fn print_exports(context: &Context, text: &mut String) {
     for (name, function) in context.exports() {
         let params = || commas(parameters(function).map(|(var, ty)| format!("{} %p{}", class(ty), var.0)));
-        put!(*text, "\nexport function {} ${name}({}) {{\n@start\n", function.result.map_or("", class), params());
+        let from_c = commas(parameters(function).map(|(var, ty)| format!("{} %p{}", c_class(context, ty), var.0)));
+        put!(*text, "\nexport function {} ${name}({from_c}) {{\n@start\n", function.result.map_or("", class));
         // C need not have cleared the upper bits.
         for (var, ty) in parameters(function).filter(|&(_, ty)| is_narrow(ty)) {
             put!(*text, "\t%p{0} =w ext{1} %p{0}\n", var.0, memory_type(ty));

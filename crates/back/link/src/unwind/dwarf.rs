@@ -46,10 +46,11 @@ impl FrameRules {
     }
 }
 
-/// The bytes of `.eh_frame`, and the offset of each 32-bit field that takes the distance to a piece, with that piece.
-pub(crate) fn eh_frame(module: &Module<'_>) -> (Vec<u8>, Vec<(u64, usize)>) {
+/// The bytes of `.eh_frame`, and the offset of each field of this `form` that takes the distance to a piece, with that
+/// piece.
+pub(crate) fn eh_frame(module: &Module<'_>, form: DwEhPe) -> (Vec<u8>, Vec<(u64, usize)>) {
     let pieces = (0..module.piece_count()).map(|piece| (piece, module.code(piece)));
-    let table = module.machine.frames.table(gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4, pieces);
+    let table = module.machine.frames.table(gimli::DW_EH_PE_pcrel | form, pieces);
     let mut section = EhFrame(Written::default());
     table.write_eh_frame(&mut section).expect("our frames fit DWARF");
     let Written { bytes, relocations } = section.0;

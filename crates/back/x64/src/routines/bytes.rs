@@ -5,6 +5,7 @@
 
 use crate::assembler::Assembler;
 use crate::lir::*;
+use cerune_base::Target;
 use cerune_pir::Ty;
 
 /// From here on, the string instructions make up for their slow start.
@@ -34,15 +35,15 @@ fn short_runs(code: &mut Assembler, access: impl Fn(&mut Assembler, Ty)) {
 }
 
 fn load(reg: Reg, from: Rm) -> Inst {
-    Inst::new(Op::VectorLoad, Size::Long, reg, from)
+    if reg.is_float() { Inst::new(Op::VectorLoad, Size::Long, reg, from) } else { Inst::copy(reg, from) }
 }
 
 fn store(to: Rm, reg: Reg) -> Inst {
-    Inst::new(Op::VectorStore, Size::Long, reg, to)
+    if reg.is_float() { Inst::new(Op::VectorStore, Size::Long, reg, to) } else { Inst::store(Size::Quad, to, reg) }
 }
 
 /// From `rsi`. The runs may overlap.
-pub fn move_bytes(code: &mut Assembler) {
+pub fn move_bytes(code: &mut Assembler, target: Target) {
     short_runs(code, |code, ty| {
         let width = ty.size() as i32;
         let (from, to) = (ends(RSI, width), ends(RDI, width));
@@ -52,10 +53,12 @@ pub fn move_bytes(code: &mut Assembler) {
 
     // Both ends are read first and written last, so the loops need not mind them.
     let [finish, forward, forward_loop, backward, backward_loop] = code.new_labels();
-    let (from, to, (head, tail, middle)) = (ends(RSI, 16), ends(RDI, 16), (XMM0, XMM1, XMM15));
+    let (width, [head, tail, middle]) =
+        if target.lends_vectors() { (16, [XMM0, XMM1, XMM15]) } else { (8, [R8, R9, R10]) };
+    let (from, to) = (ends(RSI, width), ends(RDI, width));
     let step = [load(middle, Rm::indexed(RSI, RCX, 0, 0)), store(Rm::indexed(RDI, RCX, 0, 0), middle)];
     code.emit_all(&[load(head, from[0]), load(tail, from[1])]);
-    compare_length(code, 32, Condition::BelowOrEqual, finish);
+    compare_length(code, 2 * width, Condition::BelowOrEqual, finish);
     code.emit_all(&[
         Inst::copy(RAX, RDI),
         Inst::new(Op::Sub, Size::Quad, RAX, RSI),
@@ -71,12 +74,12 @@ pub fn move_bytes(code: &mut Assembler) {
         Inst::bare(Op::RepeatMove),
         Inst::bare(Op::Ret),
         Inst::label(forward),
-        Inst::constant(RCX, 16),
-        Inst::new(Op::Lea, Size::Quad, RAX, Rm::at(RDX, -16)),
+        Inst::constant(RCX, width),
+        Inst::new(Op::Lea, Size::Quad, RAX, Rm::at(RDX, -width)),
         Inst::label(forward_loop),
         step[0],
         step[1],
-        Inst::immediate(Op::AddImmediate, Size::Quad, RCX, 16),
+        Inst::immediate(Op::AddImmediate, Size::Quad, RCX, width),
         Inst::new(Op::Compare, Size::Quad, RCX, RAX),
         Inst::jump_if(Condition::Below, forward_loop),
         Inst::label(finish),
@@ -84,18 +87,18 @@ pub fn move_bytes(code: &mut Assembler) {
         store(to[1], tail),
         Inst::bare(Op::Ret),
         Inst::label(backward),
-        Inst::new(Op::Lea, Size::Quad, RCX, Rm::at(RDX, -32)),
+        Inst::new(Op::Lea, Size::Quad, RCX, Rm::at(RDX, -2 * width)),
         Inst::label(backward_loop),
         step[0],
         step[1],
-        Inst::immediate(Op::SubImmediate, Size::Quad, RCX, 16),
+        Inst::immediate(Op::SubImmediate, Size::Quad, RCX, width),
         Inst::jump_if(Condition::Above, backward_loop),
         Inst::jump(finish),
     ]);
 }
 
 /// With the byte in `rsi`.
-pub fn fill_bytes(code: &mut Assembler) {
+pub fn fill_bytes(code: &mut Assembler, target: Target) {
     code.emit_all(&[Inst::constant(RAX, 0x0101_0101_0101_0101_i64), Inst::new(Op::Multiply, Size::Quad, RAX, RSI)]);
     short_runs(code, |code, ty| {
         code.emit_all(&ends(RDI, ty.size() as i32).map(|to| Inst::store(Size::of(ty), to, RAX)))
@@ -103,17 +106,19 @@ pub fn fill_bytes(code: &mut Assembler) {
 
     let [by_string, backward_loop] = code.new_labels();
     compare_length(code, STRING_INSTRUCTION_BYTES, Condition::AboveOrEqual, by_string);
-    let [head, tail] = ends(RDI, 16);
+    let (width, pattern) = if target.lends_vectors() { (16, XMM0) } else { (8, RAX) };
+    if target.lends_vectors() {
+        code.emit_all(&[Inst::new(Op::BitsToFloat, Size::Quad, pattern, RAX), Inst::on_reg(Op::VectorSpread, pattern)]);
+    }
+    let [head, tail] = ends(RDI, width);
     code.emit_all(&[
-        Inst::new(Op::BitsToFloat, Size::Quad, XMM0, RAX),
-        Inst::on_reg(Op::VectorSpread, XMM0),
         Inst::label(backward_loop),
-        store(tail, XMM0),
-        Inst::immediate(Op::SubImmediate, Size::Quad, RDX, 16),
+        store(tail, pattern),
+        Inst::immediate(Op::SubImmediate, Size::Quad, RDX, width),
     ]);
-    compare_length(code, 16, Condition::Above, backward_loop);
+    compare_length(code, width, Condition::Above, backward_loop);
     code.emit_all(&[
-        store(head, XMM0),
+        store(head, pattern),
         Inst::bare(Op::Ret),
         Inst::label(by_string),
         Inst::copy(RCX, RDX),

@@ -1,20 +1,22 @@
 //! Start-up: `main` maps a large stack, sets the limit that functions check, and runs the program on it.
 
-use cerune_base::{FuncId, Symbol, Target};
+use cerune_base::{FuncId, Symbol, System, Target};
 use cerune_codegen::routines::{STACK_GUARD as GUARD, STACK_RESERVE};
 use cerune_link::Referent;
 use cerune_pir::Ty;
 
 use crate::assembler::Assembler;
-use crate::emitter::{STACK_LIMIT, open_frame};
+use crate::emitter::{STACK_LIMIT, close_frame, open_frame};
 use crate::lir::*;
 
 const LINUX_MMAP: i64 = 9;
 const LINUX_MPROTECT: i64 = 10;
-const LINUX_READ_WRITE: i64 = 3;
+const POSIX_READ_WRITE: i64 = 3;
 const LINUX_EXECUTE: i64 = 4;
 /// `MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK`
 const LINUX_MAP_FLAGS: i64 = 0x2_4022;
+/// `MAP_PRIVATE | MAP_ANON | MAP_NORESERVE`
+const DARWIN_MAP_FLAGS: i64 = 0x1042;
 /// `MEM_COMMIT | MEM_RESERVE`
 const WINDOWS_ALLOCATION: i64 = 0x3000;
 const WINDOWS_READ_WRITE: i64 = 4;
@@ -24,12 +26,15 @@ const THREAD_STACK_TOP: Rm = Rm::Thread(0x08);
 const THREAD_STACK_BOTTOM: Rm = Rm::Thread(0x10);
 const THREAD_STACK_ALLOCATION: Rm = Rm::Thread(0x1478);
 
-/// C's `main`. It never returns, since the program exits by itself.
+/// C's `main`. Where there is a system it never returns, since the program exits by itself.
 pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64, calls_c: bool) {
+    if target.system() == System::Freestanding {
+        return main_on_callers_stack(code, entry);
+    }
     let [map, mapped, run] = code.new_labels();
     let (count, words, size, base, protection) = (R12, R13, RBX, R14, R15);
     let (first, second) = if target == Target::Windows { (RCX, RDX) } else { (RDI, RSI) };
-    let windows = |name| Inst::call(Referent::Named(Symbol::intern(name)), RegSet::EMPTY);
+    let library = |name| Inst::call(Referent::Named(Symbol::intern(name)), RegSet::EMPTY);
     open_frame(code, 80, RegSet::of(&[size, count, words, base, protection]));
     code.emit_all(&[
         Inst::new(Op::SignExtendLong, Size::Quad, count, first),
@@ -39,15 +44,18 @@ pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64
     if target == Target::Windows {
         code.emit(Inst::constant(protection, WINDOWS_READ_WRITE));
     } else {
-        code.emit(Inst::constant(protection, LINUX_READ_WRITE));
-        if calls_c {
+        code.emit(Inst::constant(protection, POSIX_READ_WRITE));
+        if calls_c && target == Target::Linux {
             allow_execution_if_linked_so(code, protection);
         }
     }
 
     code.emit_all(&[Inst::label(map), Inst::on_reg(Op::Zero, first), Inst::copy(second, size)]);
     if target == Target::Windows {
-        code.emit_all(&[Inst::constant(R8, WINDOWS_ALLOCATION), Inst::copy(R9, protection), windows("VirtualAlloc")]);
+        code.emit_all(&[Inst::constant(R8, WINDOWS_ALLOCATION), Inst::copy(R9, protection), library("VirtualAlloc")]);
+    } else if target.system() == System::Darwin {
+        code.emit_all(&[(RCX, DARWIN_MAP_FLAGS), (R8, -1), (R9, 0)].map(|(reg, value)| Inst::constant(reg, value)));
+        code.emit_all(&[Inst::copy(RDX, protection), library("mmap")]);
     } else {
         let arguments = [(R10, LINUX_MAP_FLAGS), (R8, -1), (R9, 0), (RAX, LINUX_MMAP)];
         code.emit_all(&arguments.map(|(reg, value)| Inst::constant(reg, value)));
@@ -67,7 +75,9 @@ pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64
         Inst::constant(second, GUARD),
     ]);
     if target == Target::Windows {
-        code.emit_all(&[Inst::constant(R8, WINDOWS_DECOMMIT), windows("VirtualFree")]);
+        code.emit_all(&[Inst::constant(R8, WINDOWS_DECOMMIT), library("VirtualFree")]);
+    } else if target.system() == System::Darwin {
+        code.emit_all(&[Inst::on_reg(Op::Zero, RDX), library("mprotect")]);
     } else {
         code.emit_all(&[Inst::on_reg(Op::Zero, RDX), Inst::constant(RAX, LINUX_MPROTECT), Inst::bare(Op::SystemCall)]);
     }
@@ -89,6 +99,16 @@ pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64
     ]);
 }
 
+fn main_on_callers_stack(code: &mut Assembler, entry: FuncId) {
+    open_frame(code, 0, RegSet::EMPTY);
+    code.emit_all(&[
+        Inst::new(Op::SignExtendLong, Size::Quad, RDI, RDI),
+        Inst::call(Referent::Function(entry), RegSet::EMPTY),
+        Inst::on_reg(Op::Zero, RAX),
+    ]);
+    close_frame(code, true);
+}
+
 /// Adds execution to `protection` if the file's own `PT_GNU_STACK` header has it. A linker sets that for C which builds
 /// code on the stack, and such C will run on ours.
 fn allow_execution_if_linked_so(code: &mut Assembler, protection: Reg) {
@@ -106,7 +126,7 @@ fn allow_execution_if_linked_so(code: &mut Assembler, protection: Reg) {
         Inst::label(next),
         Inst::new(Op::Compare, Size::Quad, RDX, Rm::at(RAX, 0)),
         Inst::jump_if(Condition::NotEqual, other).near(),
-        Inst::constant(protection, LINUX_READ_WRITE | LINUX_EXECUTE),
+        Inst::constant(protection, POSIX_READ_WRITE | LINUX_EXECUTE),
         Inst::label(other),
         Inst::immediate(Op::AddImmediate, Size::Quad, RAX, HEADER_BYTES),
         Inst::immediate(Op::SubImmediate, Size::Long, RCX, 1),

@@ -172,7 +172,7 @@ impl<M: Machine> Selector<'_, M> {
             return self.call_routine(self.settings.names.move_bytes, &[to, from, size]);
         };
         let (to, from) = (self.memory_at(self.value(to), 0, RCX), self.memory_at(self.value(from), 0, RDX));
-        if size > WORDWISE_BYTES {
+        if size > WORDWISE_BYTES && self.settings.target.lends_vectors() {
             for offset in pieces(size, VECTOR_BYTES) {
                 let reg = self.machine.scratch(XMM15);
                 self.emit(Inst::new(Op::VectorLoad, Size::Long, reg, from.plus(offset)));
@@ -200,7 +200,7 @@ impl<M: Machine> Selector<'_, M> {
             return self.call_routine(self.settings.names.fill_bytes, &[to, byte, size]);
         };
         let (to, pattern) = (self.memory_at(self.value(to), 0, RCX), Value::Bits(i64::from_le_bytes([byte as u8; 8])));
-        if size < VECTOR_BYTES {
+        if size < VECTOR_BYTES || !self.settings.target.lends_vectors() {
             let ty = widest(size);
             return pieces(size, ty.size() as i32)
                 .for_each(|offset| self.store_value(Size::of(ty), to.plus(offset), pattern));

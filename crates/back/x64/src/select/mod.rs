@@ -55,6 +55,7 @@ impl<M: Machine> Selector<'_, M> {
         match *inst {
             pir::Inst::Label(block) => {
                 if M::IS_VIRTUAL
+                    && self.settings.target.lends_vectors()
                     && let Some(count) = self.vector_loop(block, position)
                 {
                     return count;

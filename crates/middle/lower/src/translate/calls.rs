@@ -1,10 +1,10 @@
 //! Calls of source functions and of C.
 
-use cerune_base::{FuncId, NodeId};
+use cerune_base::{FuncId, NodeId, Symbol};
 use cerune_hir::{FunctionKind, Param, Signature, TypeId};
 use cerune_mir::{self as mir, Local};
 use cerune_pir::{Extern, Inst, Operand, Origin, Ty, Var};
-use cerune_stdlib::Runtime;
+use cerune_stdlib::{Runtime, darwin};
 
 use super::Translator;
 use crate::glue::Glue;
@@ -101,7 +101,9 @@ impl Translator<'_> {
             arguments.push(self.out.convert(passed, ty, value));
         }
         let result = (signature.result != TypeId::VOID).then(|| scalar_ty(signature.result));
-        let callee = Extern { name: signature.name, params, fixed: signature.fixed_params, result };
+        let renamed = darwin::renamed(signature.name.as_str(), self.out.lowering.options.platform);
+        let name = renamed.map_or(signature.name, |name| Symbol::intern(&name));
+        let callee = Extern { name, params, fixed: signature.fixed_params, result };
         let callee = self.out.function.intern_extern(&callee);
         let dst = dst.get().map_or(Var::NONE, |dst| self.target(dst));
         let args = self.out.function.operands.push(&arguments);
