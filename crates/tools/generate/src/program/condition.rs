@@ -14,12 +14,17 @@ const CONDITIONS: &[Rule<()>] = &[
         Some(g.comparison(&ty, &COMPARISONS))
     }),
     rule("order of strings", 1, |g, ()| Some(g.comparison(&Type::String, &COMPARISONS))),
+    rule("order of aggregates", 1, |g, ()| {
+        let ty = g.type_where(|ty| ty.is_ordered() && !ty.is_scalar())?;
+        Some(g.comparison(&ty, &COMPARISONS))
+    }),
+    rule("is", 2, |g, ()| g.pattern_test()),
     rule("equality", 2, |g, ()| {
         let ty = g.any_type();
         Some(g.comparison(&ty, &COMPARISONS[..2]))
     }),
     rule("equality of places", 5, |g, ()| {
-        let place = g.place(Use::Read, |ty| !ty.is_scalar() && !matches!(ty, Type::Map(_)))?;
+        let place = g.place(Use::Read, |ty| !ty.is_scalar() && ty.is_data())?;
         let other = g.scoped(|g| {
             g.scope.focus = None;
             g.atom(&place.ty)

@@ -3,6 +3,7 @@
 use super::Generator;
 use super::function::Exit;
 use super::place::guarded;
+use super::types::Type;
 use crate::draft::removable;
 
 /// In statements. A function that has more gets no further blocks, so that it stays small enough for the loop passes.
@@ -26,6 +27,30 @@ impl Generator {
             let first = this.scope.variables.len();
             this.statements(most) + &this.show_variables(first)
         })
+    }
+
+    /// A block's statements on one line, since an expression may stand in a hole of a string.
+    pub(super) fn inline_statements(&mut self) -> Option<String> {
+        let depth = self.expression_depth;
+        let statements = self.nested(|this| Some(this.block()));
+        self.expression_depth = depth;
+        Some(statements?.replace('\n', " "))
+    }
+
+    /// An `if` expression with statements in an arm, which may write what the rest of its expression reads.
+    pub(super) fn value_block(&mut self, ty: &Type) -> Option<String> {
+        let (statements, condition) = (self.inline_statements()?, self.expression(&Type::Bool));
+        let jump = if self.chance(25) { self.inline_way_out() } else { None };
+        let otherwise = jump.map_or_else(|| self.expression(ty), |jump| jump + ";");
+        Some(format!("(if ({condition}) {{ {statements}({}) }} else {{ {otherwise} }})", self.expression(ty)))
+    }
+
+    /// As [`Self::way_out`], without the `;`.
+    pub(super) fn inline_way_out(&mut self) -> Option<String> {
+        let depth = self.expression_depth;
+        let jump = self.nested(Self::way_out);
+        self.expression_depth = depth;
+        Some(jump?.trim_end_matches(";\n").to_owned())
     }
 
     pub(super) fn branches(&mut self) -> String {
@@ -55,7 +80,7 @@ impl Generator {
     /// A statement that leaves the iteration, the loop or the function.
     pub(super) fn way_out(&mut self) -> Option<String> {
         if !self.frame.jumps.is_empty() && self.chance(85) {
-            return Some(format!("{};\n", self.pick(self.frame.jumps)));
+            return Some(format!("{};\n", self.pick(&self.frame.jumps.clone())));
         }
         match self.frame.exit.clone() {
             Exit::None => None,

@@ -27,6 +27,10 @@ const COMPOUNDS: &[Rule<Type>] = &[
         Some(format!("(if ({condition}) {{ {} }} else {{ {} }})", g.expression(ty), g.expression(ty)))
     }),
     rule("match expression", 1, Generator::match_expression),
+    rule("nested match expression", 1, Generator::nested_match_expression),
+    rule("value block", 2, Generator::value_block),
+    loud("indirect call", 8, Generator::indirect_value),
+    loud("applied closure", 2, Generator::applied_closure),
     loud("exchange", 2, |g, ty| {
         let place = g.place(Use::WriteUnguarded, |found| found == ty)?;
         Some(format!("exchange(&{}, {})", place.text, g.expression(ty)))
@@ -58,12 +62,18 @@ impl Generator {
     pub(super) fn expression(&mut self, ty: &Type) -> String {
         let (depth, work) = (self.expression_depth, self.work);
         self.expression_depth = depth.saturating_sub(1);
-        let is_compound = depth > 0 && !matches!(ty, Type::Map(_)) && self.chance(85);
+        if let Type::Function(signature) = ty {
+            let text = self.function_value(signature);
+            self.expression_depth = depth;
+            return text;
+        }
+        let is_compound = depth > 0 && ty.is_data() && self.chance(85);
         let compound = if is_compound { self.apply(COMPOUNDS, ty) } else { None };
         let text = compound.unwrap_or_else(|| self.leaf(ty));
         self.expression_depth = depth;
-        // A `?` belongs to its function, and a call to its place in the budget.
-        if is_compound && self.work == work && text.len() <= LONGEST_REPEATED && !text.contains('?') {
+        // A jump belongs to its loop or function, and a call to its place in the budget.
+        let may_jump = || ["?", "return", "break", "continue"].iter().any(|word| text.contains(word));
+        if is_compound && self.work == work && text.len() <= LONGEST_REPEATED && !may_jump() {
             self.scope.expressions.push((ty.clone(), text.clone()));
         }
         replaceable(&text, &self.simplest(ty))
@@ -118,10 +128,13 @@ impl Generator {
             Type::Dynamic(element) if self.chance(20) => {
                 let from = if self.takes_risk() { self.expression(&I64) } else { "0".to_owned() };
                 let longer = format!("with({}, {})", self.expression(ty), self.expression(element));
-                format!("array_copy_range({longer}, {from}, {})", self.fewest_elements + 1)
+                match (self.fewest_elements + 1, self.random.bool()) {
+                    (to, true) => format!("{longer}[{from}..{to}]"),
+                    (to, false) => format!("array_copy_range({longer}, {from}, {to})"),
+                }
             }
             Type::Tree if self.chance(70) => format!("graft({}, {})", self.expression(ty), self.expression(ty)),
-            _ if !fields.is_empty() && self.chance(50) => {
+            _ if ty.is_struct() && self.chance(50) => {
                 let (base, field) = (self.expression(ty), self.pick(&fields));
                 format!("{} {{ ..{base}, {}: {} }}", ty.constructor(), field.name, self.expression(&field.ty))
             }
@@ -140,7 +153,10 @@ impl Generator {
         match self.random.u32(..5) {
             0..=1 => format!("{first} + {}", self.expression(&Type::String)),
             2 => format!("concat({first}, {})", self.expression(&Type::String)),
-            _ => format!("f\"{{({first})}}|{{({})}}\"", self.expression(&other)),
+            _ => {
+                let (second, specification) = (self.expression(&other), self.format_specification(&other));
+                format!("f\"{{({first})}}|{{({second}){specification}}}\"")
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use std::mem::take;
 use super::Generator;
 use super::observe::show;
 use super::place::{Place, Use, guarded};
-use super::types::{I64, Type};
+use super::types::{I64, Signature, Type};
 use crate::draft::removable;
 
 /// A recursive function is entered with less fuel than this.
@@ -13,14 +13,25 @@ const FUEL: u32 = 4;
 
 #[derive(Clone)]
 pub struct Function {
-    name: String,
+    pub name: String,
     /// Each with whether it is `inout`.
     params: Vec<(Type, bool)>,
     pub result: Option<Type>,
     /// Whether it has a first parameter for fuel, and may call itself with less.
-    is_recursive: bool,
+    pub is_recursive: bool,
     is_quiet: bool,
-    work: usize,
+    pub work: usize,
+}
+
+impl Function {
+    pub fn signature(&self) -> Signature {
+        Signature { params: self.params.clone(), result: self.result.clone() }
+    }
+
+    /// Its name after a dot, if its first parameter is `self`.
+    fn method(&self) -> Option<&str> {
+        Some(self.name.split_once("::")?.1)
+    }
 }
 
 /// What a `return` takes.
@@ -37,9 +48,15 @@ pub enum Exit {
 #[derive(Default)]
 pub struct Frame {
     pub exit: Exit,
-    /// Those that the innermost loop allows.
-    pub jumps: &'static [&'static str],
+    /// Those that the loops around it allow.
+    pub jumps: Vec<String>,
     recursion: Option<Recursion>,
+}
+
+impl Frame {
+    pub fn leaving_by(exit: Exit) -> Self {
+        Self { exit, ..Self::default() }
+    }
 }
 
 struct Recursion {
@@ -57,7 +74,7 @@ impl Generator {
     pub(super) fn function(&mut self) {
         let mut function = self.signature();
         let exit = function.result.clone().map_or(Exit::Void, Exit::With);
-        self.start_function(Frame { exit, ..Frame::default() });
+        self.start_function(Frame::leaving_by(exit));
         let text = self.scoped(|this| this.quiet_if(function.is_quiet, |this| this.definition(&function)));
         // Two calls at each level of fuel make that many in all.
         function.work = (self.work + 1) * if function.is_recursive { 1 << FUEL } else { 1 };
@@ -82,7 +99,11 @@ impl Generator {
         };
         let is_quiet = result.as_ref().is_some_and(Type::is_integer) && self.tends_to("keep functions quiet", 50);
         let is_recursive = self.tends_to("recurse", 15);
-        Function { name: self.fresh("g"), params, result, is_recursive, is_quiet, work: 1 }
+        let name = match params.first() {
+            Some((owner @ (Type::Struct(_) | Type::Enum(_)), _)) if !is_recursive => self.fresh(&format!("{owner}::g")),
+            _ => self.fresh("g"),
+        };
+        Function { name, params, result, is_recursive, is_quiet, work: 1 }
     }
 
     fn definition(&mut self, function: &Function) -> String {
@@ -91,6 +112,10 @@ impl Generator {
         params.extend(fuel.iter().map(|fuel| format!("{fuel}: i64")));
         for (ty, is_inout) in &function.params {
             params.push(parameter(&self.declare("p", ty, *is_inout), ty, *is_inout));
+        }
+        if function.method().is_some() {
+            params[0] = if function.params[0].1 { "inout self" } else { "self" }.to_owned();
+            self.scope.variables[first].name = "self".to_owned();
         }
         if let Some(fuel) = fuel {
             let way_out = function.result.as_ref().map_or(String::new(), |ty| format!(" {}", self.atom(ty)));
@@ -114,7 +139,7 @@ impl Generator {
         let is_plain = function.params.iter().all(|(ty, is_inout)| ty.is_scalar() && !is_inout);
         let is_export = is_plain && function.result.as_ref().is_none_or(Type::is_scalar) && self.chance(20);
         let prefix = if is_export { "export " } else { "" };
-        let result = function.result.as_ref().map_or("void".to_owned(), Type::to_string);
+        let result = function.signature().result_name();
         format!("{prefix}fn {}({}) -> {result} {{\n{body}}}\n", function.name, params.join(", "))
     }
 
@@ -172,9 +197,23 @@ impl Generator {
             Some(recursion) if recursion.function.name == callee.name => format!("{} - 1", recursion.fuel),
             _ => self.random.u32(..FUEL).to_string(),
         };
-        let mut args = Vec::from_iter(callee.is_recursive.then_some(fuel));
-        let mut lent = Vec::<Place>::new();
-        for (ty, is_inout) in &callee.params {
+        let (mut args, guards) = self.arguments(&callee.params, usage)?;
+        args.splice(..0, callee.is_recursive.then_some(fuel));
+        self.work += self.iterations * callee.work;
+        let head = match callee.method() {
+            Some(method) if self.chance(75) => match args.remove(0) {
+                receiver if callee.params[0].1 => format!("{}.{method}", &receiver[1..]),
+                receiver => format!("({receiver}).{method}"),
+            },
+            _ => callee.name.clone(),
+        };
+        Some((format!("{head}({})", args.join(", ")), guards))
+    }
+
+    /// With the guards of those that take `&`.
+    pub(super) fn arguments(&mut self, params: &[(Type, bool)], usage: Use) -> Option<(Vec<String>, Vec<String>)> {
+        let (mut args, mut lent) = (Vec::new(), Vec::<Place>::new());
+        for (ty, is_inout) in params {
             if !is_inout {
                 args.push(self.expression(ty));
                 continue;
@@ -186,9 +225,7 @@ impl Generator {
             args.push(format!("&{}", place.text));
             lent.push(place);
         }
-        self.work += self.iterations * callee.work;
-        let guards = lent.into_iter().flat_map(|place| place.guards).collect();
-        Some((format!("{}({})", callee.name, args.join(", ")), guards))
+        Some((args, lent.into_iter().flat_map(|place| place.guards).collect()))
     }
 
     /// The passes may reuse the first result, unless the callee or what comes between has an effect.
@@ -216,14 +253,18 @@ impl Generator {
     pub(super) fn call_statement(&mut self) -> Option<String> {
         let callee = self.recursive_callee(|_| true).or_else(|| self.callee(|_| true))?;
         let (call, guards) = self.call(&callee, Use::Write)?;
-        let target = callee.result.as_ref().and_then(|ty| self.place(Use::WriteUnguarded, |found| found == ty));
-        let statement = match (callee.result, target) {
+        Some(self.use_of_call(&call, callee.result.as_ref(), &guards))
+    }
+
+    pub(super) fn use_of_call(&mut self, call: &str, result: Option<&Type>, guards: &[String]) -> String {
+        let target = result.and_then(|ty| self.place(Use::WriteUnguarded, |found| found == ty));
+        let statement = match (result, target) {
             (None, _) => format!("{call};\n"),
             (_, Some(target)) if self.random.bool() => format!("{} = {call};\n", target.text),
             _ if self.chance(20) => format!("_ = {call};\n"),
             _ => format!("print({call});\n"),
         };
-        Some(guarded(&guards, &statement))
+        guarded(guards, &statement)
     }
 
     /// Calls a function on new values, so that none goes unrun. A call in a loop has the compiler take it for hot.
@@ -254,6 +295,6 @@ impl Generator {
     }
 }
 
-fn parameter(name: &str, ty: &Type, is_inout: bool) -> String {
+pub fn parameter(name: &str, ty: &Type, is_inout: bool) -> String {
     format!("{}{name}: {ty}", if is_inout { "inout " } else { "" })
 }

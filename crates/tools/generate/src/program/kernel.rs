@@ -66,7 +66,7 @@ const STATEMENTS: &[Rule<Kernel>] = &[
     }),
     rule("kernel branch", 4, |g, kernel| Some(guarded(&[g.kernel_test(kernel)], &g.kernel_statement(kernel)))),
     rule("kernel jump", 1, |g, kernel| {
-        let jump = guarded(&[g.kernel_test(kernel)], &format!("{};\n", g.pick(g.frame.jumps)));
+        let jump = guarded(&[g.kernel_test(kernel)], &format!("{};\n", g.pick(&g.frame.jumps.clone())));
         Some(g.between_steps(&jump))
     }),
     rule("kernel swap", 2, |g, kernel| {

@@ -1,13 +1,16 @@
 //! Calls of all of `std:` that is deterministic and needs no input, and of C.
 
 use super::Generator;
+use super::closure::CLOSURE_WORK;
 use super::observe::show;
 use super::place::{Place, Use, guarded};
-use super::types::{I64, Integer, Type};
+use super::types::{I64, Integer, Signature, Type};
 use crate::draft::removable;
 
 /// No statement lengthens an array that has reached this.
 const LONGEST_ARRAY: usize = 10;
+/// What it costs to call a function for each element of a usual array.
+const CALLBACK_WORK: usize = 4 * CLOSURE_WORK;
 
 #[derive(Clone)]
 pub struct LibraryFunction {
@@ -17,11 +20,21 @@ pub struct LibraryFunction {
     pub result: Type,
 }
 
-/// Those that cannot stop and whose results are small. The generic ones take `element`.
-fn functions(element: &Type) -> Vec<LibraryFunction> {
+impl LibraryFunction {
+    fn calls_back(&self) -> bool {
+        self.params.iter().any(|ty| ty.signature().is_some())
+    }
+}
+
+/// Those that cannot stop and whose results are small. The generic ones take `element`, and perhaps `other`.
+fn functions(element: &Type, other: &Type, key: &Type) -> Vec<LibraryFunction> {
     let (string, bool, f32, f64) = (&Type::String, &Type::Bool, &Type::Float(32), &Type::Float(64));
     let [u8, u32, u64] = &[Integer::U8, Integer::U32, Integer::U64].map(Type::Integer);
-    let i64 = &I64;
+    let (i64, array, option) = (&I64, &element.dynamic(), &element.optional());
+    let (ordered, result) = (if other.is_ordered() { other } else { i64 }, &Type::Result(Box::new(element.clone())));
+    let function = |params: &[&Type], result| Type::from(Signature::of(params, result));
+    let (test, mapping) = (&function(&[element], bool), &function(&[element], other));
+    let pair = |first: &Type, second: &Type| Type::Tuple(vec![first.clone(), second.clone()]);
     let rows: &[(&str, &[&Type], &Type)] = &[
         ("text::from_bytes(#)", &[&u8.dynamic()], &string.optional()),
         ("text::to_bytes(#)", &[string], &u8.dynamic()),
@@ -43,6 +56,46 @@ fn functions(element: &Type) -> Vec<LibraryFunction> {
         ("array::find(#, #)", &[&element.dynamic(), element], &i64.optional()),
         ("array::order(#)", &[if element.is_ordered() { &element.dynamic() } else { &i64.dynamic() }], &i64.dynamic()),
         ("array_copy(#)", &[&element.dynamic()], &element.dynamic()),
+        ("(#).map(#)", &[array, mapping], &other.dynamic()),
+        ("(#).filter(#)", &[array, test], array),
+        ("(#).fold(#, #)", &[array, other, &function(&[other, element], other)], other),
+        ("(#).any(#)", &[array, test], bool),
+        ("(#).all(#)", &[array, test], bool),
+        ("(#).count(#)", &[array, test], i64),
+        ("(#).position(#)", &[array, test], &i64.optional()),
+        ("array::generate(# & 7, #)", &[i64, &function(&[i64], element)], array),
+        ("(#).first()", &[array], option),
+        ("(#).last()", &[array], option),
+        ("(#).min()", &[&ordered.dynamic()], &ordered.optional()),
+        ("(#).max()", &[&ordered.dynamic()], &ordered.optional()),
+        ("(#).contains(#)", &[array, element], bool),
+        ("(#).lower_bound(#)", &[&ordered.dynamic(), ordered], i64),
+        ("(#).zip(#)", &[array, &other.dynamic()], &pair(element, other).dynamic()),
+        ("short((#).flatten())", &[&array.dynamic()], array),
+        ("(#).or(#)", &[option, element], element),
+        ("(#).map(#)", &[option, mapping], &other.optional()),
+        ("(#).and_then(#)", &[option, &function(&[element], &other.optional())], &other.optional()),
+        ("(#).ok_or(#)", &[option, string], result),
+        ("(#).ok()", &[result], option),
+        ("(#).map_err(#)", &[result, &function(&[string], string)], result),
+        ("(#).words()", &[string], &string.dynamic()),
+        ("(#).split_once(\",\")", &[string], &pair(string, string).optional()),
+        ("(#).rfind(#)", &[string, string], &i64.optional()),
+        ("(#).strip_prefix(#)", &[string, string], &string.optional()),
+        ("(#).trim_end().to_upper()", &[string], string),
+        ("(#).to_i64()", &[string], &i64.optional()),
+        ("text::from_bytes_lossy(#)", &[&u8.dynamic()], string),
+        ("(#).checked_mul(#)", &[i64, i64], &i64.optional()),
+        ("(#).saturating_sub(#)", &[u32, u32], u32),
+        ("(#).rotate_left(#)", &[u32, i64], u32),
+        ("(#).round()", &[f32], f32),
+        ("(#).tanh()", &[f64], f64),
+        ("(#).hypot(#)", &[f64, f64], f64),
+        ("short(set::from(#).union(set::from(#)).values())", &[&key.dynamic(), &key.dynamic()], &key.dynamic()),
+        ("map::from(#).entries()", &[&pair(key, element).dynamic()], &pair(key, element).dynamic()),
+        ("by_deque(#)", &[array], array),
+        ("by_heap(#, #)", &[array, &function(&[element, element], bool)], array),
+        ("shuffled(#, #)", &[array, u64], array),
         ("env::args()", &[], &string.dynamic()),
         ("math::min(#, #)", &[string, string], string),
         ("math::sin(#)", &[f64], f64),
@@ -70,8 +123,9 @@ fn functions(element: &Type) -> Vec<LibraryFunction> {
 
 impl Generator {
     fn library_function(&mut self, wanted: impl Fn(&LibraryFunction) -> bool) -> Option<LibraryFunction> {
-        let mut found = functions(&self.light_type(6));
-        found.retain(wanted);
+        let (element, other) = (self.light_type(6), self.light_type(6));
+        let mut found = functions(&element, &other, if self.can_be_key(&other) { &other } else { &I64 });
+        found.retain(|function| wanted(function) && (!function.calls_back() || self.can_afford(CALLBACK_WORK)));
         // A program keeps to a few, since one that is called twice is compiled otherwise than one that is not.
         let favoured = Vec::from_iter(found.iter().filter(|function| self.favours(function.template)).cloned());
         self.random.choice(if favoured.is_empty() { found } else { favoured })
@@ -100,13 +154,22 @@ impl Generator {
         let mut pieces = function.template.split('#');
         let mut call = String::from_iter(pieces.next());
         for (position, (ty, piece)) in function.params.iter().zip(pieces).enumerate() {
-            call += &first.filter(|_| position == 0).map_or_else(|| self.expression(ty), str::to_owned);
+            call += &match (first, ty) {
+                (Some(first), _) if position == 0 => first.to_owned(),
+                (_, Type::Function(signature)) => self.callback(signature),
+                _ => self.expression(ty),
+            };
             call += piece;
         }
-        match function.result.element() {
-            Some(element) if self.fewest_elements > 0 => format!("padded({call}, {})", self.literal(element)),
+        match &function.result {
+            Type::Dynamic(element) if self.fewest_elements > 0 => format!("padded({call}, {})", self.literal(element)),
             _ => call,
         }
+    }
+
+    fn callback(&mut self, signature: &Signature) -> String {
+        self.work += self.iterations * CALLBACK_WORK;
+        self.function_argument(signature)
     }
 
     pub(super) fn library_value(&mut self, ty: &Type) -> Option<String> {
@@ -147,7 +210,7 @@ impl Generator {
         let has_room = format!("array_len({text}) < {LONGEST_ARRAY}");
         let has_spare = format!("array_len({text}) > {fewest}");
         let index = format!("slot({}, array_len({text}))", self.atom(&I64));
-        let (guard, statement) = match self.random.u32(..12) {
+        let (guard, statement) = match self.random.u32(..17) {
             0..=3 => (has_room, format!("array::push(&{text}, {})", self.value(element))),
             4 => (has_room, format!("array::insert(&{text}, array_len({text}) / 2, {})", self.value(element))),
             5 => (has_room, format!("array::extend(&{text}, {})", self.literal(&ty))),
@@ -160,6 +223,17 @@ impl Generator {
                 (has_spare, format!("array::{function}(&{text}, {count})"))
             }
             10 if element.is_ordered() => (has_spare, format!("array::sort(&{text})")),
+            11 => (has_spare, format!("{text}.fill({})", self.value(element))),
+            12 if fewest == 0 => (has_spare, format!("{text}.dedup()")),
+            13..=15 if self.can_afford(CALLBACK_WORK) => {
+                let key = self.type_where(Type::is_ordered)?;
+                let (method, signature) = match self.random.u32(..3) {
+                    0 if fewest == 0 => ("retain", Signature::of(&[element], &Type::Bool)),
+                    1 => ("sort_by_key", Signature::of(&[element], &key)),
+                    _ => ("sort_by", Signature::of(&[element, element], &Type::Bool)),
+                };
+                (has_spare, format!("{text}.{method}({})", self.callback(&signature)))
+            }
             _ => (has_spare, format!("array::reverse(&{text})")),
         };
         guards.push(guard);
@@ -179,7 +253,7 @@ impl Generator {
     }
 
     /// A map in scope, and the types of its keys and values.
-    fn map(&mut self, usage: Use) -> Option<(String, [Type; 2])> {
+    pub(super) fn map(&mut self, usage: Use) -> Option<(String, [Type; 2])> {
         let place = self.place(usage, |ty| matches!(ty, Type::Map(_)))?;
         let Type::Map(sides) = place.ty else { return None };
         Some((place.text, *sides))
@@ -187,13 +261,39 @@ impl Generator {
 
     pub(super) fn map_statement(&mut self) -> Option<String> {
         let (map, [key, value]) = self.map(Use::Write)?;
-        let key = self.value(&key);
-        Some(match self.random.u32(..8) {
+        let (key_type, key) = (key.clone(), self.value(&key));
+        Some(match self.random.u32(..15) {
             0 => show(&format!("map::remove(&{map}, {key})"), &value.optional()),
             1 => show(&format!("map::get({map}, {key})"), &value.optional()),
             2 => format!("map::insert(&{map}, {key}, map::get_or({map}, {key}, {}));\n", self.value(&value)),
+            3..=5 => format!("{map}[{key}] = {};\n", self.value(&value)),
+            6..=8 => self.write_within_map(&map, &key, &value),
+            9..=10 if self.can_afford(CALLBACK_WORK) => {
+                let (default, change) = (self.value(&value), Signature { params: vec![(value, true)], result: None });
+                format!("{map}.update({key}, {default}, {});\n", self.callback(&change))
+            }
+            11 if self.can_afford(CALLBACK_WORK) => {
+                format!("{map}.retain({});\n", self.callback(&Signature::of(&[&key_type, &value], &Type::Bool)))
+            }
             _ => format!("map::insert(&{map}, {key}, {});\n", self.value(&value)),
         })
+    }
+
+    /// Writes to a place whose path goes through `map[key]`.
+    fn write_within_map(&mut self, map: &str, key: &str, value: &Type) -> String {
+        let name = self.fresh("k");
+        let mut text = format!("{name}: = {key};\n");
+        if !self.takes_risk() {
+            text += &format!("{map}.ensure({name}, {});\n", self.value(value));
+        }
+        let place = self.scoped(|this| {
+            this.declare("v", value, true);
+            let root = this.scope.variables.len() - 1;
+            this.scope.variables[root].name = format!("{map}[{name}]");
+            this.descend(root, Use::Write, &|_| true)
+        });
+        let operator = if place.ty.is_number() { self.total_operator(&place.ty) } else { "" };
+        text + &guarded(&place.guards, &format!("{} {operator}= {};\n", place.text, self.value(&place.ty)))
     }
 
     pub(super) fn map_lookup(&mut self, ty: &Type) -> Option<String> {

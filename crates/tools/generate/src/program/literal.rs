@@ -105,6 +105,9 @@ impl Generator {
                 format!("array_repeat({}, {})", self.simplest(element), self.fewest_elements.max(1))
             }
             Type::Map(sides) => empty_map(sides),
+            Type::Tuple(parts) => format!("({})", Vec::from_iter(parts.iter().map(|it| self.simplest(it))).join(", ")),
+            Type::Node(item) => format!("{} {{ item: {}, next: None }}", ty.constructor(), self.simplest(item)),
+            Type::Function(_) => unreachable!("shrinking replaces only the expressions within a closure"),
             Type::Struct(_) | Type::Pair(_) => format!("{} {{ {} }}", ty.constructor(), fields(&self.fields(ty))),
             Type::Tree => "Tree { size: 1, label: \"\", kids: [] }".to_owned(),
             _ => {
@@ -137,10 +140,18 @@ impl Generator {
             }
             Type::Map(sides) => return empty_map(sides),
             Type::Tree => return format!("Tree {{ size: 1, label: {}, kids: [] }}", part(self, &Type::String)),
-            Type::Struct(_) | Type::Pair(_) => (ty.constructor(), self.fields(ty)),
+            Type::Tuple(parts) => {
+                return format!("({})", Vec::from_iter(parts.iter().map(|it| part(self, it))).join(", "));
+            }
+            _ if ty.is_struct() => (ty.constructor(), self.fields(ty)),
             _ => {
                 let variant = self.pick(&self.variants(ty));
-                (format!("{}::{}", ty.constructor(), variant.name), variant.fields)
+                let head = format!("{}::{}", ty.constructor(), variant.name);
+                if !variant.fields.is_empty() && self.tends_to("build variants by position", 50) {
+                    let parts = Vec::from_iter(variant.fields.iter().map(|field| part(self, &field.ty)));
+                    return format!("{head}({})", parts.join(", "));
+                }
+                (head, variant.fields)
             }
         };
         let given = fields.into_iter().filter(|field| !(field.has_default && uses_defaults && self.random.bool()));

@@ -27,6 +27,10 @@ impl Loop {
     fn new(setup: Setup, head: String) -> Self {
         Self { setup, head, iterations: USUAL_ITERATIONS, ..Self::default() }
     }
+
+    pub fn bare(head: String) -> Self {
+        Self::new(Setup::default(), head)
+    }
 }
 
 /// The values of a counter: from `from` up to, and not including, `to`. Both are variables or literals.
@@ -82,6 +86,16 @@ const LOOPS: &[Rule<(), Loop>] = &[
         g.scope.focus_on_last();
         Some(Loop::new(Setup::default(), format!("for ({bindings}: {element} in {subject})")))
     }),
+    rule("loop over an iterator", 1, |g, ()| {
+        let ty = g.light_type(6);
+        let steps = format!("Steps {{ item: {}, left: {} & 3 }}", g.value(&ty), g.value(&I64));
+        Some(Loop::bare(format!("for ({}: in ({steps}))", g.declare("e", &ty, false))))
+    }),
+    rule("loop over a map", 6, |g, ()| {
+        let (map, sides) = g.map(Use::Read)?;
+        let [key, value] = sides.map(|ty| g.declare("e", &ty, false));
+        Some(Loop::bare(format!("for (({key}, {value}): in {map})")))
+    }),
     rule("loop near a limit", 2, |g, ()| {
         let (mut setup, ty) = (Setup::default(), g.integer_type());
         let low = g.integer_value(ty);
@@ -104,9 +118,9 @@ const LOOPS: &[Rule<(), Loop>] = &[
 
 /// Every way to take a counter through some of its values. The first ones take all, upward.
 const COUNTINGS: &[Rule<Count, Loop>] = &[
-    rule("range", 10, |_, Count { counter, from, to }| Some(bare(format!("for ({counter}: in {from}..{to})")))),
+    rule("range", 10, |_, Count { counter, from, to }| Some(Loop::bare(format!("for ({counter}: in {from}..{to})")))),
     rule("inclusive range", 2, |_, Count { counter, from, to }| {
-        Some(bare(format!("for ({counter}: in {from}..={to} - 1)")))
+        Some(Loop::bare(format!("for ({counter}: in {from}..={to} - 1)")))
     }),
     rule("while", 3, |g, Count { counter, from, to }| {
         let test = match g.random.u32(..4) {
@@ -116,11 +130,11 @@ const COUNTINGS: &[Rule<Count, Loop>] = &[
             _ => format!("{counter} < {to}"),
         };
         let last = format!("{counter} {}= 1;\n", g.pick(&["+", "+%"]));
-        Some(Loop { last, ..bare(format!("mut {counter}: = {from};\nwhile {test}")) })
+        Some(Loop { last, ..Loop::bare(format!("mut {counter}: = {from};\nwhile {test}")) })
     }),
     rule("test at the bottom", 1, |g, Count { counter, from, to }| {
         let last = format!("{counter} += 1;\nif {counter} {} {to} {{\nbreak;\n}}\n", g.pick(&[">=", "=="]));
-        let mut repetition = Loop { last, ..bare(format!("mut {counter}: = {from};\nwhile true")) };
+        let mut repetition = Loop { last, ..Loop::bare(format!("mut {counter}: = {from};\nwhile true")) };
         repetition.setup.guards.push(format!("{from} < {to}"));
         Some(repetition)
     }),
@@ -131,12 +145,12 @@ const COUNTINGS: &[Rule<Count, Loop>] = &[
     }),
     rule("downward", 3, |g, Count { counter, from, to }| {
         let step = g.pick(&[1, 1, 2]);
-        Some(bare(format!("for (mut {counter}: = {to} - 1; {counter} >= {from}; {counter} -= {step})")))
+        Some(Loop::bare(format!("for (mut {counter}: = {to} - 1; {counter} >= {from}; {counter} -= {step})")))
     }),
     rule("countdown", 1, |_, Count { counter, from, to }| {
         Some(Loop {
             first: format!("{counter} -= 1;\n"),
-            ..bare(format!("mut {counter}: = {to};\nwhile {counter} > {from}"))
+            ..Loop::bare(format!("mut {counter}: = {to};\nwhile {counter} > {from}"))
         })
     }),
     rule("from both ends", 2, |g, Count { counter, from, to }| {
@@ -144,14 +158,10 @@ const COUNTINGS: &[Rule<Count, Loop>] = &[
         g.scope.learn(&other, g.scope.interval(counter, Integer::I64));
         let test = format!("{counter} {} {other}", g.pick(&["<", "<="]));
         let head = format!("mut {counter}: = {from};\nmut {other}: = {to} - 1;\nwhile {test}");
-        Some(Loop { last: format!("{counter} += 1;\n{other} -= 1;\n"), ..bare(head) })
+        Some(Loop { last: format!("{counter} += 1;\n{other} -= 1;\n"), ..Loop::bare(head) })
     }),
 ];
 const UPWARD_COUNTINGS: usize = 4;
-
-fn bare(head: String) -> Loop {
-    Loop::new(Setup::default(), head)
-}
 
 /// No index of such an array or string is greater.
 fn sure_bound(ty: &Type) -> i128 {
@@ -185,8 +195,12 @@ impl Generator {
         self.loop_around(Self::block)
     }
 
+    pub(super) fn can_afford_a_loop(&self) -> bool {
+        self.can_afford(4 * USUAL_ITERATIONS)
+    }
+
     pub(super) fn loop_around(&mut self, body: impl FnOnce(&mut Self) -> String) -> Option<String> {
-        if !self.can_afford(4 * USUAL_ITERATIONS) {
+        if !self.can_afford_a_loop() {
             return None;
         }
         self.nested(|this| {
@@ -198,9 +212,18 @@ impl Generator {
 
     pub(super) fn close_loop(&mut self, repetition: &Loop, body: impl FnOnce(&mut Self) -> String) -> String {
         let Loop { setup, head, first, last, iterations } = repetition;
-        let outer = (self.iterations, self.frame.jumps);
+        let outer = (self.iterations, self.frame.jumps.clone());
         self.iterations *= iterations;
-        self.frame.jumps = if last.is_empty() { &["break", "continue"] } else { &["break"] };
+        let own: &[&str] = if last.is_empty() { &["break", "continue"] } else { &["break"] };
+        // Those with a label still lead where they did.
+        self.frame.jumps.retain(|jump| jump.contains(' '));
+        self.frame.jumps.extend(own.iter().map(|jump| (*jump).to_owned()));
+        let mut head = head.clone();
+        if self.tends_to("label loops", 25) {
+            let label = self.fresh("l");
+            head.insert_str(head.rfind('\n').map_or(0, |at| at + 1), &format!("{label}: "));
+            self.frame.jumps.extend(own.iter().map(|jump| format!("{jump} {label}")));
+        }
         let body = self.scoped(body);
         (self.iterations, self.frame.jumps) = outer;
         setup.around(&format!("{head} {{\n{first}{body}{last}}}\n"))

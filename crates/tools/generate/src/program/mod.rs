@@ -10,9 +10,11 @@
 //! Checked operations get safe operands, except that some programs take risks and may then stop.
 
 mod bounds;
+mod closure;
 mod condition;
 mod control;
 mod expression;
+mod format;
 mod function;
 mod interval;
 mod kernel;
@@ -24,6 +26,7 @@ mod number;
 mod observe;
 mod ownership;
 mod palette;
+mod pattern;
 mod place;
 mod policy;
 mod scope;

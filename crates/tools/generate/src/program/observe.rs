@@ -7,7 +7,7 @@ use crate::draft::removable;
 
 pub fn show(value: &str, ty: &Type) -> String {
     removable(&match ty {
-        Type::Map(_) => format!("print(map::keys({value}));\nprint(map::values({value}));\n"),
+        Type::Function(_) => String::new(),
         _ => format!("print({value});\n"),
     })
 }
@@ -81,11 +81,13 @@ impl Generator {
                 let index = self.random.usize(..*length);
                 self.digest(&format!("{place}[{index}]"), element)
             }
-            Type::Struct(_) | Type::Pair(_) => {
+            Type::Function(_) => "1".to_owned(),
+            Type::Tuple(parts) if parts.is_empty() => "1".to_owned(),
+            Type::Struct(_) | Type::Pair(_) | Type::Node(_) | Type::Tuple(_) => {
                 let field = self.pick(&self.fields(ty));
                 self.digest(&format!("{place}.{}", field.name), &field.ty)
             }
-            Type::Enum(_) | Type::Option(_) | Type::Result(_) => self.digest_of_variant(place, ty),
+            Type::Enum(_) | Type::Option(_) | Type::Result(_) | Type::Chain(_) => self.digest_of_variant(place, ty),
             Type::Tree => format!("{place}.size"),
             Type::Map(_) => format!("map::len({place})"),
         }

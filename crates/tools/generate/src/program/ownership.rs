@@ -7,7 +7,7 @@ use super::types::Type;
 use crate::draft::removable;
 
 fn is_aggregate(ty: &Type) -> bool {
-    !ty.is_scalar() && !matches!(ty, Type::Map(_))
+    !ty.is_scalar() && ty.is_data()
 }
 
 impl Generator {
@@ -36,6 +36,31 @@ impl Generator {
         text += &self.writes_to(written);
         let shown = self.scope.variables[source..].iter().map(|variable| show(&variable.name, &variable.ty));
         Some(text + &String::from_iter(shown))
+    }
+
+    /// A statement that uses a variable, and then has an operand or guard that replaces it on every path or leaves.
+    pub(super) fn assigning_operand(&mut self) -> Option<String> {
+        let ty = self.type_where(is_aggregate)?;
+        let (name, kept) = (self.fresh("w"), self.fresh("t"));
+        let [first, second, third] = [(); 3].map(|()| self.value(&ty));
+        let otherwise = match self.chance(30).then(|| self.inline_way_out()).flatten() {
+            Some(jump) => jump + ";",
+            None => format!("{name} = [{third}]; 0"),
+        };
+        let operand = format!("(if ({}) {{ {name} = [{second}]; 0 }} else {{ {otherwise} }})", self.condition());
+        let mut text = format!("mut {name}: [{ty}] = [{first}];\n");
+        text += &removable(&format!("{kept}: = with({name}, {});\n", self.literal(&ty)));
+        text += &match self.random.u32(..5) {
+            0 => format!("{name}[0] = same([{}])[{operand}];\n", self.literal(&ty)),
+            1 => show(&format!("{name}[{operand}]"), &ty),
+            2 => show(&format!("({name}, {operand}).0[0]"), &ty),
+            3 => show(&format!("with({name}, same([{}])[{operand}])[0]", self.literal(&ty)), &ty),
+            _ => format!("match Some({name}) {{\nSome(_) if {operand} > 0 => {{}}\n_ => {{}}\n}}\n"),
+        };
+        if self.random.bool() {
+            text += &removable(&show(&format!("{name}[0]"), &ty));
+        }
+        Some(text)
     }
 
     fn writes_to(&mut self, variable: usize) -> String {

@@ -32,6 +32,14 @@ const WRAPPERS: &[Rule<Type, Type>] = &[
     rule("option", 2, |_, part| Some(part.optional())),
     rule("result", 1, |_, part| Some(Type::Result(Box::new(part.clone())))),
     rule("pair", 1, |g, part| Some(Type::Pair(Box::new([part.clone(), g.light_type(HEAVIEST_SIBLING)])))),
+    rule("tuple", 5, |g, part| {
+        let mut parts = Vec::from_iter((0..g.pick(&[1, 1, 2])).map(|_| g.light_type(HEAVIEST_SIBLING)));
+        parts.extend(g.chance(5).then_some(Type::Tuple(Vec::new())));
+        parts.insert(g.random.usize(..=parts.len()), part.clone());
+        Some(Type::Tuple(parts))
+    }),
+    rule("chain", 2, |_, part| Some(Type::Chain(Box::new(part.clone())))),
+    rule("node", 1, |_, part| Some(Type::Node(Box::new(part.clone())))),
     rule("tree", 1, |_, _| Some(Type::Tree)),
 ];
 

@@ -38,6 +38,7 @@ const STATEMENTS: &[Rule<()>] = &[
     loud("new map", 1, |g, ()| g.new_map()),
     loud("map statement", 10, |g, ()| g.map_statement()),
     loud("snapshot", 4, |g, ()| g.snapshot()),
+    loud("operand that assigns", 3, |g, ()| g.assigning_operand()),
     rule("round trip", 2, |g, ()| g.round_trip()),
     loud("passed through", 2, |g, ()| g.passed_through()),
     rule("branches", 6, |g, ()| g.nested(|g| Some(g.branches()))),
@@ -46,6 +47,15 @@ const STATEMENTS: &[Rule<()>] = &[
     loud("around a hidden value", 2, |g, ()| g.around_hidden()),
     rule("fenced", 1, |g, ()| g.fenced()),
     rule("match", 5, |g, ()| g.nested(Generator::match_statement)),
+    rule("nested match", 4, |g, ()| g.nested(Generator::nested_match)),
+    rule("if is", 3, |g, ()| g.nested(Generator::if_is)),
+    rule("match on a lent place", 4, |g, ()| g.nested(Generator::lending_match)),
+    rule("loop over a lent array", 3, |g, ()| g.nested(Generator::lending_loop)),
+    rule("tuple declaration", 2, |g, ()| Some(g.tuple_declaration())),
+    rule("tuple assignment", 2, |g, ()| g.tuple_assignment()),
+    loud("function binding", 3, |g, ()| g.function_binding()),
+    loud("function assignment", 4, |g, ()| g.function_assignment()),
+    loud("indirect call statement", 8, |g, ()| g.indirect_statement()),
     loud("mirrored variant", 4, |g, ()| g.mirrored_variant()),
     rule("match behind a mirror", 25, |g, ()| g.match_behind_mirror()),
     rule("loop", 12, |g, ()| g.repetition()),
@@ -163,7 +173,7 @@ impl Generator {
     }
 
     fn assignment(&mut self) -> Option<String> {
-        let Place { text, ty, mut guards, .. } = self.place(Use::Write, |ty| !matches!(ty, Type::Map(_)))?;
+        let Place { text, ty, mut guards, .. } = self.place(Use::Write, Type::is_data)?;
         // The first three pass the old value on, which ownership must see through.
         let value = match (&ty, self.random.choice(self.fields(&ty))) {
             (Type::Dynamic(element), _) if self.chance(30) => format!("with({text}, {})", self.value(element)),
@@ -171,7 +181,7 @@ impl Generator {
                 guards.push(format!("byte_len({text}) < {LONGEST_STRING}"));
                 format!("{text} + {}", self.value(&ty))
             }
-            (_, Some(field)) if self.chance(40) => {
+            (_, Some(field)) if ty.is_struct() && self.chance(40) => {
                 format!("{} {{ ..{text}, {}: {} }}", ty.constructor(), field.name, self.value(&field.ty))
             }
             _ => self.value(&ty),

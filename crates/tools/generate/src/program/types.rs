@@ -52,8 +52,36 @@ pub enum Type {
     Pair(Box<[Type; 2]>),
     /// The prelude's recursive type, which only `graft` makes deeper.
     Tree,
-    /// Only variables have this type, since it can be neither printed nor compared.
+    Tuple(Vec<Type>),
+    /// The prelude's enum and struct that hold themselves. Each does so once, so a value grows only by steps.
+    Chain(Box<Type>),
+    Node(Box<Type>),
+    /// Only variables have these types. See [`Type::is_data`].
     Map(Box<[Type; 2]>),
+    Function(Box<Signature>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    /// Each with whether it is `inout`.
+    pub params: Vec<(Type, bool)>,
+    pub result: Option<Type>,
+}
+
+impl Signature {
+    pub fn of(params: &[&Type], result: &Type) -> Self {
+        Self { params: params.iter().map(|&ty| (ty.clone(), false)).collect(), result: Some(result.clone()) }
+    }
+
+    pub fn result_name(&self) -> String {
+        self.result.as_ref().map_or("void".to_owned(), Type::to_string)
+    }
+}
+
+impl From<Signature> for Type {
+    fn from(signature: Signature) -> Self {
+        Self::Function(Box::new(signature))
+    }
 }
 
 pub const I64: Type = Type::Integer(Integer::I64);
@@ -76,11 +104,31 @@ impl Type {
     }
 
     pub fn is_enum(&self) -> bool {
-        matches!(self, Self::Enum(_) | Self::Option(_) | Self::Result(_))
+        matches!(self, Self::Enum(_) | Self::Option(_) | Self::Result(_) | Self::Chain(_))
+    }
+
+    pub fn is_struct(&self) -> bool {
+        matches!(self, Self::Struct(_) | Self::Pair(_) | Self::Node(_))
+    }
+
+    pub fn is_record(&self) -> bool {
+        self.is_struct() || matches!(self, Self::Tuple(_))
+    }
+
+    /// Whether every rule may take it: print it, compare it, and hold it in another type.
+    pub fn is_data(&self) -> bool {
+        !matches!(self, Self::Map(_) | Self::Function(_))
     }
 
     pub fn is_ordered(&self) -> bool {
-        self.is_number() || *self == Self::String
+        match self {
+            Self::Tuple(parts) => parts.iter().all(Self::is_ordered),
+            _ => self.is_number() || *self == Self::String || self.element().is_some_and(Self::is_ordered),
+        }
+    }
+
+    pub fn signature(&self) -> Option<&Signature> {
+        if let Self::Function(signature) = self { Some(signature) } else { None }
     }
 
     pub fn is_number(&self) -> bool {
@@ -118,6 +166,14 @@ impl fmt::Display for Type {
             Self::Pair(sides) => write!(f, "Pair<{}, {}>", sides[0], sides[1]),
             Self::Map(sides) => write!(f, "map::Map<{}, {}>", sides[0], sides[1]),
             Self::Tree => f.write_str("Tree"),
+            Self::Tuple(parts) => write!(f, "({})", Vec::from_iter(parts.iter().map(Self::to_string)).join(", ")),
+            Self::Chain(item) => write!(f, "Chain<{item}>"),
+            Self::Node(item) => write!(f, "Node<{item}>"),
+            Self::Function(signature) => {
+                let param = |(ty, is_inout): &(Self, bool)| format!("{}{ty}", if *is_inout { "inout " } else { "" });
+                let params = Vec::from_iter(signature.params.iter().map(param));
+                write!(f, "fn({}) -> {}", params.join(", "), signature.result_name())
+            }
         }
     }
 }
@@ -144,6 +200,8 @@ impl Generator {
         match ty {
             Type::Struct(number) => self.structs[*number].clone(),
             Type::Pair(sides) => vec![field("left", &sides[0]), field("right", &sides[1])],
+            Type::Node(item) => vec![field("item", item), field("next", &ty.optional())],
+            Type::Tuple(parts) => parts.iter().enumerate().map(|(at, part)| field(&at.to_string(), part)).collect(),
             _ => Vec::new(),
         }
     }
@@ -153,6 +211,7 @@ impl Generator {
         match ty {
             Type::Enum(number) => self.enums[*number].clone(),
             Type::Option(value) => vec![variant("Some", &[field("value", value)]), variant("None", &[])],
+            Type::Chain(item) => vec![variant("End", &[]), variant("Link", &[field("item", item), field("rest", ty)])],
             Type::Result(value) => {
                 vec![variant("Ok", &[field("value", value)]), variant("Err", &[field("error", &Type::String)])]
             }
@@ -160,8 +219,11 @@ impl Generator {
         }
     }
 
-    /// The types that a value of this one may hold directly.
+    /// The types that a value of this one may hold directly, but for itself.
     fn parts(&self, ty: &Type) -> Vec<Type> {
+        if let Type::Chain(item) | Type::Node(item) = ty {
+            return vec![(**item).clone()];
+        }
         let payloads = self.variants(ty).into_iter().flat_map(|variant| variant.fields);
         let fields = self.fields(ty).into_iter().chain(payloads);
         fields.map(|field| field.ty).chain(ty.element().cloned()).collect()
@@ -176,8 +238,8 @@ impl Generator {
         let sum = |fields: &[Field]| fields.iter().map(|field| self.weight(&field.ty)).sum::<usize>();
         match ty {
             Type::Fixed(element, length) => length * self.weight(element),
-            Type::Dynamic(element) => 3 * self.weight(element),
-            Type::Tree | Type::Map(_) => 4,
+            Type::Dynamic(element) | Type::Chain(element) | Type::Node(element) => 3 * self.weight(element),
+            Type::Tree | Type::Map(_) | Type::Function(_) => 4,
             _ => {
                 let payloads = self.variants(ty).into_iter().map(|variant| sum(&variant.fields));
                 payloads.fold(sum(&self.fields(ty)), usize::max).max(1)
