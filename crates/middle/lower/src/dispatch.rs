@@ -147,9 +147,10 @@ impl Builder<'_> {
                 args.push(self.parameter(Ty::Ptr, ParamKind::Exclusive { size: layout.size }).into());
             }
         }
-        args[0] = self.pointer(number_in(callee));
         let targets = self.lowering.callables().of_type(ty);
         self.dispatch(callee, targets, |builder, target| {
+            // The captures are like a variant's payload: what lies there depends on the number.
+            args[0] = builder.pointer(number_in(callee).pinned());
             let result = builder.function.result.map_or(Var::NONE, |ty| builder.var(ty));
             builder.call_without_blame(result, target, &args);
             builder.release_borrowed(target, &args);
@@ -177,6 +178,7 @@ impl Builder<'_> {
         let targets: Vec<FuncId> = self.lowering.callables().of_type(ty).iter().copied().filter(has_captures).collect();
         self.dispatch(buffer, &targets, |builder, target| {
             let free = builder.runtime_for(Runtime::FreeArray, builder.pool.captures_type(target));
+            let buffer = builder.pointer(Memory::at(buffer).pinned());
             builder.call_without_blame(Var::NONE, free, &[buffer]);
             Operand::NONE
         });

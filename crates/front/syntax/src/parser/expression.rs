@@ -379,6 +379,7 @@ impl Cursor<'_> {
             // These cannot be blocks. They are read as constructions so that the error can say what is wrong.
             Head::Bare => match (first, second) {
                 (CloseBrace, OpenBrace) | (DotDot, _) => true,
+                (Name, Colon) if matches!(self.peek(count + 3), For | While) => false,
                 (Name, Colon) => {
                     let rest = &self.tokens[self.position + count + 3..];
                     let stop = rest.iter().position(|token| {

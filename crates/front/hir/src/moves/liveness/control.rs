@@ -7,7 +7,7 @@ use cerune_base::NodeId;
 use super::{Live, Use, Walk};
 use crate::moves::scan::{WORKS, WRITES_BUFFER};
 use crate::moves::stability::can_complete;
-use crate::moves::{CellSet, Moment, Point, TAKES_SUBJECT, VACATES_SUBJECT};
+use crate::moves::{Moment, Point, TAKES_SUBJECT, VACATES_SUBJECT};
 use crate::{Arm, Loop, Node};
 
 /// Fewer releases than this take no more code than the jump to shared ones would, and its label.
@@ -40,7 +40,7 @@ pub(super) struct Branch {
 
 impl Walk<'_> {
     pub(super) fn stop(&mut self) {
-        self.live = Live { cells: CellSet::default(), is_doomed: true };
+        self.live = Live { cells: self.held(), is_doomed: true };
     }
 
     pub(super) fn jump(&mut self, node: NodeId) {
@@ -52,6 +52,9 @@ impl Walk<'_> {
             _ => (&self.at_return, Target::Caller),
         };
         self.live = live.clone();
+        if !self.stacks.held.is_empty() {
+            self.need(self.held(), (node, Moment::Leaving));
+        }
         self.note_exit(node, target);
     }
 
@@ -185,7 +188,7 @@ impl Walk<'_> {
             self.stacks.arms.push(Branch { body: arm.body, entry: self.live.clone(), exits });
             if self.matters(arm.guard) {
                 self.rehearse(|walk| {
-                    walk.value(arm.guard);
+                    walk.guard(arm.guard);
                     walk.define_bindings(arm, Moment::Before);
                 });
                 choosing.join(&self.live);
@@ -222,8 +225,16 @@ impl Walk<'_> {
             self.live = choosing.clone();
             self.define_bindings(arm, Moment::Skipped);
             arm.bindings.iter().for_each(|&(_, local)| self.revive(local));
-            self.value(arm.guard);
+            self.stacks.held.push(self.live.cells.clone());
+            self.guard(arm.guard);
+            self.stacks.held.pop();
         }
+    }
+
+    fn guard(&mut self, guard: NodeId) {
+        let was_in_guard = std::mem::replace(&mut self.is_in_guard, true);
+        self.value(guard);
+        self.is_in_guard = was_in_guard;
     }
 
     /// One iteration with nothing live on the way back finds what is live at the head: a second could add nothing.

@@ -6,7 +6,8 @@
 //!
 //! Why this is safe: a cell leaves the live set only where all of it is given a new value, and every read, through a
 //! view too, adds the cells that it may lie in for as long as its operation is under way. A subtree is passed over
-//! only if it names no holder and has no jump, so that it leaves the set as it is.
+//! only if it names no holder and has no jump, so that it leaves the set as it is. An index is checked before the
+//! operands after it, which may jump, stop or assign to its array: so the array is *held* through them.
 
 mod control;
 mod uses;
@@ -24,9 +25,11 @@ pub(super) fn walk(moves: &mut Moves, pool: &InternPool, body: &Body, params: &[
     stacks.owners.reset(body.locals.len(), Use::NOTHING);
     stacks.exits.clear();
     stacks.replaced.clear();
+    stacks.held.clear();
     let keys = moves.places.keys().fold(0, |keys, key| keys | bit_of(key));
-    let (live, at_return) = Default::default();
-    let mut walk = Walk { moves, pool, body, stacks, live, at_return, keys, spared: NodeId::NONE, is_rehearsal: false };
+    let (live, at_return, is_rehearsal, is_in_guard) = Default::default();
+    let spared = NodeId::NONE;
+    let mut walk = Walk { moves, pool, body, stacks, live, at_return, keys, spared, is_rehearsal, is_in_guard };
     for (index, _) in params.iter().enumerate().filter(|(_, param)| param.is_inout) {
         walk.revive(LocalId::new(index));
     }
@@ -68,6 +71,8 @@ pub(super) struct Stacks {
     exits: Vec<(NodeId, control::Target)>,
     /// The elements whose assignments it has passed, likewise.
     replaced: Vec<PlaceId>,
+    /// What the operations under way have read. No jump, stop or assignment within them takes it out of the live set.
+    held: Vec<CellSet>,
 }
 
 struct Walk<'a> {
@@ -83,6 +88,8 @@ struct Walk<'a> {
     spared: NodeId,
     /// Only the live set is wanted, to be fed back into a loop. Nothing is noted.
     is_rehearsal: bool,
+    /// A guard has no point at which to release what it will assign to, so its assignments find their targets full.
+    is_in_guard: bool,
 }
 
 impl Walk<'_> {
@@ -103,7 +110,7 @@ impl Walk<'_> {
     }
 
     fn visit(&mut self, node: NodeId) {
-        let body = self.body;
+        let (body, held) = (self.body, self.stacks.held.len());
         match body.nodes[node] {
             Node::Scalar(_) | Node::Const(_) | Node::SizeOf(_) | Node::Flush => {}
             Node::Local(_) | Node::Field { .. } | Node::Index { .. } => self.take(node),
@@ -147,6 +154,10 @@ impl Walk<'_> {
             Node::Update { place, value, .. } => {
                 self.change_key(place);
                 self.need_place(place, node);
+                // The old value is read first.
+                if self.may_lose(value) {
+                    self.stacks.held.push(self.needs(self.resolve(place)));
+                }
                 self.operation(node, &[value], |_, _| false);
                 self.steps(place);
             }
@@ -167,6 +178,33 @@ impl Walk<'_> {
             Node::Break { .. } | Node::Continue { .. } | Node::Fail => self.jump(node),
             Node::First { alternatives } => self.alternatives(&body.lists[alternatives]),
         }
+        self.stacks.held.truncate(held);
+    }
+
+    /// Holds the arrays that `place` indexes until the node that is being visited is done, if `later` could lose them.
+    #[inline]
+    fn hold(&mut self, place: NodeId, later: NodeId) {
+        if self.may_lose(later) {
+            self.stacks.held.push(self.indexed_by(place));
+        }
+    }
+
+    /// Whether `node` may take cells out of the live set.
+    #[inline]
+    fn may_lose(&self, node: NodeId) -> bool {
+        let facts = self.moves.facts[node];
+        facts.effects & (ENDS | BREAKS | CONTINUES | FAILS | JUMPS_FAR) != 0 || facts.writes != 0
+    }
+
+    fn held(&self) -> CellSet {
+        let mut all = CellSet::default();
+        self.stacks.held.iter().for_each(|cells| all.add(cells));
+        all
+    }
+
+    fn is_held(&self, used: Use) -> bool {
+        let overlaps = |place| !self.held().within(&self.moves.places.cells(place)).is_empty();
+        !self.stacks.held.is_empty() && used.place.get().is_some_and(overlaps)
     }
 
     /// If `statement` declares a view, notes what holds its value, before any of its uses is walked.
@@ -182,7 +220,8 @@ impl Walk<'_> {
     fn take(&mut self, node: NodeId) {
         let place = self.resolve(node);
         if place.is_tracked() {
-            if self.is_movable(place) {
+            // What is moved may lie in its variable until the parent is done, so no later operand may assign to that.
+            if self.is_movable(place) && self.moves.access(node) != Access::Copy {
                 self.set_access(node, Access::Move);
                 self.live.cells.insert(self.moves.places[place.place].cells.clone());
             } else {
@@ -201,7 +240,10 @@ impl Walk<'_> {
         let base = match self.body.nodes[node] {
             Node::Field { base, .. } => base,
             Node::Index { base, index } => {
+                let held = self.stacks.held.len();
+                self.hold(base, index);
                 self.value(index);
+                self.stacks.held.truncate(held);
                 base
             }
             _ => return,
@@ -231,6 +273,9 @@ impl Walk<'_> {
         for at in start..end {
             if let (operand, true) = self.stacks.pending[at] {
                 self.need_place(operand, node);
+                if at + 1 < end {
+                    self.hold(operand, node);
+                }
             }
         }
         for at in (start..end).rev() {
@@ -305,13 +350,14 @@ impl Walk<'_> {
         let body = self.body;
         self.change_key(place);
         let target = self.resolve(place);
-        let owner = self.owner(target);
+        let is_held = self.is_in_guard || self.is_held(target);
+        let owner = self.owner(target).filter(|_| !is_held);
         if let Some(owner) = owner {
             let cells = self.moves.places.cells(owner);
             self.release(self.dead(&cells), (node, Moment::After));
             self.replace(owner, node);
             self.set_flag(node, FINDS_EMPTY);
-        } else if target.is_exact() && self.is_steady(place) {
+        } else if target.is_exact() && self.is_steady(place) && !is_held {
             self.replace(target.place, node);
             self.stacks.replaced.push(target.place);
             self.spared = match body.nodes[value] {
@@ -324,6 +370,7 @@ impl Walk<'_> {
         } else {
             self.need(self.needs(target), (node, Moment::After));
         }
+        self.hold(place, value);
         match body.nodes[value] {
             Node::Concat { parts } if owner.is_none() => self.concat(value, &body.lists[parts], body.root_local(place)),
             _ => self.value(value),

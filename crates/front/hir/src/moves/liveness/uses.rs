@@ -92,6 +92,19 @@ impl Walk<'_> {
         cells
     }
 
+    /// The cells that the checks of the indices in `place` read.
+    pub(super) fn indexed_by(&self, place: NodeId) -> CellSet {
+        match self.body.nodes[place] {
+            Node::Field { base, .. } if self.moves.is_read_in_place(self.body, base) => self.indexed_by(base),
+            Node::Index { base, .. } if self.moves.is_read_in_place(self.body, base) => {
+                let array = self.resolve(base);
+                let has_cell_of_its_own = array.is_exact() && self.moves.places[array.place].has_elements;
+                self.needs(if has_cell_of_its_own { Use::shell_of(array.place) } else { array })
+            }
+            _ => CellSet::default(),
+        }
+    }
+
     /// Adds the arrays and shells around an element, and the elements that may be the same as one on the way to it.
     fn add_way(&self, mut id: PlaceId, cells: &mut CellSet) {
         let places = &self.moves.places;
