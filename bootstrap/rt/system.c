@@ -76,6 +76,7 @@ u64 call_host(Machine *machine, u32 call, const u64 *word) {
     case HOST_WRITE: return transfer(machine, cerune_os_write, word[0], word[1], word[2]);
     case HOST_IS_TERMINAL: return cerune_os_is_terminal();
     case HOST_NOW_NS: return cerune_os_now_ns();
+    case HOST_ENTROPY: return cerune_os_entropy();
     case HOST_CONFINEMENT: return cerune_os_confinement();
     case HOST_OPEN_ROOT: return cerune_os_open_root(text(machine, word[0]));
     case HOST_OPEN: return cerune_os_open(text(machine, word[0]), (i64)word[1]);
