@@ -11,7 +11,7 @@ fn main() {
             let row = |at| (common::word(round * length + at, 1000000), common::random(at + 7) % 50);
             let mut rows: Vec<_> = (0..length).map(row).collect();
             rows.sort_by(|a, b| (b.1, &a.0).cmp(&(a.1, &b.0)));
-            sum += u64::from(rows[length / 3].0.as_bytes()[5]);
+            sum += u64::from(rows[length / 3].0.as_bytes()[4]);
             rows.sort_by(|a, b| a.0.cmp(&b.0));
             sum += rows[length / 3].1;
         }
