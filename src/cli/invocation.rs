@@ -78,11 +78,6 @@ impl<'a> Invocation<'a> {
         }
     }
 
-    /// The target of a command that makes machine code.
-    pub fn machine_target(&self) -> Done<Target> {
-        require_code_generator(self.native_target()?)
-    }
-
     pub fn limits(&self) -> Limits {
         let usual = Limits::default();
         Limits {
@@ -186,11 +181,4 @@ pub fn save(compilation: &Compilation, path: &Path, bytes: &[u8], mode: FileMode
     cerune_project::guard(compilation, path)?;
     cerune::guard_other_sources(path, str::from_utf8(bytes).is_err())?;
     Ok(compilation.timer.stage("write", || write_file(path, bytes, mode))?)
-}
-
-pub fn require_code_generator(target: Target) -> Done<Target> {
-    if !target.has_code_generator() {
-        return fail(format!("there is no code generator for {target} yet; `emit-c` serves any machine"));
-    }
-    Ok(target)
 }

@@ -14,7 +14,7 @@ use clap::error::ErrorKind;
 
 use crate::commands;
 
-pub use invocation::{Invocation, require_code_generator, save};
+pub use invocation::{Invocation, save};
 pub use watch::Round;
 
 /// One command of the tool.

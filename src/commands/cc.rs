@@ -68,7 +68,7 @@ fn drive(invocation: &Invocation, compiler: &CCompiler) -> Done {
         }
     }
     for &at in sources.iter().rev() {
-        let (entry, target) = (PathBuf::from(words.remove(at)), invocation.machine_target()?);
+        let (entry, target) = (PathBuf::from(words.remove(at)), invocation.native_target()?);
         let beside_us = || Path::new(entry.file_name().unwrap_or_default()).with_extension("o");
         let object =
             if links { scratch.path().join(format!("{at}.o")) } else { named_output.clone().unwrap_or_else(beside_us) };

@@ -68,7 +68,7 @@ pub const COMMANDS: &[Subcommand] = &[
     },
     Subcommand {
         name: "emit-lir",
-        about: "Write the x86-64 instructions, each with its origin",
+        about: "Write the machine's instructions, each with its origin",
         example: "cerune emit-lir main.ceru",
         arguments: |command| flags::lowering(command).args([flags::output(), flags::target()]),
         run: |invocation| emit_native(invocation, lir),
@@ -151,9 +151,9 @@ fn emit_pir(invocation: &Invocation) -> Done {
     })
 }
 
-/// Compiles for x86-64, and delivers what `make` gives. That is told whether to mark origins.
+/// Compiles for a processor, and delivers what `make` gives. That is told whether to mark origins.
 fn emit_native(invocation: &Invocation, make: fn(&Compilation, Target, bool) -> Result<Vec<u8>, Error>) -> Done {
-    let target = invocation.machine_target()?;
+    let target = invocation.native_target()?;
     invocation.compile_with(invocation.linkable(target.platform(), true), |compilation| {
         invocation.deliver(compilation, &make(compilation, target, invocation.has(flags::ANNOTATE_ORIGINS))?)
     })

@@ -24,7 +24,7 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
 fn arguments(command: Command) -> Command {
     flags::lowering(command).args([
         new_folder(),
-        flags::target().required(true).help("The x86-64 machine to compile for"),
+        flags::target().required(true).help("The x86-64 or AArch64 machine to compile for"),
         flags::switch(LIR, "Save the LIR too"),
     ])
 }
@@ -40,7 +40,7 @@ pub fn observe(
     explores: bool,
     write: impl FnOnce(&Compilation, &Observation, &NewFolder) -> Done,
 ) -> Done {
-    let target = invocation.machine_target()?;
+    let target = invocation.native_target()?;
     let folder = NewFolder::at(invocation.value(flags::OUTPUT).unwrap_or_default())?;
     let request = Request { target, ssa: invocation.has(flags::SSA), lir: invocation.has(LIR) || !explores, explores };
     let mut options = invocation.linkable(target.platform(), true);

@@ -9,7 +9,7 @@ use cerune::{
 };
 use cerune_base::{Platform, System, Target};
 
-use crate::cli::{Done, fail, require_code_generator};
+use crate::cli::{Done, fail};
 
 #[derive(Clone, Debug)]
 pub struct Order {
@@ -44,7 +44,7 @@ impl Order {
         target: Option<Target>,
         output: PathBuf,
     ) -> Done<Self> {
-        let is_native = target.map(require_code_generator).transpose()?.is_some_and(|target| target != Target::Wasi);
+        let is_native = target.is_some_and(|target| target != Target::Wasi);
         match target {
             None if product != Product::Executable => {
                 return fail("there is no back end for this machine: name one with `--target`");
@@ -72,16 +72,15 @@ impl Order {
 
     /// As [`Self::save`], for a caller that needs no bytes. A Linux executable without C is written as it is linked.
     pub fn deliver(&self, standby: &Standby, compilation: Option<&Compilation>) -> Done {
-        let can_stream = self.product == Product::Executable
-            && self.target == Some(Target::Linux)
-            && self.foreign.is_empty()
-            && !cerune::is_stream(&self.output);
-        let Some(alone) = compilation.filter(|compilation| can_stream && !compilation.calls_c()) else {
+        let can_stream =
+            self.product == Product::Executable && self.foreign.is_empty() && !cerune::is_stream(&self.output);
+        let linux = self.target.filter(|target| can_stream && target.system() == System::Linux);
+        let Some((alone, target)) = compilation.filter(|compilation| !compilation.calls_c()).zip(linux) else {
             return self.save(standby, compilation).map(drop);
         };
         cerune_project::guard(alone, &self.output)?;
         self.guard_output()?;
-        Ok(standby.stream(&self.output, &alone.timer, |write_at| alone.stream_executable(write_at))?)
+        Ok(standby.stream(&self.output, &alone.timer, |write_at| alone.stream_executable(target, write_at))?)
     }
 
     /// Writes the product and what belongs beside it, and gives each file's path and bytes.

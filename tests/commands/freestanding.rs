@@ -9,9 +9,7 @@ use crate::support::{Folder, tool};
 /// With the name that GCC and QEMU have for the processor.
 fn targets() -> impl Iterator<Item = (Target, &'static str)> {
     let all = [(Target::X64Freestanding, "x86_64"), (Target::Arm64Freestanding, "aarch64")];
-    all.into_iter().filter(|(target, processor)| {
-        target.has_code_generator() && tool(&format!("{processor}-linux-gnu-gcc")).is_some()
-    })
+    all.into_iter().filter(|(_, processor)| tool(&format!("{processor}-linux-gnu-gcc")).is_some())
 }
 
 /// All that other targets use vector registers for, with no float in it.

@@ -98,7 +98,7 @@ fn a_define_sets_a_build_option() {
 #[test]
 fn the_time_report_names_each_stage() {
     let ran = Folder::with_main("print(1);").cerune(&["build-exe", "main.ceru", "--time-report"]);
-    for stage in ["load", "semantic analysis", "x86-64", "link", "total"] {
+    for stage in ["load", "semantic analysis", "machine code", "link", "total"] {
         assert!(ran.stderr.contains(stage), "{}", ran.stderr);
     }
 }

@@ -23,7 +23,7 @@ fn tools(target: Target) -> Option<(PathBuf, Option<PathBuf>)> {
 /// The targets whose programs this machine can run.
 pub fn targets() -> Vec<Target> {
     let all = [Target::X64Darwin, Target::Arm64Darwin];
-    all.into_iter().filter(|&target| target.has_code_generator() && tools(target).is_some()).collect()
+    all.into_iter().filter(|&target| tools(target).is_some()).collect()
 }
 
 /// The command that runs `program`, which is for one of [`targets`].

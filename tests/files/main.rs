@@ -50,6 +50,8 @@ const WAYS: &[Way] = &[
     (Route::Wasm, &["-O"], 12),
     (Route::Windows, LEAKS, 16),
     (Route::Windows, &["-O"], 24),
+    (Route::Arm64, LEAKS, 4),
+    (Route::Arm64, &["-O"], 4),
 ];
 
 /// The same for the compiler in `selfhost/`, which also checks every case that must be refused.

@@ -39,6 +39,8 @@ impl Target {
         (true, _) if cfg!(target_os = "linux") => Some(Self::Linux),
         (true, _) if cfg!(target_os = "macos") => Some(Self::X64Darwin),
         (true, _) if cfg!(windows) => Some(Self::Windows),
+        (_, true) if cfg!(target_os = "linux") => Some(Self::Arm64Linux),
+        (_, true) if cfg!(target_os = "macos") => Some(Self::Arm64Darwin),
         _ => None,
     };
 
@@ -70,11 +72,6 @@ impl Target {
     /// Whether code that has no floats may use the vector registers. A kernel may not have saved them, or turned them on.
     pub const fn lends_vectors(self) -> bool {
         !matches!(self.system(), System::Freestanding)
-    }
-
-    /// Whether we make its code ourselves.
-    pub const fn has_code_generator(self) -> bool {
-        !matches!(self.architecture(), Architecture::Arm64)
     }
 }
 

@@ -55,7 +55,7 @@ impl Compilation {
         Ok(&self.diagnostics)
     }
 
-    /// Makes a file of x86-64 code. With `origins`, symbols mark where each node's code starts.
+    /// Makes a file of machine code. With `origins`, symbols mark where each node's code starts.
     pub fn link(&self, target: Target, output: Output, origins: bool) -> Result<Vec<u8>> {
         if self.options.debug && target == Target::Windows && output != Output::Object {
             return Err(Error::new(
@@ -81,7 +81,8 @@ impl Compilation {
 
         // Code to bytes.
         let (image, code) = (&encoded.image, encoded.code());
-        let describe = || self.timer.stage("DWARF", || cerune_debug::describe(self.unit(), image, &code));
+        let frames = cerune_native::machine(target).frames;
+        let describe = || self.timer.stage("DWARF", || cerune_debug::describe(self.unit(), &frames, image, &code));
         let debug = if self.options.debug { describe() } else { Vec::new() };
         let written = self.timer.stage("link", || write(image, &code, debug));
         self.put_away(encoded);

@@ -1,4 +1,4 @@
-//! From checked HIR to x86-64 code.
+//! From checked HIR to machine code.
 
 use cerune_base::{FuncId, Target};
 use cerune_link::Code;
@@ -20,7 +20,7 @@ struct Encode<'a> {
 }
 
 impl Consumer for Encode<'_> {
-    const STAGE: &'static str = "x86-64";
+    const STAGE: &'static str = "machine code";
 
     type Worker = Compiler;
     type Result = Code;
@@ -73,8 +73,10 @@ impl Compilation {
     }
 
     /// As [`Self::executable`], for Linux. The file is handed to `write_at` in parts, and its size is returned.
-    pub fn stream_executable(&self, write_at: WriteAt<'_>) -> Result<u64> {
-        self.link_by(Target::Linux, false, |image, code, debug| native::stream_executable(image, code, debug, write_at))
+    pub fn stream_executable(&self, target: Target, write_at: WriteAt<'_>) -> Result<u64> {
+        self.link_by(target, false, |image, code, debug| {
+            native::stream_executable(target, image, code, debug, write_at)
+        })
     }
 
     /// One object file. With `origins`, symbols mark where each node's code starts.

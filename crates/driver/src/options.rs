@@ -19,7 +19,7 @@ pub struct Options {
     /// `None` if the program is only checked, or run from HIR or MIR: then the runtime is not loaded.
     pub platform: Option<Platform>,
     pub entry_kind: EntryKind,
-    /// The x86-64 back end will make the code, so a stop can show the chain of calls.
+    /// One of our own back ends will make the code, so a stop can show the chain of calls.
     pub is_native: bool,
     /// `-O`.
     pub optimize: bool,

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cerune_base::Map;
 
 use crate::routine::{Call, Join, Label, Location, Operand, Routine, Step};
-use crate::state::{Equalities, Pair, Place, State, merge};
+use crate::state::{Equalities, Pair, Place, Precision, State};
 use crate::term::{Operation, Terms, Value};
 use crate::{Objection, Reason, Stack};
 
@@ -31,6 +31,7 @@ fn require(holds: bool, reason: Reason) -> Result<(), End> {
 struct Checker<'a> {
     routines: [&'a Routine; 2],
     stack: &'a Stack,
+    precision: Precision,
     last_reads: Vec<usize>,
     candidate_joins: Vec<bool>,
     /// By the positions of both versions, as are the next two.
@@ -52,6 +53,7 @@ pub fn check(reference: &Routine, candidate: &Routine, stack: &Stack) -> Result<
     let mut checker = Checker {
         routines,
         stack,
+        precision: Precision { keeps_offsets: candidate.keeps_offsets },
         last_reads: reference.last_reads(),
         candidate_joins: candidate.joins(),
         blocks: BTreeMap::new(),
@@ -202,6 +204,13 @@ impl<'a> Checker<'a> {
     }
 
     fn store(&mut self, side: usize, state: &mut State, address: Value, size: u8, value: Value) -> Result<(), End> {
+        if let Some(offset) = self.terms.as_stack_offset(address)
+            && offset < self.stack.frame_end
+            && offset % 8 != 0
+            && offset % i64::from(size) == 0
+        {
+            return self.pack(side, state, offset, size, value);
+        }
         let place = self.place_at(side, state, address)?;
         let contents = if place == Place::Memory {
             let memory = state.read(place, &mut self.terms);
@@ -210,6 +219,16 @@ impl<'a> Checker<'a> {
             self.terms.apply(Operation::Partial, size, [value; 3])
         };
         state.places.insert(place, contents);
+        Ok(())
+    }
+
+    /// Stores an outgoing argument that shares its word with the one before.
+    fn pack(&mut self, side: usize, state: &mut State, offset: i64, size: u8, value: Value) -> Result<(), End> {
+        let word = self.terms.stack_address(offset & !7);
+        let place = self.place_at(side, state, word)?;
+        let (old, new) = (state.read(place, &mut self.terms), self.terms.zero_extend(size, value));
+        let position = self.terms.constant((offset & 7) << 8 | i64::from(size));
+        state.places.insert(place, self.terms.apply(Operation::Insert, 8, [old, new, position]));
         Ok(())
     }
 
@@ -337,9 +356,9 @@ impl<'a> Checker<'a> {
         let (positions, known) = (positions(pair), self.blocks.get(&positions(pair)));
         if let Some(known) = known {
             let before = known.instantiate(positions, &mut self.terms);
-            merge(pair, &before, &mut self.terms);
+            self.precision.merge(pair, &before, &mut self.terms);
         }
-        let equalities = Equalities::of(pair, &self.terms);
+        let equalities = self.precision.equalities(pair, &self.terms);
         if known != Some(&equalities) {
             self.blocks.insert(positions, equalities);
             self.unsettled.insert(positions);
@@ -355,7 +374,7 @@ impl<'a> Checker<'a> {
         require(!found.is_event(), Reason::ControlFlow)?;
         pair.iter_mut().for_each(|state| state.position += 1);
         match self.waiting.entry(positions(pair)) {
-            Entry::Occupied(mut earlier) => merge(earlier.get_mut(), pair, &mut self.terms),
+            Entry::Occupied(mut earlier) => self.precision.merge(earlier.get_mut(), pair, &mut self.terms),
             Entry::Vacant(entry) => _ = entry.insert(std::mem::take(pair)),
         }
         Err(End::Done)

@@ -88,6 +88,9 @@ impl Step {
 /// One version of a function.
 #[derive(Default)]
 pub struct Routine {
+    /// Of a candidate: it carries constants, or sums of a value and a constant, into blocks where the reference works
+    /// them out anew. Following those takes more rounds.
+    pub keeps_offsets: bool,
     pub(crate) steps: Vec<Step>,
     /// The first step of each instruction.
     instructions: Vec<usize>,

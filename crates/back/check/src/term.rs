@@ -39,6 +39,8 @@ pub enum Operation {
     SignExtend,
     /// A word of which only the low bytes were written. The others are taken to be the same in both versions.
     Partial,
+    /// The first operand with some bytes from the second, where the third says.
+    Insert,
     /// The flags of a comparison.
     Compare,
     /// The flags that arithmetic leaves. They tell at least whether its result is zero.
@@ -115,7 +117,8 @@ impl Terms {
         (base == Some(Self::STACK)).then_some(offset)
     }
 
-    fn split_offset(&self, value: Value) -> (Option<Value>, i64) {
+    /// A constant has no base.
+    pub fn split_offset(&self, value: Value) -> (Option<Value>, i64) {
         match self.terms[value] {
             Term::Constant(number) => (None, number),
             Term::Offset(base, offset) => (Some(base), offset),
@@ -123,7 +126,7 @@ impl Terms {
         }
     }
 
-    fn join_offset(&mut self, base: Option<Value>, offset: i64) -> Value {
+    pub fn join_offset(&mut self, base: Option<Value>, offset: i64) -> Value {
         match base {
             None => self.constant(offset),
             Some(base) if offset == 0 => base,
@@ -131,7 +134,16 @@ impl Terms {
         }
     }
 
-    pub fn load(&mut self, memory: Value, address: Value) -> Value {
+    pub fn load(&mut self, mut memory: Value, address: Value) -> Value {
+        let (base, offset) = self.split_offset(address);
+        // A store that has the same base, and misses the word, is not seen.
+        while let Term::Stored { memory: before, address: stored_at, size, .. } = self.terms[memory] {
+            let (other_base, other_offset) = self.split_offset(stored_at);
+            if other_base != base || (-7..size.into()).contains(&offset.wrapping_sub(other_offset)) {
+                break;
+            }
+            memory = before;
+        }
         match self.terms[memory] {
             Term::Stored { address: stored_at, size: 8, value, .. } if stored_at == address => value,
             _ => self.intern(Term::Word { memory, address }),

@@ -10,7 +10,7 @@ use std::fmt::Debug;
 
 use cerune_base::Target;
 use cerune_link::Code;
-use cerune_pir::{self as pir, Function};
+use cerune_pir::Function;
 
 use crate::optimize::{Graph, Item};
 use crate::routines::Purpose;
@@ -180,9 +180,6 @@ pub trait Emit<'a> {
 
     /// Selects all of `function` but its prologue, and hands the machine back.
     fn select<M: Machine<Self::Inst>>(function: &Function, settings: &Settings, machine: M) -> M;
-
-    /// Whether `inst` is a move or fill that is selected as a call.
-    fn calls_routine(function: &Function, inst: &pir::Inst) -> bool;
 
     /// Merges the selector's instructions, while their registers are virtual.
     fn fold(folder: &mut Self::Folder, graph: &mut Graph<Self::Inst>);

@@ -12,10 +12,12 @@ pub mod isa;
 mod machine;
 mod moves;
 pub mod optimize;
+pub mod patterns;
 mod pool;
 mod reciprocal;
 mod reg;
 pub mod routines;
+pub mod runs;
 pub mod stubs;
 pub mod text;
 

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use cerune_base::Id;
-use cerune_pir::{BlockId, DataId, Function, Operand, OperandKind, Origin, SlotId, Var};
+use cerune_pir::{BlockId, DataId, Function, Inst, Operand, OperandKind, Origin, SlotId, Test, Var};
 
 use crate::{Label, Pool, Reg};
 
@@ -35,6 +35,21 @@ pub trait Machine<I> {
     fn set_origin(&mut self, origin: Origin);
 
     fn emit(&mut self, inst: I);
+
+    /// A jump back to a loop's test becomes that test, which saves a jump each turn. If the jump to `block` at `position`
+    /// is such a one, this takes on the test's origin, and gives it with its two ways.
+    #[inline]
+    fn take_loop_test<'a>(
+        &mut self,
+        function: &'a Function,
+        block: BlockId,
+        position: usize,
+    ) -> Option<(&'a Test, BlockId, BlockId)> {
+        let start = self.start_of(block).filter(|&start| start < position)?;
+        let Inst::Branch { ref test, then, otherwise } = function.insts[start + 1] else { return None };
+        self.set_origin(function.origins[start + 1]);
+        Some((test, then, otherwise))
+    }
 
     #[inline(always)]
     fn value(&self, function: &Function, operand: Operand) -> Value {

@@ -25,6 +25,17 @@ pub const STACK_RESERVE: i32 = 2 << 20;
 /// Stops C, which checks no limit. It is as large as the gap that Linux keeps below a process's own stack.
 pub const STACK_GUARD: i32 = 1 << 20;
 
+/// Where `main` finds out whether a Linux program was linked with a stack that can be executed.
+pub mod elf_header {
+    pub const SYMBOL: &str = "__ehdr_start";
+    /// The fields that say where the program headers are, and how many.
+    pub const HEADERS_OFFSET: i32 = 32;
+    pub const HEADER_COUNT: i32 = 56;
+    pub const HEADER_BYTES: i32 = 56;
+    /// A program header's first two words: the type `PT_GNU_STACK`, and the flags to read, write and execute.
+    pub const EXECUTABLE_STACK: i64 = 7 << 32 | 0x6474_e551;
+}
+
 /// The routines that compiled functions call.
 #[derive(Clone, Copy)]
 pub struct Names {

@@ -10,8 +10,8 @@ mod unit;
 
 use cerune_base::{FileId, FuncId};
 use cerune_hir::{Instance, Program};
-use cerune_link::unwind::dwarf::Written;
-use cerune_link::{Code, DebugSection, Machine};
+use cerune_link::unwind::dwarf::{FrameRules, Written};
+use cerune_link::{Code, DebugSection};
 use cerune_pir::Image;
 use gimli::write::{Address, Sections};
 use gimli::{Encoding, Format};
@@ -39,7 +39,7 @@ impl Piece<'_> {
 }
 
 /// `functions` are in the order of the image, and were compiled with their origins.
-pub fn describe(program: &dyn Program, image: &Image, functions: &[&Code]) -> Vec<DebugSection> {
+pub fn describe(program: &dyn Program, frames: &FrameRules, image: &Image, functions: &[&Code]) -> Vec<DebugSection> {
     let file_of = |func| {
         let signature =
             (!matches!(program.pool().instance(func), Instance::Glue { .. })).then(|| program.signature(func))?;
@@ -55,10 +55,11 @@ pub fn describe(program: &dyn Program, image: &Image, functions: &[&Code]) -> Ve
         pieces.chunk_by(|left, right| left.file == right.file).flat_map(|run| run.chunks(FUNCTIONS_PER_UNIT)).collect();
     let written = units.into_par_iter().with_max_len(1).map(|pieces| {
         let mut sections = Sections::new(Written::default());
-        let unit = pieces[0].file.map(|file| unit::describe(program, file, pieces).write(&mut sections));
+        let unit =
+            pieces[0].file.map(|file| unit::describe(program, frames.frame_pointer, file, pieces).write(&mut sections));
         let codes = pieces.iter().map(|piece| (piece.position, piece.code));
-        let frames = Machine::X86_64.frames.table(gimli::DW_EH_PE_absptr, codes);
-        let done = unit.transpose().and_then(|_| frames.write_debug_frame(&mut sections.debug_frame));
+        let table = frames.table(gimli::DW_EH_PE_absptr, codes);
+        let done = unit.transpose().and_then(|_| table.write_debug_frame(&mut sections.debug_frame));
         done.expect("what we describe fits DWARF");
         sections
     });

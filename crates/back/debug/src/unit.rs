@@ -5,7 +5,7 @@ use std::ops::Range;
 use cerune_base::{FileId, NodeId, Symbol, Table};
 use cerune_hir::{Body, LocalId, Loop, Node, Program, TypeId};
 use cerune_link::Home;
-use gimli::X86_64;
+use gimli::Register;
 use gimli::constants::*;
 use gimli::write::{
     self, Address, AttributeValue as Value, DwarfUnit, Expression, RangeList, Unit, UnitEntryId as Entry,
@@ -32,7 +32,7 @@ pub fn text(text: &str) -> Value {
     Value::String(text.replace('\0', "").into())
 }
 
-pub fn describe(program: &dyn Program, file: FileId, pieces: &[Piece]) -> DwarfUnit {
+pub fn describe(program: &dyn Program, frame_pointer: Register, file: FileId, pieces: &[Piece]) -> DwarfUnit {
     let mut dwarf = DwarfUnit::new(ENCODING);
     let (unit, source) = (&mut dwarf.unit, program.file(file));
     let (mut lines, mut types) = (Lines::new(program, file), Types::new(program.pool()));
@@ -42,7 +42,7 @@ pub fn describe(program: &dyn Program, file: FileId, pieces: &[Piece]) -> DwarfU
         lines.add(piece);
         let (signature, body) = (program.signature(piece.func), program.body(piece.func));
         let mut frame_base = Expression::new();
-        frame_base.op_breg(X86_64::RBP, 0);
+        frame_base.op_breg(frame_pointer, 0);
         let function = add(
             unit,
             root,

@@ -191,11 +191,6 @@ impl<'a> Emit<'a> for Emitter<'a> {
         select::select(function, settings, machine)
     }
 
-    #[inline]
-    fn calls_routine(function: &Function, inst: &cerune_pir::Inst) -> bool {
-        select::calls_routine(function, inst)
-    }
-
     fn fold(folder: &mut fold::Folder, graph: &mut Graph<Inst>) {
         folder.run(graph);
     }

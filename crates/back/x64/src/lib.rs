@@ -16,7 +16,7 @@ use cerune_codegen::isa::Backend;
 use cerune_codegen::routines::Purpose;
 use cerune_codegen::stubs::Stubs;
 use cerune_codegen::text::Naming;
-use cerune_codegen::{Listing, Options, RegSet, Settings, direct, optimize};
+use cerune_codegen::{Generated, Listing, Options, RegSet, Settings, direct, optimize};
 use cerune_link::{Code, Machine};
 use cerune_pir::Function;
 
@@ -33,7 +33,7 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    fn generate(&mut self, function: &Function) -> (Code, Option<check::Reference>) {
+    fn generate(&mut self, function: &Function) -> Generated<Inst> {
         let Self { settings, assembler, stubs, direct, optimize } = self;
         let optimized = settings
             .options

@@ -51,6 +51,7 @@ impl Way {
                 Route::Native => &[1, 1, 2],
                 Route::RunVm => &[1, 4, 8],
                 Route::Ssa | Route::Image => &[19],
+                Route::Arm64 => &[5, 3, 7],
                 Route::Wasm | Route::Asm | Route::Obj | Route::Qbe => &[61, 67],
                 Route::Windows => &[211, 223],
                 _ => &[149, 151],

@@ -1,4 +1,4 @@
-//! The x86-64 stages of one program.
+//! The machine's stages of one program.
 
 use cerune_base::Target;
 use cerune_native::Piece;

@@ -19,7 +19,7 @@ use crate::syntax;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
-    /// One of x86-64, which the compilation must be for.
+    /// One of native code, which the compilation must be for.
     pub target: Target,
     /// Also goes to machine code by way of SSA form.
     pub ssa: bool,

@@ -28,6 +28,7 @@ named_enum! {
         Wat = "wat",
         Wasm = "wasm",
         Windows = "windows",
+        Arm64 = "arm64",
     }
 }
 
@@ -60,6 +61,7 @@ const CC: Tool = &["cc", "gcc", "clang"];
 const CLANG: Tool = &["clang-19", "clang"];
 const NODE: Tool = &["node"];
 const QBE: Tool = &["qbe"];
+const QEMU_ARM64: Tool = &["qemu-aarch64", "qemu-aarch64-static"];
 const WAT2WASM: Tool = &["wat2wasm"];
 const WINE: Tool = &["wine", "wine64"];
 
@@ -82,6 +84,7 @@ impl Route {
             Self::Wat => "WebAssembly text",
             Self::Wasm => "WebAssembly",
             Self::Windows => "Windows executable",
+            Self::Arm64 => "AArch64 code",
         }
     }
 
@@ -93,7 +96,7 @@ impl Route {
     /// What the route's passes prepare the portable IR for.
     pub const fn consumer(self) -> Consumer {
         match self {
-            Self::Strict | Self::Native | Self::Asm | Self::Obj | Self::Windows => Consumer::Machine,
+            Self::Strict | Self::Native | Self::Asm | Self::Obj | Self::Windows | Self::Arm64 => Consumer::Machine,
             _ if self.is_executor() => Consumer::Interpreter,
             _ => Consumer::Compiler,
         }
@@ -120,6 +123,8 @@ impl Route {
             Self::Wasm => &[NODE],
             Self::Windows if cfg!(windows) => &[],
             Self::Windows => &[WINE],
+            Self::Arm64 if Target::HOST == Some(Target::Arm64Linux) => &[],
+            Self::Arm64 => &[QEMU_ARM64],
         };
         tools.iter().find(|tool| find_tool(tool).is_none()).map(|tool| tool[0])
     }
@@ -169,6 +174,7 @@ impl Route {
             }
             Self::Wasm => on_wasi(&job.emit("build-exe", &["--target", wasi], "program.wasm")?)?,
             Self::Windows => on_windows(&job.emit("build-exe", &["--target", windows], "program.exe")?)?,
+            Self::Arm64 => on_arm64(&job.emit("build-exe", &["--target", Target::Arm64Linux.name()], "program")?)?,
         };
         if let Some(root) = job.file_root {
             command.current_dir(root);
@@ -224,6 +230,16 @@ fn on_windows(program: &Path) -> Result<Command> {
     }
     let mut command = tool_command(WINE)?;
     command.env("WINEDEBUG", "-all").arg(program);
+    Ok(command)
+}
+
+/// The command that runs an executable for AArch64 Linux.
+pub fn on_arm64(program: &Path) -> Result<Command> {
+    if Target::HOST == Some(Target::Arm64Linux) {
+        return Ok(Command::new(program));
+    }
+    let mut command = tool_command(QEMU_ARM64)?;
+    command.arg(program);
     Ok(command)
 }
 

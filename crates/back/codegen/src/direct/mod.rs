@@ -39,7 +39,7 @@ struct Direct<'a, E> {
 pub fn compile<'a, E: Emit<'a>>(mut emitter: E, scratch: &mut Scratch) -> Generated<E::Inst> {
     let (function, settings) = (emitter.function(), emitter.settings());
     let Scratch { spans, homes, slots } = scratch;
-    spans.find::<E>(function);
+    spans.find(function);
     homes.assign::<E::Inst>(function, spans, settings.options.debug);
     emitter.prologue(slots.lay_out(function, homes.frame_size), homes.saved);
     if settings.options.debug {

@@ -7,7 +7,7 @@
 use cerune_base::Table;
 use cerune_pir::{Address, BlockId, Function, Inst, Operand, Var};
 
-use crate::isa::Emit;
+use crate::runs::calls_routine;
 
 /// A mention within a loop counts for this many outside it, as a power of two.
 const LOOP_WEIGHT_LOG: u32 = 3;
@@ -110,7 +110,7 @@ pub struct Spans {
 }
 
 impl Spans {
-    pub fn find<'a, E: Emit<'a>>(&mut self, function: &Function) {
+    pub fn find(&mut self, function: &Function) {
         // One more row takes the operands that are no variables, which is quicker than telling them apart.
         self.of.reset(function.vars.len() + 1, Span::default());
         self.blocks.reset(function.block_count as usize, Block::Unseen);
@@ -192,7 +192,7 @@ impl Spans {
                     walk.weight = weight_at(depth);
                     self.assignments.extend(inst.dst().map(|dst| walk.assign(dst)));
                     function.each_operand(*inst, |operand| walk.read([operand]));
-                    if E::calls_routine(function, inst) {
+                    if calls_routine(function, inst) {
                         walk.pass_call();
                     } else if matches!(inst, Inst::Unshare { .. }) {
                         self.slow_paths.push(position);

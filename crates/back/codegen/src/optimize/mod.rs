@@ -66,7 +66,7 @@ pub fn compile<'a, E: Emit<'a>>(
     let callee_saved = E::Inst::REGISTERS.callee_saved;
     let Scratch { slots, graph, folder, liveness, coalescer, allocator, rewriter, layout } = scratch;
     // Which registers are saved is not known yet, so slots leave room for all.
-    let slots_end = slots.lay_out(function, 8 * u64::from(callee_saved.len()));
+    let slots_end = slots.lay_out(function, 8 * u64::from(E::Inst::saved_with(callee_saved).len()));
     if function.insts.len() > MOST_INSTRUCTIONS || slots_end > LARGEST_FRAME {
         return Err(TooLarge);
     }

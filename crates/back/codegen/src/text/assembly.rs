@@ -108,6 +108,7 @@ fn frame_directive(rule: &Rule, out: &mut String) {
         Rule::CfaRegister(register) => writeln!(out, "\t.cfi_def_cfa_register {}", register.0),
         Rule::CfaOffset(offset) => writeln!(out, "\t.cfi_def_cfa_offset {offset}"),
         Rule::Offset(register, offset) => writeln!(out, "\t.cfi_offset {}, {offset}", register.0),
+        Rule::Restore(register) => writeln!(out, "\t.cfi_restore {}", register.0),
         Rule::RememberState => writeln!(out, "\t.cfi_remember_state"),
         Rule::RestoreState => writeln!(out, "\t.cfi_restore_state"),
         _ => unreachable!("our frames need no other rule"),

@@ -12,6 +12,7 @@ use crate::{Code, Frame, Module};
 /// How a processor's frames are described.
 #[derive(Clone, Copy, Debug)]
 pub struct FrameRules {
+    pub frame_pointer: Register,
     pub return_address: Register,
     /// What holds as a function starts.
     pub at_entry: &'static [Rule],

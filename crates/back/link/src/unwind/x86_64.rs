@@ -6,6 +6,7 @@ use super::dwarf::{FrameRules, Rule};
 use crate::Frame;
 
 pub const FRAMES: FrameRules = FrameRules {
+    frame_pointer: X86_64::RBP,
     return_address: X86_64::RA,
     at_entry: &[Rule::Cfa(X86_64::RSP, 8), Rule::Offset(X86_64::RA, -8)],
     of: rules,

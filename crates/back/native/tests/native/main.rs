@@ -12,9 +12,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::sync::Mutex;
 
-use cerune_base::{FileId, FuncId, Numbering, Platform, Target};
-use cerune_link::Code;
-use cerune_native::{Compiler, Options};
+use cerune_base::{FileId, FuncId, Numbering, Target};
+use cerune_native::{Compiler, Options, Output};
 use cerune_pir::{Function, FunctionInfo, Image, Inst, Program, Ty, Var};
 use fastrand::Rng;
 use generate::{Callee, Generator};
@@ -23,6 +22,7 @@ use oracle::Oracle;
 
 const DIRECT: Options = Options { optimize: false, origins: false, debug: false, has_exports: false };
 const OPTIMIZED: Options = Options { optimize: true, ..DIRECT };
+const EMULATOR: &str = "qemu-aarch64";
 /// Marks a record as a result rather than a stop code.
 const RETURNED: u64 = 255;
 
@@ -30,7 +30,8 @@ const RETURNED: u64 = 255;
 static STARTING: Mutex<()> = Mutex::new(());
 
 /// Runs each case in turn and writes two words for it. After a stop it goes on with the next.
-fn harness(case_count: usize) -> Program {
+fn harness(target: Target, case_count: usize) -> Program {
+    let (exit, write) = if target == Target::Arm64Linux { (93, 64) } else { (60, 1) };
     let blocks = Vec::from_iter((0..case_count).map(|case| format!("b{}", case + 3))).join(", ");
     let mut text = format!(
         r#"platform linux
@@ -52,20 +53,21 @@ b1:
         let block = case + 3;
         _ = writeln!(text, "b{block}:\n %4: u64 = call @case{case}()\n call @report({RETURNED}, %4)\n jump b1");
     }
-    text += r#"b2:
-  %5: i64 = call_extern cerune_syscall(60, 0)
+    text += &format!(
+        r#"b2:
+  %5: i64 = call_extern cerune_syscall({exit}, 0)
   unreachable
-}
-fn @report(%0: u64, %1: u64) bundled {
+}}
+fn @report(%0: u64, %1: u64) bundled {{
   slot $0 16
   extern cerune_syscall(i64, i64, ptr, i64) -> i64
 b0:
   store u64 raw [$0], %0
   store u64 raw [$0 + 8], %1
-  %2: i64 = call_extern cerune_syscall(1, 1, $0, 16)
+  %2: i64 = call_extern cerune_syscall({write}, 1, $0, 16)
   return
-}
-fn @stop(%0: u8) bundled {
+}}
+fn @stop(%0: u8) bundled {{
 b0:
   %1: u32 = load raw [&state]
   %2: u64 = convert u8 %0
@@ -73,19 +75,21 @@ b0:
   call @report(%2, %3)
   call @main(0, 0)
   unreachable
-}
-"#;
+}}
+"#
+    );
     (0..case_count).for_each(|case| _ = writeln!(text, "fn @case{case}() -> u64 {{\nb0:\n return 0\n}}"));
     cerune_pir::parse(&text).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// A program of `case_count` cases, whose bodies `fill` writes, and the cases.
 fn program(
+    target: Target,
     seed: u64,
     case_count: usize,
     fill: impl Fn(&mut Generator<'_>, FuncId, &mut Rng),
 ) -> (Program, Vec<FuncId>) {
-    let (rng, Program { mut functions, image }) = (&mut Rng::with_seed(seed), harness(case_count));
+    let (rng, Program { mut functions, image }) = (&mut Rng::with_seed(seed), harness(target, case_count));
     let cases: Vec<_> = functions.drain(3..).map(|function| function.id).collect();
     let mut ids = (image.functions.len() as u32..).map(FuncId);
     let slow_side = ids.next().unwrap();
@@ -111,7 +115,7 @@ fn program(
     functions.iter().for_each(|function| numbering.push(function.id, function.origin_count as usize, FileId(0), 0));
     let info = |function: &Function| FunctionInfo { id: function.id, name: "f".into(), export: None };
     let image = Image::new(
-        Platform::Linux,
+        target.platform(),
         functions.iter().map(info).collect(),
         image.data,
         image.entry,
@@ -131,40 +135,49 @@ fn register_spoiler(func: FuncId, rng: &mut Rng) -> Function {
     Function { result: Some(Ty::Ptr), ..function }
 }
 
-fn compile(target: Target, options: Options, program: &Program) -> Vec<Code> {
+fn link(target: Target, options: Options, program: &Program, output: Output<'_>) -> Vec<u8> {
     let mut compiler = Compiler::new(target, options);
-    program.functions.iter().map(|function| compiler.compile(function)).collect()
+    let codes = Vec::from_iter(program.functions.iter().map(|function| compiler.compile(function)));
+    cerune_native::link(target, output, &program.image, &Vec::from_iter(&codes), vec![]).unwrap()
 }
 
-fn run(options: Options, program: &Program) -> Vec<[u64; 2]> {
-    let codes = compile(Target::Linux, options, program);
-    let bytes = cerune_native::link(
-        Target::Linux,
-        cerune_native::Output::Executable,
-        &program.image,
-        &Vec::from_iter(&codes),
-        vec![],
-    )
-    .unwrap();
+fn has_tool(name: &str) -> bool {
+    let _alone = STARTING.lock();
+    let is_there = Command::new(name).arg("--version").output().is_ok();
+    if !is_there {
+        assert!(std::env::var_os("CI").is_none(), "{name} is missing");
+        eprintln!("skipped: {name} is missing");
+    }
+    is_there
+}
+
+fn run(target: Target, options: Options, program: &Program) -> Vec<[u64; 2]> {
+    let bytes = link(target, options, program, Output::Executable);
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("program");
     let _alone = STARTING.lock();
     std::fs::write(&path, bytes).unwrap();
     std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
-    let output = Command::new(path).output().unwrap().stdout;
-    let words: Vec<_> = output.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
+    let output = match target {
+        Target::Arm64Linux => Command::new(EMULATOR).arg(path).output(),
+        _ => Command::new(path).output(),
+    };
+    let words: Vec<_> = output.unwrap().stdout.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
     words.as_chunks().0.to_vec()
 }
 
-fn agree(case_count: usize, fill: impl Fn(&mut Generator<'_>, FuncId, &mut Rng)) {
+fn agree(target: Target, case_count: usize, fill: impl Fn(&mut Generator<'_>, FuncId, &mut Rng)) {
+    if target == Target::Arm64Linux && !has_tool(EMULATOR) {
+        return;
+    }
     for seed in 0..std::env::var("CERUNE_SEEDS").map_or(3, |count| count.parse().unwrap()) {
-        let (program, cases) = program(seed, case_count, &fill);
+        let (program, cases) = program(target, seed, case_count, &fill);
         let expected = Vec::from_iter(cases.iter().map(|&case| match Oracle::run(&program, case) {
             Ok(hash) => [RETURNED, hash as u64],
             Err((code, site)) => [code as u64, site.into()],
         }));
         for options in [DIRECT, OPTIMIZED] {
-            let results = run(options, &program);
+            let results = run(target, options, &program);
             for (index, &case) in cases.iter().enumerate() {
                 let (result, function) = (results.get(index), program.function(case));
                 assert_eq!(result, Some(&expected[index]), "seed {seed}, {options:?}, case {index}:\n{function}");
@@ -177,22 +190,42 @@ fn large(generator: &mut Generator<'_>, slow_side: FuncId, rng: &mut Rng) {
     generator.large_body(rng.usize(..45), slow_side);
 }
 
-#[test]
-fn each_operation_is_exact_at_the_edges() {
-    agree(6000, |generator, _, rng| if rng.u8(..10) == 0 { generator.check() } else { generator.assignment(true) });
+fn one_operation(generator: &mut Generator<'_>, _: FuncId, rng: &mut Rng) {
+    if rng.u8(..10) == 0 { generator.check() } else { generator.assignment(true) }
 }
 
-#[test]
-fn values_survive_pressure_loops_and_calls() {
-    agree(60, large);
+fn vectors(generator: &mut Generator<'_>, _: FuncId, _: &mut Rng) {
+    generator.vector_body();
 }
 
-#[test]
-fn vector_loops_do_what_their_turns_would() {
-    let vectors = |generator: &mut Generator<'_>, _, _: &mut Rng| generator.vector_body();
-    assert!(cerune_native::assembly(Target::Linux, OPTIMIZED, &program(0, 100, vectors).0, None).contains("addp"));
-    agree(100, vectors);
+/// The same tests for each processor. `$lanes` is part of an instruction on vectors.
+macro_rules! tests_for {
+    ($name:ident, $target:expr, $lanes:literal) => {
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn each_operation_is_exact_at_the_edges() {
+                agree($target, 6000, one_operation);
+            }
+
+            #[test]
+            fn values_survive_pressure_loops_and_calls() {
+                agree($target, 60, large);
+            }
+
+            #[test]
+            fn vector_loops_do_what_their_turns_would() {
+                let (program, _) = program($target, 0, 100, vectors);
+                assert!(cerune_native::assembly($target, OPTIMIZED, &program, None).contains($lanes));
+                agree($target, 100, vectors);
+            }
+        }
+    };
 }
+
+tests_for!(x64, Target::Linux, "addp");
+tests_for!(arm64, Target::Arm64Linux, "fadd");
 
 /// A section's bytes, with each relocated field holding its whole addend: COFF has several ways to say one.
 fn contents(file: &[u8], section: &str) -> Vec<u8> {
@@ -208,29 +241,25 @@ fn contents(file: &[u8], section: &str) -> Vec<u8> {
 
 #[test]
 fn assembling_the_text_gives_the_object() {
-    let (program, _) = program(0, 20, large);
     let folder = tempfile::tempdir().unwrap();
     let (source, assembled) = (folder.path().join("program.s"), folder.path().join("program.o"));
-    for (target, assembler) in [(Target::Linux, "as"), (Target::Windows, "x86_64-w64-mingw32-as")] {
+    let assemblers: &[(Target, &[&str])] = &[
+        (Target::Linux, &["as"]),
+        (Target::Windows, &["x86_64-w64-mingw32-as"]),
+        (Target::Arm64Linux, &["aarch64-linux-gnu-as"]),
+        (Target::Arm64Freestanding, &["llvm-mc-19", "-triple=aarch64", "-filetype=obj"]),
+    ];
+    for &(target, assembler) in assemblers.iter().filter(|(_, assembler)| has_tool(assembler[0])) {
+        let (program, _) = program(target, 0, 20, large);
         for options in [DIRECT, OPTIMIZED] {
             std::fs::write(&source, cerune_native::assembly(target, options, &program, None)).unwrap();
+            let ours = link(target, options, &program, Output::Object);
             let _alone = STARTING.lock();
-            let Ok(output) = Command::new(assembler).arg(&source).arg("-o").arg(&assembled).output() else {
-                assert!(std::env::var_os("CI").is_none(), "{assembler} is missing");
-                return eprintln!("skipped: {assembler} is missing");
-            };
-            assert_eq!(String::from_utf8_lossy(&output.stderr), "");
-            let codes = compile(target, options, &program);
-            let ours = cerune_native::link(
-                target,
-                cerune_native::Output::Object,
-                &program.image,
-                &Vec::from_iter(&codes),
-                vec![],
-            )
-            .unwrap();
+            let output =
+                Command::new(assembler[0]).args(&assembler[1..]).arg(&source).arg("-o").arg(&assembled).output();
+            assert_eq!(String::from_utf8_lossy(&output.unwrap().stderr), "");
             let theirs = std::fs::read(&assembled).unwrap();
-            for section in [".text", if target == Target::Linux { ".rodata" } else { ".rdata" }] {
+            for section in [".text", if target == Target::Windows { ".rdata" } else { ".rodata" }] {
                 let [ours, theirs] = [&ours, &theirs].map(|file| contents(file, section));
                 let difference = (0..ours.len()).find(|&offset| theirs.get(offset) != Some(&ours[offset]));
                 assert_eq!(difference, None, "{section} for {target} with {options:?}");

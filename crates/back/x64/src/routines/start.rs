@@ -112,14 +112,10 @@ fn main_on_callers_stack(code: &mut Assembler, entry: FuncId) {
 /// Adds execution to `protection` if the file's own `PT_GNU_STACK` header has it. A linker sets that for C which builds
 /// code on the stack, and such C will run on ours.
 fn allow_execution_if_linked_so(code: &mut Assembler, protection: Reg) {
-    const HEADERS_OFFSET: i32 = 32;
-    const HEADER_COUNT: i32 = 56;
-    const HEADER_BYTES: i32 = 56;
-    /// A header's first two words: the type `PT_GNU_STACK`, and the flags to read, write and execute.
-    const EXECUTABLE_STACK: i64 = 7 << 32 | 0x6474_e551;
+    use cerune_codegen::routines::elf_header::*;
     let [next, other] = code.new_labels();
     code.emit_all(&[
-        Inst::new(Op::Lea, Size::Quad, RAX, Rm::Symbol(Referent::Named(Symbol::intern("__ehdr_start")), 0)),
+        Inst::new(Op::Lea, Size::Quad, RAX, Rm::Symbol(Referent::Named(Symbol::intern(SYMBOL)), 0)),
         Inst::extend(Ty::U16, RCX, Rm::at(RAX, HEADER_COUNT)),
         Inst::new(Op::Add, Size::Quad, RAX, Rm::at(RAX, HEADERS_OFFSET)),
         Inst::constant(RDX, EXECUTABLE_STACK),

@@ -1,8 +1,9 @@
 //! Comparisons, and the branches and choices that hang on them. Every test comes down to one [`Condition`].
 
 use cerune_base::List;
+use cerune_codegen::patterns::follows;
 use cerune_link::Referent;
-use cerune_pir::{self as pir, BlockId, Cond, Operand, Test, Var};
+use cerune_pir::{BlockId, Cond, Operand, Test, Var};
 
 use super::{Machine, Selector, Value};
 use crate::lir::*;
@@ -154,33 +155,26 @@ impl<M: Machine> Selector<'_, M> {
         self.define(dst, result);
     }
 
-    /// Whether `block` comes right after the instruction at `position`.
-    #[inline]
-    fn follows(&self, block: BlockId, position: usize) -> bool {
-        matches!(self.function.insts.get(position + 1), Some(&pir::Inst::Label(next)) if next == block)
-    }
-
-    /// A jump back to a loop's test becomes that test, which saves a jump each turn.
     pub(super) fn jump(&mut self, block: BlockId, position: usize) {
-        if let Some(start) = self.machine.start_of(block).filter(|&start| start < position)
-            && let pir::Inst::Branch { ref test, then, otherwise } = self.function.insts[start + 1]
-        {
-            self.machine.set_origin(self.function.origins[start + 1]);
-            return self.branch(test, then, otherwise, position);
+        match self.machine.take_loop_test(self.function, block, position) {
+            Some((test, then, otherwise)) => self.branch(test, then, otherwise, position),
+            None => self.go_to(block, position),
         }
-        self.go_to(block, position);
     }
 
     fn go_to(&mut self, block: BlockId, position: usize) {
-        if !self.follows(block, position) {
+        if !follows(self.function, block, position) {
             self.emit(Inst::jump(block));
         }
     }
 
     pub(super) fn branch(&mut self, test: &Test, then: BlockId, otherwise: BlockId, position: usize) {
         let holds = self.test(test);
-        let (condition, taken, other) =
-            if self.follows(then, position) { (holds.negated(), otherwise, then) } else { (holds, then, otherwise) };
+        let (condition, taken, other) = if follows(self.function, then, position) {
+            (holds.negated(), otherwise, then)
+        } else {
+            (holds, then, otherwise)
+        };
         self.emit(Inst::jump_if(condition, taken));
         self.go_to(other, position);
     }

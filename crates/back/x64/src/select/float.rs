@@ -1,6 +1,7 @@
 //! Floating-point arithmetic, and conversions.
 
 use cerune_base::StopCode;
+use cerune_codegen::patterns::keeps_bits;
 use cerune_pir::{self as pir, BinaryOp, Cond, Operand, Ty, UnaryOp, Var};
 
 use super::{Machine, Selector, Value};
@@ -40,7 +41,7 @@ impl<M: Machine> Selector<'_, M> {
     pub(super) fn convert(&mut self, dst: Var, from: Ty, value: Value) {
         let to = self.ty(dst);
         let result = match (from.is_float(), to.is_float()) {
-            (false, false) if keeps_bits(from, to) => return self.copy(dst, value),
+            _ if keeps_bits(from, to) => return self.copy(dst, value),
             (false, false) => {
                 let (source, result) = (self.source(value, RAX), self.result(dst));
                 self.extend(to, result, source);
@@ -53,7 +54,6 @@ impl<M: Machine> Selector<'_, M> {
                 self.emit(truncation(from, result, source));
                 result
             }
-            (true, true) if from == to => return self.copy(dst, value),
             (true, true) => {
                 let result = self.result_from(dst, value);
                 self.emit_all(&[Inst::on_reg(if to == Ty::F64 { Op::FloatWiden } else { Op::FloatNarrow }, result)]);
@@ -157,10 +157,4 @@ impl<M: Machine> Selector<'_, M> {
 #[inline(always)]
 fn truncation(from: Ty, result: Reg, source: Rm) -> Inst {
     Inst::new(if from == Ty::F64 { Op::DoubleToInteger } else { Op::SingleToInteger }, Size::Quad, result, source)
-}
-
-/// Whether every integer of type `from`, extended to 64 bits, is also its conversion to `to`.
-#[inline]
-fn keeps_bits(from: Ty, to: Ty) -> bool {
-    to.size() == 8 || from == to || (from.size() < to.size() && (to.is_signed() || !from.is_signed()))
 }

@@ -3,46 +3,19 @@
 //! Invariant: no access is wider than the bytes that it was asked for.
 
 use cerune_base::FuncId;
+use cerune_codegen::patterns::stored_back;
+use cerune_codegen::runs::{INLINE_BYTES, inline_move_size, inline_size, pieces};
 use cerune_link::Referent;
-use cerune_pir::{self as pir, Address, Function, Operand, Ty, Var};
+use cerune_pir::{Address, Operand, Ty, Var};
 
 use super::{Machine, Selector, Value};
 use crate::lir::*;
 
-/// The longest run that is moved or filled without a call.
-const INLINE_BYTES: i64 = 256;
 /// Up to this, a run goes word by word: a wider load must wait for recent narrow stores to reach the cache.
 const WORDWISE_BYTES: i32 = 32;
-/// Up to this, a run that may overlap its target fits two registers, and is all loaded before any is stored.
-const OVERLAPPING_BYTES: i32 = 16;
 const VECTOR_BYTES: i32 = 16;
 /// Offsets stay under this, which leaves room to add those within an inline run.
 const OFFSET_LIMIT: u64 = (1 << 31) - 2 * INLINE_BYTES as u64;
-
-/// Whether `inst` is a move or fill that comes out as a call.
-#[inline]
-pub fn calls_routine(function: &Function, inst: &pir::Inst) -> bool {
-    match *inst {
-        pir::Inst::MoveBytes { size, may_overlap, .. } => inline_move_size(function, size, may_overlap).is_none(),
-        pir::Inst::FillBytes { byte, size, .. } => {
-            function.constant_bits(byte).and(inline_size(function, size)).is_none()
-        }
-        _ => false,
-    }
-}
-
-fn inline_size(function: &Function, size: Operand) -> Option<i32> {
-    function.constant_bits(size).filter(|size| (0..=INLINE_BYTES).contains(size)).map(|size| size as i32)
-}
-
-fn inline_move_size(function: &Function, size: Operand, may_overlap: bool) -> Option<i32> {
-    inline_size(function, size).filter(|&size| size <= OVERLAPPING_BYTES || !may_overlap)
-}
-
-/// The offsets of the pieces of `width` bytes that cover `size`. The last may overlap the one before.
-fn pieces(size: i32, width: i32) -> impl Iterator<Item = i32> {
-    (0..size).step_by(width as usize).map(move |offset| offset.min(size - width))
-}
 
 /// The widest integer access within `size` bytes.
 fn widest(size: i32) -> Ty {
@@ -150,16 +123,9 @@ impl<M: Machine> Selector<'_, M> {
         self.store_value(Size::of(ty), address, self.value(value));
     }
 
-    /// Returns how many instructions it took. If the buffer was just loaded and is stored straight back, only the slow
-    /// side stores it: in a loop, each turn's load would otherwise wait for the last turn's store.
+    /// Returns how many instructions it took. Only the slow side stores a buffer back where it came from.
     pub(super) fn unshare(&mut self, dst: Var, buffer: Operand, duplicate: FuncId, position: usize) -> usize {
-        let stored_back = match self.function.insts[position - 1..] {
-            [pir::Inst::Load { dst: loaded, address, .. }, _, pir::Inst::Store { address: to, value, .. }, ..] => {
-                let keeps_address = [address.base, address.index].iter().all(|&part| part != buffer && part != value);
-                (buffer == loaded.into() && value == dst.into() && to == address && keeps_address).then_some(address)
-            }
-            _ => None,
-        };
+        let stored_back = stored_back(self.function, position);
         let home = stored_back.map_or(Rm::None, |address| self.address(&address));
         let result = self.result_from(dst, self.value(buffer));
         self.emit(Inst::new(Op::Unshare, Size::Quad, result, home).with(duplicate.0));

@@ -22,7 +22,6 @@ use cerune_pir::abi::buffer;
 use cerune_pir::{self as pir, Function, Operand, Ty, Var};
 
 use crate::lir::*;
-pub use memory::calls_routine;
 
 /// Its reserved scratch registers are `rax`, `rcx`, `rdx`, `xmm14` and `xmm15`.
 pub trait Machine: cerune_codegen::Machine<Inst> {}

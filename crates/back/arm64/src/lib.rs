@@ -1,0 +1,109 @@
+//! The AArch64 back end of cerune: what [`cerune_codegen`] needs to know of that processor.
+
+mod abi;
+mod assembler;
+mod check;
+mod emitter;
+mod improve;
+mod lir;
+mod routines;
+mod select;
+mod syntax;
+
+use cerune_base::Target;
+use cerune_codegen::isa::Backend;
+use cerune_codegen::routines::Purpose;
+use cerune_codegen::stubs::Stubs;
+use cerune_codegen::text::Naming;
+use cerune_codegen::{Generated, Listing, Options, RegSet, Settings, direct, optimize};
+use cerune_link::{Code, Machine};
+use cerune_pir::Function;
+
+use assembler::{Assembler, Reach};
+use emitter::Emitter;
+use lir::Inst;
+
+/// The code of a longer function is likely to pass the 32 KiB that a branch on one bit reaches.
+const LONGEST_SHORT_FUNCTION: usize = 2000;
+
+pub struct Compiler {
+    settings: Settings,
+    assembler: Assembler,
+    stubs: Stubs<Inst>,
+    direct: direct::Scratch,
+    optimize: optimize::Scratch<Inst, improve::Improver>,
+}
+
+impl Compiler {
+    /// A function in which some branch falls short is made again, with branches that reach further.
+    fn generate(&mut self, function: &Function) -> Generated<Inst> {
+        let mut reach = if function.insts.len() <= LONGEST_SHORT_FUNCTION { Reach::Short } else { Reach::Usual };
+        loop {
+            let generated = self.generate_with(function, reach);
+            if self.assembler.needed_reach <= reach {
+                return generated;
+            }
+            reach = self.assembler.needed_reach;
+        }
+    }
+
+    fn generate_with(&mut self, function: &Function, reach: Reach) -> Generated<Inst> {
+        let Self { settings, assembler, stubs, direct, optimize } = self;
+        let optimized = settings
+            .options
+            .optimize
+            .then(|| optimize::compile(Emitter::new(function, settings, assembler, stubs, reach), optimize));
+        match optimized {
+            Some(Ok(compiled)) => compiled,
+            _ => direct::compile(Emitter::new(function, settings, assembler, stubs, reach), direct),
+        }
+    }
+}
+
+impl Backend for Compiler {
+    type Inst = Inst;
+
+    fn new(target: Target, options: Options) -> Self {
+        Self {
+            settings: Settings::new(target, options),
+            assembler: Assembler::new(options.origins || options.debug),
+            stubs: Stubs::default(),
+            direct: direct::Scratch::default(),
+            optimize: optimize::Scratch::default(),
+        }
+    }
+
+    fn compile(&mut self, function: &Function) -> Code {
+        let (mut code, reference) = self.generate(function);
+        if let Some(reference) = reference
+            && let Err(objection) = check::compare(&reference, function, &self.settings, &self.assembler)
+        {
+            reference.report(function, &self.assembler.written, objection);
+        }
+        cerune_codegen::complete(&mut code, function, self.listing());
+        code
+    }
+
+    fn listing(&self) -> &Listing<Inst> {
+        &self.assembler.listing
+    }
+
+    fn routine(target: Target, purpose: Purpose<'_>) -> Option<(Code, Listing<Inst>)> {
+        let mut assembler = Assembler::new(true);
+        assembler.start(0, Reach::Short);
+        routines::write(&mut assembler, target, purpose)?;
+        Some((assembler.finish(), assembler.draft.listing))
+    }
+
+    fn machine() -> Machine {
+        Machine::AARCH64
+    }
+
+    fn spell(inst: &Inst, _: &[u8], naming: &impl Naming, out: &mut String) {
+        syntax::instruction(inst, naming, out);
+    }
+
+    fn saved_registers(code: &Code) -> Vec<String> {
+        RegSet(code.frame.saved.into()).iter().map(|reg| format!("x{}", reg.number())).collect()
+    }
+}
