@@ -5,7 +5,7 @@ use std::path::Path;
 use cerune::route::Route;
 use cerune_generate::{Campaign, Corpus, Passes, Toolchain, Way, generate};
 
-use crate::support::{CERUNE, Folder, run_with_input, runs_everything};
+use crate::support::{CERUNE, Folder, SELF_HOSTED, can_take, repository, run_with_input, runs_everything};
 
 const OWN_ROUTES: [&str; 2] = ["--routes", "run-mir,strict,run-vm,native"];
 
@@ -68,6 +68,21 @@ fn random_programs_agree_on_every_route() {
     }
     let finished = campaign.tally.endings["finished"];
     assert!(finished > count / 2 && finished < count, "most programs end well, and some stop: {:?}", campaign.tally);
+}
+
+#[test]
+fn random_programs_agree_on_the_self_hosted_compiler() {
+    if !can_take(Route::Native) || !can_take(Route::Wasm) || !can_take(Route::C) {
+        return;
+    }
+    let (compiler, library) = (SELF_HOSTED.clone(), repository("crates/stdlib"));
+    let toolchain = Toolchain::SelfHosted { reference: CERUNE.into(), compiler, library };
+    let mut campaign = Campaign::new(toolchain, Way::SELF_HOSTED.to_vec()).unwrap();
+    for seed in 0..if runs_everything() { 1000 } else { 30 } {
+        if let Some(failure) = campaign.try_seed(seed).unwrap() {
+            panic!("{failure}");
+        }
+    }
 }
 
 #[test]

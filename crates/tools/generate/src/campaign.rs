@@ -41,6 +41,11 @@ pub struct Way {
 }
 
 impl Way {
+    pub const SELF_HOSTED: [Self; 2] = [
+        Self { route: Route::Wasm, passes: Passes::None, one_in: 1 },
+        Self { route: Route::C, passes: Passes::None, one_in: 31 },
+    ];
+
     /// Every route that this machine can take. Those that start outside tools are slow, and are sampled.
     pub fn all() -> Vec<Self> {
         let mut ways = Vec::new();
@@ -131,6 +136,8 @@ impl fmt::Display for Failure {
 pub enum Toolchain {
     /// The `cerune` command, which is started for each run. The HIR executor of `reference` says what is right.
     Command { reference: PathBuf, cerune: PathBuf },
+    /// The compiler of `selfhost/`, with the folder of its bundled sources. It takes only [`Way::SELF_HOSTED`].
+    SelfHosted { reference: PathBuf, compiler: PathBuf, library: PathBuf },
     /// One process for many runs, which takes only the ways of [`Batch::takes`].
     Batch(Batch),
 }
@@ -202,15 +209,21 @@ impl Campaign {
     }
 
     fn run(&mut self, route: Route, flags: Vec<String>, text: &str) -> Result<Behaviour> {
+        let mut all_flags = Vec::from_iter(flags.iter().map(OsString::from));
         let cerune = match &mut self.toolchain {
             Toolchain::Batch(batch) => return batch.observe(route, &flags, text),
             Toolchain::Command { reference, .. } if route == REFERENCE.route => reference,
             Toolchain::Command { cerune, .. } => cerune,
+            Toolchain::SelfHosted { reference, .. } if route.is_executor() => reference,
+            Toolchain::SelfHosted { compiler, library, .. } => {
+                all_flags.extend(["--lib".into(), library.clone().into()]);
+                compiler
+            }
         };
-        let (scratch, flags) = (self.scratch.path(), Vec::from_iter(flags.into_iter().map(OsString::from)));
+        let scratch = self.scratch.path();
         let source = scratch.join("main.ceru");
         std::fs::write(&source, text).map_err(|cause| Error::io("write", &source, &cause))?;
-        let job = Job { cerune, source: &source, scratch, flags: &flags, file_root: None };
+        let job = Job { cerune, source: &source, scratch, flags: &all_flags, file_root: None };
         Ok(route.observe(&job, &Run { arguments: &[], input: None, patience: Some(PATIENCE) })?.0)
     }
 

@@ -22,6 +22,9 @@ fn command() -> Command {
             .value_parser(value_parser!(PathBuf))
             .required_unless_present_any(["print", "batch", "serve"]),
         switch("batch", "Try the toolchain that is built in, on `run-mir` and `strict`").conflicts_with("cerune"),
+        option("self-hosted", "PATH", "Try this build of `selfhost/`. Run from the root of a checkout")
+            .value_parser(value_parser!(PathBuf))
+            .requires("cerune"),
         switch("serve", "Be the process that `--batch` starts").hide(true),
         option("each-pass", "N", "Run one in N programs on `strict` after each pass")
             .value_parser(value_parser!(u64).range(1..))
@@ -66,7 +69,7 @@ fn print(matches: &ArgMatches, seed: u64) -> Result<()> {
 }
 
 fn chosen_ways(matches: &ArgMatches) -> Result<Vec<Way>> {
-    let mut ways = Way::all();
+    let mut ways = if matches.contains_id("self-hosted") { Way::SELF_HOSTED.to_vec() } else { Way::all() };
     ways.retain(|way| !matches.get_flag("batch") || Batch::takes(way.route));
     let named = |flag| {
         let find = |name: &String| {
@@ -86,9 +89,12 @@ fn chosen_ways(matches: &ArgMatches) -> Result<Vec<Way>> {
 fn try_seeds(matches: &ArgMatches) -> Result<u64> {
     let [first, count, each_pass] =
         ["first", "count", "each-pass"].map(|flag| *matches.get_one::<u64>(flag).expect("it has a default"));
-    let toolchain = match matches.get_one::<PathBuf>("cerune") {
-        Some(cerune) => Toolchain::command(cerune),
-        None => {
+    let toolchain = match ["cerune", "self-hosted"].map(|flag| matches.get_one::<PathBuf>(flag).cloned()) {
+        [Some(reference), Some(compiler)] => {
+            Toolchain::SelfHosted { reference, compiler, library: "crates/stdlib".into() }
+        }
+        [Some(cerune), None] => Toolchain::command(&cerune),
+        [None, _] => {
             let own = std::env::current_exe().map_err(|cause| Error(format!("failed to find itself: {cause}")))?;
             Toolchain::Batch(Batch::new(own, vec!["--serve".into()])?)
         }
