@@ -2,23 +2,23 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cerune::route::{Job, Route};
 use serde_json::{Map, Value};
 
 use crate::Settings;
-use crate::race::{bench_folder, output_of, race, timed};
+use crate::race::{bench_folder, output_of, print_mean, race, timed};
 
 pub const PEERS: &[&str] = &["rust", "gcc", "clang", "tcc", "lua", "luajit", "python", "cerune"];
+/// With the checks that Cerune has.
+pub const RUSTC: &[&str] = &["rustc", "--edition", "2021", "-O", "-C", "overflow-checks=on", "-C", "panic=abort"];
 
 /// The peer's source file, and the command that builds it, or else runs it. Cerune takes our own route.
 fn peer(name: &str) -> (&'static str, &'static [&'static str], bool) {
     match name {
-        "rust" => {
-            ("main.rs", &["rustc", "--edition", "2021", "-O", "-C", "overflow-checks=on", "-C", "panic=abort"], true)
-        }
+        "rust" => ("main.rs", RUSTC, true),
         "gcc" => ("main.c", &["gcc", "-O2", "-ffp-contract=off"], true),
         "clang" => ("main.c", &["clang-19", "-O2", "-ffp-contract=off"], true),
         "cerune" => ("main.ceru", &[], false),
@@ -35,24 +35,43 @@ fn numbers(lines: u64) -> String {
     (0..lines).map(|_| format!("{}\n", random.i32(..))).collect()
 }
 
-/// Where `kernels.json` gives no output, the peer's is the one expected.
-pub fn measure(settings: &Settings, work: &Path) {
+/// One program of a suite, at the chosen size.
+pub struct Kernel {
+    pub name: String,
+    pub source: PathBuf,
+    pub their_source: PathBuf,
+    pub size: u64,
+    /// Where `kernels.json` gives no output, the peer's is the one expected.
+    pub output: Option<String>,
+}
+
+/// The chosen programs that have a twin in the file `twin`.
+pub fn chosen(settings: &Settings, twin: &str) -> Vec<Kernel> {
     let suite = settings.get::<String>("suite");
     // The restyled programs share the sizes, outputs and peers of the apps.
     let folder = bench_folder().join(if suite == "restyled" { "apps" } else { &suite });
     let kernels: Map<String, Value> = serde_json::from_slice(&fs::read(folder.join("kernels.json")).unwrap()).unwrap();
+    let kernel = |(name, sizes): (String, Value)| {
+        let run = &sizes[settings.get::<String>("size")];
+        Kernel {
+            source: bench_folder().join(&suite).join(&name).join("main.ceru"),
+            their_source: folder.join(&name).join(twin),
+            size: run["size"].as_u64().unwrap(),
+            output: run["output"].as_str().map(str::to_owned),
+            name,
+        }
+    };
+    let is_chosen = |kernel: &Kernel| settings.selects(&kernel.name) && kernel.their_source.exists();
+    kernels.into_iter().map(kernel).filter(is_chosen).collect()
+}
+
+pub fn measure(settings: &Settings, work: &Path) {
     let route = Route::from_name(&settings.get::<String>("route")).expect("--route names a route");
     let flags: Vec<OsString> = settings.flags().iter().map(Into::into).collect();
     let (file, tool, is_built) = peer(&settings.get::<String>("peer"));
 
-    let mut logarithms = Vec::new();
-    for (name, sizes) in
-        kernels.iter().filter(|(name, _)| settings.selects(name) && folder.join(name).join(file).exists())
-    {
-        let run = &sizes[settings.get::<String>("size")];
-        let size = run["size"].as_u64().unwrap();
-        let (source, their_source) =
-            (bench_folder().join(&suite).join(name).join("main.ceru"), folder.join(name).join(file));
+    let mut ratios = Vec::new();
+    for Kernel { name, source, their_source, size, output } in chosen(settings, file) {
         let (cerune, file_root) = (&settings.cerune(), Some(work));
         let job = Job { cerune, source: &source, scratch: work, flags: &flags, file_root };
         let mut ours = route.prepare(&job).unwrap();
@@ -73,9 +92,9 @@ pub fn measure(settings: &Settings, work: &Path) {
         fs::write(&input, if name.starts_with("read_") { numbers(size) } else { String::new() }).unwrap();
         let [ours, theirs] = [&mut ours, &mut theirs].map(|command| command.arg(size.to_string()).current_dir(work));
         let open = || File::open(&input).unwrap();
-        let expected = run["output"].as_str().map_or_else(|| output_of(theirs.stdin(open())), str::to_owned);
+        let expected = output.unwrap_or_else(|| output_of(theirs.stdin(open())));
         let time = |command: &mut Command| timed(command.stdin(open()), &expected);
-        logarithms.push(race(settings, name, || time(ours), || time(theirs)).ln());
+        ratios.push(race(settings, &name, || time(ours), || time(theirs)));
     }
-    println!("geometric mean {:35.2}", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());
+    print_mean(&ratios);
 }

@@ -3,6 +3,7 @@
 
 mod commands;
 mod compile;
+mod cross;
 mod editor;
 mod kernels;
 mod race;
@@ -23,6 +24,7 @@ fn choice(name: &'static str, values: &[&'static str]) -> Arg {
 
 fn command() -> Command {
     let program = [number("lines", "100000"), number("files", "32"), number("seed", "1")];
+    let suite = || choice("suite", &["kernels", "library", "algorithms", "apps", "restyled", "closures"]);
     Command::new("cargo bench --")
         .subcommand_required(true)
         .args([
@@ -55,6 +57,10 @@ fn command() -> Command {
             Command::new("rebuild")
                 .about("From saving one edit to the executable, against tcc's whole build")
                 .args(&program),
+            Command::new("cross").about("Building for AArch64, against building for x86-64").args(&program),
+            Command::new("instructions")
+                .about("Instructions that the kernels execute on AArch64, counted in QEMU, against Rust's")
+                .args([suite(), choice("size", &["small", "tiny", "full"])]),
             Command::new("editor").about("From a keystroke to diagnostics, and a completion").args(&program),
             Command::new("commands").about("Every command, on a tiny, a usual and a tenfold program, and on selfhost/"),
             Command::new("shapes").about("Every command, on programs of odd shapes, at a size and at a tenth of it"),
@@ -62,7 +68,7 @@ fn command() -> Command {
                 .about("Run time of the kernels, against the same programs in another language")
                 .args([
                     choice("peer", kernels::PEERS),
-                    choice("suite", &["kernels", "library", "algorithms", "apps", "restyled", "closures"]),
+                    suite(),
                     choice("size", &["full", "small", "tiny"]),
                     Arg::new("route").long("route").default_value("native"),
                 ]),
@@ -102,6 +108,8 @@ fn main() {
         "compile" => compile::whole,
         "real" => real::measure,
         "rebuild" => compile::after_an_edit,
+        "cross" => cross::build_time,
+        "instructions" => cross::instructions,
         "commands" => commands::on_usual_programs,
         "editor" => editor::measure,
         "shapes" => commands::on_odd_shapes,

@@ -40,3 +40,8 @@ pub fn race(settings: &Settings, name: &str, mut ours: impl FnMut() -> f64, mut 
     println!("{name:16} {ours:9.1} ms {theirs:9.1} ms {ratio:7.2}");
     ratio
 }
+
+pub fn print_mean(ratios: &[f64]) {
+    let logarithms: f64 = ratios.iter().map(|ratio| ratio.ln()).sum();
+    println!("geometric mean {:35.2}", (logarithms / ratios.len() as f64).exp());
+}

@@ -2,7 +2,7 @@
 
 use crate::support::{Folder, repository, run, tool};
 
-const PROGRAM: &str = "\
+pub const PROGRAM: &str = "\
 type Point { x: i64, y: f64, name: string }
 enum Shape { Dot, Box { corner: Point, sides: [u16] } }
 enum Color { Red, Green }

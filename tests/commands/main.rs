@@ -1,5 +1,6 @@
 //! Tests of the `cerune` command as a user calls it.
 
+mod aarch64;
 mod arithmetic;
 mod benchmarks;
 mod bootstrap;
