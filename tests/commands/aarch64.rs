@@ -63,7 +63,7 @@ fn c_calls_an_object_and_both_kinds_of_library_and_hears_of_a_stop() {
         ("build-lib --shared --linker $CC", "./libgeometry.so"),
     ] {
         let line = format!("$0 {build} geometry.ceru $ARM && $CC main.c {file} -o p && $RUN p");
-        assert_eq!(output(&folder, &line), "5\n42\ninteger-overflow at geometry.ceru:10:12\n", "{file}");
+        assert_eq!(output(&folder, &line), "5\n42\ninteger-overflow at geometry.ceru:9:12\n", "{file}");
     }
 }
 

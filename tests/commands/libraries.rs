@@ -4,7 +4,7 @@ use crate::c_programs::{TWELVE, TWELVE_IN_C};
 use crate::server::serve;
 use crate::support::{Folder, chromium, run, tool};
 
-const EXAMPLE_OUTPUT: &str = "5\n42\ninteger-overflow at geometry.ceru:10:12\n";
+const EXAMPLE_OUTPUT: &str = "5\n42\ninteger-overflow at geometry.ceru:9:12\n";
 
 fn twelve_arguments() -> Folder {
     let folder = Folder::new();

@@ -252,7 +252,7 @@ impl<'a> Printer<'a> {
             Inst::CallExtern { dst, callee, args } => {
                 let callee = &function.externs[callee as usize];
                 let (fixed, operands) = (callee.fixed_params().len(), &function.operands[args]);
-                let classes = callee.params.iter().map(|&ty| super::c_class(context, ty));
+                let classes = super::c_classes(context, callee.params.iter().copied()).into_iter();
                 let mut args = self.arguments(classes.clone().take(fixed), operands);
                 if callee.fixed.is_some() || might_be_variadic(callee) {
                     args += ", ...";

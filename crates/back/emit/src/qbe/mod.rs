@@ -58,9 +58,17 @@ fn memory_type(ty: Ty) -> &'static str {
     }
 }
 
-/// The type of an argument to or from C. On an Arm Mac, one that goes on the stack takes only its own size there.
-fn c_class(context: &Context, ty: Ty) -> &'static str {
-    if is_narrow(ty) && context.program.image.platform == Platform::Arm64Darwin { memory_type(ty) } else { class(ty) }
+/// The types of the arguments to or from C. On an Arm Mac, one that goes on the stack takes only its own size there. One
+/// in a register stays a word, since QBE 1.2 loses it otherwise.
+fn c_classes(context: &Context, types: impl Iterator<Item = Ty>) -> Vec<&'static str> {
+    const INTEGER_REGISTERS: usize = 8;
+    let packs_stack = context.program.image.platform == Platform::Arm64Darwin;
+    let mut integers = 0;
+    let c_class = |ty: Ty| {
+        integers += usize::from(!ty.is_float());
+        if packs_stack && is_narrow(ty) && integers > INTEGER_REGISTERS { memory_type(ty) } else { class(ty) }
+    };
+    types.map(c_class).collect()
 }
 
 fn is_narrow(ty: Ty) -> bool {
@@ -70,7 +78,8 @@ fn is_narrow(ty: Ty) -> bool {
 fn print_exports(context: &Context, text: &mut String) {
     for (name, function) in context.exports() {
         let params = || commas(parameters(function).map(|(var, ty)| format!("{} %p{}", class(ty), var.0)));
-        let from_c = commas(parameters(function).map(|(var, ty)| format!("{} %p{}", c_class(context, ty), var.0)));
+        let classes = c_classes(context, parameters(function).map(|(_, ty)| ty));
+        let from_c = commas(parameters(function).zip(classes).map(|((var, _), class)| format!("{class} %p{}", var.0)));
         put!(*text, "\nexport function {} ${name}({from_c}) {{\n@start\n", function.result.map_or("", class));
         // C need not have cleared the upper bits.
         for (var, ty) in parameters(function).filter(|&(_, ty)| is_narrow(ty)) {
