@@ -50,7 +50,9 @@ fn code<B: Backend>(view: &View<'_, B>, locate: Option<Locate<'_>>) -> String {
     let mut out = String::with_capacity(32 * view.listing.lines.len());
     out.push('\n');
     if view.code.alignment_log > 0 {
-        _ = writeln!(out, "\t.p2align {}, {:#x}", view.code.alignment_log, B::machine().padding);
+        // LLVM takes a padding byte of 0 to mean `nop`, but not a word of them.
+        let (padding, log) = (B::machine().padding, view.code.alignment_log);
+        _ = writeln!(out, "\t.p2align{} {log}, {padding:#x}", if padding == 0 { "l" } else { "" });
     }
     _ = match (view.is_global, view.is_weak) {
         (false, _) => Ok(()),
