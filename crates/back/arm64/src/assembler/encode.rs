@@ -63,7 +63,7 @@ fn word(inst: Inst) -> u32 {
             (bits | d | n | field) ^ if inst.immediate < 0 { SUBTRACTS } else { 0 }
         }
         Shape::Mask => bits | d | n | mask_fields(inst.immediate, inst.size).expect("the mask was found to fit") << 10,
-        Shape::Wide => bits | d | (inst.immediate as u32) << 5 | amount / 16 << 21,
+        Shape::Wide => bits | d | (inst.immediate as u32) << 5 | (amount / 16) << 21,
         Shape::Field => bits | d | n | amount << 16 | (amount + inst.immediate as u32 - 1) << 10,
         Shape::Shift => {
             let top = inst.size.bits() - 1;
@@ -88,7 +88,7 @@ fn word(inst: Inst) -> u32 {
         Shape::Linked => bits | d | if inst.n == ZR { 0 } else { n },
         Shape::Relative => {
             let if_set = if matches!(inst.condition, Condition::NotEqual | Condition::Less) { IF_SET } else { 0 };
-            let bit_fields = |bit: u32| bit / 32 << 31 | bit % 32 << 19 | n >> 5 | if_set;
+            let bit_fields = |bit: u32| (bit / 32) << 31 | (bit % 32) << 19 | n >> 5 | if_set;
             bits | match inst.op {
                 Op::JumpIf => inst.condition as u32,
                 Op::JumpIfZero => n >> 5 | if_set,

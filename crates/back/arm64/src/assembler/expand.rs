@@ -77,13 +77,13 @@ impl Assembler {
     }
 
     /// The same place in the frame, as an offset from the stack pointer. Upward offsets reach much further.
-    fn from_stack_pointer(&self, base: Reg, offset: i64) -> Option<i64> {
+    fn offset_from_stack_pointer(&self, base: Reg, offset: i64) -> Option<i64> {
         self.depth.filter(|_| base == FP).map(|depth| depth.wrapping_add(offset))
     }
 
     #[inline(never)]
     fn far_sum(&mut self, result: Reg, base: Reg, offset: i64) {
-        if let Some(offset) = self.from_stack_pointer(base, offset).filter(|&offset| fits_arithmetic(offset)) {
+        if let Some(offset) = self.offset_from_stack_pointer(base, offset).filter(|&offset| fits_arithmetic(offset)) {
             self.put(Inst::add(result, SP, offset));
         } else if offset.unsigned_abs() < 1 << 24 {
             self.put(Inst::add(result, base, offset - offset % (1 << 12)));
@@ -97,7 +97,8 @@ impl Assembler {
 
     #[inline(never)]
     fn far_access(&mut self, inst: Inst) {
-        let moved = self.from_stack_pointer(inst.n, inst.immediate).map(|offset| Inst { n: SP, ..inst.with(offset) });
+        let moved =
+            self.offset_from_stack_pointer(inst.n, inst.immediate).map(|offset| Inst { n: SP, ..inst.with(offset) });
         if let Some(moved) = moved.filter(Inst::reaches) {
             return self.put(moved);
         }

@@ -24,7 +24,7 @@ pub fn mask_fields(value: i64, size: Size) -> Option<u32> {
         return None;
     }
     let (immr, imms) = (rotation.wrapping_neg() & (period - 1), ((2 * period).wrapping_neg() | (ones - 1)) & 63);
-    Some(period / 64 << 12 | immr << 6 | imms)
+    Some((period / 64) << 12 | immr << 6 | imms)
 }
 
 /// The eight bits from which `fmov` makes a float with these `bits`: a sign, three of exponent and four of fraction.
