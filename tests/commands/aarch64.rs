@@ -118,7 +118,7 @@ fn branches_reach_across_megabytes_of_code_and_frame() {
     let step = "if total % 2 == 0 { total = total / 2 + wide[n]; } else { total = total * 3 + 1; }\n";
     let Some(folder) = folder_with(format!(
         "import \"std:env\" as env;\nmut total: = 27; mut wide: = [0; 700_000];\n\
-         for (n: in 699_998..700_000 + env::arg_count()) {{ wide[n] = n % 7; if n & 1 == 0 {{\n{}}} }}\nprint(total);",
+         for (n: in 699_998..700_000 + env::arg_count()) {{ wide[n] = n % 7; if (n & 1) == 0 {{\n{}}} }}\nprint(total);",
         step.repeat(12_000)
     )) else {
         return;

@@ -88,7 +88,7 @@ fn a_pair_in_the_wrong_order_is_found() {
 #[test]
 fn a_register_that_is_not_restored_is_found() {
     let is_restore = |inst: &Inst| inst.op == Op::LoadPair && inst.n == SP;
-    assert_found(is_restore, |insts, at| insts[at].d = X16);
+    assert_found(is_restore, |insts, at| (insts[at].d, insts[at].a) = (X16, X17));
 }
 
 #[test]
@@ -98,10 +98,7 @@ fn a_wrong_shift_of_a_merged_operand_is_found() {
 
 #[test]
 fn a_wrong_part_of_a_constant_is_found() {
-    assert_found(
-        |inst| inst.op == Op::Constant && inst.immediate > 1 << 32,
-        |insts, at| insts[at].immediate ^= 1 << 16,
-    );
+    assert_found(|inst| inst.op == Op::MoveKeep, |insts, at| insts[at].immediate ^= 1);
 }
 
 #[test]
