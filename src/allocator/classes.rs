@@ -110,6 +110,9 @@ impl Uncut {
 /// `size` is a multiple of [`SHARED_ALIGNMENT`].
 #[cold]
 fn cut_from_region(size: usize) -> Option<*mut u8> {
+    if !super::metered::is_granted(size) {
+        return None;
+    }
     let mut rest = lock();
     if rest.size < size {
         let mut region = std::mem::ManuallyDrop::new(MmapMut::map_anon(REGION).ok()?);

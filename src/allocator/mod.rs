@@ -6,13 +6,14 @@
 #![allow(unsafe_code)]
 
 mod classes;
+mod metered;
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::io::Write;
 
 use classes::Class;
-pub use inner::stop_returning_memory;
-use inner::{Inner, fit_address_space};
+pub use inner::{return_memory_at_once, stop_returning_memory};
+use metered::Metered;
 
 pub struct Allocator;
 
@@ -26,7 +27,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         if Class::of(layout).is_none() {
-            return checked(unsafe { underneath().alloc_zeroed(layout) });
+            return checked(unsafe { Metered.alloc_zeroed(layout) });
         }
         let block = unsafe { self.alloc(layout) };
         if !block.is_null() {
@@ -38,7 +39,7 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         let wanted = unsafe { Layout::from_size_align_unchecked(size, layout.align()) };
         match (Class::of(layout), Class::of(wanted)) {
-            (None, None) => checked(unsafe { Inner.realloc(block, layout, size) }),
+            (None, None) => checked(unsafe { Metered.realloc(block, layout, size) }),
             (old, new) if old == new => block,
             _ => unsafe {
                 let moved = self.alloc(wanted);
@@ -66,7 +67,7 @@ unsafe impl GlobalAlloc for Allocator {
 unsafe fn allocate_slowly(layout: Layout) -> *mut u8 {
     checked(match Class::of(layout) {
         Some(class) => class.allocate(),
-        None => unsafe { underneath().alloc(layout) },
+        None => unsafe { Metered.alloc(layout) },
     })
 }
 
@@ -77,14 +78,8 @@ unsafe fn allocate_slowly(layout: Layout) -> *mut u8 {
 unsafe fn free_slowly(block: *mut u8, layout: Layout) {
     match Class::of(layout) {
         Some(class) => unsafe { class.free(block) },
-        None => unsafe { Inner.dealloc(block, layout) },
+        None => unsafe { Metered.dealloc(block, layout) },
     }
-}
-
-#[inline(never)]
-fn underneath() -> &'static Inner {
-    fit_address_space();
-    &Inner
 }
 
 #[inline]
@@ -96,7 +91,9 @@ fn checked(block: *mut u8) -> *mut u8 {
 fn exit_for_lack_of_memory() -> ! {
     // The lock is never released, so of several threads only one speaks.
     let mut stderr = std::io::stderr().lock();
-    _ = stderr.write_all(b"cerune: out of memory\n");
+    if !crate::cli::quota::report_if_spent() {
+        _ = stderr.write_all(b"cerune: out of memory\n");
+    }
     std::process::exit(1)
 }
 
@@ -128,6 +125,11 @@ mod inner {
         set(PURGE_DELAY, -1);
     }
 
+    /// So that what was freed does not count beside what takes its place.
+    pub fn return_memory_at_once() {
+        set(PURGE_DELAY, 0);
+    }
+
     fn set(option: mi_option_t, value: std::ffi::c_long) {
         // SAFETY: it stores one word, and mimalloc is right with either value.
         unsafe { mi_option_set(option, value) }
@@ -141,6 +143,8 @@ mod inner {
     pub fn fit_address_space() {}
 
     pub fn stop_returning_memory() {}
+
+    pub fn return_memory_at_once() {}
 }
 
 #[cfg(test)]

@@ -18,6 +18,7 @@ pub const ARGUMENT_BYTE_LIMIT: &str = "argument-byte-limit";
 pub const ARGUMENT_COUNT_LIMIT: &str = "argument-count-limit";
 pub const ARRAY_HEAP_LIMIT: &str = "array-heap-limit";
 pub const CALL_DEPTH_LIMIT: &str = "call-depth-limit";
+pub const CONST_MEMORY_LIMIT: &str = "const-memory-limit";
 pub const CONST_STEP_LIMIT: &str = "const-step-limit";
 pub const DEFINE: &str = "define";
 pub const DIAGNOSTIC_FORMAT: &str = "diagnostic-format";
@@ -40,6 +41,7 @@ pub const WATCH: &str = "watch";
 /// The flags that change what a program does.
 pub const SHAPING: &[&str] = &[
     DEFINE,
+    CONST_MEMORY_LIMIT,
     CONST_STEP_LIMIT,
     STRING_HEAP_LIMIT,
     ARRAY_HEAP_LIMIT,
@@ -81,7 +83,7 @@ pub fn count(name: &'static str, least: u64, help: &'static str) -> Arg {
     })
 }
 
-fn digits<T: FromStr>(text: &str) -> Option<T> {
+pub fn digits<T: FromStr>(text: &str) -> Option<T> {
     text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
@@ -120,7 +122,8 @@ pub fn compiling(command: Command) -> Command {
             .short('D')
             .action(ArgAction::Append)
             .value_parser(define),
-        count(CONST_STEP_LIMIT, 0, "The most calls and loop passes in one constant [default: 100000000]"),
+        count(CONST_STEP_LIMIT, 0, "The most steps in one constant [default: 100000000]"),
+        super::quota::bytes(CONST_MEMORY_LIMIT, "The most memory for one constant [default: 256M]"),
         // How `cerune test --via` has any command run one test in place of the program.
         count(ENTRY_TEST, 0, "").hide(true),
     ])

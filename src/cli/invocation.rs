@@ -2,10 +2,14 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cerune::report::{Format, Reporter};
-use cerune::{Compilation, EntryKind, FileMode, Keeps, Limits, Options, Passes, Sources, Standby, write_file};
-use cerune_base::{Diagnostic, Platform, Target};
+use cerune::{
+    Compilation, Confined, EntryKind, Environment, FileMode, Keeps, Limits, Options, Passes, Sources, Standby, System,
+    write_file,
+};
+use cerune_base::{Diagnostic, Platform, Target, quota};
 use clap::ArgMatches;
 
 use super::{Done, Failure, fail, flags, write_error, write_output};
@@ -103,6 +107,7 @@ impl<'a> Invocation<'a> {
             platform,
             defines: self.values(flags::DEFINE),
             const_step_limit: self.value(flags::CONST_STEP_LIMIT),
+            const_memory_limit: self.value(flags::CONST_MEMORY_LIMIT),
             v02_only: self.value::<String>(flags::STD).is_some(),
             entry_test: self.value::<u64>(flags::ENTRY_TEST).map(|index| index as usize),
             limits: self.limits(),
@@ -112,8 +117,16 @@ impl<'a> Invocation<'a> {
             heap_stats: self.has(flags::HEAP_STATS),
             keeps: Keeps::Hir,
             time_report: self.has(flags::TIME_REPORT),
+            environment: if quota::is_set() { Arc::new(self.confinement()) } else { Arc::new(System) },
             ..Options::new(self.file())
         }
+    }
+
+    /// A program that is not trusted imports only from its own folder and the file root.
+    fn confinement(&self) -> Confined {
+        let own_folder = System.entry_path(&self.file()).with_file_name("");
+        let root = self.value::<PathBuf>(flags::FILE_ROOT).and_then(|root| root.canonicalize().ok());
+        Confined { folders: [own_folder].into_iter().chain(root).collect() }
     }
 
     /// The flags of this command line that shape the program, for handing on to another command.
@@ -148,7 +161,15 @@ impl<'a> Invocation<'a> {
 
     /// One update of `compilation`, with its report.
     pub fn round(&self, compilation: &mut Compilation, then: impl FnOnce(&Compilation) -> Done) -> Done {
-        cerune_project::update(compilation)?;
+        if quota::is_set() {
+            // A manifest could name any folder or server, so none is read.
+            compilation.update()?;
+            if compilation.lacks_packages() {
+                return fail("a program that runs under a limit of time, memory or output can import no package");
+            }
+        } else {
+            cerune_project::update(compilation)?;
+        }
         let done = self.reject(compilation.sources(), compilation.diagnostics()).and_then(|()| then(compilation));
         write_error(&compilation.timer.report().unwrap_or_default());
         done

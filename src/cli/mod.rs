@@ -2,6 +2,7 @@
 
 pub mod flags;
 mod invocation;
+pub mod quota;
 mod watch;
 
 use std::io::{self, Write};
@@ -78,8 +79,9 @@ pub fn main() -> u8 {
         invocation.refuse_unprovided()?;
         (known.run)(&invocation)
     };
-    let done = with_workers(invocation.value(flags::THREADS), run).unwrap_or_else(|error| Err(error.into()));
-    status(done, invocation.format())
+    let done = quota::impose(&invocation).and_then(|()| with_workers(invocation.value(flags::THREADS), run)?);
+    let status = status(done, invocation.format());
+    if quota::report_if_spent() { 1 } else { status }
 }
 
 /// Whether the command line has a `--`, of which clap leaves no trace if nothing follows it.

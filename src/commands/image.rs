@@ -8,7 +8,7 @@ use cerune_base::{Platform, StopCode};
 use cerune_vm::{Bytecode, Ending, Image, Reporting, Verified};
 use clap::{Arg, value_parser};
 
-use super::run::{conclude, host, refuse_externs, sandbox};
+use super::run::{conclude, host, refuse_externs, sandbox, sandbox_arguments};
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, save};
 
 pub const COMMANDS: &[Subcommand] = &[
@@ -16,7 +16,7 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "run-vm",
         about: "Run a program in the sandbox, as bytecode",
         example: "cerune run-vm main.ceru -O -- one two",
-        arguments: |command| flags::lowering(command).args([flags::file_root(), flags::program_arguments()]),
+        arguments: |command| sandbox_arguments(flags::lowering(command)),
         run: run_vm,
     },
     Subcommand {
@@ -48,7 +48,7 @@ pub const COMMANDS: &[Subcommand] = &[
         example: "cerune run-image main.core --file-root data -- one two",
         arguments: |command| {
             let image = Arg::new(flags::FILE).required(true).help("An image").value_parser(value_parser!(PathBuf));
-            flags::reporting(command.arg(image)).args([flags::file_root(), flags::program_arguments()])
+            sandbox_arguments(flags::reporting(command.arg(image)))
         },
         run: run_image,
     },

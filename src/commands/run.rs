@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use cerune::report::Format;
 use cerune::{Compilation, Executor, Keeps, Options, open_root, standard_host};
-use cerune_exec::Ending;
+use cerune_exec::{Detail, Ending, Reason, Stop};
 use cerune_host::{Folder, Host};
 use clap::Command;
 
-use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_error, write_output};
+use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, quota, write_error, write_output};
 
 pub const COMMANDS: &[Subcommand] = &[
     Subcommand {
@@ -16,7 +16,7 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Report a program's errors",
         example: "cerune check main.ceru",
         arguments: |command| {
-            flags::source(command)
+            quota::arguments(flags::source(command))
                 .arg(flags::option(flags::STD, "VERSION", "Reject our extensions").value_parser(["v0.2"]))
                 .arg(flags::watch())
         },
@@ -55,7 +55,12 @@ pub const COMMANDS: &[Subcommand] = &[
 ];
 
 pub fn executor_arguments(command: Command) -> Command {
-    flags::limits(flags::source(command)).args([flags::file_root(), flags::program_arguments()])
+    sandbox_arguments(flags::limits(flags::source(command)))
+}
+
+/// What every executor takes.
+pub fn sandbox_arguments(command: Command) -> Command {
+    quota::arguments(command).args([flags::file_root(), flags::program_arguments()])
 }
 
 fn run(invocation: &Invocation, executor: Executor) -> Done {
@@ -99,10 +104,21 @@ pub fn file_root(invocation: &Invocation) -> Done<Option<Box<dyn Folder>>> {
     }
 }
 
+/// A program's own words in a stop are output too.
+fn within_quota(stop: &Stop) -> Stop {
+    let mut stop = stop.clone();
+    if let Reason::Code { detail: Detail::Message(text) | Detail::Assertion { message: Some(text), .. }, .. } =
+        &mut stop.reason
+    {
+        text.truncate(text.floor_char_boundary(cerune_base::quota::take_output(text.len())));
+    }
+    stop
+}
+
 /// Reports a stop, and ends as the program did.
 pub fn conclude(invocation: &Invocation, compilation: &Compilation, ending: &Ending) -> Done {
     if let Ending::Stopped(stop) = ending {
-        write_error(&invocation.reporter(compilation.sources()).stop(stop, compilation));
+        write_error(&invocation.reporter(compilation.sources()).stop(&within_quota(stop), compilation));
     }
     Err(Failure::Exit(ending.exit_status()))
 }

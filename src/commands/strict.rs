@@ -20,11 +20,9 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
     about: "Run a program's portable IR in the sandbox, checking each access and count",
     example: "cerune run-strict main.ceru -O --each-pass",
     arguments: |command| {
-        flags::lowering(command).args([
+        super::run::sandbox_arguments(flags::lowering(command)).args([
             flags::switch(EACH_PASS, "First run it after each pass that changed it").conflicts_with(flags::FILE_ROOT),
             flags::count(STEP_LIMIT, 1, "The most instructions in one run [default: 300000000]"),
-            flags::file_root(),
-            flags::program_arguments(),
         ])
     },
     run: |invocation| {

@@ -13,7 +13,7 @@ use cerune_base::FuncId;
 use cerune_exec::{Ending, Host};
 use rayon::prelude::*;
 
-use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_error, write_output};
+use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, quota, write_error, write_output};
 
 pub const FILTER: &str = "filter";
 pub const VIA: &str = "via";
@@ -22,7 +22,9 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
     name: "test",
     about: "Run the `test` blocks of a file and of what it imports",
     example: "cerune test main.ceru --filter parse --via native",
-    arguments: |command| selection(flags::lowering(command)).args([flags::file_root(), flags::watch()]),
+    arguments: |command| {
+        selection(quota::arguments(flags::lowering(command))).args([flags::file_root(), flags::watch()])
+    },
     run: |invocation| {
         invocation.compile_or_watch(invocation.options(None), &invocation.file(), |compilation| {
             let mut tally = Tally::default();
@@ -64,6 +66,9 @@ impl Tally {
         let tests = compilation.tests().enumerate().filter(|(_, test)| test.name.as_str().contains(&filter));
         let tests: Vec<_> =
             tests.filter(|(_, test)| compilation.sources().path(test.file).is_none_or(&takes)).collect();
+        if cerune_base::quota::is_set() && !matches!(route, Route::Run | Route::RunMir) {
+            return fail("the limits of time, memory and output hold only with `--via run` or `--via run-mir`");
+        }
         if let Some(missing) = route.lacks() {
             return fail(format!("the route `{route}` needs {missing}"));
         }

@@ -35,6 +35,7 @@ mod outputs;
 mod ownership;
 mod packages;
 mod projects;
+mod quota;
 mod records;
 mod selfhost;
 mod server;

@@ -6,6 +6,7 @@ mod diagnostic;
 mod ids;
 pub mod memory;
 mod prefetch;
+pub mod quota;
 pub mod scan;
 mod slots;
 mod source;

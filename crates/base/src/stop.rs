@@ -26,5 +26,7 @@ crate::named_enum! {
         StringBoundary = "string-boundary",
         Unconfigured = "unconfigured",
         KeyNotFound = "key-not-found",
+        /// The process's [`crate::quota`] is spent. Only executors stop so.
+        LimitExceeded = "limit-exceeded",
     }
 }

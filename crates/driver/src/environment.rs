@@ -65,6 +65,34 @@ impl Environment for System {
     }
 }
 
+/// As [`System`], but only the files within some folders can be found.
+#[derive(Debug)]
+pub struct Confined {
+    /// Canonical.
+    pub folders: Vec<PathBuf>,
+}
+
+impl Environment for Confined {
+    /// A file outside gets the same answer whether or not it exists.
+    fn find_file(&self, path: &Path) -> io::Result<PathBuf> {
+        let found =
+            System.find_file(path).ok().filter(|found| self.folders.iter().any(|folder| found.starts_with(folder)));
+        found.ok_or_else(|| io::Error::other("there is no such file in the entry's folder or the file root"))
+    }
+
+    fn entry_path(&self, path: &Path) -> PathBuf {
+        System.entry_path(path)
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        System.read(path)
+    }
+
+    fn clock(&self) -> Option<Clock> {
+        System.clock()
+    }
+}
+
 /// The path of a regular file, if `relative` leads to one from the canonical `folder` with no link on the way.
 #[cfg(target_os = "linux")]
 fn path_without_links(folder: &Path, relative: &Path) -> Option<PathBuf> {

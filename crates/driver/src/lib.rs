@@ -26,7 +26,7 @@ mod worklist;
 pub use cerune_link::elf::WriteAt;
 pub use cerune_opt as opt;
 pub use compilation::Compilation;
-pub use environment::{Environment, InMemory, System};
+pub use environment::{Confined, Environment, InMemory, System};
 pub use error::{Error, Result};
 pub use execute::Executor;
 pub use graph::{Sources, relative_path};

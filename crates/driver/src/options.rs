@@ -29,6 +29,7 @@ pub struct Options {
     /// `-D name=value`. A name that ends in `?` need not be read.
     pub defines: Vec<(String, String)>,
     pub const_step_limit: Option<u64>,
+    pub const_memory_limit: Option<u64>,
     /// Rejects our extensions.
     pub v02_only: bool,
     /// Runs this one of [`crate::Compilation::tests`] in place of the program.
@@ -115,6 +116,7 @@ impl Options {
             packages: Packages::new(),
             defines: Vec::new(),
             const_step_limit: None,
+            const_memory_limit: None,
             v02_only: false,
             entry_test: None,
             limits: Limits::default(),
@@ -177,6 +179,7 @@ impl Options {
         cerune_sema::Options {
             defines,
             const_step_limit: self.const_step_limit.unwrap_or(usual.const_step_limit),
+            const_memory_limit: self.const_memory_limit.unwrap_or(usual.const_memory_limit),
             v02_only: self.v02_only,
             keeps_bodies: plan.keeps_bodies,
             is_incremental: plan.is_incremental,

@@ -1,13 +1,15 @@
 //! The structural hash behind `raw::hash`, which `rt/hash.ceru` also computes.
 //!
 //! Invariant: every route gives the same number, since a map that a constant holds is built by an executor and read
-//! by compiled code. A scalar, or an enum without fields, is `mix(0, bits)`. Any other value starts from 0, or from
-//! `mix(0, n)` with the variant of an enum or the length of a dynamic array, and takes `mix(so_far, hash)` of each part.
+//! by compiled code.
+//!
+//! A hash is a state that takes in the value, part by part. A scalar is `mix(state, bits)`. An enum first takes in its
+//! variant, and a dynamic array its length. Whoever does not know the first state cannot choose values that collide.
 
 pub const SEED: u64 = 0x243F_6A88_85A3_08D3;
 pub const FACTOR: u64 = 0x9E37_79B9_7F4A_7C15;
-/// Each has a byte that UTF-8 lacks, so that no text can make a factor zero.
-const TEXT_SEEDS: [u64; 2] = [0xD6E8_FEB8_6659_FD93, 0xA076_1D64_FFBD_642F];
+/// Neither it nor its complement is UTF-8, so that no text can make a factor that loses the state.
+const TEXT_SEED: u64 = 0xA076_1D64_FFBD_642F;
 
 #[inline]
 fn folded_product(left: u64, right: u64) -> u64 {
@@ -22,13 +24,14 @@ pub fn mix(state: u64, word: u64) -> u64 {
 
 /// Takes in sixteen bytes at a time from the end, so that only the last piece is short.
 #[inline]
-pub fn text(bytes: &[u8]) -> u64 {
-    bytes.rchunks(16).fold(bytes.len() as u64, |state, piece| {
+pub fn text(state: u64, bytes: &[u8]) -> u64 {
+    let start = (state ^ SEED).wrapping_mul(2 * bytes.len() as u64 + 3);
+    bytes.rchunks(16).fold(start, |state, piece| {
         let (low, high) = match piece.split_last_chunk() {
             Some((front, high)) if !front.is_empty() => (word(&piece[..8], front.len()), u64::from_le_bytes(*high)),
             _ => (word(piece, piece.len()), 0),
         };
-        folded_product(low ^ TEXT_SEEDS[0], high ^ TEXT_SEEDS[1]) ^ state.wrapping_mul(FACTOR)
+        folded_product(low ^ state, high ^ TEXT_SEED)
     })
 }
 

@@ -34,6 +34,8 @@ crate::bundled_functions! {
         NewArray = ("rt:array", "new"),
         /// `<T>(inout to: [T], at: i64, from: [T], start: i64, count: i64)`, private: moves elements as bits.
         MoveAll = ("rt:ordering", "move_all"),
+        /// `(slots: [u32]) -> u64`, private: a number that whoever chooses the keys is unlikely to know.
+        MapSecret = ("std:map", "secret"),
 
         /// `(text: string, start: i64, end: i64) -> string`: the range is checked first, then the boundaries.
         Slice = ("std:text", "slice"),

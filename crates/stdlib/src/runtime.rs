@@ -50,7 +50,7 @@ crate::bundled_functions! {
         CopyElements = ("rt:array", "copy_elements"),
         /// `<T>(left: [T], right: [T]) -> bool`.
         ArrayEqual = ("rt:array", "equal"),
-        /// `<T>(array: [T]) -> u64`.
+        /// `<T>(array: [T], state: u64) -> u64`.
         ArrayHash = ("rt:array", "hash"),
         /// `<T>(left: [T], right: [T]) -> bool`, for two boxes of a recursive type, with no deep recursion.
         BoxEqual = ("rt:boxed", "equal"),
@@ -63,7 +63,7 @@ crate::bundled_functions! {
         StringEqual = ("rt:string", "equal"),
         /// `(left: string, right: string) -> i64`: below, at or above 0.
         StringCompare = ("rt:string", "compare"),
-        /// `(text: string) -> u64`.
+        /// `(text: string, state: u64) -> u64`.
         StringHash = ("rt:string", "hash"),
         /// `(text: string) -> string`: a copy whose bytes are followed by a NUL, for an `extern` call.
         Terminated = ("rt:string", "terminated"),

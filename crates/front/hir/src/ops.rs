@@ -108,7 +108,7 @@ named_enum! {
         LeadingZeros = "leading_zeros",
         /// `(u64) -> i64`; 64 for 0.
         TrailingZeros = "trailing_zeros",
-        /// `(T) -> u64`: well mixed, equal for equal values, and free to differ between routes.
+        /// `(T, u64) -> u64`: that state, once it has taken in the value.
         /// A `T` that holds a float is a compile error.
         Hash = "hash",
         /// `(T, T) -> i64`, of two ordered tuples or arrays: below, at or above 0, with NaN last in each part.

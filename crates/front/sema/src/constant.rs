@@ -1,6 +1,6 @@
 //! Evaluates constants, and the conditions that gate code.
 
-use cerune_base::{Diagnostic, FileId, FuncId, Location, NodeId, NodeRef, Set, SourceFile, SourceKind, Span};
+use cerune_base::{Diagnostic, FileId, FuncId, Location, NodeId, NodeRef, Set, SourceFile, SourceKind, Span, StopCode};
 use cerune_exec::{Detail, Reason, Stop};
 use cerune_hir::{Body, Constant, DeclId, FunctionKind, GenericArg, Instance, InternPool, Node, Program};
 use cerune_hir::{Signature, TypeId};
@@ -108,7 +108,7 @@ impl Checker<'_> {
                 self.check_reachable(callee, Some(body.spans[value]), reach);
                 !self.report.has_failed()
             };
-            match cerune_exec::evaluate_constant(unit, func, unit.options.const_step_limit, &mut may_call) {
+            match cerune_exec::evaluate_constant(unit, func, &unit.options.constant_limits(), &mut may_call) {
                 Ok(value) => return Some(value),
                 Err(stop) if !self.report.has_failed() => self.stopped(func, body.spans[value], &stop),
                 Err(_) => {}
@@ -207,6 +207,12 @@ impl Checker<'_> {
         let span = sites.find(|site| site.func == func).map_or(initializer, span_of);
         let name = self.decl.name.symbol;
         let (problem, detail) = match &stop.reason {
+            Reason::Code { code: code @ (StopCode::AllocationFailed | StopCode::StackOverflow), .. }
+                if cerune_base::quota::spent().is_none() =>
+            {
+                let limit = unit.options.const_memory_limit;
+                (format!("stops with {code}"), format!("`--const-memory-limit` gives it {limit} bytes"))
+            }
             Reason::Code { code, detail } => (format!("stops with {code}"), describe(detail)),
             Reason::StepLimit { limit } => {
                 (format!("takes more than {limit} steps"), "raise `--const-step-limit` if this does end".to_owned())
@@ -255,7 +261,8 @@ impl Checker<'_> {
         };
         let func = unit.pool.intern_instance(Instance::Declared { decl: DeclId::NONE, args: Box::default() });
         let program = LoneFunction { unit, signature, body: &self.draft.body };
-        let value = cerune_exec::evaluate_constant(&program, func, unit.options.const_step_limit, &mut |_| false).ok();
+        let value =
+            cerune_exec::evaluate_constant(&program, func, &unit.options.constant_limits(), &mut |_| false).ok();
         self.draft.truncate(&mark);
         value
     }

@@ -39,6 +39,7 @@ pub struct Options {
     /// `-D name=value`, and the driver's own `cerune.…` settings, which need not be read; nor need a `name?`.
     pub defines: Vec<(String, String)>,
     pub const_step_limit: u64,
+    pub const_memory_limit: u64,
     /// Rejects every extension in user code, those of `uir::File::extensions` included.
     pub v02_only: bool,
     /// Otherwise a body is held only until it is released.
@@ -47,11 +48,19 @@ pub struct Options {
     pub is_incremental: bool,
 }
 
+impl Options {
+    pub(crate) fn constant_limits(&self) -> cerune_exec::Limits {
+        let (steps, memory_bytes) = (Some(self.const_step_limit), Some(self.const_memory_limit));
+        cerune_exec::Limits { steps, memory_bytes, ..Default::default() }
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
             defines: Vec::new(),
             const_step_limit: 100_000_000,
+            const_memory_limit: 256 << 20,
             v02_only: false,
             keeps_bodies: true,
             is_incremental: true,

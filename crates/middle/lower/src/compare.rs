@@ -47,24 +47,24 @@ impl Builder<'_> {
         (Cond::Ne, Ty::U8, answer.into(), Operand::ZERO)
     }
 
-    pub fn hash(&mut self, ty: TypeId, value: Value) -> Operand {
+    pub fn hash(&mut self, ty: TypeId, value: Value, state: Operand) -> Operand {
         let argument = self.argument(ty, value);
         let func = match self.layout(ty).word {
             Some(Ty::Ptr) if ty == TypeId::STRING => self.runtime(Runtime::StringHash),
             Some(Ty::Ptr) => self.runtime_for(Runtime::ArrayHash, self.element_type(ty)),
             Some(word) => {
                 let bits = self.convert(Ty::U64, word, argument);
-                return self.mix(Operand::ZERO, bits);
+                return self.mix(state, bits);
             }
             None => self.glue(Glue::Hash, ty),
         };
         let hash = self.var(Ty::U64);
-        self.call_reader(ty, hash, func, &[argument]);
+        self.call_reader(ty, hash, func, &[argument, state]);
         hash.into()
     }
 
     pub fn mix(&mut self, so_far: Operand, part: Operand) -> Operand {
-        let joined = if so_far == Operand::ZERO { part } else { self.binary(BinaryOp::Xor, Ty::U64, so_far, part) };
+        let joined = self.binary(BinaryOp::Xor, Ty::U64, so_far, part);
         let (seed, factor) = (self.int(hash::SEED as i64), self.int(hash::FACTOR as i64));
         let seeded = self.binary(BinaryOp::Xor, Ty::U64, joined, seed);
         let [high, low] = [BinaryOp::MulHigh, BinaryOp::Mul].map(|op| self.binary(op, Ty::U64, seeded, factor));

@@ -218,7 +218,7 @@ impl Builder<'_> {
     fn hash_parts(&mut self, ty: TypeId) -> Operand {
         self.function.result = Some(Ty::U64);
         let value = self.borrowed_parameter(ty);
-        let (so_far, mut start) = (self.var(Ty::U64), Operand::ZERO);
+        let (so_far, mut start) = (self.var(Ty::U64), self.parameter(Ty::U64, ParamKind::Plain).into());
         if self.layout(ty).tag.is_some() {
             let (tag_ty, tag) = self.tag(ty, value);
             let tag = self.convert(Ty::U64, tag_ty, tag);
@@ -228,8 +228,7 @@ impl Builder<'_> {
         self.each_variant(ty, value, has_fields, |builder, variant| {
             let whole = builder.memory(value);
             builder.each_part(ty, variant, [whole], |builder, ty, [part]| {
-                let part = builder.hash(ty, Value::Memory(part));
-                let mixed = builder.mix(so_far.into(), part);
+                let mixed = builder.hash(ty, Value::Memory(part), so_far.into());
                 builder.push(Inst::Copy { dst: so_far, src: mixed });
             });
         });

@@ -85,7 +85,7 @@ pub struct Loader<'a> {
     pub arena: &'a Bump,
     pub program: &'a dyn Program,
     pub modes: Modes,
-    /// Whether calls and loop passes are counted.
+    /// Whether calls and iterations are counted.
     pub is_metered: bool,
     shapes: ValueShapes<'a>,
     constants: Constants<'a>,
@@ -96,6 +96,11 @@ impl<'a> Loader<'a> {
     pub fn new(arena: &'a Bump, program: &'a dyn Program, is_metered: bool) -> Self {
         let (shapes, constants) = (ValueShapes::new(arena, program.pool()), Constants::new(arena, program.pool()));
         Self { arena, program, modes: Modes::default(), is_metered, shapes, constants, callees: Map::default() }
+    }
+
+    /// Whether a loop must give the machine a chance to stop it.
+    pub fn interrupts_loops(&self) -> bool {
+        self.is_metered || cerune_base::quota::is_set()
     }
 
     pub fn maker(&self, func: FuncId, node: NodeId, within: Option<&'a CallSite<'a>>) -> Maker<'a> {

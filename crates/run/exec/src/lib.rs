@@ -5,6 +5,7 @@
 //!
 //! Values have no tags, so memory safety rests on the types: a [`Program`] must be one that the checker has passed.
 
+mod effort;
 mod fault;
 mod function;
 mod handler;
@@ -37,7 +38,7 @@ pub fn run_hir(program: &dyn Program, entry: FuncId, limits: &Limits, host: &mut
     run(&mut HirPreparer::default(), program, entry, limits, host)
 }
 
-/// As [`run_hir`], by walking MIR. It counts no steps but calls.
+/// As [`run_hir`], by walking MIR.
 pub fn run_mir(program: &dyn Program, entry: FuncId, limits: &Limits, host: &mut Host<'_>) -> Outcome {
     run(&mut MirPreparer::default(), program, entry, limits, host)
 }
@@ -67,13 +68,12 @@ fn run(
 pub fn evaluate_constant(
     program: &dyn Program,
     func: FuncId,
-    step_limit: u64,
+    limits: &Limits,
     may_call: &mut dyn FnMut(FuncId) -> bool,
 ) -> Result<Constant, Stop> {
     let (arena, mut preparer) = (Bump::new(), HirPreparer::default());
     let mut host = Host::new(io::empty(), io::sink(), io::sink());
-    let limits = Limits { steps: Some(step_limit), ..Limits::default() };
-    let mut machine = HandlerMachine::new(&arena, program, &mut preparer, &limits, &mut host);
+    let mut machine = HandlerMachine::new(&arena, program, &mut preparer, limits, &mut host);
     machine.may_call = Some(may_call);
     match machine.run(func) {
         #[allow(unsafe_code)]

@@ -8,7 +8,9 @@ pub struct Limits {
     pub string_bytes: Option<u64>,
     /// Bytes of elements in live dynamic arrays.
     pub array_bytes: Option<u64>,
-    /// Calls and loop passes.
+    /// Bytes of the heap, and as many of frames.
+    pub memory_bytes: Option<u64>,
+    /// Calls, iterations, and the work of copying, searching and comparing large values.
     pub steps: Option<u64>,
     /// How much of the calling thread's stack the run may take before it stops with `stack-overflow`.
     /// The default is half of what [`declare_stack`] gave.
@@ -18,7 +20,13 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         let stack_bytes = THREAD_STACK_BYTES.get() / 2;
-        Self { call_depth: None, string_bytes: None, array_bytes: None, steps: None, stack_bytes }
+        Self { call_depth: None, string_bytes: None, array_bytes: None, memory_bytes: None, steps: None, stack_bytes }
+    }
+}
+
+impl Limits {
+    pub(crate) fn most_memory(&self) -> usize {
+        self.memory_bytes.and_then(|bytes| bytes.try_into().ok()).unwrap_or(usize::MAX)
     }
 }
 

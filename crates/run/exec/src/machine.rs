@@ -6,7 +6,7 @@
 mod indirect;
 
 use bumpalo::Bump;
-use cerune_base::{FuncId, NodeId, NodeRef, StopCode};
+use cerune_base::{FuncId, NodeId, NodeRef, StopCode, quota};
 use cerune_hir::{FunctionKind, Program};
 use cerune_host::{Streams, System};
 
@@ -87,7 +87,6 @@ pub struct HandlerMachine<'a> {
     pub heap: Heap<'a>,
     pub system: System<'a>,
     limits: Limits,
-    steps: u64,
     depth: u64,
     loader: Loader<'a>,
     preparer: &'a mut dyn Preparer,
@@ -112,11 +111,10 @@ impl<'a> HandlerMachine<'a> {
     ) -> Self {
         let loader = Loader::new(arena, program, limits.steps.is_some() || limits.call_depth.is_some());
         Self {
-            stack: Stack::new(limits.stack_bytes),
+            stack: Stack::new(limits),
             heap: Heap::new(arena, limits, loader.environments()),
             system: System::new(streams),
             limits: *limits,
-            steps: 0,
             depth: 0,
             loader,
             targets: Default::default(),
@@ -128,11 +126,16 @@ impl<'a> HandlerMachine<'a> {
         }
     }
 
+    pub fn is_at_compile_time(&self) -> bool {
+        self.may_call.is_some()
+    }
+
     /// Runs a function without parameters. Its result lies at the address for as long as the machine lives.
     pub fn run(&mut self, entry: FuncId) -> Result<(&'a Function<'a>, Address), Ending> {
         let function = self.loader.declare(entry);
         assert!(function.params.is_empty(), "an entry takes no arguments");
         let Prepared { code, frame_size } = self.prepared(function);
+        self.stack.deepen();
         self.depth = is_source_function(self.loader.program, entry).into();
         let Some(frame) = self.stack.push_segment(frame_size) else {
             let root = NodeRef { func: entry, node: self.loader.program.body(entry).root };
@@ -160,7 +163,7 @@ impl<'a> HandlerMachine<'a> {
     #[inline(always)]
     pub unsafe fn call(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite<'a>) -> Flow<()> {
         let Prepared { code, frame_size } = function.direct.get();
-        if !self.stack.fits(frame, frame_size) {
+        if !self.stack.fits(frame, frame_size) || quota::is_spent() {
             return unsafe { self.call_slowly(function, frame, site) };
         }
         if code(self, unsafe { Frame::at(frame) }) == Err(Escape::Halt) { Err(self.unwind(site)) } else { Ok(()) }
@@ -171,6 +174,7 @@ impl<'a> HandlerMachine<'a> {
     #[inline(never)]
     unsafe fn call_slowly(&mut self, function: &'a Function<'a>, frame: Address, site: &'a CallSite<'a>) -> Flow<()> {
         self.admit(site)?;
+        self.stack.deepen();
         let Prepared { code, frame_size } = self.prepared(function);
         self.depth += u64::from(site.is_counted);
         let flow = if self.stack.fits(frame, frame_size) {
@@ -205,11 +209,10 @@ impl<'a> HandlerMachine<'a> {
 
     #[inline]
     pub fn step(&mut self, site: Site<'a>) -> Flow<()> {
-        self.steps += 1;
-        match self.limits.steps {
-            Some(limit) if self.steps > limit => Err(self.halt(site, Reason::StepLimit { limit }.into())),
-            _ => Ok(()),
+        if self.heap.effort.spend(1) {
+            return Ok(());
         }
+        self.heap.effort.check().map_err(|reason| self.halt(site, reason.into()))
     }
 
     fn prepared(&mut self, function: &'a Function<'a>) -> Prepared<'a> {

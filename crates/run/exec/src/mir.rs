@@ -63,6 +63,7 @@ impl<'a> Walk<'a, '_> {
     fn blocks(&mut self) -> Code<'a> {
         let source = self.source;
         let mut blocks: Table<BlockId, _> = Table::filled(source.block_count as usize, Block::RETURN);
+        let mut is_placed: Table<BlockId, _> = Table::filled(source.block_count as usize, false);
         let (mut entry, mut current, root) = (None, BlockId::NONE, self.maker.site.at.node);
         for (position, (&inst, origin)) in source.insts.iter().zip(&source.origins).enumerate() {
             self.maker.site.at.node = origin.node().unwrap_or(root);
@@ -71,6 +72,13 @@ impl<'a> Walk<'a, '_> {
                 Inst::Label(block) => (current, _) = (block, entry.get_or_insert(block)),
                 Inst::CheckIndex { array, index } => self.check(array, index, source.insts[position + 1]),
                 _ if inst.is_terminator() => {
+                    // Every loop has a jump to a block that stands no later.
+                    is_placed[current] = true;
+                    let mut goes_back = false;
+                    source.each_successor(inst, |next| goes_back |= is_placed[next]);
+                    if goes_back && self.loader.interrupts_loops() {
+                        self.actions.push(self.maker.step());
+                    }
                     let exit = self.terminator(inst);
                     blocks[current] = Block { actions: self.maker.keep(&self.actions), exit };
                     self.actions.clear();

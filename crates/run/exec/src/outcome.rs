@@ -60,7 +60,7 @@ pub enum Reason {
     /// An `io-v1`, `file-v1` or `arguments-v1` record, up to the space before its origin.
     Record(String),
     Output(OutputFailure),
-    /// More calls and loop passes than [`crate::Limits::steps`] allows.
+    /// More steps than [`crate::Limits::steps`] allows.
     StepLimit {
         limit: u64,
     },

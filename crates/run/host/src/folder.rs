@@ -42,3 +42,11 @@ pub fn os_error(error: std::io::Error) -> OsError {
         _ => OsError::Other,
     }
 }
+
+/// What making a file or a folder counts as, in the quota of output: a block of the disk.
+pub const NAME_BYTES: usize = 4096;
+
+/// Refuses all of a write that would pass the quota of output.
+pub fn spend_on_disk(bytes: usize) -> Result<(), OsError> {
+    if cerune_base::quota::take_output(bytes) == bytes { Ok(()) } else { Err(OsError::Other) }
+}

@@ -9,7 +9,7 @@ mod system;
 use std::io::{Read, Write};
 
 use cerune_base::{Clock, system_clock};
-pub use folder::{File, Folder, os_error};
+pub use folder::{File, Folder, NAME_BYTES, os_error, spend_on_disk};
 pub use input::Input;
 pub use output::{Output, OutputFailure};
 pub use queue::Queue;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::io::{ErrorKind, Write};
 
+use cerune_base::quota;
+
 const CAPACITY: usize = 32 << 10;
 
 pub struct Output<'io> {
@@ -46,7 +48,10 @@ impl<'io> Output<'io> {
 }
 
 /// As `write_all`, but a failure tells how many bytes went before it.
+///
+/// What passes the quota is dropped, since the run is about to stop for that.
 fn send(sink: &mut dyn Write, bytes: &[u8]) -> Result<(), (usize, ErrorKind)> {
+    let bytes = &bytes[..quota::take_output(bytes.len())];
     let mut sent = 0;
     while sent < bytes.len() {
         match sink.write(&bytes[sent..]) {

@@ -3,9 +3,10 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::time::Duration;
 
+use cerune_base::quota;
 use cerune_stdlib::{OpenMode, OsError, Source};
 
-use crate::{File, Folder, Host, Input, OutputFailure, Queue, os_error};
+use crate::{File, Folder, Host, Input, OutputFailure, Queue, os_error, spend_on_disk};
 
 /// What ends a run, where an [`OsError`] is for the program to handle.
 pub enum Failure {
@@ -49,7 +50,7 @@ impl Streams for Host<'_> {
     }
 
     fn write_error(&mut self, bytes: &[u8]) -> Result<(), OutputFailure> {
-        self.output.flush().map(|()| _ = self.errors.write_all(bytes))
+        self.output.flush().map(|()| _ = self.errors.write_all(&bytes[..quota::take_output(bytes.len())]))
     }
 
     fn available(&mut self) -> Result<io::Result<&[u8]>, OutputFailure> {
@@ -148,6 +149,7 @@ impl<'a> System<'a> {
 
     pub fn write_file(&mut self, handle: u64, bytes: &[u8]) -> Result<usize, OsError> {
         let file = self.file(handle)?;
+        spend_on_disk(bytes.len())?;
         uninterrupted(|| file.write(bytes))
     }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
-use cerune_host::{File, Folder, os_error};
+use cerune_host::{File, Folder, NAME_BYTES, os_error, spend_on_disk};
 use cerune_replace::{FileMode, folder_and_name, follow_links, replace};
 use cerune_stdlib::{OpenMode, OsError, PathKind};
 #[cfg(unix)]
@@ -37,7 +37,7 @@ impl Folder for FileRoot {
         let mut options = OpenOptions::new();
         match mode {
             OpenMode::Read | OpenMode::ReadInRoot => options.read(true),
-            OpenMode::CreateInRoot => options.write(true).create_new(true),
+            OpenMode::CreateInRoot => spend_on_disk(NAME_BYTES).map(|()| options.write(true).create_new(true))?,
         };
         if mode != OpenMode::ReadInRoot {
             return Ok(Box::new(self.dir.open_with(path, &options).map_err(os_error)?));
@@ -51,6 +51,7 @@ impl Folder for FileRoot {
     }
 
     fn replace(&self, path: &str, bytes: &[u8]) -> Result<(), OsError> {
+        spend_on_disk(bytes.len().max(NAME_BYTES))?;
         // This also refuses any link that leaves the root, even to where nothing is yet.
         match self.dir.metadata(path) {
             Ok(found) if found.is_dir() => return Err(OsError::IsDirectory),
@@ -77,6 +78,7 @@ impl Folder for FileRoot {
     }
 
     fn make_dir(&self, path: &str) -> Result<(), OsError> {
+        spend_on_disk(NAME_BYTES)?;
         self.dir.create_dir(path).map_err(os_error)
     }
 

@@ -79,6 +79,9 @@ impl<'a, 'io> Interpreter<'a, 'io> {
         self.arguments = self.program_arguments(arguments)?.into();
         self.call(self.frame.function.id)?;
         while self.steps < self.options.steps {
+            if cerune_base::quota::is_spent() {
+                return limit(format_args!("the program has used up its quota"));
+            }
             self.steps += 1;
             self.frame.at += 1;
             self.execute(&self.frame.function.insts[self.frame.at])?;

@@ -83,7 +83,8 @@ impl Translator<'_> {
             }
             Raw::Hash => {
                 let (ty, value) = self.typed(args[0]);
-                let hash = self.out.hash(ty, value);
+                let state = self.argument(args[1]);
+                let hash = self.out.hash(ty, value, state);
                 self.define(dst, Value::Word(hash));
             }
             _ => {

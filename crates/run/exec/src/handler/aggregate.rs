@@ -17,6 +17,7 @@ impl<'a> Maker<'a> {
         if from.shape.is_plain {
             return actions.push(self.transfer_word(from, to));
         }
+        actions.extend(self.note_bytes(size));
         let code = match (from.as_slot(), to.as_slot()) {
             _ if from.is_packed() || to.is_packed() => {
                 let stride = from.shape.stride;
@@ -150,7 +151,8 @@ impl<'a> Maker<'a> {
 
     /// `[value; N]`.
     pub fn fill(self, shape: &'a ValueShape<'a>, value: Place<'a>, dest: usize) -> Code<'a> {
-        self.effect([value], dest, move |_, [value], dest| unsafe {
+        self.effect([value], dest, move |machine, [value], dest| unsafe {
+            machine.heap.effort.note_bytes(shape.size);
             repeat_element(value, dest, shape.elements(dest).1, shape.element());
             Ok(())
         })

@@ -278,17 +278,21 @@ impl<'a> Maker<'a> {
     pub fn compare_places(self, op: CompareOp, lhs: Place<'a>, rhs: Place<'a>, dest: usize) -> Code<'a> {
         let shape = lhs.shape;
         match shape.ty {
-            TypeId::STRING if op <= CompareOp::Ne => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| unsafe {
-                Ok(((Buffer::at(lhs).bytes() == Buffer::at(rhs).bytes()) == (op == CompareOp::Eq)).into())
+            TypeId::STRING if op <= CompareOp::Ne => self.query([lhs, rhs], dest, move |machine, [lhs, rhs]| unsafe {
+                let (lhs, rhs) = (Buffer::at(lhs).bytes(), Buffer::at(rhs).bytes());
+                machine.heap.effort.note_bytes(lhs.len().min(rhs.len()));
+                Ok(((lhs == rhs) == (op == CompareOp::Eq)).into())
             }),
-            TypeId::STRING => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| unsafe {
-                Ok(op.holds(Buffer::at(lhs).bytes(), Buffer::at(rhs).bytes()).into())
+            TypeId::STRING => self.query([lhs, rhs], dest, move |machine, [lhs, rhs]| unsafe {
+                let (lhs, rhs) = (Buffer::at(lhs).bytes(), Buffer::at(rhs).bytes());
+                machine.heap.effort.note_bytes(lhs.len().min(rhs.len()));
+                Ok(op.holds(lhs, rhs).into())
             }),
-            _ if op > CompareOp::Ne => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| unsafe {
-                Ok(order(lhs, rhs, shape).is_some_and(|order| op.holds(order as i8, 0)).into())
+            _ if op > CompareOp::Ne => self.walk([lhs, rhs], dest, move |effort, [lhs, rhs]| unsafe {
+                order(lhs, rhs, shape, effort).is_some_and(|order| op.holds(order as i8, 0)).into()
             }),
-            _ => self.query([lhs, rhs], dest, move |_, [lhs, rhs]| unsafe {
-                Ok((equal(lhs, rhs, shape) == (op == CompareOp::Eq)).into())
+            _ => self.walk([lhs, rhs], dest, move |effort, [lhs, rhs]| unsafe {
+                (equal(lhs, rhs, shape, effort) == (op == CompareOp::Eq)).into()
             }),
         }
     }

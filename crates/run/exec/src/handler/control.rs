@@ -92,7 +92,7 @@ impl<'a> Maker<'a> {
         })
     }
 
-    /// Counts a loop pass.
+    /// Counts an iteration.
     pub fn step(self) -> Action<'a> {
         let site = self.site;
         Action::Run(self.code(move |machine, _| machine.step(site).map(|()| 0)))

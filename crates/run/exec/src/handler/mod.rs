@@ -26,6 +26,7 @@ pub use arithmetic::{Condition, Consumer, Test};
 pub use control::{Binding, Block, Selector};
 pub use place::{LARGEST_INLINE_VIEW, Locate, Locator, Place};
 
+use crate::effort::Effort;
 use crate::fault::Fault;
 use crate::machine::{Flow, HandlerMachine, Site};
 use crate::value::Address;
@@ -193,6 +194,30 @@ impl<'a> Maker<'a> {
         self.primitive(places, dest, move |machine, addresses, dest| unsafe {
             operation(machine, addresses).inspect(|&word| dest.write(word))
         })
+    }
+
+    /// A [`Self::query`] that walks over values, and gives up when the run may do no more.
+    pub fn walk<const N: usize>(
+        self,
+        places: [Place<'a>; N],
+        dest: usize,
+        operation: impl Fn(&mut Effort, [Address; N]) -> u64 + Copy + 'a,
+    ) -> Code<'a> {
+        self.query(places, dest, move |machine, addresses| {
+            let answer = operation(&mut machine.heap.effort, addresses);
+            machine.heap.effort.check()?;
+            Ok(answer)
+        })
+    }
+
+    /// Counts the work of writing a value of this size, if that is worth a handler.
+    pub fn note_bytes(self, size: usize) -> Option<Action<'a>> {
+        const LARGE: usize = 4096;
+        let note = move |machine: &mut HandlerMachine<'a>, _| {
+            machine.heap.effort.note_bytes(size);
+            Ok(0)
+        };
+        (size >= LARGE).then(|| Action::Run(self.code(note)))
     }
 
     /// A [`Self::primitive`] that computes no word.

@@ -226,7 +226,7 @@ impl<'a> Walk<'a, '_> {
     fn pass(&mut self, node: NodeId, body: NodeId) -> Vec<Action<'a>> {
         self.outside_loops.push(self.temporaries.len());
         let actions = self.entered(body, |walk| {
-            walk.actions.extend(walk.loader.is_metered.then(|| walk.at(node).step()));
+            walk.actions.extend(walk.loader.interrupts_loops().then(|| walk.at(node).step()));
             walk.statement(body, false);
         });
         self.outside_loops.pop();

@@ -32,6 +32,7 @@ impl<'a> Invocation<'a, '_> {
                 }
                 machine.heap.extend(array, shape, 1)?;
                 let gap = Buffer::at(array).elements().plus(index as usize * stride);
+                machine.heap.effort.note_bytes((length - index as usize) * stride);
                 gap.copy_bytes(gap.plus(stride), (length - index as usize) * stride);
                 put(value, gap, element);
                 Ok(())
@@ -42,6 +43,7 @@ impl<'a> Invocation<'a, '_> {
             HostFn::Extend => maker.effect(self.args(), dest, move |machine, [array, more], _| unsafe {
                 let (first, count) = shape.elements(more);
                 if count > 0 {
+                    machine.heap.effort.note_bytes(count * stride);
                     copy_elements(first, machine.heap.extend(array, shape, count)?, count, element);
                 }
                 Ok(())
@@ -63,18 +65,21 @@ impl<'a> Invocation<'a, '_> {
             HostFn::Reverse => maker.effect(self.args(), dest, move |machine, [array], _| unsafe {
                 if let length @ 2.. = Buffer::at(array).length() {
                     let buffer = machine.heap.reserve(array, shape, 0)?;
+                    machine.heap.effort.note_bytes(length * stride);
                     (0..length / 2).for_each(|index| swap(buffer, index, length - 1 - index, stride));
                 }
                 Ok(())
             }),
             HostFn::Sort => maker.effect(self.args(), dest, move |machine, [array], _| unsafe {
-                if Buffer::at(array).length() > 1 {
+                if let length @ 2.. = Buffer::at(array).length() {
+                    machine.heap.effort.spend(length);
                     sort::sort(machine.heap.reserve(array, shape, 0)?, element);
                 }
                 Ok(())
             }),
             HostFn::Order => maker.effect(self.args(), dest, move |machine, [keys], dest| unsafe {
                 let keys = Buffer::at(keys);
+                machine.heap.effort.spend(keys.length());
                 sort::order(keys, element, machine.heap.create(dest, result, keys.length())?.items(keys.length()));
                 Ok(())
             }),
@@ -152,6 +157,7 @@ unsafe fn remove<'a>(
     let (gap, last) = (buffer.elements().plus(index * element.stride), buffer.length() - 1);
     element.unpack(gap, dest);
     if index < last {
+        heap.effort.note_bytes((last - index) * element.stride);
         gap.plus(element.stride).copy_bytes(gap, (last - index) * element.stride);
     }
     heap.forget_tail(buffer, shape, last);

@@ -44,6 +44,10 @@ impl<'a> Invocation<'a, '_> {
         match function.module() {
             "std:array" | "rt:ordering" => self.array(function),
             "rt:array" => self.new_array(),
+            // What a constant holds must not differ from build to build.
+            "std:map" => self.maker.query(self.args(), self.dest, |machine, [slots]| unsafe {
+                Ok(if machine.is_at_compile_time() { 0 } else { slots.read() })
+            }),
             "std:text" => self.text(function),
             _ => self.system(function),
         }
@@ -72,13 +76,15 @@ impl<'a> Invocation<'a, '_> {
             Raw::TakeElement | Raw::PutElement | Raw::Unshare => self.raw_array(op),
             Raw::SortOrder => {
                 let shape = self.args[0].shape;
-                maker.query(self.args(), dest, move |_, [lhs, rhs]| unsafe {
-                    Ok(crate::value::sort_order(lhs, rhs, shape) as i64 as u64)
+                maker.walk(self.args(), dest, move |effort, [lhs, rhs]| unsafe {
+                    crate::value::sort_order(lhs, rhs, shape, effort) as i64 as u64
                 })
             }
             Raw::Hash => {
                 let shape = self.args[0].shape;
-                maker.query(self.args(), dest, move |_, [value]| unsafe { Ok(hash(value, shape)) })
+                maker.walk(self.args(), dest, move |effort, [value, state]| unsafe {
+                    hash(value, shape, state.read(), effort)
+                })
             }
             _ => maker.refuse("use raw memory"),
         }

@@ -29,9 +29,11 @@ impl<'a> Invocation<'a, '_> {
                 }
                 Ok(machine.heap.create_bytes(dest, result, &text[range])?)
             }),
-            HostFn::Search => maker.query(self.args(), dest, |_, [text, needle, from]| unsafe {
+            HostFn::Search => maker.query(self.args(), dest, |machine, [text, needle, from]| unsafe {
                 let from = from.read::<u64>() as usize;
-                Ok(memchr::memmem::find(&bytes(text)[from..], bytes(needle)).map_or(u64::MAX, |at| (from + at) as u64))
+                let found = memchr::memmem::find(&bytes(text)[from..], bytes(needle));
+                machine.heap.effort.note_bytes(found.unwrap_or(bytes(text).len() - from) + bytes(needle).len());
+                Ok(found.map_or(u64::MAX, |at| (from + at) as u64))
             }),
             HostFn::StartsWith => maker.query(self.args(), dest, |_, [text, prefix]| unsafe {
                 Ok(bytes(text).starts_with(bytes(prefix)).into())

@@ -41,10 +41,12 @@ pub struct Allocator {
     /// The bytes of `chunks` and `large`, and how many they may be before a sweep.
     owned: usize,
     limit: usize,
+    /// How many they may ever be.
+    most: usize,
 }
 
-impl Default for Allocator {
-    fn default() -> Self {
+impl Allocator {
+    pub fn new(most: usize) -> Self {
         Self {
             free: [Address::NULL; _],
             current: Gap::EMPTY,
@@ -53,11 +55,10 @@ impl Default for Allocator {
             large: Map::default(),
             owned: 0,
             limit: LEAST_GROWTH,
+            most,
         }
     }
-}
 
-impl Allocator {
     /// `size` is not 0.
     #[inline]
     pub fn allocate(&mut self, size: usize) -> Option<Address> {
@@ -85,7 +86,7 @@ impl Allocator {
             self.free(start, size);
             return Some(grown);
         }
-        self.prepare_to_take(new_size - size);
+        self.prepare_to_take(new_size - size).then_some(())?;
         let mut block = self.large.remove(&start)?;
         self.owned -= block.size();
         let grew = block.grow(new_size);
@@ -139,11 +140,11 @@ impl Allocator {
     fn make_gap(&mut self, size: usize) -> Option<Gap> {
         // Chunks double, so that a short run costs little.
         let chunk_size = self.owned.clamp(FIRST_CHUNK, LARGEST_CHUNK).next_power_of_two();
-        self.prepare_to_take(chunk_size);
+        let may_grow = self.prepare_to_take(chunk_size);
         if let Some(swept) = self.find_gap(size) {
             return Some(swept);
         }
-        let chunk = Block::new(chunk_size)?;
+        let chunk = may_grow.then(|| Block::new(chunk_size))??;
         let gap = Gap { start: chunk.start(), size: chunk_size };
         self.owned += chunk_size;
         self.chunks.push(chunk);
@@ -152,7 +153,7 @@ impl Allocator {
 
     #[inline(never)]
     fn allocate_large(&mut self, size: usize) -> Option<Address> {
-        self.prepare_to_take(size);
+        self.prepare_to_take(size).then_some(())?;
         Block::new(size).map(|block| self.keep(block))
     }
 
@@ -168,13 +169,15 @@ impl Allocator {
         self.owned -= self.large.remove(&start).map_or(0, |block| block.size());
     }
 
-    /// Sweeps if so many more bytes would pass the limit. The growth since the last sweep pays for this one.
-    fn prepare_to_take(&mut self, bytes: usize) {
+    /// Sweeps if so many more bytes would pass the limit. The growth since the last sweep pays for this one. Gives
+    /// whether they may be taken.
+    fn prepare_to_take(&mut self, bytes: usize) -> bool {
         if self.owned.saturating_add(bytes) > self.limit {
             self.sweep();
             let needed = self.owned.saturating_add(bytes);
             self.limit = needed.saturating_add(LEAST_GROWTH.max(needed / 8));
         }
+        self.owned.saturating_add(bytes) <= self.most
     }
 
     #[cold]

@@ -12,6 +12,7 @@ use cerune_hir::TypeId;
 
 use super::allocator::{Allocator, GRAIN};
 use super::{Address, Kind, ValueShape, WORD};
+use crate::effort::Effort;
 use crate::{HeapStats, Limits};
 
 /// Three words, then the elements. Whoever makes one promises to use it only while the buffer lives.
@@ -182,6 +183,7 @@ pub struct Heap<'a> {
     doomed: Vec<(Buffer, &'a ValueShape<'a>)>,
     pub(super) empty: Buffer,
     pub stats: HeapStats,
+    pub effort: Effort,
     pub environments: super::Environments<'a>,
 }
 
@@ -189,7 +191,8 @@ impl<'a> Heap<'a> {
     pub fn new(arena: &'a Bump, limits: &Limits, environments: super::Environments<'a>) -> Self {
         Self {
             environments,
-            allocator: Allocator::default(),
+            allocator: Allocator::new(limits.most_memory()),
+            effort: Effort::new(limits.steps),
             room: [limits.array_bytes, limits.string_bytes].map(|limit| limit.unwrap_or(UNLIMITED).min(UNLIMITED)),
             doomed: Vec::new(),
             empty: Buffer::immortal(arena, 0, 0),
@@ -273,6 +276,7 @@ impl<'a> Heap<'a> {
 
     #[inline]
     fn count_allocation(&mut self, bytes: usize) {
+        self.effort.note_bytes(bytes);
         self.stats.allocations += 1;
         self.stats.live += bytes as u64;
         self.stats.peak = self.stats.peak.max(self.stats.live);

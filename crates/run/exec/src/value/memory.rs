@@ -8,6 +8,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr;
 
+use cerune_base::quota;
+
 pub const WORD: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -118,17 +120,16 @@ impl Block {
     fn allocate(size: usize, is_zeroed: bool) -> Option<Self> {
         let layout = Layout::from_size_align(size.max(WORD), WORD).ok()?;
         // SAFETY: the size is not zero.
-        let start = unsafe { if is_zeroed { System.alloc_zeroed(layout) } else { System.alloc(layout) } };
-        let start = Address(start.expose_provenance());
-        (start != Address::NULL).then(|| Self { start, layout })
+        let allocate = || unsafe { if is_zeroed { System.alloc_zeroed(layout) } else { System.alloc(layout) } };
+        within_quota(layout.size(), allocate).map(|start| Self { start, layout })
     }
 
     /// Keeps the contents, though perhaps not their address. Changes nothing if it fails.
     pub fn grow(&mut self, size: usize) -> Option<()> {
         let layout = Layout::from_size_align(size.max(self.size()), WORD).ok()?;
         // SAFETY: the block came from `System` with `self.layout`, and the new size makes a valid layout.
-        let start = unsafe { System.realloc(self.start.0 as *mut u8, self.layout, layout.size()) };
-        (!start.is_null()).then(|| (self.start, self.layout) = (Address(start.expose_provenance()), layout))
+        let reallocate = || unsafe { System.realloc(self.start.0 as *mut u8, self.layout, layout.size()) };
+        within_quota(layout.size() - self.size(), reallocate).map(|start| (self.start, self.layout) = (start, layout))
     }
 
     pub fn start(&self) -> Address {
@@ -147,6 +148,16 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: the block came from `System` with this layout.
-        unsafe { System.dealloc(self.start.0 as *mut u8, self.layout) }
+        unsafe { System.dealloc(self.start.0 as *mut u8, self.layout) };
+        quota::return_memory(self.size());
     }
+}
+
+fn within_quota(bytes: usize, allocate: impl FnOnce() -> *mut u8) -> Option<Address> {
+    let start = quota::take_memory(bytes).then(allocate)?;
+    if start.is_null() {
+        quota::return_memory(bytes);
+        return None;
+    }
+    Some(Address(start.expose_provenance()))
 }

@@ -10,12 +10,16 @@
 //! jumps a handler returns to [`Thread::run`], and in a debug build it always does.
 #![allow(unsafe_code)]
 
+use cerune_base::quota;
+
 use super::Stacks;
 use super::memory::SPARE_BYTES;
 use crate::Verified;
 
 /// Taken jumps between two returns to [`Thread::run`].
 const FUEL: usize = 2048;
+/// Each stack is taken from the quota in pieces of this size.
+pub(super) const STACK_PIECE: usize = 256 << 10;
 const WORD: usize = size_of::<u64>();
 
 pub(super) type Handler = fn(*const Slot, *mut u64, *mut u8, usize, usize, &mut Shared) -> Exit;
@@ -53,6 +57,8 @@ pub(super) enum Exit {
     NoRoom,
     Host,
     Trap,
+    /// The process's quota is spent.
+    Interrupted,
 }
 
 pub(super) enum Flow {
@@ -239,7 +245,9 @@ impl<'a> Thread<'a> {
         // SAFETY: the stack is aligned to a page, and far longer than this. An entry's slot has `b` = 1.
         unsafe { window.cast::<[u64; 5]>().write([frames.end, 0, 0, arguments[0], arguments[1]]) };
         let slot = code.slots.as_ptr().wrapping_add(2 * entry);
-        let shared = Shared { slot, window, registers_end: registers.end.addr(), frames_start: frames.start, state };
+        let (registers_end, frames_start) =
+            (registers.start.addr() + stacks.paid[0], frames.end - stacks.paid[1] as u64);
+        let shared = Shared { slot, window, registers_end, frames_start, state };
         Self { code, stacks, shared }
     }
 
@@ -252,14 +260,37 @@ impl<'a> Thread<'a> {
         Cpu { slot: self.shared.slot, window: self.shared.window, memory, mask, shared: &mut self.shared }
     }
 
-    pub fn run(&mut self) -> Exit {
+    pub fn run(&mut self, is_interruptible: bool) -> Exit {
         loop {
             let cpu = self.cpu();
             match (cpu.slot().handler)(cpu.slot, cpu.window, cpu.memory, cpu.mask, FUEL, cpu.shared) {
+                Exit::Pause if is_interruptible && quota::is_spent() => return Exit::Interrupted,
                 Exit::Pause => {}
+                Exit::NoRoom if self.make_room() => {}
                 exit => return exit,
             }
         }
+    }
+
+    /// The current slot is a call that lacks room. Gives whether it now has that, within the stacks and the quota.
+    fn make_room(&mut self) -> bool {
+        let (Slot { b, c, .. }, frame) = (self.cpu().slot(), self.cpu().get(crate::FRAME));
+        let (registers, frames) = (self.stacks.registers.as_ptr_range(), self.stacks.memory.frames());
+        let window_end = self.shared.window.addr() + (b as usize + 1 + c as u32 as usize) * WORD;
+        // An image may have put anything in the frame's register.
+        let frame_bytes = if c >> 32 == 0 { 0 } else { frames.end.saturating_sub(frame).saturating_add(c >> 32) };
+        let needed = [window_end - registers.start.addr(), frame_bytes.try_into().unwrap_or(usize::MAX)];
+        let sizes = [self.stacks.registers.len(), (frames.end - frames.start) as usize];
+        let before = self.stacks.paid;
+        for ((paid, needed), size) in self.stacks.paid.iter_mut().zip(needed).zip(sizes) {
+            let wanted = needed.saturating_add(STACK_PIECE).min(size);
+            if needed > *paid && needed <= size && quota::take_memory(wanted - *paid) {
+                *paid = wanted;
+            }
+        }
+        self.shared.registers_end = registers.start.addr() + self.stacks.paid[0];
+        self.shared.frames_start = frames.end - self.stacks.paid[1] as u64;
+        self.stacks.paid != before
     }
 
     /// A register that the current instruction names.

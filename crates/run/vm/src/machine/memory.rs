@@ -5,6 +5,7 @@
 use std::io;
 use std::ops::Range;
 
+use cerune_base::quota;
 use memmap2::{MmapMut, MmapOptions};
 
 use crate::Image;
@@ -19,6 +20,8 @@ pub(super) struct Memory {
     bytes: MmapMut,
     /// The heap is free from here up to the frames.
     heap: u64,
+    /// The highest that `heap` has been. The quota counts all below it, since an image may write to any of that.
+    paid: u64,
     frames: Range<u64>,
 }
 
@@ -42,7 +45,7 @@ impl Memory {
             return Err(too_small());
         }
         bytes[..image.memory.len()].copy_from_slice(&image.memory);
-        Ok(Self { bytes, heap: image.heap.next_multiple_of(8), frames })
+        Ok(Self { bytes, heap: image.heap.next_multiple_of(8), paid: 0, frames })
     }
 
     /// The first byte, and the mask of an address.
@@ -104,7 +107,12 @@ impl Memory {
     /// Only the last block can grow or shrink.
     pub fn resize(&mut self, block: u64, old_size: u64, size: u64) -> Option<u64> {
         let is_last = block.checked_add(old_size) == Some(self.heap);
-        self.heap = block.checked_add(size).filter(|&end| is_last && end <= self.frames.start)?;
+        let end = block.checked_add(size).filter(|&end| is_last && end <= self.frames.start)?;
+        if end > self.paid {
+            quota::take_memory((end - self.paid) as usize).then_some(())?;
+            self.paid = end;
+        }
+        self.heap = end;
         Some(block)
     }
 }

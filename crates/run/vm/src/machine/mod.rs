@@ -62,6 +62,16 @@ pub struct Call {
 struct Stacks {
     registers: memmap2::MmapMut,
     memory: Memory,
+    /// How many bytes of the registers, and of the frames, calls may use so far. Neither passes its stack's size.
+    paid: [usize; 2],
+}
+
+impl Stacks {
+    /// The first piece of each is free, so that there is always room to report a stop.
+    fn new(registers: memmap2::MmapMut, memory: Memory) -> Self {
+        let sizes = [registers.len(), memory.frames().count()];
+        Self { registers, memory, paid: sizes.map(|size| size.min(cpu::STACK_PIECE)) }
+    }
 }
 
 /// Calls `start`, each initializer, and `main`, until one of them ends the program.
@@ -72,7 +82,10 @@ pub fn run(verified: &Verified, host: &mut Host, reporting: Reporting) -> Ending
     // The registers come first, since the memory takes whatever room there is.
     let prepared =
         memory::reserve(register_bytes).ok().zip(Memory::new(image).ok()).and_then(|(registers, mut memory)| {
-            Some(([words().count() as u64, memory.push_arguments(words())?], Stacks { registers, memory }))
+            Some((
+                [words().count() as u64, memory.push_arguments(words())?],
+                Stacks::new(registers, memory),
+            ))
         });
     let Some((arguments, mut stacks)) = prepared else {
         return Ending::Failed("there is no room for its memory".into());
@@ -109,7 +122,7 @@ impl BytecodeMachine<'_, '_> {
     fn enter(&mut self, stacks: &mut Stacks, entry: usize, arguments: [u64; 2]) -> Result<(), Ending> {
         let mut thread = Thread::new(self.code, stacks, entry, arguments, self.image.state.into());
         let (code, site, text) = loop {
-            let exit = thread.run();
+            let exit = thread.run(self.stop.is_none());
             let position = thread.trace().next().unwrap_or_default();
             let inst = self.inst(position);
             match exit {
@@ -118,6 +131,10 @@ impl BytecodeMachine<'_, '_> {
                 Exit::Trap => return Err(self.failure(position, "trapped")),
                 _ if entry == 0 => return Err(self.failure(position, "stopped while reporting a stop")),
                 Exit::Stop => break failed_check(&mut thread, inst),
+                Exit::Interrupted => {
+                    let site = self.locate(position).map_or(NO_SITE, |(function, _)| function.site);
+                    break (StopCode::LimitExceeded, site, String::new());
+                }
                 Exit::NoRoom => {
                     let site = self.image.functions[inst.k as usize].site;
                     break (StopCode::StackOverflow, if site == NO_SITE { inst.m } else { site }, String::new());
