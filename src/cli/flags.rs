@@ -8,6 +8,7 @@ use std::str::FromStr;
 use cerune::opt;
 use cerune::report::Format;
 use cerune_base::Target;
+use cerune_host::TraceLimits;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, Command, value_parser};
 
@@ -36,7 +37,11 @@ pub const STRING_HEAP_LIMIT: &str = "string-heap-limit";
 pub const TARGET: &str = "target";
 pub const THREADS: &str = "threads";
 pub const TIME_REPORT: &str = "time-report";
+pub const TRACE: &str = "trace";
+pub const TRACE_BYTE_LIMIT: &str = "trace-byte-limit";
+pub const TRACE_EVENT_LIMIT: &str = "trace-event-limit";
 pub const WATCH: &str = "watch";
+pub const WITH_TRACE: &str = "with-trace";
 
 /// The flags that change what a program does.
 pub const SHAPING: &[&str] = &[
@@ -54,14 +59,7 @@ pub const SHAPING: &[&str] = &[
 pub const PASS_FLAGS: &[&str] = &[OPTIMIZE, PASSES];
 
 /// The reference implementation's flags that we lack, and whether each takes a value.
-pub const UNPROVIDED: &[(&str, bool)] = &[
-    ("process-config", true),
-    ("process-runtime", true),
-    ("trace", true),
-    ("trace-event-limit", true),
-    ("trace-byte-limit", true),
-    ("with-trace", false),
-];
+pub const UNPROVIDED: &[(&str, bool)] = &[("process-config", true), ("process-runtime", true)];
 
 pub fn switch(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
@@ -158,6 +156,25 @@ pub fn lowering(command: Command) -> Command {
     passes(limits(source(command))).arg(ssa())
 }
 
+/// As [`lowering`], for a command that hands over the code.
+pub fn generating(command: Command) -> Command {
+    lowering(command).arg(with_trace())
+}
+
+pub fn with_trace() -> Arg {
+    switch(WITH_TRACE, "Let the program save a trace, if started with `--cerune-runtime-v1 --trace NEWFILE --`")
+}
+
+/// For a command that runs a program.
+pub fn tracing(command: Command) -> Command {
+    command.args([
+        path(TRACE, "NEWFILE", "Save the run's calls, returns, branches and stop, as JSON Lines"),
+        count(TRACE_EVENT_LIMIT, 0, "The most events in the trace [default: 4096]").requires(TRACE),
+        count(TRACE_BYTE_LIMIT, TraceLimits::FEWEST_BYTES, "The most bytes of the trace [default: 1048576]")
+            .requires(TRACE),
+    ])
+}
+
 pub fn passes(command: Command) -> Command {
     let list = |text: &str| opt::parse_passes(text);
     command.args([
@@ -178,7 +195,7 @@ pub fn ssa_with_passes(command: Command, help: &'static str) -> Command {
 
 /// As [`lowering`], where a manifest names the files.
 pub fn project(command: Command) -> Command {
-    passes(limits(compiling(command)))
+    passes(limits(compiling(command))).arg(with_trace())
 }
 
 pub fn debug() -> Arg {

@@ -115,6 +115,7 @@ impl<'a> Invocation<'a> {
             debug: self.has(flags::DEBUG),
             passes: self.passes(),
             heap_stats: self.has(flags::HEAP_STATS),
+            with_trace: self.has(flags::WITH_TRACE) || self.is_given(flags::TRACE),
             keeps: Keeps::Hir,
             time_report: self.has(flags::TIME_REPORT),
             environment: if quota::is_set() { Arc::new(self.confinement()) } else { Arc::new(System) },
@@ -131,8 +132,13 @@ impl<'a> Invocation<'a> {
 
     /// The flags of this command line that shape the program, for handing on to another command.
     pub fn compile_flags(&self, takes_passes: bool) -> Vec<OsString> {
+        self.words(&[flags::SHAPING, if takes_passes { flags::PASS_FLAGS } else { &[] }].concat())
+    }
+
+    /// Those of `names` that this command line has, as words again.
+    pub fn words(&self, names: &[&str]) -> Vec<OsString> {
         let mut words = Vec::new();
-        for &flag in flags::SHAPING.iter().chain(flags::PASS_FLAGS.iter().filter(|_| takes_passes)) {
+        for &flag in names {
             if self.has(flag) {
                 words.push(format!("--{flag}").into());
             } else if self.value::<bool>(flag).is_none() {

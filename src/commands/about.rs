@@ -21,13 +21,6 @@ pub const COMMANDS: &[Subcommand] = &[
         run: |_| write_output(cli::command().render_version().as_bytes()),
     },
     Subcommand {
-        name: "emit-trace-runtime",
-        about: "Not provided yet",
-        example: "cerune emit-trace-runtime",
-        arguments: any_words,
-        run: |_| fail("`emit-trace-runtime` is not provided yet"),
-    },
-    Subcommand {
         name: "release",
         about: "Not provided yet",
         example: "cerune release native DIR -o NEWDIR",

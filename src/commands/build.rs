@@ -30,7 +30,7 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Compile a program to a temporary executable and run that",
         example: "cerune run-native main.ceru -- one two",
         arguments: |command| {
-            mixed(flags::lowering(command)).args([
+            mixed(flags::tracing(flags::generating(command))).args([
                 flags::debug(),
                 flags::file_root().help("The folder of `std:fs`"),
                 flags::program_arguments(),
@@ -60,7 +60,7 @@ pub const COMMANDS: &[Subcommand] = &[
 
 fn product_arguments(command: clap::Command) -> clap::Command {
     let output = flags::output().help("Write to this file [default: named after the entry]");
-    flags::lowering(command).args([output, flags::target(), flags::debug()])
+    flags::generating(command).args([output, flags::target(), flags::debug()])
 }
 
 /// The arguments for the parts of a product that are not Cerune.
@@ -170,8 +170,10 @@ pub struct Running<'a> {
 impl<'a> Running<'a> {
     pub fn start(invocation: &Invocation, program: &'a Path) -> Done<Self> {
         let mut command = Command::new(program);
-        if let Some(root) = invocation.value::<PathBuf>(flags::FILE_ROOT) {
-            command.args(["--cerune-runtime-v1", "--file-root"]).arg(root).arg("--");
+        let settings =
+            invocation.words(&[flags::FILE_ROOT, flags::TRACE, flags::TRACE_EVENT_LIMIT, flags::TRACE_BYTE_LIMIT]);
+        if !settings.is_empty() {
+            command.arg("--cerune-runtime-v1").args(settings).arg("--");
         }
         let child = command.args(invocation.program_arguments()).spawn();
         Ok(Self { program, child: child.map_err(|cause| Error::io("run", program, &cause))? })

@@ -63,14 +63,14 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "emit-pir",
         about: "Write the portable IR that every back end reads",
         example: "cerune emit-pir main.ceru",
-        arguments: |command| flags::lowering(command).args([flags::output(), flags::target()]),
+        arguments: |command| flags::generating(command).args([flags::output(), flags::target()]),
         run: emit_pir,
     },
     Subcommand {
         name: "emit-lir",
         about: "Write the machine's instructions, each with its origin",
         example: "cerune emit-lir main.ceru",
-        arguments: |command| flags::lowering(command).args([flags::output(), flags::target()]),
+        arguments: |command| flags::generating(command).args([flags::output(), flags::target()]),
         run: |invocation| emit_native(invocation, lir),
     },
     Subcommand {
@@ -78,7 +78,7 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Write assembly that `cc FILE -o prog` turns into the program",
         example: "cerune emit-asm main.ceru --annotate-origins -o main.s",
         arguments: |command| {
-            flags::lowering(command).args([flags::output(), flags::target(), flags::annotate_origins()])
+            flags::generating(command).args([flags::output(), flags::target(), flags::annotate_origins()])
         },
         run: |invocation| emit_native(invocation, assembly),
     },
@@ -88,7 +88,7 @@ pub const COMMANDS: &[Subcommand] = &[
         example: "cerune emit-obj main.ceru --target x86_64-unknown-linux-gnu -o main.o",
         arguments: |command| {
             let target = flags::target().required(true).help("The machine to compile for");
-            flags::lowering(command).args([
+            flags::generating(command).args([
                 flags::output().required(true),
                 target,
                 flags::annotate_origins(),

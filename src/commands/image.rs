@@ -9,6 +9,7 @@ use cerune_vm::{Bytecode, Ending, Image, Reporting, Verified};
 use clap::{Arg, value_parser};
 
 use super::run::{conclude, host, refuse_externs, sandbox, sandbox_arguments};
+use super::trace::traced;
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, save};
 
 pub const COMMANDS: &[Subcommand] = &[
@@ -23,7 +24,7 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "emit-bytecode",
         about: "Write a listing of a program's bytecode",
         example: "cerune emit-bytecode main.ceru",
-        arguments: |command| flags::lowering(command).arg(flags::output()),
+        arguments: |command| flags::generating(command).arg(flags::output()),
         run: |invocation| {
             invocation.compile(Some(Platform::Hosted), |compilation| {
                 invocation.deliver(compilation, cerune_vm::print(&bytecode(invocation, compilation)?).as_bytes())
@@ -34,7 +35,7 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "build-image",
         about: "Save a program's bytecode and the memory that it starts with",
         example: "cerune build-image main.ceru -o main.core",
-        arguments: |command| flags::lowering(command).arg(flags::output().required(true)),
+        arguments: |command| flags::generating(command).arg(flags::output().required(true)),
         run: |invocation| {
             invocation.compile(Some(Platform::Hosted), |compilation| {
                 let path: PathBuf = invocation.value(flags::OUTPUT).expect("the flag is required");
@@ -62,8 +63,9 @@ fn bytecode(invocation: &Invocation, compilation: &Compilation) -> Done<Bytecode
 pub fn run_vm(invocation: &Invocation) -> Done {
     invocation.compile(Some(Platform::Hosted), |compilation| {
         let reporting = if invocation.format() == Format::Records { Reporting::Record } else { Reporting::Caller };
-        let ending = compilation.run_bytecode(&mut sandbox(invocation, compilation)?, reporting)?;
-        conclude(invocation, compilation, &ending)
+        traced(invocation, sandbox(invocation, compilation)?, |host| {
+            conclude(invocation, compilation, &compilation.run_bytecode(host, reporting)?)
+        })
     })
 }
 
@@ -72,14 +74,12 @@ fn run_image(invocation: &Invocation) -> Done {
     let bytes = std::fs::read(&path).map_err(|cause| Error::io("read", &path, &cause))?;
     let verify = |image| Verified::new(image).map_err(|fault| format!("it is damaged: {fault}"));
     let reporting = if invocation.format() == Format::Records { Reporting::Record } else { Reporting::Full };
-    let ending = match Image::decode(&bytes).and_then(verify) {
-        Ok(image) => cerune_vm::run(&image, &mut host(invocation)?, reporting),
-        Err(cause) => Ending::Failed(cause),
-    };
-    match ending {
+    let failure = |cause| Error(one_line(&format!("failed to run {}: {cause}", path.display())));
+    let image = Image::decode(&bytes).and_then(verify).map_err(failure)?;
+    traced(invocation, host(invocation)?, |host| match cerune_vm::run(&image, host, reporting) {
         Ending::Exited(status) => Err(Failure::Exit(status)),
         Ending::Stopped(stop) if stop.code == Some(StopCode::Unconfigured) => fail(NO_FILE_ROOT),
         Ending::Stopped(_) => Err(Failure::Exit(1)),
-        Ending::Failed(cause) => fail(one_line(&format!("failed to run {}: {cause}", path.display()))),
-    }
+        Ending::Failed(cause) => Err(failure(cause).into()),
+    })
 }

@@ -15,6 +15,7 @@ mod project;
 mod run;
 mod strict;
 mod test;
+mod trace;
 mod translate;
 
 use std::path::PathBuf;
@@ -34,6 +35,7 @@ const GROUPS: &[&[Subcommand]] = &[
     observe::COMMANDS,
     emit::COMMANDS,
     translate::COMMANDS,
+    trace::COMMANDS,
     lsp::COMMANDS,
     bootstrap::COMMANDS,
     about::COMMANDS,

@@ -22,7 +22,7 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
 }];
 
 fn arguments(command: Command) -> Command {
-    flags::lowering(command).args([
+    flags::generating(command).args([
         new_folder(),
         flags::target().required(true).help("The x86-64 or AArch64 machine to compile for"),
         flags::switch(LIR, "Save the LIR too"),

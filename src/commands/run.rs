@@ -8,6 +8,7 @@ use cerune_exec::{Detail, Ending, Reason, Stop};
 use cerune_host::{Folder, Host};
 use clap::Command;
 
+use super::trace::traced;
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, quota, write_error, write_output};
 
 pub const COMMANDS: &[Subcommand] = &[
@@ -60,17 +61,18 @@ pub fn executor_arguments(command: Command) -> Command {
 
 /// What every executor takes.
 pub fn sandbox_arguments(command: Command) -> Command {
-    quota::arguments(command).args([flags::file_root(), flags::program_arguments()])
+    quota::arguments(flags::tracing(command)).args([flags::file_root(), flags::program_arguments()])
 }
 
 fn run(invocation: &Invocation, executor: Executor) -> Done {
     invocation.compile(None, |compilation| {
-        let mut host = sandbox(invocation, compilation)?;
-        let outcome = compilation.execute(executor, compilation.main(), &mut host);
-        if invocation.has(flags::HEAP_STATS) && !matches!(outcome.ending, Ending::Stopped(_)) {
-            write_error(&format!("cerune: {}\n", outcome.heap));
-        }
-        conclude(invocation, compilation, &outcome.ending)
+        traced(invocation, sandbox(invocation, compilation)?, |host| {
+            let outcome = compilation.execute(executor, compilation.main(), host);
+            if invocation.has(flags::HEAP_STATS) && !matches!(outcome.ending, Ending::Stopped(_)) {
+                write_error(&format!("cerune: {}\n", outcome.heap));
+            }
+            conclude(invocation, compilation, &outcome.ending)
+        })
     })
 }
 

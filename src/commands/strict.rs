@@ -10,6 +10,7 @@ use cerune_host::Input;
 
 use super::compare::has_input_to_keep;
 use super::run::sandbox;
+use super::trace::traced;
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags};
 
 const EACH_PASS: &str = "each-pass";
@@ -45,5 +46,5 @@ fn run(invocation: &Invocation, compilation: &Compilation) -> Done {
         subject.observe_each_pass(Inputs { arguments: &host.arguments, standard: &input })?;
         host.input = Input::new(io::Cursor::new(input));
     }
-    Err(Failure::Exit(subject.run(&mut host)?))
+    traced(invocation, host, |host| Err(Failure::Exit(subject.run(host)?)))
 }

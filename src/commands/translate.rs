@@ -51,7 +51,7 @@ const SMALLEST_STACK: u64 = 1 << 19;
 
 fn arguments(command: Command) -> Command {
     let stack_size = flags::count(STACK_SIZE, SMALLEST_STACK, "The bytes of stack [default: 64 MiB; in wasm, by need]");
-    flags::lowering(command).args([flags::output(), flags::annotate_origins(), stack_size])
+    flags::generating(command).args([flags::output(), flags::annotate_origins(), stack_size])
 }
 
 fn translate(invocation: &Invocation, platform: Platform, print: fn(&Program, Options) -> String) -> Done {

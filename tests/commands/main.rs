@@ -42,5 +42,6 @@ mod server;
 mod source_files;
 pub mod support;
 mod test_blocks;
+mod trace;
 mod usage;
 mod wasm_limits;

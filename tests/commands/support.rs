@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use cerune::route::{Route, find_tool};
+use cerune::route::{Job, Route, find_tool};
 use wait_timeout::ChildExt;
 
 pub const CERUNE: &str = env!("CARGO_BIN_EXE_cerune");
@@ -147,6 +147,21 @@ pub static SELF_HOSTED: LazyLock<PathBuf> = LazyLock::new(|| {
     run(Command::new(CERUNE).arg("build-exe").arg(repository("selfhost/main.ceru")).arg("-o").arg(&program)).success();
     program
 });
+
+/// As [`Route::prepare`], for a run with these flags of tracing.
+pub fn prepare_traced(route: Route, job: &Job, settings: &[&str]) -> cerune::Result<Command> {
+    let is_one_step = route.is_executor() && route != Route::Image;
+    let more = if is_one_step { settings } else { &["--with-trace"] };
+    let flags: Vec<_> = job.flags.iter().cloned().chain(more.iter().map(Into::into)).collect();
+    let mut command = route.prepare(&Job { flags: &flags, ..*job })?;
+    if route == Route::Image {
+        let built = std::mem::replace(&mut command, Command::new(job.cerune));
+        command.arg("run-image").args(settings).args(built.get_args().skip(1));
+    } else if !is_one_step {
+        command.arg("--cerune-runtime-v1").args(settings).arg("--");
+    }
+    Ok(command)
+}
 
 /// Every `.ceru` file below `folder`, sorted.
 pub fn sources_in(folder: &Path) -> Vec<PathBuf> {

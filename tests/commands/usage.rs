@@ -60,9 +60,7 @@ fn what_we_lack_says_so() {
     let folder = Folder::with_main("print(1);");
     folder.write("spawn.ceru", "import \"std:process::run\" as run;");
     let lines: &[&[&str]] = &[
-        &["run", "main.ceru", "--trace", "t.jsonl"],
         &["run", "main.ceru", "--process-config", "p.json"],
-        &["emit-trace-runtime"],
         &["release", "native", "dir", "-o", "new"],
         &["check", "spawn.ceru"],
     ];
@@ -107,7 +105,7 @@ fn the_time_report_names_each_stage() {
 fn completions_know_the_commands_and_their_flags() {
     let script = Folder::new().cerune(&["completions", "bash"]).success();
     assert!(script.contains("build-exe") && script.contains("--heap-stats"));
-    assert!(!script.contains("--entry-test") && !script.contains("--trace"));
+    assert!(!script.contains("--entry-test"));
     for shell in ["zsh", "fish", "powershell", "elvish"] {
         assert!(Folder::new().cerune(&["completions", shell]).success().contains("heap-stats"), "{shell}");
     }

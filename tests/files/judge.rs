@@ -11,6 +11,7 @@ use libtest_mimic::Failed;
 
 use crate::case::{Case, ENTRY, Mark};
 use crate::support::{self, CERUNE, Folder, Ran, SELF_HOSTED, repository, run_with_input};
+use crate::trace::{self, TRACED};
 
 macro_rules! require {
     ($holds:expr, $($message:tt)*) => {
@@ -92,7 +93,10 @@ pub fn rejection(case: &Case, compiler: Compiler, error: &Mark) -> Result<(), Fa
 pub fn run(case: &Case, compiler: Compiler, route: Route, runner: Runner, flags: &[&str]) -> Result<(), Failed> {
     let folder = Folder::new();
     case.write_to(folder.path());
-    let Ran { status, stdout, stderr } = take(case, &folder, compiler, route, runner, flags)?;
+    let Ran { status, stdout, stderr } = match flags.contains(&TRACED) {
+        true => trace::take_beside_run(case, &folder, route, flags)?,
+        false => take(case, &folder, compiler, route, runner, flags)?,
+    };
     let expected = case.lines("//>");
     require!(stdout == expected, "expected output:\n{expected}\ngot:\n{stdout}\nstatus {status}\n{stderr}");
     let (stop, exit) = (case.mark("//! stop"), case.mark("//! exit"));

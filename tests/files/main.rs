@@ -7,6 +7,7 @@ mod judge;
 mod snapshot;
 #[path = "../commands/support.rs"]
 pub mod support;
+mod trace;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -16,6 +17,7 @@ use case::Case;
 use cerune::route::Route;
 use judge::{Compiler, Runner};
 use libtest_mimic::{Arguments, Failed, Trial};
+use trace::TRACED;
 
 const LEAKS: &[&str] = &["--heap-stats"];
 const EACH_PASS: &str = "--each-pass";
@@ -54,6 +56,24 @@ const WAYS: &[Way] = &[
     (Route::Arm64, &["-O"], 4),
 ];
 
+/// The same for runs that must also give the trace that `run` gives.
+const TRACED_WAYS: &[Way] = &[
+    (Route::Run, &[TRACED, "--heap-stats"], 8),
+    (Route::RunMir, &[TRACED], 6),
+    (Route::Strict, &[TRACED, "-O"], 24),
+    (Route::RunVm, &[TRACED], 12),
+    (Route::RunVm, &[TRACED, "-O"], 24),
+    (Route::Image, &[TRACED], 48),
+    (Route::Native, &[TRACED, "--heap-stats"], 12),
+    (Route::Native, &[TRACED, "-O"], 12),
+    (Route::C, &[TRACED], 160),
+    (Route::Llvm, &[TRACED, "-O"], 160),
+    (Route::Qbe, &[TRACED], 160),
+    (Route::Wasm, &[TRACED, "-O"], 96),
+    (Route::Windows, &[TRACED], 160),
+    (Route::Arm64, &[TRACED, "-O"], 96),
+];
+
 /// The same for the compiler in `selfhost/`, which also checks every case that must be refused.
 const SELF_HOSTED_WAYS: &[Way] = &[(Route::C, LEAKS, 8), (Route::Wasm, LEAKS, 4), (Route::Image, LEAKS, 6)];
 
@@ -80,11 +100,12 @@ fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
     let mut trials = Vec::new();
     let name = |path: &Path, folder: &Path| path.strip_prefix(folder).unwrap().with_extension("").display().to_string();
-    let [ways, self_hosted_ways] = [WAYS, SELF_HOSTED_WAYS]
+    let [ways, traced_ways, self_hosted_ways] = [WAYS, TRACED_WAYS, SELF_HOSTED_WAYS]
         .map(|ways| ways.iter().copied().filter(|&(route, ..)| support::can_take(route)).collect::<Vec<_>>());
     let can_self_host = support::can_take(Route::Native);
     let c_runtime_ways = if support::can_take(Route::C) { C_RUNTIME_WAYS } else { &[] };
-    let mut runs = vec![(Runner::Usual, &ways[..]), (Runner::CRuntime, c_runtime_ways)];
+    let mut runs =
+        vec![(Runner::Usual, &ways[..]), (Runner::Usual, &traced_ways[..]), (Runner::CRuntime, c_runtime_ways)];
     runs.extend(darwin::targets().into_iter().map(|target| (Runner::MacLoader(target), MAC_WAYS)));
     let self_hosted_runs = [(Runner::Usual, &self_hosted_ways[..]), (Runner::CRuntime, c_runtime_ways)];
     for path in support::sources_in(&root.join("cases")) {

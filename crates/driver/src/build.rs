@@ -51,6 +51,7 @@ impl Compilation {
             }
             self.set_crossing(crossing);
             self.unit.number(&mut self.numbering, self.unit.functions());
+            self.unit.traced_numbering = self.options.is_traced(crossing).then(|| self.numbering.clone());
         }
         Ok(&self.diagnostics)
     }

@@ -14,6 +14,9 @@ pub enum Executor {
 
 impl Compilation {
     pub fn execute(&self, executor: Executor, entry: Option<FuncId>, host: &mut Host) -> Outcome {
+        if let Some(trace) = &mut host.trace {
+            trace.is_connected = self.options.with_trace;
+        }
         let Some(entry) = entry else { return Outcome { ending: Ending::Finished, heap: HeapStats::default() } };
         let Limits { string_bytes, array_bytes, call_depth, .. } = self.options.limits;
         let limits = cerune_exec::Limits { call_depth, string_bytes, array_bytes, ..Default::default() };

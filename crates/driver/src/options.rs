@@ -37,6 +37,8 @@ pub struct Options {
     pub limits: Limits,
     pub passes: Passes,
     pub heap_stats: bool,
+    /// The program can record a trace, if it has a system and an entry of its own.
+    pub with_trace: bool,
     pub time_report: bool,
     /// Keeps each function's machine code for the next build, which must have the same target and flags.
     pub keeps_code: bool,
@@ -122,6 +124,7 @@ impl Options {
             limits: Limits::default(),
             passes: Passes::None,
             heap_stats: false,
+            with_trace: false,
             time_report: false,
             keeps_code: false,
             keeps: Keeps::Syntax,
@@ -157,6 +160,11 @@ impl Options {
         self.entry_kind == EntryKind::Library || (crossing.leaves_main || self.is_freestanding()) && self.is_native
     }
 
+    /// Only a program's own start can be asked for a trace.
+    pub(crate) fn is_traced(&self, crossing: Crossing) -> bool {
+        self.with_trace && self.entry_kind != EntryKind::Library && !crossing.leaves_main && !self.is_freestanding()
+    }
+
     pub(crate) fn is_freestanding(&self) -> bool {
         self.platform.is_some_and(Platform::is_freestanding)
     }
@@ -183,12 +191,14 @@ impl Options {
             v02_only: self.v02_only,
             keeps_bodies: plan.keeps_bodies,
             is_incremental: plan.is_incremental,
+            notes_conditions: self.with_trace,
         }
     }
 
     /// The `build_option`s of the runtime that depend on the program itself.
-    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 4] {
+    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 5] {
         [
+            (runtime::TRACE, self.is_traced(crossing)),
             (runtime::FREESTANDING, self.is_freestanding()),
             (runtime::LIBRARY, self.has_stop_hook(crossing)),
             (runtime::CALLS_C, (crossing.calls_c || crossing.leaves_main) && self.platform != Some(Platform::Wasi)),

@@ -27,6 +27,7 @@ impl BuildPlan {
         // Code that counts calls holds the numbers of instances, which the survey gives too.
         let is_plain = matches!(options.passes, Passes::None)
             && options.limits.call_depth.is_none()
+            && !options.with_trace
             && !options.optimize
             && !options.debug
             && options.entry_kind == EntryKind::Program
@@ -36,6 +37,8 @@ impl BuildPlan {
         let early_target = target.filter(|_| wants_one_product && options.is_native && is_plain);
         let is_only_checked = wants_one_product && options.platform.is_none();
         let keeps_bodies = early_target.is_none() && !is_only_checked;
-        Self { is_incremental, keeps_bodies, keeps_code: options.keeps_code, early_target }
+        // Traced code holds positions, which an edit elsewhere moves.
+        let keeps_code = options.keeps_code && !options.with_trace;
+        Self { is_incremental, keeps_bodies, keeps_code, early_target }
     }
 }

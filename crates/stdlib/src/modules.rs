@@ -62,6 +62,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:stop" => "rt/stop",
     "rt:string" => "rt/string",
     "rt:tables" => "rt/tables",
+    "rt:trace" => "rt/trace",
     "std:array" => "std/array",
     "std:deque" => "std/deque",
     "std:env" => "std/env",

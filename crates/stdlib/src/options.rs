@@ -12,6 +12,8 @@ pub const CALL_DEPTH_LIMIT: &str = "cerune.call_depth_limit";
 pub const ARGUMENT_COUNT_LIMIT: &str = "cerune.argument_count_limit";
 /// `i64`, 1048576 by default: `--argument-byte-limit`.
 pub const ARGUMENT_BYTE_LIMIT: &str = "cerune.argument_byte_limit";
+/// `bool`, false by default: `--with-trace`.
+pub const TRACE: &str = "cerune.trace";
 /// `bool`, false by default: the x86-64 back end makes the code, and so supplies the table of calls.
 pub const NATIVE: &str = "cerune.native";
 /// `bool`, false by default: the output is an object or library.

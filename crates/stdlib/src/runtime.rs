@@ -10,10 +10,14 @@ crate::bundled_functions! {
     pub enum Runtime {
         /// `(argc: i64, argv: u64)`: first. It sets the blamed site to `u32::MAX`, which is `origin=host`.
         Start = ("rt:process", "start"),
-        /// `()`: after `Start`, if the program reaches any function of `std:fs` or `std:fs::bytes`.
+        /// `()`: after `Start`, if the program reaches any function of `std:fs` or `std:fs::bytes`, or is traced.
         ReadSettings = ("rt:settings", "read"),
         /// `()`: after that, if the program reaches any function of `std:env`.
         CheckArguments = ("rt:arguments", "check"),
+        /// `()`: after that, if the program is traced.
+        StartTrace = ("rt:trace", "start"),
+        /// `(event: string, place: string)`: a probe of the trace. It cannot stop, and is called without blame.
+        Probe = ("rt:trace", "probe"),
         /// `()`: last, once the top-level variables are dropped. It does not return.
         Finish = ("rt:process", "finish"),
 

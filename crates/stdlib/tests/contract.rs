@@ -63,8 +63,15 @@ fn errors_have_the_same_numbers() {
 #[test]
 fn every_option_is_read() {
     use options::*;
-    let all =
-        [HEAP_STATS, STRING_HEAP_LIMIT, ARRAY_HEAP_LIMIT, CALL_DEPTH_LIMIT, ARGUMENT_COUNT_LIMIT, ARGUMENT_BYTE_LIMIT];
+    let all = [
+        HEAP_STATS,
+        STRING_HEAP_LIMIT,
+        ARRAY_HEAP_LIMIT,
+        CALL_DEPTH_LIMIT,
+        ARGUMENT_COUNT_LIMIT,
+        ARGUMENT_BYTE_LIMIT,
+        TRACE,
+    ];
     for option in all {
         assert!(module_names().any(|module| text(module).contains(&format!("build_option(\"{option}\""))), "{option}");
     }

@@ -14,7 +14,7 @@ pub fn command() -> Command {
         .about("Compile one program to an executable in a new directory, with its stages and the records of the link")
         .after_help("Example:\n  cerune build native main.ceru --target x86_64-unknown-linux-gnu -o out");
     let timeout = flags::option("link-timeout-seconds", "N", "Accepted and not needed: no other program is started");
-    flags::lowering(command).args([
+    flags::generating(command).args([
         new_folder(),
         flags::target(),
         flags::debug(),

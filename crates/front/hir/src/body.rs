@@ -39,6 +39,20 @@ pub struct Body {
     pub root: NodeId,
     /// Whom the nodes call, in order of first mention.
     pub callees: Vec<FuncId>,
+    /// Those of the source's `if`s, by the order in which the `if`s end. Empty unless the program is traced.
+    pub conditions: Vec<Condition>,
+}
+
+/// The head of one branch of an `if` that the user wrote.
+#[derive(Clone, Copy, Debug)]
+pub struct Condition {
+    /// A condition of an `If`. In a chain where a head binds, an alternative of a `First`.
+    pub node: NodeId,
+    pub span: Span,
+    /// What is done if it holds.
+    pub body: NodeId,
+    /// The alternative that is tried otherwise; `NONE` in an `If`.
+    pub next: NodeId,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -123,6 +123,8 @@ named_enum! {
         Stop = "stop",
         /// Not for source to call: makes a function value of the array of its captures, which it takes over.
         Close = "{close}",
+        /// Only in MIR: does a [`crate::Probe`].
+        Trace = "{trace}",
 
         // Only compiled code and the VM have these; the executors replace each function that uses them.
         /// `<T>(address) -> T`: takes over the value there, with no count changed. For a scalar, a load that may be

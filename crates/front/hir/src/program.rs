@@ -44,6 +44,9 @@ pub trait Program: Sync {
     /// An instance of a function of a bundled module, such as `("rt:array", "free", [i64])`.
     fn bundled(&self, module: &str, name: &str, args: &[GenericArg]) -> FuncId;
 
+    /// The numbers by which a trace names nodes, if the program is to record one.
+    fn traced_numbering(&self) -> Option<&Numbering>;
+
     /// Numbers those of `functions` that have a body and no number yet.
     fn number(&self, numbering: &mut Numbering, functions: &[FuncId]) {
         for &func in functions {

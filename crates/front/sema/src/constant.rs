@@ -1,6 +1,6 @@
 //! Evaluates constants, and the conditions that gate code.
 
-use cerune_base::{Diagnostic, FileId, FuncId, Location, NodeId, NodeRef, Set, SourceFile, SourceKind, Span, StopCode};
+use cerune_base::{Diagnostic, FileId, FuncId, Location, NodeId, NodeRef, Numbering, Set, SourceFile, SourceKind, Span, StopCode};
 use cerune_exec::{Detail, Reason, Stop};
 use cerune_hir::{Body, Constant, DeclId, FunctionKind, GenericArg, Instance, InternPool, Node, Program};
 use cerune_hir::{Signature, TypeId};
@@ -306,6 +306,10 @@ impl Program for LoneFunction<'_> {
 
     fn function_number(&self, _: FuncId) -> u32 {
         0
+    }
+
+    fn traced_numbering(&self) -> Option<&Numbering> {
+        None
     }
 
     fn has_module(&self, module: &str) -> bool {

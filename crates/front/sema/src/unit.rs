@@ -3,7 +3,9 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use cerune_base::{Diagnostic, FileId, FuncId, Location, Map, Slots, SourceFile, SourceKind, Span, Symbol, Table};
+use cerune_base::{
+    Diagnostic, FileId, FuncId, Location, Map, Numbering, Slots, SourceFile, SourceKind, Span, Symbol, Table,
+};
 use cerune_hir::{Body, DeclId, GenericArg, Instance, InternPool, Program, Signature, TypeId};
 use cerune_uir::{self as uir, DeclKind};
 
@@ -46,6 +48,8 @@ pub struct Options {
     pub keeps_bodies: bool,
     /// Each round keeps what it can of the last. It needs every body kept, and no file in outline.
     pub is_incremental: bool,
+    /// Fills in [`Body::conditions`], for a trace.
+    pub notes_conditions: bool,
 }
 
 impl Options {
@@ -64,6 +68,7 @@ impl Default for Options {
             v02_only: false,
             keeps_bodies: true,
             is_incremental: true,
+            notes_conditions: false,
         }
     }
 }
@@ -100,6 +105,8 @@ pub struct Unit {
     /// The round in which the pool was new, and its weight after that round.
     pub(crate) generation: (u64, usize),
     function_numbers: OnceLock<Map<FuncId, u32>>,
+    /// See [`Program::traced_numbering`]. It lasts for one round.
+    pub traced_numbering: Option<Numbering>,
 }
 
 /// One version of a declaration. When its interface changes it gets a new id, and so do its types and instances.
@@ -199,6 +206,7 @@ impl Unit {
         self.instance_limit = BASE_INSTANCE_LIMIT + INSTANCES_PER_DECLARATION * declarations;
         self.is_surveyed = false;
         self.function_numbers.take();
+        self.traced_numbering = None;
         self.install(modules);
         let (roots, ()) = rayon::join(|| Roots::of(self), || self.settle_declarations());
         roots
@@ -405,6 +413,10 @@ impl Program for Unit {
     fn function_number(&self, func: FuncId) -> u32 {
         let numbers = self.function_numbers.get_or_init(|| self.number_functions());
         numbers.get(&func).copied().unwrap_or(numbers.len() as u32)
+    }
+
+    fn traced_numbering(&self) -> Option<&Numbering> {
+        self.traced_numbering.as_ref()
     }
 
     fn has_module(&self, module: &str) -> bool {

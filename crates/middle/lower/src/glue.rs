@@ -238,11 +238,15 @@ impl Builder<'_> {
     fn run_program(&mut self, kind: Glue, main: Option<FuncId>) {
         let args = [Ty::I64, Ty::U64].map(|ty| self.parameter(ty, ParamKind::Plain).into());
         self.call_runtime(Runtime::Start, &args);
-        if matches!(kind, Glue::EntryWithSettings | Glue::EntryWithBoth) {
+        let is_traced = self.lowering.program.traced_numbering().is_some();
+        if is_traced || matches!(kind, Glue::EntryWithSettings | Glue::EntryWithBoth) {
             self.call_runtime(Runtime::ReadSettings, &[]);
         }
         if matches!(kind, Glue::EntryWithArguments | Glue::EntryWithBoth) {
             self.call_runtime(Runtime::CheckArguments, &[]);
+        }
+        if is_traced {
+            self.call_runtime(Runtime::StartTrace, &[]);
         }
         if let Some(main) = main {
             self.enter_call(main);

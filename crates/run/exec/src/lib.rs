@@ -25,7 +25,7 @@ use bumpalo::Bump;
 use cerune_base::FuncId;
 use cerune_hir::{Constant, Program};
 
-pub use cerune_host::{Host, OutputFailure};
+pub use cerune_host::{Host, OutputFailure, Trace, TraceLimits};
 pub use limits::{FULL_STACK_BYTES, Limits, declare_stack};
 pub use outcome::{Call, Detail, Ending, HeapStats, Outcome, Reason, Stop};
 
@@ -59,6 +59,10 @@ fn run(
         }
         (_, ending) => ending,
     };
+    if let (Some(trace), Ending::Stopped(stop)) = (machine.system.streams.trace(), &ending) {
+        let [event, place] = cerune_hir::stop_event(program, stop.reason.code(), stop.site);
+        _ = trace.write(event.as_bytes()) && trace.write(place.as_bytes());
+    }
     Outcome { ending, heap: machine.heap.stats }
 }
 

@@ -66,6 +66,19 @@ pub enum Reason {
     },
 }
 
+impl Reason {
+    /// What a trace calls it.
+    pub fn code(&self) -> &str {
+        match self {
+            Self::Code { code, .. } => code.name(),
+            Self::DepthLimit { .. } => "depth-limit",
+            Self::Record(record) => record.split_once(' ').map_or(record, |(schema, _)| schema),
+            Self::Output(_) => "io-v1",
+            Self::StepLimit { .. } => "step-limit",
+        }
+    }
+}
+
 /// What helps a person understand a stop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Detail {

@@ -5,6 +5,7 @@ mod input;
 mod output;
 mod queue;
 mod system;
+mod trace;
 
 use std::io::{Read, Write};
 
@@ -14,6 +15,7 @@ pub use input::Input;
 pub use output::{Output, OutputFailure};
 pub use queue::Queue;
 pub use system::{Failure, Streams, System};
+pub use trace::{Trace, TraceLimits};
 
 pub struct Host<'io> {
     pub arguments: Vec<String>,
@@ -24,6 +26,8 @@ pub struct Host<'io> {
     /// Without one, every file operation stops.
     pub file_root: Option<Box<dyn Folder>>,
     pub clock: Clock,
+    /// Takes the events of a program that was compiled to be traced.
+    pub trace: Option<Trace>,
 }
 
 impl<'io> Host<'io> {
@@ -34,6 +38,6 @@ impl<'io> Host<'io> {
         errors: impl Write + Send + 'io,
     ) -> Self {
         let (input, output, errors) = (Input::new(input), Output::new(output), Box::new(errors));
-        Self { arguments: Vec::new(), input, output, errors, file_root: None, clock: system_clock }
+        Self { arguments: Vec::new(), input, output, errors, file_root: None, clock: system_clock, trace: None }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cerune_base::quota;
 use cerune_stdlib::{OpenMode, OsError, Source};
 
-use crate::{File, Folder, Host, Input, OutputFailure, Queue, os_error, spend_on_disk};
+use crate::{File, Folder, Host, Input, OutputFailure, Queue, Trace, os_error, spend_on_disk};
 
 /// What ends a run, where an [`OsError`] is for the program to handle.
 pub enum Failure {
@@ -19,6 +19,7 @@ pub trait Streams {
     fn arguments(&self) -> &[String];
     fn file_root(&self) -> Option<&dyn Folder>;
     fn now(&self) -> Duration;
+    fn trace(&mut self) -> Option<&mut Trace>;
     fn write(&mut self, bytes: &[u8]) -> Result<(), OutputFailure>;
     fn flush(&mut self) -> Result<(), OutputFailure>;
     /// Flushes standard output first. A failure of standard error has nowhere to be told.
@@ -39,6 +40,10 @@ impl Streams for Host<'_> {
 
     fn now(&self) -> Duration {
         (self.clock)()
+    }
+
+    fn trace(&mut self) -> Option<&mut Trace> {
+        self.trace.as_mut()
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), OutputFailure> {

@@ -1,7 +1,7 @@
 //! `if` and `match`, as statements and as expressions, and the gating of code by constant conditions.
 
 use cerune_base::{NodeId, Span};
-use cerune_hir::{FunctionKind, Node, TypeId, Value};
+use cerune_hir::{Condition, FunctionKind, Node, TypeId, Value};
 use cerune_uir as uir;
 
 use super::call::Callee;
@@ -181,6 +181,8 @@ impl Checker<'_> {
         // The heads that bind. Each has `NONE` for its condition on the pending list.
         let mut chains = Vec::new();
         let mut skips_untaken = false;
+        // The span of each head that is left, if the program is traced.
+        let (mut heads, is_traced) = (Vec::new(), self.unit.options.notes_conditions);
         for pair in branches.chunks_exact(2) {
             if skips_untaken && certain.is_some() {
                 break;
@@ -194,6 +196,7 @@ impl Checker<'_> {
                     self.drop_branch(&mark, bodies);
                 } else {
                     chains.push(operands);
+                    heads.extend(is_traced.then(|| self.span(pair[0])));
                     self.draft.pending.extend([NodeId::NONE, body]);
                 }
                 continue;
@@ -211,7 +214,10 @@ impl Checker<'_> {
             }
             let body = self.body_of_branch(pair[1], bodies);
             match known {
-                None => self.draft.pending.extend([condition, body]),
+                None => {
+                    heads.extend(is_traced.then(|| self.span(pair[0])));
+                    self.draft.pending.extend([condition, body]);
+                }
                 Some(true) => certain = Some(body),
                 Some(false) => self.drop_branch(&mark, bodies),
             }
@@ -231,7 +237,10 @@ impl Checker<'_> {
             return otherwise;
         }
         if !chains.is_empty() {
-            return self.binding_conditional(node, start, chains, otherwise, bodies.ty());
+            return self.binding_conditional(node, start, chains, &heads, otherwise, bodies.ty());
+        }
+        for (&span, &[node, body]) in heads.iter().zip(self.draft.pending[start..].as_chunks().0) {
+            self.draft.body.conditions.push(Condition { node, span, body, next: NodeId::NONE });
         }
         let branches = self.draft.close_list(start);
         self.emit(node, Node::If { branches, otherwise }, bodies.ty()).node
@@ -243,6 +252,7 @@ impl Checker<'_> {
         node: uir::NodeId,
         start: usize,
         chains: Vec<Vec<Operand>>,
+        heads: &[Span],
         otherwise: NodeId,
         ty: TypeId,
     ) -> NodeId {
@@ -259,6 +269,11 @@ impl Checker<'_> {
             alternatives.push(self.guarded(operands, body, ty, span));
         }
         alternatives.push(otherwise.get().unwrap_or_else(|| self.statement_block(&[], span)));
+        for ((&span, &[_, body]), &[node, next]) in
+            heads.iter().zip(branches.as_chunks().0).zip(alternatives.array_windows())
+        {
+            self.draft.body.conditions.push(Condition { node, span, body, next });
+        }
         self.first_of(&alternatives, ty, span)
     }
 

@@ -61,7 +61,8 @@ pub(crate) struct Mark {
 impl Default for Draft {
     fn default() -> Self {
         let (nodes, types, spans, lists, locals, builds, loops, matches, callees) = Default::default();
-        let body = Body { nodes, types, spans, lists, locals, builds, loops, matches, root: NodeId::NONE, callees };
+        let (root, conditions) = (NodeId::NONE, Vec::new());
+        let body = Body { nodes, types, spans, lists, locals, builds, loops, matches, root, callees, conditions };
         let (locals, pending, spine, loops, plans, literal_defaults) = Default::default();
         Self {
             body,
@@ -176,6 +177,7 @@ impl Draft {
         body.loops.rows.truncate(mark.loops as usize);
         body.matches.rows.truncate(mark.matches as usize);
         body.callees.truncate(mark.callees as usize);
+        while body.conditions.pop_if(|condition| condition.body.0 >= mark.nodes).is_some() {}
         while self.lookups.pop_if(|lookup| lookup.node.0 >= mark.nodes).is_some() {}
         while self.aliases.pop_if(|(local, _)| local.0 >= mark.locals).is_some() {}
     }
@@ -220,6 +222,7 @@ impl Draft {
             matches: moved(&mut body.matches.rows).into(),
             root: body.root,
             callees,
+            conditions: std::mem::take(&mut body.conditions),
         }
     }
 }

@@ -43,7 +43,7 @@ fn signature(op: Raw) -> (&'static [Slot], Slot) {
         Raw::AddressOf => (&[InoutT], U64),
         Raw::MoveBytes => (&[U64, U64, I64], VOID),
         Raw::FillBytes => (&[U64, Is(TypeId::U8), I64], VOID),
-        Raw::Close => unreachable!("no source can spell its name"),
+        Raw::Close | Raw::Trace => unreachable!("no source can spell its name"),
         Raw::State | Raw::SiteTable => (&[], U64),
     }
 }

@@ -134,6 +134,10 @@ impl Program for Specialized<'_> {
         self.original.function_number(self.source(func))
     }
 
+    fn traced_numbering(&self) -> Option<&Numbering> {
+        self.original.traced_numbering()
+    }
+
     fn has_module(&self, module: &str) -> bool {
         self.original.has_module(module)
     }

@@ -2,7 +2,7 @@
 
 use cerune_hir::{Builtin, Raw};
 use cerune_mir::{self as mir, Local};
-use cerune_pir::{BinaryOp, DataId, Inst, Operand, Ty, UnaryOp};
+use cerune_pir::{BinaryOp, DataId, Inst, Operand, Ty, UnaryOp, Var};
 use cerune_stdlib::Runtime;
 
 use super::Translator;
@@ -57,6 +57,11 @@ impl Translator<'_> {
                 let environment = self.word(Ty::Ptr, args[0]);
                 self.out.close(self.type_of(args[0]), environment);
                 self.define(dst, Value::Word(environment));
+            }
+            Raw::Trace => {
+                let texts = [args[0], args[1]].map(|text| self.word(Ty::Ptr, text));
+                let probe = self.out.runtime(Runtime::Probe);
+                self.out.call_without_blame(Var::NONE, probe, &texts);
             }
             Raw::Unshare => self.unshare(args[0]),
             Raw::MoveBytes => {

@@ -188,7 +188,7 @@ impl Emitter<'_> {
             self.open(place, dst, value);
             self.emit(Inst::Drop { place: dst }, node);
         }
-        self.emit(call, value);
+        self.emit_call(call, value);
         self.end_temporaries(mark, value);
         self.release(value, Moment::After);
         if !is_owned {

@@ -1,7 +1,7 @@
 //! Statements, conditions and loops.
 
 use cerune_base::NodeId;
-use cerune_hir::{BinaryOp, CompareOp, LocalId, Loop, Moment, Node, TypeId, UnaryOp};
+use cerune_hir::{BinaryOp, CompareOp, LocalId, Loop, Moment, Node, TypeId, UnaryOp, When};
 
 use super::{Cleanup, Emitter, fields_of, local};
 use crate::{BlockId, Inst, Local, LocalDecl, LocalKind, Operand, OperandKind, Origin, Step};
@@ -29,6 +29,7 @@ impl Emitter<'_> {
         if !self.is_open {
             return;
         }
+        self.probe(node, When::Entering);
         let (body, mark) = (self.body, self.stacks.held.len());
         match body.nodes[node] {
             Node::Let { local: id, value } if self.moves.is_view(id) => {
@@ -64,9 +65,13 @@ impl Emitter<'_> {
         self.release(node, Moment::After);
     }
 
-    /// The body of a branch or arm, which is a statement if `dst` is `NONE`.
+    /// The body of a branch or arm, or the value of a block, which is a statement if `dst` is `NONE`.
     pub(super) fn outcome(&mut self, node: NodeId, dst: Local) {
-        if dst == Local::NONE { self.statement(node) } else { self.compute(node, dst) }
+        if dst == Local::NONE {
+            return self.statement(node);
+        }
+        self.probe(node, When::Entering);
+        self.compute(node, dst);
     }
 
     fn discard(&mut self, node: NodeId, value: NodeId) {
@@ -74,7 +79,7 @@ impl Emitter<'_> {
             _ if self.body.types[value] != TypeId::VOID => _ = self.hold(value),
             Node::Call { func, args } => {
                 let call = self.call(Local::NONE, value, func, &self.body.lists[args], node);
-                self.emit(call, value);
+                self.emit_call(call, value);
                 self.release(value, Moment::After);
             }
             _ => self.compute(value, Local::NONE),
@@ -95,6 +100,7 @@ impl Emitter<'_> {
 
     /// Drops all that is still held, and returns.
     fn give(&mut self, result: Operand, node: NodeId) {
+        self.probe(node, When::Returning);
         let Some(held) = self.drop_few(node, Moment::Leaving, 0) else {
             return self.terminate(Inst::Return(result), node);
         };
@@ -269,7 +275,7 @@ impl Emitter<'_> {
         let (join, mut cleanup) = (self.new_block(), Cleanup::default());
         let mut branches = branches.as_chunks().0.iter().peekable();
         while let Some(&[condition, body]) = branches.next() {
-            let is_last = branches.peek().is_none() && otherwise == NodeId::NONE;
+            let is_last = branches.peek().is_none() && otherwise == NodeId::NONE && self.probes.is_none();
             let (then, rest) = (self.new_block(), if is_last { self.bypass(body, join) } else { self.new_block() });
             self.condition(condition, then, rest);
             self.start(then, node);
@@ -281,6 +287,7 @@ impl Emitter<'_> {
             self.jump(join, node);
             if rest != join {
                 self.start(rest, node);
+                self.probe(body, When::Skipping);
                 self.release(body, Moment::Skipped);
             }
         }

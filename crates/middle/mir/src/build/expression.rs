@@ -147,7 +147,10 @@ impl Emitter<'_> {
             Node::Repeat { value } => Inst::Repeat { dst, value: self.operand(value) },
             Node::Build(build) if body.builds[build].base == NodeId::NONE => self.build(dst, &body.builds[build]),
             Node::Build(build) => return self.rebuild(node, dst, &body.builds[build]),
-            Node::Call { func, args } => self.call(dst, node, func, &body.lists[args], node),
+            Node::Call { func, args } => {
+                let call = self.call(dst, node, func, &body.lists[args], node);
+                return self.emit_call(call, node);
+            }
             Node::Builtin { op: Builtin::Length, args } => {
                 Inst::Length { dst, src: self.aggregate(body.lists[args][0]) }
             }
@@ -158,7 +161,7 @@ impl Emitter<'_> {
             Node::Try { operand } => return self.propagate(node, dst, operand),
             Node::Block { statements, value } => {
                 body.lists[statements].iter().for_each(|&statement| self.statement(statement));
-                return value.get().map_or((), |value| self.compute(value, dst));
+                return value.get().map_or((), |value| self.outcome(value, dst));
             }
             Node::If { branches, otherwise } => return self.branches(node, dst, &body.lists[branches], otherwise),
             Node::Match { subject, arms } => return self.arms(node, dst, subject, &body.matches[arms]),

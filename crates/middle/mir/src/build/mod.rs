@@ -15,7 +15,9 @@ mod matching;
 mod strings;
 
 use cerune_base::{FuncId, Id, NodeId};
-use cerune_hir::{Bits, Body, CellSet, InternPool, LocalId, Modes, Moment, Moves, Program, TypeId};
+use cerune_hir::{
+    Bits, Body, CellSet, InternPool, LocalId, Modes, Moment, Moves, Probe, Probes, Program, Raw, TypeId, When,
+};
 
 use self::cleanup::Cleanup;
 use crate::{BlockId, Function, Inst, Local, LocalDecl, LocalKind, Operand, Origin, Part, Place, Step};
@@ -45,12 +47,14 @@ impl Builder {
         self.moves.analyze(program, func, body, modes);
         self.function.reset(func);
         self.stacks.is_reached.clear();
+        let probes = Probes::of(program, func, body);
         let mut emitter = Emitter {
             program,
             pool: program.pool(),
             body,
             modes,
             moves: &self.moves,
+            probes: probes.as_ref(),
             out: std::mem::take(&mut self.function),
             stacks: std::mem::take(&mut self.stacks),
             is_open: false,
@@ -75,6 +79,7 @@ struct Emitter<'a> {
     body: &'a Body,
     modes: &'a Modes,
     moves: &'a Moves,
+    probes: Option<&'a Probes>,
     out: Function,
     stacks: Stacks,
     /// Whether control can be where the next instruction goes.
@@ -105,6 +110,7 @@ impl Emitter<'_> {
         self.start(entry, Origin::FRAME);
         self.release(self.body.root, Moment::Before);
         self.statement(self.body.root);
+        self.probe(self.body.root, When::Done);
         let end = if signature.result == TypeId::VOID { Inst::Return(Operand::NONE) } else { Inst::Unreachable };
         self.terminate(end, Origin::FRAME);
         self.finish_returns();
@@ -125,6 +131,28 @@ impl Emitter<'_> {
             self.emit(inst, origin);
             self.is_open = false;
         }
+    }
+
+    #[inline(always)]
+    fn probe(&mut self, node: NodeId, when: When) {
+        if let Some(probes) = self.probes {
+            self.emit_probes(probes.at(node, when), node);
+        }
+    }
+
+    #[cold]
+    fn emit_probes(&mut self, probes: &[Probe], node: NodeId) {
+        for probe in probes {
+            let args = self.out.operands.push(&probe.map(Operand::from));
+            self.emit(Inst::Raw { op: Raw::Trace, dst: Local::NONE, args }, node);
+        }
+    }
+
+    #[inline(always)]
+    fn emit_call(&mut self, call: Inst, node: NodeId) {
+        self.probe(node, When::Calling);
+        self.emit(call, node);
+        self.probe(node, When::Done);
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Calls of functions, host functions and primitives.
 
 use cerune_base::{FuncId, NodeId, StopCode};
-use cerune_hir::{Node, Raw, TypeId};
+use cerune_hir::{Node, Raw, TypeId, When};
 
 use super::Walk;
 use crate::function::{Callee, Function, Passing};
@@ -28,9 +28,15 @@ impl<'a> Walk<'a, '_> {
             }
             Callee::Function(function) => self.call_function(function, site, args, dest, |_| ()),
             Callee::Host(function) => {
-                let args = self.primitive_arguments(args);
+                let mut args = self.primitive_arguments(args);
+                if self.probes.is_some() {
+                    // Unsharing the way to an `&` argument may stop, and comes before the event.
+                    self.follow_indices(node, &mut args);
+                }
+                self.probe(node, When::Calling);
                 self.actions.extend(self.loader.is_metered.then(|| maker.admit(site)));
-                Invocation { maker, args: &args, result: self.shape(node), dest }.host(function)
+                let call = Invocation { maker, args: &args, result: self.shape(node), dest }.host(function);
+                maker.followed(call, &self.capture(|walk| walk.probe(node, When::Done)))
             }
             Callee::Extern => maker.refuse("call an `extern` function"),
         })
@@ -102,11 +108,13 @@ impl<'a> Walk<'a, '_> {
                 returns.extend(maker.lend(place, parameter, base, &mut walk.actions));
             }
             before_entry(walk);
+            walk.probe(node, When::Calling);
         });
         let call = maker.call(function, site, &arguments, base, dest);
         if let Some(shape) = aggregate.filter(|_| base != dest) {
             returns.extend(self.capture(|walk| walk.transfer(node, Place::slot(base, shape), dest)));
         }
+        returns.extend(self.capture(|walk| walk.probe(node, When::Done)));
         maker.followed(call, &returns)
     }
 

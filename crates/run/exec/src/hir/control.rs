@@ -1,7 +1,7 @@
 //! Statements, branches and loops.
 
 use cerune_base::NodeId;
-use cerune_hir::{LocalId, Loop, Moment, Node};
+use cerune_hir::{LocalId, Loop, Moment, Node, When};
 
 use super::Walk;
 use crate::handler::{Action, Binding, Condition, Operand, Place};
@@ -14,6 +14,7 @@ const LONGEST_NESTED_CHAIN: usize = 16;
 impl<'a> Walk<'a, '_> {
     /// After a statement that `is_last`, the function does nothing more, so a `return` there need not escape.
     pub(super) fn statement(&mut self, node: NodeId, is_last: bool) {
+        self.probe(node, When::Entering);
         if let Node::Let { local, value } = self.body.nodes[node] {
             if self.moves.is_view(local) {
                 let (_, slot) = self.declare_binding(local);
@@ -122,6 +123,7 @@ impl<'a> Walk<'a, '_> {
                 value.get().into_iter().for_each(|value| walk.store(value, walk.result_slot));
                 walk.abandon_temporaries(node, 0);
             }
+            walk.probe(node, When::Returning);
             walk.release(node, Moment::Leaving);
         });
         if is_last && self.temporaries.is_empty() {
@@ -150,7 +152,11 @@ impl<'a> Walk<'a, '_> {
         let maker = self.at(node);
         let prepare = |&[condition, body]: &[NodeId; 2]| {
             let (condition, taken) = (self.condition(condition), self.entered(body, |walk| outcome(walk, body)));
-            (condition, taken, self.capture(|walk| walk.release(body, Moment::Skipped)))
+            let skipped = self.capture(|walk| {
+                walk.probe(body, When::Skipping);
+                walk.release(body, Moment::Skipped);
+            });
+            (condition, taken, skipped)
         };
         let branches: Vec<_> = branches.as_chunks().0.iter().map(prepare).collect();
         let last = self.capture(|walk| otherwise.get().into_iter().for_each(|otherwise| outcome(walk, otherwise)));

@@ -1,7 +1,7 @@
 //! Expressions: as words, as places to read, and into a slot.
 
 use cerune_base::NodeId;
-use cerune_hir::{Access, Build, Builtin, CompareOp, Moment, Node, TypeId, UnaryOp};
+use cerune_hir::{Access, Build, Builtin, CompareOp, Moment, Node, TypeId, UnaryOp, When};
 
 use super::Walk;
 use crate::handler::{Action, Condition, Operand, Place};
@@ -169,6 +169,7 @@ impl<'a> Walk<'a, '_> {
 
     /// Evaluates `node` into the slot `dest`, which then holds its value. Unless that is plain, nothing else may use `dest`.
     pub(super) fn store(&mut self, node: NodeId, dest: usize) {
+        self.probe(node, When::Entering);
         if self.shape(node).is_plain && !self.is_compound(node) {
             let word = self.word_into(node, dest);
             return self.put(word, dest);
@@ -319,6 +320,7 @@ impl<'a> Walk<'a, '_> {
             for number in 0..result.shape.variant(1).fields.len() as u32 {
                 maker.transfer(subject.field(1, number), result.field(1, number), &mut walk.actions);
             }
+            walk.probe(node, When::Returning);
             walk.release(node, Moment::Leaving);
         });
         let fails = Condition::is(maker.load(subject, self.frame.scratch()), true);

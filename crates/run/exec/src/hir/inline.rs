@@ -1,7 +1,7 @@
 //! Prepares a small function in place of a call of it, so that its parameters are the caller's own places.
 //!
 //! Nothing can tell: the site of each of its handlers names the call, so a stop has the same chain of calls, and no
-//! call is treated so while calls are counted.
+//! call is treated so while calls are counted or traced.
 
 use cerune_base::NodeId;
 use cerune_hir::{Moves, Node};
@@ -22,7 +22,8 @@ impl<'a> Walk<'a, '_> {
         let enclosing = || std::iter::successors(self.within, |call| call.call.within);
         let is_recursive = function.id == self.func || enclosing().any(|call| call.call.at.func == function.id);
         let has_body = self.loader.program.signature(function.id).kind != cerune_hir::FunctionKind::Invoke;
-        if !has_body || self.loader.is_metered || is_recursive || enclosing().count() >= MOST_LEVELS {
+        let is_watched = self.loader.is_metered || self.loader.program.traced_numbering().is_some();
+        if !has_body || is_watched || is_recursive || enclosing().count() >= MOST_LEVELS {
             return false;
         }
         let callee = self.loader.program.body(function.id);
@@ -89,11 +90,16 @@ impl<'a> Walk<'a, '_> {
             _ => self.pin(arg, !self.may_change(call, arg)),
         };
         let mut places: Vec<_> = args.iter().zip(function.params).map(evaluate).collect();
+        self.follow_indices(call, &mut places);
+        places
+    }
+
+    /// Finds now each of `places` that lies behind an index, and leaves its address in its stead.
+    pub(super) fn follow_indices(&mut self, call: NodeId, places: &mut [Place<'a>]) {
         for place in places.iter_mut().filter(|place| place.is_indexed()) {
             let slot = self.frame.reserve(WORD);
             self.actions.push(self.at(call).address(*place, slot));
             *place = place.through(slot);
         }
-        places
     }
 }

@@ -14,10 +14,11 @@ mod inline;
 mod matching;
 
 use cerune_base::{FuncId, Id, Map, NodeId, Table};
-use cerune_hir::{Body, CellSet, LocalId, Moment, Moves, Node};
+use cerune_hir::{Body, CellSet, LocalId, Moment, Moves, Node, Probes, Raw, TypeId, When};
 
 use crate::function::{FrameLayout, Function, Loader, Parameter, Prepared};
 use crate::handler::{Action, Code, Maker, Operand, Place};
+use crate::library::Invocation;
 use crate::machine::{CallSite, Escape, Preparer};
 use crate::value::{ValueShape, WORD};
 
@@ -65,6 +66,7 @@ struct Walk<'a, 'w> {
     inline_budget: usize,
     body: &'a Body,
     moves: &'w Moves,
+    probes: Option<Probes>,
     is_quiet: Table<NodeId, bool>,
     loader: &'w mut Loader<'a>,
     locals: Table<LocalId, Option<Place<'a>>>,
@@ -105,6 +107,7 @@ impl<'a, 'w> Walk<'a, 'w> {
             inline_budget: 512 + body.nodes.len(),
             body,
             moves,
+            probes: Probes::of(loader.program, function.id, body),
             is_quiet: quiet_nodes(body, moves),
             loader,
             locals: body.locals.ids().map(|local| params.get(local.index()).copied()).collect(),
@@ -118,7 +121,20 @@ impl<'a, 'w> Walk<'a, 'w> {
     }
 
     fn whole_body(&mut self) -> Vec<Action<'a>> {
-        self.entered(self.body.root, |walk| walk.statement(walk.body.root, true))
+        self.entered(self.body.root, |walk| {
+            // In a traced function, only what falls off the end may get there.
+            walk.statement(walk.body.root, walk.probes.is_none());
+            walk.probe(walk.body.root, When::Done);
+        })
+    }
+
+    fn probe(&mut self, node: NodeId, when: When) {
+        let Some(probes) = &self.probes else { return };
+        for probe in probes.at(node, when) {
+            let args = probe.map(|text| self.loader.constant(text, TypeId::STRING));
+            let (maker, result, dest) = (self.at(node), self.loader.shape(TypeId::VOID), self.frame.scratch());
+            self.actions.push(Action::Run(Invocation { maker, args: &args, result, dest }.raw(Raw::Trace)));
+        }
     }
 
     fn at(&self, node: NodeId) -> Maker<'a> {

@@ -22,7 +22,7 @@ use cerune_stdlib::HostFn;
 
 use crate::fault::Fault;
 use crate::handler::{Code, Maker, Place};
-use crate::value::{Address, ValueShape, hash};
+use crate::value::{Address, Buffer, ValueShape, hash};
 
 /// One call of a primitive or host function.
 #[derive(Clone, Copy)]
@@ -73,6 +73,12 @@ impl<'a> Invocation<'a, '_> {
                     Ok(())
                 })
             }
+            Raw::Trace => maker.effect(self.args(), dest, |machine, [event, place], _| unsafe {
+                if let Some(trace) = machine.system.streams.trace() {
+                    trace.probe(Buffer::at(event).bytes(), Buffer::at(place).bytes());
+                }
+                Ok(())
+            }),
             Raw::TakeElement | Raw::PutElement | Raw::Unshare => self.raw_array(op),
             Raw::SortOrder => {
                 let shape = self.args[0].shape;

@@ -13,6 +13,7 @@ const STANDARD_INPUT: u64 = 0;
 const STANDARD_OUTPUT: u64 = 1;
 pub(super) const STANDARD_ERROR: u64 = 2;
 const FIRST_FILE: u64 = 3;
+const TRACE: u64 = -1i64 as u64;
 const SANDBOX: u64 = 1;
 const SANDBOX_WITH_ROOT: u64 = 2;
 
@@ -93,6 +94,11 @@ impl<'a> Os<'a> {
         let written = match handle {
             STANDARD_OUTPUT => streams.write(bytes).and_then(|()| streams.flush()),
             STANDARD_ERROR => streams.write_error(bytes),
+            TRACE => {
+                let trace = streams.trace().ok_or(OsError::Other)?;
+                trace.is_connected = true;
+                return trace.write(bytes).then_some(bytes.len()).ok_or(OsError::NoSpace);
+            }
             _ => return self.system.write_file(handle.wrapping_sub(FIRST_FILE), bytes),
         };
         match written {
