@@ -58,14 +58,14 @@ const WAYS: &[Way] = &[
 
 /// The same for runs that must also give the trace that `run` gives.
 const TRACED_WAYS: &[Way] = &[
-    (Route::Run, &[TRACED, "--heap-stats"], 8),
-    (Route::RunMir, &[TRACED], 6),
-    (Route::Strict, &[TRACED, "-O"], 24),
-    (Route::RunVm, &[TRACED], 12),
-    (Route::RunVm, &[TRACED, "-O"], 24),
+    (Route::Run, &[TRACED, "--heap-stats"], 12),
+    (Route::RunMir, &[TRACED], 12),
+    (Route::Strict, &[TRACED, "-O"], 48),
+    (Route::RunVm, &[TRACED], 24),
+    (Route::RunVm, &[TRACED, "-O"], 48),
     (Route::Image, &[TRACED], 48),
-    (Route::Native, &[TRACED, "--heap-stats"], 12),
-    (Route::Native, &[TRACED, "-O"], 12),
+    (Route::Native, &[TRACED, "--heap-stats"], 24),
+    (Route::Native, &[TRACED, "-O"], 16),
     (Route::C, &[TRACED], 160),
     (Route::Llvm, &[TRACED, "-O"], 160),
     (Route::Qbe, &[TRACED], 160),

@@ -33,7 +33,9 @@ pub fn take_beside_run(case: &Case, folder: &Folder, route: Route, flags: &[&str
 }
 
 fn take(case: &Case, folder: &Folder, route: Route, flags: &[&str]) -> Result<(Ran, String), Failed> {
-    let flags = flags.iter().copied().filter(|&flag| flag != TRACED).chain(case.words("//%"));
+    // A case may end its flags with passes, which `run` does not take.
+    let own = case.words("//%").take_while(|&word| route.takes_passes() || word != "--passes");
+    let flags = flags.iter().copied().filter(|&flag| flag != TRACED).chain(own);
     let (flags, scratch, files) = (Vec::from_iter(flags.map(OsString::from)), Folder::new(), Folder::new());
     let job = Job {
         cerune: CERUNE.as_ref(),
