@@ -9,7 +9,7 @@ use cerune::opt;
 use cerune::report::Format;
 use cerune_base::Target;
 use cerune_host::TraceLimits;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, Command, value_parser};
 
 pub const FILE: &str = "FILE";
@@ -24,6 +24,7 @@ pub const CONST_STEP_LIMIT: &str = "const-step-limit";
 pub const DEFINE: &str = "define";
 pub const DIAGNOSTIC_FORMAT: &str = "diagnostic-format";
 pub const ENTRY_TEST: &str = "entry-test";
+pub const EXPORT: &str = "export";
 pub const FILE_ROOT: &str = "file-root";
 pub const HEAP_STATS: &str = "heap-stats";
 pub const DEBUG: &str = "debug";
@@ -217,6 +218,12 @@ pub fn target() -> Arg {
 
 pub fn annotate_origins() -> Arg {
     switch(ANNOTATE_ORIGINS, "Mark the code with the HIR nodes that it comes from")
+}
+
+pub fn export() -> Arg {
+    option(EXPORT, "NAME,…", "Export just these `pub fn`s of the entry file")
+        .value_delimiter(',')
+        .value_parser(NonEmptyStringValueParser::new())
 }
 
 pub fn file_root() -> Arg {

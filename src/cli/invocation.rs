@@ -105,6 +105,7 @@ impl<'a> Invocation<'a> {
     pub fn options(&self, platform: Option<Platform>) -> Options {
         Options {
             platform,
+            exports: self.values(flags::EXPORT),
             defines: self.values(flags::DEFINE),
             const_step_limit: self.value(flags::CONST_STEP_LIMIT),
             const_memory_limit: self.value(flags::CONST_MEMORY_LIMIT),
@@ -156,7 +157,8 @@ impl<'a> Invocation<'a> {
 
     /// The options for one file that a C compiler will make a program of, or link into one.
     pub fn linkable(&self, platform: Platform, is_native: bool) -> Options {
-        Options { entry_kind: EntryKind::Linkable, is_native, ..self.options(Some(platform)) }
+        let entry_kind = if self.is_given(flags::EXPORT) { EntryKind::Library } else { EntryKind::Linkable };
+        Options { entry_kind, is_native, ..self.options(Some(platform)) }
     }
 
     pub fn compile_with(&self, options: Options, then: impl FnOnce(&Compilation) -> Done) -> Done {

@@ -3,7 +3,7 @@
 use clap::{Arg, Command, value_parser};
 use clap_complete::Shell;
 
-use crate::cli::{self, Done, Invocation, Subcommand, fail, write_output};
+use crate::cli::{self, Done, Invocation, Subcommand, write_output};
 
 pub const COMMANDS: &[Subcommand] = &[
     Subcommand {
@@ -20,19 +20,7 @@ pub const COMMANDS: &[Subcommand] = &[
         arguments: |command| command,
         run: |_| write_output(cli::command().render_version().as_bytes()),
     },
-    Subcommand {
-        name: "release",
-        about: "Not provided yet",
-        example: "cerune release native DIR -o NEWDIR",
-        // Once the list of words has begun, it would take `--help` for one of them.
-        arguments: |command| any_words(command.arg(Arg::new("KIND").hide(true))),
-        run: |_| fail("`release native` is not provided yet"),
-    },
 ];
-
-fn any_words(command: Command) -> Command {
-    command.arg(Arg::new("WORDS").num_args(0..).allow_hyphen_values(true).hide(true))
-}
 
 fn completions(invocation: &Invocation) -> Done {
     let mut script = Vec::new();

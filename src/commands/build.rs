@@ -42,7 +42,7 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "build-obj",
         about: "Compile the `export fn`s to an object file, with a C header beside it",
         example: "cerune build-obj geometry.ceru",
-        arguments: product_arguments,
+        arguments: |command| product_arguments(command).arg(flags::export()),
         run: |invocation| build(invocation, Product::Object),
     },
     Subcommand {
@@ -50,7 +50,8 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Compile the `export fn`s to a library, with a C header or a JavaScript loader beside it",
         example: "cerune build-lib geometry.ceru --shared",
         arguments: |command| {
-            mixed(product_arguments(command)).arg(flags::switch(SHARED, "A shared library, not a static one"))
+            mixed(product_arguments(command))
+                .args([flags::switch(SHARED, "A shared library, not a static one"), flags::export()])
         },
         run: |invocation| {
             build(invocation, if invocation.has(SHARED) { Product::SharedLibrary } else { Product::StaticLibrary })

@@ -55,7 +55,8 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Write the mid-level IR, which shows each check, copy, move and drop",
         example: "cerune emit-mir main.ceru",
         arguments: |command| {
-            flags::ssa_with_passes(front_end_arguments(command), "Show the portable IR in SSA form too")
+            let command = front_end_arguments(command).arg(flags::target().requires(flags::SSA));
+            flags::ssa_with_passes(command, "Show the portable IR in SSA form too")
         },
         run: emit_mir,
     },
@@ -137,15 +138,18 @@ fn emit_mir(invocation: &Invocation) -> Done {
     if !invocation.has(flags::SSA) {
         return invocation.compile(None, |program| invocation.deliver(program, program.mir_text().as_bytes()));
     }
-    invocation.compile(Some(Platform::Hosted), |program| {
+    invocation.compile_with(portable_options(invocation), |program| {
         invocation.deliver(program, program.ssa_text(&program.ssa_form()).as_bytes())
     })
 }
 
-fn emit_pir(invocation: &Invocation) -> Done {
+fn portable_options(invocation: &Invocation) -> cerune::Options {
     let platform = invocation.target().map_or(Platform::Hosted, Target::platform);
-    let is_native = !matches!(platform, Platform::Hosted | Platform::Wasi);
-    invocation.compile_with(invocation.linkable(platform, is_native), |compilation| {
+    invocation.linkable(platform, !matches!(platform, Platform::Hosted | Platform::Wasi))
+}
+
+fn emit_pir(invocation: &Invocation) -> Done {
+    invocation.compile_with(portable_options(invocation), |compilation| {
         let program = if invocation.has(flags::SSA) { compilation.ssa_form() } else { compilation.portable() };
         invocation.deliver(compilation, program.to_string().as_bytes())
     })

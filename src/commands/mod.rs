@@ -12,6 +12,7 @@ mod lsp;
 mod observe;
 mod product;
 mod project;
+mod release;
 mod run;
 mod strict;
 mod test;
@@ -31,6 +32,7 @@ const GROUPS: &[&[Subcommand]] = &[
     build::COMMANDS,
     image::COMMANDS,
     project::COMMANDS,
+    release::COMMANDS,
     cc::COMMANDS,
     observe::COMMANDS,
     emit::COMMANDS,

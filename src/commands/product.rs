@@ -126,7 +126,10 @@ impl Order {
     fn make(&self, cerune: Option<&Compilation>, name: &str) -> Done<Vec<u8>> {
         let library = cerune.filter(|cerune| cerune.options.entry_kind == EntryKind::Library);
         if let Some(empty) = library.filter(|library| library.unit().exports().is_empty()) {
-            return fail(format!("{} has no `export fn` to make {name} of", empty.options.entry.display()));
+            return fail(format!(
+                "{} has no `export fn` to make {name} of; `--export` chooses `pub fn`s",
+                empty.options.entry.display()
+            ));
         }
         let needs = |package: &&Package| {
             cerune.is_some_and(|cerune| {
@@ -138,7 +141,9 @@ impl Order {
         }
         Ok(match (self.target, cerune) {
             (Some(Target::Wasi), Some(cerune)) => {
-                cerune_emit::wasm(&cerune.portable_for(Consumer::Compiler), Default::default()).map_err(Error)?
+                let options =
+                    cerune_emit::Options { hides_memory: !cerune.options.exports.is_empty(), ..Default::default() };
+                cerune_emit::wasm(&cerune.portable_for(Consumer::Compiler), options).map_err(Error)?
             }
             (Some(target), _) => Build { cerune, foreign: &self.foreign, target, product: self.product, name }.run()?,
             (None, _) => self.by_way_of_c(cerune)?,

@@ -37,7 +37,10 @@ pub const COMMANDS: &[Subcommand] = &[
         name: "emit-wat",
         about: "Write a WASI module as WebAssembly text",
         example: "cerune emit-wat main.ceru -o main.wat",
-        arguments: |command| arguments(command).arg(flags::target().help("Only `wasm32-wasip1`, which is the default")),
+        arguments: |command| {
+            arguments(command)
+                .args([flags::target().help("Only `wasm32-wasip1`, which is the default"), flags::export()])
+        },
         run: |invocation| match invocation.value(flags::TARGET) {
             None | Some(Target::Wasi) => translate(invocation, Platform::Wasi, cerune_emit::wat),
             Some(other) => fail(format!("`emit-wat` is for {}; for {other}, use `emit-asm`", Target::Wasi)),
@@ -64,6 +67,7 @@ fn translate(invocation: &Invocation, platform: Platform, print: fn(&Program, Op
 fn emit<T>(invocation: &Invocation, compilation: &Compilation, emitter: fn(&Program, Options) -> T) -> T {
     let (program, place) = (compilation.portable_for(Consumer::Compiler), |at| compilation.place(at));
     let origins = invocation.has(flags::ANNOTATE_ORIGINS).then_some(&place as cerune_emit::Locate);
-    let options = Options { origins, stack_size: invocation.value(STACK_SIZE) };
+    let hides_memory = invocation.is_given(flags::EXPORT);
+    let options = Options { origins, stack_size: invocation.value(STACK_SIZE), hides_memory };
     compilation.timer.stage("emit", || emitter(&program, options))
 }

@@ -157,10 +157,72 @@ fn a_header_or_loader_neither_replaces_the_library_nor_goes_beside_a_pipe() {
     assert_eq!(folder.shell(line).success(), "got\nmain.ceru\npipe\n");
 }
 
+const CHOICES: &str = "pub fn add(a: i32, b: i32) -> i32 { return a + b; }
+pub fn half(x: f64) -> f64 { return f64([x].len()) * x / 2.0; }
+pub fn show(n: i32) -> void { print(add(n, written())); }
+const SHOW: fn(i32) -> void = show;
+pub fn indirect() -> void { later: = SHOW; later(1); }
+pub fn name() -> string { return \"a\"; }
+pub fn same<T>(x: T) -> T { return x; }
+fn private() -> void {}
+export fn written() -> i32 { return 1; }
+";
+
+#[test]
+fn a_module_exports_the_chosen_functions_and_nothing_else() {
+    let folder = Folder::with_main(CHOICES);
+    let exports = |names: &str| {
+        let text = folder.cerune(&["emit-wat", "main.ceru", "--export", names]).success();
+        text.split("(export \"").skip(1).map(|rest| rest.split('"').next().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(exports("half,add"), "add half");
+    assert_eq!(exports("show,written"), "memory show written");
+    assert_eq!(exports("indirect"), "memory indirect");
+
+    let Some(node) = tool("node") else { return };
+    folder.shell("$0 build-lib main.ceru --target wasm32-wasip1 --export add,half").success();
+    folder.write("package.json", r#"{ "type": "module" }"#);
+    folder.write(
+        "user.js",
+        r#"import { readFileSync } from "node:fs";
+        import { load } from "./main.js";
+        console.log(WebAssembly.Module.exports(new WebAssembly.Module(readFileSync("main.wasm"))).map((e) => e.name).join());
+        const { add, half } = await load();
+        try { add(2147483647, 1); } catch (error) { console.log(error.name, error.code); }
+        console.log(add(1, 2), half(3));"#,
+    );
+    assert_eq!(run(&mut folder.command(node, &["user.js"])).success(), "add,half\nCeruneStop trap\n3 1.5\n");
+}
+
+#[test]
+fn c_calls_the_chosen_functions() {
+    let folder = Folder::with_main(CHOICES);
+    folder.write("user.c", "#include \"main.h\"\nint written;\nint main(void) { show(add(1, 2)); }\n");
+    assert_eq!(
+        folder.shell("$0 build-obj main.ceru --export add,show && cc user.c main.o && ./a.out").success(),
+        "4\n"
+    );
+}
+
+#[test]
+fn only_a_plain_public_function_can_be_chosen() {
+    let folder = Folder::with_main(CHOICES);
+    for (name, message) in [
+        ("private", "it is not `pub`"),
+        ("same", "it is generic"),
+        ("name", "`string` cannot cross to C"),
+        ("add,missing", "`missing`, which is no function"),
+        ("add,", "a value is required"),
+    ] {
+        let said = folder.cerune(&["build-obj", "main.ceru", "--export", name]).failure();
+        assert!(said.contains(message), "{said}");
+    }
+}
+
 #[test]
 fn a_library_without_exports_is_named() {
     let message = Folder::with_main("").cerune(&["build-lib", "main.ceru"]).failure();
-    assert_eq!(message, "cerune: main.ceru has no `export fn` to make libmain.a of\n");
+    assert_eq!(message, "cerune: main.ceru has no `export fn` to make libmain.a of; `--export` chooses `pub fn`s\n");
 }
 
 #[test]

@@ -44,4 +44,5 @@ pub mod support;
 mod test_blocks;
 mod trace;
 mod usage;
+mod v02_limits;
 mod wasm_limits;

@@ -59,11 +59,7 @@ fn a_bad_command_line_fails_with_status_1() {
 fn what_we_lack_says_so() {
     let folder = Folder::with_main("print(1);");
     folder.write("spawn.ceru", "import \"std:process::run\" as run;");
-    let lines: &[&[&str]] = &[
-        &["run", "main.ceru", "--process-config", "p.json"],
-        &["release", "native", "dir", "-o", "new"],
-        &["check", "spawn.ceru"],
-    ];
+    let lines: &[&[&str]] = &[&["run", "main.ceru", "--process-config", "p.json"], &["check", "spawn.ceru"]];
     for words in lines {
         assert!(folder.cerune(words).failure().contains("not provided yet"), "{words:?}");
     }

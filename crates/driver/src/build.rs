@@ -10,7 +10,7 @@ use cerune_stdlib::darwin;
 
 use crate::crossing::Crossing;
 use crate::reuse::Kept;
-use crate::{Compilation, Error, Passes, Result, Timer};
+use crate::{Compilation, EntryKind, Error, Passes, Result, Timer};
 
 impl Compilation {
     /// Loads what is stale and checks the program. Only an entry that cannot be read is an `Err`.
@@ -35,7 +35,7 @@ impl Compilation {
         }
 
         // Every other body, and all the errors in source order.
-        let errors = self.timer.stage("semantic analysis", || self.unit.survey(roots));
+        let errors = self.timer.stage("semantic analysis", || self.unit.survey(roots, self.diagnostics.is_empty()));
         self.diagnostics.extend(self.unit.errors_in_outlines().cloned().chain(errors));
         if self.diagnostics.is_empty() {
             self.diagnostics = self.exports_that_hide_the_system();
@@ -48,6 +48,9 @@ impl Compilation {
         if self.diagnostics.is_empty() {
             if crossing.calls_c && !self.reaches_an_extern() {
                 crossing = crossing.without_calls();
+            }
+            if self.options.entry_kind == EntryKind::Library {
+                crossing.shares_output = crossing.shares_output && self.exports_may_print();
             }
             self.set_crossing(crossing);
             self.unit.number(&mut self.numbering, self.unit.functions());

@@ -9,6 +9,7 @@ mod crossing;
 mod environment;
 mod error;
 mod execute;
+mod exports;
 mod graph;
 mod import;
 mod listing;

@@ -66,6 +66,7 @@ pub struct Loader {
     pub packages: Packages,
     /// `None` if the program will not be lowered.
     platform: Option<Platform>,
+    exports: Vec<String>,
     round: u32,
     /// Whether the bodies of functions are left for later.
     reads_outlines: bool,
@@ -79,6 +80,7 @@ impl Loader {
             overlays: Map::default(),
             packages: options.packages.clone(),
             platform: options.platform,
+            exports: options.exports.clone(),
             round: 0,
             reads_outlines,
         }
@@ -252,10 +254,13 @@ impl Round<'_> {
         if readable.len() > LONG_FILE_BYTES {
             cerune_syntax::scan_imports(readable).iter().for_each(|import| _ = follow(&import.path));
         }
-        let (uir, mut diagnostics) = self.timer.part("tokens, AST and UIR", || {
+        let (mut uir, mut diagnostics) = self.timer.part("tokens, AST and UIR", || {
             let outline = self.loader.reads_outlines.then(|| uir::outline(file, readable)).flatten();
             outline.map_or_else(|| uir::build(file, readable), |outline| (outline, Vec::new()))
         });
+        if file == self.entry && !self.loader.exports.is_empty() && invalid.is_none() {
+            diagnostics.extend(crate::exports::choose(&mut uir, file, &self.loader.exports));
+        }
         diagnostics.extend(invalid);
         if self.loader.platform.is_some() && module.path().is_some() {
             cerune_stdlib::sites::encoded_lines(&text);

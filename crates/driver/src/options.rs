@@ -19,6 +19,8 @@ pub struct Options {
     /// `None` if the program is only checked, or run from HIR or MIR: then the runtime is not loaded.
     pub platform: Option<Platform>,
     pub entry_kind: EntryKind,
+    /// `--export`: unless it is empty, these functions of the entry file are the exports.
+    pub exports: Vec<String>,
     /// One of our own back ends will make the code, so a stop can show the chain of calls.
     pub is_native: bool,
     /// `-O`.
@@ -112,6 +114,7 @@ impl Options {
             environment: Arc::new(System),
             platform: None,
             entry_kind: EntryKind::Program,
+            exports: Vec::new(),
             is_native: false,
             optimize: false,
             debug: false,

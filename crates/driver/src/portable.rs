@@ -3,7 +3,7 @@
 use cerune_base::{FuncId, NodeRef, Platform, Span};
 use cerune_lower::{Lowering, Specialized};
 use cerune_opt as opt;
-use cerune_pir::{Function, Image, Program};
+use cerune_pir::{Function, Image, Printer, Program};
 use cerune_stdlib::Runtime;
 
 use crate::reach::{Consumer, InOrder, Results, reach};
@@ -44,9 +44,13 @@ impl Compilation {
         self.optimized(opt::Options { passes: &passes, keeps_ssa: true, ..Default::default() })
     }
 
-    /// What `emit-mir --ssa` shows: the MIR, and then `ssa`.
+    /// What `emit-mir --ssa` shows: the MIR, and then the user's functions of `ssa`. Unless a pass has inlined the
+    /// runtime into them, they are the same for every target.
     pub fn ssa_text(&self, ssa: &Program) -> String {
-        format!("; Cerune scalar SSA v0.1\noriginal-mir {{\n{}}}\nssa {{\n{ssa}}}\n", self.mir_text())
+        let printer = Printer::new(Some(&ssa.image));
+        let own = ssa.functions.iter().take_while(|function| !function.is_bundled);
+        let own: Vec<_> = own.map(|function| printer.function(function).to_string()).collect();
+        format!("; Cerune scalar SSA v0.1\noriginal-mir {{\n{}}}\nssa {{\n{}}}\n", self.mir_text(), own.join("\n"))
     }
 
     /// The whole program after exactly the passes of `options`.

@@ -68,7 +68,8 @@ impl<T> Results<T> {
         }
     }
 
-    /// Numbered functions come first, as `numbering` has them; then the runtime and glue, as they are first mentioned.
+    /// The user's functions come first, and then the bundled ones. Of each, those of `numbering` lead in its order, and the
+    /// rest follow as they are first mentioned.
     pub fn in_order(mut self, roots: &[FuncId], numbering: &Numbering) -> InOrder<T> {
         let mut ordered: Vec<_> = roots.iter().filter_map(|&root| self.remove(root)).collect();
         let mut next = 0;
@@ -80,7 +81,8 @@ impl<T> Results<T> {
             next += 1;
         }
         ordered.sort_by_cached_key(|reached| {
-            if numbering.contains(reached.func) { numbering.first_node(reached.func) } else { u32::MAX }
+            let number = if numbering.contains(reached.func) { numbering.first_node(reached.func) } else { u32::MAX };
+            (reached.summary.is_bundled, number)
         });
         ordered
     }

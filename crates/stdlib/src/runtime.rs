@@ -16,7 +16,7 @@ crate::bundled_functions! {
         CheckArguments = ("rt:arguments", "check"),
         /// `()`: after that, if the program is traced.
         StartTrace = ("rt:trace", "start"),
-        /// `(event: string, place: string)`: a probe of the trace. It cannot stop, and is called without blame.
+        /// `(event: string, place: string)`: a probe of the trace. Only one that comes before a call blames.
         Probe = ("rt:trace", "probe"),
         /// `()`: last, once the top-level variables are dropped. It does not return.
         Finish = ("rt:process", "finish"),

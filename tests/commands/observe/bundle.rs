@@ -69,6 +69,7 @@ fn each_file_is_what_its_own_command_writes() {
             ("sources", "emit-sources main.ceru".to_owned()),
             ("hir", "emit-ir main.ceru".to_owned()),
             ("mir", "emit-mir main.ceru".to_owned()),
+            ("ssa", "emit-mir main.ceru --ssa".to_owned()),
             ("lir", format!("emit-lir main.ceru --target {target}")),
             ("ssa_lir", format!("emit-lir main.ceru --target {target} --ssa")),
             ("assembly", format!("emit-asm main.ceru --target {target} --annotate-origins")),

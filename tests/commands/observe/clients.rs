@@ -1,5 +1,7 @@
 //! The calls that the Tint-St editor makes, on a source that is a dot-file.
 
+use std::collections::BTreeSet;
+
 use super::{LINUX, PROGRAM, WINDOWS, cerune, json, text};
 use crate::support::Folder;
 
@@ -53,5 +55,30 @@ fn the_calls_for_viewing_work_for_both_targets() {
             call(&format!("{words} --target {target} --annotate-origins -o draft.o"));
             assert!(String::from_utf8_lossy(&folder.read("draft.o")).contains("cerune_origin_n"), "{words}");
         }
+    }
+}
+
+#[test]
+fn only_the_users_code_is_marked_and_it_comes_first() {
+    let source = "fn last<T>(all: [T]) -> T { return all[all.len() - 1]; }\n\
+                  mut all: [i64] = [3, 1];\nall.sort();\nall.push(2);\nprint(last(all));\n";
+    let folder = with_draft(source);
+    let hir = cerune(&folder, "emit-ir .draft.ceru", &[]).success();
+    let number = |rest: &str| rest.split([' ', '_']).next().unwrap().parse::<u32>().unwrap();
+    for passes in ["", "-O"] {
+        let call = |command: &str| {
+            cerune(&folder, &format!("{command} .draft.ceru {passes} --annotate-origins --target {LINUX}"), &[])
+                .success()
+        };
+        for listing in ["emit-asm", "emit-llvm"].map(call) {
+            let marks: Vec<_> =
+                listing.lines().filter_map(|line| Some(line.split_once("cerune-origin: #")?.1)).collect();
+            let is_users = |mark: &&str| !mark.contains("file=") && hir.contains(&format!("#{} ", number(mark)));
+            assert!(!marks.is_empty() && marks.iter().all(is_users), "{marks:?}");
+            assert!(listing.rfind("cerune-origin: #") < listing.find("synthetic=entry"));
+        }
+        call("emit-obj -o draft.o");
+        let symbols = |text: &str| text.split("cerune_origin_n").skip(1).map(number).collect::<BTreeSet<_>>();
+        assert_eq!(symbols(&String::from_utf8_lossy(&folder.read("draft.o"))), symbols(&call("emit-asm")));
     }
 }

@@ -8,6 +8,7 @@ mod explorer;
 mod manual;
 mod native_build;
 mod origins;
+mod release;
 
 use serde_json::Value;
 

@@ -14,9 +14,11 @@ fn it_writes_a_program_and_lists_its_records() {
     let manifest = json(&folder, "out/manifest.json");
     assert_eq!([&manifest["schema"], &manifest["status"]], ["cerune-native-build-v1", "success"]);
     assert_eq!([&manifest["executed"], &manifest["ssa"], &manifest["sources_included"]], [false; 3]);
-    let files = "link-plan.json link-result.json link.stderr link.stdout program program.ceir program.link.map \
-        program.lir.txt program.machine.txt program.mir.txt program.o program.object-map.txt program.origins.json \
-        program.origins.s runtime.json source-index.json version.stderr version.stdout";
+    let files = "link-plan.json link-result.json link.result.json link.stderr.log link.stdout.log program program.ceir \
+        program.link.map program.lir.txt program.machine.txt program.mir.txt program.o program.object-map.txt \
+        program.origins.json program.origins.s runtime.json source-index.json version.result.json version.stderr.log \
+        version.stdout.log";
+    assert!(!text(&folder, "out/manifest.json").contains(' '));
     assert_eq!(manifest["artifacts"], json!(files.split(' ').collect::<Vec<_>>()));
     assert_eq!(names(&folder, "out").join(" ").replace(" manifest.json", ""), files);
     for name in ["program.link.map", "program.object-map.txt", "program.machine.txt"] {
@@ -36,6 +38,11 @@ fn it_takes_windows_ssa_and_sources() {
     assert!(folder.read("out/program.exe").starts_with(b"MZ"));
     assert_eq!(json(&folder, "out/sources.json")["files"][0]["text"], PROGRAM);
     assert!(text(&folder, "out/program.ssa.txt").starts_with("; Cerune scalar SSA"));
+    for (file, command) in [("program.lir.txt", "emit-lir"), ("program.origins.s", "emit-asm --annotate-origins")] {
+        let [used, unused] = ["--ssa", ""]
+            .map(|way| cerune(&folder, &format!("{command} main.ceru {way} --target"), &[WINDOWS]).success());
+        assert!(text(&folder, &format!("out/{file}")) == used && used != unused, "{file}");
+    }
 }
 
 #[test]

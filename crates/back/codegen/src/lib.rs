@@ -22,7 +22,7 @@ pub mod stubs;
 pub mod text;
 
 use cerune_base::Target;
-use cerune_link::Code;
+use cerune_link::{Code, OriginChange};
 use cerune_pir::Function;
 
 pub use draft::{Draft, Label, Line, Listing};
@@ -65,5 +65,10 @@ impl Settings {
 pub fn complete<I: isa::Instruction>(code: &mut Code, function: &Function, listing: &Listing<I>) {
     code.has_externs = !function.externs.is_empty();
     code.params = function.vars.rows[..function.params.len()].iter().map(|param| param.ty).collect();
-    code.origins = listing.origin_changes().map(|line| (line.offset, function.node(line.origin))).collect();
+    let change = |&Line { offset, origin, .. }: &Line<I>| OriginChange {
+        offset,
+        origin: function.node(origin),
+        site: function.site(origin),
+    };
+    code.origins = listing.origin_changes().map(change).collect();
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use cerune_base::{FileId, FuncId, Map, NodeRef};
 use cerune_hir::{Body, Node, Program};
+use cerune_link::OriginChange;
 use gimli::write::{self, LineProgram, LineString};
 
 use crate::{ENCODING, Piece};
@@ -64,7 +65,7 @@ impl<'a> Lines<'a> {
         // The stubs of failing checks lie after the last return, and are no place for a breakpoint.
         let last_return = piece.code.frame.returns.last().copied().unwrap_or(u32::MAX);
         let mut line_bytes = 0..0;
-        for &(offset, origin) in &piece.code.origins {
+        for &OriginChange { offset, origin, .. } in &piece.code.origins {
             let Ok(NodeRef { func, node }) = origin else { continue };
             if func != within.func {
                 (within, line_bytes) = (self.within(func), 0..0);

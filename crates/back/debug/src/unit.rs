@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cerune_base::{FileId, NodeId, Symbol, Table};
 use cerune_hir::{Body, LocalId, Loop, Node, Program, TypeId};
-use cerune_link::Home;
+use cerune_link::{Home, OriginChange};
 use gimli::Register;
 use gimli::constants::*;
 use gimli::write::{
@@ -100,9 +100,9 @@ fn find_extents(piece: &Piece, body: &Body, extents: &mut Table<NodeId, Range<u3
     extents.reset(body.nodes.len(), NO_CODE);
     let widen = |extent: &mut Range<u32>, by: Range<u32>| *extent = extent.start.min(by.start)..extent.end.max(by.end);
     let end = piece.code.frame.returns.last().map_or(piece.code.bytes.len() as u32, |offset| offset + 1);
-    let origins = &piece.code.origins[..piece.code.origins.partition_point(|&(offset, _)| offset < end)];
-    let ends = origins.iter().skip(1).map(|&(offset, _)| offset).chain([end]);
-    for (&(offset, origin), end) in origins.iter().zip(ends) {
+    let origins = &piece.code.origins[..piece.code.origins.partition_point(|change| change.offset < end)];
+    let ends = origins.iter().skip(1).map(|change| change.offset).chain([end]);
+    for (&OriginChange { offset, origin, .. }, end) in origins.iter().zip(ends) {
         if let Some(at) = origin.ok().filter(|at| at.func == piece.func) {
             widen(&mut extents[at.node], offset..end);
         }

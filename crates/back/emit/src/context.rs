@@ -159,17 +159,15 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// The comment for instruction `index`, if comments are wanted and its origin is not `last`, which it becomes.
-    pub fn origin_comment(&self, function: &Function, index: usize, last: &mut Option<Origin>) -> Option<String> {
-        let (locate, origin) = (self.options.origins?, function.origins[index]);
-        (last.replace(origin) != Some(origin)).then(|| match function.node(origin) {
-            Ok(node) => {
-                let (number, (file, span)) = (self.program.image.numbering.number(node), locate(node));
-                let file = if file == 0 { String::new() } else { format!(" file={file}") };
-                format!("cerune-origin: #{number}{file} bytes {}..{}", span.start, span.end)
+    /// The comments for instruction `index`, if any are wanted and its origin is not `last`, which it becomes.
+    pub fn origin_comments(&self, function: &Function, index: usize, last: &mut Option<Origin>) -> Vec<String> {
+        let origin = function.origins[index];
+        match self.options.origins {
+            Some(locate) if last.replace(origin) != Some(origin) => {
+                function.origin_comments(origin, &self.program.image.numbering, locate, "cerune-origin: ")
             }
-            Err(why) => format!("cerune-origin: synthetic={why}"),
-        })
+            _ => Vec::new(),
+        }
     }
 }
 

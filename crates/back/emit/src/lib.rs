@@ -38,4 +38,6 @@ pub struct Options<'a> {
     pub origins: Option<Locate<'a>>,
     /// The bytes of stack that the program asks for, in place of its target's default.
     pub stack_size: Option<u64>,
+    /// A WebAssembly module that imports nothing exports only its functions.
+    pub hides_memory: bool,
 }

@@ -24,8 +24,8 @@ pub struct Code {
     pub calls: Vec<CallSite>,
     pub frame: Frame,
     pub params: Vec<Ty>,
-    /// Only on request: each offset, rising, at which the origin changes.
-    pub origins: Vec<(u32, Result<NodeRef, Synthetic>)>,
+    /// Only on request, by rising offset.
+    pub origins: Vec<OriginChange>,
     /// Only on request: where each variable of the source lies, in the order of [`cerune_pir::Function::bindings`].
     pub homes: Vec<Option<Home>>,
 }
@@ -92,4 +92,13 @@ pub struct Routine {
     /// Another file's definition takes its place.
     pub is_weak: bool,
     pub code: Code,
+}
+
+/// Where the code of another origin starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OriginChange {
+    pub offset: u32,
+    pub origin: Result<NodeRef, Synthetic>,
+    /// The user's node that it is code for: itself, or the call at which bundled code was inlined.
+    pub site: Option<NodeRef>,
 }

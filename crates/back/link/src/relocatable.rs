@@ -17,7 +17,9 @@ use crate::macho::{OLDEST_SYSTEM, debug_section_name};
 use crate::unwind::dwarf;
 use crate::unwind::windows::Unwind;
 use crate::window::Window;
-use crate::{DebugTarget, Error, Layout, Module, Place, Referent, RelocationKind, Section, origin_symbol};
+use crate::{
+    DebugTarget, Error, Layout, Module, OriginChange, Place, Referent, RelocationKind, Section, origin_symbol,
+};
 
 pub fn object(module: &Module<'_>, format: Format) -> Result<Vec<u8>, Error> {
     let layout = Layout::new(module)?;
@@ -264,8 +266,10 @@ fn add_symbols(file: &mut Object<'_>, layout: &Layout<'_>, piece: usize, text: S
         ..symbol(module.symbol(piece), SymbolKind::Text, section)
     });
     let label = if file.format() == Format::MachO { SymbolKind::Text } else { SymbolKind::Label };
-    for (index, &(offset, origin)) in code.origins.iter().enumerate().filter(|_| module.debug.is_empty()) {
-        if let Ok(node) = origin {
+    for (index, &OriginChange { offset, site, .. }) in
+        code.origins.iter().enumerate().filter(|_| module.debug.is_empty())
+    {
+        if let Some(node) = site {
             let name = origin_symbol(module.image.numbering.number(node), piece, index);
             file.add_symbol(Symbol { value: start + u64::from(offset), ..symbol(name, label, section) });
         }

@@ -221,6 +221,13 @@ impl Checker<'_> {
         };
         let error = self.diagnostic(span, format!("the constant `{name}` {problem}"));
         let cause = stop.site.map_or(error.location, |site| unit.locate(unit.origin(site.func).0, span_of(site)));
+        // A default is a part of the initializer, wherever it is written.
+        let is_of_default = |site: NodeRef| unit.signature(site.func).kind == FunctionKind::Default;
+        if stop.calls.is_empty() && stop.site.is_some_and(is_of_default) && !unit.file(cause.file).kind.is_bundled() {
+            let construction = error.location;
+            let error = Diagnostic { location: cause, ..error }.label(detail);
+            return self.error(error.related(construction, "the default is needed here"));
+        }
         self.error(self.with_cause(error, cause, detail));
     }
 

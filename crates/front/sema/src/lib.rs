@@ -34,6 +34,7 @@ mod survey;
 mod template;
 mod types;
 mod unit;
+mod v02_limits;
 mod wording;
 
 pub use bodies::NoBody;

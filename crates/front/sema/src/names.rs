@@ -15,6 +15,8 @@ pub(crate) struct Lookup<'a> {
     pub file: &'a File,
     pub names: &'a [Name],
     pub is_qualified: bool,
+    /// Of the whole path.
+    pub start: u32,
 }
 
 impl<'a> Checker<'a> {
@@ -37,13 +39,14 @@ impl<'a> Checker<'a> {
     #[inline]
     pub fn peek_lookup(&self, path: uir::PathId) -> Option<Lookup<'a>> {
         let names = self.path_names(path);
+        let start = names[0].span.start;
         if names.len() > 1
             && let Some(import) = self.file.scope().get(names[0].symbol).alias
         {
             let file = self.unit.loaded(self.file.imports[import as usize]?);
-            return Some(Lookup { file, names: &names[1..], is_qualified: true });
+            return Some(Lookup { file, names: &names[1..], is_qualified: true, start });
         }
-        Some(Lookup { file: self.file, names, is_qualified: false })
+        Some(Lookup { file: self.file, names, is_qualified: false, start })
     }
 
     #[inline]
@@ -71,7 +74,7 @@ impl<'a> Checker<'a> {
             lookup.file.scope().get(name.symbol).get(namespace).or_else(|| self.predeclared(lookup, namespace))?;
         self.note_use(name, decl);
         if lookup.is_qualified && !self.unit.decls[decl].is_public {
-            self.private(name, namespace, decl);
+            self.private(Name { span: Span::new(lookup.start, name.span.end), ..name }, namespace, decl);
         }
         Some(decl)
     }

@@ -214,14 +214,16 @@ impl Unit {
 
     /// Ends the round: checks all that is not checked yet, in the current rayon pool. The errors come in file and
     /// source order.
-    pub fn survey(&mut self, roots: Roots) -> Vec<Diagnostic> {
+    ///
+    /// `is_whole` says that each file and import was read without an error.
+    pub fn survey(&mut self, roots: Roots, is_whole: bool) -> Vec<Diagnostic> {
         let errors;
         (self.survey, errors) = Survey::of(self, roots);
         self.is_surveyed = true;
         if self.generation.0 == self.round {
             self.generation.1 = self.pool.weight();
         }
-        errors
+        if self.options.v02_only && is_whole && errors.is_empty() { self.excesses_over_v02() } else { errors }
     }
 
     /// For a program that has passed the survey, where only a fault in bundled code can leave a function so.

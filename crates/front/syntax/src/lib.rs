@@ -15,6 +15,7 @@ mod print;
 mod run;
 mod source;
 mod token;
+pub mod v02_limits;
 
 use cerune_base::{Diagnostic, FileId, Location};
 

@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
-use cerune_base::{Diagnostic, FileId, Map};
-use cerune_syntax::{Parser, Source};
+use cerune_base::{Diagnostic, FileId, Map, Span};
+use cerune_syntax::{Parser, Source, v02_limits};
 
 use crate::lower::{lower, lower_alone};
 use crate::scopes::Scopes;
@@ -72,6 +72,11 @@ pub fn complete(file: FileId, text: &str, outline: &Decl, spare: Option<Decl>) -
         let ([item], [], []) = (&ast.items[..], &ast.imports[..], &ast.diagnostics[..]) else { return None };
         (item.span == outline.span).then(|| lower_alone(ast, text, outline, spare.map(|spare| spare.code), scopes))
     })
+}
+
+/// Where `text` first nests more deeply than the reference implementation allows, and the limit that it passes.
+pub fn first_excess_over_v02(file: FileId, text: &str) -> Option<(Span, String)> {
+    SCRATCH.with_borrow_mut(|(parser, _)| v02_limits::first_excess(parser.parse(Source::whole(file, text))))
 }
 
 fn build_piece(source: Source) -> (File, Vec<Diagnostic>) {

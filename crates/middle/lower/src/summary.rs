@@ -16,6 +16,7 @@ pub struct Summary {
     pub data: Vec<DataId>,
     /// The callees whose numbers it holds, for the call-depth limit, and those numbers.
     pub numbered: Box<[(FuncId, u32)]>,
+    pub is_bundled: bool,
     /// Its rows of the site table.
     pub(crate) sites: Vec<u8>,
 }
@@ -67,7 +68,8 @@ impl Mentions {
         }
         let sites = body.filter(|_| !function.is_bundled).map_or_else(Vec::new, |body| site_rows(body, &self.is_site));
         let numbered = self.numbered.as_slice().into();
-        Summary { functions: self.functions.ids.clone(), data: self.data.ids.clone(), numbered, sites }
+        let (functions, data) = (self.functions.ids.clone(), self.data.ids.clone());
+        Summary { functions, data, numbered, is_bundled: function.is_bundled, sites }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where each instruction comes from.
 
-use cerune_base::{FuncId, NodeId, NodeRef, named_enum};
+use cerune_base::{FuncId, NodeId, NodeRef, Numbering, Span, named_enum};
 
 use crate::Function;
 
@@ -77,6 +77,31 @@ impl Function {
         }
         let is_users_node = !self.is_bundled && origin.0 < Origin::FIRST_SYNTHETIC;
         is_users_node.then_some(NodeRef { func: self.id, node: NodeId(origin.0) })
+    }
+
+    /// The comments that mark `origin` in generated code. `locate` gives a node's file number and span.
+    ///
+    /// Viewers look up each `cerune-origin: #N` in the user's HIR, so only the [`Self::site`] is marked so. What code is
+    /// not the user's own follows that, as `bundled=N` or `synthetic=WHY`, after `prefix`.
+    pub fn origin_comments(
+        &self,
+        origin: Origin,
+        numbering: &Numbering,
+        locate: impl Fn(NodeRef) -> (u32, Span),
+        prefix: &str,
+    ) -> Vec<String> {
+        let describe = |node| {
+            let (file, Span { start, end }) = locate(node);
+            let file = if file == 0 { String::new() } else { format!(" file={file}") };
+            format!("{}{file} bytes {start}..{end}", numbering.number(node))
+        };
+        let site = self.site(origin);
+        let other = match self.node(origin) {
+            Ok(node) if site == Some(node) => None,
+            Ok(node) => Some(format!("{prefix}bundled={}", describe(node))),
+            Err(why) => Some(format!("{prefix}synthetic={why}")),
+        };
+        site.map(|site| format!("cerune-origin: #{}", describe(site))).into_iter().chain(other).collect()
     }
 
     fn site_among_inlined(&self, mut origin: Origin) -> Option<NodeRef> {

@@ -113,10 +113,12 @@ class Instance {
   }
 
   /**
-   * What a stop left at the start of memory.
+   * What a stop left at the start of memory. A module that keeps its memory to itself only traps.
+   * @param {unknown} error
    * @returns {CeruneStop | undefined}
    */
-  stop() {
+  stop(error) {
+    if (!this.exports.memory) return error instanceof WebAssembly.RuntimeError ? new CeruneStop("trap") : undefined;
     const word = (/** @type {number} */ index) => new DataView(this.memory).getUint32(8 * index, true);
     if (word(0) === 0) return undefined;
     const bytes = new Uint8Array(this.memory);
@@ -140,7 +142,7 @@ export async function load({ source, print = console.log, externs = {} } = {}) {
       try {
         return result(/** @type {Function} */ (instance.exports[name])(...checked), resultType);
       } catch (error) {
-        const stop = instance.stop() ?? (error instanceof RangeError ? new CeruneStop("stack-overflow") : error);
+        const stop = instance.stop(error) ?? (error instanceof RangeError ? new CeruneStop("stack-overflow") : error);
         // A stop leaves the heap half changed. No value outlives a call, so a fresh copy loses nothing.
         instance = new Instance(module, print, externs);
         throw stop;

@@ -9,7 +9,7 @@ use cerune_driver::{Error, Result};
 use cerune_system::{FileMode, Uninterrupted, scratch_folder_in, write_file};
 use rayon::prelude::*;
 
-/// A file for a [`NewFolder`].
+/// A file for a [`NewFolder`]. Its name may start with that of a folder there.
 pub struct Entry<'a> {
     pub name: Cow<'a, str>,
     pub bytes: Cow<'a, [u8]>,
@@ -26,7 +26,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn json(name: &'a str, value: &serde_json::Value) -> Self {
-        Self::new(name, format!("{value:#}\n"))
+        Self::new(name, format!("{value}\n"))
     }
 }
 
@@ -43,6 +43,10 @@ impl NewFolder {
 
     fn parent(&self) -> &Path {
         self.path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    pub(crate) fn lies_in(&self, folder: &Path) -> bool {
+        matches!((self.parent().canonicalize(), folder.canonicalize()), (Ok(parent), Ok(folder)) if parent.starts_with(&folder))
     }
 
     fn check(&self) -> Result<()> {
@@ -65,6 +69,9 @@ impl NewFolder {
         let _held = Uninterrupted::begin();
         let mut draft = scratch_folder_in(self.parent()).map_err(failure)?;
         let folder = draft.path();
+        for (inner, _) in entries.iter().filter_map(|entry| entry.name.split_once('/')) {
+            fs::create_dir_all(folder.join(inner)).map_err(failure)?;
+        }
         entries.par_iter().try_for_each(|entry| write_file(&folder.join(&*entry.name), &entry.bytes, entry.mode))?;
         self.check()?;
         fs::rename(folder, &self.path).map_err(failure)?;

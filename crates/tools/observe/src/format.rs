@@ -28,6 +28,8 @@ enum Markers {
 
 /// The symbols that follow the markers in assembly.
 const ORIGIN_SYMBOL: &str = "cerune_origin_n";
+/// Before the number of a node that is not the user's. A comment just above may name the call that it was inlined at.
+const BUNDLED: &str = "bundled=";
 
 fn format(stage: Stage) -> Format {
     let brace: LineTest = |line| line == "}";
@@ -75,12 +77,10 @@ fn trailing_marker(line: &str) -> Option<(usize, Marker)> {
 
 fn comment_marker(line: &str, opener: &str) -> Option<Marker> {
     let comment = line.trim_ascii_start().strip_prefix(opener)?;
-    match comment.strip_prefix("cerune-origin: #") {
+    let comment = comment.trim_start_matches("cerune-origin: ");
+    match comment.strip_prefix('#').or(comment.strip_prefix(BUNDLED)) {
         Some(rest) => leading_number(rest).map(Ok),
-        None => {
-            let reason = comment.strip_prefix("cerune-origin: synthetic=").or(comment.strip_prefix("synthetic: "))?;
-            Synthetic::from_name(reason).map(Err)
-        }
+        None => Synthetic::from_name(comment.strip_prefix("synthetic=")?).map(Err),
     }
 }
 
@@ -159,7 +159,8 @@ pub(crate) fn read(stage: Stage, text: String, contents: Contents) -> Listing {
     let skipped = if stage == Stage::Ssa { text.find("\nssa {\n").unwrap_or(0) } else { 0 };
     Listing::new(stage, text, |listing, text| {
         let (mut is_open, mut position, mut standing) = (false, 0, Mark::NONE);
-        for line in lines(text).filter(|line| line.offset as usize >= skipped) {
+        let mut lines = lines(text).filter(|line| line.offset as usize >= skipped).peekable();
+        while let Some(line) = lines.next() {
             let subject = contents.subjects.get(listing.sections.len()).filter(|_| !is_open && opens(line.text));
             if let Some(subject) = subject {
                 let first = listing.rows.len();
@@ -188,6 +189,12 @@ pub(crate) fn read(stage: Stage, text: String, contents: Contents) -> Listing {
                     None => (whole, Mark::NONE),
                 },
                 Markers::Comment(opener) => match comment_marker(line.text, opener) {
+                    Some(_)
+                        if line.text.contains(": #")
+                            && lines.peek().is_some_and(|next| next.text.contains(BUNDLED)) =>
+                    {
+                        continue;
+                    }
                     Some(marker) => {
                         standing = mark(marker);
                         continue;

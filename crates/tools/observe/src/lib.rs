@@ -1,4 +1,4 @@
-//! Shows what the compiler does with a program: `cerune observe`, and the records of `cerune build native`.
+//! Shows what the compiler does with a program: `cerune observe`, the records of `cerune build native`, and their release.
 //!
 //! Invariant: origins are read back from the very texts that the stages print, so the bundle's files, its map of
 //! origins and its explorer cannot disagree. `docs/observe.md` describes all three.
@@ -15,6 +15,7 @@ mod origins;
 mod page;
 mod passes;
 mod places;
+mod release;
 mod routes;
 mod syntax;
 
@@ -24,3 +25,4 @@ pub use listing::{Listing, Origin, Stage};
 pub use native_build::NativeBuild;
 pub use observation::{Observation, Request};
 pub use places::{Files, Place};
+pub use release::release;

@@ -17,6 +17,7 @@ use crate::machine::push_hex;
 use crate::observation::Observation;
 use crate::origins::origins_json;
 
+pub(crate) const SCHEMA: &str = "cerune-native-build-v1";
 const OBJECT: &str = "program.o";
 const LINK_PLAN: &str = "link-plan.json";
 const LINK_RESULT: &str = "link-result.json";
@@ -50,10 +51,12 @@ impl NativeBuild<'_> {
             Entry::json(RUNTIME, &self.runtime()),
             Entry::json(LINK_PLAN, &self.link_plan()),
             Entry::json(LINK_RESULT, &json!({ "schema": "cerune-link-result-v1", "status": status, "error": message })),
-            Entry::new("version.stdout", format!("cerune {VERSION}\n")),
-            Entry::new("version.stderr", ""),
-            Entry::new("link.stdout", ""),
-            Entry::new("link.stderr", message.as_ref().map_or(String::new(), |message| format!("{message}\n"))),
+            Entry::new("version.stdout.log", format!("cerune {VERSION}\n")),
+            Entry::new("version.stderr.log", ""),
+            Entry::json("version.result.json", &step_result(true)),
+            Entry::json("link.result.json", &step_result(error.is_none())),
+            Entry::new("link.stdout.log", ""),
+            Entry::new("link.stderr.log", message.as_ref().map_or(String::new(), |message| format!("{message}\n"))),
         ]);
         entries.extend(self.includes_sources.then(|| Entry::new(SOURCES, sources_json(compilation.sources()))));
         if let Ok(executable) = linked {
@@ -66,7 +69,7 @@ impl NativeBuild<'_> {
     }
 
     fn executable(&self) -> &'static str {
-        if self.observation.request.target == Target::Windows { "program.exe" } else { "program" }
+        executable_name(self.observation.request.target)
     }
 
     fn manifest(&self, entries: &[Entry], status: &str, error: Option<String>) -> Value {
@@ -74,7 +77,7 @@ impl NativeBuild<'_> {
         let mut artifacts: Vec<_> = entries.iter().map(|entry| &*entry.name).collect();
         artifacts.sort_unstable();
         json!({
-            "schema": "cerune-native-build-v1",
+            "schema": SCHEMA,
             "status": status,
             "cerune_version": VERSION,
             "route": "native",
@@ -100,7 +103,7 @@ impl NativeBuild<'_> {
 
     fn uses_files(&self) -> bool {
         let sources = self.observation.compilation.sources();
-        let names = ["std:file", "std:fs", "std:fs/bytes"];
+        let names = ["std:file", "std:fs", "std:fs::bytes"];
         sources.imported().iter().any(|&file| names.contains(&sources.file(file).name.as_str()))
     }
 
@@ -154,6 +157,15 @@ impl NativeBuild<'_> {
         }
         out
     }
+}
+
+pub(crate) fn executable_name(target: Target) -> &'static str {
+    if target == Target::Windows { "program.exe" } else { "program" }
+}
+
+/// How a step ended that the reference implementation has another program take.
+fn step_result(has_succeeded: bool) -> Value {
+    json!({ "status": if has_succeeded { "success" } else { "failed" }, "exit_code": u8::from(!has_succeeded) })
 }
 
 /// The sections of an object or executable, each with its symbols by rising address.

@@ -133,11 +133,14 @@ impl Stages<'_> {
         let Self { locator, lowered, request, .. } = *self;
         let passes = locator.compilation.options.passes.list(Consumer::Machine).unwrap_or_default();
         let (history, optimized) = (!passes.is_empty()).then(|| History::record(locator, lowered, &passes)).unzip();
-        let program = optimized.as_ref().unwrap_or(lowered);
+        let round_trip = (request.ssa && optimized.is_none()).then(|| locator.compilation.portable());
+        let after_ssa = optimized.as_ref().or(round_trip.as_ref());
+        // A bundle shows both ways to machine code, and a build only the one that it took.
+        let program = if request.explores { optimized.as_ref() } else { after_ssa }.unwrap_or(lowered);
 
         let (mut listings, pieces) = self.machine(program, [Stage::Lir, Stage::Assembly], "program");
-        if request.ssa {
-            listings.extend(self.through_ssa(optimized.as_ref()));
+        if let Some(after) = after_ssa.filter(|_| request.ssa) {
+            listings.extend(self.through_ssa(after));
         } else if request.explores {
             listings.extend(optimized.as_ref().map(|optimized| self.portable(Stage::AfterSsa, optimized)));
         }
@@ -154,11 +157,10 @@ impl Stages<'_> {
         history.steps(passes, Contents { nodes: self.nodes, subjects: &subjects, calls: &[] })
     }
 
-    /// `optimized` is what the passes gave, if there are any.
-    fn through_ssa(&self, optimized: Option<&Program>) -> Vec<Listing> {
+    /// `after` has left SSA form again.
+    fn through_ssa(&self, after: &Program) -> Vec<Listing> {
         let compilation = self.locator.compilation;
-        let (ssa, round_trip) = (compilation.ssa_form(), optimized.is_none().then(|| compilation.portable()));
-        let after = optimized.or(round_trip.as_ref()).expect("there is one or the other");
+        let ssa = compilation.ssa_form();
         let (mut listings, _) = self.machine(after, [Stage::SsaLir, Stage::SsaAssembly], "program.ssa");
         listings.extend([
             of_program(self.locator, Stage::Ssa, &ssa, compilation.ssa_text(&ssa)).saved_as("program.ssa.txt"),

@@ -38,7 +38,7 @@ pub(crate) fn listings(locator: &Locator) -> Vec<Listing> {
         _ => &[(Stage::Llvm, cerune_emit::llvm), (Stage::Qbe, cerune_emit::qbe)],
     };
     let (program, place) = (compilation.portable_for(Consumer::Compiler), |at| compilation.place(at));
-    let options = cerune_emit::Options { origins: Some(&place), stack_size: None };
+    let options = cerune_emit::Options { origins: Some(&place), ..Default::default() };
     let emit = |&(stage, emitter): &(Stage, Emitter)| of_program(locator, stage, &program, emitter(&program, options));
     let mut listings: Vec<_> = emitters.par_iter().map(emit).collect();
     if program.image.platform == Platform::Hosted && program.image.entry.is_some() {

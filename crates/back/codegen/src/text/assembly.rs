@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use cerune_base::{Span, System, Target};
+use cerune_base::{System, Target};
 use cerune_link::unwind::dwarf::Rule;
 use cerune_link::unwind::windows::{Unwind, UnwindRow};
 use cerune_link::{Referent, Section, origin_symbol};
@@ -14,7 +14,7 @@ use crate::isa::{Backend, Instruction, Kind};
 
 const BYTES_PER_LINE: usize = 64;
 
-/// With `locate`, each change of origin gets a comment and a symbol.
+/// With `locate`, each change of origin gets a comment, and in the user's code a symbol.
 pub fn assembly<B: Backend>(target: Target, options: Options, program: &Program, locate: Option<Locate<'_>>) -> String {
     let (code, constants): (Vec<_>, Vec<_>) =
         show_all::<B, _>(target, options, program, |view| (code(view, locate), constants(view))).into_iter().unzip();
@@ -76,20 +76,17 @@ fn code<B: Backend>(view: &View<'_, B>, locate: Option<Locate<'_>>) -> String {
             frame_directive(&rule, &mut out);
         }
         if line.inst.kind() != Kind::Label {
-            if let Some(locate) = locate
-                && let Some((index, &(_, origin))) = origins.next_if(|(_, (offset, _))| *offset <= line.offset)
+            if let Some((locate, function)) = locate.zip(view.function)
+                && let Some((index, change)) = origins.next_if(|(_, change)| change.offset <= line.offset)
             {
-                _ = match origin {
-                    Ok(node) => {
-                        let (number, (file, Span { start, end })) = (view.node_number(node), locate(node));
-                        let file = if file == 0 { String::new() } else { format!(" file={file}") };
-                        // Apple's assembler takes any other name for the start of a function.
-                        let prefix = if system == System::Darwin { "L" } else { "" };
-                        let symbol = prefix.to_owned() + &origin_symbol(number, view.piece, index);
-                        writeln!(out, "# cerune-origin: #{number}{file} bytes {start}..{end}\n{symbol}:")
-                    }
-                    Err(why) => writeln!(out, "# synthetic: {why}"),
-                };
+                for comment in function.origin_comments(line.origin, &view.symbols.image.numbering, locate, "") {
+                    _ = writeln!(out, "# {comment}");
+                }
+                if let Some(site) = change.site {
+                    // Apple's assembler takes any other name for the start of a function.
+                    let prefix = if system == System::Darwin { "L" } else { "" };
+                    _ = writeln!(out, "{prefix}{}:", origin_symbol(view.node_number(site), view.piece, index));
+                }
             }
             out.push('\t');
         }

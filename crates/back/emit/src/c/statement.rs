@@ -353,7 +353,7 @@ impl Printer<'_> {
 
     fn comment(&mut self, index: usize, depth: usize) {
         let Expressions { context, function, .. } = self.expressions;
-        if let Some(comment) = context.origin_comment(function, index, &mut self.last_origin) {
+        for comment in context.origin_comments(function, index, &mut self.last_origin) {
             line!(self, depth, "// {comment}");
         }
     }

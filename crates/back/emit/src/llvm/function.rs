@@ -81,7 +81,7 @@ pub fn print(context: &Context, function: &Function, text: &mut String) {
     printer.header();
     let mut last_origin = None;
     for index in 1..function.insts.len() {
-        if let Some(comment) = context.origin_comment(function, index, &mut last_origin) {
+        for comment in context.origin_comments(function, index, &mut last_origin) {
             line!(printer, "; {comment}");
         }
         printer.inst(index);

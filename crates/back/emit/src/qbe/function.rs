@@ -54,14 +54,14 @@ pub fn print(context: &Context, function: &Function, text: &mut String) {
     printer.header();
     let mut last_origin = None;
     for index in 1..function.insts.len() {
-        if let Some(comment) = context.origin_comment(function, index, &mut last_origin) {
+        for comment in context.origin_comments(function, index, &mut last_origin) {
             line!(printer, "# {comment}");
         }
         printer.inst(index);
     }
     for (label, code, index) in std::mem::take(&mut printer.failures) {
         put!(*printer.text, "@stop{label}\n");
-        if let Some(comment) = context.origin_comment(function, index, &mut last_origin) {
+        for comment in context.origin_comments(function, index, &mut last_origin) {
             line!(printer, "# {comment}");
         }
         printer.stop(code, context.site(function, function.origins[index]));

@@ -194,7 +194,7 @@ pub fn wasm(program: &Program, options: Options) -> Result<Vec<u8>, String> {
         })
     }));
     check_limits(module, &bodies)?;
-    let mut exports = vec![("memory", MEMORY_KIND, 0)];
+    let mut exports = Vec::from_iter(module.exports_memory().then_some(("memory", MEMORY_KIND, 0)));
     let exported = module.context.exports();
     exports
         .extend(exported.map(|(name, function)| (name.as_str(), FUNCTION_KIND, function_index(module, function.id))));

@@ -85,7 +85,7 @@ impl<S: Sink> Encoder<'_, S> {
 
     fn comment(&mut self, index: usize) {
         self.current = index;
-        if let Some(comment) = self.module.context.origin_comment(self.function, index, &mut self.last_origin) {
+        for comment in self.module.context.origin_comments(self.function, index, &mut self.last_origin) {
             self.sink.comment(&comment);
         }
     }

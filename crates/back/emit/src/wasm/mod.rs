@@ -159,6 +159,11 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// An import may be given an address.
+    fn exports_memory(&self) -> bool {
+        !self.context.options.hides_memory || !self.imports.is_empty()
+    }
+
     /// What the text form calls an import.
     fn import_label(&self, import: &Extern) -> String {
         match self.context.form_number(import) {

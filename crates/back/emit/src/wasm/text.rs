@@ -18,7 +18,8 @@ pub fn wat(program: &Program, options: Options) -> String {
         import.params.iter().for_each(|&ty| put!(text, " (param {})", ValueType::from(ty)));
         put!(text, "{}))\n", result(import.result));
     }
-    put!(text, "  (memory (export \"memory\") {})\n", module.pages);
+    let export = if module.exports_memory() { " (export \"memory\")" } else { "" };
+    put!(text, "  (memory{export} {})\n", module.pages);
     put!(text, "  (global $stack (mut i32) (i32.const {}))\n", module.stack_top);
     for (name, function) in module.context.exports() {
         put!(text, "  (export \"{name}\" (func ${}))\n", module.context.symbol(function.id));

@@ -269,7 +269,8 @@ impl Cursor<'_> {
         match self.advice_after_expression() {
             Some(advice) => self.fail(advice),
             None if is_element && self.kind != Invalid => {
-                self.insert(Comma, "this");
+                let error = self.error(self.token().span, "expected `,` before this");
+                self.report(error.fix("add `,`", [(self.gap(), ",")]));
                 return true;
             }
             None => self.expected(&format!("`,` or `{closer}`")),

@@ -61,7 +61,12 @@ impl Translator<'_> {
             Raw::Trace => {
                 let texts = [args[0], args[1]].map(|text| self.word(Ty::Ptr, text));
                 let probe = self.out.runtime(Runtime::Probe);
-                self.out.call_without_blame(Var::NONE, probe, &texts);
+                // The VM may run out of stack within a probe, which is then blamed on the latest call.
+                if matches!(self.mir.insts[self.next], mir::Inst::Call { .. }) {
+                    self.out.call(Var::NONE, probe, &texts);
+                } else {
+                    self.out.call_without_blame(Var::NONE, probe, &texts);
+                }
             }
             Raw::Unshare => self.unshare(args[0]),
             Raw::MoveBytes => {
