@@ -35,12 +35,38 @@ fn numbers(lines: u64) -> String {
     (0..lines).map(|_| format!("{}\n", random.i32(..))).collect()
 }
 
+/// Lines of 40 to 130 bytes, as a server logs them.
+fn log(lines: u64) -> String {
+    let mut random = fastrand::Rng::with_seed(1);
+    let line = |index| {
+        let path = "/café/menu".repeat(random.usize(..9));
+        format!("2027-01-02T03:04:05Z {index:08} GET /{path} 200 {}\n", random.u32(..99_999))
+    };
+    (0..lines).map(line).collect()
+}
+
+/// Builds a twin that `bench/peers` lists.
+fn with_crates(name: &str) -> Command {
+    let (manifest, target) =
+        (bench_folder().join("peers/Cargo.toml"), Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers"));
+    let mut cargo = Command::new(env!("CARGO"));
+    output_of(
+        cargo
+            .args(["build", "--release", "--bin", name, "--manifest-path"])
+            .arg(manifest)
+            .arg("--target-dir")
+            .arg(&target),
+    );
+    Command::new(target.join("release").join(name))
+}
+
 /// One program of a suite, at the chosen size.
 pub struct Kernel {
     pub name: String,
     pub source: PathBuf,
     pub their_source: PathBuf,
     pub size: u64,
+    pub needs_crates: bool,
     /// Where `kernels.json` gives no output, the peer's is the one expected.
     pub output: Option<String>,
 }
@@ -57,6 +83,7 @@ pub fn chosen(settings: &Settings, twin: &str) -> Vec<Kernel> {
             source: bench_folder().join(&suite).join(&name).join("main.ceru"),
             their_source: folder.join(&name).join(twin),
             size: run["size"].as_u64().unwrap(),
+            needs_crates: sizes["needs_crates"] == true,
             output: run["output"].as_str().map(str::to_owned),
             name,
         }
@@ -71,7 +98,7 @@ pub fn measure(settings: &Settings, work: &Path) {
     let (file, tool, is_built) = peer(&settings.get::<String>("peer"));
 
     let mut ratios = Vec::new();
-    for Kernel { name, source, their_source, size, output } in chosen(settings, file) {
+    for Kernel { name, source, their_source, size, needs_crates, output } in chosen(settings, file) {
         let (cerune, file_root) = (&settings.cerune(), Some(work));
         let job = Job { cerune, source: &source, scratch: work, flags: &flags, file_root };
         let mut ours = route.prepare(&job).unwrap();
@@ -84,12 +111,19 @@ pub fn measure(settings: &Settings, work: &Path) {
                 command
             }
         };
-        if is_built {
+        if needs_crates && file == "main.rs" {
+            theirs = with_crates(&name);
+        } else if is_built {
             output_of(theirs.arg("-lm").arg("-o").arg(work.join("peer")));
             theirs = Command::new(work.join("peer"));
         }
         let input = work.join("input");
-        fs::write(&input, if name.starts_with("read_") { numbers(size) } else { String::new() }).unwrap();
+        let text = match name.split('_').next() {
+            Some("read") => numbers(size),
+            Some("stream") => log(size),
+            _ => String::new(),
+        };
+        fs::write(&input, text).unwrap();
         let [ours, theirs] = [&mut ours, &mut theirs].map(|command| command.arg(size.to_string()).current_dir(work));
         let open = || File::open(&input).unwrap();
         let expected = output.unwrap_or_else(|| output_of(theirs.stdin(open())));

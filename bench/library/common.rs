@@ -19,6 +19,19 @@ pub fn word(index: usize, kinds: u64) -> String {
     format!("word{}", random(index) % kinds)
 }
 
+/// A JSON array of so many records, as a web service would send it.
+pub fn records(count: usize) -> String {
+    let mut out = String::from("[");
+    for index in 0..count {
+        let (bits, name) = (random(index), word(index, 50_000));
+        out += if index == 0 { "\n" } else { ",\n" };
+        out += &format!(r#"{{"id": {}, "name": "{name}", "active": {}, "parent": null, "#, bits >> 20, bits % 3 == 0);
+        out += &format!(r#""score": {}.{}5, "tags": ["{name}", "café", {}], "#, bits % 997, bits % 89, bits % 100);
+        out += &format!(r#""note": {{"text": "A \"longer\" line about {name}, with an end.\n", "rank": {index}}}}}"#);
+    }
+    out + "]"
+}
+
 /// hashbrown with a folded multiply, like its own default, in place of the standard library's slower SipHash.
 pub type Map<K, V> = std::collections::HashMap<K, V, BuildHasherDefault<Folded>>;
 

@@ -55,6 +55,23 @@ static i64 list_names(i64 path, u64 to, i64 capacity) { return cerune_os_list((u
 
 static i64 replace_file(i64 path, u64 from, i64 count) { return cerune_os_replace((u64)path, from, count); }
 
+// For a call that takes bytes and nothing else.
+static i64 pass(const Machine *machine, i64 (*call)(u64, i64), const u64 *word) {
+    u8 *bytes = span(machine, word[0], word[1]);
+    return bytes ? call((uintptr_t)bytes, (i64)word[1]) : CE_FAILED;
+}
+
+static i64 describe(const Machine *machine, const u64 *word) {
+    u8 *facts = span(machine, word[1], 5 * sizeof(u64));
+    return facts ? cerune_os_describe(text(machine, word[0]), (uintptr_t)facts, word[2] != 0) : CE_FAILED;
+}
+
+static i64 spawn(const Machine *machine, const u64 *word) {
+    u8 *plan = span(machine, word[0], word[1]);
+    if (!plan || word[1] == 0 || plan[word[1] - 1] != 0 || word[2] > word[1]) return CE_FAILED;
+    return cerune_os_spawn((uintptr_t)plan, (i64)word[1], (i64)word[2], (i64)word[3]);
+}
+
 static i64 stop(const Machine *machine, const u64 *word) {
     const Initializer *running = machine->initializer;
     if (running) fprintf(stderr, "cerune: failed to initialize %.*s\n", (int)running->name.size, running->name.start);
@@ -86,6 +103,24 @@ u64 call_host(Machine *machine, u32 call, const u64 *word) {
     case HOST_MAKE_DIR: return cerune_os_make_dir(text(machine, word[0]));
     case HOST_KIND: return cerune_os_kind(text(machine, word[0]));
     case HOST_LIST: return transfer(machine, list_names, text(machine, word[0]), word[1], word[2]);
+    case HOST_CREATE: return cerune_os_create(text(machine, word[0]), word[1] != 0, (i64)word[2]);
+    case HOST_SEEK: return cerune_os_seek((i64)word[0], (i64)word[1], (i64)word[2]);
+    case HOST_DESCRIBE: return describe(machine, word);
+    case HOST_RENAME: return cerune_os_rename(text(machine, word[0]), text(machine, word[1]));
+    case HOST_IS_WINDOWS: return cerune_os_is_windows();
+    case HOST_VARIABLES: return pass(machine, cerune_os_variables, word);
+    case HOST_DIRECTORY: return pass(machine, cerune_os_directory, word);
+    case HOST_UNIX_NS: return cerune_os_unix_ns();
+    case HOST_SLEEP: cerune_os_sleep((i64)word[0]); return 0;
+    case HOST_IS_GRANTED: return cerune_os_is_granted((i64)word[0], text(machine, word[1]), (i64)word[2]);
+    case HOST_PROCESS_CONFIG: return pass(machine, cerune_os_process_config, word);
+    case HOST_SPAWN: return spawn(machine, word);
+    case HOST_SEND: return pass(machine, cerune_os_send, word);
+    case HOST_RECEIVE: return transfer(machine, cerune_os_receive, word[0] == 2 ? 2 : 1, word[1], word[2]);
+    case HOST_PAUSE: cerune_os_pause((i64)word[0]); return 0;
+    case HOST_WAIT: return cerune_os_wait(word[0] != 0);
+    case HOST_KILL: cerune_os_kill(); return 0;
+    case HOST_FINISH: cerune_os_finish(); return 0;
     default: return (u64)CE_FAILED;
     }
 }

@@ -14,6 +14,9 @@ use clap::{Arg, ArgAction, Command, value_parser};
 
 pub const FILE: &str = "FILE";
 pub const PROGRAM_ARGUMENTS: &str = "ARGS";
+pub const ALLOW_ALL: &str = "allow-all";
+pub const ALLOW_ENV: &str = "allow-env";
+pub const ALLOW_RUN: &str = "allow-run";
 pub const ANNOTATE_ORIGINS: &str = "annotate-origins";
 pub const ARGUMENT_BYTE_LIMIT: &str = "argument-byte-limit";
 pub const ARGUMENT_COUNT_LIMIT: &str = "argument-count-limit";
@@ -32,6 +35,7 @@ pub const LINKER: &str = "linker";
 pub const OPTIMIZE: &str = "optimize";
 pub const OUTPUT: &str = "output";
 pub const PASSES: &str = "passes";
+pub const PROCESS_CONFIG: &str = "process-config";
 pub const SSA: &str = "ssa";
 pub const STD: &str = "std";
 pub const STRING_HEAP_LIMIT: &str = "string-heap-limit";
@@ -56,11 +60,10 @@ pub const SHAPING: &[&str] = &[
     ARGUMENT_BYTE_LIMIT,
     HEAP_STATS,
 ];
+/// The flags that let a program in the sandbox reach something.
+pub const GRANTS: [&str; 5] = [FILE_ROOT, ALLOW_ENV, ALLOW_RUN, ALLOW_ALL, PROCESS_CONFIG];
 /// The flags that choose passes.
 pub const PASS_FLAGS: &[&str] = &[OPTIMIZE, PASSES];
-
-/// The reference implementation's flags that we lack, and whether each takes a value.
-pub const UNPROVIDED: &[(&str, bool)] = &[("process-config", true), ("process-runtime", true)];
 
 pub fn switch(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
@@ -113,10 +116,7 @@ pub fn compiling(command: Command) -> Command {
             Ok((name.to_owned(), value.to_owned()))
         }
     };
-    let unprovided = UNPROVIDED
-        .iter()
-        .map(|&(name, takes_value)| if takes_value { option(name, "", "") } else { switch(name, "") }.hide(true));
-    reporting(command).args(unprovided).args([
+    reporting(command).args([
         option(DEFINE, "NAME=VALUE", "Set a `build_option`; with NAME?=VALUE, one that may be absent")
             .short('D')
             .action(ArgAction::Append)
@@ -228,6 +228,22 @@ pub fn export() -> Arg {
 
 pub fn file_root() -> Arg {
     path(FILE_ROOT, "DIR", "The one folder whose files the program may use")
+}
+
+pub fn process_config() -> Arg {
+    path(PROCESS_CONFIG, "JSON", "The file that registers the programs of `std:process::run`")
+}
+
+/// What a program in the sandbox may be given.
+pub fn grants(command: Command) -> Command {
+    let names = |arg: Arg| arg.action(ArgAction::Append).value_delimiter(',').value_parser(value_parser!(OsString));
+    command.args([
+        file_root(),
+        names(option(ALLOW_ENV, "NAME,…", "Let the program read these variables, and set them for a child")),
+        names(option(ALLOW_RUN, "PROGRAM,…", "Let the program run these, which are not confined")),
+        switch(ALLOW_ALL, "Let the program use every file, variable and program"),
+        process_config(),
+    ])
 }
 
 pub fn program_arguments() -> Arg {

@@ -46,13 +46,6 @@ impl<'a> Invocation<'a> {
         self.matches.try_contains_id(flag).unwrap_or(false)
     }
 
-    pub fn refuse_unprovided(&self) -> Done {
-        match flags::UNPROVIDED.iter().find(|(flag, _)| self.has(flag) || self.value::<String>(flag).is_some()) {
-            Some((flag, _)) => fail(format!("`--{flag}` is not provided yet")),
-            None => Ok(()),
-        }
-    }
-
     pub fn format(&self) -> Format {
         self.value(flags::DIAGNOSTIC_FORMAT).unwrap_or(Format::Human)
     }

@@ -76,7 +76,6 @@ pub fn main() -> u8 {
     let invocation = Invocation::new(matches);
     let run = || {
         refuse_dashes(known, &invocation)?;
-        invocation.refuse_unprovided()?;
         (known.run)(&invocation)
     };
     let done = quota::impose(&invocation).and_then(|()| with_workers(invocation.value(flags::THREADS), run)?);

@@ -33,6 +33,7 @@ pub const COMMANDS: &[Subcommand] = &[
             mixed(flags::tracing(flags::generating(command))).args([
                 flags::debug(),
                 flags::file_root().help("The folder of `std:fs`"),
+                flags::process_config(),
                 flags::program_arguments(),
             ])
         },
@@ -171,8 +172,13 @@ pub struct Running<'a> {
 impl<'a> Running<'a> {
     pub fn start(invocation: &Invocation, program: &'a Path) -> Done<Self> {
         let mut command = Command::new(program);
-        let settings =
-            invocation.words(&[flags::FILE_ROOT, flags::TRACE, flags::TRACE_EVENT_LIMIT, flags::TRACE_BYTE_LIMIT]);
+        let settings = invocation.words(&[
+            flags::FILE_ROOT,
+            flags::PROCESS_CONFIG,
+            flags::TRACE,
+            flags::TRACE_EVENT_LIMIT,
+            flags::TRACE_BYTE_LIMIT,
+        ]);
         if !settings.is_empty() {
             command.arg("--cerune-runtime-v1").args(settings).arg("--");
         }

@@ -129,6 +129,8 @@ impl Trial {
             Some(files) => copy_folder(files, &root).map_err(|cause| Error::io("copy", files, &cause)),
             None => std::fs::create_dir(&root).map_err(|cause| Error::io("make", &root, &cause)),
         }?;
+        // Compiled routes have no sandbox, so the executors must reach as much to agree with them.
+        let flags = &[flags, &[format!("--{}", flags::ALLOW_ALL).into()]].concat();
         let job =
             Job { cerune: &self.cerune, source: &self.source, scratch: scratch.path(), flags, file_root: Some(&root) };
         route.observe(&job, &Run { arguments: &self.arguments, input: self.input.as_deref(), patience: self.patience })

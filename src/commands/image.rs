@@ -78,7 +78,9 @@ fn run_image(invocation: &Invocation) -> Done {
     let image = Image::decode(&bytes).and_then(verify).map_err(failure)?;
     traced(invocation, host(invocation)?, |host| match cerune_vm::run(&image, host, reporting) {
         Ending::Exited(status) => Err(Failure::Exit(status)),
-        Ending::Stopped(stop) if stop.code == Some(StopCode::Unconfigured) => fail(NO_FILE_ROOT),
+        Ending::Stopped(stop) if stop.code == Some(StopCode::Unconfigured) && stop.text.is_empty() => {
+            fail(NO_FILE_ROOT)
+        }
         Ending::Stopped(_) => Err(Failure::Exit(1)),
         Ending::Failed(cause) => Err(failure(cause).into()),
     })

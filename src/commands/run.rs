@@ -1,9 +1,9 @@
 //! `check`, and the executors that walk HIR and MIR.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cerune::report::Format;
-use cerune::{Compilation, Executor, Keeps, Options, open_root, standard_host};
+use cerune::{Compilation, Executor, Grants, Keeps, Options, open_everywhere, open_root, standard_host};
 use cerune_exec::{Detail, Ending, Reason, Stop};
 use cerune_host::{Folder, Host};
 use clap::Command;
@@ -61,7 +61,7 @@ pub fn executor_arguments(command: Command) -> Command {
 
 /// What every executor takes.
 pub fn sandbox_arguments(command: Command) -> Command {
-    quota::arguments(flags::tracing(command)).args([flags::file_root(), flags::program_arguments()])
+    quota::arguments(flags::grants(flags::tracing(command))).arg(flags::program_arguments())
 }
 
 fn run(invocation: &Invocation, executor: Executor) -> Done {
@@ -91,14 +91,30 @@ pub fn refuse_externs(invocation: &Invocation, compilation: &Compilation) -> Don
 
 pub fn host(invocation: &Invocation) -> Done<Host<'static>> {
     let mut host = standard_host(invocation.program_arguments(), None, &invocation.limits())?;
-    host.file_root = file_root(invocation)?;
+    grant(invocation, &mut host)?;
     Ok(host)
 }
 
+/// Gives a host the files, variables and programs that the command line names.
+pub fn grant(invocation: &Invocation, host: &mut Host) -> Done {
+    let config = invocation.value::<PathBuf>(flags::PROCESS_CONFIG);
+    host.file_root = file_root(invocation)?;
+    host.outside = Some(Box::new(Grants {
+        has_all: invocation.has(flags::ALLOW_ALL),
+        variables: invocation.values(flags::ALLOW_ENV),
+        programs: invocation.values(flags::ALLOW_RUN),
+        process_config: config.as_deref().map(Grants::read_process_config),
+    }));
+    Ok(())
+}
+
 /// Opens the folder of `--file-root`. For people, the record of a failure is followed by what it is about.
-pub fn file_root(invocation: &Invocation) -> Done<Option<Box<dyn Folder>>> {
-    let Some(path) = invocation.value::<PathBuf>(flags::FILE_ROOT) else { return Ok(None) };
-    match open_root(&path) {
+fn file_root(invocation: &Invocation) -> Done<Option<Box<dyn Folder>>> {
+    let has_all = invocation.has(flags::ALLOW_ALL);
+    let Some(path) = invocation.value::<PathBuf>(flags::FILE_ROOT) else {
+        return Ok(has_all.then(|| open_everywhere(Path::new("."))).transpose()?);
+    };
+    match if has_all { open_everywhere(&path) } else { open_root(&path) } {
         Err(record) if invocation.format() == Format::Human => {
             fail(format!("{record}\n  `--file-root {}` must name a folder that can be opened", path.display()))
         }

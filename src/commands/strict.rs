@@ -22,7 +22,7 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
     example: "cerune run-strict main.ceru -O --each-pass",
     arguments: |command| {
         super::run::sandbox_arguments(flags::lowering(command)).args([
-            flags::switch(EACH_PASS, "First run it after each pass that changed it").conflicts_with(flags::FILE_ROOT),
+            flags::switch(EACH_PASS, "First run it after each pass that changed it").conflicts_with_all(flags::GRANTS),
             flags::count(STEP_LIMIT, 1, "The most instructions in one run [default: 300000000]"),
         ])
     },

@@ -1,6 +1,6 @@
 //! `cerune test`: runs each `test` block apart.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -22,9 +22,7 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
     name: "test",
     about: "Run the `test` blocks of a file and of what it imports",
     example: "cerune test main.ceru --filter parse --via native",
-    arguments: |command| {
-        selection(quota::arguments(flags::lowering(command))).args([flags::file_root(), flags::watch()])
-    },
+    arguments: |command| flags::grants(selection(quota::arguments(flags::lowering(command)))).arg(flags::watch()),
     run: |invocation| {
         invocation.compile_or_watch(invocation.options(None), &invocation.file(), |compilation| {
             let mut tally = Tally::default();
@@ -126,7 +124,7 @@ impl Write for &Transcript {
 fn in_process(invocation: &Invocation, compilation: &Compilation, executor: Executor, test: FuncId) -> Done<Verdict> {
     let transcript = Transcript::default();
     let mut host = Host::new(io::empty(), &transcript, &transcript);
-    host.file_root = super::run::file_root(invocation)?;
+    super::run::grant(invocation, &mut host)?;
     let outcome = compilation.execute(executor, Some(test), &mut host);
     drop(host);
     let reporter = cerune::report::Reporter { is_colored: false, ..invocation.reporter(compilation.sources()) };
@@ -138,6 +136,18 @@ fn in_process(invocation: &Invocation, compilation: &Compilation, executor: Exec
     Ok(Err([transcript.0.into_inner().expect("appending never panics"), cause.into_bytes()].concat()))
 }
 
+/// The flags that a [`Job`] keeps for the run.
+fn grants(invocation: &Invocation) -> Vec<OsString> {
+    let joined = |flag: &str, value: &OsStr| OsString::from_iter([format!("--{flag}=").as_ref(), value]);
+    let mut words = Vec::from_iter(invocation.has(flags::ALLOW_ALL).then(|| format!("--{}", flags::ALLOW_ALL).into()));
+    for flag in [flags::ALLOW_ENV, flags::ALLOW_RUN] {
+        words.extend(invocation.values::<OsString>(flag).iter().map(|name| joined(flag, name)));
+    }
+    let config = invocation.value::<PathBuf>(flags::PROCESS_CONFIG).and_then(|path| std::path::absolute(path).ok());
+    words.extend(config.map(|path| joined(flags::PROCESS_CONFIG, path.as_ref())));
+    words
+}
+
 fn by_route(
     invocation: &Invocation,
     compilation: &Compilation,
@@ -147,6 +157,7 @@ fn by_route(
 ) -> Done<Verdict> {
     let mut flags = [words, &invocation.compile_flags(route.takes_passes())].concat();
     flags.extend([format!("--{}", flags::ENTRY_TEST), index.to_string()].map(OsString::from));
+    flags.extend(grants(invocation));
     let (cerune, scratch) = (super::own_path()?, cerune::scratch_folder()?);
     let file_root = invocation.value::<PathBuf>(flags::FILE_ROOT).and_then(|root| std::path::absolute(root).ok());
     let job = Job {

@@ -165,7 +165,7 @@ fn a_damaged_object_is_refused_or_linked_but_never_crashes_the_linker() {
         let mut damaged = object.clone();
         (0..6).for_each(|_| damaged[random.usize(..object.len())] = random.u8(..));
         folder.write("damaged.o", damaged);
-        let ran = folder.cerune(&["build-exe", "damaged.o", "-o", "/dev/null"]);
+        let ran = folder.cerune(&["build-exe", "damaged.o", "-o", "linked"]);
         assert!(matches!(ran.status, 0 | 1) && !ran.stderr.contains("internal error"), "{}", ran.stderr);
     }
 }

@@ -324,6 +324,32 @@ fn replacing_a_file_follows_links_and_keeps_its_mode() {
 }
 
 #[test]
+fn children_variables_and_handles_work() {
+    let source = r#"import "std:env" as env; import "std:file" as file; import "std:process" as process; import "std:time" as time;
+        fn shell(line: string) -> process::Command { return process::Command { program: "sh", arguments: ["-c", line] }; }
+        mut cat: = shell("cat; echo $NAME >&2; exit 3");
+        (cat.input, cat.environment) = ("x".repeat(300_000).to_bytes(), [("NAME", "value")]);
+        output: = cat.output().unwrap();
+        print((output.status, output.stdout.len(), output.stderr.len()));
+        mut slow: = shell("exec sleep 200");
+        slow.timeout_ms = Some(50);
+        print(slow.status());
+        print(process::Command { program: "./none" }.status());
+        file::create("notes").unwrap().write("one\ntwo\n").unwrap();
+        notes: = file::open("notes").unwrap();
+        print((notes.seek(4).unwrap(), notes.line().unwrap().unwrap()));
+        time::sleep_ms(1);
+        print((time::unix_ns() - file::info("notes").unwrap().modified_ns).abs() < 600_000_000_000);
+        print((env::var("PATH") is Some(_), file::exists(env::current_dir().unwrap() + "/notes")));"#;
+    let expected = "(3, 300000, 6)\nErr{error: \"sh: timed out after 50 ms\"}\n\
+        Err{error: \"./none: no such file or directory\"}\n(4, \"two\")\ntrue\n(true, true)\n";
+    for mac in macs(source) {
+        mac.cerune("build-exe main.ceru").success();
+        assert_eq!(run(&mut mac.command("main")).success(), expected);
+    }
+}
+
+#[test]
 fn a_closed_pipe_is_no_signal() {
     for start in ["", "extern fn abs(n: i32) -> i32; _ = abs(1);"] {
         for mac in macs(&format!("{start} while true {{ print(\"line\"); }}")) {

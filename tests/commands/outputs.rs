@@ -215,8 +215,9 @@ fn a_full_disk_is_a_failure_with_a_message() {
     let folder = Folder::with_main("print(1);");
     folder.cerune(&["build-exe", "main.ceru"]).success();
     for line in ["\"$0\" emit-ir main.ceru", "\"$0\" run main.ceru", "\"$0\" run-mir main.ceru", "./main"] {
-        let message = run(&mut folder.command("sh", &["-c", &format!("{line} > /dev/full"), CERUNE])).failure();
-        assert!(message.starts_with("cerune: "), "{line}: {message}");
+        // Standard error goes by a pipe, which the limit on files does not reach.
+        let said = folder.shell(&format!("(trap '' XFSZ; ulimit -f 0; {line} > full; echo $?) 2>&1 | cat")).success();
+        assert!(said.starts_with("cerune: ") && said.ends_with("\n1\n"), "{line}: {said}");
     }
 }
 

@@ -26,7 +26,8 @@ const SHARED_TREES: &str = "type Tree { children: [Tree] }\n\
 fn what_never_ends_runs_out_of_time() {
     for program in [
         "while true {}",
-        "fn wide(n: i64) -> i64 { return if n == 0 { 1 } else { wide(n - 1) ^ wide(n - 1) ^ n }; } print(wide(90));",
+        "import \"std:time\" as time; time::sleep_ms(1_000_000);",
+        "fn wide(n: i64) -> i64 { return if n == 0 { 1 } else { wide(n - 1) ^ wide(n / 2 + n / 3) ^ n }; } print(wide(900));",
         &format!("{SHARED_TREES} print(tree() == tree());"),
     ] {
         let folder = Folder::with_main(program);
@@ -100,6 +101,20 @@ fn files_count_as_output_and_none_is_cut_short() {
         let entries = folder.join(&format!("root{root}")).read_dir().unwrap();
         let found: Vec<_> = entries.map(|entry| entry.unwrap().metadata().unwrap()).collect();
         assert!(found.len() == 6 && found.iter().all(|file| file.is_dir() || file.len() == 10_000), "{executor}");
+    }
+}
+
+#[test]
+fn a_writer_is_held_to_the_limit_wherever_it_seeks() {
+    for step in ["", "_ = out.seek(n * 5000);"] {
+        let folder = Folder::with_main(format!(
+            "import \"std:file\" as file; out: = file::create(\"out\").unwrap();\n\
+             for (n: in 0..1_000_000_000) {{ {step} _ = out.write(\"0123456789\"); }}"
+        ));
+        for executor in EXECUTORS {
+            assert_names(&run(&folder, executor, "--output-limit 200K --file-root ."), "--output-limit");
+            assert!((100_000..300_000).contains(&folder.read("out").len()), "{executor}");
+        }
     }
 }
 

@@ -56,16 +56,6 @@ fn a_bad_command_line_fails_with_status_1() {
 }
 
 #[test]
-fn what_we_lack_says_so() {
-    let folder = Folder::with_main("print(1);");
-    folder.write("spawn.ceru", "import \"std:process::run\" as run;");
-    let lines: &[&[&str]] = &[&["run", "main.ceru", "--process-config", "p.json"], &["check", "spawn.ceru"]];
-    for words in lines {
-        assert!(folder.cerune(words).failure().contains("not provided yet"), "{words:?}");
-    }
-}
-
-#[test]
 fn check_names_the_file_as_typed_and_says_nothing_else() {
     let ran = Folder::with_main("print(1);").cerune(&["check", "./main.ceru"]);
     assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("OK ./main.ceru\n", ""));

@@ -9,6 +9,7 @@
 #include <sys/acl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "numbers.h"
@@ -20,11 +21,14 @@ AT_FLAGS(SAME_NUMBER)
 MAP_FLAGS(SAME_NUMBER)
 MASK_CHANGES(SAME_NUMBER)
 SIGNALS(SAME_NUMBER)
+WAIT_FLAGS(SAME_NUMBER)
 OTHER_NUMBERS(SAME_NUMBER)
 
 #define SAME_FIELD(ours, theirs, field)                                                                                \
     _Static_assert(offsetof(ours, field) == offsetof(theirs, field), #field);                                          \
     _Static_assert(sizeof((ours *)0)->field == sizeof((theirs *)0)->field, #field);
+SAME_FIELD(DarwinStat, struct stat, st_dev)
+SAME_FIELD(DarwinStat, struct stat, st_mtimespec)
 SAME_FIELD(DarwinStat, struct stat, st_mode)
 SAME_FIELD(DarwinStat, struct stat, st_ino)
 SAME_FIELD(DarwinStat, struct stat, st_uid)

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -18,6 +19,7 @@
 #include <sys/random.h>
 #include <sys/select.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -41,6 +43,7 @@ typedef struct {
 #define PAIR(name, value) {name, value},
 static const Pair errors[] = {ERRORS(PAIR)}, open_flags[] = {OPEN_FLAGS(PAIR)}, at_flags[] = {AT_FLAGS(PAIR)};
 static const Pair map_flags[] = {MAP_FLAGS(PAIR)}, mask_changes[] = {MASK_CHANGES(PAIR)}, signals[] = {SIGNALS(PAIR)};
+static const Pair wait_flags[] = {WAIT_FLAGS(PAIR)};
 
 static int our_flags(int flags, const Pair *rows, size_t count) {
     int ours = 0;
@@ -137,7 +140,8 @@ static int darwin_openat(int directory, const char *path, int flags, ...) {
 static int describe(long result, const struct stat *ours, DarwinStat *to) {
     if (result < 0) return -1;
     memset(to, 0xa5, sizeof *to);
-    to->st_mode = (uint16_t)ours->st_mode;
+    to->st_dev = (int32_t)ours->st_dev, to->st_mode = (uint16_t)ours->st_mode;
+    to->st_mtimespec[0] = ours->st_mtim.tv_sec, to->st_mtimespec[1] = ours->st_mtim.tv_nsec;
     to->st_ino = ours->st_ino, to->st_uid = ours->st_uid, to->st_gid = ours->st_gid, to->st_size = ours->st_size;
     return 0;
 }
@@ -169,6 +173,7 @@ static int darwin_faccessat(int directory, const char *path, int wanted, int fla
 static int darwin_close(int handle) { return outcome(close(handle)); }
 static int darwin_fchmod(int handle, uint16_t mode) { return outcome(fchmod(handle, mode)); }
 static int darwin_fchown(int handle, uid_t user, gid_t group) { return outcome(fchown(handle, user, group)); }
+static long darwin_lseek(int handle, off_t offset, int origin) { return outcome(lseek(handle, offset, origin)); }
 static int darwin_mkdir(const char *path, uint16_t mode) { return ON_PATH(path, mkdir(path, mode)); }
 static int darwin_rename(const char *from, const char *to) { return ON_PATH(from, rename(from, to)); }
 static int darwin_rmdir(const char *path) { return ON_PATH(path, rmdir(path)); }
@@ -243,12 +248,37 @@ static sighandler_t darwin_signal(int number, sighandler_t action) {
     return signal(OUR_NUMBER(number, signals), action);
 }
 
+// Children
+
+static int darwin_fcntl(int handle, int command, ...) {
+    va_list list;
+    START_LIST(list, command);
+    const int value = va_arg(list, int);
+    va_end(list);
+    if (command == DARWIN_F_DUPFD_CLOEXEC) return outcome(fcntl(handle, F_DUPFD_CLOEXEC, value));
+    if (command != DARWIN_F_SETFL) refuse("an unknown command of fcntl", "");
+    return outcome(fcntl(handle, F_SETFL, OUR_FLAGS(value, open_flags)));
+}
+
+static int darwin_chdir(const char *path) { return ON_PATH(path, chdir(path)); }
+static int darwin_execve(const char *path, char **words, char **names) { return ON_PATH(path, execve(path, words, names)); }
+static int darwin_kill(pid_t id, int number) { return outcome(kill(id, OUR_NUMBER(number, signals))); }
+static int darwin_pipe(int *ends) { return outcome(pipe(ends)); }
+static int darwin_poll(struct pollfd *requests, unsigned count, int ms) { return outcome(poll(requests, count, ms)); }
+static int darwin_waitpid(pid_t id, int *status, int flags) { return outcome(waitpid(id, status, OUR_FLAGS(flags, wait_flags))); }
+static char ***darwin_environ(void) { return &environ; }
+
+static char *darwin_getcwd(char *to, size_t capacity) {
+    if (!getcwd(to, capacity)) return fail(errno), NULL;
+    return to;
+}
+
 // The rest
 
 static uint64_t darwin_clock(int clock) {
     struct timespec now;
-    if (clock != DARWIN_CLOCK_UPTIME_RAW) refuse("an unknown clock", "");
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    if (clock != DARWIN_CLOCK_UPTIME_RAW && clock != DARWIN_CLOCK_REALTIME) refuse("an unknown clock", "");
+    clock_gettime(clock == DARWIN_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
@@ -282,6 +312,7 @@ static const struct {
     void *function;
 } functions[] = {
     {"___error", darwin_error},
+    {"__NSGetEnviron", darwin_environ},
     {"_clock_gettime_nsec_np", darwin_clock},
     {"_fdopendir" LONG_INODES, darwin_fdopendir},
     {"_fstat" LONG_INODES, darwin_fstat},
@@ -295,6 +326,9 @@ static const struct {
     ADAPTED(munmap) ADAPTED(openat) ADAPTED(printf) ADAPTED(pthread_sigmask) ADAPTED(read) ADAPTED(readlink)
     ADAPTED(rename) ADAPTED(rmdir) ADAPTED(signal) ADAPTED(sigpending) ADAPTED(sigwait) ADAPTED(snprintf)
     ADAPTED(sscanf) ADAPTED(unlink) ADAPTED(write)
+    ADAPTED(chdir) ADAPTED(execve) ADAPTED(fcntl) ADAPTED(getcwd) ADAPTED(kill) ADAPTED(lseek) ADAPTED(pipe)
+    ADAPTED(poll) ADAPTED(waitpid)
+    SAME(_exit) SAME(dup2) SAME(fork) SAME(nanosleep) SAME(setpgid)
     SAME(abs) SAME(atoi) SAME(bzero) SAME(closedir) SAME(cos) SAME(exit) SAME(fflush) SAME(frexp) SAME(hypot)
     SAME(isatty) SAME(labs) SAME(memcpy) SAME(memmove) SAME(memset) SAME(pow) SAME(pthread_self) SAME(putchar)
     SAME(puts) SAME(select) SAME(sqrt) SAME(sqrtf) SAME(strlen)

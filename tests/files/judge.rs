@@ -174,13 +174,19 @@ fn prepare_for_mac(job: &Job, target: Target) -> Result<Command, Failed> {
 /// The route `image`, where the program that runs the image is not the one that built it.
 fn prepare_image(job: &Job, runner: Runner) -> Result<Command, Failed> {
     let image = job.scratch.join("program.core");
-    finish(Command::new(job.cerune).arg("build-image").arg(job.source).args(job.flags).arg("-o").arg(&image))?;
+    finish(
+        Command::new(job.cerune).arg("build-image").arg(job.source).args(job.compile_flags()).arg("-o").arg(&image),
+    )?;
     let mut command = Command::new(if runner == Runner::CRuntime { &C_RUNTIME } else { Path::new(CERUNE) });
     match runner {
         Runner::CRuntime => command.arg(image),
         _ => {
             let root = job.file_root.map(|_| "--file-root=.");
-            command.arg("run-image").arg(image).args(root).args(["--diagnostic-format", "runtime-v1", "--"])
+            command.arg("run-image").arg(image).args(root).args(job.grants()).args([
+                "--diagnostic-format",
+                "runtime-v1",
+                "--",
+            ])
         }
     };
     command.current_dir(job.file_root.unwrap_or(job.scratch));

@@ -20,6 +20,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use trace::TRACED;
 
 const LEAKS: &[&str] = &["--heap-stats"];
+const ALLOW_ALL: &str = "--allow-all";
 const EACH_PASS: &str = "--each-pass";
 
 /// A way to run a case, and one in how many cases takes it unless `CERUNE_TEST_ALL` is set.
@@ -94,7 +95,7 @@ const ARM_HOST_WAYS: &[Way] = &[
 const ARM_HOST_ONE_IN: u64 = 12;
 
 /// It leaves out the cases that need any other flag.
-const SELF_HOSTED_FLAGS: &[&str] = &["-D", "--string-heap-limit", "--array-heap-limit"];
+const SELF_HOSTED_FLAGS: &[&str] = &["-D", "--string-heap-limit", "--array-heap-limit", ALLOW_ALL];
 
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
@@ -151,7 +152,8 @@ fn add_trials(case: &Arc<Case>, compiler: Compiler, runs: &[(Runner, &[Way])], t
         };
         let name = format!("{} [{prefix}{}{suffix}]", case.name, [&[route.name()], flags].concat().join(" "));
         // The runs after each pass would find what the last one left in the files.
-        let can_repeat = !flags.contains(&EACH_PASS) || case.mark("//! files").is_none();
+        let is_confined = case.mark("//! files").is_none() && !case.words("//%").any(|word| word == ALLOW_ALL);
+        let can_repeat = !flags.contains(&EACH_PASS) || is_confined;
         if is_sampled(&name, one_in) && can_repeat && !case.words("//! except").any(|word| word == route.name()) {
             let case = Arc::clone(case);
             trials.push(repeatable(name, move || judge::run(&case, compiler, route, runner, flags)));

@@ -1,4 +1,4 @@
-//! What the runtime must know of a program's dealings with C, found from syntax so that it can gate the runtime's code.
+//! What the runtime must know of a program's dealings with C and with files, found from syntax so that it can gate the runtime's code.
 
 use cerune_base::Symbol;
 use cerune_sema::Module;
@@ -14,6 +14,8 @@ pub struct Crossing {
     /// The program has `export fn`s and nothing to run, so `main` is C's.
     pub leaves_main: bool,
     pub has_exports: bool,
+    /// A `Writer` of a file may be open when the program ends.
+    pub writes_files: bool,
     /// Code that is not ours has control whatever the program calls: by an export, or since there is no system.
     is_guest: bool,
 }
@@ -46,7 +48,12 @@ impl Crossing {
             && entry().any(|decl| is(decl, Linkage::Export))
             && !entry().any(runs);
         let is_guest = has_exports || options.is_freestanding();
-        Self { calls_c, shares_output: (calls_c || is_guest) && may_write(), leaves_main, has_exports, is_guest }
+        // Only these two functions of `std:file` give one, and there is no way to call them but by name.
+        let names_a_writer =
+            |module: &Module| ["create", "append"].iter().any(|name| module.source.text.as_str().contains(name));
+        let writes_files = modules.iter().any(|module| module.source.name == "std:file") && own().any(names_a_writer);
+        let shares_output = (calls_c || is_guest) && may_write();
+        Self { calls_c, shares_output, leaves_main, has_exports, writes_files, is_guest }
     }
 
     /// For a program that turns out to reach none of its `extern fn`s.

@@ -1,8 +1,9 @@
 //! Runs a checked program in the sandbox.
 
 use cerune_base::{Diagnostic, FuncId, NodeRef, Set};
-use cerune_exec::{Ending, HeapStats, Host, Outcome};
+use cerune_exec::{Ending, HeapStats, Host, Outcome, Stop};
 use cerune_hir::{FunctionKind, Node, Program};
+use cerune_stdlib::{CHECK_REGISTRY, RUN_MODULE};
 
 use crate::{Compilation, Limits};
 
@@ -20,10 +21,17 @@ impl Compilation {
         let Some(entry) = entry else { return Outcome { ending: Ending::Finished, heap: HeapStats::default() } };
         let Limits { string_bytes, array_bytes, call_depth, .. } = self.options.limits;
         let limits = cerune_exec::Limits { call_depth, string_bytes, array_bytes, ..Default::default() };
-        self.timer.stage("run", || match executor {
-            Executor::Hir => cerune_exec::run_hir(self.unit(), entry, &limits, host),
-            Executor::Mir => cerune_exec::run_mir(self.unit(), entry, &limits, host),
-        })
+        let mut run = |func| match executor {
+            Executor::Hir => cerune_exec::run_hir(self.unit(), func, &limits, host),
+            Executor::Mir => cerune_exec::run_mir(self.unit(), func, &limits, host),
+        };
+        if self.unit().has_module(RUN_MODULE)
+            && let Ending::Stopped(stop) = run(self.unit().bundled(CHECK_REGISTRY.0, CHECK_REGISTRY.1, &[])).ending
+        {
+            let ending = Ending::Stopped(Stop { site: None, calls: Vec::new(), ..stop });
+            return Outcome { ending, heap: HeapStats::default() };
+        }
+        self.timer.stage("run", || run(entry))
     }
 
     /// An error at the first call of an `extern fn` that `roots` can reach, since no sandbox could hold that.

@@ -77,7 +77,6 @@ pub fn resolve(
 fn bundled(name: &str) -> Result<Module, String> {
     match cerune_stdlib::source(name, Platform::Hosted) {
         Some(_) => Ok(Module::Bundled(name.to_owned())),
-        None if name == "std:process::run" => Err(format!("`{name}` is not provided yet")),
         None => Err(format!("unknown standard module `{name}`")),
     }
 }

@@ -199,13 +199,14 @@ impl Options {
     }
 
     /// The `build_option`s of the runtime that depend on the program itself.
-    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 5] {
+    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 6] {
         [
             (runtime::TRACE, self.is_traced(crossing)),
             (runtime::FREESTANDING, self.is_freestanding()),
             (runtime::LIBRARY, self.has_stop_hook(crossing)),
             (runtime::CALLS_C, (crossing.calls_c || crossing.leaves_main) && self.platform != Some(Platform::Wasi)),
             (runtime::SHARES_OUTPUT, crossing.shares_output),
+            (runtime::WRITES_FILES, crossing.writes_files),
         ]
     }
 }

@@ -1,4 +1,4 @@
-// The `cerune_os_*` functions that `rt/os/hosted.ceru` and `rt/disk/hosted.ceru` declare, in C99 over POSIX or Win32.
+// The `cerune_os_*` functions that the `hosted.ceru` files in `rt/` declare, in C99 over POSIX or Win32.
 //
 // It stands alone, but needs `_DEFAULT_SOURCE` under a strict `-std`. Each `//@` line starts a section and names the
 // functions that need it, so that a compiler can leave out the rest.
@@ -30,10 +30,12 @@
 
 enum {
     CE_FAILED = -1, CE_NOT_FOUND = -2, CE_EXISTS = -3, CE_DENIED = -4, CE_NOT_DIRECTORY = -5, CE_IS_DIRECTORY = -6,
-    CE_NOT_EMPTY = -7, CE_NO_SPACE = -8, CE_BROKEN_PIPE = -9, CE_NOT_REGULAR = -10, CE_INVALID_PATH = -11
+    CE_NOT_EMPTY = -7, CE_NO_SPACE = -8, CE_BROKEN_PIPE = -9, CE_NOT_REGULAR = -10, CE_INVALID_PATH = -11,
+    CE_TOO_LARGE = -13, CE_TOO_MANY_FILES = -14, CE_OTHER_DEVICE = -15, CE_NOT_SEEKABLE = -16, CE_NOT_PROGRAM = -17,
+    CE_NO_RESOURCES = -18, CE_UNSUPPORTED = -19, CE_TOO_LONG = -21, CE_WAITING = -22
 };
 enum { CE_READ, CE_READ_IN_ROOT, CE_CREATE_IN_ROOT };
-enum { CE_FILE, CE_DIRECTORY, CE_OTHER_KIND };
+enum { CE_FILE, CE_DIRECTORY, CE_OTHER_KIND, CE_LINK };
 
 // A result, or the runtime's number for the error that it signals.
 static inline int64_t ce_outcome(int64_t result) {
@@ -49,6 +51,9 @@ static inline int64_t ce_outcome(int64_t result) {
     case EPIPE: return CE_BROKEN_PIPE;
     case ELOOP: case ENXIO: return CE_NOT_REGULAR;
     case ENAMETOOLONG: return CE_INVALID_PATH;
+    case EFBIG: return CE_TOO_LARGE;
+    case EMFILE: case ENFILE: return CE_TOO_MANY_FILES;
+    case EXDEV: return CE_OTHER_DEVICE;
     default: return CE_FAILED;
     }
 }
@@ -73,9 +78,21 @@ static uint8_t cerune_os_is_terminal(void) { return isatty(1) != 0; }
 static int64_t cerune_os_confinement(void) { return 0; }
 //@ close
 static int64_t cerune_os_close(int64_t handle) { return ce_outcome(close((int)handle)); }
-//@ list
+//@ is_granted
+static uint8_t cerune_os_is_granted(int64_t kind, uint64_t name, int64_t length) {
+    (void)kind, (void)name, (void)length;
+    return 1;
+}
+//@ process_config
+static int64_t cerune_os_process_config(uint64_t to, int64_t capacity) {
+    (void)to, (void)capacity;
+    return CE_UNSUPPORTED;
+}
+//@ spawn
+enum { CE_PIPES_INPUT = 1, CE_PIPES_OUTPUT = 2, CE_REGISTERED = 4 };
+//@ list variables
 // Adds a name to a listing if there is room, and gives the listing's new size.
-static int64_t ce_list_name(const char *name, uint64_t to, int64_t size, int64_t capacity) {
+static inline int64_t ce_list_name(const char *name, uint64_t to, int64_t size, int64_t capacity) {
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0) return size;
     int64_t bytes = (int64_t)strlen(name) + 1;
     if (size + bytes <= capacity) memcpy(CE_POINTER(to) + size, name, (size_t)bytes);
@@ -148,17 +165,47 @@ static uint64_t cerune_os_entropy(void) {
     uint64_t process = (uint64_t)GetCurrentProcessId() << 32 | now.dwLowDateTime;
     return ((uint64_t)ticks.QuadPart ^ (uintptr_t)&now) * 0x9E3779B97F4A7C15u ^ process;
 }
-//@ open open_root replace remove make_dir kind list
-enum { CE_PATH_UNITS = 32768 };
-static wchar_t ce_path[CE_PATH_UNITS];
-
-// `folder` and then `path`, in UTF-16. What is too long becomes empty, and so is never found.
-static wchar_t *ce_wide(wchar_t *to, const wchar_t *folder, uint64_t path) {
-    int start = (int)wcslen(wcscpy(to, folder)), room = CE_PATH_UNITS - 4 - start;
-    if (room <= 0 || !MultiByteToWideChar(CP_UTF8, 0, CE_POINTER(path), -1, to + start, room)) to[0] = 0;
-    return to;
+//@ is_windows
+static uint8_t cerune_os_is_windows(void) { return 1; }
+//@ unix_ns describe
+static int64_t ce_unix_ns(FILETIME time) {
+    return (int64_t)((((uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime) - 116444736000000000u) * 100);
 }
-
+//@ unix_ns
+static int64_t cerune_os_unix_ns(void) {
+    FILETIME now;
+    GetSystemTimeAsFileTime(&now);
+    return ce_unix_ns(now);
+}
+//@ sleep
+static void cerune_os_sleep(int64_t ns) { Sleep((DWORD)((ns + 999999) / 1000000)); }
+//@ variables directory
+static int64_t ce_narrow(const wchar_t *from, size_t count, uint64_t to, int64_t capacity) {
+    if (count == 0 || 3 * (int64_t)count > capacity) return 3 * (int64_t)count;
+    return WideCharToMultiByte(CP_UTF8, 0, from, (int)count, CE_POINTER(to), 3 * (int)count, 0, 0);
+}
+//@ variables
+static int64_t cerune_os_variables(uint64_t to, int64_t capacity) {
+    wchar_t *block = GetEnvironmentStringsW(), *end = block;
+    if (!block) return 0;
+    while (*end) end += wcslen(end) + 1;
+    int64_t size = ce_narrow(block, (size_t)(end - block), to, capacity);
+    FreeEnvironmentStringsW(block);
+    return size;
+}
+//@ directory
+static int64_t cerune_os_directory(uint64_t to, int64_t capacity) {
+    wchar_t path[4096];
+    DWORD count = GetCurrentDirectoryW(4096, path);
+    return count == 0 || count >= 4096 ? CE_INVALID_PATH : ce_narrow(path, count, to, capacity);
+}
+//@ seek
+static int64_t cerune_os_seek(int64_t handle, int64_t offset, int64_t origin) {
+    if (GetFileType((HANDLE)_get_osfhandle((int)handle)) != FILE_TYPE_DISK) return CE_NOT_SEEKABLE;
+    int64_t position = _lseeki64((int)handle, offset, (int)origin);
+    return position < 0 ? CE_NOT_SEEKABLE : position;
+}
+//@ open open_root replace remove make_dir kind list create describe rename spawn
 static inline int64_t ce_windows_outcome(BOOL has_succeeded) {
     if (has_succeeded) return 0;
     switch (GetLastError()) {
@@ -169,8 +216,20 @@ static inline int64_t ce_windows_outcome(BOOL has_succeeded) {
     case ERROR_DIR_NOT_EMPTY: return CE_NOT_EMPTY;
     case ERROR_DISK_FULL: return CE_NO_SPACE;
     case ERROR_INVALID_NAME: case ERROR_FILENAME_EXCED_RANGE: return CE_INVALID_PATH;
+    case ERROR_NOT_SAME_DEVICE: return CE_OTHER_DEVICE;
+    case ERROR_BAD_EXE_FORMAT: case ERROR_EXE_MACHINE_TYPE_MISMATCH: return CE_NOT_PROGRAM;
     default: return CE_FAILED;
     }
+}
+//@ open open_root replace remove make_dir kind list create describe rename
+enum { CE_PATH_UNITS = 32768 };
+static wchar_t ce_path[CE_PATH_UNITS];
+
+// `folder` and then `path`, in UTF-16. What is too long becomes empty, and so is never found.
+static wchar_t *ce_wide(wchar_t *to, const wchar_t *folder, uint64_t path) {
+    int start = (int)wcslen(wcscpy(to, folder)), room = CE_PATH_UNITS - 4 - start;
+    if (room <= 0 || !MultiByteToWideChar(CP_UTF8, 0, CE_POINTER(path), -1, to + start, room)) to[0] = 0;
+    return to;
 }
 
 // A link or junction counts as what it leads to only if `follows`.
@@ -272,6 +331,140 @@ static int64_t cerune_os_list(uint64_t path, uint64_t to, int64_t capacity) {
     FindClose(search);
     return size;
 }
+//@ create
+static int64_t cerune_os_create(uint64_t path, uint8_t appends, int64_t permissions) {
+    (void)permissions;
+    int how = _O_WRONLY | _O_CREAT | _O_BINARY | _O_NOINHERIT | (appends ? _O_APPEND : _O_TRUNC);
+    return ce_outcome(_wopen(ce_wide(ce_path, L"", path), how, _S_IREAD | _S_IWRITE));
+}
+//@ describe
+// Other reparse points, such as files that a cloud holds, are what they seem.
+static int ce_is_link_or_junction(const wchar_t *path) {
+    WIN32_FIND_DATAW entry;
+    if (ce_kind(path, 0) != CE_OTHER_KIND) return 0;
+    HANDLE search = FindFirstFileW(path, &entry);
+    if (search == INVALID_HANDLE_VALUE) return 1;
+    FindClose(search);
+    return entry.dwReserved0 == 0 || IsReparseTagNameSurrogate(entry.dwReserved0);
+}
+
+static int64_t cerune_os_describe(uint64_t path, uint64_t to, uint8_t follows) {
+    int is_link = ce_is_link_or_junction(ce_wide(ce_path, L"", path)) && !follows;
+    DWORD flags = FILE_FLAG_BACKUP_SEMANTICS | (is_link ? FILE_FLAG_OPEN_REPARSE_POINT : 0);
+    HANDLE file = CreateFileW(ce_path, 0, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, 0, OPEN_EXISTING, flags, 0);
+    if (file == INVALID_HANDLE_VALUE) return ce_windows_outcome(FALSE);
+    BY_HANDLE_FILE_INFORMATION found = {0};
+    int is_on_disk = GetFileType(file) == FILE_TYPE_DISK && GetFileInformationByHandle(file, &found);
+    CloseHandle(file);
+    const uint64_t facts[] = {(uint64_t)found.nFileSizeHigh << 32 | found.nFileSizeLow,
+                              (uint64_t)ce_unix_ns(found.ftLastWriteTime), found.dwVolumeSerialNumber,
+                              (uint64_t)found.nFileIndexHigh << 32 | found.nFileIndexLow, 0666};
+    memcpy(CE_POINTER(to), facts, sizeof facts);
+    if (is_link || !is_on_disk) return is_link ? CE_LINK : CE_OTHER_KIND;
+    return found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? CE_DIRECTORY : CE_FILE;
+}
+//@ rename
+static int64_t cerune_os_rename(uint64_t from, uint64_t to) {
+    static wchar_t target[CE_PATH_UNITS];
+    return ce_windows_outcome(MoveFileExW(ce_wide(ce_path, L"", from), ce_wide(target, L"", to), MOVEFILE_REPLACE_EXISTING));
+}
+//@ spawn
+// No call waits for one of several plain pipes, so these are large, and are looked at every millisecond.
+static HANDLE ce_child, ce_job, ce_pipes[3];
+
+static void ce_close(HANDLE *handle) {
+    if (*handle) CloseHandle(*handle);
+    *handle = 0;
+}
+
+static HANDLE ce_inherited(HANDLE handle) {
+    HANDLE copy, process = GetCurrentProcess();
+    if (!handle || handle == INVALID_HANDLE_VALUE) return 0;
+    return DuplicateHandle(process, handle, process, &copy, 0, TRUE, DUPLICATE_SAME_ACCESS) ? copy : 0;
+}
+
+// Gives the child's end.
+static HANDLE ce_pipe(int channel) {
+    HANDLE ends[2];
+    DWORD mode = PIPE_NOWAIT;
+    if (!CreatePipe(&ends[0], &ends[1], 0, 1 << 20)) return 0;
+    ce_pipes[channel] = ends[channel == 0];
+    HANDLE theirs = ce_inherited(ends[channel != 0]);
+    CloseHandle(ends[channel != 0]);
+    if (channel == 0 && !SetNamedPipeHandleState(ce_pipes[0], &mode, 0, 0)) ce_close(&theirs);
+    return theirs;
+}
+
+static void cerune_os_finish(void) {
+    if (ce_job) TerminateJobObject(ce_job, 1);
+    for (int channel = 0; channel < 3; channel++) ce_close(&ce_pipes[channel]);
+    ce_close(&ce_job);
+    ce_close(&ce_child);
+}
+
+static int64_t ce_create_process(wchar_t *path, STARTUPINFOW *startup, int has_job) {
+    wchar_t *directory = path + wcslen(path) + 1, *line = directory + wcslen(directory) + 1;
+    PROCESS_INFORMATION started;
+    if (!CreateProcessW(path, line, 0, 0, TRUE, CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT, line + wcslen(line) + 1,
+                        *directory ? directory : 0, startup, &started))
+        return GetLastError() == ERROR_FILENAME_EXCED_RANGE ? CE_TOO_LONG : ce_windows_outcome(FALSE);
+    ce_child = started.hProcess;
+    if (has_job) AssignProcessToJobObject(ce_job = CreateJobObjectW(0, 0), ce_child);
+    ResumeThread(started.hThread);
+    CloseHandle(started.hThread);
+    return 0;
+}
+
+static int64_t cerune_os_spawn(uint64_t plan, int64_t size, int64_t argument_count, int64_t how) {
+    (void)argument_count;
+    STARTUPINFOW startup = {.cb = sizeof startup, .dwFlags = STARTF_USESTDHANDLES};
+    HANDLE *theirs[] = {&startup.hStdInput, &startup.hStdOutput, &startup.hStdError};
+    // The variables end with up to two more NULs.
+    wchar_t *wide = calloc((size_t)size + 2, sizeof *wide);
+    int64_t result = wide ? 0 : CE_NO_RESOURCES;
+    for (int channel = 0; channel < 3; channel++) {
+        int is_piped = (how & (channel == 0 ? CE_PIPES_INPUT : CE_PIPES_OUTPUT)) != 0;
+        *theirs[channel] = is_piped ? ce_pipe(channel) : ce_inherited(GetStdHandle(STD_INPUT_HANDLE - (DWORD)channel));
+        if (is_piped && !*theirs[channel]) result = CE_FAILED;
+    }
+    if (result == 0) {
+        MultiByteToWideChar(CP_UTF8, 0, CE_POINTER(plan), (int)size, wide, (int)size);
+        result = ce_create_process(wide, &startup, (how & CE_REGISTERED) != 0);
+    }
+    free(wide);
+    for (int channel = 0; channel < 3; channel++) ce_close(theirs[channel]);
+    if (result < 0) cerune_os_finish();
+    return result;
+}
+
+static int64_t cerune_os_send(uint64_t from, int64_t count) {
+    DWORD done = 0;
+    if (count == 0) return ce_close(&ce_pipes[0]), 0;
+    // A write that is larger than the room in the pipe may take nothing.
+    if (!WriteFile(ce_pipes[0], CE_POINTER(from), count < 65536 ? (DWORD)count : 65536, &done, 0)) return CE_BROKEN_PIPE;
+    return done > 0 ? (int64_t)done : CE_WAITING;
+}
+
+static int64_t cerune_os_receive(int64_t channel, uint64_t to, int64_t count) {
+    DWORD ready = 0;
+    if (!PeekNamedPipe(ce_pipes[channel], 0, 0, 0, &ready, 0)) return ce_close(&ce_pipes[channel]), 0;
+    if (ready == 0) return CE_WAITING;
+    return ReadFile(ce_pipes[channel], CE_POINTER(to), ready < count ? ready : (DWORD)count, &ready, 0) ? (int64_t)ready : CE_FAILED;
+}
+
+static void cerune_os_pause(int64_t ms) {
+    (void)ms;
+    if (WaitForSingleObject(ce_child, 0) == WAIT_TIMEOUT) WaitForSingleObject(ce_child, 1);
+    else Sleep(1);
+}
+
+static int64_t cerune_os_wait(uint8_t blocks) {
+    DWORD code;
+    if (WaitForSingleObject(ce_child, blocks ? INFINITE : 0) == WAIT_TIMEOUT) return CE_WAITING;
+    return GetExitCodeProcess(ce_child, &code) ? (int64_t)code : CE_FAILED;
+}
+
+static void cerune_os_kill(void) { TerminateProcess(ce_child, 1); }
 //@ always
 #else
 //@ start
@@ -289,27 +482,27 @@ static void cerune_os_discard(uint64_t start, uint64_t size) {
     const uint64_t first = (start + page - 1) / page * page, end = (start + size) / page * page;
     if (first < end) madvise(CE_POINTER(first), (size_t)(end - first), MADV_DONTNEED);
 }
-//@ read write write_beside_c replace
+//@ read write write_beside_c replace spawn
 // Whether a transfer that failed is worth another try, for which it then waits.
 static int ce_may_retry(int64_t handle, short event) {
     struct pollfd wanted = {(int)handle, event, 0};
     return errno == EINTR || (errno == EAGAIN && poll(&wanted, 1, -1) >= 0);
 }
-//@ read
+//@ read spawn
 static int64_t cerune_os_read(int64_t handle, uint64_t to, int64_t count) {
     int64_t done;
     do done = read((int)handle, CE_POINTER(to), CE_PORTION(count));
     while (done < 0 && ce_may_retry(handle, POLLIN));
     return ce_outcome(done);
 }
-//@ write write_beside_c replace
+//@ write write_beside_c replace spawn
 static int64_t cerune_os_write(int64_t handle, uint64_t from, int64_t count) {
     int64_t done;
     do done = write((int)handle, CE_POINTER(from), CE_PORTION(count));
     while (done < 0 && ce_may_retry(handle, POLLOUT));
     return ce_outcome(done);
 }
-//@ write_beside_c
+//@ write_beside_c spawn
 // SIGPIPE keeps its meaning for C and its children, so it is held back only while we write.
 static int64_t cerune_os_write_beside_c(int64_t handle, uint64_t from, int64_t count) {
     sigset_t signals, blocked, pending;
@@ -480,5 +673,157 @@ static int64_t cerune_os_list(uint64_t path, uint64_t to, int64_t capacity) {
     closedir(directory);
     return size;
 }
+//@ create
+static int64_t cerune_os_create(uint64_t path, uint8_t appends, int64_t permissions) {
+    int how = O_WRONLY | O_CREAT | O_CLOEXEC | (appends ? O_APPEND : O_TRUNC);
+    return ce_outcome(open(CE_POINTER(path), how, (unsigned)permissions & 0777));
+}
+//@ seek
+static int64_t cerune_os_seek(int64_t handle, int64_t offset, int64_t origin) {
+    int64_t position = (off_t)offset == offset ? lseek((int)handle, (off_t)offset, (int)origin) : -1;
+    return position < 0 ? CE_NOT_SEEKABLE : position;
+}
+//@ describe
+static int64_t cerune_os_describe(uint64_t path, uint64_t to, uint8_t follows) {
+    struct stat status;
+    if ((follows ? stat : lstat)(CE_POINTER(path), &status) != 0) return ce_outcome(-1);
+#ifdef __APPLE__
+    const struct timespec time = status.st_mtimespec;
+#else
+    const struct timespec time = status.st_mtim;
+#endif
+    const uint64_t facts[] = {(uint64_t)status.st_size, (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec,
+                              (uint64_t)status.st_dev, status.st_ino, status.st_mode & 0777};
+    memcpy(CE_POINTER(to), facts, sizeof facts);
+    if (S_ISLNK(status.st_mode)) return CE_LINK;
+    return S_ISREG(status.st_mode) ? CE_FILE : S_ISDIR(status.st_mode) ? CE_DIRECTORY : CE_OTHER_KIND;
+}
+//@ rename
+static int64_t cerune_os_rename(uint64_t from, uint64_t to) {
+    return rename(CE_POINTER(from), CE_POINTER(to)) == 0 ? 0 : errno == EINVAL ? CE_INVALID_PATH : ce_outcome(-1);
+}
+//@ is_windows
+static uint8_t cerune_os_is_windows(void) { return 0; }
+//@ variables
+extern char **environ;
+
+static int64_t cerune_os_variables(uint64_t to, int64_t capacity) {
+    int64_t size = 0;
+    for (char **entry = environ; entry && *entry; entry++) size = ce_list_name(*entry, to, size, capacity);
+    return size;
+}
+//@ directory
+static int64_t cerune_os_directory(uint64_t to, int64_t capacity) {
+    return getcwd(CE_POINTER(to), (size_t)capacity) ? (int64_t)strlen(CE_POINTER(to)) : ce_outcome(-1);
+}
+//@ unix_ns
+static int64_t cerune_os_unix_ns(void) {
+    struct timespec now = {0, 0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+//@ sleep
+static void cerune_os_sleep(int64_t ns) {
+    const struct timespec time = {(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+    nanosleep(&time, NULL);
+}
+//@ spawn
+#include <sys/wait.h>
+
+// After the three channels comes the pipe by which a child tells why it could not start.
+enum { CE_VERDICT = 3 };
+static pid_t ce_child;
+static int ce_is_leader, ce_pipes[] = {-1, -1, -1, -1};
+
+static void ce_close(int *handle) {
+    if (*handle >= 0) close(*handle);
+    *handle = -1;
+}
+
+// If one of our own streams is closed, a new pipe takes its number. So both ends move up.
+static int64_t ce_pipe(int *read_end, int *write_end) {
+    int ends[2];
+    if (pipe(ends) != 0) return ce_outcome(-1);
+    *read_end = fcntl(ends[0], F_DUPFD_CLOEXEC, 3);
+    *write_end = fcntl(ends[1], F_DUPFD_CLOEXEC, 3);
+    close(ends[0]);
+    close(ends[1]);
+    return *read_end < 0 || *write_end < 0 ? CE_TOO_MANY_FILES : 0;
+}
+
+// In the new process.
+static void ce_become(char **list, int64_t argument_count, const int *theirs) {
+    signal(SIGPIPE, SIG_DFL);
+    if (ce_is_leader) setpgid(0, 0);
+    for (int channel = 0; channel < CE_VERDICT; channel++)
+        if (theirs[channel] >= 0) dup2(theirs[channel], channel);
+    if (!*list[1] || chdir(list[1]) == 0) execve(list[0], list + 2, list + 3 + argument_count);
+    int64_t error = errno == ENOEXEC ? CE_NOT_PROGRAM : errno == E2BIG ? CE_TOO_LONG : ce_outcome(-1);
+    cerune_os_write(theirs[CE_VERDICT], (uintptr_t)&error, sizeof error);
+    _exit(127);
+}
+
+static int64_t cerune_os_wait(uint8_t blocks) {
+    int status;
+    pid_t ended;
+    do ended = ce_child > 0 ? waitpid(ce_child, &status, blocks ? 0 : WNOHANG) : (errno = ECHILD, -1);
+    while (ended < 0 && errno == EINTR);
+    if (ended <= 0) return ended == 0 ? CE_WAITING : CE_FAILED;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : ((int64_t)1 << 32) + WTERMSIG(status);
+}
+
+static void cerune_os_kill(void) {
+    if (ce_child > 0) kill(ce_child, SIGKILL);
+}
+
+static void cerune_os_finish(void) {
+    for (int channel = 0; channel <= CE_VERDICT; channel++) ce_close(&ce_pipes[channel]);
+    if (ce_child > 0 && ce_is_leader) kill(-ce_child, SIGKILL);
+    ce_child = 0;
+}
+
+static int64_t cerune_os_spawn(uint64_t plan, int64_t size, int64_t argument_count, int64_t how) {
+    // An address for each item, and a null after the arguments and after the variables.
+    char **list = calloc((size_t)size + 4, sizeof *list), **slot = list;
+    if (!list) return CE_NO_RESOURCES;
+    for (char *at = CE_POINTER(plan); at < CE_POINTER(plan) + size; at += strlen(at) + 1) {
+        *slot++ = at;
+        if (slot - list == 2 + argument_count) slot++;
+    }
+    int theirs[] = {-1, -1, -1, -1};
+    int64_t result = argument_count > 0 && slot - list > 2 + argument_count ? 0 : CE_FAILED;
+    if (result == 0 && how & CE_PIPES_INPUT) result = ce_pipe(&theirs[0], &ce_pipes[0]);
+    for (int channel = how & CE_PIPES_OUTPUT ? 1 : CE_VERDICT; channel <= CE_VERDICT && result == 0; channel++)
+        result = ce_pipe(&ce_pipes[channel], &theirs[channel]);
+    ce_is_leader = (how & CE_REGISTERED) != 0;
+    if (result == 0 && (ce_child = fork()) <= 0) {
+        if (ce_child == 0) ce_become(list, argument_count, theirs);
+        result = CE_NO_RESOURCES;
+    }
+    free(list);
+    for (int channel = 0; channel <= CE_VERDICT; channel++) ce_close(&theirs[channel]);
+    if (result == 0 && cerune_os_read(ce_pipes[CE_VERDICT], (uintptr_t)&result, sizeof result) > 0) cerune_os_wait(1);
+    if (result < 0) cerune_os_finish();
+    if (ce_pipes[0] >= 0) fcntl(ce_pipes[0], F_SETFL, O_NONBLOCK);
+    return result;
+}
+
+static int ce_count_ready(int64_t first, int64_t last, int64_t ms) {
+    struct pollfd requests[] = {{ce_pipes[0], POLLOUT, 0}, {ce_pipes[1], POLLIN, 0}, {ce_pipes[2], POLLIN, 0}};
+    return poll(requests + first, (nfds_t)(last + 1 - first), (int)ms);
+}
+
+static int64_t cerune_os_send(uint64_t from, int64_t count) {
+    if (count == 0) return ce_close(&ce_pipes[0]), 0;
+    return ce_count_ready(0, 0, 0) > 0 ? cerune_os_write_beside_c(ce_pipes[0], from, count) : CE_WAITING;
+}
+
+static int64_t cerune_os_receive(int64_t channel, uint64_t to, int64_t count) {
+    int64_t done = ce_count_ready(channel, channel, 0) > 0 ? cerune_os_read(ce_pipes[channel], to, count) : CE_WAITING;
+    if (done == 0) ce_close(&ce_pipes[channel]);
+    return done;
+}
+
+static void cerune_os_pause(int64_t ms) { ce_count_ready(0, 2, ms); }
 //@ always
 #endif

@@ -28,8 +28,9 @@ pub fn renamed(name: &str, platform: Platform) -> Option<String> {
 
 /// Whether the runtime or the start-up code may call a function of this name there.
 pub fn is_imported(name: &str) -> bool {
+    const MODULES: [&str; 6] = ["rt:foreign", "rt:fork", "rt:libsystem", "rt:os", "rt:outside", "rt:posix"];
     let declaration = format!("extern fn {name}(");
     let declares =
         |module| crate::source(module, Platform::Arm64Darwin).is_some_and(|text| text.contains(&declaration));
-    name == "mprotect" || ["rt:foreign", "rt:libsystem", "rt:os", "rt:posix"].into_iter().any(declares)
+    name == "mprotect" || MODULES.into_iter().any(declares)
 }

@@ -67,7 +67,11 @@ crate::bundled_functions! {
         /// `(code: u8)`.
         Exit = ("std:process", "exit"),
         /// `() -> i64`.
-        NowNs = ("std:time", "now_ns"),
+        NowNs = ("rt:clock", "now_ns"),
+        /// `() -> i64`.
+        UnixNs = ("rt:clock", "unix_ns"),
+        /// `(ns: i64)`.
+        Sleep = ("rt:clock", "sleep"),
         /// `() -> u64`, private.
         Entropy = ("std:random", "entropy"),
 
@@ -87,13 +91,20 @@ crate::bundled_functions! {
         /// `(index: i64) -> string`. The index is valid.
         ArgumentText = ("rt:arguments", "text"),
 
-        // Bytes that were read wait in the queue of their `Source`, uncharged, until they are taken.
-        /// `(limit: i64) -> i64`: reads standard input until its queue holds an LF or `limit` bytes, or input ends, after
-        /// which it never reads again. Gives the length through the first LF, or else of the queue, but at most
-        /// `limit`. It flushes standard output before it waits.
+        // Bytes that were read wait in the queue of their source, uncharged, until they are taken. A source is standard
+        // input (0), the file queue (1), or the id of a reader.
+        /// `(source: u64, limit: i64) -> i64`: reads until the queue holds an LF or `limit` bytes, or input ends, after
+        /// which standard input is never read again. Gives the length through the first LF, or else of the queue, but at
+        /// most `limit`. It flushes standard output before it waits.
         QueueLine = ("rt:input", "queue_line"),
-        /// `(limit: i64) -> i64`: the same, with no regard for LF.
+        /// `(source: u64, limit: i64) -> i64`: the same, with no regard for LF.
         QueueAll = ("rt:input", "queue_all"),
+        /// `(source: u64) -> i64`: how many bytes of the stream lie before those that wait.
+        Position = ("rt:input", "position"),
+        /// `(source: u64, index: i64) -> u8`: one of the bytes just counted.
+        Peek = ("rt:input", "peek"),
+        /// `(source: u64, count: i64, start: i64, end: i64) -> Option<string>`: as `TakeText`, of a part of the bytes.
+        TakePart = ("rt:input", "take_part"),
         /// `(handle: i64, limit: i64) -> i64`: empties the file queue, then fills it from the file, to its end or to
         /// `limit` bytes. Gives their number.
         QueueFile = ("rt:input", "queue_file"),
@@ -116,15 +127,46 @@ crate::bundled_functions! {
         Close = ("rt:files", "close"),
         /// `<S>(path: string, data: S) -> i64`: 0. Creates or replaces a file with a string or `[u8]`, as `file::write` says.
         Replace = ("rt:files", "replace"),
-        /// `(path: string) -> i64`: 0. Removes a file, a link or an empty directory.
+        /// `<S>(path: S) -> i64`: 0. Removes a file, a link or an empty directory.
         RemovePath = ("rt:files", "remove"),
         /// `(path: string) -> i64`: 0. Makes one directory.
         MakeDir = ("rt:files", "make_dir"),
-        /// `(path: string) -> i64`: a [`PathKind`], following links.
+        /// `<S>(path: S) -> i64`: a [`PathKind`], following links.
         Kind = ("rt:files", "kind"),
-        /// `(path: string) -> i64`: replaces the file queue with the directory's names, in any order, without `.` and
+        /// `<S>(path: S) -> i64`: replaces the file queue with the directory's names, in any order, without `.` and
         /// `..`, each followed by a NUL. Gives the number of bytes.
         QueueNames = ("rt:files", "queue_names"),
+        /// `(path: string, appends: bool, permissions: i64) -> i64`: a handle.
+        Create = ("rt:files", "create"),
+        /// `<S>(inout facts: [i64; 5], path: S, follows: bool) -> i64`: a [`PathKind`].
+        Describe = ("rt:files", "describe"),
+        /// `(from: string, to: string) -> i64`: 0.
+        Rename = ("rt:files", "rename"),
+
+        // The comments in these modules say what the rest do.
+        NewReader = ("rt:stream", "new_reader"),
+        NewWriter = ("rt:stream", "new_writer"),
+        Put = ("rt:stream", "put"),
+        Drain = ("rt:stream", "drain"),
+        CloseWriter = ("rt:stream", "close"),
+        SeekReader = ("rt:stream", "seek_reader"),
+        SeekWriter = ("rt:stream", "seek_writer"),
+
+        IsWindows = ("rt:world", "is_windows"),
+        IsSandbox = ("rt:world", "is_sandbox"),
+        IsGranted = ("rt:world", "is_granted"),
+        Refuse = ("rt:world", "refuse"),
+        QueueFact = ("rt:world", "queue"),
+        IsDisabled = ("rt:registry", "is_disabled"),
+        Disable = ("rt:registry", "disable"),
+
+        StartChild = ("rt:steps", "start"),
+        Send = ("rt:steps", "send"),
+        Receive = ("rt:steps", "receive"),
+        Pause = ("rt:steps", "pause"),
+        Wait = ("rt:steps", "wait"),
+        Kill = ("rt:steps", "kill"),
+        FinishChild = ("rt:steps", "finish"),
     }
 }
 
@@ -151,6 +193,29 @@ pub enum OsError {
     /// Too long, or with a NUL.
     InvalidPath = -11,
     OutsideRoot = -12,
+    TooLarge = -13,
+    TooManyFiles = -14,
+    OtherDevice = -15,
+    NotSeekable = -16,
+    NotProgram = -17,
+    NoResources = -18,
+    Unsupported = -19,
+    Closed = -20,
+    TooLong = -21,
+    /// No failure: a child has nothing to give or take yet.
+    Waiting = -22,
+}
+
+impl OsError {
+    /// As `codes::cause` words the errors that a write can meet.
+    pub const fn cause(self) -> &'static str {
+        match self {
+            Self::NoSpace => "no space left on device",
+            Self::TooLarge => "file too large",
+            Self::BrokenPipe => "broken pipe",
+            _ => "input or output failed",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,11 +236,5 @@ pub enum PathKind {
     File = 0,
     Directory = 1,
     Other = 2,
-}
-
-/// A queue of bytes that were read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
-    StandardInput = 0,
-    File = 1,
+    Link = 3,
 }

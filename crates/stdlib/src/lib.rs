@@ -11,11 +11,13 @@ pub mod options;
 mod runtime;
 pub mod sites;
 
-pub use host::{HostFn, OpenMode, OsError, PathKind, Source};
-pub use modules::{FORMAT_MODULE, METHOD_MODULES, PRELUDE, TEXT_MODULE, module_names, source};
+pub use host::{HostFn, OpenMode, OsError, PathKind};
+pub use modules::{
+    CHECK_REGISTRY, FORMAT_MODULE, METHOD_MODULES, OPEN_FILE, PRELUDE, RUN_MODULE, TEXT_MODULE, module_names, source,
+};
 pub use runtime::Runtime;
 
-/// The C beneath `rt:os` and `rt:disk` on [`cerune_base::Platform::Hosted`].
+/// The C beneath the runtime on [`cerune_base::Platform::Hosted`].
 pub const HOSTED_C: &str = include_str!("../c/hosted.c");
 
 /// Declares an enum of bundled functions, each with its module and name.

@@ -14,6 +14,15 @@ pub const TEXT_MODULE: &str = "std:text";
 /// What the format of a hole calls.
 pub const FORMAT_MODULE: &str = "rt:format";
 
+/// The module and name of the type of an open file. An array of it is freed by that module's `free`, which closes it.
+pub const OPEN_FILE: (&str, &str) = ("rt:stream", "Open");
+
+/// The module whose programs `--process-config` registers.
+pub const RUN_MODULE: &str = "std:process::run";
+
+/// What runs before a program that can use [`RUN_MODULE`], once its settings are read.
+pub const CHECK_REGISTRY: (&str, &str) = ("rt:registry", "check");
+
 macro_rules! modules {
     ($($name:literal => $path:literal,)*) => {
         &[$(($name, include_str!(concat!("../", $path, ".ceru"))),)*]
@@ -29,6 +38,8 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:budget" => "rt/budget",
     "rt:bytes" => "rt/bytes",
     "rt:calls" => "rt/calls",
+    "rt:child" => "rt/child",
+    "rt:clock" => "rt/clock",
     "rt:codes" => "rt/codes",
     "rt:depth" => "rt/depth",
     "rt:digits" => "rt/digits",
@@ -41,6 +52,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:hash" => "rt/hash",
     "rt:heap" => "rt/heap",
     "rt:input" => "rt/input",
+    "rt:launch" => "rt/launch",
     "rt:layout" => "rt/layout",
     "rt:library" => "rt/library",
     "rt:libsystem" => "rt/libsystem",
@@ -53,16 +65,21 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:prelude" => "rt/prelude",
     "rt:process" => "rt/process",
     "rt:ranges" => "rt/ranges",
+    "rt:registry" => "rt/registry",
     "rt:report" => "rt/report",
     "rt:root" => "rt/root",
     "rt:search" => "rt/search",
     "rt:settings" => "rt/settings",
     "rt:sites" => "rt/sites",
     "rt:sort" => "rt/sort",
+    "rt:steps" => "rt/steps",
     "rt:stop" => "rt/stop",
+    "rt:stream" => "rt/stream",
     "rt:string" => "rt/string",
     "rt:tables" => "rt/tables",
     "rt:trace" => "rt/trace",
+    "rt:world" => "rt/world",
+    "rt:writers" => "rt/writers",
     "std:array" => "std/array",
     "std:deque" => "std/deque",
     "std:env" => "std/env",
@@ -77,6 +94,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "std:num" => "std/num",
     "std:path" => "std/path",
     "std:process" => "std/process",
+    "std:process::run" => "std/process/run",
     "std:random" => "std/random",
     "std:set" => "std/set",
     "std:text" => "std/text",
@@ -86,24 +104,50 @@ const PORTABLE: &[(&str, &str)] = modules! {
 /// Those of x86-64 Linux. Every other platform has its own in place of some.
 const REPLACEABLE: &[(&str, &str)] = modules! {
     "rt:disk" => "rt/disk/posix",
+    "rt:fork" => "rt/fork/linux",
+    "rt:grants" => "rt/grants/none",
     "rt:kernel" => "rt/kernel/linux_x86_64",
     "rt:os" => "rt/os/linux",
+    "rt:outside" => "rt/outside/linux",
     "rt:posix" => "rt/posix/linux",
+    "rt:spawn" => "rt/spawn/posix",
 };
 
 const fn specific_to(platform: Platform) -> &'static [(&'static str, &'static str)] {
     match platform {
         Platform::Linux => &[],
         Platform::Arm64Linux => modules! { "rt:kernel" => "rt/kernel/linux_aarch64", },
-        Platform::Windows => modules! { "rt:os" => "rt/os/windows", "rt:disk" => "rt/disk/windows", },
-        Platform::Wasi => modules! { "rt:os" => "rt/os/wasi", "rt:disk" => "rt/disk/wasi", },
-        Platform::X64Darwin | Platform::Arm64Darwin => {
-            modules! { "rt:os" => "rt/os/darwin", "rt:posix" => "rt/posix/darwin", }
-        }
-        Platform::X64Freestanding | Platform::Arm64Freestanding => {
-            modules! { "rt:os" => "rt/os/none", "rt:disk" => "rt/disk/none", }
-        }
-        Platform::Hosted => modules! { "rt:os" => "rt/os/hosted", "rt:disk" => "rt/disk/hosted", },
+        Platform::Windows => modules! {
+            "rt:disk" => "rt/disk/windows",
+            "rt:os" => "rt/os/windows",
+            "rt:outside" => "rt/outside/windows",
+            "rt:spawn" => "rt/spawn/windows",
+        },
+        Platform::Wasi => modules! {
+            "rt:disk" => "rt/disk/wasi",
+            "rt:os" => "rt/os/wasi",
+            "rt:outside" => "rt/outside/wasi",
+            "rt:spawn" => "rt/spawn/none",
+        },
+        Platform::X64Darwin | Platform::Arm64Darwin => modules! {
+            "rt:fork" => "rt/fork/darwin",
+            "rt:os" => "rt/os/darwin",
+            "rt:outside" => "rt/outside/darwin",
+            "rt:posix" => "rt/posix/darwin",
+        },
+        Platform::X64Freestanding | Platform::Arm64Freestanding => modules! {
+            "rt:disk" => "rt/disk/none",
+            "rt:os" => "rt/os/none",
+            "rt:outside" => "rt/outside/none",
+            "rt:spawn" => "rt/spawn/none",
+        },
+        Platform::Hosted => modules! {
+            "rt:disk" => "rt/disk/hosted",
+            "rt:grants" => "rt/grants/hosted",
+            "rt:os" => "rt/os/hosted",
+            "rt:outside" => "rt/outside/hosted",
+            "rt:spawn" => "rt/spawn/hosted",
+        },
     }
 }
 

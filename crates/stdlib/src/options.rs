@@ -24,3 +24,5 @@ pub const FREESTANDING: &str = "cerune.freestanding";
 pub const CALLS_C: &str = "cerune.calls_c";
 /// `bool`, false by default: user code may print, and has an `extern fn`, an `export fn` or no system.
 pub const SHARES_OUTPUT: &str = "cerune.shares_output";
+/// `bool`, true by default: user code may open a file for writing, which a stop or an exit must then flush.
+pub const WRITES_FILES: &str = "cerune.writes_files";

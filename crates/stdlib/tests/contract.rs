@@ -23,7 +23,7 @@ fn every_named_function_exists() {
 
 #[test]
 fn every_platform_has_the_whole_os_layer() {
-    for module in ["rt:os", "rt:disk"] {
+    for module in ["rt:os", "rt:disk", "rt:outside", "rt:grants", "rt:spawn", "rt:fork"] {
         for &platform in Platform::ALL {
             let declared = functions(source(module, platform).unwrap(), "pub fn ");
             for name in functions(text(module), "pub fn ") {
@@ -54,9 +54,21 @@ fn errors_have_the_same_numbers() {
         (OsError::NotRegular, "NOT_REGULAR"),
         (OsError::InvalidPath, "INVALID_PATH"),
         (OsError::OutsideRoot, "OUTSIDE_ROOT"),
+        (OsError::TooLarge, "TOO_LARGE"),
+        (OsError::TooManyFiles, "TOO_MANY_FILES"),
+        (OsError::OtherDevice, "OTHER_DEVICE"),
+        (OsError::NotSeekable, "NOT_SEEKABLE"),
+        (OsError::NotProgram, "NOT_PROGRAM"),
+        (OsError::NoResources, "NO_RESOURCES"),
+        (OsError::Unsupported, "UNSUPPORTED"),
+        (OsError::Closed, "CLOSED"),
+        (OsError::TooLong, "TOO_LONG"),
+        (OsError::Waiting, "WAITING"),
     ];
     for (error, name) in errors {
         assert!(text("rt:codes").contains(&format!(" {name}: i64 = {};", error as i64)), "{name}");
+        let is_worded = |arm: &str| text("rt:codes").contains(&format!(" {arm} => \"{}\",", error.cause()));
+        assert!(is_worded(name) || is_worded("_"), "{name}");
     }
 }
 

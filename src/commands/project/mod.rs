@@ -60,14 +60,13 @@ pub const COMMANDS: &[Subcommand] = &[
 fn build_arguments(command: Command) -> Command {
     let command =
         command.subcommand(native::command()).args_conflicts_with_subcommands(true).disable_help_subcommand(true);
-    test::selection(flags::project(command)).args([
+    flags::grants(test::selection(flags::project(command))).args([
         Arg::new(ACTION).value_parser(["run", "test"]).help("What to do besides"),
         Arg::new(NAME).help("The executable to run, if there are several"),
         flags::target(),
         flags::debug(),
         flags::linker(),
         flags::watch(),
-        flags::file_root(),
         flags::program_arguments(),
     ])
 }
@@ -135,12 +134,17 @@ fn build(invocation: &Invocation) -> Done {
 
 /// The goals share one list of arguments, since flags may come before the word that names the goal.
 fn refuse_strays(invocation: &Invocation, goal: Goal) -> Done {
-    let takers: [(bool, &str, &[Goal]); 6] = [
+    let allows = invocation.has(flags::ALLOW_ALL)
+        || invocation.is_given(flags::ALLOW_ENV)
+        || invocation.is_given(flags::ALLOW_RUN);
+    let takers: [(bool, &str, &[Goal]); 8] = [
         (invocation.is_given(NAME), "name", &[Goal::Run]),
         (has_dashes(), "`--`", &[Goal::Run]),
         (invocation.is_given(test::FILTER), "`--filter`", &[Goal::Test]),
         (invocation.is_given(test::VIA), "`--via`", &[Goal::Test]),
         (invocation.is_given(flags::FILE_ROOT), "`--file-root`", &[Goal::Run, Goal::Test]),
+        (invocation.is_given(flags::PROCESS_CONFIG), "`--process-config`", &[Goal::Run, Goal::Test]),
+        (allows, "`--allow-…`", &[Goal::Test]),
         (invocation.has(flags::WATCH), "`--watch`", &[Goal::Build, Goal::Test]),
     ];
     let Some((_, word, goals)) = takers.iter().find(|(is_given, _, goals)| *is_given && !goals.contains(&goal)) else {

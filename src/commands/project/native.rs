@@ -20,6 +20,7 @@ pub fn command() -> Command {
         flags::debug(),
         flags::switch(INCLUDE_SOURCES, "Save the source text too"),
         flags::path(flags::LINKER, "CC", "Accepted and not needed: cerune links by itself"),
+        flags::path("process-runtime", "ARCHIVE", "Accepted and not needed: the runtime starts programs by itself"),
         timeout.value_parser(clap::value_parser!(u64).range(1..=3600)),
     ])
 }

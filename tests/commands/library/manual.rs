@@ -60,7 +60,7 @@ fn library_page() -> String {
         let lines: Vec<_> = text.lines().collect();
         let header = lines.iter().take_while(|line| line.starts_with("//")).count();
         page += &format!("\n## {}\n\n{}", title(name), comment_text(&lines[..header]));
-        for at in (0..lines.len()).filter(|&at| lines[at].starts_with("pub ")) {
+        for at in (0..lines.len()).filter(|&at| lines[at].starts_with("pub ") && !lines[at].contains(" builtin_")) {
             let doc = lines[..at].iter().rev().take_while(|line| line.starts_with("///")).count();
             assert!(doc > 0, "{name} does not document `{}`", lines[at]);
             let shown = declaration(&lines[at..]);

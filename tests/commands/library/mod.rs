@@ -1,7 +1,10 @@
 //! The runtime and the `std:` modules, against Rust's and against the system.
 
+mod children;
 mod collections;
 mod files;
+mod handles;
+mod json;
 mod literals;
 mod manual;
 mod memory;
@@ -37,6 +40,14 @@ fn program(route: Route, folder: &Folder, flags: &[&str]) -> Command {
     let (source, scratch) = (&folder.join("main.ceru"), folder.path());
     let job = Job { cerune: CERUNE.as_ref(), source, scratch, flags: &flags, file_root: Some(&root) };
     route.prepare(&job).unwrap_or_else(|error| panic!("{route}: {error}"))
+}
+
+/// The same command under `ulimit`. A file that grows too large gives an error, and no signal.
+fn under_limit(limit: &str, command: &Command) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("trap '' XFSZ; ulimit {limit}; exec \"$@\""), "sh"]);
+    shell.arg(command.get_program()).args(command.get_args()).current_dir(command.get_current_dir().unwrap());
+    shell
 }
 
 /// Feeds lines to `answer`, a Cerune expression of `line`, and gives the answers, on which all routes must agree.

@@ -59,3 +59,33 @@ fn the_ray_tracer_writes_a_bitmap() {
     let is_sky = |[blue, _, red]: &[u8; 3]| blue > red;
     assert!(pixels[32 * 17..].iter().all(is_sky) && pixels.iter().any(|[blue, _, red]| red / 2 > *blue));
 }
+
+#[test]
+fn the_report_groups_and_aligns() {
+    let sales = "\u{FEFF}region,amount\r\n\"Zürich, \"\"Nord\"\"\",10\r\n\r\nBern,2.5\r\nBern,1000\r\n\"two\nlines\",1";
+    let table = "region          rows   amount    mean\n\
+                 Bern               2  1002.50  501.25\n\
+                 Zürich, \"Nord\"     1    10.00   10.00\n";
+    assert_eq!(example("report", &["--by", "region", "--sum", "amount", "--top", "2"], sales).1.success(), table);
+    let missing = example("report", &["--by", "town", "--sum", "amount"], sales).1.failure();
+    assert_eq!(missing, "error: no column `town` among region, amount\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn make_compiles_only_what_changed() {
+    for route in both_libraries() {
+        let folder = Folder::with_main(std::fs::read(repository("examples/make.ceru")).unwrap());
+        folder.write("root/src/main.c", "int five(void); int main(void) { return five(); }");
+        folder.write("root/src/deep/five.c", "int five(void) { return 5; }");
+        let mut command = program(route, &folder, &["--allow-env=CC", "--allow-run=cc"]);
+        command.args(["src", "out"]).env_remove("CC");
+        let mut make = || run_with_input(&mut command, b"");
+        assert_eq!(make().success(), "making out/deep/five.c.o\nmaking out/main.c.o\nmaking out/program\n");
+        assert_eq!(folder.start("root/out/program", &[]).status, 5);
+        assert_eq!(make().success(), "out/program is up to date\n");
+        std::fs::remove_file(folder.join("root/out/main.c.o")).unwrap();
+        folder.write("root/src/main.c", "broken");
+        assert!(make().failure().ends_with("error: cc failed to make out/main.c.o\n"), "{route}");
+    }
+}

@@ -67,8 +67,8 @@ fn a_closed_pipe_ends_the_program_quietly() {
 fn a_full_disk_is_a_failure() {
     let folder = Folder::with_main("print(1);");
     for route in both_libraries() {
-        let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
-        let ended = program(route, &folder, &[]).stdout(full).output().unwrap();
+        let full = std::fs::File::create(folder.join("full")).unwrap();
+        let ended = super::under_limit("-f 0", &program(route, &folder, &[])).stdout(full).output().unwrap();
         let record = "cerune: io-v1 operation=flush requested=0 accepted=0 origin=host\n";
         assert_eq!((ended.status.code(), &*String::from_utf8_lossy(&ended.stderr)), (Some(1), record), "{route}");
     }

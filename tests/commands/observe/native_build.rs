@@ -33,7 +33,12 @@ fn it_writes_a_program_and_lists_its_records() {
 #[test]
 fn it_takes_windows_ssa_and_sources() {
     let folder = Folder::with_main(PROGRAM);
-    cerune(&folder, "build native main.ceru --ssa --include-sources -o out --target", &[WINDOWS]).success();
+    cerune(
+        &folder,
+        "build native main.ceru --ssa --include-sources --process-runtime unused.a -o out --target",
+        &[WINDOWS],
+    )
+    .success();
     assert_eq!(json(&folder, "out/manifest.json")["executable"], "program.exe");
     assert!(folder.read("out/program.exe").starts_with(b"MZ"));
     assert_eq!(json(&folder, "out/sources.json")["files"][0]["text"], PROGRAM);
@@ -63,7 +68,6 @@ fn a_compile_error_creates_nothing_and_a_link_error_keeps_the_records() {
 fn it_refuses_what_it_does_not_take() {
     let folder = Folder::with_main(PROGRAM);
     let refuse = |words: &str| cerune(&folder, &format!("build native main.ceru -o out {words}"), &[]).failure();
-    assert!(refuse("--process-runtime runtime.a").contains("not provided yet"));
     assert!(refuse("--link-timeout-seconds 0").contains("3600"));
     assert!(refuse("--watch").contains("--watch"));
     assert_eq!(names(&folder, ""), ["main.ceru"]);

@@ -64,6 +64,7 @@ impl InternPool {
                     is_enum: false,
                     is_counted,
                     collection: None,
+                    is_open_file: false,
                     variants: Box::new([Variant { name, fields }]),
                 },
             );

@@ -78,7 +78,7 @@ impl InternPool {
                 let is_counted = variants.iter().flatten().any(|&field| self.is_counted(field));
                 let fields = |types: &[TypeId]| types.iter().map(|&ty| Field::new(name, ty)).collect();
                 let variants = variants.iter().map(|types| Variant { name, fields: fields(types) }).collect();
-                Definition { name, is_enum, is_counted, collection: None, variants }
+                Definition { name, is_enum, is_counted, collection: None, is_open_file: false, variants }
             });
         }
         id
@@ -153,6 +153,10 @@ impl InternPool {
             Type::Fixed { element, .. } | Type::Dynamic { element } => Some(element),
             _ => (id == TypeId::STRING).then_some(TypeId::U8),
         }
+    }
+
+    pub fn is_open_file(&self, id: TypeId) -> bool {
+        self.definition(id).is_some_and(|definition| definition.is_open_file)
     }
 
     /// Whether a value of this type holds a string or dynamic array, so that copying and dropping it is work.

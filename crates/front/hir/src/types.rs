@@ -125,6 +125,8 @@ pub struct Definition {
     /// Whether any field is counted; see [`crate::InternPool::is_counted`].
     pub is_counted: bool,
     pub collection: Option<Collection>,
+    /// Whether this is the runtime's open file, which is closed as an array of it is freed.
+    pub is_open_file: bool,
     /// A struct has exactly one.
     pub variants: Box<[Variant]>,
 }
@@ -156,6 +158,7 @@ impl Definition {
             is_enum: parts.is_empty(),
             is_counted,
             collection: None,
+            is_open_file: false,
             variants: Box::new([only]),
         }
     }

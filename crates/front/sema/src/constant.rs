@@ -1,6 +1,8 @@
 //! Evaluates constants, and the conditions that gate code.
 
-use cerune_base::{Diagnostic, FileId, FuncId, Location, NodeId, NodeRef, Numbering, Set, SourceFile, SourceKind, Span, StopCode};
+use cerune_base::{
+    Diagnostic, FileId, FuncId, Location, NodeId, NodeRef, Numbering, Set, SourceFile, SourceKind, Span, StopCode,
+};
 use cerune_exec::{Detail, Reason, Stop};
 use cerune_hir::{Body, Constant, DeclId, FunctionKind, GenericArg, Instance, InternPool, Node, Program};
 use cerune_hir::{Signature, TypeId};

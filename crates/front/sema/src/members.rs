@@ -39,6 +39,12 @@ impl Unit {
         }
     }
 
+    pub(crate) fn is_open_file(&self, decl: DeclId) -> bool {
+        let source = &self.file_of(decl).source;
+        source.kind == SourceKind::Runtime
+            && (source.name.as_str(), self.syntax(decl).name.symbol.as_str()) == cerune_stdlib::OPEN_FILE
+    }
+
     /// The type that a generic parameter of the function `decl` is where nothing else fixes it.
     pub(crate) fn default_argument(&self, decl: DeclId, parameter: usize) -> Option<TypeId> {
         let syntax = self.is_in_module(decl, "std:math").then(|| self.syntax(decl))?;

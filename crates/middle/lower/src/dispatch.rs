@@ -7,7 +7,7 @@
 //! Invariant: only dispatchers and static data depend on which closures the program has. Code that makes a closure
 //! loads its number from data, and so stays valid when others come or go.
 
-use cerune_base::{FuncId, Map, Set, SourceKind};
+use cerune_base::{FuncId, Map, Set};
 use cerune_hir::{self as hir, FunctionKind, FunctionType, Type, TypeId};
 use cerune_pir::abi::{buffer, state};
 use cerune_pir::{DataId, Inst, Operand, ParamKind, Ty, Var};
@@ -36,7 +36,7 @@ impl Callables {
         while let Some(func) = pending.pop() {
             let signature = program.signature(func);
             closures.extend((signature.kind == FunctionKind::Closure).then_some(func));
-            if signature.kind != FunctionKind::Extern && signature.source != SourceKind::Runtime {
+            if signature.kind != FunctionKind::Extern {
                 pending.extend(program.callees(func).iter().rev().filter(|&&callee| seen.insert(callee)));
                 if let Some(specialized) = lowering.specialized {
                     let only_called = specialized.only_called_by(func);

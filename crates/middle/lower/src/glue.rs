@@ -6,7 +6,7 @@
 use cerune_base::{FuncId, Set, named_enum};
 use cerune_hir::{Collection, CompareOp, FunctionKind, Instance, InternPool, Program, Type, TypeId, Variant};
 use cerune_pir::{Inst, Operand, Origin, ParamKind, Synthetic, Ty, Var};
-use cerune_stdlib::Runtime;
+use cerune_stdlib::{CHECK_REGISTRY, RUN_MODULE, Runtime};
 
 use crate::builder::Builder;
 use crate::switch::Case;
@@ -29,6 +29,7 @@ named_enum! {
         EntryWithArguments = "entry_with_arguments",
         EntryWithSettings = "entry_with_settings",
         EntryWithBoth = "entry_with_settings_and_arguments",
+        EntryWithRegistry = "entry_with_registry",
     }
 }
 
@@ -54,16 +55,19 @@ impl Glue {
         const READS_ARGUMENTS: &str = "std:env";
         let at_most =
             (READ_SETTINGS.iter().any(|module| program.has_module(module)), program.has_module(READS_ARGUMENTS));
-        let (mut settings, mut arguments) = (false, false);
+        let (mut settings, mut arguments, may_run) = (false, false, program.has_module(RUN_MODULE));
         let mut seen: Set<FuncId> = main.into_iter().collect();
         // Breadth first, since a program mostly reads its arguments near its start.
         let mut pending = std::collections::VecDeque::from_iter(main);
-        while (settings, arguments) != at_most
+        while ((settings, arguments) != at_most || may_run)
             && let Some(func) = pending.pop_front()
         {
             let signature = program.signature(func);
             if signature.source.is_bundled() {
                 let module = program.file(signature.file).name.as_str();
+                if module == RUN_MODULE {
+                    return Self::EntryWithRegistry;
+                }
                 settings |= READ_SETTINGS.contains(&module);
                 arguments |= module == READS_ARGUMENTS;
             } else if signature.kind != FunctionKind::Extern {
@@ -239,11 +243,15 @@ impl Builder<'_> {
         let args = [Ty::I64, Ty::U64].map(|ty| self.parameter(ty, ParamKind::Plain).into());
         self.call_runtime(Runtime::Start, &args);
         let is_traced = self.lowering.program.traced_numbering().is_some();
-        if is_traced || matches!(kind, Glue::EntryWithSettings | Glue::EntryWithBoth) {
+        if is_traced || matches!(kind, Glue::EntryWithSettings | Glue::EntryWithBoth | Glue::EntryWithRegistry) {
             self.call_runtime(Runtime::ReadSettings, &[]);
         }
-        if matches!(kind, Glue::EntryWithArguments | Glue::EntryWithBoth) {
+        if matches!(kind, Glue::EntryWithArguments | Glue::EntryWithBoth | Glue::EntryWithRegistry) {
             self.call_runtime(Runtime::CheckArguments, &[]);
+        }
+        if kind == Glue::EntryWithRegistry {
+            let (module, name) = CHECK_REGISTRY;
+            self.call_without_blame(Var::NONE, self.lowering.program.bundled(module, name, &[]), &[]);
         }
         if is_traced {
             self.call_runtime(Runtime::StartTrace, &[]);

@@ -148,6 +148,7 @@ impl Search<'_> {
                 Some(pool.intern_type(Type::Dynamic { element: pool.anonymous_type(true, Box::default()) }))
             }
             Type::BuiltIn | Type::Function(_) | Type::Captures(_) => Some(ty),
+            Type::Dynamic { element } if pool.is_open_file(element) => Some(ty),
             Type::Dynamic { element } => Some(pool.intern_type(Type::Dynamic { element: self.find(element, budget)? })),
             Type::Fixed { element, length } => {
                 Some(pool.intern_type(Type::Fixed { element: self.find(element, budget)?, length }))

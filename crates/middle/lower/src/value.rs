@@ -313,6 +313,9 @@ impl Builder<'_> {
         match ty {
             TypeId::STRING => self.runtime(Runtime::FreeString),
             _ if self.pool.function_type(ty).is_some() => self.glue(Glue::FreeFunction, ty),
+            _ if self.pool.is_open_file(self.element_type(ty)) => {
+                self.lowering.program.bundled(cerune_stdlib::OPEN_FILE.0, "free", &[])
+            }
             _ => self.runtime_for(Runtime::FreeArray, self.element_type(ty)),
         }
     }

@@ -73,6 +73,7 @@ impl From<cerune_host::Failure> for Fault {
         match failure {
             cerune_host::Failure::Output(failure) => failure.into(),
             cerune_host::Failure::OutOfMemory => StopCode::AllocationFailed.into(),
+            cerune_host::Failure::Loss(record) => Reason::Record(record).into(),
         }
     }
 }

@@ -24,6 +24,7 @@ use std::io;
 use bumpalo::Bump;
 use cerune_base::FuncId;
 use cerune_hir::{Constant, Program};
+use cerune_host::Files;
 
 pub use cerune_host::{Host, OutputFailure, Trace, TraceLimits};
 pub use limits::{FULL_STACK_BYTES, Limits, declare_stack};
@@ -53,6 +54,7 @@ fn run(
     let arena = Bump::new();
     let mut machine = HandlerMachine::new(&arena, program, preparer, limits, host);
     let ending = machine.run(entry).err().unwrap_or(Ending::Finished);
+    let ending = after_writers(ending, &machine.system.files);
     let ending = match (machine.system.streams.flush(), ending) {
         (Err(failure), Ending::Finished | Ending::Exited(_)) => {
             Ending::Stopped(Stop { reason: Reason::Output(failure), site: None, calls: Vec::new() })
@@ -64,6 +66,16 @@ fn run(
         _ = trace.write(event.as_bytes()) && trace.write(place.as_bytes());
     }
     Outcome { ending, heap: machine.heap.stats }
+}
+
+/// Flushes every writer. Output that was lost before the end is the stop, whatever the program went on to do.
+fn after_writers(ending: Ending, files: &Files) -> Ending {
+    let earlier = files.loss();
+    files.flush_writers();
+    match if matches!(ending, Ending::Stopped(_)) { earlier } else { files.loss() } {
+        Some(record) => Ending::Stopped(Stop { reason: Reason::Record(record), site: None, calls: Vec::new() }),
+        None => ending,
+    }
 }
 
 /// Runs `func`, which takes no arguments and does no input or output, and interns its result.

@@ -82,6 +82,10 @@ fn is_bundled(program: &dyn Program, func: FuncId) -> bool {
     program.signature(func).source.is_bundled()
 }
 
+fn is_out_of_memory() -> bool {
+    cerune_base::quota::spent() == Some(cerune_base::quota::Resource::Memory)
+}
+
 pub struct HandlerMachine<'a> {
     pub stack: Stack,
     pub heap: Heap<'a>,
@@ -110,10 +114,11 @@ impl<'a> HandlerMachine<'a> {
         streams: &'a mut dyn Streams,
     ) -> Self {
         let loader = Loader::new(arena, program, limits.steps.is_some() || limits.call_depth.is_some());
+        let system = System::new(streams);
         Self {
             stack: Stack::new(limits),
-            heap: Heap::new(arena, limits, loader.environments()),
-            system: System::new(streams),
+            heap: Heap::new(arena, limits, loader.environments(), system.files.clone()),
+            system,
             limits: *limits,
             depth: 0,
             loader,
@@ -229,6 +234,12 @@ impl<'a> HandlerMachine<'a> {
     #[cold]
     #[inline(never)]
     fn unwind(&mut self, site: &'a CallSite<'a>) -> Escape {
+        // With no memory for a chain of calls, only what the blame needs is kept.
+        if is_out_of_memory()
+            && self.unwound.last().is_some_and(|last| !is_bundled(self.loader.program, last.call.at.func))
+        {
+            return Escape::Halt;
+        }
         self.unwound.extend(std::iter::successors(Some(site), |inner| inner.call.within));
         Escape::Halt
     }
@@ -245,6 +256,9 @@ impl<'a> HandlerMachine<'a> {
             && let Some(outer) = unwound.next()
         {
             site = outer.call.at;
+        }
+        if is_out_of_memory() {
+            return Ending::Stopped(Stop { reason, site: Some(site), calls: Vec::new() });
         }
         let first = is_source_function(program, entry).then_some(Call { callee: entry, site: None });
         let mut calls = Vec::from_iter(first);

@@ -1,8 +1,11 @@
 //! All that a running program can reach of the world. Nothing here knows how an executor holds values.
 
+mod files;
 mod folder;
 mod input;
+mod metered;
 mod output;
+mod outside;
 mod queue;
 mod system;
 mod trace;
@@ -10,9 +13,11 @@ mod trace;
 use std::io::{Read, Write};
 
 use cerune_base::{Clock, system_clock};
-pub use folder::{File, Folder, NAME_BYTES, os_error, spend_on_disk};
+pub use files::{FIRST_HANDLE, Files, Writer};
+pub use folder::{Facts, File, Folder, os_error, path_of};
 pub use input::Input;
 pub use output::{Output, OutputFailure};
+pub use outside::{Child, Grant, Outside, Plan};
 pub use queue::Queue;
 pub use system::{Failure, Streams, System};
 pub use trace::{Trace, TraceLimits};
@@ -25,6 +30,8 @@ pub struct Host<'io> {
     pub errors: Box<dyn Write + Send + 'io>,
     /// Without one, every file operation stops.
     pub file_root: Option<Box<dyn Folder>>,
+    /// Without one, no variable or program is granted.
+    pub outside: Option<Box<dyn Outside>>,
     pub clock: Clock,
     /// Takes the events of a program that was compiled to be traced.
     pub trace: Option<Trace>,
@@ -38,6 +45,7 @@ impl<'io> Host<'io> {
         errors: impl Write + Send + 'io,
     ) -> Self {
         let (input, output, errors) = (Input::new(input), Output::new(output), Box::new(errors));
-        Self { arguments: Vec::new(), input, output, errors, file_root: None, clock: system_clock, trace: None }
+        let (file_root, outside, trace) = (None, None, None);
+        Self { arguments: Vec::new(), input, output, errors, file_root, outside, clock: system_clock, trace }
     }
 }

@@ -4,6 +4,7 @@
 //! is never held twice. No piece ends within a character.
 
 use std::io::{self, Read};
+use std::ops::Range;
 
 use cerune_base::memory::fallibly;
 use memmap2::MmapMut;
@@ -48,23 +49,44 @@ impl Queue {
         Ok(())
     }
 
-    pub fn is_utf8(&self) -> bool {
-        self.pieces.iter().all(|piece| str::from_utf8(piece).is_ok()) && str::from_utf8(&self.tail).is_ok()
+    pub fn byte(&self, index: usize) -> u8 {
+        match index.checked_sub(self.in_pieces) {
+            Some(in_tail) => self.tail[in_tail],
+            None => self.parts(index..index + 1).find_map(|part| part.first().copied()).expect("it lies in a piece"),
+        }
     }
 
-    /// Empties the queue, showing each part of it to `take` with its offset.
-    pub fn drain(&mut self, mut take: impl FnMut(usize, &[u8])) {
+    fn parts(&self, range: Range<usize>) -> impl Iterator<Item = &[u8]> {
         let mut offset = 0;
+        let all = self.pieces.iter().map(|piece| &piece[..]).chain([&self.tail[..]]);
+        all.map(move |bytes| overlap(bytes, &mut offset, &range))
+    }
+
+    pub fn is_utf8(&self, range: Range<usize>) -> bool {
+        self.parts(range).all(|part| str::from_utf8(part).is_ok())
+    }
+
+    /// Empties the queue, showing each part of `range` to `take` with its offset in that.
+    pub fn drain(&mut self, range: Range<usize>, mut take: impl FnMut(usize, &[u8])) {
+        let (mut offset, mut taken) = (0, 0);
         for piece in self.pieces.drain(..) {
-            take(offset, &piece);
-            offset += piece.len();
+            let part = overlap(&piece, &mut offset, &range);
+            take(taken, part);
+            taken += part.len();
         }
-        take(offset, &self.tail);
+        take(taken, overlap(&self.tail, &mut offset, &range));
         self.tail.clear();
         self.in_pieces = 0;
     }
 
     pub fn clear(&mut self) {
-        self.drain(|_, _| {});
+        self.drain(0..0, |_, _| {});
     }
+}
+
+/// What lies within `range` of the bytes that start at `offset`, which then moves past them.
+fn overlap<'a>(bytes: &'a [u8], offset: &mut usize, range: &Range<usize>) -> &'a [u8] {
+    let [start, end] = [range.start, range.end].map(|at| at.saturating_sub(*offset).min(bytes.len()));
+    *offset += bytes.len();
+    &bytes[start..end]
 }

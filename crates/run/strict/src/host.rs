@@ -1,7 +1,7 @@
-//! The functions of `rt:os` and `rt:disk`. The VM's sandbox does the work, on a checked copy of the bytes in question.
+//! The functions of the system. The VM's sandbox does the work, on a checked copy of the bytes in question.
 
 use cerune_pir::{Region, Ty};
-use cerune_vm::HostCall;
+use cerune_vm::{HostCall, Passed};
 
 use crate::interpreter::Interpreter;
 use crate::memory::{Kind, Scalar};
@@ -17,7 +17,6 @@ impl Interpreter<'_, '_> {
         for (number, argument) in numbers.iter_mut().zip(&self.arguments) {
             *number = argument.defined("an argument of the system")?;
         }
-        let mut copy = Vec::new();
         match call {
             HostCall::Exit => return Err(Box::new(Halt::Exit(numbers[0] as u8))),
             HostCall::Stop => {
@@ -28,25 +27,32 @@ impl Interpreter<'_, '_> {
             HostCall::Allocate => return Ok(self.memory.new_block(Kind::Raw, numbers[0])?.unwrap_or(Value::number(0))),
             // A host may always decline these.
             HostCall::Resize | HostCall::Release | HostCall::Discard => return Ok(Value::number(0)),
-            HostCall::Write | HostCall::Replace => {
-                copy.extend(self.memory.bytes(self.arguments[1], numbers[2])?);
-                numbers[1] = 0;
-            }
-            HostCall::Read | HostCall::List => {
-                self.memory.check_room(self.arguments[1], numbers[2])?;
-                copy.resize(numbers[2] as usize, 0);
-                numbers[1] = 0;
-            }
             _ => {}
         }
-        if takes_path(call) {
-            numbers[0] = copy.len() as u64;
-            self.copy_path(self.arguments[0], &mut copy)?;
+        let mut copy = Vec::new();
+        for &passed in call.addresses() {
+            let (Passed::Path(at) | Passed::Bytes(at) | Passed::Room(at) | Passed::Facts(at)) = passed;
+            numbers[at] = copy.len() as u64;
+            match passed {
+                Passed::Path(_) => self.copy_path(self.arguments[at], &mut copy)?,
+                Passed::Bytes(_) => copy.extend(self.memory.bytes(self.arguments[at], numbers[at + 1])?),
+                Passed::Room(_) | Passed::Facts(_) => {
+                    let size = if passed == Passed::Room(at) { numbers[at + 1] } else { Passed::FACTS_SIZE };
+                    self.memory.check_room(self.arguments[at], size)?;
+                    copy.resize(copy.len() + size as usize, 0);
+                }
+            }
         }
-        let result = self.os.call(call, numbers, &mut copy).unwrap_or_else(|error| error as i64 as u64);
-        if matches!(call, HostCall::Read | HostCall::List) && result <= numbers[2] {
-            self.memory.set_bytes(self.arguments[1], &copy[..result as usize])?;
-        }
+        let result = match self.os.call(call, numbers, &mut copy) {
+            Ok(result) => result,
+            Err(error) => return Ok(Value::number(error as i64 as u64)),
+        };
+        let (at, size) = match call.addresses().last() {
+            Some(&Passed::Room(at)) if result <= numbers[at + 1] => (at, result),
+            Some(&Passed::Facts(at)) => (at, Passed::FACTS_SIZE),
+            _ => return Ok(Value::number(result)),
+        };
+        self.memory.set_bytes(self.arguments[at], &copy[numbers[at] as usize..][..size as usize])?;
         Ok(Value::number(result))
     }
 
@@ -72,10 +78,4 @@ impl Interpreter<'_, '_> {
         }
         Ok([Value::number(count), list])
     }
-}
-
-/// Whether the first argument is a path.
-fn takes_path(call: HostCall) -> bool {
-    use HostCall::{Kind, List, MakeDir, Open, Remove, Replace};
-    matches!(call, Open | Replace | Remove | MakeDir | Kind | List)
 }

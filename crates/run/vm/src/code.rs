@@ -155,7 +155,7 @@ impl Test {
 }
 
 named_enum! {
-    /// The functions of `rt:os` and `rt:disk` that the machine supplies.
+    /// The functions of the `hosted.ceru` modules that the machine supplies.
     pub enum HostCall {
         Start = "cerune_os_start",
         Exit = "cerune_os_exit",
@@ -178,6 +178,24 @@ named_enum! {
         List = "cerune_os_list",
         Discard = "cerune_os_discard",
         Entropy = "cerune_os_entropy",
+        Create = "cerune_os_create",
+        Seek = "cerune_os_seek",
+        Describe = "cerune_os_describe",
+        Rename = "cerune_os_rename",
+        IsWindows = "cerune_os_is_windows",
+        Variables = "cerune_os_variables",
+        Directory = "cerune_os_directory",
+        UnixNs = "cerune_os_unix_ns",
+        Sleep = "cerune_os_sleep",
+        IsGranted = "cerune_os_is_granted",
+        ProcessConfig = "cerune_os_process_config",
+        Spawn = "cerune_os_spawn",
+        Send = "cerune_os_send",
+        Receive = "cerune_os_receive",
+        Pause = "cerune_os_pause",
+        Wait = "cerune_os_wait",
+        Kill = "cerune_os_kill",
+        Finish = "cerune_os_finish",
     }
 }
 
@@ -188,9 +206,47 @@ impl HostCall {
             Self::Exit | Self::Allocate | Self::OpenRoot | Self::Close | Self::Remove | Self::MakeDir | Self::Kind => 1,
             Self::Release | Self::Discard | Self::Open => 2,
             Self::Resize | Self::Read | Self::Write | Self::Replace | Self::List => 3,
-            Self::Stop => 4,
+            Self::IsWindows | Self::UnixNs | Self::Kill | Self::Finish => 0,
+            Self::Sleep | Self::Pause | Self::Wait => 1,
+            Self::Rename | Self::Variables | Self::Directory | Self::ProcessConfig | Self::Send => 2,
+            Self::Create | Self::Seek | Self::Describe | Self::IsGranted | Self::Receive => 3,
+            Self::Stop | Self::Spawn => 4,
         }
     }
+
+    /// The arguments that are addresses, apart from those of `stop` and of the calls that manage memory.
+    pub const fn addresses(self) -> &'static [Passed] {
+        use Passed::{Bytes, Facts, Path, Room};
+        match self {
+            Self::Open | Self::Remove | Self::MakeDir | Self::Kind | Self::Create => &[Path(0)],
+            Self::Rename => &[Path(0), Path(1)],
+            Self::Replace => &[Path(0), Bytes(1)],
+            Self::List => &[Path(0), Room(1)],
+            Self::Describe => &[Path(0), Facts(1)],
+            Self::Spawn | Self::Send => &[Bytes(0)],
+            Self::Write | Self::IsGranted => &[Bytes(1)],
+            Self::Variables | Self::Directory | Self::ProcessConfig => &[Room(0)],
+            Self::Read | Self::Receive => &[Room(1)],
+            _ => &[],
+        }
+    }
+}
+
+/// What the argument of a [`HostCall`] at this position is the address of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passed {
+    /// Bytes up to a NUL.
+    Path(usize),
+    /// As many bytes as the next argument says.
+    Bytes(usize),
+    /// Room for that many. If the result is at most that, it is the number that were written.
+    Room(usize),
+    /// Room for [`Self::FACTS_SIZE`] bytes, which are written unless the call fails.
+    Facts(usize),
+}
+
+impl Passed {
+    pub const FACTS_SIZE: u64 = 40;
 }
 
 /// Which fields an instruction uses, and how.

@@ -91,7 +91,7 @@ fn describe(reason: &Reason) -> (String, String, Vec<String>) {
             message.as_deref().unwrap_or("")
         }
     };
-    if *code == StopCode::Unconfigured {
+    if *code == StopCode::Unconfigured && label.is_empty() {
         notes.push(NO_FILE_ROOT.into());
     }
     (format!("runtime error: {code}"), one_line(label), notes)

@@ -38,7 +38,7 @@ pub struct Job<'a> {
     pub source: &'a Path,
     /// An existing folder for what the route builds.
     pub scratch: &'a Path,
-    /// For the command that compiles.
+    /// Those for the command that compiles; and grants, each as one word, which go to the one that runs.
     pub flags: &'a [OsString],
     /// The folder that the program may use, and where it should be started.
     pub file_root: Option<&'a Path>,
@@ -50,10 +50,12 @@ const WASI_HOST: &str = "
 require('node:v8').setFlagsFromString('--no-turbo-fast-api-calls');
 const { WASI } = require('node:wasi');
 const args = process.argv.slice(1);
-const wasi = new WASI({ version: 'preview1', args, preopens: { '.': '.' }, returnOnExit: true });
+const wasi = new WASI({ version: 'preview1', args, env: process.env, preopens: { '.': '.' }, returnOnExit: true });
 const code = new WebAssembly.Module(require('node:fs').readFileSync(args[0]));
 process.exitCode = wasi.start(new WebAssembly.Instance(code, wasi.getImportObject()));
 ";
+
+const PROCESS_CONFIG: &str = "--process-config=";
 
 /// A step that needs an outside program: any of these names will do.
 type Tool = &'static [&'static str];
@@ -179,20 +181,36 @@ impl Route {
         if let Some(root) = job.file_root {
             command.current_dir(root);
         }
+        let config = job.grants().find_map(|flag| flag.to_str()?.strip_prefix(PROCESS_CONFIG));
+        if let Some(path) = config.filter(|_| !self.is_executor()) {
+            command.args(["--cerune-runtime-v1", "--process-config", path, "--"]);
+        }
         Ok(command)
     }
 }
 
+fn is_grant(flag: &OsStr) -> bool {
+    flag.as_encoded_bytes().starts_with(b"--allow-") || flag.as_encoded_bytes().starts_with(PROCESS_CONFIG.as_bytes())
+}
+
 impl Job<'_> {
+    pub fn compile_flags(&self) -> impl Iterator<Item = &OsString> {
+        self.flags.iter().filter(|flag| !is_grant(flag))
+    }
+
+    pub fn grants(&self) -> impl Iterator<Item = &OsString> {
+        self.flags.iter().filter(|flag| is_grant(flag))
+    }
+
     fn compile(&self, name: &str, words: &[&str]) -> Command {
         let mut command = Command::new(self.cerune);
-        command.arg(name).arg(self.source).args(self.flags).args(words);
+        command.arg(name).arg(self.source).args(self.compile_flags()).args(words);
         command
     }
 
     fn execute(&self, mut command: Command) -> Command {
         command.args(self.file_root.into_iter().flat_map(|root| [OsStr::new("--file-root"), root.as_os_str()]));
-        command.args(["--diagnostic-format", "runtime-v1", "--"]);
+        command.args(self.grants()).args(["--diagnostic-format", "runtime-v1", "--"]);
         command
     }
 

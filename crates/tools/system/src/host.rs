@@ -6,7 +6,7 @@ use std::path::Path;
 
 use cerune_driver::Limits;
 use cerune_host::{Folder, Host};
-use cerune_sandbox::FileRoot;
+use cerune_sandbox::{Everywhere, FileRoot};
 
 use crate::{Error, Result, streams};
 
@@ -20,8 +20,17 @@ pub fn standard_host(arguments: Vec<OsString>, file_root: Option<&Path>, limits:
 }
 
 pub fn open_root(path: &Path) -> Result<Box<dyn Folder>> {
-    let refusal = |code| Error(format!("file-v1 operation=connect phase=open-root code={code} origin=host"));
-    Ok(Box::new(FileRoot::open(path).map_err(refusal)?))
+    Ok(Box::new(root_at(path)?))
+}
+
+/// Every file of the user's, where relative paths start at `path`.
+pub fn open_everywhere(path: &Path) -> Result<Box<dyn Folder>> {
+    Ok(Box::new(Everywhere(root_at(path)?)))
+}
+
+fn root_at(path: &Path) -> Result<FileRoot> {
+    FileRoot::open(path)
+        .map_err(|code| Error(format!("file-v1 operation=connect phase=open-root code={code} origin=host")))
 }
 
 fn capture(arguments: Vec<OsString>, limits: &Limits) -> Result<Vec<String>> {

@@ -134,8 +134,8 @@ impl Measurer<'_> {
                         (field.ty, field.is_boxed) = (unit.dynamic_type(field.ty), true);
                     }
                 }
-                let collection = unit.collection(shape.decl);
-                unit.pool.define(ty, Definition { name, is_enum, is_counted, collection, variants });
+                let (collection, is_open_file) = (unit.collection(shape.decl), unit.is_open_file(shape.decl));
+                unit.pool.define(ty, Definition { name, is_enum, is_counted, collection, is_open_file, variants });
             } else if let Some(parts) = unit.tuple_parts(ty) {
                 unit.pool.define(ty, Definition::of_tuple(parts, is_counted));
             }

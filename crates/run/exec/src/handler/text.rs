@@ -42,6 +42,7 @@ impl<'a> Maker<'a> {
     pub fn print(self, value: Place<'a>) -> Code<'a> {
         let shape = value.shape;
         self.effect([value], 0, move |machine, [value], _| unsafe {
+            machine.system.check_for_loss()?;
             format(value, shape, &mut |text| machine.system.streams.write(text))?;
             Ok(machine.system.streams.write(b"\n")?)
         })

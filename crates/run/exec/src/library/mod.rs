@@ -10,6 +10,7 @@
 #![allow(unsafe_code, unsafe_op_in_unsafe_fn)]
 
 mod array;
+mod outside;
 mod sort;
 mod system;
 mod text;

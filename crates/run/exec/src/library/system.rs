@@ -1,32 +1,50 @@
-//! Input and output, arguments, files and budgets.
+//! Standard input and output, arguments and budgets.
+
+use std::ops::Range;
 
 use cerune_host::{Queue, System};
-use cerune_stdlib::{HostFn, OpenMode, OsError};
+use cerune_stdlib::{HostFn, OsError};
 
 use super::{Invocation, start_option};
 use crate::Reason;
 use crate::fault::Fault;
 use crate::handler::Code;
+use crate::machine::HandlerMachine;
 use crate::value::{Address, Buffer, Heap, ValueShape};
 
 /// A count, or an error as a negative number.
-fn status(result: Result<usize, OsError>) -> u64 {
+pub(super) fn status(result: Result<usize, OsError>) -> u64 {
     result.map_or_else(|error| error as i64 as u64, |count| count as u64)
 }
 
-unsafe fn count(value: Address) -> usize {
+pub(super) unsafe fn count(value: Address) -> usize {
     usize::try_from(value.read::<u64>()).unwrap_or(usize::MAX)
 }
 
-/// Stores in `holder` a new string or `[u8]` of all that is queued.
+/// Empties a queue, and stores in `holder` a new string or `[u8]` of `range`.
 unsafe fn take<'a>(
-    queue: &mut Queue,
+    (queue, range): (&mut Queue, Range<usize>),
     heap: &mut Heap<'a>,
     holder: Address,
     shape: &'a ValueShape<'a>,
 ) -> Result<(), Fault> {
-    let elements = heap.create(holder, shape, queue.length())?;
-    queue.drain(|offset, bytes| elements.plus(offset).write_bytes(bytes));
+    let elements = heap.create(holder, shape, range.len())?;
+    queue.drain(range, |offset, bytes| elements.plus(offset).write_bytes(bytes));
+    Ok(())
+}
+
+/// The same for an `Option<string>`.
+unsafe fn take_text<'a>(
+    machine: &mut HandlerMachine<'a>,
+    (source, range): (Address, Range<usize>),
+    dest: Address,
+    option: &'a ValueShape<'a>,
+) -> Result<(), Fault> {
+    let queue = machine.system.queue(source.read());
+    match start_option(option, dest, queue.is_utf8(range.clone())) {
+        Some((holder, string)) => take((queue, range), &mut machine.heap, holder, string)?,
+        None => queue.clear(),
+    }
     Ok(())
 }
 
@@ -34,16 +52,20 @@ impl<'a> Invocation<'a, '_> {
     pub(super) fn system(self, function: HostFn) -> Code<'a> {
         let Self { maker, dest, result, .. } = self;
         match function {
-            HostFn::Write | HostFn::WriteBytes => maker.effect(self.args(), dest, |machine, [data], _| unsafe {
-                Ok(machine.system.streams.write(Buffer::at(data).bytes())?)
-            }),
-            HostFn::WriteError => maker.effect(self.args(), dest, |machine, [text], _| unsafe {
-                Ok(machine.system.streams.write_error(Buffer::at(text).bytes())?)
+            HostFn::Write | HostFn::WriteBytes => self
+                .outward(|system, [data]| unsafe { Ok(system.streams.write(Buffer::at(data).bytes()).map(|()| 0)?) }),
+            HostFn::WriteError => self.outward(|system, [text]| unsafe {
+                Ok(system.streams.write_error(Buffer::at(text).bytes()).map(|()| 0)?)
             }),
             HostFn::Exit => {
                 maker.effect(self.args(), dest, |_, [code], _| unsafe { Err(Fault::exit(code.read::<u64>() as u8)) })
             }
             HostFn::NowNs => maker.query([], dest, |machine, []| Ok(machine.system.now_ns())),
+            HostFn::UnixNs => maker.query([], dest, |machine, []| Ok(machine.system.unix_ns())),
+            HostFn::Sleep => self.outward(|system, [ns]| unsafe {
+                system.sleep(ns.read());
+                Ok(0)
+            }),
             HostFn::Entropy => maker.query([], dest, |machine, []| Ok(machine.system.entropy())),
             HostFn::Fail => maker.effect(self.args(), dest, |_, [record], _| unsafe {
                 Err(Reason::Record(Buffer::at(record).text().into_owned()).into())
@@ -65,54 +87,47 @@ impl<'a> Invocation<'a, '_> {
                 let text = machine.system.streams.arguments()[count(index)].as_bytes();
                 Ok(machine.heap.create_bytes(dest, result, text)?)
             }),
-            HostFn::QueueLine | HostFn::QueueAll => maker.query(self.args(), dest, move |machine, [limit]| unsafe {
-                Ok(status(machine.system.queue_input(count(limit), function == HostFn::QueueLine)?))
+            HostFn::QueueLine | HostFn::QueueAll => self.outward(move |system, [source, limit]| unsafe {
+                Ok(status(system.queue_input(source.read(), count(limit), function == HostFn::QueueLine)?))
             }),
-            HostFn::TakeText => maker.effect(self.args(), dest, move |machine, [source, _], dest| unsafe {
-                let queue = machine.system.queue(count(source));
-                match start_option(result, dest, queue.is_utf8()) {
-                    Some((holder, string)) => take(queue, &mut machine.heap, holder, string)?,
-                    None => queue.clear(),
-                }
-                Ok(())
+            HostFn::Position => self.fallible(|system, [source]| unsafe { system.position(source.read()) }),
+            HostFn::Peek => maker.query(self.args(), dest, |machine, [source, index]| unsafe {
+                Ok(machine.system.queue(source.read()).byte(count(index)).into())
             }),
-            HostFn::TakeBytes => maker.effect(self.args(), dest, move |machine, [source, _], dest| unsafe {
-                take(machine.system.queue(count(source)), &mut machine.heap, dest, result)
+            HostFn::TakeText => maker.effect(self.args(), dest, move |machine, [source, length], dest| unsafe {
+                take_text(machine, (source, 0..count(length)), dest, result)
             }),
-            HostFn::HasRoot | HostFn::HasPaths => {
-                maker.query([], dest, |machine, []| Ok(machine.system.root().is_ok().into()))
-            }
-            _ => self.files(function),
+            HostFn::TakePart => maker.effect(self.args(), dest, move |machine, [source, _, start, end], dest| unsafe {
+                take_text(machine, (source, count(start)..count(end)), dest, result)
+            }),
+            HostFn::TakeBytes => maker.effect(self.args(), dest, move |machine, [source, length], dest| unsafe {
+                take((machine.system.queue(source.read()), 0..count(length)), &mut machine.heap, dest, result)
+            }),
+            _ => self.outside(function),
         }
     }
 
-    fn files(self, function: HostFn) -> Code<'a> {
-        let text = |value| unsafe { Buffer::at(value).text() };
-        match function {
-            HostFn::Open => self
-                .fallible(move |system, [path, mode]| unsafe { system.open(&text(path), OpenMode::ALL[count(mode)]) }),
-            HostFn::QueueFile => self.maker.query(self.args(), self.dest, |machine, [handle, limit]| unsafe {
-                Ok(status(machine.system.queue_file(handle.read(), limit.read())?))
-            }),
-            HostFn::WriteFile => self.fallible(|system, [handle, data, from]| unsafe {
-                system.write_file(handle.read(), &Buffer::at(data).bytes()[count(from)..])
-            }),
-            HostFn::Close => self.fallible(|system, [handle]| unsafe { system.close(handle.read()).map(|()| 0) }),
-            HostFn::Replace => self.fallible(move |system, [path, data]| unsafe {
-                system.root()?.replace(&text(path), Buffer::at(data).bytes()).map(|()| 0)
-            }),
-            HostFn::RemovePath => self.fallible(move |system, [path]| system.root()?.remove(&text(path)).map(|()| 0)),
-            HostFn::MakeDir => self.fallible(move |system, [path]| system.root()?.make_dir(&text(path)).map(|()| 0)),
-            HostFn::Kind => self.fallible(move |system, [path]| Ok(system.root()?.kind(&text(path))? as usize)),
-            HostFn::QueueNames => self.fallible(move |system, [path]| system.queue_names(&text(path))),
-            _ => unreachable!("{function:?} is no operation on files"),
-        }
-    }
-
-    fn fallible<const N: usize>(
+    /// A call that the world could notice, which gives a word or nothing.
+    pub(super) fn outward<const N: usize>(
         self,
-        operation: impl Fn(&mut System<'a>, [Address; N]) -> Result<usize, OsError> + Copy + 'a,
+        operation: impl Fn(&mut System<'a>, [Address; N]) -> Result<u64, Fault> + Copy + 'a,
     ) -> Code<'a> {
-        self.maker.query(self.args(), self.dest, move |machine, args| Ok(status(operation(&mut machine.system, args))))
+        let has_result = self.result.ty != cerune_hir::TypeId::VOID;
+        self.maker.primitive(self.args(), self.dest, move |machine, args, dest| unsafe {
+            machine.system.check_for_loss()?;
+            let word = operation(&mut machine.system, args)?;
+            if has_result {
+                dest.write(word);
+            }
+            Ok(word)
+        })
+    }
+
+    /// The same, where an error is a negative number.
+    pub(super) fn fallible<const N: usize>(
+        self,
+        operation: impl Fn(&mut System<'a>, [Address; N]) -> Result<u64, OsError> + Copy + 'a,
+    ) -> Code<'a> {
+        self.outward(move |system, args| Ok(operation(system, args).unwrap_or_else(|error| error as i64 as u64)))
     }
 }

@@ -9,6 +9,7 @@ use std::cell::Cell;
 use bumpalo::Bump;
 use cerune_base::StopCode;
 use cerune_hir::TypeId;
+use cerune_host::Files;
 
 use super::allocator::{Allocator, GRAIN};
 use super::{Address, Kind, ValueShape, WORD};
@@ -185,12 +186,14 @@ pub struct Heap<'a> {
     pub stats: HeapStats,
     pub effort: Effort,
     pub environments: super::Environments<'a>,
+    files: Files,
 }
 
 impl<'a> Heap<'a> {
-    pub fn new(arena: &'a Bump, limits: &Limits, environments: super::Environments<'a>) -> Self {
+    pub fn new(arena: &'a Bump, limits: &Limits, environments: super::Environments<'a>, files: Files) -> Self {
         Self {
             environments,
+            files,
             allocator: Allocator::new(limits.most_memory()),
             effort: Effort::new(limits.steps),
             room: [limits.array_bytes, limits.string_bytes].map(|limit| limit.unwrap_or(UNLIMITED).min(UNLIMITED)),
@@ -224,6 +227,9 @@ impl<'a> Heap<'a> {
                 shape = self.environments.shape_of(buffer);
             }
             let element = shape.element();
+            if element.is_open_file {
+                _ = self.files.close(buffer.elements().plus(element.variant(0).fields[0].offset).read());
+            }
             each_buffer_in_elements(buffer.elements(), buffer.length(), element, &mut |holder, shape| {
                 let inner = Buffer::at(holder);
                 if inner.is_unique() { self.doomed.push((inner, shape)) } else { inner.set_count(|count| count - 1) }

@@ -25,6 +25,7 @@ pub struct ValueShape<'a> {
     pub is_plain: bool,
     pub kind: Kind<'a>,
     pub collection: Option<Collection>,
+    pub is_open_file: bool,
     /// Set last, since a type may hold itself through a dynamic array.
     element: Cell<Option<&'a ValueShape<'a>>>,
 }
@@ -247,6 +248,7 @@ impl<'a> ValueShapes<'a> {
             is_plain: matches!(kind, Kind::Scalar | Kind::Enum(_)) && layout.word.is_some(),
             kind,
             collection: self.pool.definition(ty).and_then(|definition| definition.collection),
+            is_open_file: self.pool.is_open_file(ty),
             element: Cell::new(element),
         });
         if shape.is_buffer() {

@@ -6,7 +6,7 @@ mod os;
 mod select;
 mod steps;
 
-use cerune_base::StopCode;
+use cerune_base::{StopCode, quota};
 use cerune_host::Host;
 use cerune_pir::abi::buffer;
 
@@ -82,10 +82,7 @@ pub fn run(verified: &Verified, host: &mut Host, reporting: Reporting) -> Ending
     // The registers come first, since the memory takes whatever room there is.
     let prepared =
         memory::reserve(register_bytes).ok().zip(Memory::new(image).ok()).and_then(|(registers, mut memory)| {
-            Some((
-                [words().count() as u64, memory.push_arguments(words())?],
-                Stacks::new(registers, memory),
-            ))
+            Some(([words().count() as u64, memory.push_arguments(words())?], Stacks::new(registers, memory)))
         });
     let Some((arguments, mut stacks)) = prepared else {
         return Ending::Failed("there is no room for its memory".into());
@@ -204,8 +201,10 @@ impl BytecodeMachine<'_, '_> {
     }
 
     fn calls(&self, thread: &Thread) -> Vec<Call> {
-        let insts =
-            thread.trace().skip(1).filter(|_| self.reporting == Reporting::Caller).map(|position| self.inst(position));
+        if self.reporting != Reporting::Caller || quota::spent() == Some(quota::Resource::Memory) {
+            return Vec::new();
+        }
+        let insts = thread.trace().skip(1).map(|position| self.inst(position));
         let mut calls: Vec<Call> = insts.map(|call| Call { function: call.k as u32, site: call.m }).collect();
         calls.reverse();
         calls
