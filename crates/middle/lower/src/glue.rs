@@ -222,7 +222,8 @@ impl Builder<'_> {
     fn hash_parts(&mut self, ty: TypeId) -> Operand {
         self.function.result = Some(Ty::U64);
         let value = self.borrowed_parameter(ty);
-        let (so_far, mut start) = (self.var(Ty::U64), self.parameter(Ty::U64, ParamKind::Plain).into());
+        let mut start = self.parameter(Ty::U64, ParamKind::Plain).into();
+        let so_far = self.var(Ty::U64);
         if self.layout(ty).tag.is_some() {
             let (tag_ty, tag) = self.tag(ty, value);
             let tag = self.convert(Ty::U64, tag_ty, tag);
