@@ -138,6 +138,10 @@ fn a_page_calls_an_exported_function() {
     let folder = Folder::with_example("web");
     let Some(mut browser) = chromium(&folder) else { return };
     folder.cerune(&["build-lib", "primes.ceru", "--target", "wasm32-wasip1"]).success();
+    // The browser's virtual time stands still during a fetch, but not while it compiles a module.
+    let wait =
+        br#"<script type="module">while (!document.querySelector("output").value) await fetch("index.html");</script>"#;
+    folder.write("index.html", [&folder.read("index.html")[..], wait].concat());
     let page = run(browser.args([
         "--virtual-time-budget=20000",
         "--dump-dom",

@@ -140,12 +140,14 @@ struct Lane {
     mir: cerune_mir::Builder,
     function: Function,
     summary: Summary,
+    /// Only a dispatcher mentions these, and that comes last. By then their bodies would have to be checked again.
+    closures: Vec<FuncId>,
 }
 
 impl Default for Lane {
     fn default() -> Self {
-        let (body, mir, summary) = Default::default();
-        Self { func: FuncId::NONE, body, mir, function: Function::new(FuncId::NONE), summary }
+        let (body, mir, summary, closures) = Default::default();
+        Self { func: FuncId::NONE, body, mir, function: Function::new(FuncId::NONE), summary, closures }
     }
 }
 
@@ -196,6 +198,9 @@ impl<C: Consumer> Search<'_, C> {
                     continue;
                 }
                 self.queue(lanes.iter().flat_map(|lane| lane.summary.functions.iter().copied()), scope);
+                if self.lowering.is_early() {
+                    self.queue(lanes.iter_mut().flat_map(|lane| lane.closures.drain(..)), scope);
+                }
                 self.stage(C::STAGE, lanes, |Lane { func, function, summary, .. }| {
                     let basis = self.consumer.reuse().map(|reuse| Box::new(reuse.basis(self.lowering, *func, summary)));
                     let result = self.consumer.consume(worker, function);
@@ -235,8 +240,14 @@ impl<C: Consumer> Search<'_, C> {
                 mir.build(lowering.program(), lowering.modes(), *func, body.prefetched());
             }
         });
-        self.stage("PIR", lanes, |Lane { func, body, mir, function, summary }| {
+        self.stage("PIR", lanes, |Lane { func, body, mir, function, summary, closures }| {
             let body = body.take();
+            if body.is_some() && lowering.is_early() {
+                let is_closure = |&callee: &FuncId| {
+                    matches!(unit.pool().instance(callee), Instance::Closure(_) | Instance::Adapter(_))
+                };
+                closures.extend(unit.callees(*func).iter().copied().filter(is_closure));
+            }
             *summary = lowering.function(*func, body.as_deref().map(|body| (body, mir.function())), function, scratch);
             unit.release(*func);
         });

@@ -80,9 +80,14 @@ impl Lowering<'_> {
         matches!(Glue::of(self.program.pool(), func), Some((Glue::Invoke | Glue::FreeFunction, _)))
     }
 
+    /// Whether the whole program is not known yet.
+    pub fn is_early(&self) -> bool {
+        self.roots.is_none()
+    }
+
     /// Whether `func` must be left for a lowering that knows the whole program.
     pub fn must_put_off(&self, func: FuncId) -> bool {
-        self.roots.is_none() && self.is_dispatcher(func)
+        self.is_early() && self.is_dispatcher(func)
     }
 
     pub(crate) fn callables(&self) -> &Callables {
