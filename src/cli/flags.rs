@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use cerune::opt;
 use cerune::report::Format;
-use cerune_base::Target;
+use cerune_base::{Cpu, Target};
 use cerune_host::TraceLimits;
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, Command, value_parser};
@@ -30,6 +30,7 @@ pub const ENTRY_TEST: &str = "entry-test";
 pub const EXPORT: &str = "export";
 pub const FILE_ROOT: &str = "file-root";
 pub const HEAP_STATS: &str = "heap-stats";
+pub const CPU: &str = "cpu";
 pub const DEBUG: &str = "debug";
 pub const LINKER: &str = "linker";
 pub const OPTIMIZE: &str = "optimize";
@@ -159,7 +160,8 @@ pub fn lowering(command: Command) -> Command {
 
 /// As [`lowering`], for a command that hands over the code.
 pub fn generating(command: Command) -> Command {
-    lowering(command).arg(with_trace())
+    let cpu = option(CPU, "CPU", "The x86-64 to compile for [default: any, with the best code picked as it runs]");
+    lowering(command).args([with_trace(), cpu.value_parser(one_of(Cpu::ALL, Cpu::name))])
 }
 
 pub fn with_trace() -> Arg {

@@ -107,6 +107,7 @@ impl<'a> Invocation<'a> {
             limits: self.limits(),
             optimize: self.has(flags::OPTIMIZE),
             debug: self.has(flags::DEBUG),
+            cpu: self.value(flags::CPU).unwrap_or_default(),
             passes: self.passes(),
             heap_stats: self.has(flags::HEAP_STATS),
             with_trace: self.has(flags::WITH_TRACE) || self.is_given(flags::TRACE),

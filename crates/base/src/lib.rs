@@ -24,7 +24,7 @@ pub use source::{Location, Position, SourceFile, SourceKind, SourceText, Span, W
 pub use stop::StopCode;
 pub use symbol::Symbol;
 pub use table::{Id, List, Lists, Table};
-pub use target::{Architecture, Platform, System, Target};
+pub use target::{Architecture, Cpu, Platform, System, Target};
 
 /// Iteration order differs from run to run, so it must never reach any output.
 pub type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;

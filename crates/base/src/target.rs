@@ -76,6 +76,19 @@ impl Target {
 }
 
 crate::named_enum! {
+    /// Which instructions of x86-64 a program may use.
+    #[derive(Default)]
+    pub enum Cpu {
+        /// It has code for both of the others, and asks the processor.
+        #[default]
+        Any = "any",
+        Baseline = "x86-64",
+        /// With AVX2, BMI and `popcnt`.
+        Level3 = "x86-64-v3",
+    }
+}
+
+crate::named_enum! {
     /// Which implementation of `rt:os` the runtime stands on. Nothing else in the portable IR depends on the target.
     pub enum Platform {
         Linux = "linux",

@@ -63,8 +63,8 @@ impl Encoded {
 impl Compilation {
     /// With `origins`, the code remembers the node that each instruction comes from.
     pub fn native_options(&self, origins: bool) -> native::Options {
-        let has_exports = self.crossing.has_exports;
-        native::Options { optimize: self.options.optimize, origins, debug: self.options.debug, has_exports }
+        let (crate::Options { optimize, debug, cpu, .. }, has_exports) = (&self.options, self.crossing.has_exports);
+        native::Options { optimize: *optimize, origins, debug: *debug, has_exports, cpu: *cpu }
     }
 
     /// For a program that does not call C; `cerune_cc::Build` makes any.

@@ -27,6 +27,7 @@ pub struct Options {
     pub optimize: bool,
     /// `-g`.
     pub debug: bool,
+    pub cpu: cerune_base::Cpu,
     pub packages: Packages,
     /// `-D name=value`. A name that ends in `?` need not be read.
     pub defines: Vec<(String, String)>,
@@ -118,6 +119,7 @@ impl Options {
             is_native: false,
             optimize: false,
             debug: false,
+            cpu: Default::default(),
             packages: Packages::new(),
             defines: Vec::new(),
             const_step_limit: None,

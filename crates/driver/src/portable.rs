@@ -33,7 +33,10 @@ impl Compilation {
 
     pub fn portable_for(&self, consumer: opt::Consumer) -> Program {
         match self.options.passes.list(consumer) {
-            Some(passes) => self.optimized(opt::Options { passes: &passes, ..Default::default() }),
+            Some(passes) => {
+                let keeps_scalars = consumer != opt::Consumer::Machine;
+                self.optimized(opt::Options { passes: &passes, keeps_scalars, ..Default::default() })
+            }
             None => self.lowered(),
         }
     }
@@ -59,6 +62,7 @@ impl Compilation {
         let options = opt::Options {
             verifies: options.keeps_ssa || matches!(self.options.passes, Passes::Ssa),
             clock: self.options.clock(),
+            keeps_scalars: options.keeps_scalars || self.options.is_freestanding(),
             ..options
         };
         for (pass, time) in self.timer.stage("optimize", || opt::optimize(&mut program, options)) {

@@ -9,6 +9,7 @@ mod lir;
 mod routines;
 mod select;
 mod syntax;
+mod vector;
 
 use cerune_base::Target;
 use cerune_codegen::isa::Backend;
@@ -80,7 +81,7 @@ impl Backend for Compiler {
         {
             reference.report(function, &self.assembler.written, objection);
         }
-        cerune_codegen::complete(&mut code, function, self.listing());
+        cerune_codegen::complete(&mut code, function, self.settings.options.cpu, self.listing());
         code
     }
 

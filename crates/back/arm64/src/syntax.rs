@@ -73,7 +73,6 @@ fn field(inst: &Inst, letter: Option<char>, naming: &impl Naming, out: &mut Stri
         Some('~') => out.push_str(inst.condition.negated().name()),
         Some('!') if matches!(inst.condition, Condition::NotEqual | Condition::Less) => out.push('n'),
         Some('l') => _ = write!(out, "{}{size_letter}", 16 / inst.size.bytes()),
-        Some('e') => out.push(size_letter),
         Some('u') if inst.m == ZR && inst.modifier == Modifier::Left && !inst.has_scaled_offset() => out.push('u'),
         Some('z') if inst.size < Size::Word => out.push(size_letter),
         Some('z') if inst.op == Op::LoadSigned => out.push('w'),

@@ -20,8 +20,9 @@ pub mod routines;
 pub mod runs;
 pub mod stubs;
 pub mod text;
+pub mod vector;
 
-use cerune_base::Target;
+use cerune_base::{Cpu, Target};
 use cerune_link::{Code, OriginChange};
 use cerune_pir::Function;
 
@@ -42,6 +43,7 @@ pub struct Options {
     pub debug: bool,
     /// C can call the program, and so its code may run on a stack that is not ours, with another limit and a small guard.
     pub has_exports: bool,
+    pub cpu: Cpu,
 }
 
 /// A function's code, and in debug builds what it is to be checked against.
@@ -62,8 +64,10 @@ impl Settings {
 
 /// Adds to the `code` of `function` what its instructions do not say.
 #[inline]
-pub fn complete<I: isa::Instruction>(code: &mut Code, function: &Function, listing: &Listing<I>) {
+pub fn complete<I: isa::Instruction>(code: &mut Code, function: &Function, cpu: Cpu, listing: &Listing<I>) {
     code.has_externs = !function.externs.is_empty();
+    code.kernels =
+        function.externs.iter().filter(|callee| callee.kernel.is_some()).map(|callee| (callee.clone(), cpu)).collect();
     code.params = function.vars.rows[..function.params.len()].iter().map(|param| param.ty).collect();
     let change = |&Line { offset, origin, .. }: &Line<I>| OriginChange {
         offset,

@@ -3,8 +3,9 @@
 //! `main` maps a large stack, sets the limit that functions check, and runs the program on it. From its lowest address,
 //! the stack is a guard that faults, a reserve, and the room that ends at the limit.
 
-use cerune_base::{FuncId, Set, Symbol, System, Target};
+use cerune_base::{Cpu, FuncId, Set, Symbol, System, Target};
 use cerune_link::{Code, Referent, Routine};
+use cerune_pir::vector::Kernel;
 use cerune_pir::{Image, Ty};
 
 use crate::Listing;
@@ -12,6 +13,7 @@ use crate::isa::Backend;
 
 /// Where the operating system starts an executable.
 pub const PROCESS_ENTRY: &str = cerune_link::elf::ENTRY;
+pub const DETECT_PROCESSOR: &str = "cerune_detect_processor";
 /// What the user of a library may define in place of ours.
 const STOP_HOOK: &str = "cerune_on_stop";
 
@@ -99,6 +101,13 @@ pub enum Purpose<'a> {
         image: &'a Image,
         functions: &'a [&'a Code],
     },
+    Kernel {
+        kernel: &'a Kernel,
+        argument_count: usize,
+        cpu: Cpu,
+    },
+    /// Notes in the runtime's state what the processor can do.
+    DetectProcessor,
     Trap,
     /// It returns at once.
     Nothing,
@@ -143,6 +152,17 @@ pub fn routines<B: Backend>(
     add(names.check_truncation, false, Purpose::CheckTruncation { fail: names.fail });
     add(names.move_bytes, false, Purpose::MoveBytes);
     add(names.fill_bytes, false, Purpose::FillBytes);
+    let mut kernels = cerune_base::Map::default();
+    for (callee, cpu) in functions.iter().flat_map(|code| &code.kernels) {
+        let kernel = callee.kernel.as_deref().expect("it is a kernel");
+        match kernels.insert(callee.name, kernel) {
+            None => add(callee.name, false, Purpose::Kernel { kernel, argument_count: callee.params.len(), cpu: *cpu }),
+            Some(known) => assert!(known == kernel, "two kernels have one hash"),
+        }
+    }
+    if !kernels.is_empty() {
+        add(Symbol::intern(DETECT_PROCESSOR), false, Purpose::DetectProcessor);
+    }
     for (name, purpose) in [
         ("cerune_syscall", Purpose::SystemCall),
         ("cerune_describe_stack", Purpose::DescribeStack { image, functions }),

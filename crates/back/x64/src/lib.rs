@@ -10,6 +10,7 @@ mod peephole;
 mod routines;
 mod select;
 mod syntax;
+mod vector;
 
 use cerune_base::Target;
 use cerune_codegen::isa::Backend;
@@ -66,7 +67,7 @@ impl Backend for Compiler {
         {
             reference.report(function, &self.assembler.written, objection);
         }
-        cerune_codegen::complete(&mut code, function, self.listing());
+        cerune_codegen::complete(&mut code, function, self.settings.options.cpu, self.listing());
         code
     }
 

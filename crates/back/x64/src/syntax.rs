@@ -32,6 +32,11 @@ pub fn instruction(inst: &Inst, bytes: &[u8], naming: &impl Naming, out: &mut St
         let bytes = Vec::from_iter(bytes.iter().map(|byte| format!("{byte:#04x}")));
         return out.extend([".byte ", &bytes.join(","), " # nop"]);
     }
+    if inst.op == Op::Packed {
+        let mut memory = String::new();
+        operand(inst, naming, &mut memory);
+        return crate::vector::Packed::from(inst).spell(memory, out);
+    }
     if form.shape == Shape::Pseudo {
         operand(inst, naming, out);
         return out.push(':');

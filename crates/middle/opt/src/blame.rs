@@ -68,7 +68,8 @@ fn may_change_site(function: &Function, context: &Context, inst: Inst, origin: O
     let stores_own_site = match inst {
         Inst::Call { func, .. } if !context.graph.summary(func).is_bundled => return true,
         Inst::Call { blames, .. } => blames,
-        Inst::Unshare { .. } | Inst::CallExtern { .. } => true,
+        Inst::Unshare { .. } => true,
+        Inst::CallExtern { callee, .. } => function.externs[callee as usize].kernel.is_none(),
         // A back end may check a doubtful truncation out of line, and come back.
         Inst::Convert { dst, from, .. } => from.is_float() && function.vars[dst].ty == Ty::I64,
         _ => false,

@@ -14,6 +14,7 @@ use crate::passes::inline::Template;
 pub(crate) struct Context<'a> {
     pub image: &'a Image,
     pub graph: &'a CallGraph,
+    pub has_vectors: bool,
     /// By position in the image, for those functions that may be inlined.
     pub templates: &'a [OnceLock<Template>],
 }

@@ -26,6 +26,10 @@ impl<'a> Emitter<'a> {
         self.nodes
     }
 
+    pub fn take_nodes(&mut self) -> Vec<Node> {
+        std::mem::take(&mut self.nodes)
+    }
+
     pub fn push(&mut self, inst: Inst) {
         self.nodes.push(Node { inst, origin: self.origin });
     }

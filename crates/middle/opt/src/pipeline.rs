@@ -36,6 +36,8 @@ pub struct Options<'a> {
     pub verifies: bool,
     /// Leaves the program in SSA form, which only the verifier and the printer take.
     pub keeps_ssa: bool,
+    /// What takes the program has no vectors, so `vectorize` does nothing.
+    pub keeps_scalars: bool,
     /// Says by name which functions no pass may inline.
     pub stays_a_call: Option<fn(&str) -> bool>,
     /// Without one, every time is zero.
@@ -53,7 +55,7 @@ pub fn optimize(program: &mut Program, options: Options) -> Timings {
     let graph = CallGraph::of(program);
     let Program { functions, image } = program;
     let templates: Vec<_> = functions.iter().map(|_| OnceLock::new()).collect();
-    let context = Context { image, graph: &graph, templates: &templates };
+    let context = Context { image, graph: &graph, has_vectors: !options.keeps_scalars, templates: &templates };
     let nanoseconds = (0..options.passes.len() + 2).map(|_| AtomicU64::new(0)).collect();
     let runner = Runner { options, context, nanoseconds };
 

@@ -22,6 +22,8 @@ pub mod state {
     /// The lowest address that a frame may take, set by the back end's start-up code; 0 checks nothing.
     /// Room for stopping, and for functions without a stack check, lies below it.
     pub const STACK_LIMIT: i32 = 8;
+    /// A byte, in which a back end may keep what the processor can do. It starts as 0.
+    pub const PROCESSOR: i32 = 4;
     /// Where the runtime's own fields start.
     pub const RUNTIME: i32 = 24;
     pub const SIZE: u32 = 2048;

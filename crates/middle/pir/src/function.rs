@@ -7,8 +7,11 @@
 //!   Among them may lie ways out that only the loop leads to, such as the block that ends in a `break`.
 //! - A variable is assigned on every path to each of its uses.
 
+use std::sync::Arc;
+
 use cerune_base::{FuncId, List, Lists, Symbol, Table};
 
+use crate::vector::Kernel;
 use crate::{BlockId, ConstId, Inlined, Inst, Operand, OperandKind, Origin, SlotId, Ty, Var};
 
 #[derive(Clone, Debug)]
@@ -42,6 +45,7 @@ pub struct Function {
     pub cold: Vec<BlockId>,
     /// Only for a debugger, and only until a pass runs: where each variable of the source lies, by its number in HIR.
     pub bindings: Vec<Binding>,
+    pub remarks: Vec<Remark>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +83,14 @@ pub struct Slot {
     pub name: Option<Symbol>,
 }
 
-/// A function from outside: C, the operating system, or the back end's own start-up code.
+/// What the vectorizer made of a loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Remark {
+    pub origin: Origin,
+    pub why_scalar: Option<&'static str>,
+}
+
+/// A function from outside: C, the operating system, or the back end's own code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Extern {
     pub name: Symbol,
@@ -88,6 +99,8 @@ pub struct Extern {
     /// Of a variadic function: how many of `params` come before its `...`. Some targets pass the rest in another way.
     pub fixed: Option<u32>,
     pub result: Option<Ty>,
+    /// What the back end is to make it of. It is then called as our own functions are.
+    pub kernel: Option<Arc<Kernel>>,
 }
 
 impl Extern {
@@ -129,6 +142,7 @@ impl Function {
             inlined: Vec::new(),
             cold: Vec::new(),
             bindings: Vec::new(),
+            remarks: Vec::new(),
         }
     }
 
@@ -148,6 +162,7 @@ impl Function {
         self.inlined.clear();
         self.cold.clear();
         self.bindings.clear();
+        self.remarks.clear();
     }
 
     #[inline]

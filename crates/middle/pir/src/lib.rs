@@ -10,6 +10,7 @@ mod inst;
 mod origin;
 mod program;
 mod text;
+pub mod vector;
 mod verify;
 
 pub use cfg::*;

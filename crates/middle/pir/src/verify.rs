@@ -279,6 +279,7 @@ impl Verifier<'_> {
             Inst::Call { func, args, .. } => self.check_call(func, &function.operands[args], result),
             Inst::CallExtern { callee, args, .. } => {
                 let callee = function.externs.get(callee as usize).ok_or("there is no such extern")?;
+                callee.kernel.iter().try_for_each(|kernel| kernel.verify(&callee.params))?;
                 let fixed = callee.fixed.map_or(callee.params.len(), |fixed| fixed as usize);
                 let variadic = callee.params.get(fixed..).ok_or("it has too few parameters to be fixed")?;
                 let is_promoted = variadic.iter().all(|&ty| crate::Extern::promoted(ty) == ty);

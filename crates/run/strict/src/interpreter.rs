@@ -48,7 +48,7 @@ pub struct Interpreter<'a, 'io> {
     /// Of the call that is being made, or of the phis that are being entered.
     pub arguments: Vec<Value>,
     pub is_stopping: bool,
-    steps: u64,
+    pub steps: u64,
 }
 
 impl<'a, 'io> Interpreter<'a, 'io> {
@@ -180,7 +180,10 @@ impl<'a, 'io> Interpreter<'a, 'io> {
             Inst::CallExtern { callee, args, .. } => {
                 let callee = &function.externs[callee as usize];
                 self.pass(&function.operands[args]);
-                let result = self.call_host(callee.name.as_str())?;
+                let result = match &callee.kernel {
+                    Some(kernel) => self.run_kernel(kernel, frame.is_in_bundled_code())?,
+                    None => self.call_host(callee.name.as_str())?,
+                };
                 self.take_result(result.wrapped(callee.result.unwrap_or(Ty::U64)))?;
             }
 

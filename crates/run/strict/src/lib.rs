@@ -10,6 +10,7 @@ mod host;
 mod interpreter;
 mod memory;
 mod value;
+mod vector;
 
 use cerune_base::NodeRef;
 use cerune_host::Host;

@@ -1,6 +1,7 @@
 //! Random Cerune programs, to hold every route to the behaviour of the HIR executor. See `docs/testing.md`.
 
 mod batch;
+mod bulk;
 mod campaign;
 mod draft;
 mod mutate;

@@ -30,6 +30,7 @@ fn command() -> Command {
             .value_parser(value_parser!(u64).range(1..))
             .default_value("1"),
         option("first", "SEED", "The first seed").value_parser(value_parser!(u64)).default_value("0"),
+        option("step", "N", "The distance between seeds").value_parser(value_parser!(u64)).default_value("1"),
         option("count", "N", "How many programs").value_parser(value_parser!(u64)).default_value("1000"),
         option("only", "WAY", "Take only this way, such as `native -O`, with every program").action(ArgAction::Append),
         option("skip", "WAY", "Leave this way out").action(ArgAction::Append),
@@ -87,8 +88,8 @@ fn chosen_ways(matches: &ArgMatches) -> Result<Vec<Way>> {
 
 /// Gives the number of failures.
 fn try_seeds(matches: &ArgMatches) -> Result<u64> {
-    let [first, count, each_pass] =
-        ["first", "count", "each-pass"].map(|flag| *matches.get_one::<u64>(flag).expect("it has a default"));
+    let [first, step, count, each_pass] =
+        ["first", "step", "count", "each-pass"].map(|flag| *matches.get_one::<u64>(flag).expect("it has a default"));
     let toolchain = match ["cerune", "self-hosted"].map(|flag| matches.get_one::<PathBuf>(flag).cloned()) {
         [Some(reference), Some(compiler)] => {
             Toolchain::SelfHosted { reference, compiler, library: "crates/stdlib".into() }
@@ -103,7 +104,7 @@ fn try_seeds(matches: &ArgMatches) -> Result<u64> {
     campaign.each_pass_one_in = each_pass;
     campaign.corpus = corpus(matches)?;
     let (started, mut failures) = (Instant::now(), 0);
-    for seed in first..first.saturating_add(count) {
+    for seed in (0..count).map_while(|index| first.checked_add(index.checked_mul(step)?)) {
         if let Some(failure) = campaign.try_seed(seed)? {
             println!("{failure}");
             failures += 1;

@@ -9,7 +9,7 @@ import { byId } from "#explorer/dom.js";
  * @typedef {{ name: string, group: Group, base: number, text: string }} SourceFile
  * @typedef {Span & { name: string, group: Group, size: number, steps: number[] }} Subject A function. `size` is that
  *   of its machine code, and `steps` are those that changed it.
- * @typedef {[start: number, length: number, kind: string, removedBy: number]} StoredNote
+ * @typedef {[start: number, length: number, kind: string, removedBy: number, reason?: string]} StoredNote
  * @typedef {object} Model
  * @property {string} version
  * @property {string} target

@@ -1,10 +1,13 @@
-// The checks and copies that the source implies, and what the passes made of them.
+// The checks, copies and loops that the source implies, and what the passes made of them.
 
 import { model } from "#explorer/data.js";
 import { lineIndex } from "#explorer/sources.js";
 
 /** @import { Span } from "#explorer/data.js" */
-/** @typedef {Span & { kind: string, removedBy: number }} Note `removedBy` is a step, 0 if it remains, or -1. */
+/**
+ * `removedBy` is a step, 0 if it remains, or -1. `reason` says why a loop is scalar.
+ * @typedef {Span & { kind: string, removedBy: number, reason?: string }} Note
+ */
 
 /** @type {Record<string, [label: string, meaning: string]>} */
 const COPIES = {
@@ -24,11 +27,12 @@ const CHECK_LABELS = {
 };
 
 /** @type {Note[]} */
-export const notes = model.notes.map(([start, length, kind, removedBy]) => ({
+export const notes = model.notes.map(([start, length, kind, removedBy, reason]) => ({
   start,
   end: start + length,
   kind,
   removedBy,
+  reason,
 }));
 
 /** The notes that start on each line, by its position in `lines`. @type {Map<number, Note[]>} */
@@ -45,8 +49,14 @@ export function isCopy({ kind }) {
   return kind in COPIES;
 }
 
+/** @param {Pick<Note, "kind">} note */
+export function isLoop({ kind }) {
+  return kind === "vector" || kind === "scalar";
+}
+
 /** @param {Note} note */
 export function noteClass(note) {
+  if (isLoop(note)) return `${note.kind}-loop`;
   if (note.removedBy !== 0) return "removed";
   return isCopy(note) ? "kept-copy" : "kept-check";
 }
@@ -57,7 +67,8 @@ export function noteLabel({ kind }) {
 }
 
 /** @param {Note} note */
-export function describeNote({ kind, removedBy }) {
+export function describeNote({ kind, removedBy, reason }) {
+  if (isLoop({ kind })) return reason ? `Not vectorized: ${reason}` : "Vectorized: most iterations run several at a time";
   const what = COPIES[kind]?.[1] ?? `the check for ${kind}`;
   if (removedBy === 0) return `Remains: ${what}`;
   return removedBy < 0 ? `Gone with its function: ${what}` : `Removed by ${model.steps[removedBy].name}: ${what}`;

@@ -3,7 +3,7 @@
 import { isSame, model } from "#explorer/data.js";
 import { around, element } from "#explorer/dom.js";
 import { highlight, LANGUAGES } from "#explorer/highlight.js";
-import { describeNote, isCopy, noteClass, noteLabel, notes, notesByLine } from "#explorer/notes.js";
+import { describeNote, isCopy, isLoop, noteClass, noteLabel, notes, notesByLine } from "#explorer/notes.js";
 import { RowList } from "#explorer/pane.js";
 import { columnUnder, gutter } from "#explorer/rows.js";
 import { bytesBefore, columnOf, lineIndex, lines, neighbourNode, nodeAround } from "#explorer/sources.js";
@@ -54,13 +54,14 @@ function looksAlike(note, other) {
 }
 
 function legend() {
-  const kept = notes.filter(({ removedBy }) => removedBy === 0);
+  const costs = notes.filter((note) => !isLoop(note));
+  const kept = costs.filter(({ removedBy }) => removedBy === 0);
   const copies = kept.filter(isCopy).length;
   /** @type {[string, number, string][]} */
   const counts = [
     ["kept-check", kept.length - copies, kept.length - copies === 1 ? "check" : "checks"],
     ["kept-copy", copies, copies === 1 ? "copy" : "copies"],
-    ["removed", notes.length - kept.length, "removed"],
+    ["removed", costs.length - kept.length, "removed"],
   ];
   const shown = counts.filter(([, count]) => count);
   return shown.map(([kind, count, noun]) => element("span", `chip ${kind}`, `${count.toLocaleString("en")} ${noun}`));

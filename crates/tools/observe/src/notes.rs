@@ -1,7 +1,7 @@
 //! Follows each check and copy of the user's code through the passes.
 
 use cerune_base::{Map, Set, StopCode};
-use cerune_pir::{Function, Inst};
+use cerune_pir::{Function, Inst, Origin, Remark};
 
 use crate::places::{Locator, Place};
 
@@ -15,6 +15,8 @@ pub(crate) enum Cost {
     Unshare,
     /// Copies the bytes of an aggregate.
     Copy,
+    /// Goes round an inner loop: an element at a time for this reason, or else in vectors.
+    Loop(Option<&'static str>),
 }
 
 impl Cost {
@@ -36,6 +38,8 @@ impl Cost {
             Self::Share => "share",
             Self::Unshare => "unshare",
             Self::Copy => "copy",
+            Self::Loop(None) => "vector",
+            Self::Loop(Some(_)) => "scalar",
         }
     }
 }
@@ -44,11 +48,19 @@ pub(crate) type Costs = Set<(Place, Cost)>;
 
 /// Those of `function` that come from the user's own code.
 pub(crate) fn costs(function: &Function, locator: &Locator) -> Costs {
-    let cost = |(&inst, &origin)| {
-        let (cost, node) = (Cost::of(inst)?, function.node(origin).ok()?);
-        (function.site(origin) == Some(node)).then(|| (locator.node(node), cost))
-    };
+    let cost = |(&inst, &origin)| Some((own_place(function, origin, locator)?, Cost::of(inst)?));
     function.insts.iter().zip(&function.origins).filter_map(cost).collect()
+}
+
+/// What the vectorizer made of the user's own loops in `function`.
+pub(crate) fn loops(function: &Function, locator: &Locator) -> Costs {
+    let cost = |remark: &Remark| Some((own_place(function, remark.origin, locator)?, Cost::Loop(remark.why_scalar)));
+    function.remarks.iter().filter_map(cost).collect()
+}
+
+fn own_place(function: &Function, origin: Origin, locator: &Locator) -> Option<Place> {
+    let node = function.node(origin).ok()?;
+    (function.site(origin) == Some(node)).then(|| locator.node(node))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,14 +72,23 @@ pub(crate) enum Fate {
     Unreached,
 }
 
-/// Each cost of `before`, in the order of the source. `lost` has those that a function lost, with the pass.
-pub(crate) fn fates(before: Costs, after: &Costs, lost: &Map<(Place, Cost), usize>) -> Vec<(Place, Cost, Fate)> {
+/// Each cost of `before` and of `loops`, in the order of the source. `lost` has those that a function lost, with the pass.
+pub(crate) fn fates(
+    before: Costs,
+    after: &Costs,
+    lost: &Map<(Place, Cost), usize>,
+    loops: Costs,
+) -> Vec<(Place, Cost, Fate)> {
     let fate = |key| match lost.get(&key) {
         _ if after.contains(&key) => Fate::Remains,
         Some(&step) => Fate::Removed(step),
         None => Fate::Unreached,
     };
     let mut fates: Vec<_> = before.into_iter().map(|key| (key.0, key.1, fate(key))).collect();
+    // A loop has several copies by now, of which the vectorized one does the work.
+    let is_telling =
+        |&&(place, cost): &&(Place, Cost)| cost == Cost::Loop(None) || !loops.contains(&(place, Cost::Loop(None)));
+    fates.extend(loops.iter().filter(is_telling).map(|&(place, cost)| (place, cost, Fate::Remains)));
     fates.sort_unstable();
     fates
 }

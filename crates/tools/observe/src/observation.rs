@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::format::{Contents, read};
 use crate::listing::{Listing, Stage};
 use crate::machine::Machine;
-use crate::notes::{Cost, Costs, Fate, costs, fates};
+use crate::notes::{Cost, Costs, Fate, costs, fates, loops};
 use crate::passes::{History, Step};
 use crate::places::{Files, Locator, Place};
 use crate::routes::{self, of_program};
@@ -148,7 +148,8 @@ impl Stages<'_> {
             program.functions.par_iter().flat_map_iter(|function| costs(function, locator)).collect()
         };
         let lost = history.as_ref().map(History::lost).unwrap_or_default();
-        let notes = fates(costs_of(lowered), &costs_of(program), &lost);
+        let loops = program.functions.iter().flat_map(|function| loops(function, locator)).collect();
+        let notes = fates(costs_of(lowered), &costs_of(program), &lost, loops);
         Native { listings, steps: history.map_or(Vec::new(), |history| self.steps(&history, &passes)), pieces, notes }
     }
 

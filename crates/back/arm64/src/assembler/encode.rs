@@ -74,6 +74,9 @@ fn word(inst: Inst) -> u32 {
             };
             bits | d | n | fields
         }
+        Shape::LaneShift if inst.op == Op::VectorShiftLeft => bits | d | n | (inst.size.bits() + amount) << 16,
+        Shape::LaneShift => bits | d | n | (2 * inst.size.bits() - amount) << 16,
+        Shape::Window => bits | d | n | m | amount << 11,
         Shape::One => bits | d,
         Shape::Two => bits | d | n,
         Shape::Twice => bits | d | n | n << 11,

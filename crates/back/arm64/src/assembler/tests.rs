@@ -84,6 +84,8 @@ fn all_masks(width: u32) -> impl Iterator<Item = i64> {
 
 fn sizes(op: Op) -> &'static [Size] {
     match (op, op.form().sizing) {
+        _ if (Op::VectorMultiply as u8..=Op::PairwiseMaximum as u8).contains(&(op as u8)) => &Size::ALL[..3],
+        _ if op.form().shape == Shape::LaneShift => &Size::ALL[..4],
         (Op::Load | Op::Store, _) | (_, Sizing::Lanes | Sizing::Element) => &Size::ALL[..4],
         (Op::LoadSigned, _) => &Size::ALL[..3],
         (Op::FloatLoad | Op::FloatStore, _) => &Size::ALL,
@@ -127,6 +129,8 @@ fn random_instruction(op: Op, rng: &mut Rng) -> Inst {
         Shape::Wide => inst.with(rng.u16(..)).by(amount & !15),
         Shape::Field => inst.by(amount * rng.u32(..2)).with(1 << rng.u32(..=(size.bits() - amount).ilog2())),
         Shape::Shift => inst.by(amount),
+        Shape::LaneShift => inst.by(amount.max(1)),
+        Shape::Window => inst.by(amount % 16),
         Shape::Choice if !first_is_float && rng.bool() => Inst { n: ZR, m: ZR, ..inst.when(condition) },
         Shape::Choice => inst.when(condition),
         Shape::SmallFloat => {

@@ -197,11 +197,10 @@ impl Effects<'_> {
                 let upper = self.read(high(inst.n));
                 return self.put_vector(inst.d, [first, upper]);
             }
-            Op::Spread | Op::SpreadFloat => {
+            Op::Spread => {
                 let half = self.apply(opaque(op, inst.size), size, first, first);
                 return self.put_vector(inst.d, [half; 2]);
             }
-            _ if (Op::VectorAdd as u8..=Op::VectorRoot as u8).contains(&(op as u8)) => return self.by_halves(inst),
             _ if matches!(op.form().shape, Shape::Two | Shape::Three) => {
                 let second = self.get(inst.m);
                 self.apply(opaque(op, inst.size), size, first, second)
@@ -232,15 +231,6 @@ impl Effects<'_> {
         }
         let operands = if when { [truth, then, otherwise] } else { [truth, otherwise, then] };
         self.push(Step::Apply(opaque(Op::Choose, inst.size), size, operands))
-    }
-
-    fn by_halves(&mut self, inst: Inst) {
-        let other = if inst.m == ZR { inst.n } else { inst.m };
-        let halves = [low, high].map(|half| {
-            let (left, right) = (self.read(half(inst.n)), self.read(half(other)));
-            self.apply(opaque(inst.op, inst.size), 8, left, right)
-        });
-        self.put_vector(inst.d, halves);
     }
 
     fn access(&mut self, inst: Inst) {

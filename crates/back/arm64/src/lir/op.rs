@@ -21,6 +21,10 @@ pub enum Shape {
     Field,
     /// `d` is `n` shifted by `amount`.
     Shift,
+    /// The same for each lane. A shift to the right is by 1 or more.
+    LaneShift,
+    /// `d`, `n`, `m` and `amount`.
+    Window,
     One,
     Two,
     /// `d`, and `n` in the place of `m` too.
@@ -192,10 +196,40 @@ operations! {
     VectorFloatMultiply = 0x6e20_dc00 Three Float Write "fmul v%d.$l, v%n.$l, v%m.$l",
     VectorFloatDivide = 0x6e20_fc00 Three Float Write "fdiv v%d.$l, v%n.$l, v%m.$l",
     VectorRoot = 0x6ea1_f800 Two Float Write "fsqrt v%d.$l, v%n.$l",
+    VectorFloatEqual = 0x4e20_e400 Three Float Write "fcmeq v%d.$l, v%n.$l, v%m.$l",
+    VectorFloatAtLeast = 0x6e20_e400 Three Float Write "fcmge v%d.$l, v%n.$l, v%m.$l",
+    VectorFloatGreater = 0x6ea0_e400 Three Float Write "fcmgt v%d.$l, v%n.$l, v%m.$l",
+    VectorToFloat = 0x4e21_d800 Two Float Write "scvtf v%d.$l, v%n.$l",
+    VectorToInteger = 0x4ea1_b800 Two Float Write "fcvtzs v%d.$l, v%n.$l",
+    VectorWiden = 0x0e61_7800 Two Fixed Write "fcvtl v%d.2d, v%n.2s",
+    VectorNarrow = 0x0e61_6800 Two Fixed Write "fcvtn v%d.2s, v%n.2d",
+    /// `n` without the bits of `m`.
+    VectorClear = 0x4e60_1c00 Three Fixed Write "bic v%d.16b, v%n.16b, v%m.16b",
+    /// Each bit of `d` picks that of `n` if it is set, and otherwise that of `m`.
+    VectorChoose = 0x6e60_1c00 Three Fixed Modify "bsl v%d.16b, v%n.16b, v%m.16b",
+    VectorEqual = 0x6e20_8c00 Three Lanes Write "cmeq v%d.$l, v%n.$l, v%m.$l",
+    VectorGreater = 0x4e20_3400 Three Lanes Write "cmgt v%d.$l, v%n.$l, v%m.$l",
+    VectorNegative = 0x4e20_a800 Two Lanes Write "cmlt v%d.$l, v%n.$l, #0",
+    /// From here to `PairwiseMaximum`, no lane has eight bytes.
+    VectorMultiply = 0x4e20_9c00 Three Lanes Write "mul v%d.$l, v%n.$l, v%m.$l",
+    VectorMinimum = 0x4e20_6c00 Three Lanes Write "smin v%d.$l, v%n.$l, v%m.$l",
+    VectorMaximum = 0x4e20_6400 Three Lanes Write "smax v%d.$l, v%n.$l, v%m.$l",
+    VectorUnsignedMinimum = 0x6e20_6c00 Three Lanes Write "umin v%d.$l, v%n.$l, v%m.$l",
+    VectorUnsignedMaximum = 0x6e20_6400 Three Lanes Write "umax v%d.$l, v%n.$l, v%m.$l",
+    PairwiseMaximum = 0x6e20_a400 Three Lanes Write "umaxp v%d.$l, v%n.$l, v%m.$l",
+    NarrowDoubles = 0x0ea1_2800 Two Fixed Write "xtn v%d.2s, v%n.2d",
+    MultiplyLong = 0x2ea0_c000 Three Fixed Write "umull v%d.2d, v%n.2s, v%m.2s",
+    SignedMultiplyLong = 0x0ea0_c000 Three Fixed Write "smull v%d.2d, v%n.2s, v%m.2s",
+    VectorShiftLeft = 0x4f00_5400 LaneShift Fixed Write "shl v%d.$l, v%n.$l, $k",
+    VectorShiftRight = 0x6f00_0400 LaneShift Fixed Write "ushr v%d.$l, v%n.$l, $k",
+    VectorShiftSigned = 0x4f00_0400 LaneShift Fixed Write "sshr v%d.$l, v%n.$l, $k",
+    ZipLow = 0x4e00_3800 Three Lanes Write "zip1 v%d.$l, v%n.$l, v%m.$l",
+    ZipHigh = 0x4e00_7800 Three Lanes Write "zip2 v%d.$l, v%n.$l, v%m.$l",
+    EvenLanes = 0x4e00_1800 Three Lanes Write "uzp1 v%d.$l, v%n.$l, v%m.$l",
+    /// The sixteen bytes of `n` and then `m`, from byte `amount` on.
+    Window = 0x6e00_0000 Window Fixed Write "ext v%d.16b, v%n.16b, v%m.16b, $k",
     /// Fills each lane from a general register.
     Spread = 0x4e00_0c00 Two Element Write "dup v%d.$l, $n",
-    /// Fills each lane from the first.
-    SpreadFloat = 0x4e00_0400 Two Element Write "dup v%d.$l, v%n.$e[0]",
     /// In each of the low eight bytes.
     CountOnes = 0x0e20_5800 Two Fixed Write "cnt v%d.8b, v%n.8b",
     SumBytes = 0x0e31_b800 Two Fixed Write "addv b%d, v%n.8b",

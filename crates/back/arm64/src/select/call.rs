@@ -82,6 +82,10 @@ impl<M: Machine> Selector<'_, M> {
 
     pub(super) fn call_extern(&mut self, dst: Var, callee: u32, args: List) {
         let callee = &self.function.externs[callee as usize];
+        if callee.kernel.is_some() {
+            self.call_routine(callee.name, &self.function.operands[args]);
+            return dst.get().into_iter().for_each(|dst| self.define(dst, X0));
+        }
         let place = |arguments: &mut Arguments, position: usize| match callee.fixed_params().get(position) {
             Some(&ty) => arguments.next(ty),
             None => arguments.next_variadic(callee.params[position]),

@@ -11,6 +11,7 @@ use super::{Assembler, Jump};
 use crate::lir::{
     Immediate, Inst, Label, Mem, Op, RAX, RBP, RSP, Reg, Rm, Shape, Size, Sizing, fits_i8, fits_i32, fits_u32,
 };
+use crate::vector::{Encoding, Operands, Packed};
 
 const REX: u8 = 0x40;
 const REX_WIDE: u8 = 0x48;
@@ -91,15 +92,38 @@ impl Assembler {
             (Shape::SameReg, _) => self.between_registers(head, inst.reg.number(), inst.reg),
             (Shape::InOpcode, _) if inst.op == Op::Constant => self.constant(inst.reg, inst.immediate),
             (Shape::InOpcode, _) => self.in_opcode(head, inst.reg),
+            (Shape::Bare, _) if inst.op == Op::SavedState => self.put(head.before(0xd0, 1)),
             (Shape::Bare, _) => self.put(head.before(0, 0)),
             (Shape::Relative, Rm::Symbol(target, offset)) => {
                 self.put(head.before(0, 4));
                 self.relocate(RelocationKind::Call32, target, offset - 4);
             }
             (Shape::Relative, Rm::Label(label)) => self.jump(head, inst.size == Size::Byte, label),
+            (Shape::Pseudo, _) if inst.op == Op::Packed => self.packed(Packed::from(&inst)),
             (Shape::Pseudo, Rm::Label(label)) => self.draft.labels[label] = self.offset(),
             _ => unreachable!("the emitter expands pseudo-instructions, and jumps name their target"),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn packed(&mut self, packed: Packed) {
+        let (form, is_vex) = (packed.mnemonic.form(), packed.encoding != Encoding::Legacy);
+        let mut head = Head { prefix: form.prefix, rex: 0, opcode: 0x0f00 | form.opcode & 0xff };
+        if is_vex {
+            self.put(packed.vex_prefix());
+            head = Head { prefix: 0, rex: 0, opcode: form.opcode & 0xff };
+        }
+        // VEX has taken the high bits. No kernel has `r12` for an index, which would then be none.
+        let low = |reg: Reg| if is_vex && reg != Reg::NONE { Reg((reg.number() & 7).into()) } else { reg };
+        let field = if let Operands::Shift(digit) = form.operands { digit } else { low(packed.reg).number() };
+        match packed.rm {
+            Rm::Reg(reg) => self.between_registers(head, field, low(reg)),
+            Rm::Mem(mem) => self.with_memory(head, field, Mem { base: low(mem.base), index: low(mem.index), ..mem }),
+            Rm::Symbol(target, offset) => self.with_symbol(head, field, target, offset - i32::from(form.has_immediate)),
+            _ => self.put(head.before(0, 0)),
+        }
+        self.put((packed.immediate.into(), form.has_immediate.into()));
     }
 
     #[inline(always)]

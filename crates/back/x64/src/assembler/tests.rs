@@ -80,14 +80,19 @@ fn random_instruction(op: Op, rng: &mut fastrand::Rng) -> Inst {
     Inst::new(op, size, reg, rm).with(immediate).when(*rng.choice(Condition::ALL).unwrap())
 }
 
-#[test]
-fn every_encoding_decodes_to_its_text() {
+fn formatter() -> GasFormatter {
     let mut formatter = GasFormatter::new();
     let options = formatter.options_mut();
     options.set_number_base(NumberBase::Decimal);
     options.set_gas_show_mnemonic_size_suffix(true);
     options.set_space_after_operand_separator(true);
     options.set_signed_immediate_operands(true);
+    formatter
+}
+
+#[test]
+fn every_encoding_decodes_to_its_text() {
+    let mut formatter = formatter();
     let (mut rng, mut assembler) = (fastrand::Rng::with_seed(1), Assembler::new(false));
     let is_standalone = |op: &&Op| !matches!(op.form().shape, Shape::Pseudo | Shape::Relative) && **op != Op::StoreSite;
     for &op in Op::ALL.iter().filter(is_standalone) {
@@ -113,6 +118,43 @@ fn every_encoding_decodes_to_its_text() {
                     .iter()
                     .any(|(long, short)| long.strip_suffix(['b', 'l', 'q']) == Some(short));
             assert!(is_same_mnemonic && operands == our_operands, "`{ours}` decodes as `{theirs}`");
+        }
+    }
+}
+
+#[test]
+fn every_packed_encoding_decodes_to_its_text() {
+    use crate::vector::PackedMnemonic::{self, *};
+    use crate::vector::{Encoding, Operands, Packed};
+    let (mut formatter, mut assembler, mut rng) = (formatter(), Assembler::new(false), fastrand::Rng::with_seed(2));
+    for &mnemonic in PackedMnemonic::ALL {
+        let encodings: &[Encoding] = match mnemonic {
+            zeroupper => &[Encoding::Vex128],
+            inserti128 | extracti128 | permq => &[Encoding::Vex256],
+            movd | movd_store | movq | movq_store | pinsrw | pextrw => &[Encoding::Legacy, Encoding::Vex128],
+            _ if mnemonic.is_sse2() => &[Encoding::Legacy, Encoding::Vex128, Encoding::Vex256],
+            _ => &[Encoding::Vex128, Encoding::Vex256],
+        };
+        let (operands, gives_bits) =
+            (mnemonic.form().operands, matches!(mnemonic, pextrw | pmovmskb | movmskps | movmskpd));
+        for _ in 0..100 {
+            let [reg, source, other] = [(); 3].map(|()| Reg::float(rng.u32(..16)));
+            let [base, index] = [(); 2].map(|()| *rng.choice(&[RAX, RDX, RBP, RSI, R8, R11]).unwrap());
+            let needs_register = gives_bits || matches!(operands, Operands::Shift(_) | Operands::Narrowing);
+            let rm = match () {
+                () if operands == Operands::Bare => Rm::None,
+                () if needs_register || rng.bool() && !matches!(mnemonic, movd | movd_store | pinsrw) => other.into(),
+                () => Rm::indexed(base, index, rng.u8(..4), rng.choice(EDGES).unwrap() as i32),
+            };
+            let immediate = if operands == Operands::Blend { rng.u8(..) & 0xf0 } else { rng.u8(32..128) };
+            let (reg, encoding) = (if gives_bits { R11 } else { reg }, *rng.choice(encodings).unwrap());
+            let reg = if matches!(operands, Operands::Shift(_) | Operands::Bare) { XMM0 } else { reg };
+            let inst = Packed { mnemonic, encoding, reg, source, rm, immediate }.into();
+            assembler.start(0);
+            assembler.emit(inst);
+            let (bytes, mut ours) = (assembler.finish().bytes, String::new());
+            syntax::instruction(&inst, &bytes, &Nameless, &mut ours);
+            assert_eq!(decoded(&bytes, &mut formatter), ours.trim_start_matches("{vex3} "));
         }
     }
 }

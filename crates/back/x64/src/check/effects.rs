@@ -353,21 +353,7 @@ impl Effects<'_> {
                 self.write(low(reg), result);
             }
             Op::FloatXor => self.by_halves(Operation::Arithmetic(Arithmetic::Xor), reg, rm),
-            Op::VectorRoot => self.by_halves(function, reg, reg.into()),
-            Op::FloatAnd
-            | Op::FloatOr
-            | Op::VectorAdd
-            | Op::VectorMultiply
-            | Op::VectorSub
-            | Op::VectorDivide
-            | Op::AddBytes
-            | Op::AddWords
-            | Op::AddLongs
-            | Op::AddQuads
-            | Op::SubBytes
-            | Op::SubWords
-            | Op::SubLongs
-            | Op::SubQuads => self.by_halves(function, reg, rm),
+            Op::FloatAnd => self.by_halves(function, reg, rm),
             _ => unreachable!("the checker has no description of {op:?}"),
         }
     }

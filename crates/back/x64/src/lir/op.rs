@@ -170,20 +170,6 @@ operations! {
     FloatToBits    = "mov"       Mixed(0x66),    0x0f7e ToRm,          Absent Read   Write;
     VectorLoad     = "movups"    Fixed,          0x0f10 ToReg,         Absent Write  Read;
     VectorStore    = "movups"    Fixed,          0x0f11 ToRm,          Absent Read   Write;
-    FloatOr        = "orps"      Fixed,          0x0f56 ToReg,         Absent Modify Read;
-    VectorAdd      = "addp"      Packed,         0x0f58 ToReg,         Absent Modify Read;
-    VectorMultiply = "mulp"      Packed,         0x0f59 ToReg,         Absent Modify Read;
-    VectorSub      = "subp"      Packed,         0x0f5c ToReg,         Absent Modify Read;
-    VectorDivide   = "divp"      Packed,         0x0f5e ToReg,         Absent Modify Read;
-    AddBytes       = "paddb"     Prefixed(0x66), 0x0ffc ToReg,         Absent Modify Read;
-    AddWords       = "paddw"     Prefixed(0x66), 0x0ffd ToReg,         Absent Modify Read;
-    AddLongs       = "paddd"     Prefixed(0x66), 0x0ffe ToReg,         Absent Modify Read;
-    AddQuads       = "paddq"     Prefixed(0x66), 0x0fd4 ToReg,         Absent Modify Read;
-    SubBytes       = "psubb"     Prefixed(0x66), 0x0ff8 ToReg,         Absent Modify Read;
-    SubWords       = "psubw"     Prefixed(0x66), 0x0ff9 ToReg,         Absent Modify Read;
-    SubLongs       = "psubd"     Prefixed(0x66), 0x0ffa ToReg,         Absent Modify Read;
-    SubQuads       = "psubq"     Prefixed(0x66), 0x0ffb ToReg,         Absent Modify Read;
-    VectorRoot     = "sqrtp"     Packed,         0x0f51 SameReg,       Absent Modify Unused;
     /// Copies the low half of a register to its high half.
     VectorSpread   = "punpcklqdq" Prefixed(0x66), 0x0f6c SameReg,      Absent Modify Unused;
 
@@ -199,10 +185,15 @@ operations! {
     Ret            = "ret"       Fixed,          0xc3   Bare,          Absent Unused Unused;
     Trap           = "ud2"       Fixed,          0x0f0b Bare,          Absent Unused Unused;
     SystemCall     = "syscall"   Fixed,          0x0f05 Bare,          Absent Unused Unused;
+    Identify       = "cpuid"     Fixed,          0x0fa2 Bare,          Absent Unused Unused;
+    /// Its last byte is that of a register operand.
+    SavedState     = "xgetbv"    Fixed,          0x0f01 Bare,          Absent Unused Unused;
     RepeatMove     = "rep movsb" Fixed,          0xf3a4 Bare,          Absent Unused Unused;
     RepeatStore    = "rep stosb" Fixed,          0xf3aa Bare,          Absent Unused Unused;
 
     Label          = "label"     Fixed,          0      Pseudo,        Absent Unused Unused;
+    /// One of a kernel: see [`crate::vector::Packed`].
+    Packed         = "packed"    Fixed,          0      Pseudo,        Absent Unused Unused;
     /// Instructions that do nothing, before a loop.
     Padding        = "padding"   Fixed,          0      Pseudo,        Absent Unused Unused;
     /// Stores the site of the instruction's origin, if it has one, for a stop within the next call.

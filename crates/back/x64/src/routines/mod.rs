@@ -27,13 +27,15 @@ pub fn write(code: &mut Assembler, target: Target, purpose: Purpose<'_>) {
         Purpose::FillBytes => bytes::fill_bytes(code, target),
         Purpose::SystemCall => system_call(code),
         Purpose::DescribeStack { image, functions } => stops::describe_stack(code, target, image, functions),
+        Purpose::Kernel { kernel, argument_count, cpu } => crate::vector::routine(code, kernel, argument_count, cpu),
+        Purpose::DetectProcessor => crate::vector::detect_processor(code),
         Purpose::Trap => code.emit(Inst::bare(Op::Trap)),
         Purpose::Nothing => code.emit(Inst::bare(Op::Ret)),
     }
 }
 
 impl Assembler {
-    fn emit_all(&mut self, insts: &[Inst]) {
+    pub fn emit_all(&mut self, insts: &[Inst]) {
         insts.iter().for_each(|&inst| self.emit(inst));
     }
 }

@@ -121,8 +121,11 @@ impl<M: Machine> Selector<'_, M> {
 
     pub(super) fn call_extern(&mut self, dst: Var, callee: u32, args: List) {
         let callee = &self.function.externs[callee as usize];
-        let convention = Convention::of(self.settings.target);
-        self.call(Referent::Named(callee.name), convention, &self.function.operands[args], &callee.params);
+        let args = &self.function.operands[args];
+        match callee.kernel {
+            Some(_) => self.call_routine(callee.name, args),
+            None => self.call(Referent::Named(callee.name), Convention::of(self.settings.target), args, &callee.params),
+        }
         if let Some(dst) = dst.get() {
             let (ty, reg) = (self.ty(dst), result_register(self.ty(dst)));
             if ty.is_integer() && ty.size() < 8 {

@@ -13,7 +13,6 @@ mod divide;
 mod float;
 mod integer;
 mod memory;
-mod vector;
 
 use cerune_base::StopCode;
 use cerune_codegen::{Settings, Value};
@@ -52,15 +51,7 @@ impl<M: Machine> Selector<'_, M> {
     #[inline(always)]
     fn instruction(&mut self, inst: &pir::Inst, position: usize) -> usize {
         match *inst {
-            pir::Inst::Label(block) => {
-                if M::IS_VIRTUAL
-                    && self.settings.target.lends_vectors()
-                    && let Some(count) = self.vector_loop(block, position)
-                {
-                    return count;
-                }
-                self.emit(Inst::label(block));
-            }
+            pir::Inst::Label(block) => self.emit(Inst::label(block)),
             pir::Inst::Phi { .. } | pir::Inst::Guard { .. } => {
                 unreachable!("a function leaves SSA form before it reaches a back end")
             }
@@ -108,11 +99,6 @@ impl<M: Machine> Selector<'_, M> {
             pir::Inst::Unreachable => self.emit(Inst::bare(Op::Trap)),
         }
         1
-    }
-
-    #[inline(never)]
-    fn instruction_out_of_line(&mut self, position: usize) {
-        self.instruction(&self.function.insts[position], position);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -103,7 +103,7 @@ impl Translator<'_> {
         let result = (signature.result != TypeId::VOID).then(|| scalar_ty(signature.result));
         let renamed = darwin::renamed(signature.name.as_str(), self.out.lowering.options.platform);
         let name = renamed.map_or(signature.name, |name| Symbol::intern(&name));
-        let callee = Extern { name, params, fixed: signature.fixed_params, result };
+        let callee = Extern { name, params, fixed: signature.fixed_params, result, kernel: None };
         let callee = self.out.function.intern_extern(&callee);
         let dst = dst.get().map_or(Var::NONE, |dst| self.target(dst));
         let args = self.out.function.operands.push(&arguments);

@@ -130,6 +130,10 @@ impl Homes {
         Self(homes)
     }
 
+    pub fn of_var(&self, var: Var) -> BlockId {
+        self.0[var]
+    }
+
     pub fn set(&mut self, var: Var, block: BlockId) {
         self.0[var] = block;
     }

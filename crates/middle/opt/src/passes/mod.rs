@@ -19,6 +19,7 @@ mod select;
 mod split;
 mod thread;
 mod unroll;
+mod vectorize;
 mod version;
 
 use std::fmt;
@@ -93,6 +94,7 @@ pub static PASSES: &[Pass] = &[
     late("hoist", hoist::run, "moves what does not change out of loops"),
     late("version", version::run, "tests bounds and sharing once, before a copy of a loop that has no such tests"),
     late("divide", ranges::run_with_division, "does as `ranges`, and divides by multiplying or in fewer bits"),
+    late("vectorize", vectorize::run, "runs several iterations of a loop at once, ahead of the loop itself"),
     late("address", address::run, "folds parts of an index into the base and the offset"),
     late("select", select::run, "turns small branches into conditional moves"),
     late("carry", carry::run, "keeps in a variable what one iteration of a loop stores and the next loads"),
@@ -117,7 +119,7 @@ const SIMPLIFY: &str = "specialize,fold,inline,fold,split,values,thread,counts,v
 pub fn standard(consumer: Consumer) -> Vec<&'static Pass> {
     let finish = match consumer {
         Consumer::Machine => {
-            "unfold,unroll,split,promote,hoist,values,version,values,divide,address,select,rotate,hoist,carry,expand,values,dead"
+            "unfold,unroll,split,promote,hoist,values,version,values,divide,select,vectorize,address,select,rotate,hoist,carry,expand,values,dead"
         }
         Consumer::Interpreter => {
             "unfold,unroll,split,promote,hoist,values,version,values,ranges,address,rotate,hoist,values,dead"

@@ -109,6 +109,7 @@ impl<'a> Writer<'a> {
             constants: old.constants.clone(),
             origin_count: old.origin_count,
             inlined: old.inlined.clone(),
+            remarks: old.remarks.clone(),
             ..Function::new(old.id)
         };
         let (vars, slots) = (Table::filled(old.vars.len(), Var::NONE), Table::filled(old.slots.len(), SlotId::NONE));

@@ -4,6 +4,7 @@
 
 mod parse;
 mod print;
+mod vector;
 
 pub use parse::{ParseError, parse};
 pub use print::{HEADING, Printer};

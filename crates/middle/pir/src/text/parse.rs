@@ -41,20 +41,20 @@ pub fn parse(text: &str) -> Result<Program, ParseError> {
     parser.finish().map_err(|message| ParseError { line: text.lines().count(), message })
 }
 
-type Parsed<T> = Result<T, String>;
+pub(super) type Parsed<T> = Result<T, String>;
 
 /// Numbers of variables, blocks and nodes size tables, so they are bounded.
 const MAX_ID: u32 = 1 << 24;
 
 /// What is left of a line.
 #[derive(Clone, Copy)]
-struct Words<'a> {
+pub(super) struct Words<'a> {
     rest: &'a str,
 }
 
 impl<'a> Words<'a> {
     /// A mark of punctuation, a word, or a quotation with its sigil. Empty at the end of the line.
-    fn next(&mut self) -> &'a str {
+    pub(super) fn next(&mut self) -> &'a str {
         let is_mark = |c: char| ",()[]{}=;:".contains(c);
         let (mut is_quoted, mut is_escaped) = (false, false);
         let end = self.rest.find(|c: char| {
@@ -71,7 +71,7 @@ impl<'a> Words<'a> {
         self.next()
     }
 
-    fn eat(&mut self, word: &str) -> bool {
+    pub(super) fn eat(&mut self, word: &str) -> bool {
         let is_next = self.peek() == word;
         if is_next {
             self.next();
@@ -79,7 +79,7 @@ impl<'a> Words<'a> {
         is_next
     }
 
-    fn expect(&mut self, word: &str) -> Parsed<&mut Self> {
+    pub(super) fn expect(&mut self, word: &str) -> Parsed<&mut Self> {
         if self.eat(word) { Ok(self) } else { Err(format!("expected `{word}`, found `{}`", self.peek())) }
     }
 
@@ -88,11 +88,11 @@ impl<'a> Words<'a> {
         read(word).ok_or_else(|| format!("expected {what}, found `{word}`"))
     }
 
-    fn number<T: FromStr>(&mut self) -> Parsed<T> {
+    pub(super) fn number<T: FromStr>(&mut self) -> Parsed<T> {
         self.read("a number", |word| word.parse().ok())
     }
 
-    fn id(&mut self, prefix: &str) -> Parsed<u32> {
+    pub(super) fn id(&mut self, prefix: &str) -> Parsed<u32> {
         let read = |word: &str| word.strip_prefix(prefix)?.parse().ok().filter(|&id| id < MAX_ID);
         self.read(&format!("`{prefix}N`"), read)
     }
@@ -101,7 +101,7 @@ impl<'a> Words<'a> {
         self.read("a name", |word| String::from_utf8(unquote(word.strip_prefix(sigil)?)?).ok())
     }
 
-    fn ty(&mut self) -> Parsed<Ty> {
+    pub(super) fn ty(&mut self) -> Parsed<Ty> {
         self.read("a type", Ty::from_name)
     }
 
@@ -113,7 +113,7 @@ impl<'a> Words<'a> {
         self.read("a stop code", StopCode::from_name)
     }
 
-    fn region(&mut self) -> Parsed<Region> {
+    pub(super) fn region(&mut self) -> Parsed<Region> {
         match self.next() {
             "raw" => Ok(Region::Any),
             "bytes" => Ok(Region::Bytes),
@@ -329,7 +329,10 @@ impl Parser {
             let listed = words.list(["(", ")"], |words| (!words.eat("...")).then(|| words.ty()).transpose())?;
             let fixed = listed.iter().position(Option::is_none).map(|fixed| fixed as u32);
             let params = listed.into_iter().flatten().collect();
-            open.function.externs.push(Extern { name, params, fixed, result: words.result()? });
+            open.function.externs.push(Extern { name, params, fixed, result: words.result()?, kernel: None });
+        } else if words.eat("lanes") {
+            let callee = open.function.externs.last_mut().ok_or("`lanes` belongs after an `extern`")?;
+            super::vector::parse_line(std::sync::Arc::make_mut(callee.kernel.get_or_insert_default()), words)?;
         } else {
             let inst = InstParser { parser: self, open, words }.inst()?;
             let origin = open.origin(words)?;

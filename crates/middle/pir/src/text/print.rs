@@ -218,7 +218,8 @@ impl<'a> Printer<'a> {
             if let Some(fixed) = callee.fixed {
                 params.insert(params.len().min(fixed as usize), "...");
             }
-            writeln!(f, "  extern {name}({}){}", params.join(", "), result(callee.result))
+            writeln!(f, "  extern {name}({}){}", params.join(", "), result(callee.result))?;
+            callee.kernel.iter().try_for_each(|kernel| kernel.fmt(f))
         })
     }
 

@@ -282,6 +282,11 @@ impl Memory {
         Ok(())
     }
 
+    /// Whether so many bytes lie there, whatever they hold.
+    pub fn check_extent(&self, at: Value, size: u64) -> Checked {
+        self.reach(at, size, Access::Bookkeeping).map(drop)
+    }
+
     pub fn check_room(&self, to: Value, size: u64) -> Checked {
         if size == 0 { Ok(()) } else { self.reach(to, size, Access::Write).map(drop) }
     }

@@ -48,6 +48,9 @@ const PRELUDE: &str = include_str!("prelude.ceru");
 const WORK_BUDGET: usize = 2500;
 
 pub fn generate(seed: u64) -> Draft {
+    if seed % 4 == 3 {
+        return crate::bulk::generate(seed);
+    }
     let mut generator = Generator { random: Rng::with_seed(seed), iterations: 1, ..Generator::default() };
     generator.risk = generator.pick(&[0, 0, 0, 0, 0, 0, 1, 4]);
     generator.fewest_elements = generator.pick(&[0, 0, 1, 2, 3, 4, 4, 6]);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::bundle::VERSION;
 use crate::listing::{Origin, Stage};
-use crate::notes::Fate;
+use crate::notes::{Cost, Fate};
 use crate::observation::Observation;
 use crate::places::{Place, Subject};
 
@@ -68,7 +68,10 @@ impl<'a> Model<'a> {
                 Fate::Removed(step) => step as i64,
                 Fate::Unreached => -1,
             };
-            json!([start, length, cost.name(), removed_by])
+            match cost {
+                Cost::Loop(Some(reason)) => json!([start, length, cost.name(), removed_by, reason]),
+                _ => json!([start, length, cost.name(), removed_by]),
+            }
         });
         json!({
             "version": VERSION,

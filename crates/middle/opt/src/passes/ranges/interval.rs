@@ -5,7 +5,7 @@
 use cerune_pir::{BinaryOp, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(super) struct Interval {
+pub(crate) struct Interval {
     pub low: i128,
     pub high: i128,
 }
@@ -46,7 +46,7 @@ impl Interval {
         other.low <= self.low && self.high <= other.high
     }
 
-    fn magnitude(self) -> i128 {
+    pub fn magnitude(self) -> i128 {
         self.low.abs().max(self.high.abs())
     }
 

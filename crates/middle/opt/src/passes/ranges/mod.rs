@@ -20,7 +20,7 @@ use cerune_pir::{BinaryOp, BlockId, Cond, Inst, Operand, Region, Test, Ty, Unary
 
 use self::division::Division;
 use self::facts::{Facts, Term};
-use self::interval::Interval;
+pub(crate) use self::interval::Interval;
 use super::fold::{negated, wrapping};
 use super::{Context, flow};
 use crate::analysis::calls::CallGraph;
