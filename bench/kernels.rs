@@ -11,14 +11,14 @@ use serde_json::{Map, Value};
 use crate::Settings;
 use crate::race::{bench_folder, output_of, print_mean, race, timed};
 
-pub const PEERS: &[&str] = &["rust", "gcc", "clang", "tcc", "lua", "luajit", "python", "cerune"];
+pub const PEERS: &[&str] = &["rust", "rust-avx2", "gcc", "clang", "tcc", "lua", "luajit", "python", "cerune"];
 /// With the checks that Cerune has.
 pub const RUSTC: &[&str] = &["rustc", "--edition", "2021", "-O", "-C", "overflow-checks=on", "-C", "panic=abort"];
 
 /// The peer's source file, and the command that builds it, or else runs it. Cerune takes our own route.
 fn peer(name: &str) -> (&'static str, &'static [&'static str], bool) {
     match name {
-        "rust" => ("main.rs", RUSTC, true),
+        "rust" | "rust-avx2" => ("main.rs", RUSTC, true),
         "gcc" => ("main.c", &["gcc", "-O2", "-ffp-contract=off"], true),
         "clang" => ("main.c", &["clang-19", "-O2", "-ffp-contract=off"], true),
         "cerune" => ("main.ceru", &[], false),
@@ -108,6 +108,7 @@ pub fn measure(settings: &Settings, work: &Path) {
             [program, words @ ..] => {
                 let mut command = Command::new(program);
                 command.args(words).arg(their_source);
+                command.args((settings.get::<String>("peer") == "rust-avx2").then_some("-Ctarget-cpu=x86-64-v3"));
                 command
             }
         };

@@ -65,8 +65,15 @@ impl Order {
         let levels = [(options.optimize, "-O2"), (options.debug, "-g")];
         foreign.c_flags.splice(0..0, levels.into_iter().filter(|level| level.0).map(|level| level.1.into()));
         let platform = Some(target.map_or(Platform::Hosted, Target::platform));
-        let options =
-            entry.map(|entry| Options { entry, platform, entry_kind, is_native, keeps: Keeps::Least, ..options });
+        let options = entry.map(|entry| Options {
+            entry,
+            platform,
+            entry_kind,
+            is_native,
+            is_c: target.is_none(),
+            keeps: Keeps::Least,
+            ..options
+        });
         Ok(Self { options, foreign, product, target, output, has_default_name: false, unlinkable: Vec::new() })
     }
 

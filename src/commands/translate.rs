@@ -58,7 +58,8 @@ fn arguments(command: Command) -> Command {
 }
 
 fn translate(invocation: &Invocation, platform: Platform, print: fn(&Program, Options) -> String) -> Done {
-    invocation.compile_with(invocation.linkable(platform, false), |compilation| {
+    let options = cerune_driver::Options { is_c: platform == Platform::Hosted, ..invocation.linkable(platform, false) };
+    invocation.compile_with(options, |compilation| {
         invocation.deliver(compilation, emit(invocation, compilation, print).as_bytes())
     })
 }

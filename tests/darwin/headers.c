@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "numbers.h"
 
@@ -20,6 +21,7 @@ OPEN_FLAGS(SAME_NUMBER)
 AT_FLAGS(SAME_NUMBER)
 MAP_FLAGS(SAME_NUMBER)
 MASK_CHANGES(SAME_NUMBER)
+SETTINGS(SAME_NUMBER)
 SIGNALS(SAME_NUMBER)
 WAIT_FLAGS(SAME_NUMBER)
 OTHER_NUMBERS(SAME_NUMBER)

@@ -43,7 +43,7 @@ typedef struct {
 #define PAIR(name, value) {name, value},
 static const Pair errors[] = {ERRORS(PAIR)}, open_flags[] = {OPEN_FLAGS(PAIR)}, at_flags[] = {AT_FLAGS(PAIR)};
 static const Pair map_flags[] = {MAP_FLAGS(PAIR)}, mask_changes[] = {MASK_CHANGES(PAIR)}, signals[] = {SIGNALS(PAIR)};
-static const Pair wait_flags[] = {WAIT_FLAGS(PAIR)};
+static const Pair wait_flags[] = {WAIT_FLAGS(PAIR)}, settings[] = {SETTINGS(PAIR)};
 
 static int our_flags(int flags, const Pair *rows, size_t count) {
     int ours = 0;
@@ -225,6 +225,8 @@ static uint32_t their_set(const sigset_t *set) {
     return bits;
 }
 
+static long darwin_sysconf(int name) { return sysconf(OUR_NUMBER(name, settings)); }
+
 static int darwin_pthread_sigmask(int how, const uint32_t *bits, uint32_t *before) {
     sigset_t set = our_set(*bits), old;
     const int result = pthread_sigmask(OUR_NUMBER(how, mask_changes), &set, &old);
@@ -327,7 +329,10 @@ static const struct {
     ADAPTED(rename) ADAPTED(rmdir) ADAPTED(signal) ADAPTED(sigpending) ADAPTED(sigwait) ADAPTED(snprintf)
     ADAPTED(sscanf) ADAPTED(unlink) ADAPTED(write)
     ADAPTED(chdir) ADAPTED(execve) ADAPTED(fcntl) ADAPTED(getcwd) ADAPTED(kill) ADAPTED(lseek) ADAPTED(pipe)
-    ADAPTED(poll) ADAPTED(waitpid)
+    ADAPTED(poll) ADAPTED(sysconf) ADAPTED(waitpid)
+    // A mutex and a condition of Linux's fit in the room of Apple's.
+    SAME(pthread_cond_broadcast) SAME(pthread_cond_init) SAME(pthread_cond_wait) SAME(pthread_create)
+    SAME(pthread_mutex_init) SAME(pthread_mutex_lock) SAME(pthread_mutex_unlock) SAME(sched_yield)
     SAME(_exit) SAME(dup2) SAME(fork) SAME(nanosleep) SAME(setpgid)
     SAME(abs) SAME(atoi) SAME(bzero) SAME(closedir) SAME(cos) SAME(exit) SAME(fflush) SAME(frexp) SAME(hypot)
     SAME(isatty) SAME(labs) SAME(memcpy) SAME(memmove) SAME(memset) SAME(pow) SAME(pthread_self) SAME(putchar)

@@ -28,5 +28,6 @@ crate::named_enum! {
         KeyNotFound = "key-not-found",
         /// The process's [`crate::quota`] is spent. Only executors stop so.
         LimitExceeded = "limit-exceeded",
+        ParallelEffect = "parallel-effect",
     }
 }

@@ -16,6 +16,8 @@ pub struct Crossing {
     pub has_exports: bool,
     /// A `Writer` of a file may be open when the program ends.
     pub writes_files: bool,
+    /// The program imports `std:parallel`.
+    pub is_parallel: bool,
     /// Code that is not ours has control whatever the program calls: by an export, or since there is no system.
     is_guest: bool,
 }
@@ -53,7 +55,8 @@ impl Crossing {
             |module: &Module| ["create", "append"].iter().any(|name| module.source.text.as_str().contains(name));
         let writes_files = modules.iter().any(|module| module.source.name == "std:file") && own().any(names_a_writer);
         let shares_output = (calls_c || is_guest) && may_write();
-        Self { calls_c, shares_output, leaves_main, has_exports, writes_files, is_guest }
+        let is_parallel = modules.iter().any(|module| module.source.name == cerune_stdlib::PARALLEL_MODULE);
+        Self { calls_c, shares_output, leaves_main, has_exports, writes_files, is_parallel, is_guest }
     }
 
     /// For a program that turns out to reach none of its `extern fn`s.

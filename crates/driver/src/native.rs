@@ -64,7 +64,8 @@ impl Compilation {
     /// With `origins`, the code remembers the node that each instruction comes from.
     pub fn native_options(&self, origins: bool) -> native::Options {
         let (crate::Options { optimize, debug, cpu, .. }, has_exports) = (&self.options, self.crossing.has_exports);
-        native::Options { optimize: *optimize, origins, debug: *debug, has_exports, cpu: *cpu }
+        let has_threads = self.options.has_threads(self.crossing);
+        native::Options { optimize: *optimize, origins, debug: *debug, has_exports, has_threads, cpu: *cpu }
     }
 
     /// For a program that does not call C; `cerune_cc::Build` makes any.
@@ -87,7 +88,7 @@ impl Compilation {
     /// The code of what `main` reaches, made before the survey, so that no body outlives its turn in a worker's cache.
     /// `None` if some function has no body to give.
     pub(crate) fn encode_early(&self, main: FuncId, target: Target) -> Option<Kept<Code>> {
-        let lowering = Lowering::new(self.unit(), self.options.for_lowering(Runtime::Stop));
+        let lowering = Lowering::new(self.unit(), self.options.for_lowering(Runtime::Stop, self.crossing));
         let encode = Encode { target, options: self.native_options(false), reuse: None };
         let roots = [lowering.usual_entry(main), lowering.stop()];
         let search = || reach(self.unit(), &lowering, &roots, Results::default(), &encode, &self.timer);

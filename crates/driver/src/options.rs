@@ -23,6 +23,8 @@ pub struct Options {
     pub exports: Vec<String>,
     /// One of our own back ends will make the code, so a stop can show the chain of calls.
     pub is_native: bool,
+    /// The code will be C, which can run threads as native code can.
+    pub is_c: bool,
     /// `-O`.
     pub optimize: bool,
     /// `-g`.
@@ -117,6 +119,7 @@ impl Options {
             entry_kind: EntryKind::Program,
             exports: Vec::new(),
             is_native: false,
+            is_c: false,
             optimize: false,
             debug: false,
             cpu: Default::default(),
@@ -146,11 +149,11 @@ impl Options {
         self.environment.clock().filter(|_| self.time_report)
     }
 
-    pub(crate) fn for_lowering(&self, stop: Runtime) -> cerune_lower::Options {
+    pub(crate) fn for_lowering(&self, stop: Runtime, crossing: Crossing) -> cerune_lower::Options {
         let platform = self.platform.expect("a compilation that is lowered has loaded the runtime");
         let (call_depth_limit, debug) = (self.limits.call_depth, self.debug);
         let is_compact = matches!(self.passes, Passes::None) && !debug;
-        cerune_lower::Options { platform, call_depth_limit, stop, debug, is_compact }
+        cerune_lower::Options { platform, call_depth_limit, stop, debug, is_compact, is_parallel: crossing.is_parallel }
     }
 
     /// The limits count the buffers of closures, the calls through them and how long arguments live, so those must stay.
@@ -168,6 +171,14 @@ impl Options {
     /// Only a program's own start can be asked for a trace.
     pub(crate) fn is_traced(&self, crossing: Crossing) -> bool {
         self.with_trace && self.entry_kind != EntryKind::Library && !crossing.leaves_main && !self.is_freestanding()
+    }
+
+    /// Whether parallel work gets threads. What counts or records a whole run needs it in order, and so does C that calls us.
+    pub(crate) fn has_threads(&self, crossing: Crossing) -> bool {
+        let Limits { string_bytes, array_bytes, call_depth, .. } = self.limits;
+        let is_watched = self.heap_stats || self.with_trace || string_bytes.or(array_bytes).or(call_depth).is_some();
+        let is_guest = crossing.has_exports || self.entry_kind == EntryKind::Library || self.is_freestanding();
+        crossing.is_parallel && (self.is_native || self.is_c) && !is_watched && !is_guest
     }
 
     pub(crate) fn is_freestanding(&self) -> bool {
@@ -201,7 +212,7 @@ impl Options {
     }
 
     /// The `build_option`s of the runtime that depend on the program itself.
-    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 6] {
+    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 8] {
         [
             (runtime::TRACE, self.is_traced(crossing)),
             (runtime::FREESTANDING, self.is_freestanding()),
@@ -209,6 +220,8 @@ impl Options {
             (runtime::CALLS_C, (crossing.calls_c || crossing.leaves_main) && self.platform != Some(Platform::Wasi)),
             (runtime::SHARES_OUTPUT, crossing.shares_output),
             (runtime::WRITES_FILES, crossing.writes_files),
+            (runtime::PARALLEL, crossing.is_parallel),
+            (runtime::THREADS, self.has_threads(crossing)),
         ]
     }
 }

@@ -90,7 +90,7 @@ impl Compilation {
         let has_entry = entry_kind != EntryKind::Library && !self.crossing.leaves_main;
         let specialized = self.options.specializes().then(|| Specialized::new(self.unit()));
         let mut lower_with = |stop| {
-            let options = self.options.for_lowering(stop);
+            let options = self.options.for_lowering(stop, self.crossing);
             let lowering = match &specialized {
                 Some(program) => Lowering::specialized(program, options),
                 None => Lowering::new(self.unit(), options),

@@ -111,6 +111,73 @@ static int64_t ce_fill_file(int handle, uint64_t from, int64_t count) {
     int64_t closed = ce_outcome(close(handle));
     return written > 0 ? closed : written < 0 ? written : CE_FAILED;
 }
+//@ load
+static uint64_t cerune_os_load(uint64_t address) {
+#ifdef __GNUC__
+    return __atomic_load_n((uint64_t *)(uintptr_t)address, __ATOMIC_SEQ_CST);
+#else
+    return *(uint64_t *)(uintptr_t)address;
+#endif
+}
+//@ swap
+static uint64_t cerune_os_swap(uint64_t address, uint64_t word) {
+    uint64_t *place = (uint64_t *)(uintptr_t)address;
+#ifdef __GNUC__
+    return __atomic_exchange_n(place, word, __ATOMIC_SEQ_CST);
+#else
+    uint64_t old = *place;
+    *place = word;
+    return old;
+#endif
+}
+//@ cores
+static int64_t cerune_os_cores(int64_t named) {
+#ifndef __GNUC__
+    return named = 1;
+#elif defined _WIN32
+    return named > 0 ? named : (int64_t)GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
+#else
+    return named > 0 ? named : sysconf(_SC_NPROCESSORS_ONLN);
+#endif
+}
+//@ give_way
+#ifdef _WIN32
+static void cerune_os_give_way(void) { SwitchToThread(); }
+#else
+#include <sched.h>
+static void cerune_os_give_way(void) { sched_yield(); }
+#endif
+//@ wait_while
+#ifdef _WIN32
+static SRWLOCK ce_sleep_lock;
+static CONDITION_VARIABLE ce_sleepers;
+static void cerune_os_wait_while(uint64_t flag) {
+    AcquireSRWLockExclusive(&ce_sleep_lock);
+    if (cerune_os_load(flag) == 1) SleepConditionVariableSRW(&ce_sleepers, &ce_sleep_lock, INFINITE, 0);
+    ReleaseSRWLockExclusive(&ce_sleep_lock);
+}
+#else
+#include <pthread.h>
+static pthread_mutex_t ce_sleep_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t ce_sleepers = PTHREAD_COND_INITIALIZER;
+static void cerune_os_wait_while(uint64_t flag) {
+    pthread_mutex_lock(&ce_sleep_lock);
+    if (cerune_os_load(flag) == 1) pthread_cond_wait(&ce_sleepers, &ce_sleep_lock);
+    pthread_mutex_unlock(&ce_sleep_lock);
+}
+#endif
+//@ wake_all
+static void cerune_os_wake_all(void) {
+#ifdef _WIN32
+    AcquireSRWLockExclusive(&ce_sleep_lock);
+    WakeAllConditionVariable(&ce_sleepers);
+    ReleaseSRWLockExclusive(&ce_sleep_lock);
+#else
+    pthread_mutex_lock(&ce_sleep_lock);
+    pthread_cond_broadcast(&ce_sleepers);
+    pthread_mutex_unlock(&ce_sleep_lock);
+#endif
+}
 //@ always
 #ifdef _WIN32
 //@ start start_beside_c

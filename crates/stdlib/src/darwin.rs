@@ -28,7 +28,8 @@ pub fn renamed(name: &str, platform: Platform) -> Option<String> {
 
 /// Whether the runtime or the start-up code may call a function of this name there.
 pub fn is_imported(name: &str) -> bool {
-    const MODULES: [&str; 6] = ["rt:foreign", "rt:fork", "rt:libsystem", "rt:os", "rt:outside", "rt:posix"];
+    const MODULES: [&str; 7] =
+        ["rt:foreign", "rt:fork", "rt:libsystem", "rt:os", "rt:outside", "rt:posix", "rt:thread"];
     let declaration = format!("extern fn {name}(");
     let declares =
         |module| crate::source(module, Platform::Arm64Darwin).is_some_and(|text| text.contains(&declaration));

@@ -57,6 +57,13 @@ crate::bundled_functions! {
         /// `(value: f64, digits: i64) -> string`: exact, ties to even. Negative `digits` are `array-length-out-of-range`.
         Fixed = ("std:text", "fixed"),
 
+        /// `() -> i64`: 1, as an executor has one thread. Until the matching `LeaveParallel`, an effect is a stop.
+        EnterParallel = ("rt:tasks", "enter"),
+        /// `()`.
+        LeaveParallel = ("rt:tasks", "leave"),
+        /// Never called with one thread.
+        SplitWork = ("rt:tasks", "split"),
+
         // All that follow are input or output, which a constant may not reach.
         /// `(text: string)`: to standard output, buffered as `print` is.
         Write = ("std:io", "write"),
@@ -173,6 +180,12 @@ crate::bundled_functions! {
 impl HostFn {
     pub const fn is_input_or_output(self) -> bool {
         self as u8 >= Self::Write as u8
+    }
+
+    /// Whether parallel work may not call it. It may still stop, and mind the budgets as it does.
+    pub const fn has_effect(self) -> bool {
+        self.is_input_or_output()
+            && !matches!(self, Self::Fail | Self::LiftBudgets | Self::StringRoom | Self::ArrayRoom)
     }
 }
 

@@ -13,7 +13,8 @@ pub mod sites;
 
 pub use host::{HostFn, OpenMode, OsError, PathKind};
 pub use modules::{
-    CHECK_REGISTRY, FORMAT_MODULE, METHOD_MODULES, OPEN_FILE, PRELUDE, RUN_MODULE, TEXT_MODULE, module_names, source,
+    CHECK_REGISTRY, FORMAT_MODULE, METHOD_MODULES, OPEN_FILE, PARALLEL_MODULE, PRELUDE, RUN_MODULE, TEXT_MODULE,
+    module_names, source,
 };
 pub use runtime::Runtime;
 

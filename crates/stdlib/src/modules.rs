@@ -20,6 +20,8 @@ pub const OPEN_FILE: (&str, &str) = ("rt:stream", "Open");
 /// The module whose programs `--process-config` registers.
 pub const RUN_MODULE: &str = "std:process::run";
 
+pub const PARALLEL_MODULE: &str = "std:parallel";
+
 /// What runs before a program that can use [`RUN_MODULE`], once its settings are read.
 pub const CHECK_REGISTRY: (&str, &str) = ("rt:registry", "check");
 
@@ -38,6 +40,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:budget" => "rt/budget",
     "rt:bytes" => "rt/bytes",
     "rt:calls" => "rt/calls",
+    "rt:cells" => "rt/cells",
     "rt:child" => "rt/child",
     "rt:clock" => "rt/clock",
     "rt:codes" => "rt/codes",
@@ -69,6 +72,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:report" => "rt/report",
     "rt:root" => "rt/root",
     "rt:search" => "rt/search",
+    "rt:seat" => "rt/seat",
     "rt:settings" => "rt/settings",
     "rt:sites" => "rt/sites",
     "rt:sort" => "rt/sort",
@@ -77,6 +81,8 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:stream" => "rt/stream",
     "rt:string" => "rt/string",
     "rt:tables" => "rt/tables",
+    "rt:tasks" => "rt/tasks",
+    "rt:threads" => "rt/threads",
     "rt:trace" => "rt/trace",
     "rt:world" => "rt/world",
     "rt:writers" => "rt/writers",
@@ -92,6 +98,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "std:map" => "std/map",
     "std:math" => "std/math",
     "std:num" => "std/num",
+    "std:parallel" => "std/parallel",
     "std:path" => "std/path",
     "std:process" => "std/process",
     "std:process::run" => "std/process/run",
@@ -111,6 +118,7 @@ const REPLACEABLE: &[(&str, &str)] = modules! {
     "rt:outside" => "rt/outside/linux",
     "rt:posix" => "rt/posix/linux",
     "rt:spawn" => "rt/spawn/posix",
+    "rt:thread" => "rt/thread/linux",
 };
 
 const fn specific_to(platform: Platform) -> &'static [(&'static str, &'static str)] {
@@ -122,24 +130,28 @@ const fn specific_to(platform: Platform) -> &'static [(&'static str, &'static st
             "rt:os" => "rt/os/windows",
             "rt:outside" => "rt/outside/windows",
             "rt:spawn" => "rt/spawn/windows",
+            "rt:thread" => "rt/thread/windows",
         },
         Platform::Wasi => modules! {
             "rt:disk" => "rt/disk/wasi",
             "rt:os" => "rt/os/wasi",
             "rt:outside" => "rt/outside/wasi",
             "rt:spawn" => "rt/spawn/none",
+            "rt:thread" => "rt/thread/hosted",
         },
         Platform::X64Darwin | Platform::Arm64Darwin => modules! {
             "rt:fork" => "rt/fork/darwin",
             "rt:os" => "rt/os/darwin",
             "rt:outside" => "rt/outside/darwin",
             "rt:posix" => "rt/posix/darwin",
+            "rt:thread" => "rt/thread/darwin",
         },
         Platform::X64Freestanding | Platform::Arm64Freestanding => modules! {
             "rt:disk" => "rt/disk/none",
             "rt:os" => "rt/os/none",
             "rt:outside" => "rt/outside/none",
             "rt:spawn" => "rt/spawn/none",
+            "rt:thread" => "rt/thread/hosted",
         },
         Platform::Hosted => modules! {
             "rt:disk" => "rt/disk/hosted",
@@ -147,6 +159,7 @@ const fn specific_to(platform: Platform) -> &'static [(&'static str, &'static st
             "rt:os" => "rt/os/hosted",
             "rt:outside" => "rt/outside/hosted",
             "rt:spawn" => "rt/spawn/hosted",
+            "rt:thread" => "rt/thread/hosted",
         },
     }
 }

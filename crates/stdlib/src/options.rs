@@ -26,3 +26,7 @@ pub const CALLS_C: &str = "cerune.calls_c";
 pub const SHARES_OUTPUT: &str = "cerune.shares_output";
 /// `bool`, true by default: user code may open a file for writing, which a stop or an exit must then flush.
 pub const WRITES_FILES: &str = "cerune.writes_files";
+/// `bool`, false by default: the program imports `std:parallel`.
+pub const PARALLEL: &str = "cerune.parallel";
+/// `bool`, false by default: its parallel work runs on several threads.
+pub const THREADS: &str = "cerune.threads";

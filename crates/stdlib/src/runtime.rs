@@ -100,5 +100,8 @@ crate::bundled_functions! {
         SendEarly = ("rt:output", "send_early"),
         /// `()`: before user code calls an `extern fn`, and before an `export fn` returns.
         GiveWay = ("rt:output", "give_way"),
+        /// `()`: in a program that imports `std:parallel`, before `print`, `flush`, the user's `extern` calls, and each
+        /// call of a [`crate::HostFn`] that has an effect.
+        Admit = ("rt:threads", "admit"),
     }
 }

@@ -23,7 +23,7 @@ fn every_named_function_exists() {
 
 #[test]
 fn every_platform_has_the_whole_os_layer() {
-    for module in ["rt:os", "rt:disk", "rt:outside", "rt:grants", "rt:spawn", "rt:fork"] {
+    for module in ["rt:os", "rt:disk", "rt:outside", "rt:grants", "rt:spawn", "rt:fork", "rt:thread"] {
         for &platform in Platform::ALL {
             let declared = functions(source(module, platform).unwrap(), "pub fn ");
             for name in functions(text(module), "pub fn ") {

@@ -76,12 +76,13 @@ impl Backend for Compiler {
 
     fn compile(&mut self, function: &Function) -> Code {
         let (mut code, reference) = self.generate(function);
-        if let Some(reference) = reference
+        // The checker does not know how threads change counts.
+        if let Some(reference) = reference.filter(|_| !self.settings.options.has_threads)
             && let Err(objection) = check::compare(&reference, function, &self.settings, &self.assembler)
         {
             reference.report(function, &self.assembler.written, objection);
         }
-        cerune_codegen::complete(&mut code, function, self.settings.options.cpu, self.listing());
+        cerune_codegen::complete(&mut code, function, self.settings.options, self.listing());
         code
     }
 
@@ -89,7 +90,7 @@ impl Backend for Compiler {
         &self.assembler.listing
     }
 
-    fn routine(target: Target, purpose: Purpose<'_>) -> Option<(Code, Listing<Inst>)> {
+    fn routine(target: Target, _: bool, purpose: Purpose<'_>) -> Option<(Code, Listing<Inst>)> {
         let mut assembler = Assembler::new(true);
         assembler.start(0, Reach::Short);
         routines::write(&mut assembler, target, purpose)?;

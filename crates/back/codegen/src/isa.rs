@@ -21,6 +21,8 @@ pub struct Registers {
     /// With the next, all that may hold a variable.
     pub caller_saved: RegSet,
     pub callee_saved: RegSet,
+    /// Holds the address of the thread's state, in a program that has threads.
+    pub thread_state: Reg,
     /// No instruction asks for these by name, so they are the best for long lives.
     pub unnamed: RegSet,
     pub frame_pointer: Reg,
@@ -234,7 +236,7 @@ pub trait Backend: Send {
     fn listing(&self) -> &Listing<Self::Inst>;
 
     /// `None` if this processor needs no such routine.
-    fn routine(target: Target, purpose: Purpose<'_>) -> Option<(Code, Listing<Self::Inst>)>;
+    fn routine(target: Target, has_threads: bool, purpose: Purpose<'_>) -> Option<(Code, Listing<Self::Inst>)>;
 
     /// What the linker must know of the processor.
     fn machine() -> cerune_link::Machine;

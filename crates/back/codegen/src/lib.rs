@@ -43,6 +43,8 @@ pub struct Options {
     pub debug: bool,
     /// C can call the program, and so its code may run on a stack that is not ours, with another limit and a small guard.
     pub has_exports: bool,
+    /// Each thread has its own block of state, and counts heed [`cerune_pir::abi::state::IS_SHARING`].
+    pub has_threads: bool,
     pub cpu: Cpu,
 }
 
@@ -60,11 +62,18 @@ impl Settings {
     pub fn new(target: Target, options: Options) -> Self {
         Self { target, options, names: routines::Names::default() }
     }
+
+    /// The registers that no value may have.
+    pub fn reserved<I: isa::Instruction>(&self) -> RegSet {
+        if self.options.has_threads { RegSet::EMPTY.with(I::REGISTERS.thread_state) } else { RegSet::EMPTY }
+    }
 }
 
 /// Adds to the `code` of `function` what its instructions do not say.
 #[inline]
-pub fn complete<I: isa::Instruction>(code: &mut Code, function: &Function, cpu: Cpu, listing: &Listing<I>) {
+pub fn complete<I: isa::Instruction>(code: &mut Code, function: &Function, options: Options, listing: &Listing<I>) {
+    let cpu = options.cpu;
+    code.has_threads = options.has_threads;
     code.has_externs = !function.externs.is_empty();
     code.kernels =
         function.externs.iter().filter(|callee| callee.kernel.is_some()).map(|callee| (callee.clone(), cpu)).collect();

@@ -14,6 +14,7 @@ use crate::isa::Backend;
 /// Where the operating system starts an executable.
 pub const PROCESS_ENTRY: &str = cerune_link::elf::ENTRY;
 pub const DETECT_PROCESSOR: &str = "cerune_detect_processor";
+pub const RUN_THREAD: &str = "cerune_run_thread";
 /// What the user of a library may define in place of ours.
 const STOP_HOOK: &str = "cerune_on_stop";
 
@@ -108,6 +109,17 @@ pub enum Purpose<'a> {
     },
     /// Notes in the runtime's state what the processor can do.
     DetectProcessor,
+    /// A C function of a thread's block of state, which is also the top of its stack. It runs `entry` there, for good.
+    RunThread {
+        entry: FuncId,
+    },
+    /// A C function that gives the address of [`RUN_THREAD`].
+    ThreadEntry,
+    /// A C function of flags for Linux's `clone`, and of what the new thread passes to [`RUN_THREAD`].
+    CloneThread,
+    /// C functions that read a word, and that exchange one. All threads see them in one order.
+    AtomicLoad,
+    AtomicSwap,
     Trap,
     /// It returns at once.
     Nothing,
@@ -126,8 +138,9 @@ pub fn routines<B: Backend>(
     is_executable: bool,
 ) -> Routines<B::Inst> {
     let (mut all, names) = (Routines { routines: Vec::new(), listings: Vec::new() }, Names::default());
+    let has_threads = functions.iter().any(|code| code.has_threads);
     let mut add = |name: Symbol, is_global, purpose| {
-        if let Some((code, listing)) = B::routine(target, purpose) {
+        if let Some((code, listing)) = B::routine(target, has_threads, purpose) {
             all.routines.push(Routine { name, is_global, is_weak: name.as_str() == STOP_HOOK, code });
             all.listings.push(listing);
         }
@@ -137,6 +150,9 @@ pub fn routines<B: Backend>(
         let calls_c = called.iter().any(|name| !name.as_str().starts_with("cerune_"));
         let main = Symbol::intern("main");
         add(main, true, Purpose::Main { entry, stack_size: stack_size(functions), calls_c });
+        if has_threads {
+            add(Symbol::intern(RUN_THREAD), false, Purpose::RunThread { entry });
+        }
         // dyld calls `main` itself.
         if is_executable && target.system() != System::Darwin {
             add(Symbol::intern(PROCESS_ENTRY), true, Purpose::ProcessEntry { main });
@@ -166,6 +182,10 @@ pub fn routines<B: Backend>(
     for (name, purpose) in [
         ("cerune_syscall", Purpose::SystemCall),
         ("cerune_describe_stack", Purpose::DescribeStack { image, functions }),
+        ("cerune_thread_entry", Purpose::ThreadEntry),
+        ("cerune_clone_thread", Purpose::CloneThread),
+        ("cerune_atomic_load", Purpose::AtomicLoad),
+        ("cerune_atomic_swap", Purpose::AtomicSwap),
         ("cerune_trap", Purpose::Trap),
         (STOP_HOOK, Purpose::Nothing),
     ] {

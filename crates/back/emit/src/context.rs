@@ -123,6 +123,7 @@ impl<'a> Context<'a> {
             ("$ENTRY", image.entry.map_or("", |entry| self.symbol(entry)).to_owned()),
             ("$HAS_EXPORTS", u8::from(self.exports().next().is_some()).to_string()),
             ("$INTEGER_OVERFLOW", (StopCode::IntegerOverflow as u8).to_string()),
+            ("$IS_SHARING", state::IS_SHARING.to_string()),
             ("$RESERVE", stack::RESERVE.to_string()),
             ("$STACK_LIMIT", state::STACK_LIMIT.to_string()),
             ("$STACK_OVERFLOW", (StopCode::StackOverflow as u8).to_string()),
@@ -130,6 +131,11 @@ impl<'a> Context<'a> {
             ("$STOP", self.symbol(image.stop).to_owned()),
         ];
         *text += &facts.iter().fold(template.to_owned(), |filled, (name, value)| filled.replace(name, value));
+    }
+
+    /// Whether the runtime may start threads.
+    pub fn has_threads(&self) -> bool {
+        self.externs.iter().any(|callee| callee.name.as_str() == "cerune_os_start_thread")
     }
 
     /// Prints all functions in parallel, and appends them in order.

@@ -20,6 +20,8 @@ pub struct Code {
     pub relocations: Vec<Relocation>,
     /// Whether it calls an `extern fn`.
     pub has_externs: bool,
+    /// It finds the state of its thread in a register.
+    pub has_threads: bool,
     /// The vector loops that it calls, each of which needs a routine.
     pub kernels: Vec<(cerune_pir::Extern, cerune_base::Cpu)>,
     /// Each call that the user's code makes, by rising offset.

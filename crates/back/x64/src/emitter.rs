@@ -35,6 +35,7 @@ impl<'a> Emitter<'a> {
         assembler: &'a mut Assembler,
         stubs: &'a mut Stubs<Inst>,
     ) -> Self {
+        assembler.has_threads = settings.options.has_threads;
         assembler.start(function.block_count);
         assembler.origin = Origin::synthetic(Synthetic::Frame);
         stubs.clear();
@@ -261,7 +262,12 @@ impl<'a> Emit<'a> for Emitter<'a> {
         let (label, resume) = (assembler.new_label(), assembler.new_label());
         let count = Rm::at(inst.reg, buffer::COUNT);
         let mut live = live & CALLER_SAVED;
-        if inst.op == Op::Release {
+        if self.settings.options.has_threads && inst.op != Op::Unshare {
+            lock_if_sharing(assembler, inst, label, resume);
+        }
+        if inst.op == Op::Retain {
+            return assembler.emit_all(&[Inst::immediate(Op::AddImmediate, Size::Quad, count, 1), Inst::label(resume)]);
+        } else if inst.op == Op::Release {
             assembler.emit_inline(Inst::immediate(Op::SubImmediate, Size::Quad, count, 1));
             assembler.emit_inline(Inst::jump_if(Condition::Equal, label));
         } else {
@@ -285,7 +291,7 @@ impl<'a> Emit<'a> for Emitter<'a> {
     /// in line, which is half the code of a stub that jumps back.
     #[inline(always)]
     fn counted_briefly(&mut self, inst: Inst, live: RegSet) {
-        if inst.op == Op::Unshare || !(live & CALLER_SAVED).is_empty() {
+        if inst.op == Op::Unshare || self.settings.options.has_threads || !(live & CALLER_SAVED).is_empty() {
             return self.counted(inst, live);
         }
         let assembler = &mut *self.assembler;
@@ -324,6 +330,25 @@ impl<'a> Emit<'a> for Emitter<'a> {
         }
         self.assembler.finish()
     }
+}
+
+/// Comes right before the change of a count. While threads share buffers, it makes that change atomic, skips it for a
+/// constant, and lets the only holder go straight to `free`.
+fn lock_if_sharing(assembler: &mut Assembler, inst: Inst, free: Label, done: Label) {
+    let alone = assembler.new_label();
+    let compare = |size, place, value| Inst::immediate(Op::CompareImmediate, size, place, value);
+    assembler.emit(compare(Size::Byte, Rm::at(THREAD_STATE, state::IS_SHARING), 0));
+    assembler.emit(Inst::jump_if(Condition::Equal, alone).near());
+    if inst.op == Op::Release {
+        assembler.emit(compare(Size::Quad, Rm::at(inst.reg, buffer::COUNT), 1));
+        assembler.emit(Inst::jump_if(Condition::Equal, free));
+    }
+    assembler.emit_all(&[
+        compare(Size::Byte, Rm::at(inst.reg, buffer::COUNT + 7), 0),
+        Inst::jump_if(Condition::NotEqual, done).near(),
+        Inst::bare(Op::Lock),
+        Inst::label(alone),
+    ]);
 }
 
 /// Sets up a frame of `size` bytes, a multiple of 16, which start with the `saved` registers.

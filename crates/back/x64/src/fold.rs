@@ -225,7 +225,7 @@ impl Folder {
             _ if user.op.rm_size(user.size) > size || matches!(user.op, Op::FloatToBits | Op::JumpIndirect) => {
                 return None;
             }
-            Op::SingleToInteger | Op::DoubleToInteger | Op::Lea | Op::Release => return None,
+            Op::SingleToInteger | Op::DoubleToInteger | Op::Lea | Op::Retain | Op::Release => return None,
             _ => user.with_memory_for(load.reg, load.rm)?,
         };
         items[0].delete();

@@ -62,12 +62,13 @@ impl Backend for Compiler {
 
     fn compile(&mut self, function: &Function) -> Code {
         let (mut code, reference) = self.generate(function);
-        if let Some(reference) = reference
+        // The checker does not know how threads change counts.
+        if let Some(reference) = reference.filter(|_| !self.settings.options.has_threads)
             && let Err(objection) = check::compare(&reference, function, &self.settings, &self.assembler)
         {
             reference.report(function, &self.assembler.written, objection);
         }
-        cerune_codegen::complete(&mut code, function, self.settings.options.cpu, self.listing());
+        cerune_codegen::complete(&mut code, function, self.settings.options, self.listing());
         code
     }
 
@@ -75,8 +76,9 @@ impl Backend for Compiler {
         &self.assembler.listing
     }
 
-    fn routine(target: Target, purpose: Purpose<'_>) -> Option<(Code, Listing<Inst>)> {
+    fn routine(target: Target, has_threads: bool, purpose: Purpose<'_>) -> Option<(Code, Listing<Inst>)> {
         let mut assembler = Assembler::new(true);
+        assembler.has_threads = has_threads;
         assembler.start(0);
         routines::write(&mut assembler, target, purpose);
         Some((assembler.finish(), assembler.draft.listing))

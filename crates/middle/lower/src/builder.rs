@@ -93,7 +93,7 @@ impl<'a> Builder<'a> {
         if let Some(&known) = self.memo.runtime.get(&(which, ty)) {
             return known;
         }
-        let handling = sharing::handling(which.module(), which.name());
+        let handling = sharing::handling(which.module(), which.name(), self.lowering.options.is_parallel);
         let argument = handling.map_or(ty, |handling| self.representative(ty, handling));
         let func = self.runtime_instance(which, argument);
         self.memo.runtime.insert((which, ty), func);
@@ -122,7 +122,7 @@ impl<'a> Builder<'a> {
         if !self.lowering.options.is_compact {
             return func;
         }
-        self.memo.sharing.instance(self.lowering.program, &mut self.memo.layouts, func)
+        self.memo.sharing.instance(self.lowering, &mut self.memo.layouts, func)
     }
 
     fn representative(&mut self, ty: TypeId, handling: Handling) -> TypeId {

@@ -9,10 +9,10 @@
 //! that it is bytes. That would hold the passes back, so nothing is shared where they run.
 
 use cerune_base::{FuncId, Id, Map, Table};
-use cerune_hir::{GenericArg, Instance, InternPool, Program, Type, TypeId};
+use cerune_hir::{GenericArg, Instance, InternPool, Type, TypeId};
 use cerune_pir::{Function, Inst, Region};
 
-use crate::Layouts;
+use crate::{Layouts, Lowering};
 
 /// A type that is made of more parts stands for itself, since no other is likely to have its layout.
 const MOST_PARTS: u32 = 96;
@@ -29,13 +29,15 @@ pub(crate) enum Handling {
 }
 
 /// What a bundled function does with values of its last type parameter, if it only stores them.
-pub(crate) fn handling(module: &str, name: &str) -> Option<Handling> {
+///
+/// In a program that `is_parallel`, whatever copies a shared buffer may find that it held the last count.
+pub(crate) fn handling(module: &str, name: &str, is_parallel: bool) -> Option<Handling> {
     match (module, name) {
         ("rt:array", "new" | "with_room" | "duplicate" | "copy_into" | "copy_range" | "copy_elements")
         | ("rt:array", "retain_elements")
         | ("std:array", "address" | "shrink" | "grow")
         | ("std:array", "push" | "pop" | "insert" | "remove" | "extend" | "reserve" | "swap" | "reverse") => {
-            Some(Handling::Copies)
+            Some(if is_parallel { Handling::Drops } else { Handling::Copies })
         }
         ("rt:array", "free" | "drop_elements" | "repeat")
         | ("std:array", "truncate")
@@ -67,7 +69,8 @@ pub(crate) struct Sharing {
 
 impl Sharing {
     /// The function to call in place of `func`, which is bundled.
-    pub fn instance(&mut self, program: &dyn Program, layouts: &mut Layouts, func: FuncId) -> FuncId {
+    pub fn instance(&mut self, lowering: &Lowering, layouts: &mut Layouts, func: FuncId) -> FuncId {
+        let (program, is_parallel) = (lowering.program, lowering.options.is_parallel);
         let pool = program.pool();
         let Instance::Declared { decl, ref args } = *pool.instance(func) else { return func };
         let [ref earlier @ .., GenericArg::Type(stored)] = **args else { return func };
@@ -79,7 +82,7 @@ impl Sharing {
         }
         let signature = program.signature(func);
         let mut shared = func;
-        if let Some(handling) = handling(&program.file(signature.file).name, signature.name.as_str()) {
+        if let Some(handling) = handling(&program.file(signature.file).name, signature.name.as_str(), is_parallel) {
             let last = GenericArg::Type(self.representative(pool, layouts, stored, handling));
             let args = earlier.iter().copied().chain([last]).collect();
             shared = pool.intern_instance(Instance::Declared { decl, args });

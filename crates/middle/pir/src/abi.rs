@@ -24,6 +24,9 @@ pub mod state {
     pub const STACK_LIMIT: i32 = 8;
     /// A byte, in which a back end may keep what the processor can do. It starts as 0.
     pub const PROCESSOR: i32 = 4;
+    /// A byte, which the runtime sets while other threads may hold the same buffers. Counts then change atomically, and
+    /// those of constants not at all.
+    pub const IS_SHARING: i32 = 5;
     /// Where the runtime's own fields start.
     pub const RUNTIME: i32 = 24;
     pub const SIZE: u32 = 2048;

@@ -90,6 +90,8 @@ pub struct HandlerMachine<'a> {
     pub stack: Stack,
     pub heap: Heap<'a>,
     pub system: System<'a>,
+    /// How many calls of `std:parallel` are under way.
+    pub parallel_depth: u64,
     limits: Limits,
     depth: u64,
     loader: Loader<'a>,
@@ -124,6 +126,7 @@ impl<'a> HandlerMachine<'a> {
             loader,
             targets: Default::default(),
             may_call: None,
+            parallel_depth: 0,
             preparer,
             halt: None,
             far_jump: (0, Escape::Break),
@@ -272,5 +275,11 @@ impl<'a> HandlerMachine<'a> {
             }
         }
         Ending::Stopped(Stop { reason, site: Some(site), calls })
+    }
+}
+
+impl HandlerMachine<'_> {
+    pub fn admit_effect(&self) -> Result<(), StopCode> {
+        if self.parallel_depth == 0 { Ok(()) } else { Err(StopCode::ParallelEffect) }
     }
 }

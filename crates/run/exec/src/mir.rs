@@ -261,9 +261,14 @@ impl<'a> Walk<'a, '_> {
             Callee::Function(function) => function,
             Callee::Host(function) => {
                 self.actions.extend(self.loader.is_metered.then(|| maker.admit(site)));
+                self.actions.extend(function.has_effect().then(|| maker.admit_effect()));
                 return self.primitive(dst, dest, args, |invocation| invocation.host(function));
             }
-            Callee::Extern => return self.actions.push(Action::Run(maker.refuse("call an `extern` function"))),
+            Callee::Extern => {
+                return self
+                    .actions
+                    .extend([maker.admit_effect(), Action::Run(maker.refuse("call an `extern` function"))]);
+            }
         };
         let base = self.frame.reserve(function.head_size.max(WORD));
         let (mut arguments, mut returns) = (Vec::new(), Vec::new());

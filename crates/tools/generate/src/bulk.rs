@@ -25,8 +25,18 @@ return if is_wild { noise(seed, at) >> (noise(seed + 2, at) & 3) * 16 } else { n
 }
 "#;
 
+/// What a program of parallel calls has before its prelude, and before those calls.
+const PARALLEL: [&str; 2] =
+    ["import \"std:parallel\" as parallel;\n", "mut shared: = array_repeat(f\"{noise(1, 1)}\", 4);\n"];
+
 pub fn generate(seed: u64) -> Draft {
-    let mut writer = Writer { random: Rng::with_seed(seed), types: Vec::new(), fields: 0, locals: Vec::new() };
+    let mut writer = Writer {
+        random: Rng::with_seed(seed),
+        types: Vec::new(),
+        fields: 0,
+        locals: Vec::new(),
+        is_parallel: seed / 4 % 3 == 0,
+    };
     let (mut items, mut tame, mut wild) = (String::new(), String::new(), String::new());
     for number in 0..writer.random.usize(3..7) {
         items += &writer.function(number);
@@ -34,7 +44,8 @@ pub fn generate(seed: u64) -> Draft {
         let rarity = writer.random.choice([20, 60, 200]).expect("there are some");
         wild += &writer.call(number, rarity);
     }
-    Draft(format!("{PRELUDE}{items}{tame}{wild}"))
+    let [import, shared] = if writer.is_parallel { PARALLEL } else { ["", ""] };
+    Draft(format!("{import}{PRELUDE}{items}{shared}{tame}{wild}"))
 }
 
 struct Writer {
@@ -44,6 +55,8 @@ struct Writer {
     /// Those of each element of `items`, all of the first type.
     fields: usize,
     locals: Vec<(String, &'static str)>,
+    /// Calls run side by side, so that several may stop.
+    is_parallel: bool,
 }
 
 fn is_float(ty: &str) -> bool {
@@ -235,7 +248,13 @@ impl Writer {
                 _ => format!("wrap<{ty}>({number})"),
             }
         };
-        let array = |ty: &str, seed: usize| format!("array::generate(length, fn(at) => {})", fill(ty, seed));
+        let array = |ty: &str, seed: usize| {
+            format!(
+                "{}::generate(length, fn(at) => {})",
+                if self.is_parallel { "parallel" } else { "array" },
+                fill(ty, seed)
+            )
+        };
         let fields = Vec::from_iter((0..self.fields.max(1)).map(|field| format!("f{field}: {first}"))).join(", ");
         let item =
             Vec::from_iter((0..self.fields.max(1)).map(|field| format!("f{field}: {}", fill(first, 40 + 3 * field))))
@@ -244,16 +263,16 @@ impl Writer {
         let half = bits(summed) / 2;
         format!(
             "type Item{number} {{ {fields} }}\n\
-             fn f{number}(a: [{first}], b: [{second}], inout out: [{stored}], inout items: [Item{number}], start: i64, end: i64, gap: i64) -> void {{\n\
+             fn f{number}(a: [{first}], b: [{second}], inout out: [{stored}], inout items: [Item{number}], start: i64, end: i64, gap: i64) -> string {{\n\
              (k, mut best, mut at, mut total): = (a[0], a[1], -1, {start} >> wrap<{summed}>(gap & 1) * {half});\n\
              {head}\n{body}}}\n\
-             print((best, at, total));\n}}\n\
-             fn run{number}(seed: i64, length: i64, bits: i64, rarity: i64, end: i64) -> void {{\n\
+             return f\"{{(best, at, total)}}\";\n}}\n\
+             fn run{number}(seed: i64, length: i64, bits: i64, rarity: i64, end: i64) -> string {{\n\
              mut out: = {out};\n\
              mut items: = array::generate(length, fn(at) => Item{number} {{ {item} }});\n\
-             f{number}({a}, {b}, &out, &items, {MARGIN}, end, seed % 7 - 3);\n\
-             print(out);\n{}}}\n",
-            if self.fields > 0 { "print(items);\n" } else { "" },
+             found: = f{number}({a}, {b}, &out, &items, {MARGIN}, end, seed % 7 - 3);\n\
+             return f\"{{found}} {{out}}{}\";\n}}\n",
+            if self.fields > 0 { " {items}" } else { "" },
         )
     }
 
@@ -262,6 +281,25 @@ impl Writer {
         // Now and then an index leaves its array.
         let end = if rarity > 0 && self.random.u32(..20) == 0 { length + 2 } else { length - MARGIN };
         let (seed, bits) = (self.random.u32(..1000), self.pick(&[2, 3, 4, 4, 6]));
-        removable(&format!("run{number}({seed}, {length}, {bits}, {rarity}, {end});\n"))
+        let run = |seed: &str| format!("run{number}({seed}, {length}, {bits}, {rarity}, {end})");
+        let (one, each, count) = (run(&seed.to_string()), run(&format!("{seed} + k")), self.random.u32(..7));
+        let shown = match self.random.u32(..5) {
+            _ if !self.is_parallel => one,
+            0 => format!("parallel::generate({count}, fn(k) => {each})"),
+            1 => format!(
+                "parallel::reduce({count}, shared[0], fn(k) => {each}, fn(left, right) => left + shared[1] + right)"
+            ),
+            2 => format!("parallel::both(fn() => {one}, fn() => parallel::map([1, 2, 3][..], fn(k) => {each}))"),
+            3 => format!(
+                "parallel::generate({count}, fn(k) -> string {{ text: = {each}; if k == 4 {{ flush(); }} return text; }})"
+            ),
+            _ => {
+                let change = format!("fn(k, inout text) {{ text += {each} + shared[k]; }}");
+                return removable(&format!(
+                    "parallel::for_each(&shared, {change});\nprint(shared);\nshared = shared.map(fn(text) => text[..1]);\n"
+                ));
+            }
+        };
+        removable(&format!("print({shown});\n"))
     }
 }

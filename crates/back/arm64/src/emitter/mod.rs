@@ -90,11 +90,41 @@ impl<'a> Emitter<'a> {
     }
 
     /// Takes one from the count of `buffer`, and leaves what remains in `x16`.
-    fn count_down(&mut self, buffer: Reg) {
+    fn count_by(&mut self, buffer: Reg, step: i64) {
         let count = Mem::at(buffer, buffer::COUNT);
         self.assembler.emit_inline(Inst::access(Op::Load, Size::Double, X16, count));
-        self.assembler.emit_inline(Inst::add(X16, X16, -1));
+        self.assembler.emit_inline(Inst::add(X16, X16, step));
         self.assembler.emit_inline(Inst::access(Op::Store, Size::Double, X16, count));
+    }
+
+    /// Counts down if there is a label that would `free`, and else up. While threads share buffers, it does so
+    /// atomically, skips a constant, and lets the only holder go straight to `free`.
+    fn count_among_threads(&mut self, buffer: Reg, free: Option<Label>, done: Label) {
+        let [alone, again, counted] = self.assembler.new_labels();
+        let (step, status) = (if free.is_some() { -1 } else { 1 }, if buffer == X0 { X1 } else { X0 });
+        self.assembler.emit_all(&[
+            Inst::load(Size::Byte, X16, Mem::at(STATE, state::IS_SHARING)),
+            Inst::jump_if_zero(Condition::Equal, X16, alone),
+            Inst::load(Size::Double, X16, Mem::at(buffer, buffer::COUNT)),
+        ]);
+        if let Some(free) = free {
+            self.assembler.emit_all(&[Inst::add(X16, X16, -1), Inst::jump_if_zero(Condition::Equal, X16, free)]);
+        }
+        self.assembler.emit_all(&[
+            Inst::shift(Op::ShiftRight, Size::Double, X16, X16, 56),
+            Inst::jump_if_zero(Condition::NotEqual, X16, done),
+            Inst::store(Size::Double, Mem::at(SP, -16), status).modified(Modifier::StepBefore, 0),
+            Inst::label(again),
+            Inst::wide(Op::LoadExclusive, X16, buffer, ZR),
+            Inst::add(X16, X16, step),
+            Inst::wide(Op::StoreExclusive, X16, buffer, status),
+            Inst::jump_if_zero(Condition::NotEqual, status, again),
+            Inst::load(Size::Double, status, Mem::at(SP, 16)).modified(Modifier::StepAfter, 0),
+            Inst::jump(counted),
+            Inst::label(alone),
+        ]);
+        self.count_by(buffer, step);
+        self.assembler.emit(Inst::label(counted));
     }
 }
 
@@ -191,8 +221,15 @@ impl<'a> Emit<'a> for Emitter<'a> {
         debug_assert!(self.held.is_none(), "what reads a comparison comes before anything that changes the flags");
         let [label, resume] = self.assembler.new_labels();
         let mut live = live;
-        if inst.op == Op::Release {
-            self.count_down(inst.d);
+        if inst.op == Op::Retain {
+            self.count_among_threads(inst.d, None, resume);
+            return self.assembler.emit(Inst::label(resume));
+        } else if inst.op == Op::Release {
+            if self.settings.options.has_threads {
+                self.count_among_threads(inst.d, Some(label), resume);
+            } else {
+                self.count_by(inst.d, -1);
+            }
             self.assembler.emit_inline(Inst::jump_if_zero(Condition::Equal, X16, label));
         } else {
             self.assembler.emit_inline(Inst::access(Op::Load, Size::Double, X16, Mem::at(inst.d, buffer::COUNT)));
@@ -210,11 +247,11 @@ impl<'a> Emit<'a> for Emitter<'a> {
     /// in line, which is less code than a stub that jumps back.
     #[inline(always)]
     fn counted_briefly(&mut self, inst: Inst, live: RegSet) {
-        if inst.op == Op::Unshare || !(live & CALLER_SAVED).is_empty() {
+        if inst.op == Op::Unshare || self.settings.options.has_threads || !(live & CALLER_SAVED).is_empty() {
             return self.counted(inst, live);
         }
         let done = self.assembler.new_label();
-        self.count_down(inst.d);
+        self.count_by(inst.d, -1);
         self.assembler.emit_inline(Inst::jump_if_zero(Condition::NotEqual, X16, done));
         if inst.d != X0 {
             self.assembler.emit_inline(Inst::copy(X0, inst.d));

@@ -255,6 +255,10 @@ operations! {
     JumpIndirect = 0xd61f_0000 Source Fixed Unused "br x%n",
     Ret = 0xd65f_03c0 Bare Fixed Unused "ret",
     SystemCall = 0xd400_0001 Bare Fixed Unused "svc #0",
+    LoadAcquire = 0xc8df_fc00 Two Fixed Write "ldar x%d, [x%n]",
+    LoadExclusive = 0xc85f_fc00 Two Fixed Write "ldaxr x%d, [x%n]",
+    /// Sets `m` to 0 if no other thread has written there since the last one.
+    StoreExclusive = 0xc800_fc00 Three Fixed Read "stlxr w%m, x%d, [x%n]",
     Trap = 0x0000_0000 Bare Fixed Unused "udf #0",
 
     Label = 0 Pseudo Fixed Unused "$t:",
@@ -270,6 +274,8 @@ operations! {
     /// The immediate is the stop code, here and in the next.
     FailIf = 0 Pseudo Fixed Unused "",
     Fail = 0 Pseudo Fixed Unused "",
+    /// Only where there are threads.
+    Retain = 0 Pseudo Fixed Read "",
     /// The target frees `d`. It changes the flags, as does the next.
     Release = 0 Pseudo Fixed Read "",
     /// The target duplicates `d`. Unless `n` is `ZR`, the slow side also stores the new buffer at the address.

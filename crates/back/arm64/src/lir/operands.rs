@@ -32,6 +32,7 @@ impl Instruction for Inst {
     const REGISTERS: Registers = Registers {
         caller_saved: CALLER_SAVED,
         callee_saved: CALLEE_SAVED,
+        thread_state: super::STATE,
         unnamed: RegSet(RegSet::between(X8, X15).with(X17).0 | RegSet::between(V16, V31).0),
         frame_pointer: FP,
         stack_pointer: SP,
@@ -96,7 +97,7 @@ impl Instruction for Inst {
             Op::JumpIf | Op::JumpIfZero | Op::JumpIfNegative | Op::JumpIfBit => Kind::Branch,
             Op::JumpIndirect => Kind::Table,
             Op::Call => Kind::Call,
-            Op::Release | Op::Unshare => Kind::Counted,
+            Op::Retain | Op::Release | Op::Unshare => Kind::Counted,
             Op::FailIf => Kind::Check,
             Op::Fail => Kind::Fail,
             Op::Trap => Kind::Trap,

@@ -3,6 +3,7 @@
 mod bytes;
 mod export;
 mod start;
+mod threads;
 
 use cerune_base::{FuncId, Target};
 use cerune_codegen::routines::Purpose;
@@ -28,6 +29,11 @@ pub fn write(code: &mut Assembler, target: Target, purpose: Purpose<'_>) -> Opti
         Purpose::FillBytes => bytes::fill_bytes(code, target),
         Purpose::SystemCall => system_call(code),
         Purpose::DescribeStack { image, functions } => describe_stack(code, image, functions),
+        Purpose::RunThread { entry } => threads::run(code, entry),
+        Purpose::ThreadEntry => threads::entry(code),
+        Purpose::CloneThread => threads::clone(code),
+        Purpose::AtomicLoad => threads::load(code),
+        Purpose::AtomicSwap => threads::swap(code),
         Purpose::Trap => code.emit(Inst::bare(Op::Trap)),
         Purpose::Nothing => code.emit(Inst::bare(Op::Ret)),
     }

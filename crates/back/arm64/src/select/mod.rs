@@ -249,6 +249,9 @@ impl<M: Machine> Selector<'_, M> {
 
     fn retain(&mut self, buffer: Value) {
         let buffer = self.register(buffer, SECOND);
+        if self.settings.options.has_threads {
+            return self.emit(Inst::on(Op::Retain, buffer));
+        }
         let [count, more] = [FIRST; 2].map(|reserved| self.machine.scratch(reserved));
         self.load_word(count, buffer, buffer::COUNT.into());
         self.add_offset(more, count, 1);

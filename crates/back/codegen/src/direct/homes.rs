@@ -59,7 +59,7 @@ impl Default for Homes {
 
 impl Homes {
     /// With `keeps_names`, the source's variables stay in the frame, where a debugger can find them.
-    pub fn assign<I: Instruction>(&mut self, function: &Function, spans: &Spans, keeps_names: bool) {
+    pub fn assign<I: Instruction>(&mut self, function: &Function, spans: &Spans, keeps_names: bool, reserved: RegSet) {
         self.of.reset(function.vars.len(), Home(0));
         self.live_across.clear();
         self.live_across.resize(spans.slow_paths.len(), RegSet::EMPTY);
@@ -67,6 +67,7 @@ impl Homes {
         self.in_frame.clear();
         self.saved = RegSet::EMPTY;
         I::REGISTERS.pinned.into_iter().flatten().for_each(|&reg| self.pinned[row(reg)] = 0);
+        reserved.iter().for_each(|reg| self.pinned[row(reg)] = u64::MAX);
         self.segment_log = (function.insts.len().max(64).next_power_of_two() / 64).ilog2();
 
         let is_named = |var: Var| keeps_names && function.vars[var].name.is_some();

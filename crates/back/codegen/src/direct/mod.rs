@@ -39,8 +39,8 @@ struct Direct<'a, E> {
 pub fn compile<'a, E: Emit<'a>>(mut emitter: E, scratch: &mut Scratch) -> Generated<E::Inst> {
     let (function, settings) = (emitter.function(), emitter.settings());
     let Scratch { spans, homes, slots } = scratch;
-    spans.find(function);
-    homes.assign::<E::Inst>(function, spans, settings.options.debug);
+    spans.find(function, settings.options.has_threads);
+    homes.assign::<E::Inst>(function, spans, settings.options.debug, settings.reserved::<E::Inst>());
     emitter.prologue(slots.lay_out(function, homes.frame_size), homes.saved);
     if settings.options.debug {
         list_homes(function, homes, slots, &mut emitter.draft().code.homes);

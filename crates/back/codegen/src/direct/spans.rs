@@ -110,7 +110,7 @@ pub struct Spans {
 }
 
 impl Spans {
-    pub fn find(&mut self, function: &Function) {
+    pub fn find(&mut self, function: &Function, has_threads: bool) {
         // One more row takes the operands that are no variables, which is quicker than telling them apart.
         self.of.reset(function.vars.len() + 1, Span::default());
         self.blocks.reset(function.block_count as usize, Block::Unseen);
@@ -154,8 +154,9 @@ impl Spans {
                     function.operands[args].iter().for_each(|&arg| walk.read([arg]));
                     walk.pass_call();
                 }
-                Inst::Retain { buffer: only } | Inst::Return(only) => walk.read([only]),
-                Inst::Release { buffer, .. } => {
+                Inst::Return(only) => walk.read([only]),
+                Inst::Retain { buffer } if !has_threads => walk.read([buffer]),
+                Inst::Retain { buffer } | Inst::Release { buffer, .. } => {
                     walk.read([buffer]);
                     self.slow_paths.push(position);
                     walk.later_slow_paths += 1;

@@ -77,14 +77,16 @@ struct Run<'a, I: Instruction> {
     state: &'a mut Allocator,
     /// How often the frame is set up.
     framed: f32,
+    reserved: RegSet,
 }
 
 impl Allocator {
     /// Fills in the place of each range.
-    pub fn run<I: Instruction>(&mut self, graph: &Graph<I>, liveness: &mut Liveness) {
+    pub fn run<I: Instruction>(&mut self, graph: &Graph<I>, liveness: &mut Liveness, reserved: RegSet) {
         self.survey(graph);
         let framed = graph.cfg.order().iter().map(|&block| &graph.blocks[block]).find(|block| !block.is_early);
-        let mut run = Run { graph, liveness, state: self, framed: framed.map_or(1.0, |block| block.frequency) };
+        let mut run =
+            Run { graph, liveness, state: self, framed: framed.map_or(1.0, |block| block.frequency), reserved };
         for index in 0..graph.register_count {
             let (rows, start) = (run.liveness.rows(index), run.state.members.len());
             run.state.members.extend(rows.start as u32..rows.end as u32);
@@ -219,6 +221,7 @@ impl<I: Instruction> Run<'_, I> {
     fn choices(&self, piece: usize) -> [RegSet; 2] {
         let Piece { value, uses, calls, .. } = self.state.pieces[piece];
         let Registers { caller_saved, callee_saved, .. } = I::REGISTERS;
+        let callee_saved = callee_saved - self.reserved;
         let class = if value.is_float() { RegSet::FLOATS } else { (caller_saved | callee_saved) - RegSet::FLOATS };
         let is_early = self.ranges(piece).next().is_some_and(|range| self.graph.blocks[range.block].is_early);
         // One more saved register costs a push and a pop for each call of the function.

@@ -88,7 +88,7 @@ pub fn compile<'a, E: Emit<'a>>(
     liveness.compute(graph)?;
     coalescer.run(graph, liveness);
     liveness.compute(graph)?;
-    allocator.run(graph, liveness);
+    allocator.run(graph, liveness, settings.reserved::<E::Inst>());
 
     let saved = E::Inst::saved_with(allocator.used & callee_saved);
     let spills_start = if function.slots.is_empty() { 8 * u64::from(saved.len()) } else { slots_end };

@@ -6,7 +6,9 @@
 use std::fmt::{self, Display, Formatter};
 
 use cerune_base::List;
-use cerune_pir::{Address, BinaryOp, Cond, Function, Inst, Operand, OperandKind, SlotId, Test, Ty, UnaryOp, Var};
+use cerune_pir::{
+    Address, BinaryOp, Cond, Function, Inst, Operand, OperandKind, Region, SlotId, Test, Ty, UnaryOp, Var,
+};
 
 use super::{extern_name, local_name};
 use crate::context::{Context, commas, parameters};
@@ -143,6 +145,9 @@ impl Expressions<'_> {
             Inst::Convert { from, src, .. } => write!(f, "({ty}){}", self.nested(from, src)),
             Inst::Bitcast { from, src, .. } => write!(f, "ce_{ty}_from_{from}({})", self.alone(from, src)),
             Inst::AddressOf { address, .. } => self.address(address).fmt(f),
+            Inst::Load { address, region: Region::Any, .. } if ty == Ty::I64 && context.has_threads() => {
+                write!(f, "ce_raw_word({})", self.address(address))
+            }
             Inst::Load { address, .. } => write!(f, "CE_LOAD({ty}, {})", self.address(address)),
             Inst::Unshare { buffer, duplicate, .. } => {
                 write!(f, "ce_unshare({}, {}, {})", self.alone(ty, buffer), context.symbol(duplicate), self.site(index))

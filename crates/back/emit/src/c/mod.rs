@@ -10,7 +10,7 @@ mod statement;
 use std::fmt::{self, Display};
 
 use cerune_base::{Set, StopCode, Symbol};
-use cerune_pir::{Data, Extern, Function, Program, Ty};
+use cerune_pir::{Data, DataId, Extern, Function, Program, Ty};
 
 use crate::Options;
 use crate::context::{Context, commas, might_be_variadic, parameters, stem};
@@ -24,6 +24,8 @@ pub fn c(program: &Program, options: Options) -> String {
     let context = Context::new(program, options);
     let (mut text, externs) = (String::new(), context.externs());
     context.fill_in(&mut text, include_str!("prelude.c"));
+    let counts = if context.has_threads() { include_str!("threads.c") } else { include_str!("counts.c") };
+    context.fill_in(&mut text, counts);
     text.push_str("\nenum {\n");
     StopCode::ALL.iter().for_each(|&code| put!(text, "    {},\n", stop_name(code)));
     text.push_str("};\n\n");
@@ -49,6 +51,9 @@ pub fn c(program: &Program, options: Options) -> String {
     wanted.insert("always");
     text += &sections(cerune_stdlib::HOSTED_C, &wanted);
     if program.image.entry.is_some() {
+        if context.has_threads() {
+            context.fill_in(&mut text, include_str!("start_thread.c"));
+        }
         context.fill_in(&mut text, include_str!("main.c"));
     }
     text
@@ -135,7 +140,8 @@ fn print_data(context: &Context, text: &mut String) {
     for data in all {
         // The spare byte is for a string literal's NUL.
         let (name, words) = (context.data_symbol(data.id), data.size / 8 + 1);
-        put!(*text, "static union {name} {{ u8 bytes[{}]; ce_word words[{words}]; }} {name}", 8 * u64::from(words));
+        let storage = if data.id == DataId::STATE && context.has_threads() { "static CE_PER_THREAD" } else { "static" };
+        put!(*text, "{storage} union {name} {{ u8 bytes[{}]; ce_word words[{words}]; }} {name}", 8 * u64::from(words));
         if data.pointers.is_empty() && !data.bytes.is_empty() {
             text.push_str(" = {");
             data.bytes.chunks(LINE_BYTES).for_each(|line| put!(*text, "\n    {}", quoted(line, Escape::Octal)));

@@ -20,8 +20,14 @@ use generate::{Callee, Generator};
 use object::{Object, ObjectSection};
 use oracle::Oracle;
 
-const DIRECT: Options =
-    Options { optimize: false, origins: false, debug: false, has_exports: false, cpu: cerune_base::Cpu::Any };
+const DIRECT: Options = Options {
+    optimize: false,
+    origins: false,
+    debug: false,
+    has_exports: false,
+    has_threads: false,
+    cpu: cerune_base::Cpu::Any,
+};
 const OPTIMIZED: Options = Options { optimize: true, ..DIRECT };
 const EMULATOR: &str = "qemu-aarch64";
 /// Marks a record as a result rather than a stop code.

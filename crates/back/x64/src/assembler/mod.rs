@@ -12,15 +12,18 @@ use std::ops::{Deref, DerefMut};
 
 use cerune_codegen::check::IS_ON;
 use cerune_codegen::{Draft, Line};
-use cerune_link::Code;
+use cerune_link::{Code, Referent};
+use cerune_pir::DataId;
 
-use crate::lir::{Inst, Label};
+use crate::lir::{Inst, Label, Rm, THREAD_STATE};
 use buffer::Buffer;
 
 const LONGEST_INSTRUCTION: u32 = 15;
 
 pub struct Assembler {
     pub draft: Draft<Inst>,
+    /// Whether the symbol of the state stands for [`THREAD_STATE`].
+    pub has_threads: bool,
     buffer: Buffer,
     /// Before this offset an instruction is sure to fit, and nothing need be noted of it.
     quick_until: u32,
@@ -56,6 +59,7 @@ impl Assembler {
     pub fn new(keeps_lines: bool) -> Self {
         Self {
             draft: Draft::new(keeps_lines),
+            has_threads: false,
             buffer: Buffer::default(),
             quick_until: 0,
             shortens_later: false,
@@ -100,7 +104,10 @@ impl Assembler {
     /// All that an instruction seldom needs is here, so that the encoders call nothing and need no frame.
     #[cold]
     #[inline(never)]
-    fn emit_with_care(&mut self, inst: Inst) {
+    fn emit_with_care(&mut self, mut inst: Inst) {
+        if let (true, Rm::Symbol(Referent::Data(DataId::STATE), offset)) = (self.has_threads, inst.rm) {
+            inst.rm = Rm::at(THREAD_STATE, offset);
+        }
         let room = self.buffer.reserve(LONGEST_INSTRUCTION);
         if self.keeps_lines {
             self.keep_line(Line { offset: self.offset(), inst, origin: self.origin });
@@ -108,7 +115,7 @@ impl Assembler {
         if IS_ON {
             self.written.push(inst);
         }
-        if !self.keeps_lines && !IS_ON {
+        if !self.keeps_lines && !IS_ON && !self.has_threads {
             self.quick_until = room;
         }
         self.encode(inst);

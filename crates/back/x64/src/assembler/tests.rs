@@ -63,7 +63,7 @@ fn random_instruction(op: Op, rng: &mut fastrand::Rng) -> Inst {
     let register = |is_float: bool, rng: &mut fastrand::Rng| Reg(rng.u32(..16) + XMM0.0 * u32::from(is_float));
     let (index, offset) = (register(false, rng), rng.choice(EDGES).unwrap() as i32);
     let rm = match rng.u8(..3) {
-        0 if op != Op::Lea => Rm::Reg(register(rm_is_float, rng)),
+        0 if !matches!(op, Op::Lea | Op::Exchange) => Rm::Reg(register(rm_is_float, rng)),
         1 if index != RSP => Rm::indexed(register(false, rng), index, rng.u8(..4), offset),
         _ => Rm::at(register(false, rng), offset),
     };
@@ -94,7 +94,9 @@ fn formatter() -> GasFormatter {
 fn every_encoding_decodes_to_its_text() {
     let mut formatter = formatter();
     let (mut rng, mut assembler) = (fastrand::Rng::with_seed(1), Assembler::new(false));
-    let is_standalone = |op: &&Op| !matches!(op.form().shape, Shape::Pseudo | Shape::Relative) && **op != Op::StoreSite;
+    let is_standalone = |op: &&Op| {
+        !matches!(op.form().shape, Shape::Pseudo | Shape::Relative) && !matches!(op, Op::StoreSite | Op::Lock)
+    };
     for &op in Op::ALL.iter().filter(is_standalone) {
         for _ in 0..500 {
             let inst = random_instruction(op, &mut rng);

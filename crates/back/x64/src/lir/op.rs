@@ -185,6 +185,10 @@ operations! {
     Ret            = "ret"       Fixed,          0xc3   Bare,          Absent Unused Unused;
     Trap           = "ud2"       Fixed,          0x0f0b Bare,          Absent Unused Unused;
     SystemCall     = "syscall"   Fixed,          0x0f05 Bare,          Absent Unused Unused;
+    /// A prefix, which makes the next instruction atomic.
+    Lock           = "lock"      Fixed,          0xf0   Bare,          Absent Unused Unused;
+    /// Only with memory, and then it is atomic.
+    Exchange       = "xchg"      Integer,        0x87   ToRm,          Absent Modify Modify;
     Identify       = "cpuid"     Fixed,          0x0fa2 Bare,          Absent Unused Unused;
     /// Its last byte is that of a register operand.
     SavedState     = "xgetbv"    Fixed,          0x0f01 Bare,          Absent Unused Unused;
@@ -201,6 +205,8 @@ operations! {
     /// This and `Fail` stop the program with the code in the immediate.
     FailIf         = "fail."     Fixed,          0      Pseudo,        Absent Unused Unused;
     Fail           = "fail"      Fixed,          0      Pseudo,        Absent Unused Unused;
+    /// Only where there are threads.
+    Retain         = "retain"    Fixed,          0      Pseudo,        Absent Read   Unused;
     /// This and `Unshare` may call the function in the immediate, but change no other register.
     Release        = "release"   Fixed,          0      Pseudo,        Absent Read   Unused;
     /// A copy is also stored in `rm`, if there is one.

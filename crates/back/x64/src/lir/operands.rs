@@ -22,6 +22,7 @@ impl Instruction for Inst {
     const REGISTERS: Registers = Registers {
         caller_saved: CALLER_SAVED,
         callee_saved: CALLEE_SAVED,
+        thread_state: super::THREAD_STATE,
         unnamed: RegSet(RegSet::between(R8, R11).0 | RegSet::between(Reg::float(2), XMM15).0),
         frame_pointer: RBP,
         stack_pointer: RSP,
@@ -81,7 +82,7 @@ impl Instruction for Inst {
             Op::JumpIf => Kind::Branch,
             Op::JumpIndirect => Kind::Table,
             Op::Call => Kind::Call,
-            Op::Release | Op::Unshare => Kind::Counted,
+            Op::Retain | Op::Release | Op::Unshare => Kind::Counted,
             Op::FailIf => Kind::Check,
             Op::Fail => Kind::Fail,
             Op::Trap => Kind::Trap,

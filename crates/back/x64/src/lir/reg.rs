@@ -18,6 +18,8 @@ pub const R12: Reg = Reg(12);
 pub const R13: Reg = Reg(13);
 pub const R14: Reg = Reg(14);
 pub const R15: Reg = Reg(15);
+/// In a program that has threads, this holds the address of the thread's own state.
+pub const THREAD_STATE: Reg = R15;
 pub const XMM0: Reg = Reg::float(0);
 pub const XMM1: Reg = Reg::float(1);
 pub const XMM14: Reg = Reg::float(14);

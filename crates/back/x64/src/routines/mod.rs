@@ -4,6 +4,7 @@ mod bytes;
 mod export;
 mod start;
 mod stops;
+mod threads;
 
 use cerune_base::{FuncId, StopCode, Symbol, Target};
 use cerune_codegen::routines::Purpose;
@@ -29,6 +30,11 @@ pub fn write(code: &mut Assembler, target: Target, purpose: Purpose<'_>) {
         Purpose::DescribeStack { image, functions } => stops::describe_stack(code, target, image, functions),
         Purpose::Kernel { kernel, argument_count, cpu } => crate::vector::routine(code, kernel, argument_count, cpu),
         Purpose::DetectProcessor => crate::vector::detect_processor(code),
+        Purpose::RunThread { entry } => threads::run(code, target, entry),
+        Purpose::ThreadEntry => threads::entry(code),
+        Purpose::CloneThread => threads::clone(code),
+        Purpose::AtomicLoad => threads::load(code, target),
+        Purpose::AtomicSwap => threads::swap(code, target),
         Purpose::Trap => code.emit(Inst::bare(Op::Trap)),
         Purpose::Nothing => code.emit(Inst::bare(Op::Ret)),
     }

@@ -3,7 +3,7 @@
 use cerune_base::{FuncId, Symbol, System, Target};
 use cerune_codegen::routines::{STACK_GUARD as GUARD, STACK_RESERVE};
 use cerune_link::Referent;
-use cerune_pir::Ty;
+use cerune_pir::{DataId, Ty};
 
 use crate::assembler::Assembler;
 use crate::emitter::{STACK_LIMIT, close_frame, open_frame};
@@ -22,9 +22,9 @@ const WINDOWS_ALLOCATION: i64 = 0x3000;
 const WINDOWS_READ_WRITE: i64 = 4;
 const WINDOWS_DECOMMIT: i64 = 0x4000;
 /// Fields of a Windows thread's own block, which the system checks when it walks the stack.
-const THREAD_STACK_TOP: Rm = Rm::Thread(0x08);
-const THREAD_STACK_BOTTOM: Rm = Rm::Thread(0x10);
-const THREAD_STACK_ALLOCATION: Rm = Rm::Thread(0x1478);
+pub const THREAD_STACK_TOP: Rm = Rm::Thread(0x08);
+pub const THREAD_STACK_BOTTOM: Rm = Rm::Thread(0x10);
+pub const THREAD_STACK_ALLOCATION: Rm = Rm::Thread(0x1478);
 
 /// C's `main`. Where there is a system it never returns, since the program exits by itself.
 pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64, calls_c: bool) {
@@ -88,10 +88,17 @@ pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64
         let fields = [(THREAD_STACK_TOP, RSP), (THREAD_STACK_BOTTOM, RAX), (THREAD_STACK_ALLOCATION, base)];
         code.emit_all(&fields.map(|(field, reg)| Inst::store(Size::Quad, field, reg)));
     }
+    // Only here does the symbol of the state mean the first thread's.
+    let has_threads = std::mem::take(&mut code.has_threads);
     code.emit_all(&[
         Inst::new(Op::Lea, Size::Quad, RAX, Rm::at(base, GUARD + STACK_RESERVE)),
         Inst::store(Size::Quad, STACK_LIMIT, RAX),
         Inst::label(run),
+    ]);
+    if has_threads {
+        code.emit(Inst::new(Op::Lea, Size::Quad, THREAD_STATE, Rm::Symbol(Referent::Data(DataId::STATE), 0)));
+    }
+    code.emit_all(&[
         Inst::copy(RDI, count),
         Inst::copy(RSI, words),
         Inst::call(Referent::Function(entry), RegSet::EMPTY),

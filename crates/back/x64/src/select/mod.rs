@@ -80,6 +80,10 @@ impl<M: Machine> Selector<'_, M> {
             pir::Inst::Store { ty, ref address, value, .. } => self.store_to(ty, address, value),
             pir::Inst::MoveBytes { to, from, size, may_overlap } => self.move_bytes(to, from, size, may_overlap),
             pir::Inst::FillBytes { to, byte, size } => self.fill_bytes(to, byte, size),
+            pir::Inst::Retain { buffer } if self.settings.options.has_threads => {
+                let buffer = self.register(self.value(buffer), RAX);
+                self.emit(Inst::on_reg(Op::Retain, buffer));
+            }
             pir::Inst::Retain { buffer } => {
                 let count = self.memory_at(self.value(buffer), buffer::COUNT, RCX);
                 self.emit(Inst::immediate(Op::AddImmediate, Size::Quad, count, 1));

@@ -4,7 +4,7 @@ use cerune_base::{FuncId, NodeId, Symbol};
 use cerune_hir::{FunctionKind, Param, Signature, TypeId};
 use cerune_mir::{self as mir, Local};
 use cerune_pir::{Extern, Inst, Operand, Origin, Ty, Var};
-use cerune_stdlib::{Runtime, darwin};
+use cerune_stdlib::{HostFn, Runtime, darwin};
 
 use super::Translator;
 use crate::glue::Glue;
@@ -16,6 +16,13 @@ impl Translator<'_> {
         let signature = self.out.lowering.program.signature(func);
         if signature.kind == FunctionKind::Extern {
             return self.call_extern(dst, signature, args);
+        }
+        let lowering = self.out.lowering;
+        if lowering.options.is_parallel && signature.source.is_bundled() && signature.kind == FunctionKind::Plain {
+            let module = &lowering.program.file(signature.file).name;
+            if HostFn::find(module, signature.name.as_str()).is_some_and(HostFn::has_effect) {
+                self.admit_effect();
+            }
         }
         let origin = self.out.origin;
         self.out.origin = site.get().map_or(origin, Origin::node);
@@ -87,8 +94,15 @@ impl Translator<'_> {
         }
     }
 
+    pub(super) fn admit_effect(&mut self) {
+        if self.out.lowering.options.is_parallel {
+            self.out.call_runtime(Runtime::Admit, &[]);
+        }
+    }
+
     fn call_extern(&mut self, dst: Local, signature: &Signature, args: &[mir::Operand]) {
         if !self.out.function.is_bundled {
+            self.admit_effect();
             self.out.call_runtime(Runtime::GiveWay, &[]);
         }
         let mut copies = Vec::new();

@@ -170,7 +170,10 @@ impl<'a> Translator<'a> {
             mir::Inst::Raw { op, dst, args } => self.raw(op, dst, &self.mir.operands[args]),
             mir::Inst::Call { dst, func, args, site } => self.call(dst, func, &self.mir.operands[args], site),
             mir::Inst::Print { value } => self.print(value),
-            mir::Inst::Flush => self.out.call_runtime(Runtime::Flush, &[]),
+            mir::Inst::Flush => {
+                self.admit_effect();
+                self.out.call_runtime(Runtime::Flush, &[]);
+            }
             mir::Inst::Switch { value, cases, otherwise } => {
                 let case = |case: &mir::Case| Case {
                     low: case.low as i64,
@@ -320,6 +323,7 @@ impl<'a> Translator<'a> {
     }
 
     fn print(&mut self, value: mir::Operand) {
+        self.admit_effect();
         let func = match self.type_of(value) {
             TypeId::STRING => self.out.runtime(Runtime::Print),
             ty => self.out.glue(Glue::Print, ty),

@@ -53,6 +53,11 @@ impl<'a> Maker<'a> {
         Action::Run(self.code(move |machine, _| machine.admit(&site).map(|()| 0)))
     }
 
+    /// Comes before input or output.
+    pub fn admit_effect(self) -> Action<'a> {
+        Action::Run(self.effect([], 0, |machine, [], _| Ok(machine.admit_effect()?)))
+    }
+
     /// Passes `place` for an `inout` parameter of a frame at `base`. Gives what must follow the call.
     pub fn lend(
         self,

@@ -42,6 +42,7 @@ impl<'a> Maker<'a> {
     pub fn print(self, value: Place<'a>) -> Code<'a> {
         let shape = value.shape;
         self.effect([value], 0, move |machine, [value], _| unsafe {
+            machine.admit_effect()?;
             machine.system.check_for_loss()?;
             format(value, shape, &mut |text| machine.system.streams.write(text))?;
             Ok(machine.system.streams.write(b"\n")?)
@@ -49,7 +50,10 @@ impl<'a> Maker<'a> {
     }
 
     pub fn flush(self) -> Code<'a> {
-        self.effect([], 0, |machine, [], _| Ok(machine.system.streams.flush()?))
+        self.effect([], 0, |machine, [], _| {
+            machine.admit_effect()?;
+            Ok(machine.system.streams.flush()?)
+        })
     }
 
     pub fn stop(self, code: StopCode) -> Code<'a> {

@@ -35,10 +35,14 @@ impl<'a> Walk<'a, '_> {
                 }
                 self.probe(node, When::Calling);
                 self.actions.extend(self.loader.is_metered.then(|| maker.admit(site)));
+                self.actions.extend(function.has_effect().then(|| maker.admit_effect()));
                 let call = Invocation { maker, args: &args, result: self.shape(node), dest }.host(function);
                 maker.followed(call, &self.capture(|walk| walk.probe(node, When::Done)))
             }
-            Callee::Extern => maker.refuse("call an `extern` function"),
+            Callee::Extern => {
+                self.actions.push(maker.admit_effect());
+                maker.refuse("call an `extern` function")
+            }
         })
     }
 

@@ -70,6 +70,15 @@ impl<'a> Invocation<'a, '_> {
             HostFn::Fail => maker.effect(self.args(), dest, |_, [record], _| unsafe {
                 Err(Reason::Record(Buffer::at(record).text().into_owned()).into())
             }),
+            HostFn::EnterParallel => maker.query([], dest, |machine, []| {
+                machine.parallel_depth += 1;
+                Ok(1)
+            }),
+            HostFn::LeaveParallel => maker.effect([], dest, |machine, [], _| {
+                machine.parallel_depth -= 1;
+                Ok(())
+            }),
+            HostFn::SplitWork => maker.refuse("share work among threads"),
             HostFn::LiftBudgets => maker.effect([], dest, |machine, [], _| {
                 machine.heap.lift_budgets();
                 Ok(())
