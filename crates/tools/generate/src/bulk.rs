@@ -35,7 +35,7 @@ pub fn generate(seed: u64) -> Draft {
         types: Vec::new(),
         fields: 0,
         locals: Vec::new(),
-        is_parallel: seed / 4 % 3 == 0,
+        is_parallel: (seed / 4).is_multiple_of(3),
     };
     let (mut items, mut tame, mut wild) = (String::new(), String::new(), String::new());
     for number in 0..writer.random.usize(3..7) {
