@@ -42,6 +42,13 @@ crate::bundled_functions! {
         /// `(text: string, needle: string, from: i64) -> i64`, private: the first offset from `from` at which the bytes
         /// of `needle` lie, or -1. `from` is from 0 to the length, and may be inside a character.
         Search = ("std:text", "search"),
+        /// `(text: string, start: i64, end: i64) -> string`, private: as `Slice`, of a good range.
+        Piece = ("std:text", "piece"),
+        /// `(text: string, from: i64, least: u8, most: u8) -> u64`, private: bit `n` says that the byte at `from + n` is
+        /// there and in that range of ASCII.
+        Marks = ("std:text", "marks"),
+        /// `(text: string, start: i64) -> i64`: the one to eight bytes from `start` on as a number, or -1.
+        SmallNumber = ("rt:string", "small_number"),
         /// `(text: string, prefix: string) -> bool`.
         StartsWith = ("std:text", "starts_with"),
         /// `(text: string, suffix: string) -> bool`.

@@ -68,7 +68,8 @@ export function noteLabel({ kind }) {
 
 /** @param {Note} note */
 export function describeNote({ kind, removedBy, reason }) {
-  if (isLoop({ kind })) return reason ? `Not vectorized: ${reason}` : "Vectorized: most iterations run several at a time";
+  if (isLoop({ kind }))
+    return reason ? `Not vectorized: ${reason}` : "Vectorized: most iterations run several at a time";
   const what = COPIES[kind]?.[1] ?? `the check for ${kind}`;
   if (removedBy === 0) return `Remains: ${what}`;
   return removedBy < 0 ? `Gone with its function: ${what}` : `Removed by ${model.steps[removedBy].name}: ${what}`;

@@ -21,7 +21,7 @@ impl<'a> Invocation<'a, '_> {
     pub(super) fn text(self, function: HostFn) -> Code<'a> {
         let Self { maker, dest, result, .. } = self;
         match function {
-            HostFn::Slice => maker.effect(self.args(), dest, move |machine, [text, start, end], dest| unsafe {
+            HostFn::Slice | HostFn::Piece => maker.effect(self.args(), dest, move |machine, [text, start, end], dest| unsafe {
                 let (text, range) = (bytes(text), checked_range(start.read(), end.read(), bytes(text).len())?);
                 let is_inside = |at: &usize| text.get(*at).is_some_and(|byte| byte & 0xC0 == 0x80);
                 if let Some(at) = [range.start, range.end].into_iter().find(is_inside) {
@@ -34,6 +34,14 @@ impl<'a> Invocation<'a, '_> {
                 let found = memchr::memmem::find(&bytes(text)[from..], bytes(needle));
                 machine.heap.effort.note_bytes(found.unwrap_or(bytes(text).len() - from) + bytes(needle).len());
                 Ok(found.map_or(u64::MAX, |at| (from + at) as u64))
+            }),
+            HostFn::Marks => maker.query(self.args(), dest, |_, [text, from, least, most]| unsafe {
+                let (range, block) = (least.read::<u8>()..=most.read(), bytes(text)[from.read::<u64>() as usize..].iter());
+                Ok(block.zip(0..64).fold(0, |marks, (byte, bit)| marks | u64::from(range.contains(byte)) << bit))
+            }),
+            HostFn::SmallNumber => maker.query(self.args(), dest, |_, [text, start]| unsafe {
+                let step = |number, &byte| Some(number * 10 + u64::from(char::from(byte).to_digit(10)?));
+                Ok(bytes(text)[start.read::<u64>() as usize..].iter().try_fold(0, step).unwrap_or(u64::MAX))
             }),
             HostFn::StartsWith => maker.query(self.args(), dest, |_, [text, prefix]| unsafe {
                 Ok(bytes(text).starts_with(bytes(prefix)).into())
