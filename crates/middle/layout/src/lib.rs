@@ -110,27 +110,23 @@ impl Layouts {
 
     fn place_fields(&mut self, pool: &InternPool, ty: TypeId) -> Layout {
         let definition = pool.definition(ty).expect("a declared type has a definition");
-        let tag = definition.is_enum.then_some(match definition.variants.len() {
-            0..=0x100 => Ty::U8,
-            0x101..=0x1_0000 => Ty::U16,
-            _ => Ty::U32,
-        });
-        let start = tag.map_or(0, Ty::size);
-        let (mut size, mut align, mut words, mut buffers) = (start, start.max(1), 0_u32, 0_u32);
         // Field types take their own rows first, so that those of this type lie together.
         let mut fields: Vec<Vec<(usize, Layout)>> = (definition.variants.iter())
             .map(|variant| variant.fields.iter().map(|field| self.of(pool, field.ty)).enumerate().collect())
             .collect();
+        // Whatever a function value captures, the number of its function lies first.
+        let pinned = usize::from(matches!(pool.ty(ty), Type::Captures(_)));
+        fields.iter_mut().for_each(|fields| fields[pinned..].sort_by_key(|(_, field)| field.align));
+        let tag = definition.is_enum.then(|| tag_for(&fields));
+        let start = tag.map_or(0, Ty::size);
+        let (mut size, mut align, mut words, mut buffers) = (start, start.max(1), 0_u32, 0_u32);
         let first_variant = self.variants.len() as u32;
-        for fields in &mut fields {
+        for fields in &fields {
             let first_field = self.offsets.len();
             self.variants.push(first_field as u32);
             self.offsets.resize(first_field + fields.len(), 0);
-            // Whatever a function value captures, the number of its function lies first.
-            let pinned = usize::from(matches!(pool.ty(ty), Type::Captures(_)));
-            fields[pinned..].sort_by_key(|(_, field)| field.align);
             let mut end = start;
-            for &(number, field) in &*fields {
+            for &(number, field) in fields {
                 let offset = end.next_multiple_of(field.align);
                 self.offsets[first_field + number] = offset;
                 end = offset + field.size;
@@ -148,4 +144,22 @@ impl Layouts {
         }
         Layout { size, align, word, tag, words, buffers, overlaps: filled_variants > 1, first_variant }
     }
+}
+
+/// The widest tag that makes an enum no larger. A word that is copied soon after only a byte of it was stored stalls the
+/// processor.
+fn tag_for(variants: &[Vec<(usize, Layout)>]) -> Ty {
+    let least = match variants.len() {
+        0..=0x100 => Ty::U8,
+        0x101..=0x1_0000 => Ty::U16,
+        _ => Ty::U32,
+    };
+    let align = variants.iter().flatten().map(|(_, field)| field.align).fold(least.size(), u32::max);
+    let size_with = |tag: Ty| {
+        let place = |end: u32, (_, field): &(usize, Layout)| end.next_multiple_of(field.align) + field.size;
+        let ends = variants.iter().map(|fields| fields.iter().fold(tag.size(), place));
+        ends.fold(tag.size(), u32::max).next_multiple_of(align)
+    };
+    let fits = |tag: &Ty| tag.size() > least.size() && tag.size() <= align && size_with(*tag) == size_with(least);
+    [Ty::U64, Ty::U32, Ty::U16].into_iter().find(fits).unwrap_or(least)
 }

@@ -104,7 +104,7 @@ impl Writer<'_> {
         let value = pool.value(value);
         let variant = value.variant();
         if let Some(tag) = layout.tag {
-            self.bytes(offset, &variant.to_le_bytes()[..tag.size() as usize]);
+            self.bytes(offset, &u64::from(variant).to_le_bytes()[..tag.size() as usize]);
         }
         match (pool.definition(ty), pool.element(ty)) {
             (Some(definition), _) => {

@@ -1,5 +1,5 @@
 //! Turns a small `if` that only chooses values into conditional moves, which cost the same whichever way it goes, and
-//! two tests of a range into one.
+//! two tests of a range, or any two that lead to such an `if`, into one.
 //!
 //! Invariant: what was in an arm now runs always, so it must be cheap and unable to stop. A checked sum qualifies by
 //! adding 0 when its arm is not taken.
@@ -14,12 +14,14 @@ use crate::body::{Body, Node};
 use crate::guards::is_total;
 
 const MAX_COST: usize = 6;
-const MAX_ROUNDS: usize = 2;
+const MAX_ROUNDS: usize = 4;
 
 pub(super) fn run(body: &mut Body, _: &Context) -> bool {
     let mut rounds = 0;
     while rounds < MAX_ROUNDS
-        && flow::change_each_block(body, |body, block| convert(body, block) || merge_range_tests(body, block))
+        && flow::change_each_block(body, |body, block| {
+            convert(body, block) || merge_range_tests(body, block) || merge_tests(body, block)
+        })
     {
         body.refresh();
         flow::tidy(body);
@@ -92,6 +94,47 @@ fn merge_range_tests(body: &mut Body, block: BlockId) -> bool {
     let test = Test { cond: Cond::Below, lhs: dst.into(), rhs: body.constant((high - low + 1) as i64), ..test };
     body.blocks[block].nodes.push(Node { inst, origin });
     body.blocks[block].exit.inst = Inst::Branch { test, then, otherwise };
+    body.blocks[middle].exit.inst = Inst::Unreachable;
+    true
+}
+
+/// `a || b` or `a && b` as one test, where all that it decides is a small arm, which [`convert`] then takes.
+///
+/// The second test has nothing before it in its block, so its operands are there already, and it cannot stop.
+fn merge_tests(body: &mut Body, block: BlockId) -> bool {
+    // Each arm of a branch between integers, with the test that leads to it, and the other arm.
+    let arms = |block: BlockId| match body.blocks[block].exit.inst {
+        Inst::Branch { test, then, otherwise } if test.ty.is_integer() && body.cfg.is_reachable(block) => {
+            Vec::from_iter([(test, then, otherwise)].into_iter().chain(negated(test).map(|not| (not, otherwise, then))))
+        }
+        _ => Vec::new(),
+    };
+    let is_bare = |arm: BlockId| body.blocks[arm].nodes.is_empty() && body.blocks[arm].params.is_empty();
+    let passes_on = |arm: BlockId| body.blocks[arm].jump_target().filter(|_| is_bare(arm));
+    let is_small = |arm: BlockId| {
+        let costs = body.blocks[arm].nodes.iter().map(|node| cost(body, node.inst));
+        costs.sum::<Option<usize>>().is_some_and(|cost| cost < MAX_COST)
+    };
+    let found =
+        arms(block).into_iter().filter(|&(_, _, middle)| is_bare(middle)).find_map(|(first, shared, middle)| {
+            let meeting = passes_on(shared)?;
+            let is_alike = |arm| passes_on(arm) == Some(meeting) && body.blocks[arm].args == body.blocks[shared].args;
+            let (second, _, other) = arms(middle).into_iter().find(|&(_, arm, _)| is_alike(arm))?;
+            let join = body.blocks[other].jump_target().filter(|_| is_small(other))?;
+            let is_diamond = meeting == join || body.blocks[meeting].jump_target() == Some(join) && is_small(meeting);
+            let chooses_numbers = body.blocks[join].params.iter().any(|&param| body.ty(param).is_integer());
+            (is_diamond && chooses_numbers).then_some(([first, second], [shared, middle, other]))
+        });
+    let Some(([first, second], [shared, middle, other])) = found else { return false };
+    let ([lhs, rhs, dst], origin) = ([Ty::U8; 3].map(|ty| body.function.new_var(ty)), body.blocks[block].exit.origin);
+    let insts = [
+        Inst::Compare { dst: lhs, test: first },
+        Inst::Compare { dst: rhs, test: second },
+        Inst::Binary { op: BinaryOp::Or, dst, lhs: lhs.into(), rhs: rhs.into() },
+    ];
+    let test = Test { cond: Cond::Ne, ty: Ty::U8, lhs: dst.into(), rhs: Operand::ZERO };
+    body.blocks[block].nodes.extend(insts.map(|inst| Node { inst, origin }));
+    body.blocks[block].exit.inst = Inst::Branch { test, then: shared, otherwise: other };
     body.blocks[middle].exit.inst = Inst::Unreachable;
     true
 }

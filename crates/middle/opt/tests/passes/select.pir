@@ -66,3 +66,27 @@ b1:
 b2:
   return 0
 }
+
+;--- either: two tests that decide a small arm become one, and then no branch
+fn @f(%c: i64, %x: i64, %y: i64, %n: i64) -> i64 {
+b0:
+  branch eq i64 %c, %x then b2 else b1
+b1:
+  branch eq i64 %c, %y then b2 else b3
+b2:
+  %n: i64 = checked add %n, 1
+  jump b3
+b3:
+  return %n
+}
+;=== fold,select,fold
+fn @f(%c.0: i64, %x.1: i64, %y.2: i64, %n.3: i64) -> i64 ssa {
+b0:
+  %4: u8 = compare eq i64 %c.0, %x.1
+  %5: u8 = compare eq i64 %c.0, %y.2
+  %6: u8 = or %4, %5
+  %7: u8 = compare ne u8 %6, 0
+  %8: i64 = convert u8 %7
+  %n.9: i64 = checked add %n.3, %8
+  return %n.9
+}

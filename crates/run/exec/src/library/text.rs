@@ -21,14 +21,19 @@ impl<'a> Invocation<'a, '_> {
     pub(super) fn text(self, function: HostFn) -> Code<'a> {
         let Self { maker, dest, result, .. } = self;
         match function {
-            HostFn::Slice | HostFn::Piece => maker.effect(self.args(), dest, move |machine, [text, start, end], dest| unsafe {
-                let (text, range) = (bytes(text), checked_range(start.read(), end.read(), bytes(text).len())?);
-                let is_inside = |at: &usize| text.get(*at).is_some_and(|byte| byte & 0xC0 == 0x80);
-                if let Some(at) = [range.start, range.end].into_iter().find(is_inside) {
-                    return Err(Fault::explained(StopCode::StringBoundary, format!("byte {at} is inside a character")));
-                }
-                Ok(machine.heap.create_bytes(dest, result, &text[range])?)
-            }),
+            HostFn::Slice | HostFn::Piece => {
+                maker.effect(self.args(), dest, move |machine, [text, start, end], dest| unsafe {
+                    let (text, range) = (bytes(text), checked_range(start.read(), end.read(), bytes(text).len())?);
+                    let is_inside = |at: &usize| text.get(*at).is_some_and(|byte| byte & 0xC0 == 0x80);
+                    if let Some(at) = [range.start, range.end].into_iter().find(is_inside) {
+                        return Err(Fault::explained(
+                            StopCode::StringBoundary,
+                            format!("byte {at} is inside a character"),
+                        ));
+                    }
+                    Ok(machine.heap.create_bytes(dest, result, &text[range])?)
+                })
+            }
             HostFn::Search => maker.query(self.args(), dest, |machine, [text, needle, from]| unsafe {
                 let from = from.read::<u64>() as usize;
                 let found = memchr::memmem::find(&bytes(text)[from..], bytes(needle));
@@ -36,7 +41,8 @@ impl<'a> Invocation<'a, '_> {
                 Ok(found.map_or(u64::MAX, |at| (from + at) as u64))
             }),
             HostFn::Marks => maker.query(self.args(), dest, |_, [text, from, least, most]| unsafe {
-                let (range, block) = (least.read::<u8>()..=most.read(), bytes(text)[from.read::<u64>() as usize..].iter());
+                let (range, block) =
+                    (least.read::<u8>()..=most.read(), bytes(text)[from.read::<u64>() as usize..].iter());
                 Ok(block.zip(0..64).fold(0, |marks, (byte, bit)| marks | u64::from(range.contains(byte)) << bit))
             }),
             HostFn::SmallNumber => maker.query(self.args(), dest, |_, [text, start]| unsafe {
