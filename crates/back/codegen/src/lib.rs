@@ -24,7 +24,7 @@ pub mod vector;
 
 use cerune_base::{Cpu, Target};
 use cerune_link::{Code, OriginChange};
-use cerune_pir::Function;
+use cerune_pir::{Function, Inst, UnaryOp};
 
 pub use draft::{Draft, Label, Line, Listing};
 pub use machine::{Machine, Value};
@@ -74,6 +74,8 @@ impl Settings {
 pub fn complete<I: isa::Instruction>(code: &mut Code, function: &Function, options: Options, listing: &Listing<I>) {
     let cpu = options.cpu;
     code.has_threads = options.has_threads;
+    let counts_ones = |inst: &Inst| matches!(inst, Inst::Unary { op: UnaryOp::CountOnes, .. });
+    code.asks_processor = options.optimize && cpu == Cpu::Any && function.insts.iter().any(counts_ones);
     code.has_externs = !function.externs.is_empty();
     code.kernels =
         function.externs.iter().filter(|callee| callee.kernel.is_some()).map(|callee| (callee.clone(), cpu)).collect();

@@ -69,6 +69,7 @@ pub enum Purpose<'a> {
         entry: FuncId,
         stack_size: u64,
         calls_c: bool,
+        asks_processor: bool,
     },
     ProcessEntry {
         main: Symbol,
@@ -112,6 +113,7 @@ pub enum Purpose<'a> {
     /// A C function of a thread's block of state, which is also the top of its stack. It runs `entry` there, for good.
     RunThread {
         entry: FuncId,
+        asks_processor: bool,
     },
     /// A C function that gives the address of [`RUN_THREAD`].
     ThreadEntry,
@@ -139,6 +141,7 @@ pub fn routines<B: Backend>(
 ) -> Routines<B::Inst> {
     let (mut all, names) = (Routines { routines: Vec::new(), listings: Vec::new() }, Names::default());
     let has_threads = functions.iter().any(|code| code.has_threads);
+    let asks_processor = functions.iter().any(|code| code.asks_processor);
     let mut add = |name: Symbol, is_global, purpose| {
         if let Some((code, listing)) = B::routine(target, has_threads, purpose) {
             all.routines.push(Routine { name, is_global, is_weak: name.as_str() == STOP_HOOK, code });
@@ -149,9 +152,9 @@ pub fn routines<B: Backend>(
     if let Some(entry) = image.entry {
         let calls_c = called.iter().any(|name| !name.as_str().starts_with("cerune_"));
         let main = Symbol::intern("main");
-        add(main, true, Purpose::Main { entry, stack_size: stack_size(functions), calls_c });
+        add(main, true, Purpose::Main { entry, stack_size: stack_size(functions), calls_c, asks_processor });
         if has_threads {
-            add(Symbol::intern(RUN_THREAD), false, Purpose::RunThread { entry });
+            add(Symbol::intern(RUN_THREAD), false, Purpose::RunThread { entry, asks_processor });
         }
         // dyld calls `main` itself.
         if is_executable && target.system() != System::Darwin {
@@ -176,7 +179,7 @@ pub fn routines<B: Backend>(
             Some(known) => assert!(known == kernel, "two kernels have one hash"),
         }
     }
-    if !kernels.is_empty() {
+    if asks_processor || !kernels.is_empty() {
         add(Symbol::intern(DETECT_PROCESSOR), false, Purpose::DetectProcessor);
     }
     for (name, purpose) in [

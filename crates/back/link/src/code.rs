@@ -22,6 +22,8 @@ pub struct Code {
     pub has_externs: bool,
     /// It finds the state of its thread in a register.
     pub has_threads: bool,
+    /// It is faster if the processor was asked at the start what it can do.
+    pub asks_processor: bool,
     /// The vector loops that it calls, each of which needs a routine.
     pub kernels: Vec<(cerune_pir::Extern, cerune_base::Cpu)>,
     /// Each call that the user's code makes, by rising offset.

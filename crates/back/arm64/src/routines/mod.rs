@@ -18,7 +18,7 @@ use crate::lir::*;
 /// `None` if there is no need for it.
 pub fn write(code: &mut Assembler, target: Target, purpose: Purpose<'_>) -> Option<()> {
     match purpose {
-        Purpose::Main { entry, stack_size, calls_c } => start::main(code, target, entry, stack_size, calls_c),
+        Purpose::Main { entry, stack_size, calls_c, .. } => start::main(code, target, entry, stack_size, calls_c),
         Purpose::ProcessEntry { main } => start::process_entry(code, main),
         Purpose::Export { func, params } => export::adapter(code, target, func, params),
         Purpose::Stop { runtime } => stop(code, runtime),
@@ -29,7 +29,7 @@ pub fn write(code: &mut Assembler, target: Target, purpose: Purpose<'_>) -> Opti
         Purpose::FillBytes => bytes::fill_bytes(code, target),
         Purpose::SystemCall => system_call(code),
         Purpose::DescribeStack { image, functions } => describe_stack(code, image, functions),
-        Purpose::RunThread { entry } => threads::run(code, entry),
+        Purpose::RunThread { entry, .. } => threads::run(code, entry),
         Purpose::ThreadEntry => threads::entry(code),
         Purpose::CloneThread => threads::clone(code),
         Purpose::AtomicLoad => threads::load(code),

@@ -7,7 +7,7 @@ mod stops;
 mod threads;
 
 use cerune_base::{FuncId, StopCode, Symbol, Target};
-use cerune_codegen::routines::Purpose;
+use cerune_codegen::routines::{DETECT_PROCESSOR, Purpose};
 use cerune_codegen::stubs::STOP_CODE_BITS;
 use cerune_link::Referent;
 
@@ -18,7 +18,9 @@ use crate::lir::*;
 
 pub fn write(code: &mut Assembler, target: Target, purpose: Purpose<'_>) {
     match purpose {
-        Purpose::Main { entry, stack_size, calls_c } => start::main(code, target, entry, stack_size, calls_c),
+        Purpose::Main { entry, stack_size, calls_c, asks_processor } => {
+            start::main(code, target, entry, stack_size, calls_c, asks_processor)
+        }
         Purpose::ProcessEntry { main } => start::process_entry(code, main),
         Purpose::Export { func, params } => export::adapter(code, target, func, params),
         Purpose::Stop { runtime } => stop(code, runtime),
@@ -30,7 +32,7 @@ pub fn write(code: &mut Assembler, target: Target, purpose: Purpose<'_>) {
         Purpose::DescribeStack { image, functions } => stops::describe_stack(code, target, image, functions),
         Purpose::Kernel { kernel, argument_count, cpu } => crate::vector::routine(code, kernel, argument_count, cpu),
         Purpose::DetectProcessor => crate::vector::detect_processor(code),
-        Purpose::RunThread { entry } => threads::run(code, target, entry),
+        Purpose::RunThread { entry, asks_processor } => threads::run(code, target, entry, asks_processor),
         Purpose::ThreadEntry => threads::entry(code),
         Purpose::CloneThread => threads::clone(code),
         Purpose::AtomicLoad => threads::load(code, target),
@@ -48,6 +50,10 @@ impl Assembler {
 
 fn jump_to(target: Referent) -> Inst {
     Inst::unary(Op::Jump, Size::Long, Rm::Symbol(target, 0))
+}
+
+fn detect_processor() -> Inst {
+    Inst::call(Referent::Named(Symbol::intern(DETECT_PROCESSOR)), RegSet::EMPTY)
 }
 
 fn stop(code: &mut Assembler, runtime: FuncId) {

@@ -27,7 +27,7 @@ pub const THREAD_STACK_BOTTOM: Rm = Rm::Thread(0x10);
 pub const THREAD_STACK_ALLOCATION: Rm = Rm::Thread(0x1478);
 
 /// C's `main`. Where there is a system it never returns, since the program exits by itself.
-pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64, calls_c: bool) {
+pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64, calls_c: bool, asks_processor: bool) {
     if target.system() == System::Freestanding {
         return main_on_callers_stack(code, entry);
     }
@@ -97,6 +97,9 @@ pub fn main(code: &mut Assembler, target: Target, entry: FuncId, stack_size: u64
     ]);
     if has_threads {
         code.emit(Inst::new(Op::Lea, Size::Quad, THREAD_STATE, Rm::Symbol(Referent::Data(DataId::STATE), 0)));
+    }
+    if asks_processor {
+        code.emit(super::detect_processor());
     }
     code.emit_all(&[
         Inst::copy(RDI, count),

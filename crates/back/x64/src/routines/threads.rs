@@ -20,13 +20,16 @@ fn run_thread() -> Referent {
     Referent::Named(Symbol::intern(RUN_THREAD))
 }
 
-pub fn run(code: &mut Assembler, target: Target, entry: FuncId) {
+pub fn run(code: &mut Assembler, target: Target, entry: FuncId, asks_processor: bool) {
     code.emit_all(&[Inst::copy(THREAD_STATE, arguments(target)[0]), Inst::copy(RSP, THREAD_STATE)]);
     if target == Target::Windows {
         code.emit(Inst::copy(RAX, STACK_LIMIT));
         code.emit(Inst::immediate(Op::SubImmediate, Size::Quad, RAX, STACK_RESERVE));
         let fields = [(THREAD_STACK_TOP, RSP), (THREAD_STACK_BOTTOM, RAX), (THREAD_STACK_ALLOCATION, RAX)];
         code.emit_all(&fields.map(|(field, reg)| Inst::store(Size::Quad, field, reg)));
+    }
+    if asks_processor {
+        code.emit(super::detect_processor());
     }
     code.emit_all(&[RBP, RDI, RSI].map(|reg| Inst::on_reg(Op::Zero, reg)));
     code.emit_all(&[Inst::call(Referent::Function(entry), RegSet::EMPTY), Inst::bare(Op::Trap)]);

@@ -1,10 +1,11 @@
 //! Integer arithmetic, wrapping and checked.
 
-use cerune_base::StopCode;
+use cerune_base::{Cpu, StopCode};
 use cerune_pir::{BinaryOp, CheckedOp, Operand, Ty, UnaryOp, Var};
 
 use super::{Machine, Selector, Value, truncated};
 use crate::lir::*;
+use crate::vector::{BASELINE, PROCESSOR};
 
 impl<M: Machine> Selector<'_, M> {
     pub(super) fn integer_binary(&mut self, op: BinaryOp, ty: Ty, dst: Var, lhs: Operand, rhs: Operand) {
@@ -16,7 +17,7 @@ impl<M: Machine> Selector<'_, M> {
                     BinaryOp::Sub => self.two_address(Op::Sub, Size::working(ty), dst, (lhs, rhs)),
                     _ => self.wrapping_multiply(Size::working(ty), dst, lhs, rhs),
                 };
-                self.normalize(ty, result);
+                self.normalize_for(dst, ty, result);
                 result
             }
             BinaryOp::And => self.bitwise(Op::And, ty, dst, lhs, rhs),
@@ -39,6 +40,20 @@ impl<M: Machine> Selector<'_, M> {
         if ty.size() < 8 && ty != Ty::U32 {
             self.extend(ty, reg, reg.into());
         }
+    }
+
+    #[inline(always)]
+    fn normalize_for(&mut self, dst: Var, ty: Ty, reg: Reg) {
+        if ty != Ty::I32 || !self.loose.has(dst) {
+            self.normalize(ty, reg);
+        }
+    }
+
+    /// To any integer, from an `i32` that may not be extended.
+    pub(super) fn convert_loose(&mut self, dst: Var, value: Value) {
+        let (to, source, result) = (self.ty(dst), self.source(value, RAX), self.result(dst));
+        self.extend(if to.size() == 8 { Ty::I32 } else { to }, result, source);
+        self.define(dst, result);
     }
 
     #[inline(always)]
@@ -175,7 +190,7 @@ impl<M: Machine> Selector<'_, M> {
             self.emit_all(&[Inst::unary(by_cl, size, result)]);
         }
         if op == BinaryOp::Shl {
-            self.normalize(ty, result);
+            self.normalize_for(dst, ty, result);
         }
         result
     }
@@ -223,7 +238,7 @@ impl<M: Machine> Selector<'_, M> {
         };
         self.fail_if(overflows, StopCode::IntegerOverflow);
         if ty.is_signed() && overflows == Condition::Overflow {
-            self.normalize(ty, result);
+            self.normalize_for(dst, ty, result);
         }
         self.define(dst, result);
     }
@@ -258,9 +273,27 @@ impl<M: Machine> Selector<'_, M> {
         result
     }
 
-    /// Adds neighbouring fields of 1, 2 and 4 bits, and then all bytes: baseline x86-64 has no `popcnt`.
+    /// Baseline x86-64 has no `popcnt`.
     fn count_ones(&mut self, value: Value) -> Reg {
         let result = self.scratch_with(value, RAX);
+        let count = Inst::new(Op::CountOnes, Size::Quad, result, result);
+        match self.settings.options.cpu {
+            Cpu::Level3 => self.emit_all(&[count]),
+            Cpu::Any if self.settings.options.optimize => {
+                let [older, done] = [(); 2].map(|()| self.machine.new_label());
+                let ask = Inst::immediate(Op::CompareImmediate, Size::Byte, PROCESSOR, BASELINE);
+                self.emit_all(&[ask, Inst::jump_if(Condition::BelowOrEqual, older).rarely(), count]);
+                self.emit_all(&[Inst::jump(done), Inst::label(older)]);
+                self.add_up_bits(result);
+                self.emit_all(&[Inst::label(done)]);
+            }
+            _ => self.add_up_bits(result),
+        }
+        result
+    }
+
+    /// Adds neighbouring fields of 1, 2 and 4 bits, and then all bytes.
+    fn add_up_bits(&mut self, result: Reg) {
         for (width, mask) in [(1, 0x5555_5555_5555_5555), (2, 0x3333_3333_3333_3333), (4, 0x0f0f_0f0f_0f0f_0f0f)] {
             let (mask, upper) = (self.scratch_with(Value::Bits(mask), RCX), self.machine.scratch(RDX));
             self.emit_all(&[
@@ -274,6 +307,5 @@ impl<M: Machine> Selector<'_, M> {
         let ones = self.scratch_with(Value::Bits(0x0101_0101_0101_0101), RCX);
         let top_byte = Inst::immediate(Op::ShiftRight, Size::Quad, result, 56);
         self.emit_all(&[Inst::new(Op::Multiply, Size::Quad, result, ones), top_byte]);
-        result
     }
 }

@@ -12,6 +12,7 @@ mod compare;
 mod divide;
 mod float;
 mod integer;
+mod loose;
 mod memory;
 
 use cerune_base::StopCode;
@@ -31,11 +32,13 @@ pub struct Selector<'a, M> {
     function: &'a Function,
     settings: &'a Settings,
     machine: M,
+    loose: loose::Loose,
 }
 
 /// Selects all of `function` but its prologue, and hands the machine back.
 pub fn select<M: Machine>(function: &Function, settings: &Settings, machine: M) -> M {
-    let mut selector = Selector { function, settings, machine };
+    let loose = if settings.options.optimize { loose::Loose::of(function) } else { loose::Loose::default() };
+    let mut selector = Selector { function, settings, machine, loose };
     selector.take_parameters();
     let (insts, origins) = (&function.insts[..], &function.origins[..function.insts.len()]);
     let mut position = 0;
@@ -69,6 +72,9 @@ impl<M: Machine> Selector<'_, M> {
             pir::Inst::Checked { op, dst, lhs, rhs } => self.checked(op, dst, lhs, rhs),
             pir::Inst::Compare { dst, ref test } => self.compare(dst, test),
             pir::Inst::Select { dst, ref test, then, otherwise } => self.choose(dst, test, then, otherwise),
+            pir::Inst::Convert { dst, from: Ty::I32, src } if self.loose.has(src) => {
+                self.convert_loose(dst, self.value(src))
+            }
             pir::Inst::Convert { dst, from, src } => self.convert(dst, from, self.value(src)),
             pir::Inst::Bitcast { dst, from, src } => self.bitcast(dst, from, self.value(src)),
             pir::Inst::Check { code, ref test } => {

@@ -49,7 +49,7 @@ impl<'a> Invocation<'a, '_> {
             "std:map" => self.maker.query(self.args(), self.dest, |machine, [slots]| unsafe {
                 Ok(if machine.is_at_compile_time() { 0 } else { slots.read() })
             }),
-            "std:text" => self.text(function),
+            "std:text" | "rt:string" => self.text(function),
             _ => self.system(function),
         }
     }
