@@ -153,7 +153,15 @@ impl Options {
         let platform = self.platform.expect("a compilation that is lowered has loaded the runtime");
         let (call_depth_limit, debug) = (self.limits.call_depth, self.debug);
         let is_compact = matches!(self.passes, Passes::None) && !debug;
-        cerune_lower::Options { platform, call_depth_limit, stop, debug, is_compact, is_parallel: crossing.is_parallel }
+        cerune_lower::Options {
+            platform,
+            call_depth_limit,
+            stop,
+            debug,
+            is_compact,
+            is_parallel: crossing.is_parallel,
+            lends_slices: self.specializes() && !debug,
+        }
     }
 
     /// The limits count the buffers of closures, the calls through them and how long arguments live, so those must stay.

@@ -74,6 +74,12 @@ crate::bundled_functions! {
         /// `(inout text: string, more: string)`: in place if `text` is unshared. The two may be one buffer.
         /// A join starts from its first part if that is a string, and otherwise from the constant `""`.
         Append = ("rt:string", "append"),
+        /// `(text: string, start: i64, end: i64)`: stops as a slice would.
+        CheckRange = ("rt:string", "check_range"),
+        /// `(inout text: string, whole: string, start: i64, end: i64)`: a range that has been checked, as in the next.
+        AppendRange = ("rt:string", "append_range"),
+        /// `(whole: string, start: i64, end: i64, other: string) -> bool`.
+        RangeEqual = ("rt:string", "range_equal"),
         /// `(inout text: string, more: string)`: as `more` is printed inside an aggregate.
         AppendQuoted = ("rt:string", "append_quoted"),
         /// `(inout text: string, value: bool)`.

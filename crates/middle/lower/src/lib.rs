@@ -49,6 +49,8 @@ pub struct Options {
     pub is_compact: bool,
     /// The program imports `std:parallel`, so each effect must first be admitted.
     pub is_parallel: bool,
+    /// A slice of a string that is only appended or compared is not copied.
+    pub lends_slices: bool,
 }
 
 /// What all workers share while they lower one program.

@@ -18,6 +18,9 @@ impl Translator<'_> {
             return self.call_extern(dst, signature, args);
         }
         let lowering = self.out.lowering;
+        if lowering.options.lends_slices && self.lend_slice(dst, func, args) {
+            return;
+        }
         if lowering.options.is_parallel && signature.source.is_bundled() && signature.kind == FunctionKind::Plain {
             let module = &lowering.program.file(signature.file).name;
             if HostFn::find(module, signature.name.as_str()).is_some_and(HostFn::has_effect) {

@@ -7,6 +7,7 @@ mod calls;
 mod frame;
 mod places;
 mod primitives;
+mod slices;
 
 use cerune_base::{List, NodeId, StopCode, Table};
 use cerune_hir::{self as hir, TypeId};
@@ -32,6 +33,7 @@ pub(crate) struct Tables {
     lent: Vec<(Var, SlotId)>,
     /// The slots that did so before, and are free again.
     spare_slots: Vec<(Ty, SlotId)>,
+    slices: Vec<slices::LentSlice>,
 }
 
 pub(crate) struct Translator<'a> {
@@ -139,6 +141,7 @@ impl<'a> Translator<'a> {
             mir::Inst::Drop { place } => {
                 let (ty, value) = self.typed(place);
                 self.out.count(Glue::Release, ty, value);
+                self.forget_slice(place);
             }
             mir::Inst::Borrow { dst, src } => self.borrow(dst, src),
             mir::Inst::Unary { op, ty, dst, src } => {
@@ -204,8 +207,10 @@ impl<'a> Translator<'a> {
     }
 
     fn compare(&mut self, op: hir::CompareOp, ty: TypeId, dst: Local, lhs: mir::Operand, rhs: mir::Operand) {
-        let (lhs, rhs) = (self.value(lhs), self.value(rhs));
-        let comparison = self.out.comparison(op, ty, lhs, rhs);
+        let comparison = self.compare_slice(op, [lhs, rhs]).unwrap_or_else(|| {
+            let (lhs, rhs) = (self.value(lhs), self.value(rhs));
+            self.out.comparison(op, ty, lhs, rhs)
+        });
         // A branch of the same node is that of a condition, which is the only use of its value.
         if let mir::Inst::Branch { op: hir::CompareOp::Ne, lhs, rhs, then, otherwise, .. } = self.mir.insts[self.next]
             && self.mir.origins[self.next] == self.mir.origins[self.next - 1]
@@ -301,7 +306,12 @@ impl<'a> Translator<'a> {
         let text = self.start_text(start);
         for &part in rest {
             let (ty, value) = self.typed(part);
-            self.out.append(text.into(), ty, value);
+            if let Some([start, end]) = self.lent_range(part) {
+                let whole = self.out.argument(ty, value);
+                self.out.call_runtime(Runtime::AppendRange, &[text.into(), whole, start, end]);
+            } else {
+                self.out.append(text.into(), ty, value);
+            }
             // The first call has left the site for the others, unless a pass may inline it.
             self.out.is_blamed = self.out.lowering.options.is_compact;
         }
