@@ -56,8 +56,9 @@ async function expect(selector, expected) {
  * @param {string} pane
  * @param {string} line
  * @param {string} word
+ * @param {number} [steps] A drag needs several.
  */
-async function point(pane, line, word) {
+async function point(pane, line, word, steps = 1) {
   const found = await page.waitForFunction(
     (pane, line, word) => {
       const rows = [...document.querySelectorAll(`#pane-${pane} :is(.row, .line)`)];
@@ -71,7 +72,7 @@ async function point(pane, line, word) {
     word,
   );
   const [x, y] = /** @type {number[]} */ (await found.jsonValue());
-  await page.mouse.move(x, y);
+  await page.mouse.move(x, y, { steps });
 }
 
 async function click() {
@@ -115,7 +116,7 @@ test("pointing at the source lights up every stage", async () => {
 });
 
 test("pointing at a stage lights up the source", async () => {
-  await open("small", "source,hir,mir");
+  await open("small", "source,hir,mir&function=total");
   await point("mir", "check_index %values", "check_index");
   await expect("#pane-source .lit", /^values\[i\]$/);
   await expect("#status", /main\.ceru:4:16.*HIR #\d+/);
@@ -145,7 +146,7 @@ test("a closure is a function of its own, and lights up its part of the source",
 });
 
 test("the graph has the loop", async () => {
-  await open("small", "source,graph");
+  await open("small", "source,graph&function=total");
   await page.waitForSelector("#pane-graph .edge.back");
   await page.waitForSelector("#pane-graph .edge.else");
   await point("graph", "check_index", "check_index");
@@ -153,7 +154,7 @@ test("the graph has the loop", async () => {
 });
 
 test("the keyboard does what the mouse does", async () => {
-  await open("small", "source,mir");
+  await open("small", "source,mir&function=total");
   await press("ArrowDown");
   await expect("#pane-source .lit", /^mut sum: i64 = 0;$/);
   await expect("#pane-mir .within", /copy 0i64/);
@@ -219,4 +220,57 @@ test("a long program has only the rows in view, and panes scroll to the selectio
   await point("source", "x + 3;", "+");
   await expect("#pane-assembly .exact", /\$3,/);
   assert.ok((await page.$$(".row")).length < 200);
+});
+
+test("the graph has cold blocks too", async () => {
+  await open("small", "source");
+  const flow = await page.evaluate(async () => {
+    const { controlFlow } = await import("#explorer/flow.js");
+    const rows = ["b0:", "  branch eq i64 %0, 0 then b1 else b2", "b1: cold", "  jump b2", "b2:", "  return"];
+    const listing = { rows, isInstruction: () => true };
+    const { blocks, edges } = controlFlow(/** @type {never} */ ({ listing, first: 0, count: rows.length }));
+    return [blocks.length, edges.length];
+  });
+  assert.deepEqual(flow, [3, 3]);
+});
+
+test("a loop says whether it was vectorized", async () => {
+  await open("small", "source");
+  await expect("#pane-source .chip:is(.vector-loop, .scalar-loop)", /^(vector|scalar)$/);
+});
+
+test("the first view is main, the address holds the view, and the view follows it", async () => {
+  await open("small", "source,mir");
+  await expect("#functions .current .name", /^main$/);
+  await point("source", "sum += values[i]", "bounds");
+  await click();
+  await expect("#pane-passes .deleted", /array-index-out-of-bounds/);
+  const address = await page.evaluate(() => location.hash);
+  assert.match(address, /^#source,mir,passes&function=total&step=\d+&span=\d+-\d+$/);
+  await page.evaluate(() => location.assign("#hir&function=main"));
+  await expect(".pane h2", /^HIR$/);
+  await page.evaluate((address) => location.assign(address), address);
+  await expect("#pane-source .lit", /^values\[i\]$/);
+  await expect("#pane-passes .deleted", /array-index-out-of-bounds/);
+});
+
+test("a function from the list outlasts the pointer, and an exact name comes first", async () => {
+  await open("long", "source,mir");
+  await press("/");
+  await page.keyboard.type("step37");
+  await press("Enter");
+  await point("source", "x + 38;", "+");
+  await expect("#pane-source .lit", /^x \+ 38$/);
+  await expect("#functions .current .name", /^step37$/);
+});
+
+test("text can be selected", async () => {
+  await open("small", "source,mir&function=total");
+  await point("source", "sum += values[i]", "+");
+  await expect("#pane-source .lit", /sum/);
+  await page.mouse.down();
+  await point("source", "return sum", "return", 5);
+  await page.mouse.up();
+  await expect("#pane-mir :is(.within, .exact)", /add\.i64/);
+  assert.match(await page.evaluate(() => String(getSelection())), /values\[i\];/);
 });

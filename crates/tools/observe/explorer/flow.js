@@ -14,7 +14,7 @@ export function controlFlow({ listing, first, count }) {
   /** @type {Block[]} */
   const blocks = [];
   for (let row = first; row < first + count; row++) {
-    const label = /^(bb?\d+):$/.exec(listing.rows[row])?.[1];
+    const label = /^(bb?\d+):(?: cold)?$/.exec(listing.rows[row])?.[1];
     if (label) blocks.push({ label, rows: [] });
     else if (listing.isInstruction(row)) blocks.at(-1)?.rows.push(row);
   }

@@ -4,6 +4,7 @@ import { GROUP_TITLES, model } from "#explorer/data.js";
 import { byId, counted, element } from "#explorer/dom.js";
 import { foldRow } from "#explorer/pane.js";
 import { Scroller } from "#explorer/scroller.js";
+import { positionOf } from "#explorer/sources.js";
 import { listeners, showFunction, state } from "#explorer/state.js";
 import { focusPane } from "#explorer/workspace.js";
 
@@ -17,25 +18,35 @@ const openGroups = new Set(["user"]);
 /** @type {Entry[]} */
 let entries = [];
 
+const sortedNames = model.functions.map(({ name }) => name).sort();
+const repeatedNames = new Set(sortedNames.filter((name, at) => name === sortedNames[at + 1]));
+
 const query = () => search.value.trim().toLowerCase();
 const isOpen = (/** @type {Group} */ group) => query() !== "" || openGroups.has(group);
 
 const scroller = new Scroller((position) => {
   const entry = entries[position];
   if (typeof entry !== "number") return foldRow(GROUP_TITLES[entry.group], String(entry.count), isOpen(entry.group));
-  const { name, size } = model.functions[entry];
+  const { name, size, start } = model.functions[entry];
   const from = name.toLowerCase().indexOf(query());
   const to = from + query().length;
   const label = element("span", "name", name.slice(0, from), element("mark", "", name.slice(from, to)), name.slice(to));
   const row = element("div", `row entry ${entry === state.subject ? "current" : ""}`, label);
+  if (repeatedNames.has(name) && start >= 0) label.append(" ", element("small", "", positionOf(start)));
   row.append(element("small", "", size ? `${size.toLocaleString("en")} B` : "–"));
   row.title = `${name}\n${size ? `${counted(size, "byte")} of machine code` : "No machine code of its own"}`;
   return row;
 });
 
+/** Whether the query is the function's whole name, or its last part. @param {number} number */
+function isExact(number) {
+  return `::${model.functions[number].name.toLowerCase()}`.endsWith(`::${query()}`);
+}
+
 function refresh() {
   const [wanted, numbers] = [query(), [...model.functions.keys()]];
   const found = numbers.filter((number) => model.functions[number].name.toLowerCase().includes(wanted));
+  found.sort((one, other) => Number(isExact(other)) - Number(isExact(one)));
   entries = GROUPS.flatMap((group) => {
     const members = found.filter((number) => model.functions[number].group === group);
     return members.length ? [{ group, count: members.length }, ...(isOpen(group) ? members : [])] : [];
@@ -65,7 +76,9 @@ function pressInSearch(event) {
   if (direction) {
     moveFunction(direction);
   } else if (event.key === "Enter") {
-    moveFunction(0);
+    const exact = entries.find((entry) => typeof entry === "number" && isExact(entry));
+    if (typeof exact === "number" && !isExact(state.subject)) showFunction(exact);
+    else moveFunction(0);
     focusPane(0);
   } else if (event.key === "Escape") {
     search.value = "";

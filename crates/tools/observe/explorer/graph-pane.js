@@ -145,8 +145,7 @@ export class GraphPane {
     [this.listing, this.blocks, this.layout] = [body?.listing ?? null, blocks, layOut(sizes, edges)];
     this.name.textContent = `${model.functions[state.subject]?.name ?? ""}${body ? "" : " is not here"}`;
     for (const { stage, made } of this.buttons) made.ariaPressed = String(stage === this.stage);
-    this.isFitted = true;
-    this.setZoom(this.fit());
+    this.setZoom(this.isFitted ? this.fit() : this.zoom);
     this.body.scrollTo(
       ((this.layout.boxes[0]?.x ?? 0) + (sizes[0]?.width ?? 0) / 2) * this.zoom - this.body.clientWidth / 2,
       0,

@@ -16,6 +16,8 @@ export class Scroller {
   isDrawing = false;
   /** The next drawing scrolls sideways to the first text that is lit. */
   seeksLit = false;
+  isPressed = false;
+  drawnTop = -1;
 
   /** @param {(position: number) => HTMLElement} drawRow */
   constructor(drawRow) {
@@ -25,6 +27,14 @@ export class Scroller {
     this.element = element("div", "scroller", this.extent);
     this.element.tabIndex = -1;
     this.element.addEventListener("scroll", () => this.draw());
+    this.element.addEventListener("pointerdown", () => {
+      this.isPressed = true;
+      const release = () => {
+        this.isPressed = false;
+        this.draw();
+      };
+      for (const type of ["pointerup", "pointercancel"]) addEventListener(type, release, { once: true });
+    });
     new ResizeObserver(() => this.draw()).observe(this.element);
   }
 
@@ -86,6 +96,11 @@ export class Scroller {
     requestAnimationFrame(() => {
       this.isDrawing = false;
       const { top, pageSize } = this;
+      // New rows would drop the text that the user is selecting.
+      const selection = getSelection();
+      const hasText = selection?.isCollapsed === false && this.window.contains(selection.anchorNode);
+      if ((this.isPressed || hasText) && top === this.drawnTop) return;
+      this.drawnTop = top;
       const first = Math.max(0, Math.floor(top) - SPARE_ROWS);
       const rows = [];
       for (let position = first; position < Math.min(this.count, top + pageSize + SPARE_ROWS); position++) {

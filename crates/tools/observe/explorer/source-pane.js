@@ -8,6 +8,7 @@ import { RowList } from "#explorer/pane.js";
 import { columnUnder, gutter } from "#explorer/rows.js";
 import { bytesBefore, columnOf, lineIndex, lines, neighbourNode, nodeAround } from "#explorer/sources.js";
 import { select, showStep, state } from "#explorer/state.js";
+import { openPane } from "#explorer/workspace.js";
 
 /** @import { Span } from "#explorer/data.js" */
 /** @import { Note } from "#explorer/notes.js" */
@@ -77,7 +78,9 @@ export class SourcePane {
     this.list.setFolds(foldsByFile());
     this.list.scroller.on("mousedown", (position, event) => {
       const note = noteUnder(this.list.shown[position], event);
-      if (note && note.removedBy > 0) showStep(note.removedBy);
+      if (!note || note.removedBy <= 0) return;
+      showStep(note.removedBy);
+      openPane("passes");
     });
   }
 

@@ -15,8 +15,9 @@ import { functionAround, nodeAround } from "#explorer/sources.js";
  */
 
 function firstSubject() {
-  const user = model.functions.findIndex(({ group }) => group === "user");
-  return Math.max(user, 0);
+  const own = [...model.functions.keys()].filter((number) => model.functions[number].group === "user");
+  const main = own.find((number) => model.functions[number].name === "main");
+  return main ?? own.find((number) => model.functions[number].size > 0) ?? own[0] ?? 0;
 }
 
 export const state = {
@@ -26,6 +27,8 @@ export const state = {
   isHeld: false,
   /** The function that the graph and the passes show. */
   subject: firstSubject(),
+  /** It was chosen from the list, and stays until a click or a key selects something else. */
+  isPinned: false,
   /** A position in `model.steps`. */
   step: 0,
 };
@@ -40,7 +43,9 @@ export const listeners = new Set();
  */
 export function select(pointed, source, isHeld) {
   const subject = pointed.subject ?? (pointed.span ? functionAround(pointed.span, state.subject) : -1);
-  Object.assign(state, { pointed, isHeld, subject: subject < 0 ? state.subject : subject });
+  const isPinned = pointed.isWhole === true || (state.isPinned && !isHeld);
+  const stays = subject < 0 || (isPinned && !pointed.isWhole);
+  Object.assign(state, { pointed, isHeld, isPinned, subject: stays ? state.subject : subject });
   for (const listener of listeners) listener("selection", source);
 }
 

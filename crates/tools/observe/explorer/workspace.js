@@ -1,9 +1,10 @@
-// Opens and closes panes, and keeps the choice in the address so that it outlasts a reload.
+// Opens and closes panes, and keeps them and the address in step.
 
+import { readAddress, writeAddress } from "#explorer/address.js";
 import { divider } from "#explorer/divider.js";
 import { button, byId, element } from "#explorer/dom.js";
 import { STAGES } from "#explorer/stages.js";
-import { listeners, state } from "#explorer/state.js";
+import { listeners, select, showStep, state } from "#explorer/state.js";
 
 /** @import { Pane } from "#explorer/pane.js" */
 /** @import { Stage } from "#explorer/stages.js" */
@@ -23,6 +24,7 @@ const slots = STAGES.map((stage) => {
 });
 
 const openSlots = () => slots.filter(({ frame }) => frame.isConnected);
+const noteView = () => writeAddress(openSlots().map(({ stage }) => stage.id));
 
 /**
  * @param {Slot} slot
@@ -34,7 +36,7 @@ async function setOpen(slot, isOpen) {
   const next = slots.slice(slots.indexOf(slot) + 1).find((later) => later.frame.isConnected);
   if (isOpen) byId("panes").insertBefore(frame, next?.frame ?? null);
   else frame.remove();
-  history.replaceState(null, "", `#${openSlots().map((open) => open.stage.id)}`);
+  noteView();
   if (!isOpen) return;
 
   if (!frame.hasChildNodes()) {
@@ -62,14 +64,32 @@ export async function openWorkspace() {
   byId("stages").append(...phases.map((phase) => element("div", "phase", ...toggles(phase))));
   listeners.add((change, source) => {
     for (const { pane } of openSlots()) pane?.update(change, source);
+    // Browsers limit how often the address may change, and the mouse alone would pass that.
+    if (change === "step" || state.isHeld || !state.pointed.span) noteView();
   });
-
-  const present = slots.filter(({ stage }) => stage.isPresent);
-  const among = (/** @type {string[]} */ ids) => present.filter(({ stage }) => ids.includes(stage.id));
-  const [asked, middle] = [among(location.hash.slice(1).split(",")), among(["passes"]).length ? "passes" : "mir"];
-  state.pointed = { span: null, isWhole: true };
-  await Promise.all((asked.length ? asked : among(["source", middle, "assembly"])).map((slot) => setOpen(slot, true)));
+  addEventListener("hashchange", followAddress);
+  await followAddress();
   openSlots()[0]?.frame.focus();
+}
+
+async function followAddress() {
+  const { panes, subject, step, span } = readAddress();
+  const among = (/** @type {string[]} */ ids) => slots.filter(({ stage }) => stage.isPresent && ids.includes(stage.id));
+  const usual = ["source", among(["passes"]).length ? "passes" : "mir", "assembly"];
+  const wanted = among(among(panes).length ? panes : usual);
+  const isNewStep = step !== state.step;
+  Object.assign(state, { subject, pointed: { span: null, isWhole: true } });
+  const changed = slots.filter((slot) => wanted.includes(slot) !== slot.frame.isConnected);
+  await Promise.all(changed.map((slot) => setOpen(slot, wanted.includes(slot))));
+  select(span ? { span, subject } : { span, subject, isWhole: true }, null, span !== null);
+  state.isPinned = false;
+  if (isNewStep) showStep(step);
+}
+
+/** @param {string} id */
+export function openPane(id) {
+  const slot = slots.find(({ stage, frame }) => stage.id === id && !frame.isConnected);
+  if (slot) setOpen(slot, true);
 }
 
 function focusedSlot() {

@@ -27,6 +27,7 @@ macro_rules! explorer_files {
 const TEMPLATE: &str = include_str!("../../explorer/index.html");
 const STYLES: &[(&str, &str)] = &explorer_files!("theme.css", "layout.css", "code.css", "graph.css");
 const MODULES: &[(&str, &str)] = &explorer_files!(
+    "address.js",
     "data.js",
     "diff.js",
     "divider.js",
