@@ -56,9 +56,8 @@ async function expect(selector, expected) {
  * @param {string} pane
  * @param {string} line
  * @param {string} word
- * @param {number} [steps] A drag needs several.
  */
-async function point(pane, line, word, steps = 1) {
+async function point(pane, line, word) {
   const found = await page.waitForFunction(
     (pane, line, word) => {
       const rows = [...document.querySelectorAll(`#pane-${pane} :is(.row, .line)`)];
@@ -72,7 +71,7 @@ async function point(pane, line, word, steps = 1) {
     word,
   );
   const [x, y] = /** @type {number[]} */ (await found.jsonValue());
-  await page.mouse.move(x, y, { steps });
+  await page.mouse.move(x, y);
 }
 
 async function click() {
@@ -264,13 +263,15 @@ test("a function from the list outlasts the pointer, and an exact name comes fir
   await expect("#functions .current .name", /^step37$/);
 });
 
-test("text can be selected", async () => {
+test("text can be selected, without the marks beside it", async () => {
   await open("small", "source,mir&function=total");
-  await point("source", "sum += values[i]", "+");
-  await expect("#pane-source .lit", /sum/);
+  const { x = 0, y = 0 } = (await (await page.$("#pane-source .row:nth-child(2)"))?.boundingBox()) ?? {};
+  await page.mouse.move(x + 90, y + 10);
+  await expect("#pane-source .lit", /mut sum/);
   await page.mouse.down();
-  await point("source", "return sum", "return", 5);
+  await expect("#status", /Held/);
+  await page.mouse.move(x + 150, y + 50, { steps: 6 });
   await page.mouse.up();
-  await expect("#pane-mir :is(.within, .exact)", /add\.i64/);
-  assert.match(await page.evaluate(() => String(getSelection())), /values\[i\];/);
+  await page.evaluate(() => new Promise(requestAnimationFrame));
+  assert.match(await page.evaluate(() => String(getSelection())), /sum: i64 = 0;\s+for .*\{\s+su/);
 });

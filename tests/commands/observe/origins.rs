@@ -103,7 +103,8 @@ fn instructions(stage: Stage, lines: &[&str]) -> Vec<usize> {
             Stage::Hir => bare.starts_with('#'),
             Stage::Mir => digit_after(line, "    i"),
             Stage::Pir | Stage::Pass | Stage::Ssa | Stage::AfterSsa => {
-                is_inside && !["nodes ", "inlined ", "slot ", "extern ", "lanes "].iter().any(|word| bare.starts_with(word))
+                is_inside
+                    && !["nodes ", "inlined ", "slot ", "extern ", "lanes "].iter().any(|word| bare.starts_with(word))
             }
             Stage::Lir | Stage::SsaLir => digit_after(line, "  i"),
             Stage::Assembly | Stage::SsaAssembly => line.starts_with('\t') && !bare.starts_with('.'),

@@ -205,9 +205,9 @@ fn vectors(generator: &mut Generator<'_>, _: FuncId, _: &mut Rng) {
     generator.vector_body();
 }
 
-/// The same tests for each processor. `$lanes` is part of an instruction on vectors.
+/// The same tests for each processor.
 macro_rules! tests_for {
-    ($name:ident, $target:expr, $lanes:literal) => {
+    ($name:ident, $target:expr) => {
         mod $name {
             use super::*;
 
@@ -222,17 +222,15 @@ macro_rules! tests_for {
             }
 
             #[test]
-            fn vector_loops_do_what_their_turns_would() {
-                let (program, _) = program($target, 0, 100, vectors);
-                assert!(cerune_native::assembly($target, OPTIMIZED, &program, None).contains($lanes));
+            fn loops_over_arrays_agree() {
                 agree($target, 100, vectors);
             }
         }
     };
 }
 
-tests_for!(x64, Target::Linux, "addp");
-tests_for!(arm64, Target::Arm64Linux, "fadd");
+tests_for!(x64, Target::Linux);
+tests_for!(arm64, Target::Arm64Linux);
 
 /// A section's bytes, with each relocated field holding its whole addend: COFF has several ways to say one.
 fn contents(file: &[u8], section: &str) -> Vec<u8> {

@@ -145,7 +145,11 @@ fn every_packed_encoding_decodes_to_its_text() {
             let needs_register = gives_bits || matches!(operands, Operands::Shift(_) | Operands::Narrowing);
             let rm = match () {
                 () if operands == Operands::Bare => Rm::None,
-                () if needs_register || rng.bool() && !matches!(mnemonic, movd | movd_store | pinsrw) => other.into(),
+                () if needs_register
+                    || rng.bool() && !matches!(mnemonic, movd | movd_store | movups_store | pinsrw) =>
+                {
+                    other.into()
+                }
                 () => Rm::indexed(base, index, rng.u8(..4), rng.choice(EDGES).unwrap() as i32),
             };
             let immediate = if operands == Operands::Blend { rng.u8(..) & 0xf0 } else { rng.u8(32..128) };
@@ -156,7 +160,11 @@ fn every_packed_encoding_decodes_to_its_text() {
             assembler.emit(inst);
             let (bytes, mut ours) = (assembler.finish().bytes, String::new());
             syntax::instruction(&inst, &bytes, &Nameless, &mut ours);
-            assert_eq!(decoded(&bytes, &mut formatter), ours.trim_start_matches("{vex3} "));
+            // The decoder spells out the width of a narrowing, which its register shows anyway.
+            let theirs = decoded(&bytes, &mut formatter);
+            let (name, rest) = parts(&theirs);
+            let name = if operands == Operands::Narrowing { name.trim_end_matches(['x', 'y']) } else { name };
+            assert_eq!((name, rest), parts(ours.trim_start_matches("{vex3} ")));
         }
     }
 }
