@@ -13,6 +13,8 @@ use crate::lir::*;
 
 /// Up to this, a run goes word by word: a wider load must wait for recent narrow stores to reach the cache.
 const WORDWISE_BYTES: i32 = 32;
+/// Under `-O` the longer code is worth it for a little more than a cache line.
+const OPTIMIZED_WORDWISE_BYTES: i32 = 80;
 const VECTOR_BYTES: i32 = 16;
 /// Offsets stay under this, which leaves room to add those within an inline run.
 const OFFSET_LIMIT: u64 = (1 << 31) - 2 * INLINE_BYTES as u64;
@@ -138,7 +140,8 @@ impl<M: Machine> Selector<'_, M> {
             return self.call_routine(self.settings.names.move_bytes, &[to, from, size]);
         };
         let (to, from) = (self.memory_at(self.value(to), 0, RCX), self.memory_at(self.value(from), 0, RDX));
-        if size > WORDWISE_BYTES && self.settings.target.lends_vectors() {
+        let wordwise = if self.settings.options.optimize { OPTIMIZED_WORDWISE_BYTES } else { WORDWISE_BYTES };
+        if size > wordwise && self.settings.target.lends_vectors() {
             for offset in pieces(size, VECTOR_BYTES) {
                 let reg = self.machine.scratch(XMM15);
                 self.emit(Inst::new(Op::VectorLoad, Size::Long, reg, from.plus(offset)));
