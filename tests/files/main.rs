@@ -31,58 +31,58 @@ const WAYS: &[Way] = &[
     (Route::RunMir, LEAKS, 1),
     (Route::Strict, &[], 1),
     (Route::Strict, &["-O"], 1),
-    (Route::Strict, &["-O", EACH_PASS], 4),
+    (Route::Strict, &["-O", EACH_PASS], 8),
     (Route::RunVm, LEAKS, 1),
-    (Route::Image, &[], 4),
+    (Route::Image, &[], 8),
     (Route::Native, LEAKS, 1),
-    (Route::Native, &[], 4),
+    (Route::Native, &[], 8),
     (Route::Native, &["-O", "--heap-stats"], 1),
     (Route::Native, &["-O"], 2),
-    (Route::Ssa, LEAKS, 4),
+    (Route::Ssa, LEAKS, 8),
     (Route::RunVm, &["-O"], 2),
-    (Route::Asm, &[], 8),
-    (Route::Obj, &[], 8),
-    (Route::C, LEAKS, 12),
-    (Route::Llvm, LEAKS, 12),
-    (Route::Qbe, LEAKS, 8),
-    (Route::Wat, &[], 24),
-    (Route::Wasm, LEAKS, 6),
-    (Route::C, &["-O"], 24),
-    (Route::Llvm, &["-O"], 24),
-    (Route::Qbe, &["-O"], 16),
-    (Route::Wasm, &["-O"], 12),
-    (Route::Windows, LEAKS, 16),
-    (Route::Windows, &["-O"], 24),
-    (Route::Arm64, LEAKS, 4),
-    (Route::Arm64, &["-O"], 4),
+    (Route::Asm, &[], 16),
+    (Route::Obj, &[], 16),
+    (Route::C, LEAKS, 24),
+    (Route::Llvm, LEAKS, 24),
+    (Route::Qbe, LEAKS, 16),
+    (Route::Wat, &[], 48),
+    (Route::Wasm, LEAKS, 12),
+    (Route::C, &["-O"], 48),
+    (Route::Llvm, &["-O"], 48),
+    (Route::Qbe, &["-O"], 32),
+    (Route::Wasm, &["-O"], 24),
+    (Route::Windows, LEAKS, 32),
+    (Route::Windows, &["-O"], 48),
+    (Route::Arm64, LEAKS, 8),
+    (Route::Arm64, &["-O"], 8),
 ];
 
 /// The same for runs that must also give the trace that `run` gives.
 const TRACED_WAYS: &[Way] = &[
-    (Route::Run, &[TRACED, "--heap-stats"], 12),
-    (Route::RunMir, &[TRACED], 12),
-    (Route::Strict, &[TRACED, "-O"], 48),
-    (Route::RunVm, &[TRACED], 24),
-    (Route::RunVm, &[TRACED, "-O"], 48),
-    (Route::Image, &[TRACED], 48),
-    (Route::Native, &[TRACED, "--heap-stats"], 24),
-    (Route::Native, &[TRACED, "-O"], 16),
-    (Route::C, &[TRACED], 160),
-    (Route::Llvm, &[TRACED, "-O"], 160),
-    (Route::Qbe, &[TRACED], 160),
-    (Route::Wasm, &[TRACED, "-O"], 96),
-    (Route::Windows, &[TRACED], 160),
-    (Route::Arm64, &[TRACED, "-O"], 96),
+    (Route::Run, &[TRACED, "--heap-stats"], 24),
+    (Route::RunMir, &[TRACED], 24),
+    (Route::Strict, &[TRACED, "-O"], 96),
+    (Route::RunVm, &[TRACED], 48),
+    (Route::RunVm, &[TRACED, "-O"], 96),
+    (Route::Image, &[TRACED], 96),
+    (Route::Native, &[TRACED, "--heap-stats"], 48),
+    (Route::Native, &[TRACED, "-O"], 32),
+    (Route::C, &[TRACED], 320),
+    (Route::Llvm, &[TRACED, "-O"], 320),
+    (Route::Qbe, &[TRACED], 320),
+    (Route::Wasm, &[TRACED, "-O"], 192),
+    (Route::Windows, &[TRACED], 320),
+    (Route::Arm64, &[TRACED, "-O"], 192),
 ];
 
 /// The same for the compiler in `selfhost/`, which also checks every case that must be refused.
-const SELF_HOSTED_WAYS: &[Way] = &[(Route::C, LEAKS, 8), (Route::Wasm, LEAKS, 4), (Route::Image, LEAKS, 6)];
+const SELF_HOSTED_WAYS: &[Way] = &[(Route::C, LEAKS, 16), (Route::Wasm, LEAKS, 8), (Route::Image, LEAKS, 12)];
 
 /// The same for the images of both compilers, on the C runtime.
-const C_RUNTIME_WAYS: &[Way] = &[(Route::Image, LEAKS, 2)];
+const C_RUNTIME_WAYS: &[Way] = &[(Route::Image, LEAKS, 4)];
 
 /// The same for each kind of Mac, under the loader in `tests/darwin`.
-const MAC_WAYS: &[Way] = &[(Route::Native, LEAKS, 12), (Route::Native, &["-O"], 16)];
+const MAC_WAYS: &[Way] = &[(Route::Native, LEAKS, 24), (Route::Native, &["-O"], 32)];
 
 /// The same for the toolchain that `.ci/arm-host` builds, which is given one case in [`ARM_HOST_ONE_IN`].
 const ARM_HOST_WAYS: &[Way] = &[

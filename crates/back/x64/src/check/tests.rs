@@ -228,7 +228,7 @@ fn a_checked_sum_is_no_rotation() {
 fn a_vector_stays_whole_among_many_floats() {
     let floats = || (0..16).map(|number| format!("%f{number}"));
     let mut body: String = floats().map(|float| format!("{float}: f64 = load raw [%p]\n")).collect();
-    body += "fill_bytes %p, 7, 32\n %q: ptr = load raw [%p + 8]\n move_bytes %q, %p, 64\n jump b1\nb1:\n";
+    body += "fill_bytes %p, 7, 32\n %q: ptr = load raw [%p + 8]\n move_bytes %q, %p, 128\n jump b1\nb1:\n";
     body.extend(floats().map(|float| format!("{float}: f64 = mul {float}, {float}\n")));
     body += "%x: i64 = sub %x, 1\n branch gt i64 %x, 0 then b1 else b2\nb2:\n";
     body.extend(floats().map(|float| format!("store f64 raw [%p], {float}\n")));
