@@ -24,8 +24,12 @@ fn choice(name: &'static str, values: &[&'static str]) -> Arg {
 
 fn command() -> Command {
     let program = [number("lines", "100000"), number("files", "32"), number("seed", "1")];
-    let suite =
-        || choice("suite", &["kernels", "library", "algorithms", "apps", "restyled", "closures", "loops", "parallel"]);
+    let suite = || {
+        choice(
+            "suite",
+            &["kernels", "library", "algorithms", "apps", "restyled", "tools", "closures", "loops", "parallel"],
+        )
+    };
     Command::new("cargo bench --")
         .subcommand_required(true)
         .args([
