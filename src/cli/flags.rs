@@ -160,7 +160,8 @@ pub fn lowering(command: Command) -> Command {
 
 /// As [`lowering`], for a command that hands over the code.
 pub fn generating(command: Command) -> Command {
-    let cpu = option(CPU, "CPU", "The x86-64 to compile for [default: any, with the best code picked as it runs]");
+    let cpu =
+        option(CPU, "CPU", "The processor to compile for [default: any; on x86-64 the best code is picked as it runs]");
     lowering(command).args([with_trace(), cpu.value_parser(one_of(Cpu::ALL, Cpu::name))])
 }
 

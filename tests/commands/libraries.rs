@@ -91,6 +91,67 @@ fn two_libraries_share_one_program() {
     assert_eq!(folder.shell("cc main.c libone.a libtwo.a && ./a.out").success(), "two 100\none 3\n");
 }
 
+const FOR_THREADS: &str = r#"
+    import "std:map" as map;
+    enum Tree { Leaf { name: string }, Fork { left: Tree, right: Tree } }
+    extern fn call_back(depth: i64) -> i64;
+    fn grow(depth: i64, seed: i64) -> Tree {
+        return if depth == 0 { Tree::Leaf(f"leaf {seed}") } else { Tree::Fork(grow(depth - 1, seed), grow(depth - 1, seed + 1)) };
+    }
+    export fn tally(seed: i64, scale: f64) -> f64 {
+        mut counts: = map::new::<string, [i64]>();
+        for (word: in f"{grow(4, seed)}".words()) {
+            counts.update(word, [], fn(inout all) { all.push(seed); });
+        }
+        assert(grow(3, seed) == grow(3, seed));
+        return scale * f64(counts.values().flatten().sum());
+    }
+    export fn nest(depth: i64) -> i64 {
+        name: = f"depth {depth}";
+        return if depth == 0 { 0 } else { call_back(depth - 1) + name.len() };
+    }
+    export fn twice(n: i64) -> i64 { return 2 * n; }
+"#;
+const CALLS_FROM_THREADS: &str = r#"
+    #include <pthread.h>
+    #include <stdio.h>
+    #include "main.h"
+    int64_t call_back(int64_t depth) { return nest(depth); }
+    static void *work(void *sum) {
+        for (int seed = 0; seed < ROUNDS; seed++) *(double *)sum += tally(seed % 7, 0.5) + twice(seed) + nest(3);
+        return 0;
+    }
+    int main(void) {
+        pthread_t threads[6];
+        double alone = 0, sums[6] = {0};
+        work(&alone);
+        for (int i = 0; i < 6; i++) pthread_create(&threads[i], 0, work, &sums[i]);
+        for (int i = 0; i < 6; i++) pthread_join(threads[i], 0), printf("%d", sums[i] == alone);
+        printf(" %d %d", (int)tally(2, 0.5), (int)nest(2000));
+    }
+"#;
+
+#[test]
+fn threads_of_c_allocate_in_one_library_at_once_and_call_back_into_it() {
+    let folder = Folder::with_main(FOR_THREADS);
+    folder.write("main.c", CALLS_FROM_THREADS);
+    let mut lines = vec![
+        "$0 build-lib main.ceru && cc -DROUNDS=3000 -pthread main.c libmain.a -o p && ./p",
+        "$0 build-lib main.ceru -O --shared && cc -DROUNDS=3000 -pthread main.c ./libmain.so -Wl,-rpath,. -o p && ./p",
+    ];
+    lines.extend(tool("qemu-aarch64").and(tool("aarch64-linux-gnu-gcc")).map(|_| {
+        "$0 build-obj main.ceru -O --target aarch64-unknown-linux-gnu \
+         && aarch64-linux-gnu-gcc -DROUNDS=300 -static main.c main.o -o p && qemu-aarch64 p"
+    }));
+    lines.extend(tool("x86_64-w64-mingw32-gcc").and(tool("wine")).map(|_| {
+        "$0 build-lib main.ceru --target x86_64-pc-windows-msvc \
+         && x86_64-w64-mingw32-gcc -DROUNDS=1000 -static -pthread main.c main.lib -o p.exe && WINEDEBUG=-all wine p.exe"
+    }));
+    for line in lines {
+        assert_eq!(folder.shell(line).success(), "111111 78 18893", "{line}");
+    }
+}
+
 #[test]
 fn an_object_that_only_computes_needs_nothing_and_traps() {
     let folder = Folder::with_main("export fn half(n: i64) -> i64 { assert(n % 2 == 0, \"odd\"); return n / 2; }");

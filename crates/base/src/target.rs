@@ -76,15 +76,17 @@ impl Target {
 }
 
 crate::named_enum! {
-    /// Which instructions of x86-64 a program may use.
+    /// Which instructions a program may use. A name means nothing to another architecture.
     #[derive(Default)]
     pub enum Cpu {
-        /// It has code for both of the others, and asks the processor.
+        /// On x86-64 it has code for the next two, and asks the processor.
         #[default]
         Any = "any",
         Baseline = "x86-64",
         /// With AVX2, BMI and `popcnt`.
         Level3 = "x86-64-v3",
+        /// WebAssembly with 128-bit vectors.
+        Simd128 = "simd128",
     }
 }
 

@@ -1,6 +1,6 @@
 //! From checked HIR to machine code.
 
-use cerune_base::{FuncId, Target};
+use cerune_base::{Cpu, FuncId, Target};
 use cerune_link::Code;
 use cerune_link::elf::WriteAt;
 use cerune_lower::Lowering;
@@ -65,7 +65,9 @@ impl Compilation {
     pub fn native_options(&self, origins: bool) -> native::Options {
         let (crate::Options { optimize, debug, cpu, .. }, has_exports) = (&self.options, self.crossing.has_exports);
         let has_threads = self.options.has_threads(self.crossing);
-        native::Options { optimize: *optimize, origins, debug: *debug, has_exports, has_threads, cpu: *cpu }
+        let cpu = if *cpu == Cpu::Simd128 { Cpu::Any } else { *cpu };
+        let has_states = has_threads || self.options.serves_threads(self.crossing);
+        native::Options { optimize: *optimize, origins, debug: *debug, has_exports, has_threads, has_states, cpu }
     }
 
     /// For a program that does not call C; `cerune_cc::Build` makes any.

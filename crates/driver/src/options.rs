@@ -159,6 +159,7 @@ impl Options {
             stop,
             debug,
             is_compact,
+            serves_threads: self.serves_threads(crossing),
             is_parallel: crossing.is_parallel,
             lends_slices: self.specializes() && !debug,
         }
@@ -189,6 +190,11 @@ impl Options {
         crossing.is_parallel && (self.is_native || self.is_c) && !is_watched && !is_guest
     }
 
+    /// Whether C may call the exports from several threads at once.
+    pub(crate) fn serves_threads(&self, crossing: Crossing) -> bool {
+        (self.entry_kind == EntryKind::Library || crossing.leaves_main) && self.is_native && !self.is_freestanding()
+    }
+
     pub(crate) fn is_freestanding(&self) -> bool {
         self.platform.is_some_and(Platform::is_freestanding)
     }
@@ -205,7 +211,12 @@ impl Options {
         ];
         let mut defines = self.defines.clone();
         defines.extend(limits.into_iter().filter_map(|(name, limit)| Some((name.to_owned(), limit?.to_string()))));
-        let switches = [(runtime::HEAP_STATS, self.heap_stats), (runtime::NATIVE, self.is_native)];
+        let has_sse2 = matches!(self.platform, Some(Platform::Linux | Platform::Windows | Platform::X64Darwin));
+        let switches = [
+            (runtime::HEAP_STATS, self.heap_stats),
+            (runtime::NATIVE, self.is_native),
+            (runtime::VECTOR_SEARCH, self.is_native && has_sse2),
+        ];
         defines.extend(switches.map(|(name, is_on)| (name.to_owned(), is_on.to_string())));
         let usual = cerune_sema::Options::default();
         cerune_sema::Options {
@@ -220,7 +231,7 @@ impl Options {
     }
 
     /// The `build_option`s of the runtime that depend on the program itself.
-    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 8] {
+    pub(crate) fn for_runtime(&self, crossing: Crossing) -> [(&'static str, bool); 9] {
         [
             (runtime::TRACE, self.is_traced(crossing)),
             (runtime::FREESTANDING, self.is_freestanding()),
@@ -230,6 +241,7 @@ impl Options {
             (runtime::WRITES_FILES, crossing.writes_files),
             (runtime::PARALLEL, crossing.is_parallel),
             (runtime::THREADS, self.has_threads(crossing)),
+            (runtime::SERVES_THREADS, self.serves_threads(crossing)),
         ]
     }
 }

@@ -1,6 +1,6 @@
 //! From checked HIR to the portable IR, whole or one function at a time.
 
-use cerune_base::{FuncId, NodeRef, Platform, Span};
+use cerune_base::{Cpu, FuncId, NodeRef, Platform, Span};
 use cerune_lower::{Lowering, Specialized};
 use cerune_opt as opt;
 use cerune_pir::{Function, Image, Printer, Program};
@@ -31,10 +31,15 @@ impl Compilation {
         self.portable_for(opt::Consumer::Machine)
     }
 
-    pub fn portable_for(&self, consumer: opt::Consumer) -> Program {
+    pub fn portable_for(&self, mut consumer: opt::Consumer) -> Program {
+        if consumer == opt::Consumer::Compiler
+            && (self.options.platform, self.options.cpu) == (Some(Platform::Wasi), Cpu::Simd128)
+        {
+            consumer = opt::Consumer::VectorCompiler;
+        }
         match self.options.passes.list(consumer) {
             Some(passes) => {
-                let keeps_scalars = consumer != opt::Consumer::Machine;
+                let keeps_scalars = !matches!(consumer, opt::Consumer::Machine | opt::Consumer::VectorCompiler);
                 self.optimized(opt::Options { passes: &passes, keeps_scalars, ..Default::default() })
             }
             None => self.lowered(),

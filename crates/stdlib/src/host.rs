@@ -47,7 +47,9 @@ crate::bundled_functions! {
         /// `(text: string, from: i64, least: u8, most: u8) -> u64`, private: bit `n` says that the byte at `from + n` is
         /// there and in that range of ASCII.
         Marks = ("std:text", "marks"),
-        /// `(text: string, start: i64) -> i64`: the one to eight bytes from `start` on as a number, or -1.
+        /// `(capacity: i64) -> string`: an empty one. The room is only a hint, and is not charged.
+        StringWithRoom = ("rt:string", "with_room"),
+        /// `(text: string, start: i64, end: i64) -> i64`: those one to eight bytes as a number, or -1.
         SmallNumber = ("rt:string", "small_number"),
         /// `(text: string, prefix: string) -> bool`.
         StartsWith = ("std:text", "starts_with"),

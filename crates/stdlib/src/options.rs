@@ -16,6 +16,8 @@ pub const ARGUMENT_BYTE_LIMIT: &str = "cerune.argument_byte_limit";
 pub const TRACE: &str = "cerune.trace";
 /// `bool`, false by default: the x86-64 back end makes the code, and so supplies the table of calls.
 pub const NATIVE: &str = "cerune.native";
+/// `bool`, false by default: the back end supplies the vector searches of `rt:bytes`.
+pub const VECTOR_SEARCH: &str = "cerune.vector_search";
 /// `bool`, false by default: the output is an object or library.
 pub const LIBRARY: &str = "cerune.library";
 /// `bool`, false by default: there is no system, and `main` returns to its caller.
@@ -30,3 +32,5 @@ pub const WRITES_FILES: &str = "cerune.writes_files";
 pub const PARALLEL: &str = "cerune.parallel";
 /// `bool`, false by default: its parallel work runs on several threads.
 pub const THREADS: &str = "cerune.threads";
+/// `bool`, false by default: C may call the exports from several threads, each of which then has a state of its own.
+pub const SERVES_THREADS: &str = "cerune.serves_threads";

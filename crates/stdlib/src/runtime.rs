@@ -74,6 +74,8 @@ crate::bundled_functions! {
         /// `(inout text: string, more: string)`: in place if `text` is unshared. The two may be one buffer.
         /// A join starts from its first part if that is a string, and otherwise from the constant `""`.
         Append = ("rt:string", "append"),
+        /// `(capacity: i64) -> string`: an empty one, for a join whose length can be guessed.
+        StringWithRoom = ("rt:string", "with_room"),
         /// `(text: string, start: i64, end: i64)`: stops as a slice would.
         CheckRange = ("rt:string", "check_range"),
         /// `(inout text: string, whole: string, start: i64, end: i64)`: a range that has been checked, as in the next.

@@ -43,8 +43,10 @@ pub struct Options {
     pub debug: bool,
     /// C can call the program, and so its code may run on a stack that is not ours, with another limit and a small guard.
     pub has_exports: bool,
-    /// Each thread has its own block of state, and counts heed [`cerune_pir::abi::state::IS_SHARING`].
+    /// Counts heed [`cerune_pir::abi::state::IS_SHARING`].
     pub has_threads: bool,
+    /// Each thread has its own block of state, whose address is in a register.
+    pub has_states: bool,
     pub cpu: Cpu,
 }
 
@@ -65,7 +67,7 @@ impl Settings {
 
     /// The registers that no value may have.
     pub fn reserved<I: isa::Instruction>(&self) -> RegSet {
-        if self.options.has_threads { RegSet::EMPTY.with(I::REGISTERS.thread_state) } else { RegSet::EMPTY }
+        if self.options.has_states { RegSet::EMPTY.with(I::REGISTERS.thread_state) } else { RegSet::EMPTY }
     }
 }
 
@@ -73,7 +75,7 @@ impl Settings {
 #[inline]
 pub fn complete<I: isa::Instruction>(code: &mut Code, function: &Function, options: Options, listing: &Listing<I>) {
     let cpu = options.cpu;
-    code.has_threads = options.has_threads;
+    code.has_threads = options.has_states;
     let counts_ones = |inst: &Inst| matches!(inst, Inst::Unary { op: UnaryOp::CountOnes, .. });
     code.asks_processor = options.optimize && cpu == Cpu::Any && function.insts.iter().any(counts_ones);
     code.has_externs = !function.externs.is_empty();

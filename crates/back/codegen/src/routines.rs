@@ -6,7 +6,7 @@
 use cerune_base::{Cpu, FuncId, Set, Symbol, System, Target};
 use cerune_link::{Code, Referent, Routine};
 use cerune_pir::vector::Kernel;
-use cerune_pir::{Image, Ty};
+use cerune_pir::{Image, Ty, abi};
 
 use crate::Listing;
 use crate::isa::Backend;
@@ -15,6 +15,7 @@ use crate::isa::Backend;
 pub const PROCESS_ENTRY: &str = cerune_link::elf::ENTRY;
 pub const DETECT_PROCESSOR: &str = "cerune_detect_processor";
 pub const RUN_THREAD: &str = "cerune_run_thread";
+const SYSTEM_CALL: &str = "cerune_syscall";
 /// What the user of a library may define in place of ours.
 const STOP_HOOK: &str = "cerune_on_stop";
 
@@ -61,6 +62,15 @@ impl Default for Names {
     }
 }
 
+/// Which block of state an export runs on. See [`abi::state::CALLERS`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ExportState {
+    /// The program has only one.
+    Only,
+    Shared,
+    Own,
+}
+
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     /// C's `main`. It never returns, since the program exits by itself. With no system, it keeps its caller's stack
@@ -78,6 +88,7 @@ pub enum Purpose<'a> {
     Export {
         func: FuncId,
         params: &'a [Ty],
+        state: ExportState,
     },
     /// Lifts the stack limit, so that the `runtime` can report even an overflow.
     Stop {
@@ -95,6 +106,9 @@ pub enum Purpose<'a> {
     MoveBytes,
     /// Takes a target, a byte and a length.
     FillBytes,
+    /// Only on x86-64: the vector searches of `rt:bytes`.
+    MarkBytes,
+    FindByte,
     /// A C function of a Linux system call's number and up to six arguments.
     SystemCall,
     /// A C function that stores, at its argument, its caller's frame pointer and the addresses of the first function
@@ -161,9 +175,15 @@ pub fn routines<B: Backend>(
             add(Symbol::intern(PROCESS_ENTRY), true, Purpose::ProcessEntry { main });
         }
     }
-    for (function, code) in image.functions.iter().zip(functions) {
+    let needs_system = (has_threads && image.entry.is_none()).then(|| needs_system(image, functions));
+    for (position, (function, code)) in image.functions.iter().zip(functions).enumerate() {
         if let Some(name) = function.export {
-            add(name, true, Purpose::Export { func: function.id, params: &code.params });
+            let state = match &needs_system {
+                None => ExportState::Only,
+                Some(needs) if needs[position] => ExportState::Own,
+                Some(_) => ExportState::Shared,
+            };
+            add(name, true, Purpose::Export { func: function.id, params: &code.params, state });
         }
     }
     add(names.stop, false, Purpose::Stop { runtime: image.stop });
@@ -183,7 +203,9 @@ pub fn routines<B: Backend>(
         add(Symbol::intern(DETECT_PROCESSOR), false, Purpose::DetectProcessor);
     }
     for (name, purpose) in [
-        ("cerune_syscall", Purpose::SystemCall),
+        (abi::MARK_BYTES, Purpose::MarkBytes),
+        (abi::FIND_BYTE, Purpose::FindByte),
+        (SYSTEM_CALL, Purpose::SystemCall),
         ("cerune_describe_stack", Purpose::DescribeStack { image, functions }),
         ("cerune_thread_entry", Purpose::ThreadEntry),
         ("cerune_clone_thread", Purpose::CloneThread),
@@ -197,6 +219,29 @@ pub fn routines<B: Backend>(
         }
     }
     all
+}
+
+/// For each function, whether it may have the runtime call the system, other than to stop. All that allocates may.
+fn needs_system(image: &Image, functions: &[&Code]) -> Vec<bool> {
+    let (mut callers, mut pending) = (vec![Vec::new(); functions.len()], Vec::new());
+    for (position, (function, code)) in image.functions.iter().zip(functions).enumerate() {
+        let is_bundled = ["rt:", "std:"].iter().any(|start| function.name.starts_with(start));
+        for relocation in code.relocations.iter().filter(|_| !function.name.starts_with("rt:stop::")) {
+            match relocation.target {
+                Referent::Function(callee) => callers[image.function_position(callee)].push(position),
+                Referent::Named(name) if name.as_str() == SYSTEM_CALL => pending.push(position),
+                Referent::Named(name) if is_bundled && !name.as_str().starts_with("cerune_") => pending.push(position),
+                _ => {}
+            }
+        }
+    }
+    let mut needs = vec![false; functions.len()];
+    while let Some(position) = pending.pop() {
+        if !std::mem::replace(&mut needs[position], true) {
+            pending.extend(&callers[position]);
+        }
+    }
+    needs
 }
 
 /// The names that the functions with an `extern` call refer to.

@@ -14,7 +14,7 @@ pub const CALLER_SAVED: RegSet =
     RegSet(RegSet::of(&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11]).0 | RegSet::between(XMM0, XMM15).0);
 /// Those of our own convention and of System V.
 pub const INTEGER_ARGUMENTS: [Reg; 6] = [RDI, RSI, RDX, RCX, R8, R9];
-const WINDOWS_ARGUMENTS: [Reg; 4] = [RCX, RDX, R8, R9];
+pub const WINDOWS_ARGUMENTS: [Reg; 4] = [RCX, RDX, R8, R9];
 /// No convention passes more arguments in registers.
 pub const MOST_REGISTER_ARGUMENTS: usize = 14;
 /// From the frame pointer to the first argument on the stack.

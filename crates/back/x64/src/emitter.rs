@@ -35,7 +35,7 @@ impl<'a> Emitter<'a> {
         assembler: &'a mut Assembler,
         stubs: &'a mut Stubs<Inst>,
     ) -> Self {
-        assembler.has_threads = settings.options.has_threads;
+        assembler.has_threads = settings.options.has_states;
         assembler.start(function.block_count);
         assembler.origin = Origin::synthetic(Synthetic::Frame);
         stubs.clear();

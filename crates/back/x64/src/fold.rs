@@ -38,6 +38,11 @@ impl Folder {
                 self.rotate(&mut graph.items[position..end]);
                 self.forward(&mut graph.items[position..end]);
             }
+            // The runtime's addresses are sums of sums, and only the last is used as an address at first.
+            for position in (start..end).rev() {
+                let rest = &mut graph.items[position..end];
+                _ = if rest[0].inst.op == Op::Lea { self.forward(rest) } else { self.forward_sum(rest) };
+            }
             for position in start..end {
                 let rest = &mut graph.items[position..end];
                 match rest[0].inst.rm {
@@ -168,6 +173,31 @@ impl Folder {
             self.mentions[part.index()] += uses.saturating_sub(1);
         }
         items[0].delete();
+        Some(())
+    }
+
+    /// `mov d, a; add d, b`, where `d` is used only in addresses, goes into those.
+    fn forward_sum(&mut self, items: &mut [Item]) -> Option<()> {
+        let [copy, add, next, ..] = items else { return None };
+        let ((result, first), old) = (copy.inst.as_copy()?, add.inst);
+        let Rm::Reg(second) = old.rm else { return None };
+        let are_flags_read = next.inst.op == Op::FailIf || next.inst.op.is_conditional();
+        let are_apart = first.is_virtual() && second.is_virtual() && second != result;
+        if old != Inst::new(Op::Add, Size::Quad, result, second)
+            || !self.is_named(result, 3)
+            || !are_apart
+            || are_flags_read
+        {
+            return None;
+        }
+        add.inst = Inst::new(Op::Lea, Size::Quad, result, Rm::indexed(first, second, 0, 0));
+        self.mentions[result.index()] -= 1;
+        if self.forward(&mut items[1..]).is_some() {
+            items[0].delete();
+        } else {
+            items[1].inst = old;
+            self.mentions[result.index()] += 1;
+        }
         Some(())
     }
 

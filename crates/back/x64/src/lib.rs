@@ -62,8 +62,8 @@ impl Backend for Compiler {
 
     fn compile(&mut self, function: &Function) -> Code {
         let (mut code, reference) = self.generate(function);
-        // The checker does not know how threads change counts.
-        if let Some(reference) = reference.filter(|_| !self.settings.options.has_threads)
+        // The checker does not know how threads find their state, or change counts.
+        if let Some(reference) = reference.filter(|_| !self.settings.options.has_states)
             && let Err(objection) = check::compare(&reference, function, &self.settings, &self.assembler)
         {
             reference.report(function, &self.assembler.written, objection);

@@ -104,6 +104,7 @@ fn operand(inst: &Inst, naming: &impl Naming, out: &mut String) {
         Rm::None => {}
         Rm::Reg(reg) => out.push_str(register(reg, inst.op.rm_size(inst.size))),
         Rm::Label(label) => naming.label(label, out),
+        Rm::ThreadPointer => out.push_str("%fs:0"),
         Rm::Thread(offset) => _ = write!(out, "%gs:{offset}"),
         Rm::Mem(Mem { base, index, shift, offset }) => {
             if offset != 0 {

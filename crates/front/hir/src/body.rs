@@ -63,6 +63,8 @@ pub struct Local {
     pub is_writable: bool,
     /// Whether a `Let` of a pattern gives it, unwritable and no scalar, the value of a place. It may then be a view.
     pub is_part: bool,
+    /// Whether it holds a box, whose one element is always there.
+    pub is_box: bool,
     /// Of the name, where it is declared.
     pub span: Span,
 }

@@ -60,8 +60,14 @@ impl Unit {
         let mut draft = Draft::spare();
         let mut args = Vec::new();
         for (position, &Param { name, ty, is_inout }) in signature.params.iter().enumerate() {
-            let local =
-                draft.body.locals.push(Local { name: Some(name), ty, is_writable: is_inout, is_part: false, span });
+            let local = draft.body.locals.push(Local {
+                name: Some(name),
+                ty,
+                is_writable: is_inout,
+                is_part: false,
+                is_box: false,
+                span,
+            });
             if position > 0 {
                 let place = draft.push(Node::Local(local), ty, span);
                 args.push(if is_inout { draft.push(Node::Inout { place }, ty, span) } else { place });

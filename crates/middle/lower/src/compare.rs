@@ -17,6 +17,14 @@ impl Builder<'_> {
             let ((tag, lhs), (_, rhs)) = (self.tag(ty, lhs), self.tag(ty, rhs));
             return (cond, tag, lhs, rhs);
         }
+        if ty == TypeId::STRING
+            && matches!(cond, Cond::Eq | Cond::Ne)
+            && [lhs, rhs].into_iter().any(|side| self.is_empty_text(side))
+        {
+            let lengths = [lhs, rhs].map(|side| self.buffer_length(side));
+            let [lhs, rhs] = lengths.map(|length| self.word(Ty::I64, length));
+            return (cond, Ty::I64, lhs, rhs);
+        }
         let word = self.layout(ty).word;
         let args = [self.argument(ty, lhs), self.argument(ty, rhs)];
         let is_order = !matches!(cond, Cond::Eq | Cond::Ne);
@@ -38,6 +46,10 @@ impl Builder<'_> {
             order => order,
         };
         (cond, result, answer.into(), Operand::ZERO)
+    }
+
+    fn is_empty_text(&self, text: Value) -> bool {
+        matches!(text, Value::Constant(id) if self.pool.value(id).parts().len() == 0)
     }
 
     pub fn equal_boxes(&mut self, ty: TypeId, sides: [Value; 2]) -> Comparison {

@@ -3,7 +3,7 @@
 //! Glue is bundled code, so a stop in it is blamed on the user's call. A helper handles one level of its type and
 //! leaves each part to the same inline code or helper that user code would use.
 
-use cerune_base::{FuncId, Set, named_enum};
+use cerune_base::{FuncId, Map, Set, named_enum};
 use cerune_hir::{Collection, CompareOp, FunctionKind, Instance, InternPool, Program, Type, TypeId, Variant};
 use cerune_pir::{Inst, Operand, Origin, ParamKind, Synthetic, Ty, Var};
 use cerune_stdlib::{CHECK_REGISTRY, RUN_MODULE, Runtime};
@@ -114,15 +114,46 @@ impl Builder<'_> {
             }
             Glue::Invoke => return self.invoke(ty),
             Glue::FreeFunction => return self.free_captures(ty),
-            _ => {
-                let (whole, pool) = (Memory::at(self.parameter(Ty::Ptr, ParamKind::Plain)), self.pool);
-                let is_counted = |variant: &Variant| variant.fields.iter().any(|field| pool.is_counted(field.ty));
-                self.each_variant(ty, Value::Memory(whole), is_counted, |builder, variant| {
-                    builder.count_parts(kind, ty, variant, whole);
-                });
-            }
+            _ => self.count_variants(kind, ty),
         }
         self.push(Inst::Return(result));
+    }
+
+    /// Variants whose buffers lie alike share their code, so there are fewer branches to guess.
+    fn count_variants(&mut self, kind: Glue, ty: TypeId) {
+        let whole = Memory::at(self.parameter(Ty::Ptr, ParamKind::Plain));
+        let Some(definition) = self.pool.definition(ty).filter(|definition| definition.is_enum) else {
+            return self.count_parts(kind, ty, 0, whole);
+        };
+        let pool = self.pool;
+        let (mut cases, mut arms, mut targets) = (Vec::<Case>::new(), Vec::new(), Map::default());
+        for (variant, number) in definition.variants.iter().zip(0..) {
+            let mut shape = Vec::new();
+            for (field, index) in variant.fields.iter().zip(0..).filter(|(field, _)| pool.is_counted(field.ty)) {
+                let is_any_buffer = kind == Glue::Retain && self.layout(field.ty).word.is_some();
+                shape.push((index, self.field_offset(ty, number, index), (!is_any_buffer).then_some(field.ty)));
+            }
+            if shape.is_empty() {
+                continue;
+            }
+            let target = *targets.entry(shape).or_insert_with(|| {
+                let block = self.block();
+                arms.push((block, number));
+                block
+            });
+            match cases.last_mut() {
+                Some(last) if last.target == target && last.high + 1 == i64::from(number) => last.high += 1,
+                _ => cases.push(Case { low: number.into(), high: number.into(), target }),
+            }
+        }
+        let ((tag_ty, tag), done) = (self.tag(ty, Value::Memory(whole)), self.block());
+        self.switch(tag_ty, tag, &cases, done);
+        for (block, variant) in arms {
+            self.push(Inst::Label(block));
+            self.count_parts(kind, ty, variant, whole);
+            self.push(Inst::Jump(done));
+        }
+        self.push(Inst::Label(done));
     }
 
     /// Parameters come before any other variable.

@@ -37,7 +37,10 @@ impl Lowering<'_> {
         let mut data = Vec::with_capacity(queue.len());
         while let Some(&id) = queue.get(data.len()) {
             let next = match id {
-                DataId::STATE => Data { id, size: state::SIZE, bytes: Vec::new(), pointers: Vec::new() },
+                DataId::STATE => {
+                    let size = if self.options.serves_threads { state::LIBRARY_SIZE } else { state::SIZE };
+                    Data { id, size, bytes: Vec::new(), pointers: Vec::new() }
+                }
                 DataId::SITE_TABLE => self.site_table(functions, numbering),
                 _ => data::constant(self, &mut layouts, id),
             };

@@ -47,6 +47,8 @@ pub struct Options {
     /// For code that no pass will see. Types of one layout share the code that only stores them, and structs are
     /// copied as bytes, so regions would tell a pass little.
     pub is_compact: bool,
+    /// There is a block of state for each of [`cerune_pir::abi::state::CALLERS`].
+    pub serves_threads: bool,
     /// The program imports `std:parallel`, so each effect must first be admitted.
     pub is_parallel: bool,
     /// A slice of a string that is only appended or compared is not copied.

@@ -30,7 +30,25 @@ pub mod state {
     /// Where the runtime's own fields start.
     pub const RUNTIME: i32 = 24;
     pub const SIZE: u32 = 2048;
+
+    /// A native library has so many blocks, each with a heap of its own, for the threads that are in it at once.
+    ///
+    /// An export takes the first that is free, or that its thread has already, and gives it back as it returns. So calls
+    /// that take turns, or call back in, all see one state. No value outlives a call, so threads share only constants,
+    /// whose counts are too great for a lost change to matter. With no block free, a thread waits.
+    ///
+    /// One more block follows, for all the exports that never reach the system. They keep only a blamed site there.
+    pub const CALLERS: i32 = 1024;
+    /// Each block is followed by a cache line with these two words: not 0 while it is taken, and by which thread.
+    pub const IS_TAKEN: i32 = SIZE as i32;
+    pub const OWNER: i32 = IS_TAKEN + 8;
+    pub const STRIDE: i32 = IS_TAKEN + 64;
+    pub const LIBRARY_SIZE: u32 = ((CALLERS + 1) * STRIDE) as u32;
 }
 
 /// The most bytes of slots that a function without a stack check may have.
 pub const UNCHECKED_FRAME: u32 = 4096;
+
+/// The back end's routines that search raw bytes. They write nothing, and look at no count.
+pub const MARK_BYTES: &str = "cerune_mark_bytes";
+pub const FIND_BYTE: &str = "cerune_find_byte";

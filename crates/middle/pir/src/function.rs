@@ -22,6 +22,8 @@ pub struct Function {
     pub is_ssa: bool,
     /// It returns a new buffer that nothing else holds, whose length is its last parameter.
     pub is_allocator: bool,
+    /// Its last parameter is room for its result, whose old bytes it never reads.
+    pub fills_room: bool,
     /// Parameter `n` arrives in `Var(n)`.
     pub params: Vec<ParamKind>,
     pub result: Option<Ty>,
@@ -126,6 +128,7 @@ impl Function {
             is_bundled: false,
             is_ssa: false,
             is_allocator: false,
+            fills_room: false,
             params: Vec::new(),
             result: None,
             stack_check: None,
@@ -149,7 +152,7 @@ impl Function {
     /// Empties a worker's scratch function for its next job, keeping the storage.
     pub fn reset(&mut self, id: FuncId) {
         (self.id, self.is_bundled, self.is_ssa, self.result, self.stack_check) = (id, false, false, None, None);
-        (self.is_allocator, self.block_count, self.origin_count) = (false, 0, 0);
+        (self.is_allocator, self.fills_room, self.block_count, self.origin_count) = (false, false, 0, 0);
         self.params.clear();
         self.insts.clear();
         self.origins.clear();
@@ -194,6 +197,13 @@ impl Function {
             self.externs.len() - 1
         });
         row as u32
+    }
+
+    /// Whether `inst` calls a routine that only reads raw memory.
+    #[inline]
+    pub fn is_search(&self, inst: Inst) -> bool {
+        let Inst::CallExtern { callee, .. } = inst else { return false };
+        [crate::abi::MARK_BYTES, crate::abi::FIND_BYTE].contains(&self.externs[callee as usize].name.as_str())
     }
 
     /// The bits of an operand that is a number.

@@ -79,6 +79,9 @@ impl Way {
                 flags.extend(random.bool().then(|| "-O".to_owned()));
             }
         }
+        if self.route == Route::Wasm && self.passes != Passes::None && seed % 4 == 3 {
+            flags.push("--cpu=simd128".to_owned());
+        }
         if self.route == Route::Strict && self.passes != Passes::None && seed.is_multiple_of(each_pass_one_in) {
             flags.push("--each-pass".to_owned());
         }

@@ -4,6 +4,7 @@ mod batch;
 mod bulk;
 mod campaign;
 mod draft;
+mod lookups;
 mod mutate;
 mod program;
 

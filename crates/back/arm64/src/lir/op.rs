@@ -256,6 +256,9 @@ operations! {
     Ret = 0xd65f_03c0 Bare Fixed Unused "ret",
     SystemCall = 0xd400_0001 Bare Fixed Unused "svc #0",
     LoadAcquire = 0xc8df_fc00 Two Fixed Write "ldar x%d, [x%n]",
+    StoreRelease = 0xc89f_fc00 Two Fixed Read "stlr x%d, [x%n]",
+    ThreadPointer = 0xd53b_d049 Bare Fixed Unused "mrs x9, tpidr_el0",
+    DarwinThreadPointer = 0xd53b_d069 Bare Fixed Unused "mrs x9, tpidrro_el0",
     LoadExclusive = 0xc85f_fc00 Two Fixed Write "ldaxr x%d, [x%n]",
     /// Sets `m` to 0 if no other thread has written there since the last one.
     StoreExclusive = 0xc800_fc00 Three Fixed Read "stlxr w%m, x%d, [x%n]",

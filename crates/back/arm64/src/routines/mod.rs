@@ -3,6 +3,7 @@
 mod bytes;
 mod export;
 mod start;
+mod states;
 mod threads;
 
 use cerune_base::{FuncId, Target};
@@ -20,10 +21,12 @@ pub fn write(code: &mut Assembler, target: Target, purpose: Purpose<'_>) -> Opti
     match purpose {
         Purpose::Main { entry, stack_size, calls_c, .. } => start::main(code, target, entry, stack_size, calls_c),
         Purpose::ProcessEntry { main } => start::process_entry(code, main),
-        Purpose::Export { func, params } => export::adapter(code, target, func, params),
+        Purpose::Export { func, params, state } => export::adapter(code, target, func, params, state),
         Purpose::Stop { runtime } => stop(code, runtime),
         Purpose::Fail { runtime } => fail(code, runtime),
-        Purpose::CheckTruncation { .. } | Purpose::DetectProcessor => return None,
+        Purpose::CheckTruncation { .. } | Purpose::DetectProcessor | Purpose::MarkBytes | Purpose::FindByte => {
+            return None;
+        }
         Purpose::Kernel { kernel, argument_count, .. } => crate::vector::routine(code, kernel, argument_count),
         Purpose::MoveBytes => bytes::move_bytes(code, target),
         Purpose::FillBytes => bytes::fill_bytes(code, target),

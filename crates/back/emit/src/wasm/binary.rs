@@ -3,12 +3,13 @@
 use std::sync::LazyLock;
 
 use cerune_base::{FuncId, Map};
-use cerune_pir::{Function, Program, Ty};
+use cerune_pir::{Program, Ty};
 use rayon::prelude::*;
 
 use super::limits::{MOST_FUNCTION_BYTES, MOST_FUNCTIONS, MOST_PARAMETERS};
 use super::scopes::Label;
-use super::{Callee, Local, LocalAccess, Module, Plain, Sink, ValueType, function, import_module};
+use super::simd::{self, Immediate, Simd};
+use super::{Callee, Local, LocalAccess, Module, Plain, Sink, ValueType, function, import_module, kernel};
 use crate::Options;
 
 const BLOCK: u8 = 0x02;
@@ -177,6 +178,7 @@ pub fn wasm(program: &Program, options: Options) -> Result<Vec<u8>, String> {
         module.imports.iter().map(|import| types.index(import.params.clone(), import.result)).collect();
     let mut function_types: Vec<_> =
         functions.iter().map(|function| types.index(module.parameter_types(function), function.result)).collect();
+    function_types.extend(module.kernels.iter().map(|kernel| types.index(kernel.params.clone(), kernel.result)));
     function_types.extend(entry.map(|_| types.index([], None)));
 
     let encode = |write: &dyn Fn(&mut Code)| {
@@ -187,6 +189,7 @@ pub fn wasm(program: &Program, options: Options) -> Result<Vec<u8>, String> {
     };
     let mut bodies: Vec<_> =
         functions.par_iter().map(|each| encode(&|code| function::encode(module, each, code))).collect();
+    bodies.extend(module.kernels.iter().map(|each| encode(&|code| kernel::encode(each, code))));
     bodies.extend(entry.map(|entry| {
         encode(&|code| {
             code.declare(&[]);
@@ -198,7 +201,7 @@ pub fn wasm(program: &Program, options: Options) -> Result<Vec<u8>, String> {
     let exported = module.context.exports();
     exports
         .extend(exported.map(|(name, function)| (name.as_str(), FUNCTION_KIND, function_index(module, function.id))));
-    exports.extend(entry.map(|_| ("_start", FUNCTION_KIND, module.imports.len() + functions.len())));
+    exports.extend(entry.map(|_| ("_start", FUNCTION_KIND, module.imports.len() + bodies.len() - 1)));
 
     let (no_maximum, mutable, active) = (&[0], &[1], &[0]);
     let mut out = Bytes(b"\0asm\x01\0\0\0".to_vec());
@@ -264,7 +267,7 @@ impl Code<'_> {
 }
 
 impl Sink for Code<'_> {
-    fn begin(&mut self, _function: &Function, _parameters: &[Local], others: &[Local]) {
+    fn begin(&mut self, _symbol: &str, _result: Option<Ty>, _parameters: &[Local], others: &[Local]) {
         self.declare(others);
     }
 
@@ -285,12 +288,25 @@ impl Sink for Code<'_> {
             ValueType::I64 => out.signed(bits),
             ValueType::F32 => out.raw(&(bits as u32).to_le_bytes()),
             ValueType::F64 => out.raw(&bits.to_le_bytes()),
+            ValueType::V128 => unreachable!("`simd` makes those"),
         };
     }
 
     fn memory(&mut self, ty: ValueType, name: &str, bytes: u32, offset: u32) {
         self.numeric(ty, name);
         self.out.raw(&[bytes.ilog2() as u8]).unsigned(offset as usize);
+    }
+
+    fn simd(&mut self, op: Simd) {
+        let out = self.out.raw(&[simd::PREFIX]).unsigned(op.opcode.into());
+        match op.immediate {
+            Immediate::None => out,
+            Immediate::Memory { bytes, offset } => out.raw(&[bytes.ilog2() as u8]).unsigned(offset as usize),
+            Immediate::FirstLane { bytes, offset } => {
+                out.raw(&[bytes.ilog2() as u8]).unsigned(offset as usize).raw(&[0])
+            }
+            Immediate::Constant(bytes) | Immediate::Shuffle(bytes) => out.raw(&bytes),
+        };
     }
 
     fn local(&mut self, access: LocalAccess, index: u32) {
@@ -301,6 +317,9 @@ impl Sink for Code<'_> {
         self.out.raw(&[CALL]).unsigned(match callee {
             Callee::Import(index) => index as usize,
             Callee::Defined(func) => function_index(self.module, func),
+            Callee::Kernel(index) => {
+                self.module.imports.len() + self.module.context.program.functions.len() + index as usize
+            }
         });
     }
 

@@ -44,7 +44,7 @@ pub(super) fn encode(module: &Module, function: &Function, sink: &mut impl Sink)
     let storage = Storage::of(function, &folding, structure, module.takes_depth(function.id));
     let levels = vec![[0; 2]; structure.blocks.len()];
     let (parameters, others) = storage.locals.split_at(function.params.len() + storage.depth.iter().len());
-    sink.begin(function, parameters, others);
+    sink.begin(module.context.symbol(function.id), function.result, parameters, others);
     Encoder {
         module,
         function,
@@ -358,7 +358,7 @@ impl<S: Sink> Encoder<'_, S> {
                 match callee.name.as_str() {
                     MEMORY_GROW => self.sink.plain(Plain::MEMORY_GROW),
                     TRAP => self.sink.plain(Plain::UNREACHABLE),
-                    _ => self.sink.call(Callee::Import(self.module.import_indices[callee])),
+                    _ => self.sink.call(self.module.callees[callee]),
                 }
                 self.wrap(ty);
                 self.drop_unless_wanted(dst, callee.result);
@@ -402,7 +402,7 @@ impl<S: Sink> Encoder<'_, S> {
             (F32, F64) => Some("promote_f32"),
             (F64, F32) => Some("demote_f64"),
             (F32, _) => by_sign(to, "trunc_f32_s", "trunc_f32_u"),
-            (F64, _) => by_sign(to, "trunc_f64_s", "trunc_f64_u"),
+            _ => by_sign(to, "trunc_f64_s", "trunc_f64_u"),
         };
         if let Some(name) = name {
             self.sink.numeric(to.into(), name);

@@ -7,9 +7,11 @@
 mod binary;
 mod depth;
 mod function;
+mod kernel;
 mod lifetimes;
 mod limits;
 mod scopes;
+mod simd;
 mod storage;
 mod text;
 
@@ -43,6 +45,7 @@ named_enum! {
         I64 = "i64",
         F32 = "f32",
         F64 = "f64",
+        V128 = "v128",
     }
 }
 
@@ -88,6 +91,8 @@ enum Callee {
     /// By its position among the imports.
     Import(u32),
     Defined(FuncId),
+    /// By its position among the kernels.
+    Kernel(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -99,7 +104,7 @@ pub struct Local {
 
 /// Takes the code of one function, in either form.
 trait Sink {
-    fn begin(&mut self, function: &Function, parameters: &[Local], others: &[Local]);
+    fn begin(&mut self, symbol: &str, result: Option<Ty>, parameters: &[Local], others: &[Local]);
     fn comment(&mut self, text: &str);
     fn plain(&mut self, op: Plain);
     /// `TYPE.NAME`.
@@ -107,6 +112,7 @@ trait Sink {
     fn constant(&mut self, ty: ValueType, bits: i64);
     /// `TYPE.NAME`, a load or store of `bytes` bytes.
     fn memory(&mut self, ty: ValueType, name: &str, bytes: u32, offset: u32);
+    fn simd(&mut self, op: simd::Simd);
     fn local(&mut self, access: LocalAccess, index: u32);
     fn call(&mut self, callee: Callee);
     fn open(&mut self, label: Label);
@@ -119,7 +125,9 @@ trait Sink {
 struct Module<'a> {
     context: Context<'a>,
     imports: Vec<&'a Extern>,
-    import_indices: Map<&'a Extern, u32>,
+    /// They come right after the program's own functions.
+    kernels: Vec<&'a Extern>,
+    callees: Map<&'a Extern, Callee>,
     stack_top: u64,
     /// By position in the image.
     addresses: Vec<u32>,
@@ -133,9 +141,11 @@ struct Module<'a> {
 impl<'a> Module<'a> {
     fn new(program: &'a Program, options: Options<'a>) -> Self {
         let context = Context::new(program, options);
-        let mut imports = context.externs();
+        let (kernels, mut imports): (Vec<_>, Vec<_>) =
+            context.externs().into_iter().partition(|callee| callee.kernel.is_some());
         imports.retain(|import| ![MEMORY_GROW, STOP_HOOK, TRAP].contains(&import.name.as_str()));
-        let import_indices = imports.iter().copied().zip(0..).collect();
+        let mut callees: Map<_, _> = imports.iter().copied().zip((0..).map(Callee::Import)).collect();
+        callees.extend(kernels.iter().copied().zip((0..).map(Callee::Kernel)));
         let stack_size = options.stack_size.unwrap_or_else(|| default_stack_size(&context)).min(LARGEST_STACK);
         let stack_top = STACK_RESERVE + stack_size.next_multiple_of(16);
         let (mut end, mut addresses) = (stack_top, Vec::new());
@@ -151,7 +161,8 @@ impl<'a> Module<'a> {
             depth_takers,
             context,
             imports,
-            import_indices,
+            kernels,
+            callees,
             stack_top,
             addresses,
             argument_area,

@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Display};
 
-use cerune_pir::{Function, Program, Ty};
+use cerune_pir::{Program, Ty};
 
 use super::scopes::Label;
-use super::{Callee, Local, LocalAccess, Module, Plain, Sink, ValueType, function, import_module};
+use super::simd::{Immediate, Simd};
+use super::{Callee, Local, LocalAccess, Module, Plain, Sink, ValueType, function, import_module, kernel};
 use crate::Options;
 use crate::data::{Escape, quoted};
 
@@ -28,6 +29,10 @@ pub fn wat(program: &Program, options: Options) -> String {
         function::encode(module, function, &mut Text::new(module, text));
         text.push_str("  )\n");
     });
+    for each in &module.kernels {
+        kernel::encode(each, &mut Text::new(module, &mut text));
+        text.push_str("  )\n");
+    }
     if let Some(entry) = program.image.entry {
         text.push_str("\n  (func (export \"_start\")\n");
         module.start(entry, &mut Text::new(module, &mut text));
@@ -73,13 +78,13 @@ impl<'a> Text<'a> {
 }
 
 impl Sink for Text<'_> {
-    fn begin(&mut self, function: &Function, parameters: &[Local], others: &[Local]) {
+    fn begin(&mut self, symbol: &str, returned: Option<Ty>, parameters: &[Local], others: &[Local]) {
         let locals = [parameters, others].concat();
         self.local_names = locals.iter().enumerate().map(|(index, local)| format!("${}.{index}", local.name)).collect();
         let mut declared = locals.iter().zip(&self.local_names).map(|(local, name)| (name, local.ty));
-        put!(*self.text, "\n  (func ${}", self.module.context.symbol(function.id));
+        put!(*self.text, "\n  (func ${symbol}");
         declared.by_ref().take(parameters.len()).for_each(|(name, ty)| put!(*self.text, " (param {name} {ty})"));
-        put!(*self.text, "{}", result(function.result));
+        put!(*self.text, "{}", result(returned));
         for ((name, ty), count) in declared.zip(0..) {
             put!(*self.text, "{}(local {name} {ty})", if count % 4 == 0 { "\n    " } else { " " });
         }
@@ -111,12 +116,27 @@ impl Sink for Text<'_> {
             ValueType::F64 if double.is_nan() => *self.text += &nan(double.is_sign_negative(), bits & ((1 << 52) - 1)),
             ValueType::F32 => put!(*self.text, "{single:?}\n"),
             ValueType::F64 => put!(*self.text, "{double:?}\n"),
+            ValueType::V128 => unreachable!("`simd` makes those"),
         }
     }
 
     fn memory(&mut self, ty: ValueType, name: &str, _bytes: u32, offset: u32) {
         self.start(&[ty.name(), ".", name]);
         if offset == 0 { self.text.push('\n') } else { put!(*self.text, " offset={offset}\n") }
+    }
+
+    fn simd(&mut self, op: Simd) {
+        self.start(&[op.shape, ".", op.name]);
+        match op.immediate {
+            Immediate::None => {}
+            Immediate::Memory { offset, .. } => put!(*self.text, " offset={offset}"),
+            Immediate::FirstLane { offset, .. } => put!(*self.text, " offset={offset} 0"),
+            Immediate::Constant(bytes) | Immediate::Shuffle(bytes) => {
+                self.text.push_str(if matches!(op.immediate, Immediate::Constant(_)) { " i8x16" } else { "" });
+                bytes.iter().for_each(|byte| put!(*self.text, " {byte}"));
+            }
+        }
+        self.text.push('\n');
     }
 
     fn local(&mut self, access: LocalAccess, index: u32) {
@@ -134,6 +154,7 @@ impl Sink for Text<'_> {
             Callee::Import(index) => {
                 self.start(&["call ", &self.module.import_label(self.module.imports[index as usize]), "\n"])
             }
+            Callee::Kernel(index) => self.start(&["call $", self.module.kernels[index as usize].name.as_str(), "\n"]),
             Callee::Defined(func) => self.start(&["call $", self.module.context.symbol(func), "\n"]),
         }
     }

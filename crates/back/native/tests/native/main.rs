@@ -26,6 +26,7 @@ const DIRECT: Options = Options {
     debug: false,
     has_exports: false,
     has_threads: false,
+    has_states: false,
     cpu: cerune_base::Cpu::Any,
 };
 const OPTIMIZED: Options = Options { optimize: true, ..DIRECT };

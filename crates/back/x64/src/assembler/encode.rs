@@ -16,6 +16,7 @@ use crate::vector::{Encoding, Operands, Packed};
 const REX: u8 = 0x40;
 const REX_WIDE: u8 = 0x48;
 const OPERAND_SIZE_PREFIX: u8 = 0x66;
+const FS_PREFIX: u8 = 0x64;
 const GS_PREFIX: u8 = 0x65;
 const REGISTER_MODE: u8 = 0xc0;
 pub const SHORT_JUMP: u8 = 0xeb;
@@ -167,9 +168,11 @@ impl Assembler {
             }
             Rm::Mem(mem) => self.with_memory(head, field, mem),
             Rm::Symbol(target, offset) => self.with_symbol(head, field, target, offset - immediate_length as i32),
-            Rm::Thread(offset) => {
+            Rm::Thread(_) | Rm::ThreadPointer => {
+                let (prefix, offset) =
+                    if let Rm::Thread(offset) = inst.rm { (GS_PREFIX, offset) } else { (FS_PREFIX, 0) };
                 let absolute = u64::from(0x2504 | u16::from(field & 7) << 3);
-                self.put(Head { prefix: GS_PREFIX, ..head }.extended(field, 4).before(absolute, 2));
+                self.put(Head { prefix, ..head }.extended(field, 4).before(absolute, 2));
                 self.put((offset as u64, 4));
             }
             Rm::None | Rm::Label(_) => unreachable!("the operation takes a register or memory"),

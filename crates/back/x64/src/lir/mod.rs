@@ -119,6 +119,8 @@ pub enum Rm {
     Symbol(Referent, i32),
     /// An offset into the thread's own segment, `gs`.
     Thread(i32),
+    /// The first word of `fs`, where Linux keeps the thread's address.
+    ThreadPointer,
     Label(Label),
 }
 

@@ -1,10 +1,11 @@
 //! The C face of an `export fn`: it takes arguments the platform's way, and passes them on in ours.
 
 use cerune_base::{FuncId, Target};
+use cerune_codegen::routines::ExportState;
 use cerune_link::Referent;
 use cerune_pir::Ty;
 
-use super::jump_to;
+use super::{jump_to, states};
 use crate::abi::{CALLEE_SAVED, Convention, INCOMING_OFFSET, MOST_REGISTER_ARGUMENTS, Passed};
 use crate::assembler::Assembler;
 use crate::emitter::{close_frame, open_frame};
@@ -12,13 +13,17 @@ use crate::lir::*;
 
 const WINDOWS_SAVED_VECTORS: std::ops::Range<u32> = 6..16;
 
-pub fn adapter(code: &mut Assembler, target: Target, func: FuncId, params: &[Ty]) {
+pub fn adapter(code: &mut Assembler, target: Target, func: FuncId, params: &[Ty], state: ExportState) {
     let is_windows = target == Target::Windows;
-    if !is_windows && params.iter().all(|ty| ty.size() == 8 && !ty.is_float()) {
+    if !is_windows && state == ExportState::Only && params.iter().all(|ty| ty.size() == 8 && !ty.is_float()) {
         return code.emit(jump_to(Referent::Function(func)));
     }
     // Windows expects more to be kept than our functions do.
-    let saved = if is_windows { CALLEE_SAVED | RegSet::of(&[RSI, RDI]) } else { RegSet::EMPTY };
+    let saved = match state {
+        _ if is_windows => CALLEE_SAVED | RegSet::of(&[RSI, RDI]),
+        ExportState::Only => RegSet::EMPTY,
+        ExportState::Shared | ExportState::Own => RegSet::of(&[THREAD_STATE]),
+    };
     let mut taken = (8 * saved.len()).next_multiple_of(16) as i32;
     let mut reserve = |bytes| {
         taken += bytes;
@@ -26,7 +31,7 @@ pub fn adapter(code: &mut Assembler, target: Target, func: FuncId, params: &[Ty]
     };
     let vectors: Vec<_> =
         WINDOWS_SAVED_VECTORS.filter(|_| is_windows).map(|number| (Reg::float(number), reserve(16))).collect();
-    let spills = reserve(8 * MOST_REGISTER_ARGUMENTS as i32);
+    let (spills, was_ours) = (reserve(8 * MOST_REGISTER_ARGUMENTS as i32), reserve(8));
     open_frame(code, (taken as u64 + 8 * params.len() as u64).next_multiple_of(16), saved);
     vectors.iter().for_each(|&(reg, place)| code.emit(Inst::new(Op::VectorStore, Size::Long, reg, place)));
     if is_windows {
@@ -45,6 +50,11 @@ pub fn adapter(code: &mut Assembler, target: Target, func: FuncId, params: &[Ty]
         }
     });
     let in_memory: Vec<Rm> = in_memory.collect();
+    match state {
+        ExportState::Only => {}
+        ExportState::Shared => states::share(code),
+        ExportState::Own => states::take(code, target, was_ours),
+    }
     let mut outgoing = Convention::Internal.arguments();
     for (&ty, argument) in params.iter().zip(in_memory) {
         match outgoing.next(false) {
@@ -55,6 +65,9 @@ pub fn adapter(code: &mut Assembler, target: Target, func: FuncId, params: &[Ty]
         }
     }
     code.emit(Inst::call(Referent::Function(func), RegSet::EMPTY));
+    if state == ExportState::Own {
+        states::give_back(code, was_ours);
+    }
     vectors.iter().for_each(|&(reg, place)| code.emit(Inst::new(Op::VectorLoad, Size::Long, reg, place)));
     close_frame(code, true);
 }

@@ -2,7 +2,9 @@
 
 mod bytes;
 mod export;
+mod search;
 mod start;
+mod states;
 mod stops;
 mod threads;
 
@@ -22,12 +24,14 @@ pub fn write(code: &mut Assembler, target: Target, purpose: Purpose<'_>) {
             start::main(code, target, entry, stack_size, calls_c, asks_processor)
         }
         Purpose::ProcessEntry { main } => start::process_entry(code, main),
-        Purpose::Export { func, params } => export::adapter(code, target, func, params),
+        Purpose::Export { func, params, state } => export::adapter(code, target, func, params, state),
         Purpose::Stop { runtime } => stop(code, runtime),
         Purpose::Fail { runtime } => fail(code, runtime),
         Purpose::CheckTruncation { fail } => check_truncation(code, fail),
         Purpose::MoveBytes => bytes::move_bytes(code, target),
         Purpose::FillBytes => bytes::fill_bytes(code, target),
+        Purpose::MarkBytes => search::mark(code, target),
+        Purpose::FindByte => search::find(code, target),
         Purpose::SystemCall => system_call(code),
         Purpose::DescribeStack { image, functions } => stops::describe_stack(code, target, image, functions),
         Purpose::Kernel { kernel, argument_count, cpu } => crate::vector::routine(code, kernel, argument_count, cpu),

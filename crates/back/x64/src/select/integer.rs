@@ -14,6 +14,9 @@ impl<M: Machine> Selector<'_, M> {
             BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul => {
                 let result = match op {
                     BinaryOp::Add => self.wrapping_add(Size::working(ty), dst, lhs, rhs),
+                    BinaryOp::Sub if let (Ty::U64, Value::Bits(bits @ 1..0x8000_0000)) = (ty, rhs) => {
+                        self.wrapping_add(Size::Quad, dst, lhs, Value::Bits(-bits))
+                    }
                     BinaryOp::Sub => self.two_address(Op::Sub, Size::working(ty), dst, (lhs, rhs)),
                     _ => self.wrapping_multiply(Size::working(ty), dst, lhs, rhs),
                 };
@@ -32,6 +35,28 @@ impl<M: Machine> Selector<'_, M> {
             }
         };
         self.define(dst, result);
+    }
+
+    /// The upper half of a product and then its lower half, as a hash wants them, take one instruction.
+    pub(super) fn multiply_both_halves(&mut self, position: usize) -> bool {
+        let [
+            cerune_pir::Inst::Binary { dst: high, lhs, rhs, .. },
+            cerune_pir::Inst::Binary { op: BinaryOp::Mul, dst: low, lhs: same_lhs, rhs: same_rhs },
+            ..,
+        ] = self.function.insts[position..]
+        else {
+            return false;
+        };
+        let are_halves =
+            (lhs, rhs) == (same_lhs, same_rhs) && ![lhs, rhs].contains(&high.into()) && self.ty(low) == self.ty(high);
+        if !are_halves || !self.settings.options.optimize {
+            return false;
+        }
+        let (lhs, rhs) = self.commuted(high, self.value(lhs), self.value(rhs));
+        self.wide_multiply(self.ty(high).is_signed(), rhs, lhs);
+        self.define(high, RDX);
+        self.define(low, RAX);
+        true
     }
 
     /// Extends the result of an operation of size [`Size::working`] to 64 bits.

@@ -65,6 +65,7 @@ impl<M: Machine> Selector<'_, M> {
                 }
                 self.unary(op, dst, src);
             }
+            pir::Inst::Binary { op: pir::BinaryOp::MulHigh, .. } if self.multiply_both_halves(position) => return 2,
             pir::Inst::Binary { op, dst, lhs, rhs } => match self.ty(dst) {
                 ty @ (Ty::F32 | Ty::F64) => self.float_binary(op, ty, dst, lhs, rhs),
                 ty => self.integer_binary(op, ty, dst, lhs, rhs),

@@ -12,7 +12,6 @@ use cerune_pir::DataId;
 use cerune_pir::abi::state;
 use cerune_pir::vector::{FIRST_ARGUMENT, Kernel, LaneBinary, LaneShift, LaneUnary, MOST_BYTES};
 
-#[cfg(test)]
 pub use self::packed::Mnemonic as PackedMnemonic;
 use self::packed::Mnemonic::{self, *};
 pub use self::packed::{Encoding, Operands, Packed};

@@ -43,6 +43,7 @@ impl Checker<'_> {
     pub(super) fn read_holder(&mut self, holder: LocalId, ty: TypeId, span: Span) -> NodeId {
         let held = self.draft.body.locals[holder].ty;
         let value = self.draft.push(Node::Local(holder), held, span);
+        self.draft.body.locals[holder].is_box = held != ty;
         if held == ty { value } else { self.take_step(value, Step::Element(Atom::ZERO), ty, span).node }
     }
 

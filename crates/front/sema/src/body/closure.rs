@@ -176,6 +176,7 @@ impl<'a> Checker<'a> {
             ty: TypeId::U64,
             is_writable: false,
             is_part: false,
+            is_box: false,
             span: keyword,
         });
         for (&(ty, _), local) in params.iter().zip(written.first_local.0..) {

@@ -1,7 +1,7 @@
 //! `for (x: in e)`: over an array or string, over a `&place`, and over what has a `next`.
 
 use cerune_base::{FuncId, NodeId, Span, Symbol};
-use cerune_hir::{Arm, Bits, GenericArg, LocalId, Loop, Node, Pattern, TypeId};
+use cerune_hir::{Arm, Bits, GenericArg, Instance, LocalId, Loop, Node, Pattern, TypeId};
 use cerune_uir as uir;
 
 use super::path::{Atom, Step};
@@ -25,6 +25,9 @@ impl Checker<'_> {
             return self.each_in_place(each, place);
         }
         let (value, span) = (self.expression(each.subject, ANY), self.span(each.subject));
+        if let Some((cursor, next)) = self.cursor_in_place_of(value, span) {
+            return self.each_by_next(each, cursor, next);
+        }
         let element_type = self.unit.pool.element(value.ty);
         if value.ty == TypeId::STRING {
             self.extension(span, "a loop over a string");
@@ -71,6 +74,20 @@ impl Checker<'_> {
         let repeated =
             self.repetition_of(each.node, Loop::Range { local: counter, low, high, is_inclusive: false }, body);
         self.block_giving(start, repeated, TypeId::VOID, self.span(each.node))
+    }
+
+    /// If `value` is a call such as `text.lines()`, makes it one that gives the elements one by one, and no array.
+    fn cursor_in_place_of(&mut self, value: Typed, span: Span) -> Option<(Typed, FuncId)> {
+        let Node::Call { func, args } = self.draft.body.nodes[value.node] else { return None };
+        let Instance::Declared { decl, .. } = *self.unit.pool.instance(func) else { return None };
+        let file = Some(self.unit.file_of(decl)).filter(|file| file.source.kind.is_bundled())?;
+        let name = self.unit.declared(self.worker, func).signature.name;
+        let hook = |prefix| file.scope().get(Symbol::intern(&format!("{prefix}{name}"))).function.get();
+        let [start, next] =
+            [hook("builtin_start_")?, hook("builtin_next_of_")?].map(|decl| self.unit.instantiate(decl, &[]));
+        let ty = self.use_function(start, true, span).result;
+        (self.draft.body.nodes[value.node], self.draft.body.types[value.node]) = (Node::Call { func: start, args }, ty);
+        Some((Typed { node: value.node, ty }, next))
     }
 
     /// What a loop over `value` steps through, and the function that gives its next element.

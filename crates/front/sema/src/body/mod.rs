@@ -172,7 +172,8 @@ impl Checker<'_> {
         if name.is_some() {
             self.mention_local(local.name.span, id, ty);
         }
-        let row = Local { name, ty, is_writable: local.is_writable, is_part: false, span: local.name.span };
+        let row =
+            Local { name, ty, is_writable: local.is_writable, is_part: false, is_box: false, span: local.name.span };
         let declared = self.draft.body.locals.push(row);
         self.draft.locals[id.0 as usize] = (declared, ty);
         declared
@@ -180,7 +181,7 @@ impl Checker<'_> {
 
     /// A local that the source does not name.
     fn nameless_local(&mut self, ty: TypeId, span: Span) -> LocalId {
-        self.draft.body.locals.push(Local { name: None, ty, is_writable: false, is_part: false, span })
+        self.draft.body.locals.push(Local { name: None, ty, is_writable: false, is_part: false, is_box: false, span })
     }
 
     /// Adds the HIR for the UIR node `from`.

@@ -50,6 +50,7 @@ impl Translator<'_> {
             self.out.function.result = layout.word;
             let kind = ParamKind::Exclusive { size: layout.size };
             result_room = layout.word.is_none().then(|| self.out.parameter(Ty::Ptr, kind));
+            self.out.function.fills_room = result_room.is_some();
         }
 
         let mut slot_bytes = 0;

@@ -5,6 +5,7 @@
 
 mod calls;
 mod frame;
+mod join;
 mod places;
 mod primitives;
 mod slices;
@@ -295,41 +296,6 @@ impl<'a> Translator<'a> {
             let to = out.element(element, first, index);
             out.store_copy(element, to, value);
         });
-    }
-
-    fn concat(&mut self, dst: Local, parts: List) {
-        let parts = &self.mir.operands[parts];
-        let (start, rest) = match parts {
-            [first, rest @ ..] if self.type_of(*first) == TypeId::STRING => (*first, rest),
-            _ => (mir::Operand::NONE, parts),
-        };
-        let text = self.start_text(start);
-        for &part in rest {
-            let (ty, value) = self.typed(part);
-            if let Some([start, end]) = self.lent_range(part) {
-                let whole = self.out.argument(ty, value);
-                self.out.call_runtime(Runtime::AppendRange, &[text.into(), whole, start, end]);
-            } else {
-                self.out.append(text.into(), ty, value);
-            }
-            // The first call has left the site for the others, unless a pass may inline it.
-            self.out.is_blamed = self.out.lowering.options.is_compact;
-        }
-        self.out.is_blamed = false;
-        self.define(dst, Value::Memory(Memory::at(text)));
-        self.tables.spare_slots.push((Ty::Ptr, text));
-    }
-
-    /// A slot that holds the string `start`, or `""` for `NONE`, to append to.
-    fn start_text(&mut self, start: mir::Operand) -> SlotId {
-        let text = self.word_slot(Ty::Ptr);
-        let value = if start == mir::Operand::NONE { self.out.empty_string() } else { self.value(start) };
-        if start.is_moved() {
-            self.out.store(TypeId::STRING, Memory::at(text), value);
-        } else {
-            self.out.store_copy(TypeId::STRING, Memory::at(text), value);
-        }
-        text
     }
 
     fn print(&mut self, value: mir::Operand) {

@@ -78,7 +78,9 @@ impl Emitter<'_> {
             Node::Index { base, index } => {
                 let array = self.aggregate(base);
                 let index = self.scalar(index);
-                self.emit(Inst::CheckIndex { array, index }, node);
+                if !matches!(self.body.nodes[base], Node::Local(holder) if self.body.locals[holder].is_box) {
+                    self.emit(Inst::CheckIndex { array, index }, node);
+                }
                 (array, Step::Index(index))
             }
             _ => unreachable!("a path has only these nodes"),

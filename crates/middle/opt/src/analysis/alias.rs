@@ -16,7 +16,7 @@ use cerune_base::{Table, id};
 use cerune_pir::abi::buffer;
 use cerune_pir::{Address, BinaryOp, CheckedOp, DataId, Guard, Inst, Operand, OperandKind, ParamKind, Region, Ty, Var};
 
-use super::calls::CallGraph;
+use super::calls::{CallGraph, Effects};
 use super::union_find::UnionFind;
 use crate::body::{Body, Definitions};
 
@@ -54,6 +54,8 @@ pub(crate) struct Place {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Write {
     To(Place),
+    /// The same, of an unshared copy of the buffer that lay there: the value as a whole is what it was.
+    Copy(Place),
     /// Whatever only the runtime looks at: its state, capacities, counts as numbers.
     Runtime,
     /// Changes nothing that can still be read, but may end the life of a buffer.
@@ -98,7 +100,7 @@ impl Write {
     pub fn changes(&self, place: &Place) -> bool {
         !place.is_frozen
             && match self {
-                Self::To(written) => written.overlaps(place),
+                Self::To(written) | Self::Copy(written) => written.overlaps(place),
                 Self::Runtime => place.kind == Kind::Raw && !place.is_private,
                 Self::Free => false,
                 Self::Everything => true,
@@ -119,7 +121,10 @@ impl Writes {
         if self.0.len() > MAX_WRITES {
             let mut vague = Vec::new();
             for write in self.0.drain(..) {
-                let write = if let Write::To(place) = write { Write::To(place.anywhere_in_zone()) } else { write };
+                let write = match write {
+                    Write::To(place) | Write::Copy(place) => Write::To(place.anywhere_in_zone()),
+                    _ => write,
+                };
                 if !vague.contains(&write) {
                     vague.push(write);
                 }
@@ -388,6 +393,23 @@ impl<'a> Aliases<'a> {
         }
     }
 
+    /// Whether `write` may change what a call that only reads makes of `args`.
+    pub fn changes_result(&self, write: &Write, callee: Effects, mut args: impl Iterator<Item = Operand>) -> bool {
+        let place = match write {
+            Write::Runtime | Write::Free => return false,
+            Write::Everything => return true,
+            Write::Copy(_) if callee.reads_by_type() => return false,
+            Write::To(place) | Write::Copy(place) => place,
+        };
+        let is_read = match place.kind {
+            Kind::Count => false,
+            Kind::Value { ty, .. } => callee.may_read(ty),
+            Kind::Raw | Kind::Length | Kind::Bytes => true,
+        };
+        let reaches = |pointer: Pointer| !pointer.is_frozen && (place.zone == HEAP || place.zone == pointer.zone);
+        is_read && args.any(|arg| reaches(self.pointer(arg)))
+    }
+
     /// Visits the runs of bytes that a copy or a call is given to read or write.
     pub fn each_span(&self, body: &Body, definitions: &Definitions, inst: Inst, mut visit: impl FnMut(Place)) {
         let mut visit = |pointer, size| visit(self.bytes(body, definitions, pointer, size));
@@ -427,11 +449,15 @@ impl<'a> Aliases<'a> {
             }
             Inst::Release { .. } => [Write::Runtime, Write::Free].into_iter().for_each(visit),
             Inst::Unshare { .. } => visit(Write::Runtime),
+            _ if body.function.is_search(inst) => {}
             Inst::CallExtern { .. } => [Write::Runtime, bytes(Operand::NONE, None)].into_iter().for_each(visit),
             Inst::Call { func, args, .. } => {
                 let callee = self.graph.summary(func);
                 if callee.effects.touches_counts() || callee.effects.stops {
                     visit(Write::Runtime);
+                }
+                if !callee.effects.acts {
+                    return;
                 }
                 if callee.effects.releases {
                     visit(Write::Free);

@@ -3,8 +3,12 @@
 //! Invariant: summaries are made before any pass runs, and passes only take effects away, so they stay true.
 
 use cerune_base::{FuncId, Map};
-use cerune_pir::{Address, BlockId, Cfg, DataId, Function, Image, Inst, Operand, OperandKind, ParamKind, Program, Ty};
+use cerune_pir::{
+    Address, BlockId, Cfg, DataId, Function, Image, Inst, Operand, OperandKind, ParamKind, Program, Region, Ty,
+};
 use rayon::prelude::*;
+
+use super::addresses::Numbers;
 
 const MAX_ROUNDS_IN_CYCLE: usize = 3;
 
@@ -24,6 +28,17 @@ pub(crate) struct Effects {
     pub stops: bool,
     /// Writes outside its frame, changes a count, or looks at the runtime's state or beyond the program.
     pub acts: bool,
+    /// A bit for each `Ty` of scalar that it may read from a value outside its frame.
+    read_types: u16,
+}
+
+const EVERY_TYPE: u16 = u16::MAX;
+/// Its functions give a raw address only to strings, whose bytes no store of a scalar changes.
+const STRINGS: &str = "rt:string::";
+const COUNTERS: [&str; 2] = ["glue::retain<", "glue::release<"];
+
+fn name_of<'a>(function: &Function, image: &'a Image) -> &'a str {
+    if function.is_bundled { &image.functions[image.function_position(function.id)].name } else { "" }
 }
 
 impl Effects {
@@ -35,6 +50,16 @@ impl Effects {
         self.releases |= other.releases;
         self.stops |= other.stops;
         self.acts |= other.acts;
+        self.read_types |= other.read_types;
+    }
+
+    pub fn may_read(self, ty: Ty) -> bool {
+        self.read_types >> ty as u8 & 1 != 0
+    }
+
+    /// Whether it sees only what values hold, and not where they lie.
+    pub fn reads_by_type(self) -> bool {
+        self.read_types != EVERY_TYPE
     }
 
     /// Whether it may raise the count of a buffer that it was given. Raw code can do that by hand.
@@ -51,6 +76,8 @@ pub(crate) struct Summary {
     pub effects: Effects,
     pub is_bundled: bool,
     pub params: Vec<(ParamKind, Ty)>,
+    /// How many of them bring something in: all but the room for a result.
+    input_count: usize,
     /// Whether it may be given a raw address, and reach through it what its caller sees as values.
     pub takes_addresses: bool,
     /// Its result depends only on the numbers that it is given, and it does nothing else but stop.
@@ -59,12 +86,20 @@ pub(crate) struct Summary {
     pub only_reads: bool,
     /// As [`Function::is_allocator`].
     pub is_allocator: bool,
+    /// It only reads the value at its argument, to count the buffers there.
+    pub is_counter: bool,
     pub is_recursive: bool,
     /// Whether it is called from a loop or a recursion, directly or not.
     pub is_hot: bool,
     pub call_sites: u32,
     /// Its callees are in earlier rounds, or call it back.
     pub round: usize,
+}
+
+impl Summary {
+    pub fn inputs(&self) -> &[(ParamKind, Ty)] {
+        &self.params[..self.input_count]
+    }
 }
 
 pub(crate) struct CallGraph {
@@ -89,12 +124,31 @@ struct Call {
     is_plain: bool,
 }
 
+fn read_types(function: &Function, image: &Image, inst: Inst) -> u16 {
+    let is_outside = |pointer: Operand| pointer.var().is_some();
+    let is_of_strings = || name_of(function, image).starts_with(STRINGS);
+    match inst {
+        Inst::Load { dst, region: Region::Value { .. }, address } if is_outside(address.base) => {
+            1 << function.vars[dst].ty as u8
+        }
+        Inst::Load { region: Region::Bytes, address: Address { base: from, .. }, .. }
+        | Inst::MoveBytes { from, .. }
+            if is_outside(from) =>
+        {
+            EVERY_TYPE
+        }
+        Inst::Convert { from: Ty::Ptr, .. } | Inst::Load { region: Region::Any, .. } if !is_of_strings() => EVERY_TYPE,
+        _ => 0,
+    }
+}
+
 fn scan(function: &Function, image: &Image) -> (Effects, Vec<Call>) {
     let mut effects = Effects { stops: function.stack_check.is_some(), ..Effects::default() };
     let (mut calls, cfg) = (Vec::new(), Cfg::of(function));
     let mut block = BlockId::NONE;
     let (mut follows_numbers, mut writes_outside_frame) = (false, false);
     for &inst in &function.insts {
+        effects.read_types |= read_types(function, image, inst);
         match inst {
             Inst::Label(label) => block = label,
             Inst::Convert { from: Ty::Ptr, src, .. } => {
@@ -104,6 +158,7 @@ fn scan(function: &Function, image: &Image) -> (Effects, Vec<Call>) {
             Inst::Convert { dst, .. } if function.vars[dst].ty == Ty::Ptr => {
                 (effects.is_raw, follows_numbers) = (true, true);
             }
+            _ if function.is_search(inst) => (effects.is_raw, effects.read_types) = (true, EVERY_TYPE),
             Inst::CallExtern { .. } => (effects.is_raw, effects.writes_raw) = (true, true),
             Inst::Retain { .. } => effects.retains = true,
             Inst::Release { .. } | Inst::Unshare { .. } => effects.releases = true,
@@ -173,14 +228,17 @@ impl CallGraph {
     pub fn of(program: &Program) -> Self {
         let (effects, calls): (Vec<_>, Vec<_>) =
             program.functions.par_iter().map(|function| scan(function, &program.image)).unzip();
+        let numbers: Vec<_> = program.functions.par_iter().map(Numbers::of).collect();
         let summarize = |(function, effects): (&Function, Effects)| Summary {
             effects,
             is_bundled: function.is_bundled,
             params: function.params.iter().zip(&function.vars.rows).map(|(&kind, var)| (kind, var.ty)).collect(),
+            input_count: function.params.len() - usize::from(function.fills_room),
             takes_addresses: function.is_bundled && !function.is_allocator,
             is_pure: false,
             only_reads: false,
             is_allocator: function.is_allocator,
+            is_counter: COUNTERS.iter().any(|start| name_of(function, &program.image).starts_with(start)),
             is_recursive: false,
             is_hot: false,
             call_sites: 0,
@@ -203,6 +261,13 @@ impl CallGraph {
             // The cycle is cut at the function by which it was entered, so that the others can be inlined.
             for (step, &member) in members.iter().rev().enumerate() {
                 let round = round + step.min(MAX_ROUNDS_IN_CYCLE);
+                // Whatever is not done yet is still taken to follow every number.
+                let follows = |&func: &FuncId| {
+                    let callee = &summaries[program.image.function_position(func)];
+                    callee.takes_addresses
+                        || callee.params.iter().any(|param| matches!(param.0, ParamKind::Exclusive { .. }))
+                };
+                let follows_numbers = numbers[member].are_followed || numbers[member].passed_to.iter().any(follows);
                 is_done[member] = true;
                 let summary = &mut summaries[member];
                 let takes = |wanted| summary.params.iter().any(|&(_, ty)| ty == wanted);
@@ -212,7 +277,7 @@ impl CallGraph {
                     ty != Ty::Ptr || matches!(kind, ParamKind::Borrowed | ParamKind::ReadOnly { .. })
                 };
                 let borrows_all = summary.params.iter().all(is_lent);
-                summary.takes_addresses &= effects.is_raw && takes(Ty::U64);
+                summary.takes_addresses &= effects.is_raw && follows_numbers;
                 summary.is_pure = is_closed && !effects.is_raw && !effects.touches_counts();
                 summary.only_reads = gives_number && borrows_all && !effects.acts && !summary.takes_addresses;
                 (summary.effects, summary.round, summary.is_recursive) = (effects, round, is_recursive);

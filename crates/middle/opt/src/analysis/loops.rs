@@ -1,7 +1,7 @@
 //! The shape that loop passes work on, and what they ask about a loop.
 
 use cerune_base::Table;
-use cerune_pir::{BlockId, Inst, LoopId, Operand, Test, Var};
+use cerune_pir::{BlockId, Cond, Inst, LoopId, Operand, Test, Ty, Var};
 
 use super::alias::{Aliases, Writes, split_constant};
 use crate::body::{Block, Body, Definitions, MERGE};
@@ -78,6 +78,21 @@ impl LoopForm {
             [false, true] => negated(test),
             _ => None,
         }
+    }
+
+    /// Whether it leaves at every byte but a few, as one that skips white space does. Most runs of such a loop are
+    /// over before any test ahead of it has paid.
+    pub fn is_likely_short(&self, body: &Body) -> bool {
+        body.cfg.loop_blocks(self.id).iter().any(|&block| {
+            let Inst::Branch { test, then, otherwise } = body.blocks[block].exit.inst else { return false };
+            let if_other = match test.cond {
+                Cond::Ne => then,
+                Cond::Eq => otherwise,
+                _ => return false,
+            };
+            let is_of_byte = test.ty == Ty::U8 && body.bits(test.rhs).is_some_and(|byte| byte > 1);
+            is_of_byte && !body.cfg.loop_contains(self.id, if_other)
+        })
     }
 
     /// Each parameter of the header, with its value on entry and its next value.

@@ -91,7 +91,8 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
         body.blocks[block].is_cold |= is_cold;
     }
     inline_calls(body, |body, block, func, args| {
-        let constants = args.iter().filter(|&&arg| body.bits(arg).is_some()).count();
+        let is_constant = |&&arg: &&Operand| body.bits(arg).is_some() || matches!(arg.kind(), OperandKind::Data(_));
+        let constants = args.iter().filter(is_constant).count();
         let is_short = args.last().and_then(|&length| body.bits(length)).is_some_and(|length| length <= SHORT_ARRAY);
         let (template, callee) = (context.template(body.function.id, func)?, context.graph.summary(func));
         let limit = match () {

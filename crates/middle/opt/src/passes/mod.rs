@@ -86,7 +86,7 @@ pub static PASSES: &[Pass] = &[
     early("values", fold::run_with_numbering, "reuses values, checks, loads and uniqueness tests, and folds"),
     early("thread", thread::run, "sends jumps straight to the outcome of a test that they decide"),
     early("ranges", ranges::run, "deletes checks and tests that the ranges of their numbers decide"),
-    early("counts", counts::run, "cancels a retain against the releases that follow it"),
+    early("counts", counts::run, "cancels a retain against the releases that follow it, on all paths or on some"),
     early("dead", dead::run, "deletes unused values and unread stores"),
     late("unfold", inline::run_recursive, "inlines a small recursive function into itself"),
     late("unroll", unroll::run, "unrolls a small loop that runs a constant number of times"),
@@ -111,6 +111,8 @@ pub enum Consumer {
     Interpreter,
     /// Another compiler, which chooses instructions itself.
     Compiler,
+    /// The same, where its input has vectors.
+    VectorCompiler,
 }
 
 const SIMPLIFY: &str = "specialize,fold,inline,fold,split,values,thread,counts,values,ranges,fold,dead";
@@ -125,6 +127,7 @@ pub fn standard(consumer: Consumer) -> Vec<&'static Pass> {
             "unfold,unroll,split,promote,hoist,values,version,values,ranges,address,rotate,hoist,values,dead"
         }
         Consumer::Compiler => "unfold,promote,hoist,values,version,values,ranges,fold,dead",
+        Consumer::VectorCompiler => "unfold,promote,hoist,values,version,values,ranges,select,vectorize,values,dead",
     };
     parse_passes(&format!("{SIMPLIFY},{finish}")).expect("the standard lists name passes")
 }

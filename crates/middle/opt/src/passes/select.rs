@@ -2,7 +2,7 @@
 //! two tests of a range, or any two that lead to such an `if`, into one.
 //!
 //! Invariant: what was in an arm now runs always, so it must be cheap and unable to stop. A checked sum qualifies by
-//! adding 0 when its arm is not taken.
+//! adding 0 when its arm is not taken, and a shift by keeping only the low bits of its count.
 
 use std::mem::take;
 
@@ -34,6 +34,7 @@ fn cost(body: &Body, inst: Inst) -> Option<usize> {
     let is_integer = inst.dst().is_some_and(|dst| body.ty(dst).is_integer());
     match inst {
         Inst::Checked { op: CheckedOp::Add | CheckedOp::Sub, .. } => Some(2),
+        Inst::Binary { op: BinaryOp::Shl | BinaryOp::Shr, rhs, .. } if rhs.var().is_some() => Some(2),
         _ if !is_integer || !is_total(body, inst) => None,
         Inst::Binary { op: BinaryOp::Div | BinaryOp::Rem | BinaryOp::MulHigh, .. } => None,
         Inst::Binary { op: BinaryOp::Mul, .. } | Inst::Select { .. } | Inst::Compare { .. } => Some(2),
@@ -171,6 +172,15 @@ fn convert(body: &mut Body, block: BlockId) -> bool {
                 let (first, second) = if arm == then { (*rhs, Operand::ZERO) } else { (Operand::ZERO, *rhs) };
                 *rhs = choose.between(body, body.ty(*dst), first, second);
                 idle_sums.push((arm, Operand::from(*dst), *lhs));
+            }
+            if let Inst::Binary { op: BinaryOp::Shl | BinaryOp::Shr, dst, rhs, .. } = &mut node.inst
+                && rhs.var().is_some()
+            {
+                let (count, most) = (body.twin(*dst), body.constant(i64::from(body.ty(*dst).bits()) - 1));
+                choose
+                    .nodes
+                    .push(Node { inst: Inst::Binary { op: BinaryOp::And, dst: count, lhs: *rhs, rhs: most }, origin });
+                *rhs = count.into();
             }
             choose.nodes.push(node);
         }

@@ -21,6 +21,8 @@ use crate::guards::stand_in;
 pub(super) const MAX_SLOT: u32 = u128::BITS;
 /// More bytes than this, of which nothing is known but that they are copied, are better left to a wide copy.
 const MAX_UNTYPED: u32 = 32;
+/// A slot of which a call is given more than this stays in memory.
+const MAX_PASSED: i64 = 32;
 
 /// Part of a slot.
 #[derive(Clone, Copy)]
@@ -30,6 +32,16 @@ struct Span {
     size: u32,
     /// All that the way to it depends on.
     guard: Guard,
+}
+
+/// An argument that points into a slot, and what the callee may do there.
+#[derive(Clone, Copy)]
+struct Passed {
+    arg: Operand,
+    /// `None` if it may reach anything.
+    size: Option<i64>,
+    is_read: bool,
+    is_written: bool,
 }
 
 fn mask(offset: u32, size: u32) -> u128 {
@@ -191,16 +203,22 @@ impl Splitter<'_> {
         partition
     }
 
-    /// For each argument of a call: its size, if it is passed by address, and whether the callee may write it.
-    fn by_address(&self, body: &Body, inst: Inst) -> Vec<(Operand, Option<i64>, bool)> {
+    /// The arguments of a call that point into a slot.
+    fn by_address(&self, body: &Body, inst: Inst) -> Vec<Passed> {
         let Inst::Call { func, args, .. } = inst else { return Vec::new() };
-        let args = body.function.operands[args].iter().zip(&self.context.graph.summary(func).params);
-        let describe = |(&arg, &(kind, _)): (&Operand, &(ParamKind, Ty))| match kind {
-            ParamKind::Exclusive { size } => (arg, Some(size.into()), true),
-            ParamKind::ReadOnly { size } => (arg, Some(size.into()), false),
-            ParamKind::Plain | ParamKind::Borrowed => (arg, None, false),
+        let callee = self.context.graph.summary(func);
+        let args = body.function.operands[args].iter().zip(&callee.params).enumerate();
+        let describe = |(position, (&arg, &(kind, _))): (usize, (&Operand, &(ParamKind, Ty)))| {
+            let start = self.root(arg)?;
+            let size = match kind {
+                ParamKind::Exclusive { size } | ParamKind::ReadOnly { size } => Some(size),
+                ParamKind::Plain if callee.is_counter => Some(body.function.slots[start.slot].size - start.offset),
+                ParamKind::Plain | ParamKind::Borrowed => None,
+            };
+            let (is_read, is_written) = (position < callee.inputs().len(), matches!(kind, ParamKind::Exclusive { .. }));
+            Some(Passed { arg, size: size.map(i64::from), is_read, is_written })
         };
-        args.filter(|&(&arg, _)| self.root(arg).is_some()).map(describe).collect()
+        args.filter_map(describe).collect()
     }
 
     fn survey(&mut self, body: &Body, block: BlockId) {
@@ -239,10 +257,10 @@ impl Splitter<'_> {
                     }
                 }
                 Inst::Call { .. } => {
-                    for (arg, size, is_written) in self.by_address(body, inst) {
-                        let is_worthwhile = |&size: &i64| size <= 8 || body.blocks[block].is_dead_end();
+                    for Passed { arg, size, is_read, is_written } in self.by_address(body, inst) {
+                        let is_worthwhile = |&size: &i64| size <= MAX_PASSED || body.blocks[block].is_dead_end();
                         if let Some(span) = self.access(body, block, start(arg), size.filter(is_worthwhile)) {
-                            self.mark(span, false).cut(span);
+                            self.mark(span, !is_read).cut(span);
                             self.mark(span, is_written);
                         }
                     }
@@ -357,19 +375,17 @@ impl Splitter<'_> {
                 }
             }
             _ => {
-                let passed = self.by_address(out.body, inst).into_iter();
-                let passed: Vec<_> = passed
-                    .filter_map(|(arg, size, is_written)| Some((arg, self.span(start(arg), size)?, is_written)))
-                    .collect();
-                passed
-                    .iter()
-                    .filter(|&&(_, span, _)| touch(span))
-                    .for_each(|&(arg, span, _)| self.store(out, span, arg));
+                let with_span = |passed: Passed| Some((passed, self.span(start(passed.arg), passed.size)?));
+                let all: Vec<_> = self.by_address(out.body, inst).into_iter().filter_map(with_span).collect();
+                for &(passed, span) in &all {
+                    if touch(span) && passed.is_read {
+                        self.store(out, span, passed.arg);
+                    }
+                }
                 out.push(inst);
-                passed
-                    .iter()
-                    .filter(|&&(.., is_written)| is_written)
-                    .for_each(|&(arg, span, _)| self.load(out, span, arg));
+                for &(passed, span) in all.iter().filter(|(passed, _)| passed.is_written) {
+                    self.load(out, span, passed.arg);
+                }
             }
         }
     }

@@ -103,6 +103,7 @@ impl<'a> Writer<'a> {
         let function = Function {
             is_bundled: old.is_bundled,
             is_allocator: old.is_allocator,
+            fills_room: old.fills_room,
             params: old.params.clone(),
             result: old.result,
             stack_check: old.stack_check,

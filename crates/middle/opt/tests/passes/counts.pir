@@ -101,3 +101,91 @@ b0:
   release %a.0, @free
   return
 }
+
+;--- fields: the first field of a struct does not stand in the way of its second
+fn @f(%pair: ptr exclusive 16) -> i64 {
+b0:
+  %a: ptr = load field 0 [%pair]
+  %b: ptr = load field 1 [%pair + 8]
+  retain %a
+  retain %b
+  %n: i64 = load length [%b + 8]
+  release %a, @free
+  release %b, @free
+  return %n
+}
+fn @free(%b: ptr) bundled {
+b0:
+  return
+}
+;=== counts
+fn @f(%pair.0: ptr exclusive 16) -> i64 ssa {
+b0:
+  %a.1: ptr = load field 0 [%pair.0]
+  %b.2: ptr = load field 1 [%pair.0 + 8]
+  %n.3: i64 = load length [%b.2 + 8]
+  return %n.3
+}
+
+;--- delayed: only the path that keeps a key counts it
+fn @f(%keys: ptr, %n: i64, %kept: ptr exclusive 8) {
+b0:
+  %key: ptr = load element [%keys + 24 in_bounds]
+  retain %key
+  branch lt i64 %n, 0 then b1 else b2
+b1:
+  store ptr value [%kept], %key
+  return
+b2:
+  release %key, @free
+  return
+}
+fn @free(%b: ptr) bundled {
+b0:
+  return
+}
+;=== counts
+fn @f(%keys.0: ptr, %n.1: i64, %kept.2: ptr exclusive 8) ssa {
+b0:
+  %key.3: ptr = load element [%keys.0 + 24 in_bounds]
+  branch lt i64 %n.1, 0 then b1 else b2
+b1:
+  retain %key.3
+  store ptr value [%kept.2], %key.3
+  return
+b2:
+  return
+}
+
+;--- not-delayed: the count is there before the owner is let go
+fn @f(%keys: ptr, %n: i64, %kept: ptr exclusive 8) {
+b0:
+  %key: ptr = load element [%keys + 24 in_bounds]
+  retain %key
+  release %keys, @free
+  branch lt i64 %n, 0 then b1 else b2
+b1:
+  store ptr value [%kept], %key
+  return
+b2:
+  release %key, @free
+  return
+}
+fn @free(%b: ptr) bundled {
+b0:
+  return
+}
+;=== counts
+fn @f(%keys.0: ptr, %n.1: i64, %kept.2: ptr exclusive 8) ssa {
+b0:
+  %key.3: ptr = load element [%keys.0 + 24 in_bounds]
+  retain %key.3
+  release %keys.0, @free
+  branch lt i64 %n.1, 0 then b1 else b2
+b1:
+  store ptr value [%kept.2], %key.3
+  return
+b2:
+  release %key.3, @free
+  return
+}

@@ -76,3 +76,20 @@ b0:
   %f.2: f64 = convert i64 %r.1
   return %f.2
 }
+
+;--- shift-back: a shift that loses no bit needs no check
+fn @f(%n: i64) -> i64 {
+b0:
+  %place: i64 = and %n, 31
+  %shifted: i64 = shl 3, %place
+  %restored: i64 = shr %shifted, %place
+  check eq i64 %restored, 3 else integer-overflow
+  return %shifted
+}
+;=== ranges,fold,dead
+fn @f(%n.0: i64) -> i64 ssa {
+b0:
+  %place.1: i64 = and %n.0, 31
+  %shifted.2: i64 = shl 3, %place.1
+  return %shifted.2
+}

@@ -90,3 +90,25 @@ b0:
   %n.9: i64 = checked add %n.3, %8
   return %n.9
 }
+
+;--- shift: a count that is too large in the arm not taken is cut down
+fn @f(%bit: u8, %place: i64) -> i64 {
+b0:
+  branch ne u8 %bit, 0 then b1 else b2
+b1:
+  %value: i64 = shl 1, %place
+  jump b3
+b2:
+  %value: i64 = copy 0
+  jump b3
+b3:
+  return %value
+}
+;=== fold,select
+fn @f(%bit.0: u8, %place.1: i64) -> i64 ssa {
+b0:
+  %value.2: i64 = and %place.1, 63
+  %value.3: i64 = shl 1, %value.2
+  %4: i64 = select ne u8 %bit.0, 0 then %value.3 else 0
+  return %4
+}

@@ -93,3 +93,31 @@ b0:
   %length.4: i64 = load length [%payload.3 + 8]
   return %length.4
 }
+
+;--- result: room for a result is only read back, and goes on in variables
+fn @f(%out: ptr exclusive 16) {
+  slot $0 16
+b0:
+  store i64 field 0 [$0], 1
+  store i64 field 1 [$0 + 8], 2
+  call @make($0)
+  move_bytes %out, $0, 16
+  return
+}
+fn @make(%room: ptr exclusive 16) fills_room {
+b0:
+  store i64 field 0 [%room], 3
+  store i64 field 1 [%room + 8], 4
+  return
+}
+;=== split,fold,dead
+fn @f(%out.0: ptr exclusive 16) ssa {
+  slot $0 16
+b0:
+  call @make($0)
+  %1: i64 = load bytes [$0]
+  %2: i64 = load bytes [$0 + 8]
+  store i64 bytes [%out.0], %1
+  store i64 bytes [%out.0 + 8], %2
+  return
+}

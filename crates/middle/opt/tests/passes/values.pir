@@ -186,3 +186,57 @@ b5:
 b6:
   return
 }
+
+;--- lookup: a call that reads only keys is reused past a store of another type, but not past one of a key
+fn @f(%map: ptr exclusive 8, %n: i64) -> i64 {
+b0:
+  %rows: ptr = load field 0 [%map]
+  %first: i64 = call @find(%map)
+  store f64 field 1 [%rows + 32 in_bounds], 0
+  %second: i64 = call @find(%map)
+  store i64 field 0 [%rows + 24 in_bounds], %n
+  %third: i64 = call @find(%map)
+  %two: i64 = add %first, %second
+  %three: i64 = add %two, %third
+  return %three
+}
+fn @find(%map: ptr readonly 8) -> i64 {
+b0:
+  %rows: ptr = load field 0 [%map]
+  %key: i64 = load field 0 [%rows + 24 in_bounds]
+  return %key
+}
+;=== values
+fn @f(%map.0: ptr exclusive 8, %n.1: i64) -> i64 ssa {
+b0:
+  %rows.2: ptr = load field 0 [%map.0]
+  %first.3: i64 = call @find(%map.0)
+  store f64 field 1 [%rows.2 + 32 in_bounds], 0.0f64
+  store i64 field 0 [%rows.2 + 24 in_bounds], %n.1
+  %third.4: i64 = call @find(%map.0)
+  %two.5: i64 = add %first.3, %first.3
+  %three.6: i64 = add %two.5, %third.4
+  return %three.6
+}
+
+;--- seed: a number that is only hashed is no address, so the call changes nothing
+fn @f(%text: ptr borrowed, %seed: u64) -> u64 {
+b0:
+  %first: u64 = call @hash(%text, %seed)
+  %second: u64 = call @hash(%text, %seed)
+  %both: u64 = add %first, %second
+  return %both
+}
+fn @hash(%text: ptr borrowed, %seed: u64) -> u64 bundled {
+b0:
+  %word: u64 = load raw [%text + 24 guarded]
+  %mixed: u64 = xor %word, %seed
+  return %mixed
+}
+;=== values
+fn @f(%text.0: ptr borrowed, %seed.1: u64) -> u64 ssa {
+b0:
+  %first.2: u64 = call @hash(%text.0, %seed.1)
+  %both.3: u64 = add %first.2, %first.2
+  return %both.3
+}

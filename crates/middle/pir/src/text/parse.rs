@@ -297,7 +297,7 @@ impl Parser {
         let function = &mut open.function;
         (function.result, function.is_bundled, function.is_ssa) =
             (words.result()?, words.eat("bundled"), words.eat("ssa"));
-        function.is_allocator = words.eat("allocator");
+        (function.is_allocator, function.fills_room) = (words.eat("allocator"), words.eat("fills_room"));
         if words.eat("export") {
             self.infos[function.id.index()].export = Some(Symbol::intern(&words.name("")?));
         }

@@ -191,9 +191,12 @@ impl<'a> Printer<'a> {
             })
         });
         write!(f, "fn {}({}){}", self.function_name(function.id), list(params), result(function.result))?;
-        for (is_set, flag) in
-            [(function.is_bundled, " bundled"), (function.is_ssa, " ssa"), (function.is_allocator, " allocator")]
-        {
+        for (is_set, flag) in [
+            (function.is_bundled, " bundled"),
+            (function.is_ssa, " ssa"),
+            (function.is_allocator, " allocator"),
+            (function.fills_room, " fills_room"),
+        ] {
             f.write_str(if is_set { flag } else { "" })?;
         }
         let image = self.image.filter(|image| image.has_function(function.id));

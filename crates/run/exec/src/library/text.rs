@@ -45,15 +45,19 @@ impl<'a> Invocation<'a, '_> {
                     (least.read::<u8>()..=most.read(), bytes(text)[from.read::<u64>() as usize..].iter());
                 Ok(block.zip(0..64).fold(0, |marks, (byte, bit)| marks | u64::from(range.contains(byte)) << bit))
             }),
-            HostFn::SmallNumber => maker.query(self.args(), dest, |_, [text, start]| unsafe {
+            HostFn::SmallNumber => maker.query(self.args(), dest, |_, [text, start, end]| unsafe {
                 let step = |number, &byte| Some(number * 10 + u64::from(char::from(byte).to_digit(10)?));
-                Ok(bytes(text)[start.read::<u64>() as usize..].iter().try_fold(0, step).unwrap_or(u64::MAX))
+                let digits = &bytes(text)[start.read::<u64>() as usize..end.read::<u64>() as usize];
+                Ok(digits.iter().try_fold(0, step).unwrap_or(u64::MAX))
             }),
             HostFn::StartsWith => maker.query(self.args(), dest, |_, [text, prefix]| unsafe {
                 Ok(bytes(text).starts_with(bytes(prefix)).into())
             }),
             HostFn::EndsWith => maker.query(self.args(), dest, |_, [text, suffix]| unsafe {
                 Ok(bytes(text).ends_with(bytes(suffix)).into())
+            }),
+            HostFn::StringWithRoom => maker.effect(self.args(), dest, move |machine, [_], dest| unsafe {
+                Ok(machine.heap.create_bytes(dest, result, &[])?)
             }),
             HostFn::Copies => maker.effect(self.args(), dest, move |machine, [text, count], dest| unsafe {
                 let (text, count) = (bytes(text), checked_count(count.read())?);

@@ -51,6 +51,9 @@ pub fn generate(seed: u64) -> Draft {
     if seed % 4 == 3 {
         return crate::bulk::generate(seed);
     }
+    if seed % 8 == 1 {
+        return crate::lookups::generate(seed);
+    }
     let mut generator = Generator { random: Rng::with_seed(seed), iterations: 1, ..Generator::default() };
     generator.risk = generator.pick(&[0, 0, 0, 0, 0, 0, 1, 4]);
     generator.fewest_elements = generator.pick(&[0, 0, 1, 2, 3, 4, 4, 6]);

@@ -284,7 +284,7 @@ impl Algebra<'_> {
             return self.number(dst, evaluate::convert(from, to, bits)?);
         }
         if to == Ty::Ptr {
-            let address = self.raw_address(src, 2)?;
+            let address = self.raw_address(src, 3)?;
             let is_same = address == Address::at(address.base, 0);
             return Some(if is_same {
                 Inst::Copy { dst, src: address.base }
@@ -305,6 +305,10 @@ impl Algebra<'_> {
     fn raw_address(&self, number: Operand, depth: u32) -> Option<Address> {
         match self.definitions.get(number) {
             Inst::Convert { from: Ty::Ptr, src, .. } => Some(Address::at(src, 0)),
+            Inst::Binary { op: BinaryOp::Sub, lhs, rhs, .. } if depth > 0 => {
+                let offset = self.body.bits(rhs)?.checked_neg()?.try_into().ok()?;
+                joined(self.raw_address(lhs, depth - 1)?, Address::at(lhs, offset))
+            }
             Inst::Binary { op: BinaryOp::Add, lhs, rhs, .. } if depth > 0 => {
                 let outer = match (self.body.bits(rhs), self.definitions.get(rhs)) {
                     (Some(offset), _) => Address::at(lhs, offset.try_into().ok()?),

@@ -102,7 +102,7 @@ pub(super) fn holds(cond: Cond, ty: Ty, lhs: i64, rhs: i64) -> bool {
     }
 }
 
-pub(super) fn convert(from: Ty, to: Ty, bits: i64) -> Option<i64> {
+pub(crate) fn convert(from: Ty, to: Ty, bits: i64) -> Option<i64> {
     match (from.is_float(), to) {
         (true, Ty::F32 | Ty::F64) => float_bits(to, float(from, bits)),
         (true, _) => fitted(to, Some(float(from, bits)).filter(|value| value.is_finite())? as i128),

@@ -12,11 +12,12 @@ mod numbering;
 use std::mem::take;
 
 use cerune_base::{Set, Table};
-use cerune_pir::{BlockId, Guard, Inst, Operand, OperandKind, Region, Var};
+use cerune_pir::abi::buffer;
+use cerune_pir::{Address, BlockId, Guard, Inst, Operand, OperandKind, Region, Ty, Var};
 
 use self::algebra::Algebra;
 pub(crate) use self::algebra::{decided, is_natural, mirrored, negated};
-pub(crate) use self::evaluate::{float, integer, wrapping};
+pub(crate) use self::evaluate::{convert as converted, float, integer, wrapping};
 use self::numbering::Numbering;
 use super::{Context, flow};
 use crate::analysis::loops::Homes;
@@ -50,6 +51,12 @@ pub(super) fn decided_exit(body: &Body, exit: Inst) -> Option<BlockId> {
         }
         _ => None,
     }
+}
+
+/// Whether a raw load ends within a buffer's elements. It then has no part of the count, and is not of an empty array,
+/// whose capacity is the only other word of a constant that changes.
+fn is_past_header(address: Address, ty: Ty) -> bool {
+    address.offset >= buffer::LENGTH && address.offset.saturating_add_unsigned(ty.size()) > buffer::ELEMENTS
 }
 
 struct Walk<'a> {
@@ -156,7 +163,7 @@ impl<'a> Walk<'a> {
     fn keeps(&mut self, body: &mut Body, node: &mut Node) -> bool {
         let mut inst = self.simplified(body, node.inst);
         if let Inst::Load { dst, region, address } = inst
-            && region != Region::Any
+            && (region != Region::Any || is_past_header(address, body.ty(dst)))
             && let Some(src) = self.context.constant_at(body, address, body.ty(dst))
         {
             // A constant is never freed, so of the two guards only a variant's can matter.

@@ -269,17 +269,26 @@ impl<'a> Numbering<'a> {
         if matches!(definitions.get(value), Inst::Unshare { buffer, .. } if old.is_some_and(|old| old.value == buffer))
         {
             self.stored_back.insert(inst);
+            self.log_write(Write::Copy(place));
+        } else {
+            self.log_write(Write::To(place));
         }
-        self.log_writes(body, definitions, inst);
         self.learn_through(key, value, address.base);
         Some(inst)
     }
 
-    fn recall_while_no_value_changes(&self, key: Key) -> Option<Operand> {
-        let Fact { value, since, .. } = self.fact(key)?;
-        let writes = &self.log[since..];
-        let spares_values = |write: &Write| matches!(write, Write::Runtime | Write::Free);
-        (writes.len() <= MAX_LOOKBACK && writes.iter().all(spares_values)).then_some(value)
+    /// What a call that only reads gave before, if nothing that it reads has changed since.
+    fn recall_result(&self, key: Key) -> Option<Operand> {
+        let (Key::Call(func, args), Fact { value, since, .. }) = (key, self.fact(key)?) else { return None };
+        let (callee, writes) = (self.graph.summary(func), &self.log[since..]);
+        let pointers = args.into_iter().zip(&callee.params).filter(|(_, param)| param.1 == Ty::Ptr).map(|(arg, _)| arg);
+        let changes = |write| self.aliases.changes_result(write, callee.effects, pointers.clone());
+        (writes.len() <= MAX_LOOKBACK && !writes.iter().any(changes)).then_some(value)
+    }
+
+    fn log_write(&mut self, write: Write) {
+        self.log.push(write);
+        self.writes[self.block].add(write);
     }
 
     fn log_writes(&mut self, body: &Body, definitions: &Definitions, inst: Inst) {
@@ -316,7 +325,7 @@ impl<'a> Numbering<'a> {
                 if self.graph.summary(func).only_reads
                     && let Some(key) = call_key(body, inst) =>
             {
-                return reuse(dst, self.recall_while_no_value_changes(key)).or_else(|| {
+                return reuse(dst, self.recall_result(key)).or_else(|| {
                     self.log_writes(body, definitions, inst);
                     self.learn(key, dst.into());
                     Some(inst)

@@ -373,6 +373,16 @@ impl<'a> Walk<'a> {
                 let exact = self.exact(wrapping(op), ty, self.terms(out.body, dst, lhs, rhs));
                 exact.is_within(Interval::of(ty)).then_some(Inst::Binary { op: wrapping(op), dst, lhs, rhs })
             }
+            // How a checked `<<` asks whether bits were lost.
+            Inst::Binary { op: BinaryOp::Shr, lhs, rhs, .. }
+                if let Inst::Binary { op: BinaryOp::Shl, lhs: src, rhs: count, .. } = self.definitions.get(lhs)
+                    && count == rhs
+                    && self
+                        .exact(BinaryOp::Shl, ty, self.terms(out.body, dst, src, count))
+                        .is_within(Interval::of(ty)) =>
+            {
+                Some(Inst::Copy { dst, src })
+            }
             Inst::Binary { op, lhs, rhs, .. } => {
                 let terms = self.terms(out.body, dst, lhs, rhs);
                 let [left, right] = terms.map(|term| self.facts.interval(term));

@@ -77,6 +77,9 @@ fn survey(body: &Body, form: &LoopForm) -> Outcome<()> {
     if body.size_of(blocks) > MAX_LOOP_SIZE {
         return Err("it is too long");
     }
+    if form.is_likely_short(body) {
+        return Err("it goes on only at a few bytes, and so is likely to be short");
+    }
     let mut has_stream = false;
     for node in blocks.iter().flat_map(|&block| &body.blocks[block].nodes) {
         match node.inst {

@@ -34,6 +34,7 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
     forms.retain(|form| {
         let blocks = body.cfg.loop_blocks(form.id);
         form.is_hot_and_innermost(body)
+            && !form.is_likely_short(body)
             && body.size_of(blocks) <= MAX_LOOP_SIZE
             && blocks.iter().flat_map(|&block| &body.blocks[block].nodes).any(is_liftable)
     });
