@@ -187,6 +187,65 @@ fn the_stack_has_the_size_asked_for() {
 }
 
 #[test]
+fn long_arguments_leave_room_to_report_a_stack_overflow() {
+    let folder = Folder::with_main(
+        "fn down(n: i64) -> i64 { return if n < 0 { 0 } else { down(n + 1) % 7 + down(n + 2) }; } print(down(0));",
+    );
+    let word = "a".repeat(100_000);
+    for route in [Route::C, Route::Llvm, Route::Qbe].into_iter().filter(|&route| can_take(route)) {
+        let source = &folder.join("main.ceru");
+        let job = Job { cerune: CERUNE.as_ref(), source, scratch: folder.path(), flags: &[], file_root: None };
+        let program = route.prepare(&job).unwrap();
+        // The second leaves the program no way to raise the limit.
+        for limit in ["-S -s 8192", "-s 8192"] {
+            let mut shell = folder.command("sh", &["-c", &format!("ulimit {limit}; exec \"$@\""), "sh"]);
+            let ran = run(shell.arg(program.get_program()).args([&word; 4]));
+            assert!(ran.failure().contains("code=stack-overflow"), "{route} {limit}");
+        }
+    }
+}
+
+#[test]
+fn a_wasi_folder_is_found_however_its_name_is_spelt() {
+    let Some(node) = tool("node") else { return };
+    let program = r#"import "std:file" as file; print(["data/x", "./data/x", ".//data/x"].map(fn(path) => file::read(path).or("?")));"#;
+    let folder = emitted(program, &["build-exe", "--target", "wasm32-wasip1"]);
+    folder.write("data/x", "x");
+    let host = "
+const wasi = new (require('node:wasi').WASI)({ version: 'preview1', preopens: { [process.argv[1]]: process.argv[1] } });
+const code = new WebAssembly.Module(require('node:fs').readFileSync('main.wasm'));
+wasi.start(new WebAssembly.Instance(code, wasi.getImportObject()));";
+    for name in ["data", "./data", "./data/", ".", "./"] {
+        let output = run(&mut folder.command(&node, &["--no-warnings", "-e", host, name])).success();
+        assert_eq!(output, "[\"x\", \"x\", \"x\"]\n", "{name}");
+    }
+}
+
+/// Wine itself takes a long path in any form, so the form is read from its log.
+#[test]
+fn windows_is_given_a_long_path_in_its_verbatim_form() {
+    let Some(wine) = tool("wine") else { return };
+    let folder = emitted(
+        r#"import "std:file" as file;
+        deep: = f"{"a".repeat(100)}/{"b".repeat(100)}/./{"c".repeat(100)}";
+        _ = (file::make_dirs(deep).unwrap(), file::write(f"{deep}/one", "1"), file::write(f"{deep}/one", "2"));
+        file::rename(f"{deep}/one", f"{deep}/two").unwrap();
+        print(f"{file::list(f"{deep}/").unwrap()} {file::read(f"{deep}/two").unwrap()}");
+        _ = file::remove_all("a".repeat(100)).unwrap();"#,
+        &["build-exe", "--target", WINDOWS],
+    );
+    folder.cerune(&["emit-c", "main.ceru", "-o", "main.c"]).success();
+    let has_c = build(&folder, "x86_64-w64-mingw32-gcc main.c -o from-c.exe");
+    for program in ["main.exe"].into_iter().chain(has_c.then_some("from-c.exe")) {
+        let ran = run(folder.command(&wine, &[program]).env("WINEDEBUG", "-all,+file"));
+        let opened: Vec<_> = ran.stderr.lines().filter(|line| line.contains(":CreateFileW L")).collect();
+        assert!(opened.iter().any(|line| line.contains(r#"L"\\\\?\\"#)), "{program}: {opened:#?}");
+        assert!(!opened.iter().any(|line| line.contains("/./c")), "{program}: {opened:#?}");
+        assert_eq!(ran.success(), "[\"two\"] 2\n", "{program}");
+    }
+}
+
+#[test]
 fn c_is_called_and_calls_back() {
     let folder = Folder::with_main(
         "extern fn strlen(text: string) -> u64;

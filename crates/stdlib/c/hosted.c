@@ -292,11 +292,22 @@ static inline int64_t ce_windows_outcome(BOOL has_succeeded) {
 enum { CE_PATH_UNITS = 32768 };
 static wchar_t ce_path[CE_PATH_UNITS];
 
+// Windows takes a path of more than 247 units only in its verbatim form. This leaves room for a draft's name too.
+static wchar_t *ce_lengthen(wchar_t *path) {
+    static wchar_t full[CE_PATH_UNITS];
+    DWORD length = GetFullPathNameW(path, CE_PATH_UNITS - 12, full, 0);
+    int is_remote = full[0] == L'\\' && full[1] == L'\\';
+    if (length < 228 || length >= CE_PATH_UNITS - 12 || (is_remote && (full[2] == L'?' || full[2] == L'.'))) return path;
+    // In that form, two separators are not one, and callers add their own.
+    if (full[length - 1] == L'\\') full[length - 1] = 0;
+    return wcscat(wcscpy(path, is_remote ? L"\\\\?\\UNC" : L"\\\\?\\"), full + is_remote);
+}
+
 // `folder` and then `path`, in UTF-16. What is too long becomes empty, and so is never found.
 static wchar_t *ce_wide(wchar_t *to, const wchar_t *folder, uint64_t path) {
     int start = (int)wcslen(wcscpy(to, folder)), room = CE_PATH_UNITS - 4 - start;
     if (room <= 0 || !MultiByteToWideChar(CP_UTF8, 0, CE_POINTER(path), -1, to + start, room)) to[0] = 0;
-    return to;
+    return ce_lengthen(to);
 }
 
 // A link or junction counts as what it leads to only if `follows`.

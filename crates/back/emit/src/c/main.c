@@ -41,7 +41,9 @@ int main(int count, char **texts) {
     u64 *arguments = calloc((size_t)count + 1, sizeof *arguments);
     if (!arguments) return 1;
     for (int at = 0; at < count; at++) arguments[at] = (uintptr_t)texts[at];
-    u64 size = stack.rlim_cur < CERUNE_STACK_SIZE ? stack.rlim_cur : CERUNE_STACK_SIZE;
+    // The arguments may take a quarter of the limit.
+    u64 room = stack.rlim_cur - (stack.rlim_cur / 4 < $ARGUMENT_ROOM ? stack.rlim_cur / 4 : $ARGUMENT_ROOM);
+    u64 size = room < CERUNE_STACK_SIZE ? room : CERUNE_STACK_SIZE;
     ce_run(CE_STACK_POINTER - size, count, arguments);
     return 0;
 }

@@ -5,11 +5,16 @@ define internal i64 @cerune.stack.end() nounwind {
   call void @cerune.get.stack.limits(ptr %limits)
   %hard.address = getelementptr i64, ptr %limits, i64 1
   %hard = load i64, ptr %hard.address
-  %is.capped = icmp ult i64 %hard, $STACK_SIZE
-  %size = select i1 %is.capped, i64 %hard, i64 $STACK_SIZE
-  %wanted = add i64 %size, $ARGUMENT_ROOM
+  %wanted = add i64 $STACK_SIZE, $ARGUMENT_ROOM
   %is.allowed = icmp ule i64 %wanted, %hard
   %soft = select i1 %is.allowed, i64 %wanted, i64 %hard
+  ; The arguments may take a quarter of the limit.
+  %quarter = lshr i64 %soft, 2
+  %is.small = icmp ult i64 %quarter, $ARGUMENT_ROOM
+  %taken = select i1 %is.small, i64 %quarter, i64 $ARGUMENT_ROOM
+  %room = sub i64 %soft, %taken
+  %is.capped = icmp ult i64 %room, $STACK_SIZE
+  %size = select i1 %is.capped, i64 %room, i64 $STACK_SIZE
   store i64 %soft, ptr %limits
   call void @cerune.set.stack.limits(ptr %limits)
   %pointer = call i64 @cerune.stack.pointer()
