@@ -1,4 +1,4 @@
-"""Has gdb show Cerune values whole. Load it with `source cerune.py`.
+"""Has gdb show Cerune values whole, and go to the line of a runtime error. Load it with `source cerune.py`.
 
 By itself gdb follows no reference within a struct, and shows every variant of an enum within an array.
 """
@@ -53,3 +53,18 @@ def printer(value: gdb.Value) -> Referred | Variant | None:
 
 
 gdb.pretty_printers.append(printer)
+
+
+def select_own_frame(_: gdb.StopEvent) -> None:
+    """At a runtime error the program pauses within the runtime, which has no source."""
+    frame: gdb.Frame | None = gdb.newest_frame()
+    is_paused = False
+    while frame is not None and frame.find_sal().symtab is None:
+        is_paused = is_paused or "rt_stop_" in (frame.name() or "")
+        frame = frame.older()
+    if is_paused and frame is not None:
+        frame.select()
+        gdb.execute("frame")
+
+
+gdb.events.stop.connect(select_own_frame)

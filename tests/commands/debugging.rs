@@ -149,10 +149,8 @@ fn our_script_has_gdb_show_values_whole() {
 
 #[test]
 fn optimized_code_keeps_its_lines_and_unwinds() {
-    let Some(session) = under_gdb(
-        &["-g", "-O"],
-        &["break main.ceru:20", "run", "delete", "catch syscall exit_group", "continue", "backtrace"],
-    ) else {
+    let Some(session) = under_gdb(&["-g", "-O"], &["break main.ceru:20", "run", "delete", "continue", "backtrace"])
+    else {
         return;
     };
     assert!(session.contains("at main.ceru:20") && session.contains("rt_stop"), "{session}");
@@ -178,4 +176,45 @@ fn a_native_stop_shows_the_chain_of_calls() {
     assert!(
         folder.cerune(&["run-native", "main.ceru", "-D", "depth=115"]).failure().ends_with("  ... 100 more calls\n")
     );
+}
+
+const COLLECTIONS: &str = "\
+import \"std:map\" as map;
+fn at(row: [i64], index: i64) -> i64 {
+    return row[index];
+}
+fn main() -> void {
+    names: [string] = [\"a\", \"b\" + \"c\"];
+    rows: [[i64]] = [[1, 2], [3]];
+    sizes: = map::from([(\"k\", [1])]);
+    print(at(rows[0], build_option(\"index\", 7)));
+    print(f\"{names} {rows} {sizes} {rows[1..9]}\");
+}
+";
+
+#[test]
+fn gdb_lists_variables_that_hold_arrays_within_arrays() {
+    let Some(session) = debug(COLLECTIONS, &["-g"], &["break main.ceru:9", "run", "info locals"]) else { return };
+    let expected = [": \"bc\"}\nrows = {@0x", ": {1, 2}, @0x", "sizes = {slots = {"];
+    expected.iter().for_each(|text| assert!(session.contains(text), "no `{text}` in\n{session}"));
+}
+
+#[test]
+fn a_stop_pauses_under_gdb_with_its_frames() {
+    let script = format!("source {}", repository("editors/gdb/cerune.py").display());
+    let commands = [&script, "run", "print index", "backtrace", "continue"];
+    let Some(session) = debug(COLLECTIONS, &["-g"], &commands) else { return };
+    let expected =
+        ["SIGTRAP", "3\t    return row[index];", "$1 = 7", "in main () at main.ceru:9", "exited with code 01"];
+    expected.iter().for_each(|text| assert!(session.contains(text), "no `{text}` in\n{session}"));
+}
+
+#[test]
+fn a_build_for_debugging_shows_the_index_that_failed() {
+    let folder = Folder::with_main(COLLECTIONS);
+    // The last index passes, and then the slice fails.
+    for (index, place) in [("7", "3:12: index 7, length 2"), ("-1", "3:12: index -1, length 2"), ("1", "10:37")] {
+        let stderr = folder.cerune(&["run-native", "main.ceru", "-g", "-D", &format!("index={index}")]).failure();
+        assert_eq!(stderr.lines().nth(1), Some(&*format!("main.ceru:{place}")));
+    }
 }

@@ -20,7 +20,8 @@ impl Compilation {
         }
         let Some(entry) = entry else { return Outcome { ending: Ending::Finished, heap: HeapStats::default() } };
         let Limits { string_bytes, array_bytes, call_depth, .. } = self.options.limits;
-        let limits = cerune_exec::Limits { call_depth, string_bytes, array_bytes, ..Default::default() };
+        let counts_sites = self.options.heap_stats;
+        let limits = cerune_exec::Limits { call_depth, string_bytes, array_bytes, counts_sites, ..Default::default() };
         let mut run = |func| match executor {
             Executor::Hir => cerune_exec::run_hir(self.unit(), func, &limits, host),
             Executor::Mir => cerune_exec::run_mir(self.unit(), func, &limits, host),

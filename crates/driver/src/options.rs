@@ -158,6 +158,7 @@ impl Options {
             call_depth_limit,
             stop,
             debug,
+            notes_indices: debug && matches!(self.passes, Passes::None),
             is_compact,
             is_parallel: crossing.is_parallel,
             lends_slices: self.specializes() && !debug,
@@ -205,7 +206,8 @@ impl Options {
         ];
         let mut defines = self.defines.clone();
         defines.extend(limits.into_iter().filter_map(|(name, limit)| Some((name.to_owned(), limit?.to_string()))));
-        let switches = [(runtime::HEAP_STATS, self.heap_stats), (runtime::NATIVE, self.is_native)];
+        let switches =
+            [(runtime::HEAP_STATS, self.heap_stats), (runtime::NATIVE, self.is_native), (runtime::DEBUG, self.debug)];
         defines.extend(switches.map(|(name, is_on)| (name.to_owned(), is_on.to_string())));
         let usual = cerune_sema::Options::default();
         cerune_sema::Options {

@@ -54,6 +54,7 @@ const PORTABLE: &[(&str, &str)] = modules! {
     "rt:format" => "rt/format",
     "rt:hash" => "rt/hash",
     "rt:heap" => "rt/heap",
+    "rt:hotspots" => "rt/hotspots",
     "rt:input" => "rt/input",
     "rt:launch" => "rt/launch",
     "rt:layout" => "rt/layout",

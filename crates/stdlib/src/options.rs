@@ -14,6 +14,8 @@ pub const ARGUMENT_COUNT_LIMIT: &str = "cerune.argument_count_limit";
 pub const ARGUMENT_BYTE_LIMIT: &str = "cerune.argument_byte_limit";
 /// `bool`, false by default: `--with-trace`.
 pub const TRACE: &str = "cerune.trace";
+/// `bool`, false by default: `-g`.
+pub const DEBUG: &str = "cerune.debug";
 /// `bool`, false by default: the x86-64 back end makes the code, and so supplies the table of calls.
 pub const NATIVE: &str = "cerune.native";
 /// `bool`, false by default: the output is an object or library.

@@ -83,6 +83,7 @@ fn every_option_is_read() {
         ARGUMENT_COUNT_LIMIT,
         ARGUMENT_BYTE_LIMIT,
         TRACE,
+        DEBUG,
     ];
     for option in all {
         assert!(module_names().any(|module| text(module).contains(&format!("build_option(\"{option}\""))), "{option}");

@@ -89,7 +89,7 @@ fn arrays_take_the_same_bytes_on_every_platform() {
     let expected = format!("cerune: heap-v1 allocations=4 duplications=0 live=0 peak={}", 2 * 24 + 2000 * 3 + 8 * 4);
     for route in every_platform().chain([Route::RunMir]) {
         let ran = run(&mut program(route, &folder, &["--heap-stats"]));
-        assert_eq!(ran.stderr.trim_end(), expected, "{route}");
+        assert_eq!(ran.stderr.lines().next(), Some(&*expected), "{route}");
     }
 }
 

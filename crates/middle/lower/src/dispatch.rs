@@ -101,7 +101,7 @@ fn number_in(buffer: Operand) -> Memory {
     at_offset(buffer, buffer::ELEMENTS)
 }
 
-fn at_offset(base: Operand, offset: i32) -> Memory {
+pub fn at_offset(base: Operand, offset: i32) -> Memory {
     let mut memory = Memory::at(base);
     memory.address.offset = offset;
     memory

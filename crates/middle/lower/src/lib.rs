@@ -44,6 +44,8 @@ pub struct Options {
     pub stop: Runtime,
     /// Gives each variable a place of its own, and fills in [`Function::bindings`].
     pub debug: bool,
+    /// User code leaves each index and length in the runtime's state before it checks them, for a stop to show.
+    pub notes_indices: bool,
     /// For code that no pass will see. Types of one layout share the code that only stores them, and structs are
     /// copied as bytes, so regions would tell a pass little.
     pub is_compact: bool,

@@ -29,6 +29,8 @@ pub mod state {
     pub const IS_SHARING: i32 = 5;
     /// Where the runtime's own fields start.
     pub const RUNTIME: i32 = 24;
+    /// Where code for a debugger leaves an index that it is about to check, and after that the length plus 1.
+    pub const INDEX: i32 = 496;
     pub const SIZE: u32 = 2048;
 }
 

@@ -10,6 +10,7 @@ use cerune_base::{FuncId, Map, NodeId, NodeRef, ValueId};
 use cerune_hir::{FunctionKind, Modes, Program, TypeId};
 use cerune_stdlib::HostFn;
 
+use crate::Limits;
 use crate::handler::{Code, Maker, Place};
 use crate::machine::{CallSite, Site};
 use crate::value::{Constants, ValueShape, ValueShapes, WORD};
@@ -87,15 +88,26 @@ pub struct Loader<'a> {
     pub modes: Modes,
     /// Whether calls and iterations are counted.
     pub is_metered: bool,
+    counts_sites: bool,
     shapes: ValueShapes<'a>,
     constants: Constants<'a>,
     callees: Map<FuncId, Callee<'a>>,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(arena: &'a Bump, program: &'a dyn Program, is_metered: bool) -> Self {
+    pub fn new(arena: &'a Bump, program: &'a dyn Program, limits: &Limits) -> Self {
+        let (is_metered, counts_sites) = (limits.steps.is_some() || limits.call_depth.is_some(), limits.counts_sites);
         let (shapes, constants) = (ValueShapes::new(arena, program.pool()), Constants::new(arena, program.pool()));
-        Self { arena, program, modes: Modes::default(), is_metered, shapes, constants, callees: Map::default() }
+        Self {
+            arena,
+            program,
+            modes: Modes::default(),
+            is_metered,
+            counts_sites,
+            shapes,
+            constants,
+            callees: Map::default(),
+        }
     }
 
     /// Whether a loop must give the machine a chance to stop it.
@@ -104,7 +116,13 @@ impl<'a> Loader<'a> {
     }
 
     pub fn maker(&self, func: FuncId, node: NodeId, within: Option<&'a CallSite<'a>>) -> Maker<'a> {
-        Maker { arena: self.arena, site: Site { at: NodeRef { func, node }, within } }
+        let counts_site = self.counts_sites && self.is_users(func);
+        Maker { arena: self.arena, site: Site { at: NodeRef { func, node }, within }, counts_site }
+    }
+
+    fn is_users(&self, func: FuncId) -> bool {
+        let signature = self.program.signature(func);
+        !signature.source.is_bundled() && signature.kind != FunctionKind::Invoke
     }
 
     pub fn environments(&self) -> crate::value::Environments<'a> {

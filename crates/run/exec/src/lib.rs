@@ -10,6 +10,7 @@ mod fault;
 mod function;
 mod handler;
 mod hir;
+mod hotspots;
 mod library;
 mod limits;
 mod machine;
@@ -27,6 +28,7 @@ use cerune_hir::{Constant, Program};
 use cerune_host::Files;
 
 pub use cerune_host::{Host, OutputFailure, Trace, TraceLimits};
+pub use hotspots::{Buffers, HeapUse};
 pub use limits::{FULL_STACK_BYTES, Limits, declare_stack};
 pub use outcome::{Call, Detail, Ending, HeapStats, Outcome, Reason, Stop};
 
@@ -65,7 +67,12 @@ fn run(
         let [event, place] = cerune_hir::stop_event(program, stop.reason.code(), stop.site);
         _ = trace.write(event.as_bytes()) && trace.write(place.as_bytes());
     }
-    Outcome { ending, heap: machine.heap.stats }
+    let HeapUse { allocated, duplicated } = machine.heap.total;
+    let (live, peak, sites) = (machine.heap.live, machine.heap.peak, machine.hotspots.sites.drain().collect());
+    Outcome {
+        ending,
+        heap: HeapStats { allocations: allocated.count, duplications: duplicated.count, live, peak, sites },
+    }
 }
 
 /// Flushes every writer. Output that was lost before the end is the stop, whatever the program went on to do.

@@ -15,12 +15,22 @@ pub struct Limits {
     /// How much of the calling thread's stack the run may take before it stops with `stack-overflow`.
     /// The default is half of what [`declare_stack`] gave.
     pub stack_bytes: usize,
+    /// Whether the heap's counts are also kept for each site, which slows the run.
+    pub counts_sites: bool,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         let stack_bytes = THREAD_STACK_BYTES.get() / 2;
-        Self { call_depth: None, string_bytes: None, array_bytes: None, memory_bytes: None, steps: None, stack_bytes }
+        Self {
+            call_depth: None,
+            string_bytes: None,
+            array_bytes: None,
+            memory_bytes: None,
+            steps: None,
+            stack_bytes,
+            counts_sites: false,
+        }
     }
 }
 

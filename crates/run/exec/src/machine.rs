@@ -13,6 +13,7 @@ use cerune_host::{Streams, System};
 use crate::fault::{Cause, Fault};
 use crate::function::{Function, Loader, Prepared};
 use crate::handler::Frame;
+use crate::hotspots::Hotspots;
 use crate::stack::Stack;
 use crate::value::{Address, Heap};
 use crate::{Call, Ending, Limits, Reason, Stop};
@@ -89,6 +90,7 @@ fn is_out_of_memory() -> bool {
 pub struct HandlerMachine<'a> {
     pub stack: Stack,
     pub heap: Heap<'a>,
+    pub hotspots: Hotspots,
     pub system: System<'a>,
     /// How many calls of `std:parallel` are under way.
     pub parallel_depth: u64,
@@ -115,11 +117,12 @@ impl<'a> HandlerMachine<'a> {
         limits: &Limits,
         streams: &'a mut dyn Streams,
     ) -> Self {
-        let loader = Loader::new(arena, program, limits.steps.is_some() || limits.call_depth.is_some());
+        let loader = Loader::new(arena, program, limits);
         let system = System::new(streams);
         Self {
             stack: Stack::new(limits),
             heap: Heap::new(arena, limits, loader.environments(), system.files.clone()),
+            hotspots: Hotspots::default(),
             system,
             limits: *limits,
             depth: 0,

@@ -95,7 +95,7 @@ pub enum Detail {
 }
 
 /// Counts the buffers of strings and dynamic arrays.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HeapStats {
     pub allocations: u64,
     /// Buffers copied because one of several holders wrote.
@@ -103,11 +103,13 @@ pub struct HeapStats {
     /// Bytes not freed by the program.
     pub live: u64,
     pub peak: u64,
+    /// In no order. Empty without [`crate::Limits::counts_sites`].
+    pub sites: Vec<(NodeRef, crate::HeapUse)>,
 }
 
 impl fmt::Display for HeapStats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { allocations, duplications, live, peak } = self;
+        let Self { allocations, duplications, live, peak, .. } = self;
         write!(f, "heap-v1 allocations={allocations} duplications={duplications} live={live} peak={peak}")
     }
 }

@@ -1,6 +1,7 @@
 //! Renders compile errors and stops: the one place where they become text.
 
 mod excerpt;
+mod heap;
 mod json;
 mod outcome;
 

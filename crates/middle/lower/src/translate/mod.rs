@@ -18,6 +18,7 @@ use cerune_stdlib::Runtime;
 use self::frame::Home;
 use crate::arithmetic::condition;
 use crate::builder::Builder;
+use crate::dispatch::at_offset;
 use crate::glue::Glue;
 use crate::layout::scalar_ty;
 use crate::switch::Case;
@@ -239,8 +240,18 @@ impl<'a> Translator<'a> {
         let length = self.out.word(Ty::I64, length);
         if !self.out.bits(index).zip(self.out.bits(length)).is_some_and(|(index, length)| (0..length).contains(&index))
         {
+            if self.out.lowering.options.notes_indices && !self.out.function.is_bundled {
+                self.note_index(index, length);
+            }
             self.out.check(StopCode::ArrayIndexOutOfBounds, Cond::Below, Ty::I64, index, length);
         }
+    }
+
+    fn note_index(&mut self, index: Operand, length: Operand) {
+        let (state, one) = (self.out.data(cerune_pir::DataId::STATE), self.out.int(1));
+        let bound = self.out.binary(cerune_pir::BinaryOp::Add, Ty::I64, length, one);
+        self.out.store_word(Ty::I64, at_offset(state, abi::state::INDEX).loose(), index);
+        self.out.store_word(Ty::I64, at_offset(state, abi::state::INDEX + 8).loose(), bound);
     }
 
     fn build(&mut self, dst: Local, variant: u32, fields: List) {

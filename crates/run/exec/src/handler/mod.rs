@@ -64,6 +64,8 @@ pub struct Maker<'a> {
     pub arena: &'a Bump,
     /// What their stops are blamed on.
     pub site: Site<'a>,
+    /// Whether what they allocate is counted for that site.
+    pub counts_site: bool,
 }
 
 /// Where a word comes from.
@@ -159,7 +161,19 @@ fn deliver(frame: Frame, dest: usize, word: u64) -> Flow {
 impl<'a> Maker<'a> {
     /// `Copy`, since the arena drops nothing.
     fn code(self, handler: impl Fn(&mut HandlerMachine<'a>, Frame) -> Flow + Copy + 'a) -> Code<'a> {
-        self.arena.alloc(handler)
+        let code = self.arena.alloc(handler);
+        if self.counts_site { self.counting(code) } else { code }
+    }
+
+    #[cold]
+    fn counting(self, code: Code<'a>) -> Code<'a> {
+        let site = self.site.at;
+        self.arena.alloc(move |machine: &mut HandlerMachine<'a>, frame| {
+            let outer = machine.hotspots.switch(Some(site), machine.heap.total);
+            let flow = code(machine, frame);
+            machine.hotspots.switch(outer, machine.heap.total);
+            flow
+        })
     }
 
     pub fn keep<T: Copy>(self, items: &[T]) -> &'a [T] {

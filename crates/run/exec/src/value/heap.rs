@@ -14,7 +14,7 @@ use cerune_host::Files;
 use super::allocator::{Allocator, GRAIN};
 use super::{Address, Kind, ValueShape, WORD};
 use crate::effort::Effort;
-use crate::{HeapStats, Limits};
+use crate::{HeapUse, Limits};
 
 /// Three words, then the elements. Whoever makes one promises to use it only while the buffer lives.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -183,7 +183,10 @@ pub struct Heap<'a> {
     /// Buffers that nothing holds, whose elements are still to be dropped.
     doomed: Vec<(Buffer, &'a ValueShape<'a>)>,
     pub(super) empty: Buffer,
-    pub stats: HeapStats,
+    pub total: HeapUse,
+    /// In bytes.
+    pub live: u64,
+    pub peak: u64,
     pub effort: Effort,
     pub environments: super::Environments<'a>,
     files: Files,
@@ -199,7 +202,9 @@ impl<'a> Heap<'a> {
             room: [limits.array_bytes, limits.string_bytes].map(|limit| limit.unwrap_or(UNLIMITED).min(UNLIMITED)),
             doomed: Vec::new(),
             empty: Buffer::immortal(arena, 0, 0),
-            stats: HeapStats::default(),
+            total: HeapUse::default(),
+            live: 0,
+            peak: 0,
         }
     }
 
@@ -235,7 +240,7 @@ impl<'a> Heap<'a> {
                 if inner.is_unique() { self.doomed.push((inner, shape)) } else { inner.set_count(|count| count - 1) }
             });
             self.refund(shape, buffer.length() * element.stride);
-            self.stats.live -= buffer.size() as u64;
+            self.live -= buffer.size() as u64;
             self.allocator.free(buffer.0, buffer.size());
             let Some(next) = self.doomed.pop() else { return };
             (buffer, shape) = next;
@@ -283,9 +288,10 @@ impl<'a> Heap<'a> {
     #[inline]
     fn count_allocation(&mut self, bytes: usize) {
         self.effort.note_bytes(bytes);
-        self.stats.allocations += 1;
-        self.stats.live += bytes as u64;
-        self.stats.peak = self.stats.peak.max(self.stats.live);
+        self.total.allocated.count += 1;
+        self.total.allocated.bytes += bytes as u64;
+        self.live += bytes as u64;
+        self.peak = self.peak.max(self.live);
     }
 }
 

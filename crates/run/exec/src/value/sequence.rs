@@ -105,7 +105,8 @@ impl<'a> Heap<'a> {
             copy_elements(old.elements(), new.elements(), old.length(), element);
             new.set_length(old.length());
             old.set_count(|count| count - 1);
-            self.stats.duplications += u64::from(old.length() > 0);
+            self.total.duplicated.count += u64::from(old.length() > 0);
+            self.total.duplicated.bytes += (old.length() * element.stride) as u64;
             new
         };
         new.store(holder);
