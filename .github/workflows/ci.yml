@@ -12,8 +12,11 @@ jobs:
   check:
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
+    env:
+      # Wine refuses a home that is another user's, as this container's is.
+      WINEPREFIX: /root/wine
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
@@ -30,7 +33,7 @@ jobs:
         runner: [ubuntu-24.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile minimal
       - name: Run the cases on each route whose tools are there
         run: env -u CI cargo +1.95 test --locked --profile quick --test files -- '['
