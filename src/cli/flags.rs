@@ -33,6 +33,7 @@ pub const HEAP_STATS: &str = "heap-stats";
 pub const CPU: &str = "cpu";
 pub const DEBUG: &str = "debug";
 pub const LINKER: &str = "linker";
+pub const OPEN: &str = "open";
 pub const OPTIMIZE: &str = "optimize";
 pub const OUTPUT: &str = "output";
 pub const PASSES: &str = "passes";
@@ -108,6 +109,16 @@ pub fn source(command: Command) -> Command {
     compiling(command.arg(Arg::new(FILE).required(true).help("The entry file").value_parser(value_parser!(PathBuf))))
 }
 
+/// For a command that takes the project around it if it is given no file.
+pub fn or_project(command: Command, help: &'static str) -> Command {
+    // Unlike `mut_arg`, this keeps the order of the positional arguments.
+    command.mut_args(|arg| if arg.get_id() == FILE { arg.required(false).help(help) } else { arg })
+}
+
+pub fn open() -> Arg {
+    switch(OPEN, "Then open the page in the browser")
+}
+
 pub fn compiling(command: Command) -> Command {
     let define = |text: &str| {
         let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
@@ -136,7 +147,7 @@ pub fn reporting(command: Command) -> Command {
     command.args([
         option(THREADS, "N", "Threads [default: the cores]").short('j').value_parser(threads),
         switch(TIME_REPORT, "Write the time of each stage and pass to standard error"),
-        option(DIAGNOSTIC_FORMAT, "FORMAT", "How errors and stops are written")
+        option(DIAGNOSTIC_FORMAT, "FORMAT", "How compile and runtime errors are written")
             .value_parser(one_of(Format::ALL, Format::name)),
     ])
 }
@@ -149,7 +160,10 @@ pub fn limits(command: Command) -> Command {
         count(CALL_DEPTH_LIMIT, 1, "The most active calls"),
         count(ARGUMENT_COUNT_LIMIT, 0, "The most program arguments [default: 4096]"),
         count(ARGUMENT_BYTE_LIMIT, 0, "The most bytes of program arguments [default: 1048576]"),
-        switch(HEAP_STATS, "At exit, write counts of allocations and duplications to standard error"),
+        switch(
+            HEAP_STATS,
+            "At exit, write counts of allocations and copies to standard error, and the lines that make the most",
+        ),
     ])
 }
 
@@ -171,7 +185,7 @@ pub fn with_trace() -> Arg {
 /// For a command that runs a program.
 pub fn tracing(command: Command) -> Command {
     command.args([
-        path(TRACE, "NEWFILE", "Save the run's calls, returns, branches and stop, as JSON Lines"),
+        path(TRACE, "NEWFILE", "Save the run's calls, returns, branches and any error, as JSON Lines"),
         count(TRACE_EVENT_LIMIT, 0, "The most events in the trace [default: 4096]").requires(TRACE),
         count(TRACE_BYTE_LIMIT, TraceLimits::FEWEST_BYTES, "The most bytes of the trace [default: 1048576]")
             .requires(TRACE),

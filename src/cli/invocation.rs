@@ -54,6 +54,15 @@ impl<'a> Invocation<'a> {
         self.value(flags::FILE).unwrap_or_default()
     }
 
+    /// Under `--open`, shows a page that was just written.
+    pub fn open_page(&self, page: &Path) -> Done {
+        if !self.has(flags::OPEN) {
+            return Ok(());
+        }
+        let opened = std::path::absolute(page).and_then(open::that);
+        opened.or_else(|cause| fail(format!("wrote {}, but failed to start a browser for it: {cause}", page.display())))
+    }
+
     pub fn program_arguments(&self) -> Vec<OsString> {
         self.values(flags::PROGRAM_ARGUMENTS)
     }

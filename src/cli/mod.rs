@@ -1,6 +1,7 @@
 //! Parses the command line and runs a command. Every failure ends with status 1 and `cerune: MESSAGE`.
 
 pub mod flags;
+mod help;
 mod invocation;
 pub mod quota;
 mod watch;
@@ -56,7 +57,11 @@ pub fn command() -> Command {
     Command::new("cerune")
         .version(env!("CARGO_PKG_VERSION"))
         .about("A toolchain for the Cerune language")
-        .after_help("`cerune COMMAND --help` gives a command's flags and an example.")
+        .help_template(help::template())
+        .after_help(
+            "In a project, `check`, `run`, `test`, `fmt` and `doc` need no file.\n\
+             `cerune COMMAND --help` gives a command's flags and an example.",
+        )
         .subcommands(subcommands)
 }
 

@@ -1,15 +1,15 @@
 //! The commands that make executables and libraries.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::path::PathBuf;
 
-use cerune::{CCompiler, Compilation, Error, Foreign, Product, Watched, scratch_folder};
+use cerune::{CCompiler, Compilation, Foreign, Product, Watched, scratch_folder};
 use cerune_base::Target;
 use clap::{Arg, ArgAction, value_parser};
 
 use super::product::Order;
-use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags};
+use super::running::Running;
+use crate::cli::{Done, Invocation, Subcommand, fail, flags};
 
 const MORE_FILES: &str = "MORE";
 const LIBRARY: &str = "library";
@@ -41,14 +41,14 @@ pub const COMMANDS: &[Subcommand] = &[
     },
     Subcommand {
         name: "build-obj",
-        about: "Compile the `export fn`s to an object file, with a C header beside it",
+        about: "Compile the `export fn`s to an object file, with a C header",
         example: "cerune build-obj geometry.ceru",
         arguments: |command| product_arguments(command).arg(flags::export()),
         run: |invocation| build(invocation, Product::Object),
     },
     Subcommand {
         name: "build-lib",
-        about: "Compile the `export fn`s to a library, with a C header or a JavaScript loader beside it",
+        about: "Compile the `export fn`s to a library, with a C header or a JavaScript loader",
         example: "cerune build-lib geometry.ceru --shared",
         arguments: |command| {
             mixed(product_arguments(command))
@@ -161,36 +161,4 @@ fn run_native(invocation: &Invocation) -> Done {
     // Where a running program's file can be removed, do it now: then an interrupt leaves nothing behind.
     let _kept = cfg!(windows).then_some(scratch);
     running.finish()
-}
-
-/// A built program, on our own streams. Its file may now be replaced or removed, where the system allows that.
-pub struct Running<'a> {
-    program: &'a Path,
-    child: Child,
-}
-
-impl<'a> Running<'a> {
-    pub fn start(invocation: &Invocation, program: &'a Path) -> Done<Self> {
-        let mut command = Command::new(program);
-        let settings = invocation.words(&[
-            flags::FILE_ROOT,
-            flags::PROCESS_CONFIG,
-            flags::TRACE,
-            flags::TRACE_EVENT_LIMIT,
-            flags::TRACE_BYTE_LIMIT,
-        ]);
-        if !settings.is_empty() {
-            command.arg("--cerune-runtime-v1").args(settings).arg("--");
-        }
-        let child = command.args(invocation.program_arguments()).spawn();
-        Ok(Self { program, child: child.map_err(|cause| Error::io("run", program, &cause))? })
-    }
-
-    /// Ends as the program does.
-    pub fn finish(mut self) -> Done {
-        match self.child.wait().map_err(|cause| Error::io("run", self.program, &cause))? {
-            status if let Some(code) = status.code() => Err(Failure::Exit(code as u8)),
-            status => fail(format!("the program ended by {status}")),
-        }
-    }
 }

@@ -16,14 +16,14 @@ const ROUTES: &str = "routes";
 
 pub const COMMANDS: &[Subcommand] = &[Subcommand {
     name: "compare",
-    about: "Run a program on every route, and say where they differ",
+    about: "Run a program on every executor and back end, and say where they differ",
     example: "cerune compare main.ceru -O -- one two",
     arguments: |command| {
         flags::passes(flags::limits(flags::source(command))).args([
             flags::option(ROUTES, "A,B,…", "Compare only these with `run` [default: all that this machine can take]")
                 .value_delimiter(',')
                 .value_parser(flags::one_of(Route::ALL, Route::name)),
-            flags::file_root().help("A folder of which each route gets a copy to work in"),
+            flags::file_root().help("A folder of which each run gets a copy to work in"),
             flags::program_arguments(),
         ])
     },
@@ -64,9 +64,13 @@ fn compare(invocation: &Invocation, compilation: &Compilation) -> Done {
                 write_row(route, None, "skipped: the program takes too many steps or too much memory")?;
                 continue;
             }
-            Ok((found, time)) => (found.difference(&expected), Some(time)),
+            Ok((found, time)) => (found.explained_difference(&expected), Some(time)),
             Err(Error(message)) => (Some(message), None),
         };
+        if let Some(Error(cause)) = difference.as_ref().and_then(|_| route.try_emulator().err()) {
+            write_row(route, None, &format!("skipped: {}", cause.lines().collect::<Vec<_>>().join(" ")))?;
+            continue;
+        }
         first_wrong = first_wrong.or(difference.as_ref().map(|_| route));
         write_row(
             route,

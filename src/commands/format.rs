@@ -12,6 +12,7 @@ use clap::{Arg, value_parser};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
+use super::project;
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, write_error, write_output};
 
 const CHECK: &str = "check";
@@ -26,13 +27,12 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
     arguments: |command| {
         flags::reporting(command).mut_arg(flags::TIME_REPORT, |flag| flag.hide(true)).args([
             Arg::new(flags::FILE)
-                .required(true)
                 .num_args(1..)
                 .value_parser(value_parser!(PathBuf))
-                .help("Files, folders to search for `.ceru` files, or `-` for standard input"),
+                .help("Files, folders to search for `.ceru` files, or `-` for standard input [default: save the project's files]"),
             flags::switch(CHECK, "Write nothing, and fail if a file needs formatting").conflicts_with(WRITE),
             flags::switch(WRITE, "Save each file that changes"),
-            flags::output().conflicts_with_all([CHECK, WRITE]),
+            flags::output().conflicts_with_all([CHECK, WRITE]).requires(flags::FILE),
             flags::option(LET, "STYLE", "What becomes of the optional `let` [default: preserve]")
                 .value_parser(flags::one_of(LetStyle::ALL, LetStyle::name)),
         ])
@@ -48,7 +48,8 @@ enum Outcome {
 }
 
 fn format_all(invocation: &Invocation) -> Done {
-    let files = find_files(&invocation.values(flags::FILE))?;
+    let has_files = invocation.is_given(flags::FILE);
+    let files = if has_files { find_files(&invocation.values(flags::FILE))? } else { project_files()? };
     if invocation.value::<PathBuf>(flags::OUTPUT).is_some() && files.len() != 1 {
         return fail("`-o` takes one file; `--write` saves many");
     }
@@ -66,6 +67,11 @@ fn format_all(invocation: &Invocation) -> Done {
         }
     }
     if has_failed { Err(Failure::Exit(1)) } else { Ok(()) }
+}
+
+fn project_files() -> Done<Vec<PathBuf>> {
+    let project = cerune_project::Project::open(&project::folder_in_place_of_file()?)?;
+    project.own_sources().files.iter().map(|file| project::shown(file)).collect()
 }
 
 /// Each file once. Within a folder they are sorted, and links and hidden entries are passed over.
@@ -105,15 +111,16 @@ fn format_file(invocation: &Invocation, path: &Path) -> Result<Outcome, Error> {
         Some(error) => Err(vec![error]),
         None => cerune_fmt::format(Sources::SINGLE, &text, invocation.value(LET).unwrap_or_default()),
     };
+    let saves = invocation.has(WRITE) || !invocation.has(CHECK) && !invocation.is_given(flags::FILE);
     match (formatted, invocation.value::<PathBuf>(flags::OUTPUT)) {
         (Err(errors), _) => Ok(Outcome::Rejected(Sources::single(name, 1, text), errors)),
         (Ok(formatted), Some(output)) => {
             cerune::guard(&output, [name])?;
             save(&output, &formatted)
         }
-        (Ok(formatted), None) if !invocation.has(CHECK) && !invocation.has(WRITE) => Ok(Outcome::Text(formatted)),
+        (Ok(formatted), None) if !invocation.has(CHECK) && !saves => Ok(Outcome::Text(formatted)),
         (Ok(formatted), None) if formatted == text => Ok(Outcome::Settled),
-        (Ok(formatted), None) if invocation.has(WRITE) => save(path, &formatted),
+        (Ok(formatted), None) if saves => save(path, &formatted),
         (Ok(_), None) => Err(Error(format!("{} needs formatting", name.display()))),
     }
 }

@@ -1,11 +1,13 @@
-//! The commands, in the order of `--help`.
+//! The commands. `cli/help.rs` groups them for `--help`.
 
 mod about;
 mod bootstrap;
 mod build;
 mod cc;
 mod compare;
+mod doc;
 mod emit;
+mod examples;
 mod format;
 mod image;
 mod lsp;
@@ -14,6 +16,7 @@ mod product;
 mod project;
 mod release;
 mod run;
+mod running;
 mod strict;
 mod test;
 mod trace;
@@ -23,12 +26,13 @@ use std::path::PathBuf;
 
 use crate::cli::{Done, Subcommand, fail};
 
-const GROUPS: &[&[Subcommand]] = &[
+const FAMILIES: &[&[Subcommand]] = &[
     run::COMMANDS,
     test::COMMANDS,
     compare::COMMANDS,
     strict::COMMANDS,
     format::COMMANDS,
+    doc::COMMANDS,
     build::COMMANDS,
     image::COMMANDS,
     project::COMMANDS,
@@ -44,7 +48,7 @@ const GROUPS: &[&[Subcommand]] = &[
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Subcommand> {
-    GROUPS.iter().copied().flatten()
+    FAMILIES.iter().copied().flatten()
 }
 
 fn own_path() -> Done<PathBuf> {

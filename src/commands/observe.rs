@@ -1,30 +1,49 @@
 //! `observe`: every stage of one compilation, in a new folder.
 
+use std::path::PathBuf;
+
 use cerune::Compilation;
 use cerune_observe::{NewFolder, Observation, Request, bundle};
 use clap::{Arg, Command};
 
-use crate::cli::{Done, Invocation, Subcommand, flags};
+use crate::cli::{Done, Invocation, Subcommand, flags, write_output};
 
 const LIR: &str = "lir";
 
 pub const COMMANDS: &[Subcommand] = &[Subcommand {
     name: "observe",
-    about: "Write every stage to a new directory, with a page that links them all; nothing is run",
-    example: "cerune observe main.ceru --target x86_64-unknown-linux-gnu -O -o stages",
+    about: "Write every stage of compiling a program, with a page to explore them in",
+    example: "cerune observe main.ceru -O --open",
     arguments,
-    run: |invocation| {
-        observe(invocation, true, |compilation, observation, folder| {
-            let files = bundle(observation);
-            Ok(compilation.timer.stage("write", || folder.fill(&files))?)
-        })
-    },
+    run: explore,
 }];
+
+fn explore(invocation: &Invocation) -> Done {
+    let (folder, scratch) = match invocation.value::<PathBuf>(flags::OUTPUT) {
+        Some(folder) => (folder, None),
+        None => cerune::scratch_folder().map(|scratch| (scratch.path().join("stages"), Some(scratch)))?,
+    };
+    observe(invocation, folder.clone(), true, |compilation, observation, folder| {
+        let files = bundle(observation);
+        Ok(compilation.timer.stage("write", || folder.fill(&files))?)
+    })?;
+    let page = folder.join("index.html");
+    if let Some(scratch) = scratch {
+        // The browser reads it after we have ended.
+        _ = scratch.keep();
+        write_output(format!("Wrote {}\n", page.display()).as_bytes())?;
+    }
+    invocation.open_page(&page)
+}
 
 fn arguments(command: Command) -> Command {
     flags::generating(command).args([
-        new_folder(),
-        flags::target().required(true).help("The x86-64 or AArch64 machine to compile for"),
+        new_folder()
+            .required(false)
+            .required_unless_present(flags::OPEN)
+            .help("The directory to make; its parent must exist [default: with `--open`, a temporary one]"),
+        flags::open(),
+        flags::target().help("The x86-64 or AArch64 machine to compile for [default: this one]"),
         flags::switch(LIR, "Save the LIR too"),
     ])
 }
@@ -33,15 +52,16 @@ pub fn new_folder() -> Arg {
     flags::output().required(true).value_name("NEWDIR").help("The directory to make; its parent must exist")
 }
 
-/// Compiles the program, and hands its stages to `write` with the folder of `-o`.
+/// Compiles the program, and hands its stages to `write` with the new folder at `path`.
 /// With `explores`, the stages are those of a bundle; otherwise, those that lead to an executable.
 pub fn observe(
     invocation: &Invocation,
+    path: PathBuf,
     explores: bool,
     write: impl FnOnce(&Compilation, &Observation, &NewFolder) -> Done,
 ) -> Done {
     let target = invocation.native_target()?;
-    let folder = NewFolder::at(invocation.value(flags::OUTPUT).unwrap_or_default())?;
+    let folder = NewFolder::at(path)?;
     let request = Request { target, ssa: invocation.has(flags::SSA), lir: invocation.has(LIR) || !explores, explores };
     let mut options = invocation.linkable(target.platform(), true);
     if !explores {

@@ -12,7 +12,7 @@ const BUILD: &str = "DIR";
 
 pub const COMMANDS: &[Subcommand] = &[Subcommand {
     name: "release",
-    about: "`release native`: copy what `build native` made to a new directory, with checksums and the libraries it needs",
+    about: "Package what `build native` made, with checksums and the libraries it needs",
     example: "cerune release native out -o hello-1.0",
     arguments: |command| {
         command.args([

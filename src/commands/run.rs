@@ -8,6 +8,7 @@ use cerune_exec::{Detail, Ending, Reason, Stop};
 use cerune_host::{Folder, Host};
 use clap::Command;
 
+use super::project::{self, Goal};
 use super::trace::traced;
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, quota, write_error, write_output};
 
@@ -17,28 +18,31 @@ pub const COMMANDS: &[Subcommand] = &[
         about: "Report a program's errors",
         example: "cerune check main.ceru",
         arguments: |command| {
-            quota::arguments(flags::source(command))
+            let command = flags::or_project(flags::source(command), "The entry file [default: all of the project]");
+            quota::arguments(command)
                 .arg(flags::option(flags::STD, "VERSION", "Reject our extensions").value_parser(["v0.2"]))
                 .arg(flags::watch())
         },
         run: |invocation| {
-            let file = invocation.file();
+            let Some(file) = invocation.value::<PathBuf>(flags::FILE) else {
+                return project::whole(invocation, Goal::Check);
+            };
             let options = Options { keeps: Keeps::Least, ..invocation.options(None) };
             invocation.compile_or_watch(options, &file, |_| write_output(format!("OK {}\n", file.display()).as_bytes()))
         },
     },
     Subcommand {
         name: "run",
-        about: "Run a program in the sandbox, straight from its HIR",
+        about: "Run a program at once, in a sandbox",
         example: "cerune run main.ceru --file-root data -- one two",
-        arguments: executor_arguments,
+        arguments: run_arguments,
         run: |invocation| run(invocation, Executor::Hir),
     },
     Subcommand {
         name: "run-ir",
         about: "The same as `run`",
         example: "cerune run-ir main.ceru",
-        arguments: executor_arguments,
+        arguments: run_arguments,
         run: |invocation| run(invocation, Executor::Hir),
     },
     Subcommand {
@@ -55,6 +59,10 @@ pub const COMMANDS: &[Subcommand] = &[
     },
 ];
 
+fn run_arguments(command: Command) -> Command {
+    flags::or_project(executor_arguments(command), "The entry file [default: that of the project's executable]")
+}
+
 pub fn executor_arguments(command: Command) -> Command {
     sandbox_arguments(flags::limits(flags::source(command)))
 }
@@ -65,11 +73,13 @@ pub fn sandbox_arguments(command: Command) -> Command {
 }
 
 fn run(invocation: &Invocation, executor: Executor) -> Done {
-    invocation.compile(None, |compilation| {
+    let has_file = invocation.is_given(flags::FILE);
+    let options = if has_file { invocation.options(None) } else { project::executable_options(invocation)? };
+    invocation.compile_with(options, |compilation| {
         traced(invocation, sandbox(invocation, compilation)?, |host| {
             let outcome = compilation.execute(executor, compilation.main(), host);
             if invocation.has(flags::HEAP_STATS) && !matches!(outcome.ending, Ending::Stopped(_)) {
-                write_error(&format!("cerune: {}\n", outcome.heap));
+                write_error(&invocation.reporter(compilation.sources()).heap_stats(&outcome.heap, compilation));
             }
             conclude(invocation, compilation, &outcome.ending)
         })
@@ -84,7 +94,9 @@ pub fn sandbox(invocation: &Invocation, compilation: &Compilation) -> Done<Host<
 
 pub fn refuse_externs(invocation: &Invocation, compilation: &Compilation) -> Done {
     if let Err(error) = compilation.refuse_externs(compilation.main()) {
-        invocation.reject(compilation.sources(), &[*error])?;
+        let is_project = !invocation.is_given(flags::FILE);
+        let error = if is_project { error.note("so can `cerune build run`, in a project") } else { *error };
+        invocation.reject(compilation.sources(), &[error])?;
     }
     Ok(())
 }

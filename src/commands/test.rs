@@ -13,6 +13,8 @@ use cerune_base::FuncId;
 use cerune_exec::{Ending, Host};
 use rayon::prelude::*;
 
+use super::examples;
+use super::project::{self, Goal};
 use crate::cli::{Done, Failure, Invocation, Subcommand, fail, flags, quota, write_error, write_output};
 
 pub const FILTER: &str = "filter";
@@ -20,10 +22,17 @@ pub const VIA: &str = "via";
 
 pub const COMMANDS: &[Subcommand] = &[Subcommand {
     name: "test",
-    about: "Run the `test` blocks of a file and of what it imports",
+    about: "Run `test` blocks, and the examples in comments",
     example: "cerune test main.ceru --filter parse --via native",
-    arguments: |command| flags::grants(selection(quota::arguments(flags::lowering(command)))).arg(flags::watch()),
+    arguments: |command| {
+        let help = "The file to test, with what it imports [default: all of the project]";
+        let command = flags::or_project(flags::lowering(command), help);
+        flags::grants(selection(quota::arguments(command))).arg(flags::watch())
+    },
     run: |invocation| {
+        if !invocation.is_given(flags::FILE) {
+            return project::whole(invocation, Goal::Test);
+        }
         invocation.compile_or_watch(invocation.options(None), &invocation.file(), |compilation| {
             let mut tally = Tally::default();
             tally.run(invocation, compilation, invocation.value(VIA).unwrap_or(Route::Run), &[], |_| true)?;
@@ -36,13 +45,17 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
 pub fn selection(command: clap::Command) -> clap::Command {
     command.args([
         flags::option(FILTER, "TEXT", "Run only the tests whose names contain this"),
-        flags::option(VIA, "ROUTE", "The route to run tests on [default: run]")
-            .value_parser(flags::one_of(Route::ALL, Route::name)),
+        flags::option(
+            VIA,
+            "ROUTE",
+            "How to run `test` blocks: in the sandbox, as native code, or by another back end [default: run]",
+        )
+        .value_parser(flags::one_of(Route::ALL, Route::name)),
     ])
 }
 
 /// A passed test's line for `--heap-stats`; or all that a failed test wrote, and then why it failed.
-type Verdict = Result<Option<String>, Vec<u8>>;
+pub type Verdict = Result<Option<String>, Vec<u8>>;
 
 #[derive(Default)]
 pub struct Tally {
@@ -51,7 +64,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Runs the tests of the files that `takes`, and shows each failure. `words` go to the command of the route.
+    /// Runs the tests and examples of the files that `takes`, and shows each failure. `words` go to the command of the route.
     pub fn run(
         &mut self,
         invocation: &Invocation,
@@ -77,28 +90,41 @@ impl Tally {
         }
 
         // Tests that may share files take turns.
-        let may_overlap = route.is_executor() && invocation.value::<PathBuf>(flags::FILE_ROOT).is_none();
-        for batch in tests.chunks(if may_overlap { 16 * rayon::current_num_threads() } else { 1 }) {
+        let shares_files = invocation.is_given(flags::FILE_ROOT);
+        let batch_size = |takes_turns| if takes_turns { 1 } else { 16 * rayon::current_num_threads() };
+        for batch in tests.chunks(batch_size(shares_files || !route.is_executor())) {
             let verdicts = batch.par_iter().map(|&(index, test)| match route {
                 Route::Run => in_process(invocation, compilation, Executor::Hir, test.func),
                 Route::RunMir => in_process(invocation, compilation, Executor::Mir, test.func),
                 _ => by_route(invocation, compilation, route, words, index),
             });
             for ((_, test), verdict) in batch.iter().zip(verdicts.collect::<Done<Vec<_>>>()?) {
-                *if verdict.is_ok() { &mut self.passed } else { &mut self.failed } += 1;
-                let written = match verdict {
-                    Ok(heap) => {
-                        heap.filter(|_| invocation.has(flags::HEAP_STATS)).inspect(|line| write_error(line));
-                        continue;
-                    }
-                    Err(written) => written,
-                };
-                let file = &compilation.sources().file(test.file).name;
-                let heading = format!("FAILED test \"{}\" in {}\n", one_line(test.name.as_str()), one_line(file));
-                write_output(&[heading.as_bytes(), &written, b"\n"].concat())?;
+                let (name, file) = (one_line(test.name.as_str()), &compilation.sources().file(test.file).name);
+                self.count(invocation, &format!("test \"{name}\" in {}", one_line(file)), verdict)?;
+            }
+        }
+        let examples = examples::find(compilation, &filter, takes)?;
+        for batch in examples.chunks(batch_size(shares_files)) {
+            let verdicts = batch.par_iter().map(|example| example.judge(invocation));
+            for (example, verdict) in batch.iter().zip(verdicts.collect::<Done<Vec<_>>>()?) {
+                self.count(invocation, &example.title, verdict)?;
             }
         }
         Ok(())
+    }
+
+    fn count(&mut self, invocation: &Invocation, title: &str, verdict: Verdict) -> Done {
+        match verdict {
+            Ok(heap) => {
+                self.passed += 1;
+                heap.filter(|_| invocation.has(flags::HEAP_STATS)).inspect(|line| write_error(line));
+                Ok(())
+            }
+            Err(written) => {
+                self.failed += 1;
+                write_output(&[format!("FAILED {title}\n").as_bytes(), &written, b"\n"].concat())
+            }
+        }
     }
 
     pub fn conclude(self) -> Done {
@@ -129,7 +155,7 @@ fn in_process(invocation: &Invocation, compilation: &Compilation, executor: Exec
     drop(host);
     let reporter = cerune::report::Reporter { is_colored: false, ..invocation.reporter(compilation.sources()) };
     let cause = match outcome.ending {
-        Ending::Finished | Ending::Exited(0) => return Ok(Ok(Some(format!("cerune: {}\n", outcome.heap)))),
+        Ending::Finished | Ending::Exited(0) => return Ok(Ok(Some(reporter.heap_stats(&outcome.heap, compilation)))),
         Ending::Exited(status) => format!("exited with status {status}\n"),
         Ending::Stopped(stop) => reporter.stop(&stop, compilation),
     };

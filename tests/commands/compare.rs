@@ -131,3 +131,18 @@ fn planted_faults_are_found_and_shrunk() {
         assert!(failure.program.len() < generate(failure.seed).text().len() / 3, "{fault}: {failure}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_wine_that_fails_is_named_as_the_cause() {
+    let folder = Folder::with_main("print(1);");
+    let compare = |wine: &str| {
+        folder.write("bin/wine", format!("#!/bin/sh\n{wine}\n"));
+        folder.shell("chmod +x bin/wine && PATH=$PWD/bin:$PATH $0 compare main.ceru --routes windows")
+    };
+    let table = compare("echo 'wine: not your prefix' >&2; exit 1").success();
+    assert!(table.contains("skipped: Wine cannot start") && table.contains("not your prefix"), "{table}");
+    let ran = compare("test $1 = cmd && exit 0; echo 'wine: no such library' >&2; exit 53");
+    assert!(ran.stdout.contains("DIFFERS") && ran.stdout.contains("no such library"), "{}", ran.stdout);
+    ran.failure();
+}

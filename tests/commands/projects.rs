@@ -25,7 +25,7 @@ fn a_new_project_builds_runs_and_passes_its_test() {
     folder.cerune(&["init", "my app"]).success();
     assert_eq!(
         folder.shell("cd 'my app/src' && $0 build run && $0 build test && $0 fmt --check .").success(),
-        "Hello, world!\n1 passed, 0 failed\n"
+        "Hello, world!\n2 passed, 0 failed\n"
     );
     assert!(folder.cerune(&["init", "my app"]).failure().contains("already exists"));
     assert!(folder.cerune(&["build"]).failure().contains("cerune init"));

@@ -20,10 +20,10 @@ fn help_and_version_succeed() {
 fn every_command_has_help_with_an_example() {
     let folder = Folder::new();
     let help = folder.cerune(&["--help"]).success();
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names: Vec<_> =
-        listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
-    assert!(names.len() > 10, "{help}");
+    let listed = help.lines().take_while(|line| *line != "Options:").filter_map(|line| line.strip_prefix("  "));
+    let names: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
+    assert!(names.len() > 40 && names.starts_with(&["init", "check", "run", "test"]), "{help}");
+    assert!(help.contains("\nEveryday:\n") && help.lines().all(|line| line.len() <= 120), "{help}");
     for name in names {
         assert!(folder.cerune(&["help", name]).success().contains("Example:"), "{name}");
     }

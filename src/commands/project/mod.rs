@@ -9,14 +9,15 @@ use std::path::{Path, PathBuf};
 
 use cerune::route::Route;
 use cerune::{Compilation, Error, Options, Watched, Watcher};
-use cerune_base::Set;
+use cerune_base::{Diagnostic, Location, Set};
 use cerune_project::{Dependency, MANIFEST, OUTPUT_FOLDER, Origin, Project, Store, save_dependency};
 use clap::{Arg, Command, value_parser};
 
-use self::plan::{BuildPlan, Goal};
-use super::build::Running;
+use self::plan::BuildPlan;
+pub use self::plan::Goal;
+use super::running::Running;
 use super::test::{self, Tally};
-use crate::cli::{Done, Invocation, Round, Subcommand, fail, flags, has_dashes, write_output};
+use crate::cli::{Done, Failure, Invocation, Round, Subcommand, fail, flags, has_dashes, write_error, write_output};
 
 const ACTION: &str = "ACTION";
 const FOLDER: &str = "DIR";
@@ -37,14 +38,14 @@ pub const COMMANDS: &[Subcommand] = &[
     },
     Subcommand {
         name: "build",
-        about: "Build the project that `cerune.toml` describes; then perhaps run it, or test it. `build native`: one file, with its records",
+        about: "Compile the project's executables and libraries; `build run` also runs one",
         example: "cerune build run -O -- one two",
         arguments: build_arguments,
         run: build,
     },
     Subcommand {
         name: "fetch",
-        about: "Bring a package into the cache and print its hash; with no URL, all that the project lacks",
+        about: "Download a package, or all that the project lacks",
         example: "cerune fetch --save json https://example.com/json.git#v1.2",
         arguments: |command| {
             let url = Arg::new(URL).help("A folder, a `.tar.gz`, or a git repository with an optional `#REVISION`");
@@ -71,7 +72,7 @@ fn build_arguments(command: Command) -> Command {
     ])
 }
 
-fn here() -> Done<PathBuf> {
+pub fn here() -> Done<PathBuf> {
     Ok(Path::new(".").canonicalize().map_err(|cause| Error::io("read", Path::new("."), &cause))?)
 }
 
@@ -82,12 +83,37 @@ fn project_folder() -> Done<PathBuf> {
     }
 }
 
+/// The project around this folder, for a command that was given no file.
+pub fn folder_in_place_of_file() -> Done<PathBuf> {
+    if cerune_base::quota::is_set() {
+        // A manifest could name any folder or server.
+        return fail("name a file: under a limit of time, memory or output, no manifest is read");
+    }
+    match Project::folder_above(&here()?) {
+        Some(folder) => Ok(folder.to_owned()),
+        None => fail(format!("name a file, or work in a project: there is no {MANIFEST} in this folder or above it")),
+    }
+}
+
+/// As the user would name it from here.
+pub fn shown(path: &Path) -> Done<PathBuf> {
+    Ok(cerune::relative_path(path, &here()?).into())
+}
+
+/// `check` and `test` with no file.
+pub fn whole(invocation: &Invocation, goal: Goal) -> Done {
+    pursue(invocation, &folder_in_place_of_file()?, goal)
+}
+
+/// What `run` with no file compiles: the project's one executable, with its options and packages.
+pub fn executable_options(invocation: &Invocation) -> Done<Options> {
+    plan::sandboxed_executable(invocation, &Project::open(&folder_in_place_of_file()?)?)
+}
+
 fn init(invocation: &Invocation) -> Done {
     let folder: PathBuf = invocation.value(FOLDER).unwrap_or_else(|| ".".into());
     let written = cerune_project::init(&folder)?.join(", ");
-    write_output(
-        format!("Wrote {written} in {}. There, `cerune build run` runs the program.\n", folder.display()).as_bytes(),
-    )
+    write_output(format!("Wrote {written} in {}. There, `cerune run` runs the program.\n", folder.display()).as_bytes())
 }
 
 fn fetch(invocation: &Invocation) -> Done {
@@ -115,11 +141,14 @@ fn build(invocation: &Invocation) -> Done {
         Some(_) => Goal::Test,
     };
     refuse_strays(invocation, goal)?;
-    let folder = project_folder()?;
+    pursue(invocation, &project_folder()?, goal)
+}
+
+fn pursue(invocation: &Invocation, folder: &Path, goal: Goal) -> Done {
     if invocation.has(flags::WATCH) {
-        return watch(invocation, &folder, goal);
+        return watch(invocation, folder, goal);
     }
-    let plan = BuildPlan::new(invocation, &folder, goal)?;
+    let plan = BuildPlan::new(invocation, folder, goal)?;
     let (mut compilations, watched) = (plan.compilations(false), &mut Watched::default());
     if goal != Goal::Run {
         return round(invocation, &plan, &mut compilations, watched);
@@ -156,11 +185,37 @@ fn refuse_strays(invocation: &Invocation, goal: Goal) -> Done {
 
 /// Builds or tests all of the plan. The files that were read beside Cerune's are added to `watched`.
 fn round(invocation: &Invocation, plan: &BuildPlan, compilations: &mut [Compilation], watched: &mut Watched) -> Done {
-    if plan.goal == Goal::Test {
-        return run_tests(invocation, plan, compilations, watched);
+    match plan.goal {
+        Goal::Check => check_all(invocation, plan, compilations),
+        Goal::Test => run_tests(invocation, plan, compilations, watched),
+        Goal::Build | Goal::Run => {
+            let _lock = plan.cache.lock()?;
+            build_all(invocation, plan, compilations, watched)
+        }
     }
-    let _lock = plan.cache.lock()?;
-    build_all(invocation, plan, compilations, watched)
+}
+
+/// Shows each error once, however many entries lead to it.
+fn check_all(invocation: &Invocation, plan: &BuildPlan, compilations: &mut [Compilation]) -> Done {
+    let (mut checked, mut reported) = (Set::<PathBuf>::default(), Set::default());
+    for (index, compilation) in compilations.iter_mut().enumerate() {
+        if index >= plan.orders.len() && checked.contains(&compilation.entry_path()) {
+            continue;
+        }
+        compilation.update()?;
+        let sources = compilation.sources();
+        let is_new = |error: &&Diagnostic| {
+            let Location { file, span } = error.location;
+            reported.insert((sources.path(file).map(Path::to_owned), span, error.message.clone()))
+        };
+        _ = invocation.reject(sources, &Vec::from_iter(compilation.diagnostics().iter().filter(is_new).cloned()));
+        if compilation.diagnostics().is_empty() {
+            write_output(format!("OK {}\n", compilation.options.entry.display()).as_bytes())?;
+        }
+        write_error(&compilation.timer.report().unwrap_or_default());
+        checked.extend(sources.paths().map(Path::to_owned));
+    }
+    if reported.is_empty() { refuse_unread_defines(invocation, compilations) } else { Err(Failure::Exit(1)) }
 }
 
 fn build_all(
@@ -217,18 +272,23 @@ fn run_tests(
             Ok(())
         })?;
     }
-    // No one entry need read a `-D`, but some entry must.
+    refuse_unread_defines(invocation, compilations)?;
+    tally.conclude()
+}
+
+/// No one entry need read a `-D`, but some entry must.
+fn refuse_unread_defines(invocation: &Invocation, compilations: &[Compilation]) -> Done {
     let is_read = |name: &str| name.ends_with('?') || compilations.iter().any(|one| one.unit().reads_option(name));
     match invocation.values::<(String, String)>(flags::DEFINE).iter().find(|(name, _)| !is_read(name)) {
         Some((name, _)) => fail(format!("`-D {name}` is read by no `build_option` of the project")),
-        None => tally.conclude(),
+        None => Ok(()),
     }
 }
 
 fn watch(invocation: &Invocation, folder: &Path, goal: Goal) -> Done {
     let (mut watcher, mut compilations, mut watched) = (Watcher::new()?, Vec::<Compilation>::new(), Watched::default());
     loop {
-        let begun = Round::begin(Path::new(OUTPUT_FOLDER));
+        let begun = Round::begin(Path::new(if goal == Goal::Check { MANIFEST } else { OUTPUT_FOLDER }));
         watched.files.extend(cerune_project::manifest_paths(folder));
         let done = BuildPlan::new(invocation, folder, goal).and_then(|plan| {
             let wanted = plan.compilations(true);

@@ -26,7 +26,7 @@ pub fn command() -> Command {
 }
 
 pub fn build(invocation: &Invocation) -> Done {
-    observe(invocation, false, |_, observation, folder| {
+    observe(invocation, invocation.value(flags::OUTPUT).unwrap_or_default(), false, |_, observation, folder| {
         let (includes_sources, requested_linker) = (invocation.has(INCLUDE_SOURCES), invocation.value(flags::LINKER));
         Ok(NativeBuild { observation, includes_sources, requested_linker }.write(folder)?)
     })

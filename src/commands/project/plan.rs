@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use cerune::{CCompiler, Compilation, EntryKind, Foreign, Options, Product, Sources};
+use cerune::{CCompiler, Compilation, EntryKind, Foreign, Keeps, Options, Product, Sources};
 use cerune_base::Target;
 use cerune_project::{
     Artifact, ArtifactKind, CInputs, Cache, MANIFEST, Manifest, OUTPUT_FOLDER, Project, Resolved, SourceTree,
@@ -16,6 +16,7 @@ use crate::commands::product::Order;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Goal {
+    Check,
     Build,
     Run,
     Test,
@@ -24,6 +25,7 @@ pub enum Goal {
 impl Goal {
     pub fn command(self) -> &'static str {
         match self {
+            Self::Check => "check",
             Self::Build => "build",
             Self::Run => "build run",
             Self::Test => "build test",
@@ -48,7 +50,7 @@ impl BuildPlan {
         let artifacts = match goal {
             Goal::Build => project.manifest.artifacts.clone(),
             Goal::Run => vec![runnable(invocation, &project.manifest)?.clone()],
-            Goal::Test => tested(&project.manifest),
+            Goal::Check | Goal::Test => tested(&project.manifest),
         };
         let orders = artifacts.iter().map(|artifact| order(invocation, &project, &resolved, artifact));
         let orders = orders.collect::<Done<Vec<_>>>()?;
@@ -62,14 +64,11 @@ impl BuildPlan {
 
     /// One for each order that has Cerune in it, and then for each loose file.
     pub fn compilations(&self, keeps_code: bool) -> Vec<Compilation> {
-        let unlowered = |options: Options| {
-            let defines = options.defines.iter().map(Options::optional).collect();
-            Options { platform: None, entry_kind: EntryKind::Program, is_native: false, defines, ..options }
-        };
         let for_use = |order: &Order, is_loose: bool| {
             let options = order.options.clone()?;
             Some(Compilation::new(match self.goal {
                 Goal::Test => unlowered(options),
+                Goal::Check => Options { keeps_code, keeps: Keeps::Least, ..unlowered(options) },
                 _ if is_loose => Options { keeps_code, ..unlowered(options) },
                 _ => Options { keeps_code, ..options },
             }))
@@ -77,6 +76,31 @@ impl BuildPlan {
         let products = self.orders.iter().filter_map(|order| for_use(order, false));
         products.chain(self.loose.iter().filter_map(|order| for_use(order, true))).collect()
     }
+}
+
+fn unlowered(options: Options) -> Options {
+    let defines = options.defines.iter().map(Options::optional).collect();
+    Options { platform: None, entry_kind: EntryKind::Program, is_native: false, is_c: false, defines, ..options }
+}
+
+/// The project's one executable, for an executor.
+pub fn sandboxed_executable(invocation: &Invocation, project: &Project) -> Done<Options> {
+    let executables = || project.manifest.artifacts.iter().filter(|artifact| artifact.kind == ArtifactKind::Executable);
+    let mut in_cerune = tested(&project.manifest);
+    in_cerune.retain(|artifact| artifact.kind == ArtifactKind::Executable);
+    // One program may be built for several targets.
+    in_cerune.dedup_by(|one, other| (&one.entry, &one.options) == (&other.entry, &other.options));
+    let artifact = match &in_cerune[..] {
+        [only] => only,
+        [] if executables().next().is_none() => return fail(format!("{MANIFEST} has no `[[executable]]` to run")),
+        [] => return fail("the project's executables are all C: `cerune build run` runs one"),
+        several => {
+            let names = several.iter().map(|artifact| artifact.name.as_str()).collect::<Vec<_>>().join(", ");
+            return fail(format!("name the file to run, or give `cerune build run` one of these: {names}"));
+        }
+    };
+    let options = order(invocation, project, &project.resolve()?, artifact)?.options.expect("it has an entry");
+    Ok(Options { keeps: Keeps::Hir, defines: options.defines.clone(), ..unlowered(options) })
 }
 
 fn target(invocation: &Invocation, artifact: &Artifact) -> Option<Target> {
@@ -107,15 +131,15 @@ fn tested(manifest: &Manifest) -> Vec<Artifact> {
     with_cerune.map(|artifact| Artifact { target: Target::HOST.or(artifact.target), ..artifact }).collect()
 }
 
-/// The package's root file. For tests, also each file that has one; and for a package of nothing but files, all.
+/// The package's root file. To check or test, also each file that has a test; and for a package of nothing but files, all.
 fn loose_files(project: &Project, resolved: &Resolved, goal: Goal) -> SourceTree {
     let root = project.folder.join(&resolved.packages[0].root_file);
     let has_root = root.is_file() || project.manifest.root.is_some();
     let mut tree = match goal {
         Goal::Run => return SourceTree::default(),
-        Goal::Build if has_root || !project.manifest.artifacts.is_empty() => SourceTree::default(),
-        Goal::Build => resolved.own_sources(),
-        Goal::Test => {
+        Goal::Build | Goal::Check if !has_root && project.manifest.artifacts.is_empty() => resolved.own_sources(),
+        Goal::Build => SourceTree::default(),
+        Goal::Check | Goal::Test => {
             let SourceTree { folders, files } = resolved.own_sources();
             SourceTree { folders, files: files.into_par_iter().filter(|file| has_tests(file)).collect() }
         }
@@ -133,6 +157,7 @@ fn has_tests(file: &Path) -> bool {
     let is_test = |&(extension, _): &(Extension, _)| extension == Extension::Test;
     text.contains("test")
         && parser.parse(Source::whole(Sources::SINGLE, &text)).extensions.first_uses().iter().any(is_test)
+        || !cerune_doc::examples(&text).is_empty()
 }
 
 /// A program for this machine, with the C and the options of the package.

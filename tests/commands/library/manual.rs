@@ -5,86 +5,52 @@ use std::fs;
 use cerune_base::StopCode;
 
 use super::{both_libraries, program};
-use crate::support::{Folder, repository, run, sources_in};
-
-const PRELUDE: &str = "rt:prelude";
-
-const PREFACE: &str = "# Library
-
-Import a module by name: `import \"std:text\" as text;`. A stop inside one is blamed on your call. `Option` and
-`Result` need no import. Nor does a [method call](language.md#methods): `values.len()` is `array::len(values)`. This page
-is made from the comments in `crates/stdlib`.
-";
-
-fn modules_by_name() -> Vec<(String, String)> {
-    let folder = repository("crates/stdlib/std");
-    let name = |path: &std::path::Path| {
-        let parts = path.strip_prefix(&folder).unwrap().with_extension("");
-        format!("std:{}", parts.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("::"))
-    };
-    let mut modules: Vec<_> =
-        sources_in(&folder).iter().map(|path| (name(path), fs::read_to_string(path).unwrap())).collect();
-    modules.sort();
-    modules.insert(0, (PRELUDE.into(), fs::read_to_string(repository("crates/stdlib/rt/prelude.ceru")).unwrap()));
-    modules
-}
-
-fn title(module: &str) -> String {
-    if module == PRELUDE { "`Option` and `Result`".into() } else { format!("`{module}`") }
-}
-
-fn comment_text(lines: &[&str]) -> String {
-    lines.iter().flat_map(|line| [line.trim_start_matches('/').trim_start(), "\n"]).collect()
-}
-
-/// The declaration that starts `lines`: all of a type, unless it is opaque, and a function without its body.
-fn declaration(lines: &[&str]) -> String {
-    if lines[0].starts_with("pub const") {
-        return lines[0].into();
-    }
-    let is_whole = lines[0].starts_with("pub type") || lines[0].starts_with("pub enum");
-    let last = lines.iter().position(|line| line.ends_with(if is_whole { "}" } else { "{" }) && !line.starts_with(' '));
-    lines[..=last.unwrap()].join("\n").trim_end_matches(" {").into()
-}
-
-fn library_page() -> String {
-    let modules = modules_by_name();
-    let mut page = format!("{PREFACE}\n| Module | For |\n| --- | --- |\n");
-    for (name, text) in &modules {
-        let title = title(name);
-        let anchor = title.to_lowercase().replace([':', '`'], "").replace(' ', "-");
-        let summary = text.lines().next().unwrap().trim_start_matches("// ").split(". ").next().unwrap();
-        page += &format!("| [{title}](#{anchor}) | {} |\n", summary.trim_end_matches('.'));
-    }
-    for (name, text) in &modules {
-        let lines: Vec<_> = text.lines().collect();
-        let header = lines.iter().take_while(|line| line.starts_with("//")).count();
-        page += &format!("\n## {}\n\n{}", title(name), comment_text(&lines[..header]));
-        for at in (0..lines.len()).filter(|&at| lines[at].starts_with("pub ") && !lines[at].contains(" builtin_")) {
-            let doc = lines[..at].iter().rev().take_while(|line| line.starts_with("///")).count();
-            assert!(doc > 0, "{name} does not document `{}`", lines[at]);
-            let shown = declaration(&lines[at..]);
-            page += &format!("\n```cerune\n{}\n```\n\n{}", &shown["pub ".len()..], comment_text(&lines[at - doc..at]));
-        }
-    }
-    page
-}
+use crate::support::{Folder, repository, run};
 
 #[test]
 fn the_library_page_is_made_from_the_comments() {
-    let path = repository("docs/library.md");
+    let (path, page) = (repository("docs/library.md"), Folder::new().cerune(&["doc", "std:", "--markdown"]).success());
     if std::env::var_os("BLESS").is_some() {
-        fs::write(&path, library_page()).unwrap();
+        fs::write(&path, &page).unwrap();
     }
-    assert!(
-        fs::read_to_string(path).unwrap() == library_page(),
-        "docs/library.md is stale; run this test with BLESS=1"
-    );
+    assert!(fs::read_to_string(path).unwrap() == page, "docs/library.md is stale; run this test with BLESS=1");
+}
+
+#[test]
+fn all_of_the_library_is_documented() {
+    for module in cerune_doc::standard_library().modules {
+        assert_ne!(module.overview, "", "{}", module.key);
+        module.items.iter().for_each(|item| assert_ne!(item.description, "", "{} in {}", item.name, module.key));
+    }
+}
+
+/// The heading that a link names is written as GitHub does.
+#[test]
+fn links_between_the_pages_lead_somewhere() {
+    let pages = repository("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
+    for path in pages.chain(["README.md", "CHANGELOG.md"].map(repository)) {
+        let page = fs::read_to_string(&path).unwrap();
+        let prose: String = page.split("```").step_by(2).flat_map(|text| text.split('`').step_by(2)).collect();
+        let links = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.parent().unwrap().join(file) };
+            let is_named = |line: &str| {
+                let title = line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+                line.starts_with('#')
+                    && title.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "") == anchor
+            };
+            let exists =
+                target.exists() && (anchor.is_empty() || fs::read_to_string(&target).unwrap().lines().any(is_named));
+            assert!(exists, "{} links to {link}", path.display());
+        }
+    }
 }
 
 #[test]
 fn examples_print_what_their_comments_say() {
-    for name in ["README.md", "docs/language.md", "docs/tour.md"] {
+    for name in ["README.md", "docs/language.md", "docs/tour.md", "docs/debugging.md", "docs/performance.md"] {
         let page = fs::read_to_string(repository(name)).unwrap();
         for block in page.split("```cerune\n").skip(1) {
             let source = block.split("```").next().unwrap();
@@ -95,12 +61,31 @@ fn examples_print_what_their_comments_say() {
                 let ran = run(&mut program(route, &folder, &[]));
                 assert_eq!(ran.stdout, expected, "{name} on {route}:\n{source}{}", ran.stderr);
                 match source.split_once("//! stop ") {
-                    Some((_, code)) => assert!(ran.failure().contains(code.trim()), "{source}"),
+                    Some((_, rest)) => assert!(ran.failure().contains(rest.lines().next().unwrap()), "{source}"),
                     None => drop(ran.success()),
                 }
             }
         }
     }
+}
+
+#[test]
+fn sessions_show_what_their_commands_write() {
+    for name in ["docs/debugging.md", "docs/performance.md"] {
+        let page = fs::read_to_string(repository(name)).unwrap();
+        let folder = Folder::with_main(page.split("```").find_map(|block| block.strip_prefix("cerune\n")).unwrap());
+        for session in page.split("```").filter_map(|block| block.strip_prefix("console\n$ cerune ")) {
+            let (command, shown) = session.split_once('\n').unwrap();
+            assert_eq!(folder.shell(&format!("$0 {command} 2>&1")).stdout, shown, "{name}");
+        }
+    }
+}
+
+#[test]
+fn the_documented_comment_passes_its_test() {
+    let page = fs::read_to_string(repository("docs/documenting.md")).unwrap();
+    let source = page.split("````").find_map(|block| block.strip_prefix("cerune\n")).unwrap();
+    assert_eq!(Folder::with_main(source).cerune(&["test", "main.ceru"]).success(), "1 passed, 0 failed\n");
 }
 
 #[test]

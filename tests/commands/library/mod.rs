@@ -82,7 +82,8 @@ fn assert_answers(questions: &[String], answers: &[String], expected: impl Fn(us
 fn test_blocks_of_modules_and_examples_pass() {
     let folders = ["crates/stdlib/std", "examples"].map(repository);
     for path in folders.iter().flat_map(|folder| sources_in(folder)) {
-        let count = std::fs::read_to_string(&path).unwrap().lines().filter(|line| line.starts_with("test \"")).count();
+        let is_test = |line: &&str| line.starts_with("test \"") || line.contains("// ```cerune");
+        let count = std::fs::read_to_string(&path).unwrap().lines().filter(is_test).count();
         let module = path.strip_prefix(&folders[0]).map(|name| format!("std:{}", name.with_extension("").display()));
         let entry = module.unwrap_or_else(|_| path.display().to_string());
         for route in both_libraries().filter(|_| count > 0) {

@@ -160,7 +160,7 @@ fn a_refusal_leaves_nothing_behind() {
         let said = cerune(&folder, &format!("observe {words} --target {LINUX}"), &[]).failure();
         assert!(said.contains(expected), "{words}: {said}");
     }
-    assert!(cerune(&folder, "observe main.ceru -o out", &[]).failure().contains("--target"));
+    assert!(cerune(&folder, "observe main.ceru", &[]).failure().contains("--output"));
     assert!(cerune(&folder, "observe main.ceru -o out --target wasm32-wasip1", &[]).failure().contains("native code"));
     assert_eq!((names(&folder, ""), names(&folder, "taken")), (before, vec!["kept.txt".to_owned()]));
 }

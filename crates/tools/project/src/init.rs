@@ -16,6 +16,12 @@ fn main() -> void {
 "#;
 
 const LIBRARY: &str = r#"/// What to say to `name`.
+///
+/// ```cerune
+/// import "lib.ceru" as lib;
+///
+/// print(lib::greeting("Ada")); //> Hello, Ada!
+/// ```
 pub fn greeting(name: string) -> string {
     return f"Hello, {name}!";
 }

@@ -20,6 +20,7 @@ const C_KEYS: [&str; 4] = ["c_sources", "include", "c_flags", "link"];
 #[derive(Clone, Debug, Default)]
 pub struct Manifest {
     pub name: String,
+    pub description: Option<String>,
     /// What `pkg:NAME` imports.
     pub root: Option<String>,
     /// What each program that uses this package links.
@@ -113,6 +114,8 @@ impl Manifest {
         let dependencies = dependencies.iter().flat_map(|all| all.keys().map(|name| dependency(*all, name)));
         Ok(Self {
             name: named(package)?,
+            // Released manifests may hold any value here.
+            description: package.string("description").ok().flatten(),
             root: package.string("root")?,
             c: c_inputs(package)?,
             artifacts,

@@ -17,6 +17,8 @@ use crate::{Error, Result, strict};
 const UNPLACED_STOPS: [&str; 3] = ["code=stack-overflow", "code=allocation-failed", "code=allocation-limit-exceeded"];
 /// Of each stream. A program that loops for ever may write much more before it is ended.
 const MOST_BYTES: u64 = 1 << 28;
+/// How much of a line a message shows.
+const LONGEST_LINE: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Behaviour {
@@ -94,6 +96,16 @@ impl Behaviour {
         self.record.strip_prefix(strict::SCHEMA).is_some_and(|rest| rest.starts_with(" limit"))
     }
 
+    /// As [`Self::difference`], with any complaint of its own on standard error, which may be the cause.
+    pub fn explained_difference(&self, expected: &Self) -> Option<String> {
+        let difference = self.difference(expected)?;
+        let complaint = self.errors.lines().find(|line| !line.trim().is_empty() && !expected.errors.contains(line));
+        Some(match complaint.filter(|_| !difference.contains("standard error")) {
+            Some(line) => format!("{difference}; it wrote {:?}", &line[..line.floor_char_boundary(LONGEST_LINE)]),
+            None => difference,
+        })
+    }
+
     /// The first thing in which this differs from what was `expected`.
     pub fn difference(&self, expected: &Self) -> Option<String> {
         let ending = |of: &Self| (of.end, of.record.clone());
@@ -109,14 +121,13 @@ impl Behaviour {
 }
 
 fn first_difference(stream: &str, found: &[u8], expected: &[u8]) -> Option<String> {
-    const LONGEST: usize = 200;
     let [mut found, mut expected] = [found, expected].map(|text| text.split_inclusive(|&byte| byte == b'\n'));
     let pairs = std::iter::repeat_with(|| (found.next(), expected.next()));
     let (index, (found, expected)) =
         pairs.take_while(|pair| *pair != (None, None)).enumerate().find(|(_, (a, b))| a != b)?;
     let show = |line: Option<&[u8]>| {
         line.map_or("missing".to_owned(), |line| {
-            format!("{:?}", String::from_utf8_lossy(&line[..line.len().min(LONGEST)]))
+            format!("{:?}", String::from_utf8_lossy(&line[..line.len().min(LONGEST_LINE)]))
         })
     };
     Some(format!("line {} of {stream} is {}, not {}", index + 1, show(found), show(expected)))

@@ -131,6 +131,15 @@ impl Route {
         tools.iter().find(|tool| find_tool(tool).is_none()).map(|tool| tool[0])
     }
 
+    /// Fails if the route runs programs under Wine, and that cannot start even one of its own.
+    pub fn try_emulator(self) -> Result<()> {
+        if self != Self::Windows || cfg!(windows) {
+            return Ok(());
+        }
+        finish(on_windows("cmd".as_ref())?.args(["/c", "exit"]))
+            .map_err(|cause| Error(format!("Wine cannot start: {cause}")))
+    }
+
     /// Builds what the route needs, and gives the command that runs it. The program's arguments may follow.
     /// A stop is reported as its record on every route.
     pub fn prepare(self, job: &Job) -> Result<Command> {
