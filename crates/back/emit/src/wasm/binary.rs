@@ -5,27 +5,18 @@ use std::sync::LazyLock;
 use cerune_base::{FuncId, Map};
 use cerune_pir::{Function, Program, Ty};
 use rayon::prelude::*;
+use wasm_encoder::{
+    BlockType, CodeSection, ConstExpr, DataSection, Encode, EntityType, ExportKind, ExportSection, FunctionSection,
+    GlobalSection, GlobalType, Ieee32, Ieee64, ImportSection, InstructionSink, MemorySection, MemoryType, NameMap,
+    NameSection, Section, TypeSection, ValType,
+};
 
 use super::limits::{MOST_FUNCTION_BYTES, MOST_FUNCTIONS, MOST_PARAMETERS};
 use super::scopes::Label;
 use super::{Callee, Local, LocalAccess, Module, Plain, Sink, ValueType, function, import_module};
 use crate::Options;
 
-const BLOCK: u8 = 0x02;
-const LOOP: u8 = 0x03;
-const BR: u8 = 0x0C;
-const BR_IF: u8 = 0x0D;
-const BR_TABLE: u8 = 0x0E;
-const CALL: u8 = 0x10;
-const I32_CONST: u8 = 0x41;
-
-const NO_RESULT: u8 = 0x40;
-const FUNCTION_TYPE: u8 = 0x60;
-const I32_TYPE: u8 = 0x7F;
-const FUNCTION_KIND: u8 = 0;
-const MEMORY_KIND: u8 = 2;
-
-/// Runs of consecutive opcodes: the first one, the type, and the names.
+/// Instructions come by the names that the text has. Runs of consecutive opcodes: the first one, the type, and the names.
 const OPCODE_RUNS: &[(u8, ValueType, &str)] = {
     use ValueType::{F32, F64, I32, I64};
     const INTEGER_TESTS: &str = "eqz eq ne lt_s lt_u gt_s gt_u le_s le_u ge_s ge_u";
@@ -70,100 +61,26 @@ static OPCODES: LazyLock<[Map<&str, u8>; 4]> = LazyLock::new(|| {
     opcodes
 });
 
-#[derive(Clone, Copy)]
-enum Section {
-    Custom = 0,
-    Type = 1,
-    Import = 2,
-    Function = 3,
-    Memory = 5,
-    Global = 6,
-    Export = 7,
-    Code = 10,
-    Data = 11,
-}
-
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct Bytes(Vec<u8>);
-
-impl Bytes {
-    fn raw(&mut self, bytes: &[u8]) -> &mut Self {
-        self.0.extend_from_slice(bytes);
-        self
-    }
-
-    fn unsigned(&mut self, mut number: usize) -> &mut Self {
-        while number >= 0x80 {
-            self.0.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.raw(&[number as u8])
-    }
-
-    fn signed(&mut self, mut number: i64) -> &mut Self {
-        while !(-0x40..0x40).contains(&number) {
-            self.0.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.raw(&[number as u8 & 0x7F])
-    }
-
-    fn sized(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
-        self.unsigned(bytes.as_ref().len()).raw(bytes.as_ref())
-    }
-
-    fn value_type(&mut self, ty: ValueType) -> &mut Self {
-        self.raw(&[I32_TYPE - ty as u8])
-    }
-
-    /// The constant expression of an address.
-    fn address(&mut self, address: u32) -> &mut Self {
-        self.raw(&[I32_CONST]).signed((address as i32).into()).raw(Plain::END.1)
-    }
-
-    fn vector<T>(
-        &mut self,
-        items: impl IntoIterator<Item = T>,
-        mut write: impl FnMut(&mut Self, T) -> &mut Self,
-    ) -> &mut Self {
-        let (mut written, mut count) = (Self::default(), 0);
-        for item in items {
-            write(&mut written, item);
-            count += 1;
-        }
-        self.unsigned(count).raw(&written.0)
-    }
-
-    /// A section that is one vector. An empty one is left out.
-    fn section<T>(
-        &mut self,
-        id: Section,
-        items: impl IntoIterator<Item = T>,
-        write: impl FnMut(&mut Self, T) -> &mut Self,
-    ) {
-        let mut contents = Self::default();
-        if contents.vector(items, write).0 != [0] {
-            self.raw(&[id as u8]).sized(contents.0);
-        }
+impl From<ValueType> for ValType {
+    fn from(ty: ValueType) -> Self {
+        [Self::I32, Self::I64, Self::F32, Self::F64][ty as usize]
     }
 }
 
 /// Numbers the distinct function types in order of first use.
 #[derive(Default)]
 struct Types {
-    encodings: Vec<Bytes>,
-    indices: Map<Bytes, usize>,
+    section: TypeSection,
+    indices: Map<(Vec<ValType>, Option<ValType>), u32>,
 }
 
 impl Types {
-    fn index(&mut self, params: impl IntoIterator<Item = Ty>, result: Option<Ty>) -> usize {
-        let mut encoding = Bytes(vec![FUNCTION_TYPE]);
-        encoding
-            .vector(params, |out, ty| out.value_type(ty.into()))
-            .vector(result, |out, ty| out.value_type(ty.into()));
-        *self.indices.entry(encoding).or_insert_with_key(|encoding| {
-            self.encodings.push(encoding.clone());
-            self.encodings.len() - 1
+    fn index(&mut self, params: impl IntoIterator<Item = Ty>, result: Option<Ty>) -> u32 {
+        let encoded = |ty| ValType::from(ValueType::from(ty));
+        let key = (params.into_iter().map(encoded).collect(), result.map(encoded));
+        *self.indices.entry(key).or_insert_with_key(|(params, result)| {
+            self.section.ty().function(params.iter().copied(), *result);
+            self.section.len() - 1
         })
     }
 }
@@ -172,18 +89,11 @@ impl Types {
 pub fn wasm(program: &Program, options: Options) -> Result<Vec<u8>, String> {
     let module = &Module::new(program, options);
     let (functions, entry) = (&program.functions, program.image.entry);
-    let mut types = Types::default();
-    let import_types: Vec<_> =
-        module.imports.iter().map(|import| types.index(import.params.clone(), import.result)).collect();
-    let mut function_types: Vec<_> =
-        functions.iter().map(|function| types.index(module.parameter_types(function), function.result)).collect();
-    function_types.extend(entry.map(|_| types.index([], None)));
-
     let encode = |write: &dyn Fn(&mut Code)| {
-        let mut code = Code { module, out: Bytes::default() };
+        let mut code = Code { module, out: Vec::new() };
         write(&mut code);
         code.plain(Plain::END);
-        code.out.0
+        code.out
     };
     let mut bodies: Vec<_> =
         functions.par_iter().map(|each| encode(&|code| function::encode(module, each, code))).collect();
@@ -194,28 +104,61 @@ pub fn wasm(program: &Program, options: Options) -> Result<Vec<u8>, String> {
         })
     }));
     check_limits(module, &bodies)?;
-    let mut exports = Vec::from_iter(module.exports_memory().then_some(("memory", MEMORY_KIND, 0)));
-    let exported = module.context.exports();
-    exports
-        .extend(exported.map(|(name, function)| (name.as_str(), FUNCTION_KIND, function_index(module, function.id))));
-    exports.extend(entry.map(|_| ("_start", FUNCTION_KIND, module.imports.len() + functions.len())));
 
-    let (no_maximum, mutable, active) = (&[0], &[1], &[0]);
-    let mut out = Bytes(b"\0asm\x01\0\0\0".to_vec());
-    out.section(Section::Type, types.encodings, |out, encoding| out.raw(&encoding.0));
-    out.section(Section::Import, module.imports.iter().zip(import_types), |out, (import, ty)| {
-        out.sized(import_module(import)).sized(import.name.as_str()).raw(&[FUNCTION_KIND]).unsigned(ty)
-    });
-    out.section(Section::Function, function_types, |out, ty| out.unsigned(ty));
-    out.section(Section::Memory, [module.pages], |out, pages| out.raw(no_maximum).unsigned(pages as usize));
-    out.section(Section::Global, [module.stack_top], |out, top| out.raw(&[I32_TYPE]).raw(mutable).address(top as u32));
-    out.section(Section::Export, exports, |out, (name, kind, index)| out.sized(name).raw(&[kind]).unsigned(index));
-    out.section(Section::Code, bodies, |out, body| out.sized(body));
-    out.section(Section::Data, module.segments(), |out, (address, bytes)| {
-        out.raw(active).address(address).sized(bytes)
-    });
-    out.raw(&[Section::Custom as u8]).sized(name_section(module).0);
-    Ok(out.0)
+    let (mut types, mut imports, mut declared) = (Types::default(), ImportSection::new(), FunctionSection::new());
+    for import in &module.imports {
+        let ty = types.index(import.params.clone(), import.result);
+        imports.import(import_module(import), import.name.as_str(), EntityType::Function(ty));
+    }
+    for function in functions {
+        declared.function(types.index(module.parameter_types(function), function.result));
+    }
+    if entry.is_some() {
+        declared.function(types.index([], None));
+    }
+    let (mut memories, mut globals) = (MemorySection::new(), GlobalSection::new());
+    let minimum = module.pages;
+    memories.memory(MemoryType { minimum, maximum: None, memory64: false, shared: false, page_size_log2: None });
+    let stack_pointer = GlobalType { val_type: ValType::I32, mutable: true, shared: false };
+    globals.global(stack_pointer, &ConstExpr::i32_const(module.stack_top as i32));
+    let (exports, mut code, mut data) = (exports(module), CodeSection::new(), DataSection::new());
+    bodies.iter().for_each(|body| _ = code.raw(body));
+    for (address, bytes) in module.segments() {
+        data.active(0, &ConstExpr::i32_const(address as i32), bytes.iter().copied());
+    }
+
+    let mut out = wasm_encoder::Module::HEADER.to_vec();
+    append(&mut out, &types.section, types.section.len());
+    append(&mut out, &imports, imports.len());
+    append(&mut out, &declared, declared.len());
+    memories.append_to(&mut out);
+    globals.append_to(&mut out);
+    append(&mut out, &exports, exports.len());
+    append(&mut out, &code, code.len());
+    append(&mut out, &data, data.len());
+    names(module).append_to(&mut out);
+    Ok(out)
+}
+
+/// An assembler leaves out a section with no entries.
+fn append(out: &mut Vec<u8>, section: &impl Section, entries: u32) {
+    if entries > 0 {
+        section.append_to(out);
+    }
+}
+
+fn exports(module: &Module) -> ExportSection {
+    let (mut section, program) = (ExportSection::new(), module.context.program);
+    if module.exports_memory() {
+        section.export("memory", ExportKind::Memory, 0);
+    }
+    for (name, function) in module.context.exports() {
+        section.export(name.as_str(), ExportKind::Func, function_index(module, function.id));
+    }
+    if program.image.entry.is_some() {
+        section.export("_start", ExportKind::Func, (module.imports.len() + program.functions.len()) as u32);
+    }
+    section
 }
 
 fn check_limits(module: &Module, bodies: &[Vec<u8>]) -> Result<(), String> {
@@ -237,29 +180,32 @@ fn check_limits(module: &Module, bodies: &[Vec<u8>]) -> Result<(), String> {
 }
 
 /// So that an engine's trap and its profiler name the functions.
-fn name_section(module: &Module) -> Bytes {
-    const FUNCTION_NAMES: u8 = 1;
-    let (mut names, mut section) = (Bytes::default(), Bytes::default());
-    names.vector(&module.context.program.image.functions, |out, info| {
-        out.unsigned(function_index(module, info.id)).sized(&info.name)
-    });
-    section.sized("name").raw(&[FUNCTION_NAMES]).sized(names.0);
+fn names(module: &Module) -> NameSection {
+    let (mut names, mut section) = (NameMap::new(), NameSection::new());
+    for info in &module.context.program.image.functions {
+        names.append(function_index(module, info.id), &info.name);
+    }
+    section.functions(&names);
     section
 }
 
-fn function_index(module: &Module, func: FuncId) -> usize {
-    module.imports.len() + module.context.program.image.function_position(func)
+fn function_index(module: &Module, func: FuncId) -> u32 {
+    (module.imports.len() + module.context.program.image.function_position(func)) as u32
 }
 
 struct Code<'a> {
     module: &'a Module<'a>,
-    out: Bytes,
+    out: Vec<u8>,
 }
 
 impl Code<'_> {
     fn declare(&mut self, locals: &[Local]) {
-        let runs = locals.chunk_by(|left, right| left.ty == right.ty);
-        self.out.vector(runs, |out, run| out.unsigned(run.len()).value_type(run[0].ty));
+        self.out =
+            wasm_encoder::Function::new_with_locals_types(locals.iter().map(|local| local.ty.into())).into_raw_body();
+    }
+
+    fn next(&mut self) -> InstructionSink<'_> {
+        InstructionSink::new(&mut self.out)
     }
 }
 
@@ -271,49 +217,61 @@ impl Sink for Code<'_> {
     fn comment(&mut self, _text: &str) {}
 
     fn plain(&mut self, op: Plain) {
-        self.out.raw(op.1);
+        self.out.extend(op.1);
     }
 
     fn numeric(&mut self, ty: ValueType, name: &str) {
-        self.out.raw(&[OPCODES[ty as usize][name]]);
+        self.out.push(OPCODES[ty as usize][name]);
     }
 
     fn constant(&mut self, ty: ValueType, bits: i64) {
-        let out = self.out.raw(&[I32_CONST + ty as u8]);
         match ty {
-            ValueType::I32 => out.signed((bits as i32).into()),
-            ValueType::I64 => out.signed(bits),
-            ValueType::F32 => out.raw(&(bits as u32).to_le_bytes()),
-            ValueType::F64 => out.raw(&bits.to_le_bytes()),
+            ValueType::I32 => self.next().i32_const(bits as i32),
+            ValueType::I64 => self.next().i64_const(bits),
+            ValueType::F32 => self.next().f32_const(Ieee32::new(bits as u32)),
+            ValueType::F64 => self.next().f64_const(Ieee64::new(bits as u64)),
         };
     }
 
     fn memory(&mut self, ty: ValueType, name: &str, bytes: u32, offset: u32) {
         self.numeric(ty, name);
-        self.out.raw(&[bytes.ilog2() as u8]).unsigned(offset as usize);
+        bytes.ilog2().encode(&mut self.out);
+        offset.encode(&mut self.out);
     }
 
     fn local(&mut self, access: LocalAccess, index: u32) {
-        self.out.raw(&[access as u8]).unsigned(index as usize);
+        self.out.push(access as u8);
+        index.encode(&mut self.out);
     }
 
     fn call(&mut self, callee: Callee) {
-        self.out.raw(&[CALL]).unsigned(match callee {
-            Callee::Import(index) => index as usize,
+        let index = match callee {
+            Callee::Import(index) => index,
             Callee::Defined(func) => function_index(self.module, func),
-        });
+        };
+        self.next().call(index);
     }
 
     fn open(&mut self, label: Label) {
-        self.out.raw(&[if label.is_loop { LOOP } else { BLOCK }, NO_RESULT]);
+        let mut next = self.next();
+        if label.is_loop {
+            next.loop_(BlockType::Empty)
+        } else {
+            next.block(BlockType::Empty)
+        };
     }
 
     fn branch(&mut self, is_conditional: bool, _label: Label, depth: u32) {
-        self.out.raw(&[if is_conditional { BR_IF } else { BR }]).unsigned(depth as usize);
+        let mut next = self.next();
+        if is_conditional {
+            next.br_if(depth)
+        } else {
+            next.br(depth)
+        };
     }
 
     fn branch_table(&mut self, labels: &[(Label, u32)]) {
-        self.out.raw(&[BR_TABLE]).unsigned(labels.len() - 1);
-        labels.iter().for_each(|&(_, depth)| _ = self.out.unsigned(depth as usize));
+        let (last, others) = labels.split_last().expect("a table has a default");
+        self.next().br_table(others.iter().map(|label| label.1), last.1);
     }
 }
