@@ -1,4 +1,4 @@
-//! Any text goes through the formatter, the compiler and each request of the language server.
+//! Any text goes through the formatter, the documentation, the compiler and each request of the language server.
 //!
 //! The tests of the workspace take this file in too, which keeps it in step with the toolchain.
 
@@ -28,10 +28,17 @@ const REQUESTS: [&str; 13] = [
 pub fn check(text: &str) {
     let work = || {
         format_twice(text);
+        document(text);
         assert_eq!(build(text, Keeps::Least), build(text, Keeps::Syntax), "outlines change the outcome");
         edit(text);
     };
     cerune_system::with_workers(Some(std::num::NonZero::<usize>::MIN), work).expect("a thread starts");
+}
+
+fn document(text: &str) {
+    let modules = vec![cerune_doc::Module::new(Some("main.ceru".into()), "main".into(), text)];
+    cerune_doc::site(&[cerune_doc::Library { title: "main".into(), introduction: text.into(), modules }]);
+    cerune_doc::examples(text);
 }
 
 fn format_twice(text: &str) {

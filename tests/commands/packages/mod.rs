@@ -45,7 +45,7 @@ fn a_git_dependency_and_its_own_work_with_their_sources_gone() {
         &folder,
         "rm -rf greet words words.tar.gz; cd app && $0 build run && $0 run src/main.ceru && $0 build test",
     );
-    assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("hello\nhello\n1 passed, 0 failed\n", ""));
+    assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("hello\nhello\n2 passed, 0 failed\n", ""));
 }
 
 #[test]
