@@ -2,9 +2,17 @@
 
 use std::fs::read_to_string;
 
+use cerune::route::Route;
 use serde_json::{Map, Value};
 
-use crate::support::{Folder, repository};
+use crate::support::{Folder, can_take, repository, run, tool};
+
+const RUN_MODULE: &str = r#"
+    import { readFileSync } from "node:fs";
+    import { WASI } from "node:wasi";
+    const wasi = new WASI({ version: "preview1", args: process.argv.slice(1) });
+    wasi.start((await WebAssembly.instantiate(readFileSync("main.wasm"), wasi.getImportObject())).instance);
+"#;
 
 /// The size and output of each program's smallest run.
 fn tiny_runs(suite: &str) -> Vec<(String, String, String)> {
@@ -34,6 +42,27 @@ fn restyled_apps_print_what_the_apps_do() {
 #[test]
 fn closures_print_what_rust_does() {
     check_outputs("closures", "closures");
+}
+
+#[test]
+fn tools_print_what_rust_does() {
+    check_outputs("tools", "tools");
+}
+
+#[test]
+fn loops_print_the_same_with_the_vectors_of_webassembly() {
+    let (Some(wat2wasm), true) = (tool("wat2wasm"), can_take(Route::Wasm)) else { return };
+    for (name, size, output) in tiny_runs("loops") {
+        let folder = Folder::with_main(read_to_string(repository(&format!("bench/loops/{name}/main.ceru"))).unwrap());
+        let cerune = |line: &str| folder.cerune(&Vec::from_iter(line.split(' '))).success();
+        cerune("emit-wat main.ceru -O --cpu simd128 -o main.wat");
+        assert!(String::from_utf8_lossy(&folder.read("main.wat")).contains("v128.load"), "{name}");
+        cerune("build-exe main.ceru -O --cpu simd128 --target wasm32-wasip1");
+        run(&mut folder.command(&wat2wasm, &["main.wat", "-o", "assembled.wasm"])).success();
+        assert!(folder.read("main.wasm").starts_with(&folder.read("assembled.wasm")), "{name}");
+        folder.write("run.mjs", RUN_MODULE);
+        assert_eq!(run(&mut folder.command("node", &["--no-warnings", "run.mjs", &size])).success(), output, "{name}");
+    }
 }
 
 #[test]

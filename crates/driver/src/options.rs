@@ -158,6 +158,7 @@ impl Options {
             call_depth_limit,
             stop,
             debug,
+            notes_indices: debug && matches!(self.passes, Passes::None),
             is_compact,
             serves_threads: self.serves_threads(crossing),
             is_parallel: crossing.is_parallel,
@@ -215,6 +216,7 @@ impl Options {
         let switches = [
             (runtime::HEAP_STATS, self.heap_stats),
             (runtime::NATIVE, self.is_native),
+            (runtime::DEBUG, self.debug),
             (runtime::VECTOR_SEARCH, self.is_native && has_sse2),
         ];
         defines.extend(switches.map(|(name, is_on)| (name.to_owned(), is_on.to_string())));
