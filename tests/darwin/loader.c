@@ -9,7 +9,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+#ifdef __x86_64__
+#include <asm/prctl.h>
+#endif
 
 #include "libsystem.h"
 
@@ -262,6 +266,12 @@ int main(int argc, char **argv, char **environment) {
     bind(cursor(fixups + 2), 0);
     bind(cursor(fixups + 6), 1);
     protect_segments();
+
+#ifdef __x86_64__
+    // On a Mac, the first word of the segment `gs` is the thread's own address.
+    static void *thread = &thread;
+    REQUIRE(syscall(SYS_arch_prctl, ARCH_SET_GS, &thread) == 0, "cannot set gs");
+#endif
 
     const uint32_t entry = command(0x80000028, 24)->words[0];
     REQUIRE(entry < segments[1]->file_size, "the entry is outside the code");

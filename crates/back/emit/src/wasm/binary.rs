@@ -64,7 +64,7 @@ static OPCODES: LazyLock<[Map<&str, u8>; 4]> = LazyLock::new(|| {
 
 impl From<ValueType> for ValType {
     fn from(ty: ValueType) -> Self {
-        [Self::I32, Self::I64, Self::F32, Self::F64][ty as usize]
+        [Self::I32, Self::I64, Self::F32, Self::F64, Self::V128][ty as usize]
     }
 }
 

@@ -103,6 +103,14 @@ pub(super) fn run(body: &mut Body, context: &Context) -> bool {
             () if body.cfg.loop_depth(block) > 0 || own.is_recursive && !body.function.is_bundled => {
                 limit_in_loop(template.is_better_alone, callee)
             }
+            // Beside the runtime's loop a call costs little, and without it the caller may be inlined in turn.
+            () if callee.effects.is_raw
+                && constants == 0
+                && !template.body.cfg.loops().is_empty()
+                && !body.function.is_bundled =>
+            {
+                ALWAYS
+            }
             () if own.is_hot => IN_HOT_FUNCTION,
             () => ALWAYS,
         };
