@@ -5,7 +5,7 @@
 use cerune_base::{FileId, Platform, Span, Target};
 use cerune_driver::{Compilation, Keeps, Options};
 use cerune_fmt::LetStyle;
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request};
+use lsp_server::ErrorCode;
 use serde_json::{Value, json};
 
 const URI: &str = "file:///cerune-fuzz/main.ceru";
@@ -55,25 +55,22 @@ fn build(text: &str, keeps: Keeps) -> Result<Vec<u8>, Vec<(String, Span)>> {
 
 /// Opens `text`, which checks it, and asks everything about its middle.
 fn edit(text: &str) {
-    let (server, client) = Connection::memory();
-    let send = |message: Message| client.sender.send(message).expect("the server's end is open");
-    let notify = |method: &str, params: Value| send(Notification::new(method.into(), params).into());
-    send(Request::new(0.into(), "initialize".into(), json!({})).into());
-    notify("initialized", json!({}));
-    notify("textDocument/didOpen", json!({ "textDocument": { "uri": URI, "version": 1, "text": text } }));
+    let mut server = cerune_lsp::Server::new();
+    let mut send = |message: Value| {
+        for reply in server.handle(&message.to_string()) {
+            let reply: Value = serde_json::from_str(&reply).expect("a message is JSON");
+            // The server outlives its own panics, and answers with this code.
+            assert_ne!(reply["error"]["code"], ErrorCode::InternalError as i32, "{reply}");
+        }
+    };
+    let document = json!({ "uri": URI, "languageId": "cerune", "version": 1, "text": text });
+    send(json!({ "jsonrpc": "2.0", "method": "textDocument/didOpen", "params": { "textDocument": document } }));
     let before = &text[..text.floor_char_boundary(text.len() / 2)];
     let column = before.rsplit('\n').next().map_or(0, |line| line.encode_utf16().count());
     let position = json!({ "line": before.matches('\n').count(), "character": column });
     let range = json!({ "start": { "line": 0, "character": 0 }, "end": position });
     let params = json!({ "textDocument": { "uri": URI }, "position": position, "range": range, "newName": "renamed" });
     for (id, request) in (1..).zip(REQUESTS) {
-        send(Request::new(id.into(), format!("textDocument/{request}"), &params).into());
-    }
-    notify("exit", Value::Null);
-    cerune_lsp::serve_on(&server).expect("the client follows the protocol");
-    // The server outlives its own panics, and answers with this code.
-    for message in client.receiver.try_iter() {
-        let message = serde_json::to_value(message).expect("a message is JSON");
-        assert_ne!(message["error"]["code"], ErrorCode::InternalError as i32, "{message}");
+        send(json!({ "jsonrpc": "2.0", "id": id, "method": format!("textDocument/{request}"), "params": params }));
     }
 }

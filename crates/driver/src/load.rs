@@ -213,8 +213,11 @@ impl Round<'_> {
         let canonical =
             if is_canonical { environment.find_file_in(folder, relative) } else { environment.find_file(&path) };
         let canonical = match canonical {
-            Err(_) if self.loader.overlays.contains_key(&path) => path.clone(),
-            canonical => canonical?,
+            Err(cause) => {
+                let unsaved = environment.entry_path(&path);
+                self.loader.overlays.contains_key(&unsaved).then_some(unsaved).ok_or(cause)?
+            }
+            Ok(canonical) => canonical,
         };
         found().insert(path.into(), canonical.clone());
         Ok(canonical)

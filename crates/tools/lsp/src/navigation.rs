@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use cerune_base::Span;
+use cerune_base::{Platform, Span};
 use cerune_driver::Compilation;
 use cerune_sema::{Mention, MentionKind};
 use serde_json::{Value, json};
 
+use crate::Answer;
 use crate::view::{View, covers};
 use crate::workspace::Workspace;
 
@@ -77,6 +78,14 @@ pub fn definition(view: &View, params: &Value) -> Option<Value> {
     }
     let target = view.mention_at(offset)?.target;
     Some(view.of(target.file).location(target.span))
+}
+
+/// The text of a bundled module, for a client that cannot read its copy.
+pub fn bundled_text(workspace: &Workspace, params: &Value) -> Answer {
+    let uri = params["uri"].as_str().unwrap_or("");
+    let name = workspace.bundled_at(&workspace.path_of(uri));
+    let text = name.and_then(|name| cerune_stdlib::source(name, Platform::Hosted));
+    Ok(json!({ "text": text.ok_or_else(|| format!("`{uri}` is no standard module"))? }))
 }
 
 pub fn highlights(view: &View, params: &Value) -> Option<Value> {

@@ -6,17 +6,18 @@ use cerune_base::{SourceText, Span};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use crate::storage::Storage;
+
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 /// Canonical, as the compiler has it. A buffer that is no file gets a path at which there is none.
-pub fn path_of(uri: &str) -> PathBuf {
+pub fn path_of(uri: &str, storage: &dyn Storage) -> PathBuf {
     let Some(encoded) = uri.strip_prefix("file://") else {
-        return std::env::temp_dir().join(format!("{}.ceru", utf8_percent_encode(uri, NON_ALPHANUMERIC)));
+        return storage.buffer_folder().join(format!("{}.ceru", utf8_percent_encode(uri, NON_ALPHANUMERIC)));
     };
     let decoded = percent_decode_str(encoded).decode_utf8_lossy();
     let path = Path::new(if cfg!(windows) { decoded.trim_start_matches('/') } else { &decoded });
-    let by_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(by_folder).unwrap_or_else(|| path.to_owned())
+    storage.canonical(path)
 }
 
 pub fn uri_of(path: &Path) -> String {

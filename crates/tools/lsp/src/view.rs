@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use cerune_base::{FileId, SourceFile, Span, Symbol};
 use cerune_driver::Compilation;
 use cerune_sema::{Inspection, Mention, Unit};
-use cerune_system::{FileMode, write_file};
 use cerune_uir::{Decl, DeclKind, Node};
 use rayon::prelude::*;
 use serde_json::{Value, json};
@@ -59,10 +58,8 @@ impl<'a> View<'a> {
     /// For a bundled module, that of a copy, which is written if need be.
     pub fn uri(&self) -> String {
         let path = self.path();
-        if self.source().kind.is_bundled() && !std::fs::read(&path).is_ok_and(|bytes| bytes == self.text().as_bytes()) {
-            // Without the copy the editor will say that it cannot open the file, which is all that we could say.
-            _ = path.parent().map(std::fs::create_dir_all);
-            _ = write_file(&path, self.text().as_bytes(), FileMode::Data);
+        if self.source().kind.is_bundled() {
+            self.workspace.storage.provide(&path, self.text());
         }
         self.workspace.documents.get(&path).map_or_else(|| uri_of(&path), |document| document.uri.clone())
     }

@@ -7,16 +7,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use cerune_base::{SourceKind, SourceText};
-use cerune_driver::{Compilation, Options};
-use cerune_project::{MANIFEST, OUTPUT_FOLDER, Project};
+use cerune_driver::Compilation;
 use serde_json::Value;
-use walkdir::WalkDir;
 
 use crate::position::{Lines, path_of};
+use crate::storage::Storage;
 use crate::view::View;
-
-/// The most entries of folders that a search for other users of a name looks at.
-const MOST_SEARCHED: usize = 200_000;
 
 pub struct Document {
     pub uri: String,
@@ -27,6 +23,7 @@ pub struct Document {
 }
 
 pub struct Workspace {
+    pub storage: Box<dyn Storage>,
     folders: Vec<PathBuf>,
     pub documents: BTreeMap<PathBuf, Document>,
     pub programs: Vec<Compilation>,
@@ -39,26 +36,33 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(client: &Value) -> Self {
-        let listed = client["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
-        let mut folders: Vec<_> = listed.chain([&client["rootUri"]]).filter_map(Value::as_str).map(path_of).collect();
-        folders.dedup();
-        let cache = cerune_project::cache_folder().unwrap_or_else(|_| std::env::temp_dir());
-        let library = cache.canonicalize().unwrap_or(cache).join(concat!("library-", env!("CARGO_PKG_VERSION")));
+    pub fn new(storage: Box<dyn Storage>) -> Self {
         Self {
-            folders,
+            library: storage.library_folder(),
+            storage,
+            folders: Vec::new(),
             documents: BTreeMap::new(),
             programs: Vec::new(),
             stale: Vec::new(),
             failures: BTreeMap::new(),
-            library,
         }
+    }
+
+    pub fn set_folders(&mut self, client: &Value) {
+        let listed = client["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
+        let uris = listed.chain([&client["rootUri"]]).filter_map(Value::as_str);
+        self.folders = uris.map(|uri| self.path_of(uri)).collect();
+        self.folders.dedup();
+    }
+
+    pub fn path_of(&self, uri: &str) -> PathBuf {
+        path_of(uri, &*self.storage)
     }
 
     pub fn notice(&mut self, method: &str, params: &Value) {
         let item = &params["textDocument"];
         let uri = item["uri"].as_str().unwrap_or("");
-        let path = path_of(uri);
+        let path = self.path_of(uri);
         let document = |text: String| Document {
             uri: uri.to_owned(),
             version: item["version"].clone(),
@@ -84,7 +88,7 @@ impl Workspace {
             "workspace/didChangeWatchedFiles" => {
                 let uris =
                     params["changes"].as_array().into_iter().flatten().filter_map(|change| change["uri"].as_str());
-                return self.stale.extend(uris.map(path_of));
+                return self.stale.extend(uris.map(|uri| path_of(uri, &*self.storage)));
             }
             _ => return,
         }
@@ -102,7 +106,7 @@ impl Workspace {
             return false;
         }
         stale.dedup();
-        if stale.iter().any(|path| path.ends_with(MANIFEST)) {
+        if stale.iter().any(|path| self.storage.is_manifest(path)) {
             self.forget_programs();
         }
         let mut programs = std::mem::take(&mut self.programs);
@@ -113,7 +117,7 @@ impl Workspace {
             stale.iter().for_each(|path| {
                 program.set_text(path, self.documents.get(path).map(|document| document.text.as_str().to_owned()))
             });
-            (!is_touched || cerune_project::update(program).is_ok())
+            (!is_touched || self.storage.update(program).is_ok())
                 && self.documents.keys().any(|path| self.find(program, path).is_some())
         });
         self.programs = programs;
@@ -128,11 +132,12 @@ impl Workspace {
 
     fn adopt(&mut self, path: &Path) {
         let importer = self
+            .storage
             .likely_entries(path)
             .into_iter()
             .filter_map(|entry| self.open(&entry).ok())
             .find(|program| self.find(program, path).is_some());
-        let bundled = || cerune_stdlib::module_names().find(|name| self.copy_of(name) == path).map(PathBuf::from);
+        let bundled = || self.bundled_at(path).map(PathBuf::from);
         match importer.map_or_else(|| self.open(&bundled().unwrap_or_else(|| path.to_owned())), Ok) {
             Ok(program) => {
                 // One that takes in another's entry makes that one needless.
@@ -143,15 +148,6 @@ impl Workspace {
         }
     }
 
-    fn likely_entries(&self, path: &Path) -> Vec<PathBuf> {
-        let project = project_above(path);
-        let listed = project.iter().flat_map(|project| {
-            project.manifest.artifacts.iter().filter_map(|artifact| Some(project.folder.join(artifact.entry.as_ref()?)))
-        });
-        let above = path.ancestors().skip(1).take(3).map(|folder| folder.join("main.ceru"));
-        listed.chain(above).filter_map(|entry| entry.canonicalize().ok()).collect()
-    }
-
     /// A program as the editor has it now.
     fn open(&self, entry: &Path) -> cerune_driver::Result<Compilation> {
         self.open_with(entry, &[])
@@ -159,38 +155,20 @@ impl Workspace {
 
     /// The same, but for the `texts` of some files.
     pub fn open_with(&self, entry: &Path, texts: &[(PathBuf, String)]) -> cerune_driver::Result<Compilation> {
-        let mut options = Options::new(entry);
-        if let Some(project) = project_above(entry) {
-            let own = project.artifact_of(entry).into_iter().flat_map(|artifact| &artifact.options);
-            options.defines = project.manifest.options.iter().chain(own).map(Options::optional).collect();
-        }
-        let mut program = Compilation::new(options);
+        let mut program = Compilation::new(self.storage.options(entry));
         self.documents
             .iter()
             .for_each(|(path, document)| program.set_text(path, Some(document.text.as_str().to_owned())));
         texts.iter().for_each(|(path, text)| program.set_text(path, Some(text.clone())));
-        cerune_project::update(&mut program).map(|()| program)
+        self.storage.update(&mut program).map(|()| program)
     }
 
     /// Programs for the files of the workspace that spell `word` and that no open program takes in.
     pub fn other_programs(&self, word: &str) -> Vec<Compilation> {
-        let is_wanted = |entry: &walkdir::DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            entry.depth() == 0 || !name.starts_with('.') && ![OUTPUT_FOLDER, "node_modules", "target"].contains(&&*name)
-        };
-        let entries = self
-            .folders
-            .iter()
-            .flat_map(|folder| WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_wanted))
-            .take(MOST_SEARCHED);
         let mut others = Vec::new();
-        for entry in entries.flatten().filter(|entry| {
-            entry.file_type().is_file() && entry.path().extension().is_some_and(|extension| extension == "ceru")
-        }) {
-            let is_known =
-                self.programs.iter().chain(&others).any(|program| self.find(program, entry.path()).is_some());
-            if !is_known && std::fs::read_to_string(entry.path()).is_ok_and(|text| text.contains(word)) {
-                others.extend(self.open(entry.path()));
+        for path in self.storage.sources_with(&self.folders, word) {
+            if !self.programs.iter().chain(&others).any(|program| self.find(program, &path).is_some()) {
+                others.extend(self.open(&path));
             }
         }
         others
@@ -199,6 +177,11 @@ impl Workspace {
     /// Where the editor finds a bundled module.
     pub fn copy_of(&self, module: &str) -> PathBuf {
         self.library.join(module.replace("::", "/").replace(':', "/")).with_extension("ceru")
+    }
+
+    /// The bundled module whose copy has this path.
+    pub fn bundled_at(&self, path: &Path) -> Option<&'static str> {
+        cerune_stdlib::module_names().find(|name| self.copy_of(name) == path)
     }
 
     /// The file at `path` within `program`.
@@ -213,7 +196,7 @@ impl Workspace {
 
     /// The document that a request names.
     pub fn view(&self, params: &Value) -> Option<View<'_>> {
-        let path = path_of(params["textDocument"]["uri"].as_str()?);
+        let path = self.path_of(params["textDocument"]["uri"].as_str()?);
         self.programs.iter().find_map(|program| self.find(program, &path))
     }
 
@@ -225,8 +208,4 @@ impl Workspace {
         let mut seen = cerune_base::Set::default();
         files.filter(|view| view.source().kind == SourceKind::User && seen.insert(view.path())).collect()
     }
-}
-
-fn project_above(path: &Path) -> Option<Project> {
-    Project::open(Project::folder_above(path)?).ok()
 }
