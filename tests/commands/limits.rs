@@ -60,6 +60,7 @@ fn each_source_limit_is_refused_in_little_time_and_memory() {
         (nested("(", ")"), "1000"),
         (nested("-", ""), "1000"),
         (nested("[", "]"), "1000"),
+        (format!("print(1{});", ".abs()".repeat(10_000)), "1000"),
         ("if true {".repeat(100_000), "1000"),
         ("a: = [0u8; 1073741825];".to_owned(), "1 GiB"),
         ("const A: [[i64; 20000]; 20000] = [[0; 20000]; 20000];".to_owned(), "1 GiB"),

@@ -53,8 +53,7 @@ fn every_prefix_of_a_program_gives_a_file() {
         let is_valid = checked(&text).1.is_empty();
         for (end, _) in text.char_indices() {
             let errors = checked(&text[..end]).1;
-            // An `else` that is cut short inside brackets gives the most: its own lack, the bracket's, and the end.
-            assert!(!is_valid || errors.len() <= 3, "{errors:?} on {:?}", &text[..end]);
+            assert!(!is_valid || errors.len() <= 2, "{errors:?} on {:?}", &text[..end]);
         }
     }
 }

@@ -151,7 +151,7 @@ impl Cursor<'_> {
         };
         while matches!(self.kind, Dot | OpenBracket | Question) || self.kind == OpenParen && !self.is_lost {
             self.deepest += 1;
-            node = if self.deepest > MAX_NESTING { self.too_deep() } else { self.postfix(node, start) };
+            node = if self.deepest > MAX_NESTING { self.too_long() } else { self.postfix(node, start) };
         }
         self.deepest = self.deepest.max(outer_deepest);
         node
@@ -486,6 +486,11 @@ impl Cursor<'_> {
         let node = self.if_chain(Self::branch);
 
         if matches!(self.tree.nodes[node], Node::If { otherwise: NodeId::NONE, .. }) {
+            // What stands in the place of `else` is then the one fault, and not a second for the brackets around.
+            if self.kind == Name && !self.at_word(Symbol::IS) && !self.starts_line(self.position) {
+                self.expected("`else`");
+                return self.node(Node::Error, start);
+            }
             let error = self.error(self.since(start), "an `if` expression needs an `else`");
             self.report(error.label("this has no value when the condition is false"));
             return self.node(Node::Error, start);

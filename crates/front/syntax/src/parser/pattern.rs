@@ -292,6 +292,11 @@ impl Cursor<'_> {
                 self.replace("_", "the arm that matches anything is `_`");
                 self.error_node()
             }
+            // The lexer has reported it. Semantic analysis may know better what was meant.
+            Invalid => {
+                self.lose_way();
+                self.leaf(|_| Node::Error)
+            }
             _ => {
                 self.fail(self.missing_pattern());
                 self.error_node()

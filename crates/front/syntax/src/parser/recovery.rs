@@ -103,7 +103,18 @@ impl Cursor<'_> {
     /// Gives up the item: the parser sees `End` until `file` resumes.
     #[cold]
     pub(super) fn too_deep(&mut self) -> NodeId {
-        self.fail(nesting_error(self.source.locate(self.token().span)));
+        self.give_up(nesting_error(self.source.locate(self.token().span)))
+    }
+
+    /// The same, within a chain of postfix operators.
+    #[cold]
+    pub(super) fn too_long(&mut self) -> NodeId {
+        let error = nesting_error(self.source.locate(self.token().span));
+        self.give_up(error.label("each call, field, index or `?` of a chain counts as a level"))
+    }
+
+    fn give_up(&mut self, error: Diagnostic) -> NodeId {
+        self.fail(error);
         self.kind = End;
         self.error_node()
     }

@@ -537,7 +537,7 @@ impl Cursor<'_> {
         opener: Option<usize>,
         start: LoopStart,
     ) -> NodeId {
-        self.note_omitted_type();
+        let first_lacks_type = self.note_omitted_type();
         let second = self.eat(Comma).then(|| {
             if parts.is_some() {
                 self.report(self.error(first.name.span.shifted(self.origin), "the index of a loop has no parts"));
@@ -549,14 +549,15 @@ impl Cursor<'_> {
             parts = Some(own);
             whole
         });
-        self.note_omitted_type();
+        let last_lacks_type = self.note_omitted_type();
         self.expect(In);
         let subject = if self.kind == Ampersand { self.lent_subject() } else { self.expression() };
         let range = matches!(self.kind, DotDot | DotDotEqual).then(|| (self.bump_as(Role::Range), self.expression()));
         self.close_header(opener);
         let first_kind = if range.is_some() || second.is_some() { LocalKind::Counter } else { LocalKind::Element };
-        let first = self.declare(Binding { kind: first_kind, ..first });
-        let second = second.map(|binding| self.declare(binding));
+        let is_extension = first_lacks_type || last_lacks_type || range.is_some() || parts.is_some();
+        let first = self.declare_loop_variable(Binding { kind: first_kind, ..first }, is_extension);
+        let second = second.map(|binding| self.declare_loop_variable(binding, is_extension));
         let unpack = parts.map_or(NodeId::NONE, |parts| {
             let start = parts.span().start + self.origin;
             let unpack = self.unpack(second.unwrap_or(first), parts);
@@ -577,10 +578,19 @@ impl Cursor<'_> {
         self.loop_node(head, body, start)
     }
 
-    fn note_omitted_type(&mut self) {
+    /// `_` binds nothing, but in a header that v0.2 has, where it is an ordinary name.
+    fn declare_loop_variable(&mut self, mut binding: Binding, is_extension: bool) -> LocalId {
+        if is_extension && binding.name.symbol == Symbol::UNDERSCORE {
+            binding.name.symbol = Symbol::MISSING;
+        }
+        self.declare(binding)
+    }
+
+    fn note_omitted_type(&mut self) -> bool {
         let previous = self.tokens[self.position - 1];
         if previous.kind == Colon {
             self.uses(Extension::OmittedLoopType, previous.span);
         }
+        previous.kind == Colon
     }
 }

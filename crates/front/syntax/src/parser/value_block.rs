@@ -127,7 +127,7 @@ impl Cursor<'_> {
         }
         while matches!(self.kind, Dot | OpenBracket | Question) {
             self.deepest += 1;
-            node = if self.deepest > MAX_NESTING { self.too_deep() } else { self.postfix(node, start) };
+            node = if self.deepest > MAX_NESTING { self.too_long() } else { self.postfix(node, start) };
         }
         self.last_item(node, start)
     }
