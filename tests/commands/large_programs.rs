@@ -41,6 +41,16 @@ fn wide_enums_structs_and_matches() {
 }
 
 #[test]
+fn many_ranges_that_overlap() {
+    let guarded = each(10_000, |n| format!("{n}..={} if is_on => {n},", n + 10_000));
+    let nested = each(10_000, |n| format!("-{n}..={n} => {n},"));
+    let folder = Folder::with_main(format!(
+        "fn f(n: i64, is_on: bool) -> i64 {{ return match n {{ {guarded} {nested} _ => 0 }}; }}"
+    ));
+    folder.cerune(&["check", "main.ceru"]).success();
+}
+
+#[test]
 fn long_chains_of_declarations() {
     let constants = each(10_000, |n| format!("const C{n}: i64 = C{} + 1;\n", n + 1));
     assert_prints(&format!("{constants} const C10000: i64 = 0; print(C0);"), "10000\n");

@@ -1,7 +1,7 @@
 //! The whole of a build: [`Compilation::update`] goes from files to a checked program, and `Compilation::link_by` from
 //! there to the bytes of a product. A cold build is the first update; a watcher or editor asks for more.
 
-use cerune_base::{Diagnostic, FuncId, NodeRef, Numbering, Platform, System, Target};
+use cerune_base::{Diagnostic, FuncId, NodeRef, Numbering, Platform, Set, System, Target};
 use cerune_hir::Program;
 use cerune_link::{Code, DebugSection};
 use cerune_native::Output;
@@ -36,7 +36,11 @@ impl Compilation {
 
         // Every other body, and all the errors in source order.
         let errors = self.timer.stage("semantic analysis", || self.unit.survey(roots, self.diagnostics.is_empty()));
-        self.diagnostics.extend(self.unit.errors_in_outlines().cloned().chain(errors));
+        self.diagnostics.extend(self.unit.errors_in_outlines().cloned());
+        // Where types tell what a syntax error was meant to be, their advice takes its place.
+        let mended: Set<_> = errors.iter().filter(|error| error.fix.is_some()).map(|error| error.location).collect();
+        self.diagnostics.retain(|error| !mended.contains(&error.location));
+        self.diagnostics.extend(errors);
         if self.diagnostics.is_empty() {
             self.diagnostics = self.exports_that_hide_the_system();
         }

@@ -25,6 +25,25 @@ fn workspace() -> Folder {
 }
 
 #[test]
+fn an_error_in_an_instance_of_a_package_is_reported_where_the_user_asks_for_it() {
+    let folder = workspace();
+    let bag = "import \"std:set\" as set;\npub type Bag<T> { items: set::Set<T> = set::new(), spare: T = 0 }\n\
+        pub fn Bag<T>::put(inout self, item: T) -> void { self.items.insert(item); }\n";
+    folder.write("greet/src/lib.ceru", bag);
+    let main = "import \"pkg:greet\" as greet;\nfn fill(inout bag: greet::Bag<f64>) -> void {\n    bag.put(1.5);\n}\n";
+    folder.write("app/src/main.ceru", main);
+    let errors =
+        shell(&folder, "cd app && $0 fetch --save greet ../greet >/dev/null && $0 check src/main.ceru").failure();
+    let heads: Vec<_> = errors.lines().filter(|line| line.starts_with("cerune: ")).collect();
+    let expected = [
+        "cerune: cannot use `Bag<f64>`: expected `f64`, found `i64` at src/main.ceru:2:20 (file=1)",
+        "cerune: cannot use `Bag::put<f64>`: `f64` holds a float, so it cannot be a key at src/main.ceru:3:5 (file=1)",
+    ];
+    assert_eq!(heads, expected);
+    assert!(errors.contains("lib.ceru:2:") && errors.contains("lib.ceru:3:"), "{errors}");
+}
+
+#[test]
 fn a_git_dependency_and_its_own_work_with_their_sources_gone() {
     let Some(_) = tool("git") else { return };
     let folder = workspace();

@@ -34,7 +34,9 @@ impl Speller<'_> {
             Type::Fixed { element, length } => {
                 text.push('[');
                 self.write_type(text, *element);
-                _ = write!(text, "; {length}]");
+                text.push_str("; ");
+                self.write_length(text, *length);
+                text.push(']');
             }
             Type::Dynamic { element } => {
                 text.push('[');
@@ -55,6 +57,7 @@ impl Speller<'_> {
                 text.push_str(") -> ");
                 self.write_type(text, function.result);
             }
+            Type::Parameter(name) => text.push_str(name.as_str()),
             Type::Captures(_) => text.push_str("{captures}"),
             Type::Tuple { parts } => {
                 text.push('(');
@@ -78,12 +81,19 @@ impl Speller<'_> {
         }
     }
 
+    fn write_length(&self, text: &mut String, length: u64) {
+        match crate::length_parameter(length) {
+            Some(parameter) => self.write_type(text, parameter),
+            None => _ = write!(text, "{length}"),
+        }
+    }
+
     fn write_arguments(&self, text: &mut String, args: &[GenericArg]) {
         for (index, arg) in args.iter().enumerate() {
             text.push_str(if index == 0 { "<" } else { ", " });
             match *arg {
                 GenericArg::Type(ty) => self.write_type(text, ty),
-                GenericArg::Length(length) => _ = write!(text, "{length}"),
+                GenericArg::Length(length) => self.write_length(text, length),
             }
         }
         text.push_str(if args.is_empty() { "" } else { ">" });

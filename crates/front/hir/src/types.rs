@@ -109,6 +109,21 @@ pub enum Type {
         is_enum: bool,
         variants: Box<[Box<[TypeId]>]>,
     },
+    /// A generic parameter that stands for itself, while a body is checked with no instance. No HIR holds one.
+    Parameter(Symbol),
+}
+
+/// No array is this long.
+const FIRST_PARAMETER_LENGTH: u64 = 1 << 63;
+
+/// The length that stands for a length parameter, which is named by this [`Type::Parameter`].
+pub const fn parameter_length(parameter: TypeId) -> u64 {
+    FIRST_PARAMETER_LENGTH + parameter.0 as u64
+}
+
+/// The inverse of [`parameter_length`]; `None` for a real length.
+pub fn length_parameter(length: u64) -> Option<TypeId> {
+    length.checked_sub(FIRST_PARAMETER_LENGTH).map(|id| TypeId(id as u32))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -37,6 +37,8 @@ pub(crate) struct Checker<'a> {
     pub is_exposed: bool,
     /// Whether constants need only exist, as in a generic declaration with no instance.
     pub skips_constants: bool,
+    /// Whether `args` are the generic parameters themselves; see [`crate::generic_body`].
+    pub has_open_parameters: bool,
     pub report: Report,
     pub draft: Draft,
     /// The function that is being checked, if any is, and the closures that it has been found to hold.
@@ -71,6 +73,7 @@ impl<'a> Checker<'a> {
             args,
             is_exposed: false,
             skips_constants: false,
+            has_open_parameters: false,
             report: Report::default(),
             draft,
             func: cerune_base::FuncId::NONE,

@@ -1,7 +1,7 @@
 //! Tells an editor what each name in a declaration means, by checking it once more and taking notes.
 
-use cerune_base::{FileId, Location, Span};
-use cerune_hir::{DeclId, TypeId};
+use cerune_base::{FileId, FuncId, Location, Map, Span};
+use cerune_hir::{DeclId, GenericArg, TypeId};
 use cerune_uir::{self as uir, DeclKind, LocalKind, Name};
 
 use crate::checker::{Checker, Worker};
@@ -23,7 +23,7 @@ pub struct Mention {
     /// The name in its declaration.
     pub target: Location,
     pub kind: MentionKind,
-    /// Of a local, a constant, or a field that is declared or read; `None` also where it is generic or unknown.
+    /// Of a local, a constant, or a field that is declared or read; `None` also where it is unknown.
     pub ty: Option<TypeId>,
 }
 
@@ -46,12 +46,8 @@ impl Unit {
     /// Inspects declaration `index` of `file`, which may be bundled, generic or full of errors.
     pub fn inspect(&self, file: FileId, index: usize) -> Inspection {
         let decl = self.loaded(file).decls[index];
-        let mut worker = Worker::default();
-        let mut checker = Checker::new(self, &mut worker, decl, &[]);
-        checker.inspection = Some(Box::default());
-        checker.inspect();
-        let mut inspection = *checker.inspection.unwrap_or_default();
-        if self.decls[decl].is_generic {
+        let mut inspection = self.inspect_with(decl, &self.own_arguments(decl), self.decls[decl].is_generic);
+        if self.decls[decl].is_generic && inspection.receivers.iter().any(|&(_, ty)| !self.has_members(ty)) {
             self.add_members_of_instance(decl, &mut inspection);
         }
         // What was typed twice, as a side of a comparison may be, counts as it was typed last.
@@ -61,26 +57,57 @@ impl Unit {
         inspection
     }
 
-    /// What follows a `.` in generic code depends on types that only an instance has, so the first one tells.
-    fn add_members_of_instance(&self, decl: DeclId, inspection: &mut Inspection) {
-        let mut origins = self.functions().iter().map(|&func| self.origin(func));
-        let Some((_, args)) = origins.find(|&(origin, args)| origin == decl && !args.is_empty()) else { return };
+    fn inspect_with(&self, decl: DeclId, args: &[GenericArg], are_parameters: bool) -> Inspection {
         let mut worker = Worker::default();
         let mut checker = Checker::new(self, &mut worker, decl, args);
         checker.inspection = Some(Box::default());
-        checker.inspect();
-        let found = *checker.inspection.unwrap_or_default();
+        if are_parameters {
+            checker.leave_parameters_open();
+        }
+        checker.check_declaration();
+        *checker.inspection.unwrap_or_default()
+    }
+
+    fn has_members(&self, ty: TypeId) -> bool {
+        ty != TypeId::ERROR && !self.is_parameter(ty)
+    }
+
+    /// What follows the `.` after a value whose type is a parameter depends on the instance, so the first one tells.
+    fn add_members_of_instance(&self, decl: DeclId, inspection: &mut Inspection) {
+        let Some(&first) = self.functions_from(decl).first() else { return };
+        let (_, args) = self.origin(first);
+        let found = self.inspect_with(decl, args, false);
         let members = found
             .mentions
             .into_iter()
             .filter(|mention| matches!(mention.kind, MentionKind::Function | MentionKind::Field));
         inspection.mentions.splice(0..0, members.map(|mention| Mention { ty: None, ..mention }));
-        inspection.receivers.extend(found.receivers);
+        inspection.receivers.retain(|&(_, ty)| self.has_members(ty));
+        inspection.receivers.splice(0..0, found.receivers);
     }
 
     /// A file's untyped IR, and the file of each of its imports.
     pub fn syntax_of(&self, file: FileId) -> (&uir::File, &[Option<FileId>]) {
         (&self.loaded(file).uir, &self.loaded(file).imports)
+    }
+
+    /// A file's untyped IR with every body parsed, also where it was read in outline.
+    pub fn whole_syntax_of(&self, file: FileId) -> &uir::File {
+        self.loaded(file).whole()
+    }
+
+    /// The checked functions that are made from declaration `index` of `file`: its instances, closures and defaults.
+    pub fn functions_of(&self, file: FileId, index: usize) -> &[FuncId] {
+        self.functions_from(self.loaded(file).decls[index])
+    }
+
+    fn functions_from(&self, decl: DeclId) -> &[FuncId] {
+        let functions = self.functions_by_decl.get_or_init(|| {
+            let mut functions = Map::<_, Vec<_>>::default();
+            self.functions().iter().for_each(|&func| functions.entry(self.origin(func).0).or_default().push(func));
+            functions
+        });
+        functions.get(&decl).map_or(&[], Vec::as_slice)
     }
 
     /// The file and the position in it of the declaration of a struct or enum.
@@ -106,7 +133,7 @@ impl Unit {
 }
 
 impl Checker<'_> {
-    fn inspect(&mut self) {
+    pub(crate) fn check_declaration(&mut self) {
         let (unit, decl) = (self.unit, self.id);
         if Namespace::of(self.decl.kind).is_some() {
             self.mention_decl(self.decl.name.span, decl);

@@ -19,6 +19,7 @@ mod files;
 mod fold;
 mod foreign;
 mod foreign_names;
+mod generic_body;
 mod indirect;
 mod inspect;
 mod invalidate;

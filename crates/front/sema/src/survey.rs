@@ -42,10 +42,12 @@ pub(crate) struct Survey {
 #[derive(Clone, Copy)]
 struct Visit {
     item: Item,
-    /// The mention in user code that first led here; `None` for a root.
+    /// The last mention outside bundled code on the way here; `None` for a root.
     site: Option<Location>,
     /// What that mention names.
     named: Item,
+    /// The first such mention, which lies in code that is not generic, and what it names.
+    cause: Option<(Location, Item)>,
     /// How many instances lie on the way here.
     depth: u32,
 }
@@ -196,7 +198,7 @@ impl<'a> Surveyor<'a> {
             self.is_new(root);
         }
         self.check_ahead(roots);
-        self.visit_each(roots.iter().map(|&item| Visit { item, site: None, named: item, depth: 0 }));
+        self.visit_each(roots.iter().map(|&item| Visit { item, site: None, named: item, cause: None, depth: 0 }));
         let mut batch = Vec::new();
         while !self.pending.is_empty() && !self.is_abandoned {
             batch.extend(self.pending.drain(self.pending.len().saturating_sub(BATCH)..).rev());
@@ -275,7 +277,8 @@ impl<'a> Surveyor<'a> {
             let in_user_code = at().filter(|at| !self.unit.file(at.file).kind.is_bundled());
             let (site, named) = in_user_code.map_or((from.site, from.named), |at| (Some(at), item));
             let is_instance = matches!(item, Item::Function(func) if !self.unit.origin(func).1.is_empty());
-            self.pending.push(Visit { item, site, named, depth: from.depth + u32::from(is_instance) });
+            let cause = from.cause.or(site.map(|site| (site, named)));
+            self.pending.push(Visit { item, site, named, cause, depth: from.depth + u32::from(is_instance) });
         }
     }
 
@@ -367,19 +370,27 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    /// Ties an error in an instance to the mention that made the instance.
+    /// Ties an error in an instance to the mentions that made it. One in code that is not the user's own is reported
+    /// at the user's mention.
     fn blame(&self, error: Diagnostic, visit: Visit) -> Diagnostic {
-        let Some(site) = visit.site else { return error };
+        let (Some(site), Some((first_site, first_named))) = (visit.site, visit.cause) else { return error };
         let unit = self.unit;
-        let name = match visit.named {
+        let kind = |at: Location| unit.file(at.file).kind;
+        let name = |item| match item {
             Item::Function(func) => unit.instance_name(func),
             Item::Type(ty) => unit.type_name(ty),
         };
-        if unit.file(error.location.file).kind.is_bundled() {
-            Diagnostic::new(site, format!("cannot use `{name}`: {}", error.message)).label("needed here")
-        } else {
-            error.related(site, format!("in `{name}`, which is needed here"))
+        let refusal = |at, item| {
+            Diagnostic::new(at, format!("cannot use `{}`: {}", name(item), error.message)).label("needed here")
+        };
+        let need = |item| format!("in `{}`, which is needed here", name(item));
+        let is_bundled = kind(error.location).is_bundled();
+        let shown = if is_bundled { site } else { error.location };
+        if kind(shown) == SourceKind::Package && kind(first_site) == SourceKind::User {
+            return refusal(first_site, first_named).related(shown, "the package needs that here");
         }
+        let error = if is_bundled { refusal(site, visit.named) } else { error.related(site, need(visit.named)) };
+        if first_site == site { error } else { error.related(first_site, need(first_named)) }
     }
 
     /// Reports each default whose expression needs that same default again.

@@ -105,6 +105,8 @@ pub struct Unit {
     /// The round in which the pool was new, and its weight after that round.
     pub(crate) generation: (u64, usize),
     function_numbers: OnceLock<Map<FuncId, u32>>,
+    /// The functions that are made from each declaration, in the order of [`Self::functions`].
+    pub(crate) functions_by_decl: OnceLock<Map<DeclId, Vec<FuncId>>>,
     /// See [`Program::traced_numbering`]. It lasts for one round.
     pub traced_numbering: Option<Numbering>,
 }
@@ -206,6 +208,7 @@ impl Unit {
         self.instance_limit = BASE_INSTANCE_LIMIT + INSTANCES_PER_DECLARATION * declarations;
         self.is_surveyed = false;
         self.function_numbers.take();
+        self.functions_by_decl.take();
         self.traced_numbering = None;
         self.install(modules);
         let (roots, ()) = rayon::join(|| Roots::of(self), || self.settle_declarations());

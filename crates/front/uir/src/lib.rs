@@ -16,6 +16,7 @@ mod print;
 mod scopes;
 
 pub use build::{build, complete, fill_in, first_excess_over_v02, outline};
+pub use cerune_syntax::literal::decode_byte;
 pub use cerune_syntax::{
     Arm, BinaryOp, Build, BuildId, Cast, Closure, ClosureId, DeclKind, Field, FieldPattern, FieldValue, Generic,
     Import, Linkage, LocalId, LocalKind, Loop, LoopId, Match, MatchId, Name, NodeId, Owner, Path, PathId, Pattern,

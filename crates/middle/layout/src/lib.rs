@@ -96,6 +96,7 @@ impl Layouts {
             Type::Declared { .. } | Type::Tuple { .. } | Type::Anonymous { .. } | Type::Captures(_) => {
                 self.place_fields(pool, ty)
             }
+            Type::Parameter(_) => unreachable!("no HIR holds a generic parameter"),
         };
         if let Some(sparse) = &mut self.sparse {
             sparse.insert(ty, layout);

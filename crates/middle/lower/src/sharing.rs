@@ -150,7 +150,7 @@ impl Search<'_> {
             Type::BuiltIn | Type::Dynamic { .. } | Type::Function(_) if self.how == Handling::Copies => {
                 Some(pool.intern_type(Type::Dynamic { element: pool.anonymous_type(true, Box::default()) }))
             }
-            Type::BuiltIn | Type::Function(_) | Type::Captures(_) => Some(ty),
+            Type::BuiltIn | Type::Function(_) | Type::Captures(_) | Type::Parameter(_) => Some(ty),
             Type::Dynamic { element } if pool.is_open_file(element) => Some(ty),
             Type::Dynamic { element } => Some(pool.intern_type(Type::Dynamic { element: self.find(element, budget)? })),
             Type::Fixed { element, length } => {

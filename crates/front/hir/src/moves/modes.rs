@@ -34,6 +34,11 @@ impl ParamModes {
         self.high >> param.min(Self::LAST) & 1 != 0
     }
 
+    /// Whether the callee may write to it, and so duplicates what the caller still holds.
+    pub fn is_written(self, param: usize) -> bool {
+        self.demand(param) == Demand::Written
+    }
+
     pub(super) fn demand(self, param: usize) -> Demand {
         match (self.is_owned(param), self.low >> param.min(Self::LAST) & 1 != 0) {
             (false, false) => Demand::Read,

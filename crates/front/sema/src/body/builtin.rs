@@ -90,7 +90,7 @@ impl<'a> Checker<'a> {
     fn array_argument(&mut self, name: Symbol, call: Call<'a>) -> (NodeId, TypeId) {
         let value = self.expression(call.args[0], ANY);
         let element = self.unit.array_element(value.ty);
-        if element.is_none() && value.ty != TypeId::ERROR {
+        if element.is_none() && self.unless_open(value.ty) != TypeId::ERROR {
             let message = format!("`{name}` takes an array, not `{}`", self.type_name(value.ty));
             let error = self.diagnostic(self.span(call.args[0]), message);
             self.error(match (name, value.ty) {

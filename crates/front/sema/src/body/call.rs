@@ -164,7 +164,7 @@ impl<'a> Checker<'a> {
     /// Reports the call `node`, which is a statement, if it gives a value.
     #[inline]
     fn refuse_result(&mut self, node: uir::NodeId, value: Typed) {
-        let is_nothing = value.ty == TypeId::VOID || value.ty == TypeId::ERROR || self.is_unit(value.ty);
+        let is_nothing = matches!(self.unless_open(value.ty), TypeId::VOID | TypeId::ERROR) || self.is_unit(value.ty);
         if !is_nothing && !self.only_reports(value.node) {
             let span = self.span(node);
             let error = self

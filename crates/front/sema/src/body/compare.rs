@@ -82,7 +82,8 @@ impl Checker<'_> {
         let left = self.expression(lhs, ANY);
         let errors = self.report.errors.len();
         let left_fails = errors > attempt.errors;
-        let is_literal = matches!(self.code.nodes[rhs], uir::Node::Int { .. } | uir::Node::Float { .. });
+        let is_literal =
+            matches!(self.code.nodes[rhs], uir::Node::Int { .. } | uir::Node::Float { .. } | uir::Node::Error);
         if is_literal && !left_fails && !self.rejects_extensions() && !self.is_flexible(lhs) {
             return (left, self.expression(rhs, left.ty));
         }

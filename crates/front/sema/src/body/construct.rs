@@ -219,7 +219,8 @@ impl<'a> Checker<'a> {
         let is_struct = !self.unit.is_enum(listing.decl);
         let is_empty = fields.is_empty();
         let mut missing: Vec<Symbol> = Vec::new();
-        let is_wide = is_struct && ty != TypeId::ERROR && declared.len() > fields.len() + MOST_STORED_DEFAULTS;
+        let has_defaults = ty != TypeId::ERROR && !self.has_open_parameters;
+        let is_wide = is_struct && has_defaults && declared.len() > fields.len() + MOST_STORED_DEFAULTS;
         let literals = if is_wide { self.literal_defaults(node, ty, listing.decl) } else { None };
         let is_given = |number: u32| literals.as_ref().is_some_and(|literals| literals.is_given[number as usize]);
         for number in listing.unlisted().filter(|&number| !is_given(number)) {
@@ -229,7 +230,7 @@ impl<'a> Checker<'a> {
                 let is_nameable =
                     self.unit.field_named(listing.decl, listing.variant, field.name.symbol) == Some(number);
                 missing.extend(is_nameable.then_some(field.name.symbol));
-            } else if ty != TypeId::ERROR {
+            } else if has_defaults {
                 fields.push((number, self.default(node, ty, listing.decl, number)));
             }
         }

@@ -3,7 +3,7 @@
 //! One search answers both. It splits the values of the subject by the first test that the first remaining arm makes,
 //! until an arm takes all that are left, or none remains. The problem is hard in general, so the search has a limit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cerune_base::{Diagnostic, Map, Set, Span, Symbol};
 use cerune_hir::{Pattern, TypeId};
@@ -17,6 +17,8 @@ use crate::wording;
 
 /// How many tests the search may copy. It takes about a fifth of a second to get there.
 const MOST_STEPS: usize = 4_000_000;
+/// A `match` that tests only its subject gets this many more for each pattern, so that none is too long.
+const STEPS_PER_FLAT_PATTERN: usize = 16;
 /// Of missing values within others, a few are as telling as all.
 const MOST_NESTED_MISSING: usize = 4;
 
@@ -173,7 +175,14 @@ impl<'t> Search<'t> {
         };
         self.steps += unnamed.len();
         let mut others = Vec::new();
+        let is_last_test = column.iter().all(|(candidate, _)| candidate.tests.is_empty());
+        // The pieces that no earlier arm takes whole, and those that the arm at hand does.
+        let (mut open, mut taken): (BTreeSet<i128>, Vec<i128>) = (pieces.keys().copied().collect(), Vec::new());
+        let mut arm = 0;
         for (candidate, interval) in column {
+            if std::mem::replace(&mut arm, candidate.arm) != candidate.arm {
+                taken.drain(..).for_each(|low| _ = open.remove(&low));
+            }
             let is_guarded = !self.rows[candidate.arm].guard.is_empty();
             let is_final = candidate.tests.is_empty() && !is_guarded;
             others.extend(interval.is_none().then(|| candidate.clone()));
@@ -182,10 +191,12 @@ impl<'t> Search<'t> {
                 continue;
             }
             let (low, high) = interval.unwrap_or((i128::MIN, i128::MAX));
-            for (_, piece) in pieces.range_mut(low..=high).filter(|(_, piece)| piece.last_arm >= candidate.arm) {
+            // With no test left, any one open piece shows that a guarded arm is reached.
+            let wanted = if is_guarded && is_last_test { 1 } else { usize::MAX };
+            for &low in open.range(low..=high).take(wanted) {
                 self.steps += 1 + candidate.tests.len();
-                piece.candidates.push(candidate.clone());
-                piece.last_arm = if is_final { candidate.arm } else { piece.last_arm };
+                pieces.get_mut(&low).expect("only pieces are open").candidates.push(candidate.clone());
+                taken.extend(is_final.then_some(low));
             }
             if self.steps > limit {
                 return;
@@ -226,8 +237,6 @@ impl<'t> Search<'t> {
 struct Piece<'t> {
     high: i128,
     candidates: Vec<Candidate<'t>>,
-    /// No later arm gets any of them.
-    last_arm: usize,
 }
 
 /// Cuts what `intervals` hold wherever one of them starts or ends. Each piece stands under its least value.
@@ -238,7 +247,7 @@ fn pieces<'t>(intervals: impl Iterator<Item = (i128, i128)>) -> BTreeMap<i128, P
     for pair in edges.windows(2) {
         open += pair[0].1;
         if open > 0 && pair[0].0 < pair[1].0 {
-            pieces.insert(pair[0].0, Piece { high: pair[1].0 - 1, candidates: Vec::new(), last_arm: usize::MAX });
+            pieces.insert(pair[0].0, Piece { high: pair[1].0 - 1, candidates: Vec::new() });
         }
     }
     pieces
@@ -367,7 +376,8 @@ impl Checker<'_> {
             reached_alternatives,
             missing,
         };
-        if !search.run(if is_flat { usize::MAX } else { MOST_STEPS }) {
+        let patterns: usize = arms.iter().map(|arm| arm.patterns.len as usize).sum();
+        if !search.run(MOST_STEPS + if is_flat { STEPS_PER_FLAT_PATTERN * patterns } else { 0 }) {
             let error = self.diagnostic(
                 head,
                 format!("checking that this `match` covers every value takes more than {MOST_STEPS} steps"),

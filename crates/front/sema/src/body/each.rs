@@ -28,7 +28,7 @@ impl Checker<'_> {
         let element_type = self.unit.pool.element(value.ty);
         if value.ty == TypeId::STRING {
             self.extension(span, "a loop over a string");
-        } else if element_type.is_none() && value.ty != TypeId::ERROR {
+        } else if element_type.is_none() && self.unless_open(value.ty) != TypeId::ERROR {
             match self.iterator(value, span) {
                 Some((iterator, next)) => return self.each_by_next(each, iterator, next),
                 None => self.cannot_loop(value.ty, span),
@@ -49,7 +49,7 @@ impl Checker<'_> {
         let (start, span) = (self.draft.pending.len(), self.span(each.subject));
         let (value, array) = self.lend(place);
         let element_type = self.unit.array_element(value.ty);
-        if element_type.is_none() && value.ty != TypeId::ERROR {
+        if element_type.is_none() && self.unless_open(value.ty) != TypeId::ERROR {
             let message = format!("a loop with `&` takes an array, not `{}`", self.type_name(value.ty));
             let ampersand = self.absolute(Span::new(span.start, span.start + 1));
             self.error(self.diagnostic(span, message).fix("loop over a copy", [(ampersand, "")]));
@@ -193,7 +193,9 @@ impl Checker<'_> {
         let uir::Local { annotation, name, .. } = self.locals[local.0 as usize];
         if let Some(annotation) = annotation.get() {
             let written = self.written_type(annotation);
-            if written != ty && written != TypeId::ERROR && ty != TypeId::ERROR {
+            if self.may_agree(written, ty) {
+                ty = written;
+            } else if written != ty && written != TypeId::ERROR && ty != TypeId::ERROR {
                 let (span, actual) = (self.span(annotation), self.type_name(ty));
                 let message =
                     format!("the loop gives `{}` the type `{actual}`, not `{}`", name.symbol, self.type_name(written));

@@ -21,6 +21,7 @@ impl Checker<'_> {
     /// Types an expression. `expected` only steers what has no type of its own.
     #[inline]
     pub fn expression(&mut self, node: uir::NodeId, expected: TypeId) -> Typed {
+        let expected = self.unless_open(expected);
         match self.code.nodes[node] {
             uir::Node::Local(local) if self.draft.locals[local.0 as usize] == UNBOUND => {
                 self.unbound_name(node, local, expected)
@@ -68,9 +69,22 @@ impl Checker<'_> {
             _ => {
                 debug_assert!(matches!(self.code.nodes[node], uir::Node::Error));
                 self.poison();
-                self.failed()
+                self.unparsed(node, expected)
             }
         }
+    }
+
+    /// Stands for text with a syntax error. Only types tell that `'a'` was meant as a byte, and not as a string.
+    #[cold]
+    fn unparsed(&mut self, node: uir::NodeId, expected: TypeId) -> Typed {
+        let span = self.span(node);
+        let literal = format!("b{}", self.text(span));
+        if expected != TypeId::U8 || uir::decode_byte(&literal).is_none() {
+            return self.failed();
+        }
+        let error = self.diagnostic(span, format!("a byte is written `{literal}`"));
+        self.error(error.fix("add `b`", [self.insertion(span.start, "b")]));
+        self.failed_as(TypeId::U8)
     }
 
     fn three(&self, parts: cerune_base::List) -> [uir::NodeId; 3] {
@@ -109,7 +123,7 @@ impl Checker<'_> {
     fn path_value(&mut self, node: uir::NodeId, path: uir::PathId, expected: TypeId) -> Typed {
         if let Some(index) = self.parameter(path, true) {
             return match self.argument_for(index) {
-                Some(GenericArg::Length(length)) => self.scalar(node, length, TypeId::I64),
+                Some(GenericArg::Length(length)) if !self.has_open_parameters => self.scalar(node, length, TypeId::I64),
                 _ => self.failed_as(TypeId::I64),
             };
         }
@@ -161,7 +175,7 @@ impl Checker<'_> {
             Conversion::Wrap => (Class::Integer, Class::Integer),
             Conversion::Nearest => (Class::Number, Class::Float),
         };
-        if !goal.admits(to) {
+        if !goal.admits(self.unless_open(to)) {
             let message = format!("`{cast}` gives {}, not `{}`", goal.noun(), self.type_name(to));
             let error = self.diagnostic(self.span(target), message);
             return self.fail(match to {
@@ -170,7 +184,7 @@ impl Checker<'_> {
                 _ => error,
             });
         }
-        if !source.admits(value.ty) {
+        if !source.admits(self.unless_open(value.ty)) {
             let (from, to) = (self.type_name(value.ty), self.type_name(to));
             let message = match how {
                 Conversion::Exact => format!("cannot convert `{from}` to `{to}`"),
@@ -189,8 +203,8 @@ impl Checker<'_> {
     /// `operand?`.
     pub(super) fn question(&mut self, node: uir::NodeId, operand: uir::NodeId) -> Typed {
         let value = self.expression(operand, ANY);
-        if value.ty == TypeId::ERROR {
-            return value;
+        if self.unless_open(value.ty) == TypeId::ERROR {
+            return self.failed();
         }
         let predeclared = [Symbol::OPTION, Symbol::RESULT].map(|name| self.prelude_type(name));
         let declaration = self.unit.declaration(value.ty).filter(|(decl, _)| predeclared.contains(&Some(*decl)));
@@ -203,9 +217,15 @@ impl Checker<'_> {
             self.error(error.note("write it after the parameters, as in `fn(x) -> Option<i64> { … }`"));
             return self.failed_as(payload);
         }
-        let result = self.draft.result;
+        let result = self.unless_open(self.draft.result);
         let is_function = matches!(self.draft.kind, FunctionKind::Plain | FunctionKind::Export | FunctionKind::Closure);
-        let fits = self.unit.declaration(result).is_some_and(|(outer, args)| outer == decl && args[1..] == *error);
+        let fits =
+            self.unit.declaration(result).is_some_and(|(outer, args)| match (&args[args.len().min(1)..], error) {
+                (&[GenericArg::Type(wanted)], &[GenericArg::Type(found)]) => {
+                    outer == decl && (wanted == found || self.may_agree(wanted, found))
+                }
+                _ => outer == decl,
+            });
         if !(is_function && (fits || result == TypeId::ERROR)) {
             let wanted = match error {
                 [GenericArg::Type(error)] => format!("`Result<_, {}>`", self.type_name(*error)),

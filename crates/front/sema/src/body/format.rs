@@ -16,7 +16,7 @@ impl Checker<'_> {
     pub(super) fn slice(&mut self, node: uir::NodeId, [base, low, high]: [uir::NodeId; 3]) -> Typed {
         let whole = self.expression(base, ANY);
         if self.unit.pool.element(whole.ty).is_none() {
-            if whole.ty != TypeId::ERROR {
+            if self.unless_open(whole.ty) != TypeId::ERROR {
                 let error = self.diagnostic(self.span(base), format!("cannot slice `{}`", self.type_name(whole.ty)));
                 self.error(error.label("this is not an array or string"));
             }
@@ -62,7 +62,9 @@ impl Checker<'_> {
     pub(super) fn formatted(&mut self, node: uir::NodeId, parts: [uir::NodeId; 3], fill: char, style: Style) -> Typed {
         let [written, width, precision] = parts;
         let value = self.expression(written, ANY);
-        if value.ty == TypeId::ERROR || !self.check_style(node, value.ty, style, precision.get().is_some()) {
+        if self.unless_open(value.ty) == TypeId::ERROR
+            || !self.check_style(node, value.ty, style, precision.get().is_some())
+        {
             self.check_orphans([width, precision].into_iter().filter_map(uir::NodeId::get));
             return self.failed_as(TypeId::STRING);
         }

@@ -60,6 +60,8 @@ impl<'a> Checker<'a> {
         expected: Option<ExpectedFunction>,
         is_excused: bool,
     ) -> Option<Vec<GenericArg>> {
+        let is_excused = is_excused
+            || expected.iter().flat_map(|it| it.params.iter().chain([&it.result])).any(|&ty| self.has_open_part(ty));
         let syntax = self.unit.syntax(decl);
         let is_written = !self.path_args(path).is_empty();
         if !self.unit.decls[decl].is_generic || is_written && syntax.owner.get().is_none() {
@@ -104,7 +106,7 @@ impl<'a> Checker<'a> {
     pub(super) fn is_callable(&self, local: uir::LocalId) -> bool {
         let (ty, name) = (self.draft.locals[local.0 as usize].1, self.locals[local.0 as usize].name.symbol);
         let is_unrivalled = || !name.is_builtin() && self.file.scope().get(name).function.get().is_none();
-        self.unit.pool.function_type(ty).is_some() || ty == TypeId::ERROR && is_unrivalled()
+        self.unit.pool.function_type(ty).is_some() || self.is_open(ty) || ty == TypeId::ERROR && is_unrivalled()
     }
 
     pub(super) fn call_local(&mut self, local: uir::LocalId, call: Call<'a>) -> Typed {
@@ -120,7 +122,9 @@ impl<'a> Checker<'a> {
         let (decl, _) = self.unit.declaration(receiver.ty).filter(|&(decl, _)| !self.unit.is_enum(decl))?;
         let field = self.unit.field_named(decl, 0, name.symbol)?;
         let ty = self.unit.shape(self.worker, receiver.ty).variants[0].fields[field as usize].ty;
-        self.unit.pool.function_type(ty)?;
+        if self.unit.pool.function_type(ty).is_none() && !self.is_open(ty) {
+            return None;
+        }
         self.may_open(decl, name.span, "use this field");
         self.resolve_field_name(decl, 0, name);
         self.note_field_type(ty);
@@ -152,7 +156,7 @@ impl<'a> Checker<'a> {
             }
             None => format!("cannot call a value of type `{}`", self.type_name(callee.ty)),
         };
-        if callee.ty == TypeId::ERROR {
+        if self.unless_open(callee.ty) == TypeId::ERROR {
             self.poison()
         } else {
             self.error_unless_broken(self.decl, self.diagnostic(self.span(node), error))

@@ -203,7 +203,10 @@ impl Form {
         let spell = |form: &Self| form.spelled(unit, generics, bindings);
         match (self, self.filled(unit, bindings)) {
             (_, Some(GenericArg::Type(ty))) => unit.type_name(ty),
-            (_, Some(GenericArg::Length(length))) => length.to_string(),
+            (_, Some(GenericArg::Length(length))) => match cerune_hir::length_parameter(length) {
+                Some(parameter) => unit.type_name(parameter),
+                None => length.to_string(),
+            },
             (Self::Parameter(index), None) => generics[*index].name.symbol.to_string(),
             (Self::Fixed(parts), None) => format!("[{}; {}]", spell(&parts[0]), spell(&parts[1])),
             (Self::Dynamic(element), None) => format!("[{}]", spell(element)),
@@ -388,7 +391,7 @@ impl<'a> Checker<'a> {
             }
         }
         if let Some(unknown) = bindings.iter().position(Option::is_none) {
-            if !has_failed && expected != TypeId::ERROR {
+            if !has_failed && expected != TypeId::ERROR && !self.has_open_part(expected) {
                 self.cannot_infer(node, decl, generics[unknown].name, expected);
             }
             return None;
@@ -484,6 +487,13 @@ impl<'a> Checker<'a> {
         let before = bindings.to_vec();
         if form.unify(self.unit, GenericArg::Type(value.ty), bindings) {
             return value;
+        }
+        if self.has_open_parameters {
+            let any = |(known, generic): (&Option<_>, _)| known.or_else(|| Some(self.unit.own_argument(generic)));
+            let wanted = form.filled_type(self.unit, &before.iter().zip(generics).map(any).collect::<Vec<_>>());
+            if wanted.is_none_or(|wanted| self.may_agree(wanted, value.ty)) {
+                return self.failed();
+            }
         }
         let (wanted, found) = (form.spelled(self.unit, generics, &before), self.type_name(value.ty));
         let error = self.diagnostic(self.span(node), format!("expected `{wanted}`, found `{found}`"));

@@ -108,7 +108,7 @@ impl Checker<'_> {
                 self.array_of(node, None, elements, element, expected)
             }
             Some(&Type::Fixed { element, length }) => {
-                if length != elements.len() as u64 {
+                if length != elements.len() as u64 && cerune_hir::length_parameter(length).is_none() {
                     let (name, wanted) = (self.type_name(expected), wording::count(length as usize, "element"));
                     let message = format!("`{name}` has {wanted}, but this has {}", elements.len());
                     self.error_at(self.span(node), message);

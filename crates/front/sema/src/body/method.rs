@@ -27,7 +27,7 @@ impl<'a> Checker<'a> {
         if let Some(value) = self.call_field(receiver, name, rest) {
             return value;
         }
-        let Some(mut decl) = self.method(call, receiver.ty, name) else {
+        let Some(mut decl) = self.method(call, self.unless_open(receiver.ty), name) else {
             return self.check_orphans(rest.args.iter().copied());
         };
 

@@ -35,7 +35,7 @@ impl Checker<'_> {
 
     #[cold]
     pub(super) fn mismatch(&mut self, node: uir::NodeId, found: TypeId, wanted: TypeId, because: Because) {
-        if found == TypeId::ERROR || wanted == TypeId::ERROR {
+        if found == TypeId::ERROR || wanted == TypeId::ERROR || self.may_agree(found, wanted) {
             return;
         }
         let (found_name, wanted_name) = (self.type_name(found), self.type_name(wanted));
@@ -84,6 +84,10 @@ impl Checker<'_> {
         let element = self.unit.array_element(found);
         if wanted.is_float() && self.text(span).trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
             error.fix("write it as a float", [self.insertion(span.end, ".0")])
+        } else if wanted == TypeId::U8
+            && let Some(byte) = self.as_byte(node)
+        {
+            error.fix("write it as a byte", [(self.absolute(span), byte)])
         } else if wanted == TypeId::BOOL
             && self.draft.closure.is_some()
             && let uir::Node::Binary { op: BinaryOp::Sub, lhs, rhs } = self.code.nodes[node]
@@ -92,6 +96,8 @@ impl Checker<'_> {
             error.fix("to sort, say whether the first comes before the second", [(between, " < ")])
         } else if found.is_float() && wanted.is_integer() {
             wrap(error, "drop the fraction", &format!("trunc<{name}>("), ")")
+        } else if wanted == TypeId::F32 && found.is_number() && found.bits() > f32::MANTISSA_DIGITS {
+            wrap(error, "round it to the nearest `f32`", "nearest<f32>(", ")")
         } else if found.is_number() && wanted.is_number() {
             wrap(error, &format!("convert it to `{name}`"), &format!("{name}("), ")")
         } else if found.is_integer() && wanted == TypeId::BOOL {
@@ -116,6 +122,12 @@ impl Checker<'_> {
         } else {
             error
         }
+    }
+
+    /// `b'a'`, if `node` is `"a"`.
+    fn as_byte(&self, node: uir::NodeId) -> Option<String> {
+        let byte = format!("b'{}'", self.text(self.span(node)).strip_prefix('"')?.strip_suffix('"')?);
+        uir::decode_byte(&byte).map(|_| byte)
     }
 
     /// The type of the value within an `Option` or a `Result`.
@@ -143,7 +155,8 @@ impl Checker<'_> {
     /// Reports a binary operator that cannot take operands of these types.
     #[cold]
     pub(super) fn bad_operands(&mut self, link: Link, left: TypeId, right: TypeId) {
-        if left == TypeId::ERROR || right == TypeId::ERROR {
+        let is_unknown = [left, right].iter().any(|&ty| self.unless_open(ty) == TypeId::ERROR);
+        if is_unknown || left != right && self.may_agree(left, right) {
             return;
         }
         let (op, span) = (link.op, self.span(link.node));
@@ -163,7 +176,10 @@ impl Checker<'_> {
             error.note("comparisons do not chain; join two with `&&`")
         } else if self.wrapped(left) == Some(right) || self.wrapped(right) == Some(left) {
             self.offer_unwrapping(error)
-        } else if matches!(self.code.nodes[link.node], uir::Node::Update { .. }) || absorbs(left, right, op) {
+        } else if matches!(self.code.nodes[link.node], uir::Node::Update { .. })
+            || absorbs(left, right, op)
+            || left == TypeId::U8 && self.as_byte(link.rhs).is_some()
+        {
             self.offer_conversion(error, link.rhs, right, left)
         } else if absorbs(right, left, op) {
             self.offer_conversion(error, link.lhs, left, right)

@@ -183,7 +183,8 @@ impl Checker<'_> {
                 self.draft.pending.push(rhs.node);
             } else {
                 self.bad_operands(link, value.ty, rhs.ty);
-                value = self.failed();
+                let open = [value.ty, rhs.ty].into_iter().find(|&ty| self.is_open(ty));
+                value = self.failed_as(open.unwrap_or(TypeId::ERROR));
             }
         }
         if is_text {
@@ -232,7 +233,7 @@ impl Checker<'_> {
             return self.negate_float_literal(node, value, ty);
         }
         match (is_negation, ty) {
-            (_, TypeId::ERROR) => self.failed(),
+            _ if self.unless_open(ty) == TypeId::ERROR => self.failed_as(ty),
             (true, _) if ty.is_signed() || ty.is_float() => {
                 self.emit(node, Node::Unary { op: hir::UnaryOp::Negate, operand: value }, ty)
             }

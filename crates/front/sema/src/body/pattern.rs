@@ -152,6 +152,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn pattern(&mut self, pattern: &uir::Pattern, part: PartId, out: &mut Conditions) {
+        let is_opened = self.is_open(self.draft.parts[part].ty) && !matches!(pattern.kind, PatternKind::Name(_));
+        let part = if is_opened { self.draft.parts.root(TypeId::ERROR) } else { part };
         let (span, ty) = (pattern.span, self.draft.parts[part].ty);
         let is_right = match pattern.kind {
             PatternKind::Wildcard => true,
@@ -240,7 +242,8 @@ impl Checker<'_> {
     pub(super) fn constant_called(&mut self, name: uir::Name) -> Option<(TypeId, Option<Constant>)> {
         if let Some((index, generic)) = self.generic_named(name.symbol).filter(|(_, generic)| generic.is_length) {
             self.mention(name.span, self.at(generic.name.span), crate::MentionKind::Generic, None);
-            let Some(GenericArg::Length(length)) = self.argument_for(index) else { return Some((TypeId::I64, None)) };
+            let argument = self.argument_for(index).filter(|_| !self.has_open_parameters);
+            let Some(GenericArg::Length(length)) = argument else { return Some((TypeId::I64, None)) };
             return Some((TypeId::I64, Some(Constant::Scalar(Bits::new(length)))));
         }
         let decl = self.file.scope().get(name.symbol).constant.get()?;
@@ -255,7 +258,7 @@ impl Checker<'_> {
             self.draft.locals[id.0 as usize] = UNBOUND;
             self.extension(span, "a constant as a pattern");
             let Some((found, Some(value))) = self.constant_called(local.name) else { return false };
-            if found != ty && ty != TypeId::ERROR {
+            if found != ty && self.unless_open(ty) != TypeId::ERROR {
                 let message =
                     format!("`{symbol}` is `{}`, but the subject is `{}`", self.type_name(found), self.type_name(ty));
                 self.error_at(span, message);
@@ -265,12 +268,12 @@ impl Checker<'_> {
         let is_option = |(decl, _)| Some(decl) == self.prelude_type(Symbol::OPTION);
         let may_be_variant = symbol == Symbol::NONE && local.kind == LocalKind::Pattern && !local.is_writable;
         if may_be_variant
-            && (ty == TypeId::ERROR || self.unit.declaration(ty).is_some_and(is_option))
+            && (self.unless_open(ty) == TypeId::ERROR || self.unit.declaration(ty).is_some_and(is_option))
             && let Some(none) = self.variant_called(local.name)
         {
             self.draft.locals[id.0 as usize] = UNBOUND;
             out.tests.push(Test::Is(part, Pattern::Variant(none.variant)));
-            return ty != TypeId::ERROR;
+            return self.unless_open(ty) != TypeId::ERROR;
         }
         out.bindings.push((part, self.declare(id, ty)));
         true
@@ -344,7 +347,7 @@ impl Checker<'_> {
     ) -> Option<Option<u32>> {
         let (Constructor { named, decl, variant }, ty) = (constructor, self.draft.parts[part].ty);
         let mut is_its_type = self.unit.declaration(ty).is_some_and(|(own, _)| own == decl);
-        if is_its_type && named != decl {
+        if is_its_type && named != decl && !self.has_open_part(ty) {
             let mut holes = vec![None; self.unit.syntax(named).generics.len as usize];
             is_its_type = self.scheme(named).result.unify(self.unit, GenericArg::Type(ty), &mut holes);
         }

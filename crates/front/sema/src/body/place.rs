@@ -15,7 +15,7 @@ impl Checker<'_> {
         let Some((decl, _)) = self.unit.declaration(value.ty).filter(|&(decl, _)| !self.unit.is_enum(decl)) else {
             return match self.unit.tuple_parts(value.ty) {
                 Some(parts) => self.tuple_part(node, value, parts, name),
-                None => self.no_fields(node, value.ty, name),
+                None => self.no_fields(node, self.unless_open(value.ty), name),
             };
         };
         let is_plain = !self.unit.is_opaque(decl) && self.inspection.is_none();
@@ -76,7 +76,7 @@ impl Checker<'_> {
         if element.is_none() && self.is_map(value.ty) {
             return self.value_of_key(node, value, index);
         }
-        if element.is_none() && value.ty != TypeId::ERROR {
+        if element.is_none() && self.unless_open(value.ty) != TypeId::ERROR {
             let error = self.diagnostic(self.span(base), format!("cannot index into `{}`", self.type_name(value.ty)));
             let digits = self.text(self.span(index));
             self.error(match self.unit.tuple_parts(value.ty) {

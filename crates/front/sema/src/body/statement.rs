@@ -213,7 +213,7 @@ impl Checker<'_> {
                 (low.ty, [low.node, self.require(bounds[1], high, low.ty, Because::Earlier(bounds[0]))])
             }
         };
-        if !ty.is_integer() && ty != TypeId::ERROR {
+        if !ty.is_integer() && self.unless_open(ty) != TypeId::ERROR {
             let span = self.span(bounds[0]).to(self.span(bounds[1]));
             self.error_at(span, format!("a range counts integers, not `{}`", self.type_name(ty)));
             ty = TypeId::ERROR;

@@ -56,7 +56,7 @@ impl Checker<'_> {
     pub(super) fn parts_taken(&mut self, ty: TypeId, count: usize, span: Span) -> Option<Vec<TypeId>> {
         match self.unit.tuple_parts(ty) {
             Some(parts) if parts.len() == count => return Some(parts.to_vec()),
-            _ if ty == TypeId::ERROR => self.poison(),
+            _ if self.unless_open(ty) == TypeId::ERROR => self.poison(),
             _ => {
                 let message = format!(
                     "this takes a tuple of {}, but the value is `{}`",
@@ -139,7 +139,7 @@ impl Checker<'_> {
         match *target {
             Target::Nothing => {}
             Target::Place(written, place) => {
-                if ty != place.ty && ty != TypeId::ERROR && place.ty != TypeId::ERROR {
+                if ty != place.ty && ty != TypeId::ERROR && place.ty != TypeId::ERROR && !self.may_agree(ty, place.ty) {
                     let message = format!(
                         "this is `{}`, but its part of the value is `{}`",
                         self.type_name(place.ty),

@@ -26,7 +26,10 @@ impl<'a> Checker<'a> {
             self.draft.pending.push(value.node);
             if value.ty == TypeId::VOID {
                 self.error_at(self.span(arg), "this gives no value to pass");
-            } else if value.ty != TypeId::ERROR && self.check_extern_parameter(self.span(arg), value.ty, is_inout) {
+            } else if value.ty != TypeId::ERROR
+                && !self.has_open_part(value.ty)
+                && self.check_extern_parameter(self.span(arg), value.ty, is_inout)
+            {
                 further.push(GenericArg::Type(self.unit.further_argument(value.ty, is_inout)));
             }
         }

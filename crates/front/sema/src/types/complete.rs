@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use cerune_base::{Diagnostic, FileId, Map, Set, SourceKind, Span};
-use cerune_hir::{DeclId, Definition, GenericArg, Type, TypeId};
+use cerune_hir::{DeclId, Definition, GenericArg, Type, TypeId, length_parameter};
 
 use super::boxing::Boxing;
 use crate::checker::{Checker, Worker};
@@ -81,7 +81,7 @@ impl Unit {
     /// How deep the spelling of `ty` is nested.
     pub(crate) fn depth(&self, ty: TypeId) -> u32 {
         *publish(&self.types[ty].depth, || match self.pool.ty(ty) {
-            Type::BuiltIn | Type::Anonymous { .. } | Type::Captures(_) => 0,
+            Type::BuiltIn | Type::Anonymous { .. } | Type::Captures(_) | Type::Parameter(_) => 0,
             Type::Function(function) => function.parts().map(|part| 1 + self.depth(part)).max().unwrap_or(0),
             Type::Fixed { element, .. } | Type::Dynamic { element } => 1 + self.depth(*element),
             Type::Tuple { parts } => parts.iter().map(|&part| 1 + self.depth(part)).max().unwrap_or(0),
@@ -193,6 +193,7 @@ impl Measurer<'_> {
         match *unit.pool.ty(ty) {
             Type::Fixed { element, length } => {
                 let element = self.measure(element, ty)?;
+                let length = if length_parameter(length).is_some() { 1 } else { length };
                 Ok(Extent { bytes: element.bytes.saturating_mul(length), ..element })
             }
             Type::Dynamic { element } => {
@@ -242,6 +243,7 @@ impl Measurer<'_> {
             }
             // It stands for types that have been measured, and is only ever an argument of bundled code.
             Type::Anonymous { .. } => Ok(Extent { is_counted: unit.pool.is_counted(ty), ..Extent::POINTER }),
+            Type::Parameter(_) => Ok(Extent::scalar(1)),
             Type::BuiltIn => unreachable!("built-in types have no parts"),
         }
     }

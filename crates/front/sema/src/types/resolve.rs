@@ -204,6 +204,10 @@ impl Checker<'_> {
         let value = match self.code.nodes[node] {
             Node::Int { is_huge: true, .. } => i128::MAX,
             Node::Int { value: [low, high], .. } => i128::from(high) << 32 | i128::from(low),
+            Node::Path(path) if let Some(index) = self.parameter(path, true) => {
+                let GenericArg::Length(length) = self.argument_for(index)? else { return None };
+                return Some(length);
+            }
             Node::Path(path) => self.named_length(path)?,
             Node::Error => {
                 self.poison();
@@ -223,10 +227,6 @@ impl Checker<'_> {
     }
 
     fn named_length(&mut self, path: uir::PathId) -> Option<i128> {
-        if let Some(index) = self.parameter(path, true) {
-            let GenericArg::Length(length) = self.argument_for(index)? else { return None };
-            return Some(length.into());
-        }
         self.refuse_arguments(path);
         let lookup = self.lookup(path)?;
         let decl = self.resolve_whole(lookup, Namespace::Constant).filter(|_| !self.skips_constants)?;
