@@ -69,7 +69,7 @@ fn format_all(invocation: &Invocation) -> Done {
 }
 
 /// Each file once. Within a folder they are sorted, and links and hidden entries are passed over.
-fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
     for path in paths {
         if path == STANDARD_INPUT || !path.is_dir() {

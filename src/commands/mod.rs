@@ -8,6 +8,7 @@ mod compare;
 mod emit;
 mod format;
 mod image;
+mod lint;
 mod lsp;
 mod observe;
 mod product;
@@ -29,6 +30,7 @@ const GROUPS: &[&[Subcommand]] = &[
     compare::COMMANDS,
     strict::COMMANDS,
     format::COMMANDS,
+    lint::COMMANDS,
     build::COMMANDS,
     image::COMMANDS,
     project::COMMANDS,

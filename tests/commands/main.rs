@@ -27,6 +27,7 @@ mod libraries;
 mod library;
 mod limits;
 mod linker;
+mod lint;
 mod macos;
 mod mir_verifier;
 mod native;

@@ -4,6 +4,7 @@ mod case;
 #[path = "../darwin/mod.rs"]
 mod darwin;
 mod judge;
+mod lint;
 mod snapshot;
 #[path = "../commands/support.rs"]
 pub mod support;
@@ -119,6 +120,11 @@ fn main() {
             if can_self_host && suits_self_hosted(&case) {
                 add_trials(&case, Compiler::SelfHosted, &self_hosted_runs, &mut trials);
             }
+        }
+    }
+    for path in support::sources_in(&root.join("lint")) {
+        for case in Case::parse_all(&name(&path, &root), &std::fs::read_to_string(&path).unwrap()) {
+            trials.push(Trial::test(case.name.clone(), move || lint::check(&case)));
         }
     }
     for path in support::sources_in(&root.join("snapshots")) {

@@ -15,6 +15,7 @@ use clap::{Arg, Command, value_parser};
 
 use self::plan::{BuildPlan, Goal};
 use super::build::Running;
+use super::lint::Linted;
 use super::test::{self, Tally};
 use crate::cli::{Done, Invocation, Round, Subcommand, fail, flags, has_dashes, write_output};
 
@@ -71,11 +72,11 @@ fn build_arguments(command: Command) -> Command {
     ])
 }
 
-fn here() -> Done<PathBuf> {
+pub fn here() -> Done<PathBuf> {
     Ok(Path::new(".").canonicalize().map_err(|cause| Error::io("read", Path::new("."), &cause))?)
 }
 
-fn project_folder() -> Done<PathBuf> {
+pub fn project_folder() -> Done<PathBuf> {
     match Project::folder_above(&here()?) {
         Some(folder) => Ok(folder.to_owned()),
         None => fail(format!("there is no {MANIFEST} in this folder or above it; `cerune init` starts a project")),
@@ -122,11 +123,11 @@ fn build(invocation: &Invocation) -> Done {
     let plan = BuildPlan::new(invocation, &folder, goal)?;
     let (mut compilations, watched) = (plan.compilations(false), &mut Watched::default());
     if goal != Goal::Run {
-        return round(invocation, &plan, &mut compilations, watched);
+        return round(invocation, &plan, &mut compilations, watched, &mut Linted::default());
     }
     // Until the program has started, another build could put its own in that place.
     let lock = plan.cache.lock()?;
-    build_all(invocation, &plan, &mut compilations, watched)?;
+    build_all(invocation, &plan, &mut compilations, watched, None)?;
     let running = Running::start(invocation, &plan.orders[0].output)?;
     drop(lock);
     running.finish()
@@ -155,12 +156,18 @@ fn refuse_strays(invocation: &Invocation, goal: Goal) -> Done {
 }
 
 /// Builds or tests all of the plan. The files that were read beside Cerune's are added to `watched`.
-fn round(invocation: &Invocation, plan: &BuildPlan, compilations: &mut [Compilation], watched: &mut Watched) -> Done {
+fn round(
+    invocation: &Invocation,
+    plan: &BuildPlan,
+    compilations: &mut [Compilation],
+    watched: &mut Watched,
+    linted: &mut Linted,
+) -> Done {
     if plan.goal == Goal::Test {
         return run_tests(invocation, plan, compilations, watched);
     }
     let _lock = plan.cache.lock()?;
-    build_all(invocation, plan, compilations, watched)
+    build_all(invocation, plan, compilations, watched, Some(linted))
 }
 
 fn build_all(
@@ -168,15 +175,21 @@ fn build_all(
     plan: &BuildPlan,
     compilations: &mut [Compilation],
     watched: &mut Watched,
+    mut linted: Option<&mut Linted>,
 ) -> Done {
     let (mut compilations, mut checked) = (compilations.iter_mut(), Set::<PathBuf>::default());
+    let mut lint = |order, compilation: &mut Compilation| {
+        linted.as_mut().map_or(Ok(()), |linted| step::lint(invocation, &plan.cache, order, compilation, linted))
+    };
     for order in &plan.orders {
-        let compilation = order.options.as_ref().and_then(|_| compilations.next());
-        checked.extend(step::build(invocation, &plan.cache, order, compilation, watched)?);
+        let mut compilation = order.options.as_ref().and_then(|_| compilations.next());
+        checked.extend(step::build(invocation, &plan.cache, order, compilation.as_deref_mut(), watched)?);
+        compilation.map(|compilation| lint(order, compilation)).transpose()?;
     }
     for (order, compilation) in plan.loose.iter().zip(compilations) {
         if !checked.contains(&compilation.entry_path()) {
             checked.extend(step::check(invocation, &plan.cache, order, compilation)?);
+            lint(order, compilation)?;
         }
     }
     // With no product to link it, a package's C would otherwise go unseen.
@@ -227,6 +240,7 @@ fn run_tests(
 
 fn watch(invocation: &Invocation, folder: &Path, goal: Goal) -> Done {
     let (mut watcher, mut compilations, mut watched) = (Watcher::new()?, Vec::<Compilation>::new(), Watched::default());
+    let mut linted = Linted::default();
     loop {
         let begun = Round::begin(Path::new(OUTPUT_FOLDER));
         watched.files.extend(cerune_project::manifest_paths(folder));
@@ -238,7 +252,7 @@ fn watch(invocation: &Invocation, folder: &Path, goal: Goal) -> Done {
                 compilations = wanted;
             }
             watched.searched.extend(plan.searched.iter().map(|folder| (folder.clone(), "ceru")));
-            round(invocation, &plan, &mut compilations, &mut watched)
+            round(invocation, &plan, &mut compilations, &mut watched, &mut linted)
         });
         watched.leave_out(&folder.join(OUTPUT_FOLDER));
         invocation.end_round(&mut watcher, &mut compilations, &watched, begun, done)?;

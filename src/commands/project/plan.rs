@@ -62,10 +62,6 @@ impl BuildPlan {
 
     /// One for each order that has Cerune in it, and then for each loose file.
     pub fn compilations(&self, keeps_code: bool) -> Vec<Compilation> {
-        let unlowered = |options: Options| {
-            let defines = options.defines.iter().map(Options::optional).collect();
-            Options { platform: None, entry_kind: EntryKind::Program, is_native: false, defines, ..options }
-        };
         let for_use = |order: &Order, is_loose: bool| {
             let options = order.options.clone()?;
             Some(Compilation::new(match self.goal {
@@ -77,6 +73,12 @@ impl BuildPlan {
         let products = self.orders.iter().filter_map(|order| for_use(order, false));
         products.chain(self.loose.iter().filter_map(|order| for_use(order, true))).collect()
     }
+}
+
+/// The same program, to be checked or run but not compiled.
+pub fn unlowered(options: Options) -> Options {
+    let defines = options.defines.iter().map(Options::optional).collect();
+    Options { platform: None, entry_kind: EntryKind::Program, is_native: false, defines, ..options }
 }
 
 fn target(invocation: &Invocation, artifact: &Artifact) -> Option<Target> {

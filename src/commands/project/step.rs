@@ -4,11 +4,13 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cerune::{Compilation, Error, Foreign, Options, Watched};
+use cerune::{Compilation, Error, Foreign, Keeps, Options, Watched};
 use cerune_project::{Cache, Inputs};
 
 use super::c_objects::with_c_compiled;
+use super::plan::unlowered;
 use crate::cli::{Done, Invocation};
+use crate::commands::lint::Linted;
 use crate::commands::product::Order;
 
 /// Gives paths among which are all the Cerune files that it read, and adds the other files to `watched`.
@@ -82,6 +84,36 @@ pub fn check(
         cache.record(&step, &settings, &inputs)?;
     }
     Ok(owned(compilation.sources().paths()))
+}
+
+/// Shows the findings of a program that has been built or checked. Only their absence is cached, so each build shows
+/// them until they are mended.
+pub fn lint(
+    invocation: &Invocation,
+    cache: &Cache,
+    order: &Order,
+    compilation: &mut Compilation,
+    linted: &mut Linted,
+) -> Done {
+    let step = format!("lint {} {}", compilation.entry_path().display(), order.output.display());
+    let (settings, is_watched) = (settings(order), compilation.options.keeps_code);
+    // Where the cache has vouched for the product, nothing has been read yet, and no code is wanted.
+    let mut checked = None;
+    if compilation.sources().all().is_empty() {
+        if cache.fresh(&step, &settings).is_some() {
+            return Ok(());
+        }
+        let options = Options { keeps: Keeps::Syntax, ..unlowered(compilation.options.clone()) };
+        invocation.round(checked.insert(Compilation::new(options)), |_| Ok(()))?;
+    }
+    let compilation = checked.as_mut().unwrap_or(compilation);
+    if linted.show(invocation, compilation) && !is_watched {
+        let mut inputs = Inputs::default();
+        add_sources(&mut inputs, compilation);
+        // A project that is already built may be read-only.
+        _ = cache.record(&step, &settings, &inputs);
+    }
+    Ok(())
 }
 
 /// The arguments that give `build-exe` the C of `order`.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cerune_cc::Foreign;
-use cerune_driver::{Compilation, Error, Package, Packages, Result};
+use cerune_driver::{Compilation, Error, Options, Package, Packages, Result};
 
 use crate::{Artifact, CInputs, Dependency, MANIFEST, Manifest, Origin, Store};
 
@@ -75,6 +75,13 @@ pub fn update(compilation: &mut Compilation) -> Result<()> {
         compilation.update()?;
     }
     Ok(())
+}
+
+/// The build options that the manifest above the canonical path `entry` sets for it. It need read none of them.
+pub fn manifest_options(entry: &Path) -> Vec<(String, String)> {
+    let Some(Ok(project)) = Project::folder_above(entry).map(Project::open) else { return Vec::new() };
+    let own = project.artifact_of(entry).into_iter().flat_map(|artifact| &artifact.options);
+    project.manifest.options.iter().chain(own).map(Options::optional).collect()
 }
 
 /// Whether the manifests now give other packages than those that `compilation` has found.

@@ -11,7 +11,7 @@ mod table;
 
 pub use cache::{Cache, Inputs};
 pub use fetch::{Origin, forbid_prompts};
-pub use graph::{Project, Resolved, add_c, guard, has_other_packages, manifest_paths, update};
+pub use graph::{Project, Resolved, add_c, guard, has_other_packages, manifest_options, manifest_paths, update};
 pub use init::init;
 pub use manifest::{Artifact, ArtifactKind, CInputs, Dependency, MANIFEST, Manifest, save_dependency};
 pub use sources::SourceTree;

@@ -12,7 +12,7 @@ use crate::Sources;
 const MARGIN: usize = 200;
 const LONGEST_SPAN: usize = 2000;
 
-pub fn render(diagnostic: &Diagnostic, sources: &Sources, is_colored: bool) -> String {
+pub fn render(diagnostic: &Diagnostic, is_warning: bool, sources: &Sources, is_colored: bool) -> String {
     let file = sources.file(diagnostic.location.file);
     let primary = (diagnostic.location, AnnotationKind::Primary, diagnostic.label.as_str());
     let related = diagnostic.related.iter().map(|label| (label.location, AnnotationKind::Context, label.text.as_str()));
@@ -22,7 +22,7 @@ pub fn render(diagnostic: &Diagnostic, sources: &Sources, is_colored: bool) -> S
     };
     let (near, far): (Vec<_>, Vec<_>) = std::iter::once(primary).chain(related).partition(|&(at, ..)| is_near(at));
 
-    let mut group = Group::with_level(Level::ERROR);
+    let mut group = Group::with_level(if is_warning { Level::WARNING } else { Level::ERROR });
     for labels in std::iter::once(&near[..]).chain(far.chunks(1)) {
         let file = sources.file(labels[0].0.file);
         let window = Window::around(file, labels.iter().map(|(at, ..)| at.span));

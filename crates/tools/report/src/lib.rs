@@ -6,6 +6,7 @@ mod outcome;
 
 use cerune_base::{Diagnostic, Location, named_enum};
 use cerune_driver::{Compilation, Sources};
+use rayon::prelude::*;
 
 pub use cerune_base::one_line;
 pub use json::sources_json;
@@ -30,18 +31,33 @@ pub struct Reporter<'a> {
 impl Reporter<'_> {
     /// Ends in a line break.
     pub fn diagnostic(&self, diagnostic: &Diagnostic) -> String {
+        self.render(diagnostic, None)
+    }
+
+    /// One that breaks a `rule` of `lint` is a warning, and any other an error.
+    fn render(&self, diagnostic: &Diagnostic, rule: Option<&str>) -> String {
         if self.format == Format::Json {
-            return format!("{}\n", json::diagnostic(diagnostic, self.sources));
+            let mut object = json::diagnostic(diagnostic, self.sources);
+            if let Some(rule) = rule {
+                (object["severity"], object["rule"]) = ("warning".into(), rule.into());
+            }
+            return format!("{object}\n");
         }
         let (bold, plain) = if self.is_colored { ("\x1b[1m", "\x1b[0m") } else { ("", "") };
         let (message, position) = (one_line(&diagnostic.message), self.position(diagnostic.location));
-        let excerpt = excerpt::render(diagnostic, self.sources, self.is_colored);
-        format!("cerune: {bold}{message}{plain} at {position}\n{excerpt}\n")
+        let severity = rule.map_or(String::new(), |rule| format!("warning[{rule}]: "));
+        let excerpt = excerpt::render(diagnostic, rule.is_some(), self.sources, self.is_colored);
+        format!("cerune: {bold}{severity}{message}{plain} at {position}\n{excerpt}\n")
+    }
+
+    /// The findings of `lint`, each with the name of its rule. For people, an empty line follows each.
+    pub fn warnings(&self, findings: &[(&str, &Diagnostic)]) -> String {
+        let gap = if self.format == Format::Json { "" } else { "\n" };
+        findings.par_iter().with_min_len(64).map(|&(rule, finding)| self.render(finding, Some(rule)) + gap).collect()
     }
 
     /// All of `diagnostics`, with an empty line between two for people.
     pub fn diagnostics(&self, diagnostics: &[Diagnostic]) -> String {
-        use rayon::prelude::*;
         let texts: Vec<_> =
             diagnostics.par_iter().with_min_len(64).map(|diagnostic| self.diagnostic(diagnostic)).collect();
         texts.join(if self.format == Format::Json { "" } else { "\n" })
