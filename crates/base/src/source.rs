@@ -106,6 +106,7 @@ const WIDTH_BLOCK: usize = 256;
 pub struct SourceText {
     text: std::borrow::Cow<'static, str>,
     line_starts: OnceLock<Vec<u32>>,
+    editor_line_starts: OnceLock<Vec<u32>>,
     /// The width of the text before each multiple of `WIDTH_BLOCK`.
     block_widths: OnceLock<Vec<Width>>,
     /// Its lines as an executable's site table holds them, kept so that a rebuild need not read the text again.
@@ -117,6 +118,7 @@ impl SourceText {
         Self {
             text: text.into(),
             line_starts: OnceLock::new(),
+            editor_line_starts: OnceLock::new(),
             block_widths: OnceLock::new(),
             encoded_lines: OnceLock::new(),
         }
@@ -132,6 +134,17 @@ impl SourceText {
             let first = self.text.len() - self.text.strip_prefix('\u{feff}').unwrap_or(&self.text).len();
             let rest = memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at as u32 + 1);
             std::iter::once(first as u32).chain(rest).collect()
+        })
+    }
+
+    /// As [`Self::line_starts`], for editors, to which a CR alone ends a line too.
+    pub fn editor_line_starts(&self) -> &[u32] {
+        self.editor_line_starts.get_or_init(|| {
+            let bytes = self.text.as_bytes();
+            let lone = memchr::memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
+            let mut starts: Vec<_> = self.line_starts().iter().copied().chain(lone.map(|at| at as u32 + 1)).collect();
+            starts.sort();
+            starts
         })
     }
 

@@ -13,6 +13,8 @@ pub struct Client {
     replies: BufReader<ChildStdout>,
     folder: PathBuf,
     count: i32,
+    /// What stands before the path in each URI.
+    pub uri_start: &'static str,
     /// The latest that the server sent, by URI.
     pub diagnostics: HashMap<String, Value>,
 }
@@ -28,18 +30,30 @@ impl Client {
             .spawn()
             .unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap());
-        let mut client = Self { server, replies, folder: folder.to_owned(), count: 0, diagnostics: HashMap::new() };
+        let mut client = Self {
+            server,
+            replies,
+            folder: folder.to_owned(),
+            count: 0,
+            uri_start: "file://",
+            diagnostics: HashMap::new(),
+        };
         client.request("initialize", json!({ "rootUri": client.uri(""), "capabilities": {} })).unwrap();
         client.notify("initialized", json!({}));
         client
     }
 
     pub fn uri(&self, name: &str) -> String {
-        format!("file://{}", self.folder.join(name).display())
+        format!("{}{}", self.uri_start, self.folder.join(name).display())
     }
 
     fn send(&mut self, message: Message) {
         message.write(self.server.stdin.as_mut().unwrap()).unwrap();
+    }
+
+    #[allow(dead_code, reason = "the benchmark, which shares this client, sends only valid text")]
+    pub fn send_text(&mut self, json: &str) {
+        write!(self.server.stdin.as_mut().unwrap(), "Content-Length: {}\r\n\r\n{json}", json.len()).unwrap();
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {

@@ -2,6 +2,8 @@
 
 mod abstractions;
 mod client;
+mod files;
+mod generics;
 
 use std::path::Path;
 
@@ -134,7 +136,7 @@ fn rename_spares_other_scopes_strings_and_comments() {
 #[test]
 fn the_manifests_options_hold() {
     let text = "const A: i64 = build_option(\"a\", 1); const B: i64 = build_option(\"b\", 1);\n\
-        const N: i64 = A * B; six: [i64; N] = [1, 2, 3, 4, 5, 6];";
+        const N: i64 = A * B; _six: [i64; N] = [1, 2, 3, 4, 5, 6];";
     let folder = Folder::with_main(text);
     folder.write(
         "cerune.toml",
@@ -334,4 +336,20 @@ fn changes_that_are_waiting_share_a_round_and_a_long_line_has_right_columns() {
     let change = json!({ "range": { "start": end, "end": end }, "text": "print(1);" });
     assert!(client.change_at_once("main.ceru", &vec![change; 100]) < 50);
     client.finish();
+}
+
+#[test]
+fn findings_are_warnings_with_fixes() {
+    let text = "mut ns: = [1];\nfor (mut n: in ns) { n += 1; }\nspare: = ns;\n";
+    let folder = Folder::with_main(text);
+    let mut client = Client::start(Path::new(CERUNE), folder.path());
+    let shown = client.open("main.ceru", text);
+    assert_eq!(strings(&shown, "code"), ["lost-write", "unused-variable"]);
+    assert_eq!((&shown[0]["severity"], &shown[1]["tags"]), (&json!(2), &json!([1])));
+    let actions = client.ask("codeAction", "main.ceru", json!({ "range": shown[0]["range"] })).unwrap();
+    let mended = applied(text, &actions[0]["edit"]["changes"][client.uri("main.ceru")]);
+    assert_eq!(mended, text.replace("mut n: in ns", "n: in &ns"));
+    // They would only follow from an error.
+    let shown = client.change("main.ceru", json!({ "text": format!("{mended}print(spar);") }));
+    assert_eq!((shown.as_array().unwrap().len(), &shown[0]["severity"]), (1, &json!(1)));
 }

@@ -4,47 +4,33 @@ use cerune_base::{Set, Symbol};
 use cerune_hir::TypeId;
 use cerune_syntax::{Role, Token, TokenKind};
 use cerune_uir::{Decl, DeclKind, Local, Variant};
-use serde_json::{Value, json};
+use lsp_types::{CompletionItem, CompletionItemKind as Kind};
 
 use crate::cursor::{Before, open_brackets, path_before};
 use crate::describe::{BUILT_INS, built_in_name, documentation, heading, markdown, written_type};
+use crate::params::At;
 use crate::view::View;
 
 const CONTEXTUAL_WORDS: [&str; 8] = ["export", "extern", "infer", "inout", "is", "let", "opaque", "test"];
 const CASTS: [&str; 8] = ["convert", "trunc", "floor", "ceil", "round", "round_ties_even", "wrap", "nearest"];
 
-/// By the protocol's numbers.
-#[derive(Clone, Copy)]
-enum Kind {
-    Function = 3,
-    Method = 2,
-    Field = 5,
-    Variable = 6,
-    Module = 9,
-    Enum = 13,
-    Keyword = 14,
-    Label = 18,
-    Variant = 20,
-    Constant = 21,
-    Struct = 22,
-    Generic = 25,
-}
-
-fn item(label: &str, kind: Kind, detail: &str, prose: &str) -> Value {
-    let mut item = json!({ "label": label, "kind": kind as u8, "detail": detail });
-    if !prose.is_empty() {
-        item["documentation"] = markdown(prose);
+fn item(label: &str, kind: Kind, detail: &str, prose: &str) -> CompletionItem {
+    CompletionItem {
+        label: label.to_owned(),
+        kind: Some(kind),
+        detail: Some(detail.to_owned()),
+        documentation: (!prose.is_empty()).then(|| markdown(prose).into()),
+        ..Default::default()
     }
-    item
 }
 
-pub fn complete(view: &View, params: &Value) -> Option<Value> {
-    let offset = view.offset(params);
+pub fn complete(view: &View, At { position, context }: At) -> Option<Vec<CompletionItem>> {
+    let (offset, trigger) = (view.offset(position), context.and_then(|context| context.trigger_character));
     let Before { mut tokens, is_in_comment } = Before::new(view, offset);
     let typed = tokens
         .pop_if(|token| token.span.end == offset && !token.kind.is_symbol() && token.kind != TokenKind::HoleStart);
     let is_word = typed.is_none_or(|token| token.kind == TokenKind::Name || token.kind.is_keyword());
-    Some(Value::Array(match &tokens[..] {
+    Some(match &tokens[..] {
         _ if is_in_comment => Vec::new(),
         [.., Token { kind: TokenKind::Import, .. }] => typed.map_or(Vec::new(), |path| modules(view, path)),
         _ if !is_word => Vec::new(),
@@ -52,18 +38,20 @@ pub fn complete(view: &View, params: &Value) -> Option<Value> {
         [path @ .., Token { kind: TokenKind::ColonColon, .. }] => members(view, &path_before(path)),
         [.., Token { kind: TokenKind::Break | TokenKind::Continue, .. }] => labels(view, &tokens),
         // The colon of an annotation opens no list by itself.
-        [.., Token { kind: TokenKind::Colon, .. }] if params["context"]["triggerCharacter"] == ":" => Vec::new(),
+        [.., Token { kind: TokenKind::Colon, .. }] if trigger.as_deref() == Some(":") => Vec::new(),
         _ => fields_to_give(view, &tokens).unwrap_or_else(|| in_scope(view, &tokens, offset)),
-    }))
+    })
 }
 
-fn modules(view: &View, path: Token) -> Vec<Value> {
-    let range = view.lines().range(cerune_base::Span::new(path.span.start + 1, path.span.end));
+fn modules(view: &View, path: Token) -> Vec<CompletionItem> {
+    let edit = |name| view.lines().edit(cerune_base::Span::new(path.span.start + 1, path.span.end), name);
     let names = cerune_stdlib::module_names().filter(|name| name.starts_with("std:"));
-    names.map(|name| json!({ "label": name, "kind": Kind::Module as u8, "textEdit": { "range": range, "newText": name } })).collect()
+    names
+        .map(|name| CompletionItem { text_edit: Some(edit(name).into()), ..item(name, Kind::Module, "", "") })
+        .collect()
 }
 
-fn fields_of_value(view: &View, end: u32) -> Vec<Value> {
+fn fields_of_value(view: &View, end: u32) -> Vec<CompletionItem> {
     let Some(ty) = view.receiver_ending_at(end) else { return Vec::new() };
     let fields = view.unit().readable_fields(ty, view.file).iter();
     let fields = fields.map(|field| item(field.name.as_str(), Kind::Field, &view.unit().type_name(field.ty), ""));
@@ -77,7 +65,7 @@ fn fields_of_value(view: &View, end: u32) -> Vec<Value> {
 }
 
 /// Those of the loops around the cursor, the innermost first.
-fn labels(view: &View, tokens: &[Token]) -> Vec<Value> {
+fn labels(view: &View, tokens: &[Token]) -> Vec<CompletionItem> {
     // Going back from the brace of a loop, the first keyword outside brackets is the loop's own.
     let label = |brace: usize| {
         let mut depth = 0;
@@ -88,18 +76,18 @@ fn labels(view: &View, tokens: &[Token]) -> Vec<Value> {
         })?;
         let [.., name, colon, keyword] = tokens[..=keyword] else { return None };
         let is_loop = colon.kind == TokenKind::Colon && matches!(keyword.kind, TokenKind::For | TokenKind::While);
-        is_loop.then(|| item(view.slice(name.span), Kind::Label, keyword.kind.name(), ""))
+        is_loop.then(|| item(view.slice(name.span), Kind::Reference, keyword.kind.name(), ""))
     };
     let blocks = open_brackets(tokens).filter(|&(at, _)| tokens[at].role == Role::Block);
     blocks.filter_map(|(brace, _)| label(brace)).collect()
 }
 
-fn function_item(name: Symbol, kind: Kind, home: &View, decl: &Decl) -> Value {
+fn function_item(name: Symbol, kind: Kind, home: &View, decl: &Decl) -> CompletionItem {
     item(name.as_str(), kind, &heading(home, decl), &documentation(home, decl.span.start))
 }
 
 /// The functions under the type that `path` names.
-fn functions_under(view: &View, path: &[Symbol]) -> Vec<Value> {
+fn functions_under(view: &View, path: &[Symbol]) -> Vec<CompletionItem> {
     let Some((home, owner)) = view.type_named(path) else { return Vec::new() };
     let is_owned = |decl: &Decl| decl.owner_name().is_some_and(|name| name.symbol == owner.name.symbol);
     let visible = home.decls().iter().filter(|decl| is_owned(decl) && (decl.is_public || home.file == view.file));
@@ -113,7 +101,7 @@ fn variants<'a>(view: &View<'a>, path: &[Symbol], of_enum: bool) -> Option<(View
 }
 
 /// What may follow `path::`.
-fn members(view: &View, path: &[Symbol]) -> Vec<Value> {
+fn members(view: &View, path: &[Symbol]) -> Vec<CompletionItem> {
     if let [alias] = *path
         && let Some(module) = view.aliased(alias)
     {
@@ -129,7 +117,7 @@ fn members(view: &View, path: &[Symbol]) -> Vec<Value> {
         let fields: Vec<_> = decl.code[variant.fields].iter().map(|field| field.name.symbol.as_str()).collect();
         item(
             variant.name.symbol.as_str(),
-            Kind::Variant,
+            Kind::EnumMember,
             &fields.join(", "),
             &documentation(&home, decl.span.start + variant.name.span.start),
         )
@@ -138,7 +126,7 @@ fn members(view: &View, path: &[Symbol]) -> Vec<Value> {
 }
 
 /// Where a field's name belongs, in a construction or a pattern: those that are still missing.
-fn fields_to_give(view: &View, tokens: &[Token]) -> Option<Vec<Value>> {
+fn fields_to_give(view: &View, tokens: &[Token]) -> Option<Vec<CompletionItem>> {
     tokens.last().filter(|token| matches!(token.kind, TokenKind::OpenBrace | TokenKind::Comma))?;
     let (brace, _) = open_brackets(tokens)
         .next()
@@ -164,7 +152,7 @@ fn fields_to_give(view: &View, tokens: &[Token]) -> Option<Vec<Value>> {
     Some(missing.map(|field| describe(field.name)).collect())
 }
 
-fn declared(view: &View, decl: &Decl) -> Option<Value> {
+fn declared(view: &View, decl: &Decl) -> Option<CompletionItem> {
     let kind = match decl.kind {
         DeclKind::Function { .. } => Kind::Function,
         DeclKind::Type { is_enum: true, .. } => Kind::Enum,
@@ -178,14 +166,14 @@ fn declared(view: &View, decl: &Decl) -> Option<Value> {
         .filter(|_| decl.name.symbol != Symbol::MISSING && decl.owner.get().is_none())
 }
 
-fn in_scope(view: &View, tokens: &[Token], offset: u32) -> Vec<Value> {
+fn in_scope(view: &View, tokens: &[Token], offset: u32) -> Vec<CompletionItem> {
     let mut items = view.decl_at(offset).map_or(Vec::new(), |index| locals(view, &view.decls()[index], tokens, offset));
     for file in [Some(*view), view.prelude()].iter().flatten() {
         items.extend(file.decls().iter().filter_map(|decl| declared(file, decl)));
     }
     for name in [Symbol::OPTION, Symbol::RESULT] {
         let members = view.prelude().map_or(Vec::new(), |prelude| members(&prelude, &[name]));
-        items.extend(members.into_iter().filter(|member| member["kind"] == Kind::Variant as u8));
+        items.extend(members.into_iter().filter(|member| member.kind == Some(Kind::EnumMember)));
     }
     items.extend(view.imports().map(|(import, _)| item(import.alias.symbol.as_str(), Kind::Module, &import.path, "")));
     items.extend(
@@ -201,16 +189,17 @@ fn in_scope(view: &View, tokens: &[Token], offset: u32) -> Vec<Value> {
 }
 
 /// The innermost first, without those that it hides.
-fn locals(view: &View, decl: &Decl, tokens: &[Token], offset: u32) -> Vec<Value> {
+fn locals(view: &View, decl: &Decl, tokens: &[Token], offset: u32) -> Vec<CompletionItem> {
     let is_script = matches!(decl.kind, DeclKind::TopLevel { .. });
     let (within, mentions) = (offset.saturating_sub(decl.span.start), view.inspect_at(offset).mentions);
     // A scope that reaches the end of unfinished code goes on to the cursor, unless a brace has closed it.
+    let mut closed_blocks = vec![0_u32; tokens.len() + 1];
+    for (at, token) in tokens.iter().enumerate().rev() {
+        let later = closed_blocks[at + 1] + u32::from(token.kind == TokenKind::CloseBrace);
+        closed_blocks[at] = later.saturating_sub((token.kind == TokenKind::OpenBrace).into());
+    }
     let is_unclosed = |local: &Local| {
-        let after = &tokens[tokens.partition_point(|token| token.span.start < decl.span.start + local.name.span.end)..];
-        let step = |token: &Token| {
-            i32::from(token.kind == TokenKind::OpenBrace) - i32::from(token.kind == TokenKind::CloseBrace)
-        };
-        after.iter().try_fold(0, |depth, token| Some(depth + step(token)).filter(|&depth| depth >= 0)).is_some()
+        closed_blocks[tokens.partition_point(|token| token.span.start < decl.span.start + local.name.span.end)] == 0
     };
     let reaches_the_end =
         |local: &Local| (decl.has_errors || is_script) && local.scope_end >= decl.span.end - decl.span.start;
@@ -236,6 +225,10 @@ fn locals(view: &View, decl: &Decl, tokens: &[Token], offset: u32) -> Vec<Value>
         item(local.name.symbol.as_str(), Kind::Variable, &ty.unwrap_or_default(), "")
     });
     variables
-        .chain(decl.code[decl.generics].iter().map(|generic| item(generic.name.symbol.as_str(), Kind::Generic, "", "")))
+        .chain(
+            decl.code[decl.generics]
+                .iter()
+                .map(|generic| item(generic.name.symbol.as_str(), Kind::TypeParameter, "", "")),
+        )
         .collect()
 }

@@ -3,8 +3,9 @@
 use cerune_base::Span;
 use cerune_sema::{Mention, MentionKind};
 use cerune_uir::{Decl, DeclKind};
-use serde_json::{Value, json};
+use lsp_types::{Hover, MarkupContent, MarkupKind};
 
+use crate::params::At;
 use crate::view::View;
 
 const MOST_LINES: usize = 40;
@@ -38,8 +39,8 @@ pub fn built_in(name: &str) -> Option<(&'static str, &'static str)> {
     BUILT_INS.iter().copied().find(|(signature, _)| built_in_name(signature) == name)
 }
 
-pub fn markdown(text: &str) -> Value {
-    json!({ "kind": "markdown", "value": text })
+pub fn markdown(text: &str) -> MarkupContent {
+    MarkupContent { kind: MarkupKind::Markdown, value: text.to_owned() }
 }
 
 /// A function up to its body, and anything else whole.
@@ -73,8 +74,8 @@ pub fn documentation(view: &View, offset: u32) -> String {
     comment_text(lines).into_iter().rev().collect::<Vec<_>>().join("\n")
 }
 
-pub fn hover(view: &View, params: &Value) -> Option<Value> {
-    let offset = view.offset(params);
+pub fn hover(view: &View, At { position, .. }: At) -> Option<Hover> {
+    let offset = view.offset(position);
     let (span, (code, prose)) = match view.mention_at(offset) {
         Some(mention) => (mention.span, explain(view, mention)?),
         None => {
@@ -84,7 +85,7 @@ pub fn hover(view: &View, params: &Value) -> Option<Value> {
         }
     };
     let text = format!("```cerune\n{code}\n```\n\n{prose}");
-    Some(json!({ "contents": markdown(text.trim_end()), "range": view.lines().range(span) }))
+    Some(Hover { contents: markdown(text.trim_end()).into(), range: Some(view.lines().range(span)) })
 }
 
 /// `0: T`, if `span` is the number of a tuple's part.

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use cerune_driver::{Compilation, Options, Result};
-use cerune_project::{MANIFEST, OUTPUT_FOLDER, Project};
+use cerune_driver::{Compilation, Environment, Options, Result, System};
+use cerune_project::{MANIFEST, OUTPUT_FOLDER, Project, cache_folder, manifest_options, manifest_paths};
 use cerune_system::{FileMode, write_file};
 use walkdir::WalkDir;
 
@@ -25,7 +25,7 @@ impl Storage for Disk {
     }
 
     fn library_folder(&self) -> PathBuf {
-        let cache = cerune_project::cache_folder().unwrap_or_else(|_| std::env::temp_dir());
+        let cache = cache_folder().unwrap_or_else(|_| std::env::temp_dir());
         cache.canonicalize().unwrap_or(cache).join(concat!("library-", env!("CARGO_PKG_VERSION")))
     }
 
@@ -46,29 +46,35 @@ impl Storage for Disk {
     }
 
     fn options(&self, entry: &Path) -> Options {
-        let mut options = Options::new(entry);
-        if let Some(project) = project_above(entry) {
-            let own = project.artifact_of(entry).into_iter().flat_map(|artifact| &artifact.options);
-            options.defines = project.manifest.options.iter().chain(own).map(Options::optional).collect();
-        }
-        options
+        Options { defines: manifest_options(entry), ..Options::new(entry) }
     }
 
     fn update(&self, program: &mut Compilation) -> Result<()> {
         cerune_project::update(program)
     }
 
-    fn is_manifest(&self, path: &Path) -> bool {
-        path.ends_with(MANIFEST)
+    fn read(&self, path: &Path) -> Option<Vec<u8>> {
+        path.is_file().then(|| System.read(path).ok())?
     }
 
-    fn sources_with(&self, folders: &[PathBuf], word: &str) -> Vec<PathBuf> {
+    fn manifests(&self, path: &Path) -> Vec<PathBuf> {
+        let project = Project::folder_above(path);
+        let nearer = path.ancestors().skip(1).take_while(|&folder| Some(folder) != project);
+        nearer.map(|folder| folder.join(MANIFEST)).chain(project.into_iter().flat_map(manifest_paths)).collect()
+    }
+
+    fn is_fetched(&self, path: &Path) -> bool {
+        cache_folder().is_ok_and(|cache| path.starts_with(self.canonical(&cache)))
+    }
+
+    fn sources_with(&self, folders: &[PathBuf], home: &Path, word: &str) -> Vec<PathBuf> {
+        let project = Project::folder_above(home).filter(|project| !folders.iter().any(|it| project.starts_with(it)));
         let is_wanted = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();
             entry.depth() == 0 || !name.starts_with('.') && ![OUTPUT_FOLDER, "node_modules", "target"].contains(&&*name)
         };
         let walk = |folder| WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_wanted);
-        let entries = folders.iter().flat_map(walk).take(MOST_SEARCHED).flatten();
+        let entries = folders.iter().map(PathBuf::as_path).chain(project).flat_map(walk).take(MOST_SEARCHED).flatten();
         let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
         let sources = files.filter(|path| path.extension().is_some_and(|extension| extension == "ceru"));
         sources.filter(|path| std::fs::read_to_string(path).is_ok_and(|text| text.contains(word))).collect()

@@ -2,6 +2,8 @@
 //!
 //! [`Server`] needs no operating system. The feature `system` adds the disk, projects and the standard streams.
 
+mod capabilities;
+mod colours;
 mod completion;
 mod cursor;
 mod describe;
@@ -10,6 +12,7 @@ mod diagnostics;
 mod disk;
 mod navigation;
 mod outline;
+mod params;
 mod position;
 mod rename;
 mod server;
@@ -18,6 +21,7 @@ mod signature;
 mod stdio;
 mod storage;
 mod view;
+mod wire;
 mod workspace;
 
 pub use server::Server;
@@ -25,4 +29,4 @@ pub use server::Server;
 pub use stdio::serve;
 
 /// The result of a request, or what to tell the user.
-type Answer = Result<serde_json::Value, String>;
+type Answer<T> = Result<T, String>;

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use cerune_base::{Platform, Span};
 use cerune_driver::Compilation;
 use cerune_sema::{Mention, MentionKind};
-use serde_json::{Value, json};
+use lsp_types::{DocumentHighlight, Location, TextDocumentContentParams, TextDocumentContentResult};
 
 use crate::Answer;
+use crate::params::At;
 use crate::view::{View, covers};
 use crate::workspace::Workspace;
 
@@ -45,7 +46,7 @@ impl Subject {
 
     /// The programs, beside those that are open, that may use it.
     pub fn other_programs(&self, workspace: &Workspace) -> Vec<Compilation> {
-        if self.is_local() { Vec::new() } else { workspace.other_programs(&self.name) }
+        if self.is_local() { Vec::new() } else { workspace.other_programs(&self.path, &self.name) }
     }
 
     /// The files of `programs` that use it, its own included.
@@ -71,8 +72,8 @@ impl Subject {
     }
 }
 
-pub fn definition(view: &View, params: &Value) -> Option<Value> {
-    let offset = view.offset(params);
+pub fn definition(view: &View, At { position, .. }: At) -> Option<Location> {
+    let offset = view.offset(position);
     if let Some((_, module)) = view.imports().find(|(import, _)| covers(import.span, offset)) {
         return Some(module?.location(Span::default()));
     }
@@ -81,28 +82,25 @@ pub fn definition(view: &View, params: &Value) -> Option<Value> {
 }
 
 /// The text of a bundled module, for a client that cannot read its copy.
-pub fn bundled_text(workspace: &Workspace, params: &Value) -> Answer {
-    let uri = params["uri"].as_str().unwrap_or("");
-    let name = workspace.bundled_at(&workspace.path_of(uri));
+pub fn bundled_text(workspace: &Workspace, asked: TextDocumentContentParams) -> Answer<TextDocumentContentResult> {
+    let name = workspace.bundled_at(&workspace.path_of(&asked.uri));
     let text = name.and_then(|name| cerune_stdlib::source(name, Platform::Hosted));
-    Ok(json!({ "text": text.ok_or_else(|| format!("`{uri}` is no standard module"))? }))
+    Ok(TextDocumentContentResult { text: text.ok_or_else(|| format!("`{}` is no standard module", asked.uri))?.into() })
 }
 
-pub fn highlights(view: &View, params: &Value) -> Option<Value> {
-    let (uses, lines) = (Subject::of(view, view.mention_at(view.offset(params))?).uses_in(view), view.lines());
-    Some(uses.iter().map(|found| json!({ "range": lines.range(found.span) })).collect())
+pub fn highlights(view: &View, At { position, .. }: At) -> Option<Vec<DocumentHighlight>> {
+    let (uses, lines) = (Subject::of(view, view.mention_at(view.offset(position))?).uses_in(view), view.lines());
+    Some(uses.iter().map(|found| DocumentHighlight { range: lines.range(found.span), kind: None }).collect())
 }
 
-pub fn references(workspace: &Workspace, params: &Value) -> Option<Value> {
-    let view = workspace.view(params)?;
-    let subject = Subject::of(&view, view.mention_at(view.offset(params))?);
+pub fn references(view: &View, At { position, context }: At) -> Option<Vec<Location>> {
+    let (workspace, subject) = (view.workspace, Subject::of(view, view.mention_at(view.offset(position))?));
+    let wants_declaration = context.and_then(|context| context.include_declaration).unwrap_or(true);
     let (others, mut found) = (subject.other_programs(workspace), Vec::new());
     for (user, uses) in subject.users(workspace, workspace.programs.iter().chain(&others)) {
         let (uri, lines, is_home) = (user.uri(), user.lines(), user.path() == subject.path);
-        let wanted = uses
-            .iter()
-            .filter(|found| params["context"]["includeDeclaration"] != false || !is_home || found.span != subject.span);
-        found.extend(wanted.map(|found| json!({ "uri": uri, "range": lines.range(found.span) })));
+        let wanted = uses.iter().filter(|found| wants_declaration || !is_home || found.span != subject.span);
+        found.extend(wanted.map(|found| Location { uri: uri.clone(), range: lines.range(found.span) }));
     }
-    Some(found.into())
+    Some(found)
 }

@@ -1,61 +1,49 @@
-//! What the editor shows of a whole file: its symbols, the types that were inferred, and a colour for each token.
+//! What the editor shows of a whole file: its symbols, and the types that were inferred.
 
 use cerune_base::{Set, Span};
-use cerune_hir::TypeId;
 use cerune_sema::{Mention, MentionKind};
-use cerune_syntax::{Parser, Role, Source, Token, TokenKind};
 use cerune_uir::{Decl, DeclKind, Name};
-use serde_json::{Value, json};
+use lsp_types::{BaseSymbolInformation, DocumentSymbol, InlayHint, InlayHintKind, SymbolInformation, SymbolKind};
 
-use crate::describe::{BUILT_INS, built_in_name, heading};
-use crate::position::width;
+use crate::describe::heading;
+use crate::params::{Whole, Within};
 use crate::view::View;
 use crate::workspace::Workspace;
 
 const MOST_SYMBOLS: usize = 500;
 
-// The protocol's numbers for kinds of symbol.
-const METHOD: u8 = 6;
-const FIELD: u8 = 8;
-const ENUM: u8 = 10;
-const FUNCTION: u8 = 12;
-const CONSTANT: u8 = 14;
-const VARIANT: u8 = 22;
-const STRUCT: u8 = 23;
-
-fn symbol_kind(decl: &Decl) -> Option<u8> {
+fn symbol_kind(decl: &Decl) -> Option<SymbolKind> {
     match decl.kind {
         _ if decl.name.symbol.as_str().trim().is_empty() => None,
-        DeclKind::Function { .. } if decl.is_method() => Some(METHOD),
-        DeclKind::Function { .. } | DeclKind::Test { .. } => Some(FUNCTION),
-        DeclKind::Type { is_enum, .. } => Some(if is_enum { ENUM } else { STRUCT }),
-        DeclKind::Constant { .. } => Some(CONSTANT),
+        DeclKind::Function { .. } if decl.is_method() => Some(SymbolKind::Method),
+        DeclKind::Function { .. } | DeclKind::Test { .. } => Some(SymbolKind::Function),
+        DeclKind::Type { is_enum, .. } => Some(if is_enum { SymbolKind::Enum } else { SymbolKind::Struct }),
+        DeclKind::Constant { .. } => Some(SymbolKind::Constant),
         DeclKind::TopLevel { .. } => None,
     }
 }
 
-pub fn document_symbols(view: &View, _: &Value) -> Option<Value> {
+pub fn document_symbols(view: &View, _: Whole) -> Option<Vec<DocumentSymbol>> {
     let lines = view.lines();
     let symbols = view.decls().iter().filter_map(|decl| {
-        let symbol = |name: Name, kind: u8| {
+        let symbol = |name: Name, kind| {
             let range = lines.range(name.span.shifted(decl.span.start));
-            json!({ "name": name.symbol.as_str(), "kind": kind, "range": range, "selectionRange": range })
+            DocumentSymbol::new(name.symbol.to_string(), None, kind, None, None, range, range, None)
         };
         let mut whole = symbol(decl.name, symbol_kind(decl)?);
-        whole["range"] = lines.range(decl.span);
+        whole.range = lines.range(decl.span);
         match decl.kind {
-            DeclKind::Type { is_alias: true, .. } => whole["detail"] = heading(view, decl).into(),
+            DeclKind::Type { is_alias: true, .. } | DeclKind::Function { .. } => {
+                whole.detail = Some(heading(view, decl))
+            }
             DeclKind::Type { is_enum: true, variants, .. } => {
-                whole["children"] = decl.code[variants].iter().map(|variant| symbol(variant.name, VARIANT)).collect()
+                let variants = decl.code[variants].iter();
+                whole.children = Some(variants.map(|variant| symbol(variant.name, SymbolKind::EnumMember)).collect());
             }
             DeclKind::Type { variants, .. } => {
-                whole["children"] = decl.code[variants]
-                    .iter()
-                    .flat_map(|only| &decl.code[only.fields])
-                    .map(|field| symbol(field.name, FIELD))
-                    .collect();
+                let fields = decl.code[variants].iter().flat_map(|only| &decl.code[only.fields]);
+                whole.children = Some(fields.map(|field| symbol(field.name, SymbolKind::Field)).collect());
             }
-            DeclKind::Function { .. } => whole["detail"] = heading(view, decl).into(),
             _ => {}
         }
         Some(whole)
@@ -63,18 +51,19 @@ pub fn document_symbols(view: &View, _: &Value) -> Option<Value> {
     Some(symbols.collect())
 }
 
-pub fn workspace_symbols(workspace: &Workspace, params: &Value) -> Value {
-    let query = params["query"].as_str().unwrap_or("").to_lowercase();
-    let files = workspace.user_files(&workspace.programs);
+pub fn workspace_symbols(workspace: &Workspace, query: &str) -> Vec<SymbolInformation> {
+    let (query, files) = (query.to_lowercase(), workspace.user_files(&workspace.programs));
     let decls = files.iter().flat_map(|view| view.decls().iter().map(move |decl| (view, decl)));
-    let symbols = decls.filter(|(_, decl)| decl.name.symbol.as_str().to_lowercase().contains(&query)).filter_map(|(view, decl)| {
-        Some(json!({ "name": decl.name.symbol.as_str(), "kind": symbol_kind(decl)?, "location": view.location(decl.name.span.shifted(decl.span.start)) }))
+    let wanted = decls.filter(|(_, decl)| decl.name.symbol.as_str().to_lowercase().contains(&query));
+    let symbols = wanted.filter_map(|(view, decl)| {
+        let about = BaseSymbolInformation::new(decl.name.symbol.to_string(), symbol_kind(decl)?, None, None);
+        Some(SymbolInformation::new(None, view.location(decl.name.span.shifted(decl.span.start)), about))
     });
     symbols.take(MOST_SYMBOLS).collect()
 }
 
-pub fn inlay_hints(view: &View, params: &Value) -> Option<Value> {
-    let (lines, asked) = (view.lines(), view.lines().span(&params["range"]));
+pub fn inlay_hints(view: &View, Within { range }: Within) -> Option<Vec<InlayHint>> {
+    let (lines, asked) = (view.lines(), view.lines().span(range));
     let is_shown = |decl: &Decl| decl.span.start <= asked.end && asked.start <= decl.span.end;
     let inferred: Set<Span> = (view.decls().iter().filter(|decl| is_shown(decl)))
         .flat_map(|decl| {
@@ -98,101 +87,8 @@ pub fn inlay_hints(view: &View, params: &Value) -> Option<Value> {
                 .map_or((after, format!(" {ty}")), |after| (after, format!(" ({ty})"))),
             None => (rest, format!(": {ty}")),
         };
-        Some(json!({ "position": lines.position((view.text().len() - after.len()) as u32), "label": label, "kind": 1 }))
+        let position = lines.position((view.text().len() - after.len()) as u32);
+        Some(InlayHint::new(position, label.into(), Some(InlayHintKind::Type), None, None, None, None, None))
     });
     Some(hints.collect())
-}
-
-cerune_base::named_enum! {
-    enum Colour {
-        Keyword = "keyword",
-        Comment = "comment",
-        String = "string",
-        Number = "number",
-        Function = "function",
-        Type = "type",
-        Struct = "struct",
-        Enum = "enum",
-        Variant = "enumMember",
-        Field = "property",
-        Generic = "typeParameter",
-        Module = "namespace",
-        Parameter = "parameter",
-        Variable = "variable",
-        Label = "label",
-    }
-}
-
-const DECLARATION: usize = 1;
-const READ_ONLY: usize = 2;
-
-pub fn legend() -> Value {
-    json!({ "tokenTypes": Colour::ALL.iter().map(|colour| colour.name()).collect::<Value>(), "tokenModifiers": ["declaration", "readonly"] })
-}
-
-fn colour(token: &Token, mention: Option<&Mention>) -> Option<Colour> {
-    Some(match (token.kind, mention.map(|mention| mention.kind)) {
-        (kind, _) if kind.is_keyword() || token.role == Role::Keyword => Colour::Keyword,
-        (TokenKind::Integer | TokenKind::Float | TokenKind::Byte, _) => Colour::Number,
-        (TokenKind::String | TokenKind::FormatStart | TokenKind::FormatText | TokenKind::FormatEnd, _) => {
-            Colour::String
-        }
-        (_, Some(MentionKind::Function)) => Colour::Function,
-        (_, Some(MentionKind::Struct)) => Colour::Struct,
-        (_, Some(MentionKind::Enum)) => Colour::Enum,
-        (_, Some(MentionKind::Variant)) => Colour::Variant,
-        (_, Some(MentionKind::Field)) => Colour::Field,
-        (_, Some(MentionKind::Generic)) => Colour::Generic,
-        (_, Some(MentionKind::Alias)) => Colour::Module,
-        (_, Some(MentionKind::Label)) => Colour::Label,
-        (_, Some(MentionKind::Parameter)) => Colour::Parameter,
-        (_, Some(MentionKind::Variable | MentionKind::Constant)) => Colour::Variable,
-        (TokenKind::Name, None) if TypeId::BUILT_IN_NAMES.contains(&token.name.as_str()) => Colour::Type,
-        (TokenKind::Name, None) if BUILT_INS.iter().any(|known| built_in_name(known.0) == token.name.as_str()) => {
-            Colour::Function
-        }
-        _ => return None,
-    })
-}
-
-pub fn semantic_tokens(view: &View, _: &Value) -> Option<Value> {
-    let (mut parser, mentions) = (Parser::default(), view.mentions(|_| true));
-    let ast = parser.parse(Source::whole(view.file, view.text()));
-    let tokens = ast.tokens.iter().filter_map(|token| {
-        let mention = mentions[..mentions.partition_point(|mention| mention.span <= token.span)]
-            .last()
-            .filter(|mention| mention.span == token.span);
-        let declares =
-            mention.is_some_and(|mention| mention.target.file == view.file && mention.target.span == mention.span);
-        let is_constant = mention.is_some_and(|mention| mention.kind == MentionKind::Constant);
-        Some((
-            token.span,
-            colour(token, mention)?,
-            usize::from(declares) * DECLARATION + usize::from(is_constant) * READ_ONLY,
-        ))
-    });
-    let mut coloured: Vec<_> =
-        tokens.chain(ast.comments.iter().map(|comment| (comment.span, Colour::Comment, 0))).collect();
-    coloured.sort_by_key(|&(span, ..)| span);
-
-    // Each is placed from the one before, and none may span lines.
-    let (mut data, mut last) = (Vec::with_capacity(5 * coloured.len()), 0);
-    for (span, colour, modifiers) in coloured {
-        let mut start = span.start as usize;
-        for piece in view.slice(span).split_inclusive('\n') {
-            let (between, length) = (&view.text()[last..start], width(piece.trim_end_matches(['\r', '\n'])));
-            if length > 0 {
-                data.extend([
-                    between.matches('\n').count(),
-                    width(between.rsplit('\n').next().unwrap_or("")),
-                    length,
-                    colour as usize,
-                    modifiers,
-                ]);
-                last = start;
-            }
-            start += piece.len();
-        }
-    }
-    Some(json!({ "data": data }))
 }

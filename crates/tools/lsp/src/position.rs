@@ -3,28 +3,39 @@
 use std::path::{Path, PathBuf};
 
 use cerune_base::{SourceText, Span};
+use lsp_types::{Position, Range, TextEdit, Uri};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde_json::{Value, json};
 
 use crate::storage::Storage;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
-/// Canonical, as the compiler has it. A buffer that is no file gets a path at which there is none.
-pub fn path_of(uri: &str, storage: &dyn Storage) -> PathBuf {
-    let Some(encoded) = uri.strip_prefix("file://") else {
+/// Canonical, as the compiler has it. A buffer that is no file of this machine gets a path at which there is none.
+pub fn path_of(Uri(uri): &Uri, storage: &dyn Storage) -> PathBuf {
+    let Some(encoded) = local_part(uri) else {
         return storage.buffer_folder().join(format!("{}.ceru", utf8_percent_encode(uri, NON_ALPHANUMERIC)));
     };
     let decoded = percent_decode_str(encoded).decode_utf8_lossy();
-    let path = Path::new(if cfg!(windows) { decoded.trim_start_matches('/') } else { &decoded });
-    storage.canonical(path)
+    let has_drive = cfg!(windows) && !decoded.starts_with("//");
+    storage.canonical(Path::new(if has_drive { decoded.trim_start_matches('/') } else { &decoded }))
 }
 
-pub fn uri_of(path: &Path) -> String {
+/// The path in `file:/path`, `file:///path` or `file://localhost/path`. On Windows, another host names a share.
+fn local_part(uri: &str) -> Option<&str> {
+    let (_, rest) = uri.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
+    let Some(authority) = rest.strip_prefix("//") else { return Some(rest) };
+    let (host, path) = authority.split_at(authority.find('/')?);
+    if host.is_empty() || host.eq_ignore_ascii_case("localhost") { Some(path) } else { cfg!(windows).then_some(rest) }
+}
+
+pub fn uri_of(path: &Path) -> Uri {
     let text = path.to_string_lossy();
-    let text =
-        if cfg!(windows) { format!("/{}", text.trim_start_matches(r"\\?\").replace('\\', "/")).into() } else { text };
-    format!("file://{}", utf8_percent_encode(&text, ESCAPED))
+    let text = match text.strip_prefix(r"\\?\UNC\") {
+        _ if !cfg!(windows) => text.to_string(),
+        Some(share) => share.replace('\\', "/"),
+        None => format!("/{}", text.trim_start_matches(r"\\?\").replace('\\', "/")),
+    };
+    Uri(format!("file://{}", utf8_percent_encode(&text, ESCAPED)))
 }
 
 #[derive(Clone, Copy)]
@@ -36,47 +47,57 @@ pub struct Lines<'a> {
 
 impl Lines<'_> {
     fn start(&self, line: usize) -> Option<usize> {
-        self.text.line_starts().get(line).map(|&start| if line == 0 && self.is_open { 0 } else { start as usize })
+        self.text
+            .editor_line_starts()
+            .get(line)
+            .map(|&start| if line == 0 && self.is_open { 0 } else { start as usize })
     }
 
     /// A column past the end of its line means that end, and a line past the last the end of the text.
-    pub fn offset(&self, position: &Value) -> u32 {
-        let (text, number) = (self.text.as_str(), |name| position[name].as_u64().unwrap_or(0) as usize);
-        let Some(start) = self.start(number("line")) else { return text.len() as u32 };
-        let line = text[start..].lines().next().unwrap_or("");
+    pub fn offset(&self, position: Position) -> u32 {
+        let (text, line) = (self.text.as_str(), position.line as usize);
+        let Some(start) = self.start(line) else { return text.len() as u32 };
+        let line = text[start..self.start(line + 1).unwrap_or(text.len())].trim_end_matches(['\r', '\n']);
         let mut units = 0;
         let past = line.char_indices().find(|(_, character)| {
             units += character.len_utf16();
-            units > number("character")
+            units > position.character as usize
         });
         (start + past.map_or(line.len(), |(at, _)| at)) as u32
     }
 
-    pub fn span(&self, range: &Value) -> Span {
-        let start = self.offset(&range["start"]);
-        Span::new(start, self.offset(&range["end"]).max(start))
+    pub fn span(&self, range: Range) -> Span {
+        let start = self.offset(range.start);
+        Span::new(start, self.offset(range.end).max(start))
     }
 
-    /// Both count from 0.
-    pub fn line_and_column(&self, offset: u32) -> (usize, usize) {
-        let line = self.text.line(offset) as usize - 1;
-        (line, self.text.width(Span::new(self.start(line).unwrap_or(0) as u32, offset)).utf16_units as usize)
+    /// The text with `new` in place of `range`. What is left of a character that the range cuts in two keeps its column.
+    pub fn replaced(&self, range: Range, new: &str) -> String {
+        let (old, span) = (self.text.as_str(), self.span(range).range());
+        let cut = |position: Position, at: usize| {
+            let is_inside = || self.position(at as u32) != position;
+            old[at..].chars().next().filter(|character| character.len_utf16() == 2 && is_inside())
+        };
+        let (first, last) = (cut(range.start, span.start), cut(range.end, span.end));
+        let half = |cut: Option<char>| cut.map_or("", |_| "\u{fffd}");
+        [&old[..span.start], half(first), new, half(last), &old[span.end + last.map_or(0, char::len_utf8)..]].concat()
     }
 
-    pub fn position(&self, offset: u32) -> Value {
-        let (line, character) = self.line_and_column(offset);
-        json!({ "line": line, "character": character })
+    pub fn position(&self, offset: u32) -> Position {
+        let line = self.text.editor_line_starts().partition_point(|&start| start <= offset).saturating_sub(1);
+        let before = Span::new(self.start(line).unwrap_or(0) as u32, offset);
+        Position { line: line as u32, character: self.text.width(before).utf16_units }
     }
 
-    pub fn range(&self, span: Span) -> Value {
-        json!({ "start": self.position(span.start), "end": self.position(span.end) })
+    pub fn range(&self, span: Span) -> Range {
+        Range { start: self.position(span.start), end: self.position(span.end) }
     }
 
-    pub fn edit(&self, span: Span, text: &str) -> Value {
-        json!({ "range": self.range(span), "newText": text })
+    pub fn edit(&self, span: Span, text: &str) -> TextEdit {
+        TextEdit { range: self.range(span), new_text: text.to_owned() }
     }
 }
 
-pub fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
+pub fn width(text: &str) -> u32 {
+    (if text.is_ascii() { text.len() } else { text.encode_utf16().count() }) as u32
 }

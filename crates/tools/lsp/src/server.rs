@@ -5,11 +5,19 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
-use serde_json::{Value, json};
+use lsp_types::{LspNotificationMethod, LspRequestMethod, WorkspaceSymbolParams};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
+use crate::params::{About, Initialize};
 use crate::storage::{NoStorage, Storage};
+use crate::view::View;
+use crate::wire::{decode, encode};
 use crate::workspace::Workspace;
-use crate::{Answer, completion, describe, diagnostics, navigation, outline, rename, signature, view};
+use crate::{Answer, capabilities, colours, completion, describe, diagnostics, navigation, outline, rename, signature};
+
+type Reply = Result<Value, (ErrorCode, String)>;
 
 /// A language server with no transport. Each message, in or out, is the JSON text of one, without headers.
 pub struct Server {
@@ -49,18 +57,19 @@ impl Server {
 
     /// As [`Self::handle`], but a change is not checked until a request comes or [`Self::settle`] is called.
     pub fn receive(&mut self, message: &str) -> Vec<String> {
-        match serde_json::from_str(message) {
+        match decode(message) {
             Ok(Message::Notification(notification)) => self.notice(notification).into_iter().map(encode).collect(),
-            Ok(Message::Request(request)) => {
+            Ok(Message::Request(Request { id, method, params })) => {
+                self.workspace.distrust_storage();
                 let mut outgoing = self.settle();
-                outgoing.push(encode(self.respond(request).into()));
+                outgoing.push(encode(match self.respond(method.as_str().into(), params) {
+                    Ok(result) => Response { id, response_result: Ok(result) },
+                    Err((code, message)) => Response::new_err(id, code as i32, message),
+                }));
                 outgoing
             }
             Ok(Message::Response(_)) => Vec::new(),
-            Err(cause) => {
-                let error = json!({ "code": ErrorCode::ParseError as i32, "message": cause.to_string() });
-                vec![json!({ "jsonrpc": "2.0", "id": null, "error": error }).to_string()]
-            }
+            Err(refusal) => vec![refusal],
         }
     }
 
@@ -68,7 +77,8 @@ impl Server {
     pub fn settle(&mut self) -> Vec<String> {
         let news =
             guarded(&mut self.workspace, |workspace| workspace.refresh().then(|| self.published.news(workspace)));
-        let publish = |params| encode(Notification::new("textDocument/publishDiagnostics".into(), params).into());
+        let publish =
+            |params| encode(Notification::new(LspNotificationMethod::TextDocumentPublishDiagnostics.into(), params));
         news.flatten().into_iter().flatten().map(publish).collect()
     }
 
@@ -80,68 +90,44 @@ impl Server {
         self.has_exited
     }
 
-    fn notice(&mut self, Notification { method, params }: Notification) -> Option<Message> {
-        match method.as_str() {
-            "exit" => self.has_exited = true,
-            "initialized" => return self.can_watch.then(watch_files),
-            _ => self.workspace.notice(&method, &params),
+    /// A notification has no reply, so one that is malformed is passed over.
+    fn notice(&mut self, Notification { method, params }: Notification) -> Option<Request> {
+        use LspNotificationMethod::*;
+        let workspace = &mut self.workspace;
+        match method.as_str().into() {
+            Exit => self.has_exited = true,
+            Initialized if self.can_watch => {
+                let method = LspRequestMethod::ClientRegisterCapability.into();
+                return Some(Request::new(0.into(), method, capabilities::file_watchers()));
+            }
+            TextDocumentDidOpen => workspace.open_document(parse(params).ok()?),
+            TextDocumentDidChange | TextDocumentDidSave => workspace.change_document(parse(params).ok()?),
+            TextDocumentDidClose => workspace.close_document(parse(params).ok()?),
+            WorkspaceDidChangeWatchedFiles => workspace.change_files(parse(params).ok()?),
+            _ => {}
         }
         None
     }
 
-    fn respond(&mut self, Request { id, method, params }: Request) -> Response {
-        let refuse = |code: ErrorCode, message: String| Response::new_err(id.clone(), code as i32, message);
-        if self.is_shut_down {
-            return refuse(ErrorCode::InvalidRequest, "the server has been shut down".into());
-        }
-        if method == "initialize" {
-            self.workspace.set_folders(&params);
-            self.can_watch =
-                params["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
-            let server = json!({ "name": "cerune", "version": env!("CARGO_PKG_VERSION") });
-            return Response::new_ok(id, json!({ "capabilities": capabilities(), "serverInfo": server }));
-        }
-        self.is_shut_down = method == "shutdown";
-        match guarded(&mut self.workspace, |workspace| answer(workspace, &method, &params)) {
-            Some(Some(Ok(result))) => Response::new_ok(id, result),
-            Some(Some(Err(message))) => refuse(ErrorCode::RequestFailed, message),
-            Some(None) => refuse(ErrorCode::MethodNotFound, format!("`{method}` is not supported")),
-            None => refuse(ErrorCode::InternalError, "internal error in cerune; please report it".into()),
+    fn respond(&mut self, method: LspRequestMethod, params: Value) -> Reply {
+        match method {
+            _ if self.is_shut_down => Err((ErrorCode::InvalidRequest, "the server has been shut down".into())),
+            LspRequestMethod::Initialize => reply(params, |client: Option<Initialize>| {
+                let client = client.unwrap_or_default();
+                self.can_watch =
+                    client.capabilities["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
+                self.workspace.set_folders(client);
+                Ok(capabilities::greeting())
+            }),
+            LspRequestMethod::Shutdown => {
+                self.is_shut_down = true;
+                Ok(Value::Null)
+            }
+            _ => guarded(&mut self.workspace, |workspace| answer(workspace, method, params)).unwrap_or_else(|| {
+                Err((ErrorCode::InternalError, "internal error in cerune; please report it".into()))
+            }),
         }
     }
-}
-
-fn encode(message: Message) -> String {
-    let mut message = json!(message);
-    message["jsonrpc"] = "2.0".into();
-    message.to_string()
-}
-
-fn watch_files() -> Message {
-    let watchers = json!({ "watchers": [{ "globPattern": "**/*.ceru" }, { "globPattern": "**/cerune.toml" }] });
-    let registration =
-        json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": watchers });
-    Request::new(0.into(), "client/registerCapability".into(), json!({ "registrations": [registration] })).into()
-}
-
-fn capabilities() -> Value {
-    json!({
-        "positionEncoding": "utf-16",
-        "textDocumentSync": { "openClose": true, "change": 2, "save": true },
-        "hoverProvider": true,
-        "definitionProvider": true,
-        "referencesProvider": true,
-        "documentHighlightProvider": true,
-        "renameProvider": { "prepareProvider": true },
-        "completionProvider": { "triggerCharacters": [".", ":"] },
-        "signatureHelpProvider": { "triggerCharacters": ["(", ","] },
-        "documentSymbolProvider": true,
-        "workspaceSymbolProvider": true,
-        "inlayHintProvider": true,
-        "semanticTokensProvider": { "legend": outline::legend(), "full": true },
-        "codeActionProvider": { "codeActionKinds": ["quickfix"] },
-        "documentFormattingProvider": true,
-    })
 }
 
 /// A fault of ours costs one answer, not the editor's session.
@@ -149,25 +135,46 @@ fn guarded<T>(workspace: &mut Workspace, work: impl FnOnce(&mut Workspace) -> T)
     catch_unwind(AssertUnwindSafe(|| work(workspace))).inspect_err(|_| workspace.forget_programs()).ok()
 }
 
-fn answer(workspace: &mut Workspace, method: &str, params: &Value) -> Option<Answer> {
-    let of_document: fn(&view::View, &Value) -> Option<Value> = match method {
-        "shutdown" => return Some(Ok(Value::Null)),
-        "workspace/textDocumentContent" => return Some(navigation::bundled_text(workspace, params)),
-        "workspace/symbol" => return Some(Ok(outline::workspace_symbols(workspace, params))),
-        "textDocument/references" => return Some(Ok(navigation::references(workspace, params).into())),
-        "textDocument/rename" => return Some(rename::rename(workspace, params)),
-        "textDocument/prepareRename" => return Some(rename::prepare(workspace, params)),
-        "textDocument/hover" => describe::hover,
-        "textDocument/definition" => navigation::definition,
-        "textDocument/documentHighlight" => navigation::highlights,
-        "textDocument/completion" => completion::complete,
-        "textDocument/signatureHelp" => signature::help,
-        "textDocument/documentSymbol" => outline::document_symbols,
-        "textDocument/inlayHint" => outline::inlay_hints,
-        "textDocument/semanticTokens/full" => outline::semantic_tokens,
-        "textDocument/codeAction" => diagnostics::quick_fixes,
-        "textDocument/formatting" => diagnostics::format,
-        _ => return None,
-    };
-    Some(Ok(workspace.view(params).and_then(|view| of_document(&view, params)).into()))
+fn answer(workspace: &Workspace, method: LspRequestMethod, params: Value) -> Reply {
+    use LspRequestMethod::*;
+    match method {
+        WorkspaceSymbol => {
+            reply(params, |asked: WorkspaceSymbolParams| Ok(outline::workspace_symbols(workspace, &asked.query)))
+        }
+        WorkspaceTextDocumentContent => reply(params, |asked| navigation::bundled_text(workspace, asked)),
+        TextDocumentRename => reply(params, |asked| rename::rename(workspace, asked)),
+        TextDocumentPrepareRename => reply(params, |asked| rename::prepare(workspace, asked)),
+        TextDocumentReferences => about_document(workspace, params, navigation::references),
+        TextDocumentHover => about_document(workspace, params, describe::hover),
+        TextDocumentDefinition => about_document(workspace, params, navigation::definition),
+        TextDocumentDocumentHighlight => about_document(workspace, params, navigation::highlights),
+        TextDocumentCompletion => about_document(workspace, params, completion::complete),
+        TextDocumentSignatureHelp => about_document(workspace, params, signature::help),
+        TextDocumentDocumentSymbol => about_document(workspace, params, outline::document_symbols),
+        TextDocumentInlayHint => about_document(workspace, params, outline::inlay_hints),
+        TextDocumentSemanticTokensFull => about_document(workspace, params, colours::semantic_tokens),
+        TextDocumentCodeAction => about_document(workspace, params, diagnostics::quick_fixes),
+        TextDocumentFormatting => about_document(workspace, params, diagnostics::format),
+        _ => Err((ErrorCode::MethodNotFound, format!("`{}` is not supported", method.as_str()))),
+    }
+}
+
+fn parse<P: DeserializeOwned>(params: Value) -> Result<P, (ErrorCode, String)> {
+    serde_json::from_value(params).map_err(|cause| (ErrorCode::InvalidParams, cause.to_string()))
+}
+
+fn reply<P: DeserializeOwned, R: Serialize>(params: Value, work: impl FnOnce(P) -> Answer<R>) -> Reply {
+    let result = work(parse(params)?).map_err(|message| (ErrorCode::RequestFailed, message))?;
+    Ok(serde_json::to_value(result).expect("a result is JSON"))
+}
+
+/// The result is `null` for a document that no program holds.
+fn about_document<P: DeserializeOwned, R: Serialize>(
+    workspace: &Workspace,
+    params: Value,
+    work: fn(&View, P) -> Option<R>,
+) -> Reply {
+    reply(params, |asked: About<P>| {
+        Ok(workspace.view(&asked.text_document.uri).and_then(|view| work(&view, asked.rest)))
+    })
 }

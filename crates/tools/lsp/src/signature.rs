@@ -4,10 +4,13 @@ use cerune_base::Symbol;
 use cerune_sema::MentionKind;
 use cerune_syntax::{Role, Token, TokenKind};
 use cerune_uir::DeclKind;
-use serde_json::{Value, json};
+use lsp_types::{
+    ActiveParameter, ParameterInformation, ParameterInformationLabel, SignatureHelp, SignatureInformation,
+};
 
 use crate::cursor::{Before, open_brackets, path_before, without_arguments};
 use crate::describe::{built_in, documentation, explain, heading, markdown, written_type};
+use crate::params::At;
 use crate::position::width;
 use crate::view::View;
 
@@ -18,8 +21,8 @@ struct Callee {
     has_receiver: bool,
 }
 
-pub fn help(view: &View, params: &Value) -> Option<Value> {
-    let Before { tokens, .. } = Before::new(view, view.offset(params));
+pub fn help(view: &View, At { position, .. }: At) -> Option<SignatureHelp> {
+    let Before { tokens, .. } = Before::new(view, view.offset(position));
     // The statements of a closure are no arguments.
     let around = open_brackets(&tokens).take_while(|&(at, _)| tokens[at].role != Role::Block);
     let mut calls = around.filter(|&(at, _)| tokens[at].kind == TokenKind::OpenParen);
@@ -29,13 +32,16 @@ pub fn help(view: &View, params: &Value) -> Option<Value> {
     })?;
     let parameters: Vec<_> = parameter_ranges(&label)
         .into_iter()
-        .map(|range| json!({ "label": range.map(|at| width(&label[..at])) }))
+        .map(|range| ParameterInformationLabel::Tuple(range.map(|at| width(&label[..at])).into()))
+        .map(|label| ParameterInformation { label, documentation: None })
         .collect();
     let active = commas + usize::from(has_receiver);
     // Every further argument of a variadic function belongs to its `...`.
     let active = if label.contains("...)") { active.min(parameters.len().saturating_sub(1)) } else { active };
-    let signature = json!({ "label": label, "documentation": markdown(&prose), "parameters": parameters });
-    Some(json!({ "signatures": [signature], "activeSignature": 0, "activeParameter": active }))
+    let documentation = Some(markdown(&prose).into());
+    let signature = SignatureInformation { label, documentation, parameters: Some(parameters), active_parameter: None };
+    let active_parameter = Some(ActiveParameter::Int(active as u32));
+    Some(SignatureHelp { signatures: vec![signature], active_signature: Some(0), active_parameter })
 }
 
 /// What the checker took the last of `tokens` for, if that can be called.

@@ -25,11 +25,17 @@ pub trait Storage: Send + Sync {
 
     fn update(&self, program: &mut Compilation) -> Result<()>;
 
-    /// Whether a change to `path` can change the options or packages of a program.
-    fn is_manifest(&self, path: &Path) -> bool;
+    /// `None` if there is no such file.
+    fn read(&self, path: &Path) -> Option<Vec<u8>>;
 
-    /// The stored sources below `folders` that spell `word`.
-    fn sources_with(&self, folders: &[PathBuf], word: &str) -> Vec<PathBuf>;
+    /// The paths that decide the options and packages of a program that holds `path`. Some may be missing.
+    fn manifests(&self, path: &Path) -> Vec<PathBuf>;
+
+    /// Whether `path` lies in a package that was fetched, which nobody should edit.
+    fn is_fetched(&self, path: &Path) -> bool;
+
+    /// The stored sources that spell `word`, below `folders` or in the project of `home`.
+    fn sources_with(&self, folders: &[PathBuf], home: &Path, word: &str) -> Vec<PathBuf>;
 }
 
 /// There are only the open documents.
@@ -62,11 +68,19 @@ impl Storage for NoStorage {
         program.update().map(drop)
     }
 
-    fn is_manifest(&self, _: &Path) -> bool {
+    fn read(&self, _: &Path) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn manifests(&self, _: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn is_fetched(&self, _: &Path) -> bool {
         false
     }
 
-    fn sources_with(&self, _: &[PathBuf], _: &str) -> Vec<PathBuf> {
+    fn sources_with(&self, _: &[PathBuf], _: &Path, _: &str) -> Vec<PathBuf> {
         Vec::new()
     }
 }

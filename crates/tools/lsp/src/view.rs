@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use cerune_base::{FileId, SourceFile, Span, Symbol};
+use cerune_base::{FileId, SourceFile, SourceKind, Span, Symbol};
 use cerune_driver::Compilation;
 use cerune_sema::{Inspection, Mention, Unit};
 use cerune_uir::{Decl, DeclKind, Node};
+use lsp_types::{Location, Position, Uri};
 use rayon::prelude::*;
-use serde_json::{Value, json};
 
 use crate::position::{Lines, uri_of};
 use crate::workspace::Workspace;
@@ -56,7 +56,7 @@ impl<'a> View<'a> {
     }
 
     /// For a bundled module, that of a copy, which is written if need be.
-    pub fn uri(&self) -> String {
+    pub fn uri(&self) -> Uri {
         let path = self.path();
         if self.source().kind.is_bundled() {
             self.workspace.storage.provide(&path, self.text());
@@ -64,12 +64,20 @@ impl<'a> View<'a> {
         self.workspace.documents.get(&path).map_or_else(|| uri_of(&path), |document| document.uri.clone())
     }
 
-    pub fn location(&self, span: Span) -> Value {
-        json!({ "uri": self.uri(), "range": self.lines().range(span) })
+    pub fn location(&self, span: Span) -> Location {
+        Location { uri: self.uri(), range: self.lines().range(span) }
     }
 
-    pub fn offset(&self, params: &Value) -> u32 {
-        self.lines().offset(&params["position"])
+    pub fn offset(&self, position: Position) -> u32 {
+        self.lines().offset(position)
+    }
+
+    /// The user's own files are, and those of a dependency that is a folder of theirs.
+    pub fn is_editable(&self) -> bool {
+        match self.source().kind {
+            SourceKind::Package => !self.workspace.storage.is_fetched(&self.path()),
+            kind => kind == SourceKind::User,
+        }
     }
 
     pub fn decls(&self) -> &'a [Decl] {
