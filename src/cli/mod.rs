@@ -59,7 +59,7 @@ pub fn command() -> Command {
         .about("A toolchain for the Cerune language")
         .help_template(help::template())
         .after_help(
-            "In a project, `check`, `run`, `test`, `fmt` and `doc` need no file.\n\
+            "In a project, `check`, `run`, `test`, `fmt`, `lint` and `doc` need no file.\n\
              `cerune COMMAND --help` gives a command's flags and an example.",
         )
         .subcommands(subcommands)

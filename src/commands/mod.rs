@@ -10,6 +10,7 @@ mod emit;
 mod examples;
 mod format;
 mod image;
+mod lint;
 mod lsp;
 mod observe;
 mod product;
@@ -32,6 +33,7 @@ const FAMILIES: &[&[Subcommand]] = &[
     compare::COMMANDS,
     strict::COMMANDS,
     format::COMMANDS,
+    lint::COMMANDS,
     doc::COMMANDS,
     build::COMMANDS,
     image::COMMANDS,

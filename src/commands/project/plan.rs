@@ -78,7 +78,8 @@ impl BuildPlan {
     }
 }
 
-fn unlowered(options: Options) -> Options {
+/// The same program, to be checked or run but not compiled.
+pub fn unlowered(options: Options) -> Options {
     let defines = options.defines.iter().map(Options::optional).collect();
     Options { platform: None, entry_kind: EntryKind::Program, is_native: false, is_c: false, defines, ..options }
 }
