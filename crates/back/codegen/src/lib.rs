@@ -50,6 +50,14 @@ pub struct Options {
     pub cpu: Cpu,
 }
 
+impl Options {
+    /// Whether the code of `op` chooses by the processor. The allocator counts zeros, and asking would slow every start.
+    pub fn asks_processor(self, function: &Function, op: UnaryOp) -> bool {
+        let counts_zeros = matches!(op, UnaryOp::LeadingZeros | UnaryOp::TrailingZeros) && !function.is_bundled;
+        self.optimize && self.cpu == Cpu::Any && (op == UnaryOp::CountOnes || counts_zeros)
+    }
+}
+
 /// A function's code, and in debug builds what it is to be checked against.
 pub type Generated<I> = (Code, Option<check::Reference<I>>);
 
@@ -76,8 +84,8 @@ impl Settings {
 pub fn complete<I: isa::Instruction>(code: &mut Code, function: &Function, options: Options, listing: &Listing<I>) {
     let cpu = options.cpu;
     code.has_threads = options.has_states;
-    let counts_ones = |inst: &Inst| matches!(inst, Inst::Unary { op: UnaryOp::CountOnes, .. });
-    code.asks_processor = options.optimize && cpu == Cpu::Any && function.insts.iter().any(counts_ones);
+    let asks = |inst: &Inst| matches!(*inst, Inst::Unary { op, .. } if options.asks_processor(function, op));
+    code.asks_processor = options.optimize && function.insts.iter().any(asks);
     code.has_externs = !function.externs.is_empty();
     code.kernels =
         function.externs.iter().filter(|callee| callee.kernel.is_some()).map(|callee| (callee.clone(), cpu)).collect();

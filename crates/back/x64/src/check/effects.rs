@@ -230,7 +230,13 @@ impl Effects<'_> {
                 let sign = self.apply(opaque(op, inst.size, Part::Result), size, value, value);
                 self.put(RDX, size, sign);
             }
-            Op::Not | Op::Negate | Op::CountOnes | Op::LowestBit | Op::HighestBit => {
+            Op::Not
+            | Op::Negate
+            | Op::CountOnes
+            | Op::TrailingZeros
+            | Op::LeadingZeros
+            | Op::LowestBit
+            | Op::HighestBit => {
                 let value = self.get(rm, size);
                 let result = self.apply(opaque(op, inst.size, Part::Result), size, value, value);
                 if op != Op::Not {

@@ -141,6 +141,8 @@ operations! {
     LowestBit      = "bsf"       Integer,        0x0fbc ToReg,         Absent Write  Read;
     HighestBit     = "bsr"       Integer,        0x0fbd ToReg,         Absent Write  Read;
     CountOnes      = "popcnt"    Mixed(0xf3),    0x0fb8 ToReg,         Absent Write  Read;
+    TrailingZeros  = "tzcnt"     Mixed(0xf3),    0x0fbc ToReg,         Absent Write  Read;
+    LeadingZeros   = "lzcnt"     Mixed(0xf3),    0x0fbd ToReg,         Absent Write  Read;
     SetIf          = "set"       Fixed,          0x0f90 Digit(0),      Absent Unused Modify;
     MoveIf         = "cmov"      Integer,        0x0f40 ToReg,         Absent Modify Read;
 

@@ -272,8 +272,7 @@ impl<M: Machine> Selector<'_, M> {
         let (ty, value) = (self.ty(dst), self.value(src));
         let result = match op {
             _ if ty.is_float() => self.float_unary(op, ty, dst, value),
-            UnaryOp::CountOnes => self.count_ones(value),
-            UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => self.count_zeros(op == UnaryOp::LeadingZeros, value),
+            UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => self.count_bits(op, value),
             _ => {
                 let result = self.result_from(dst, value);
                 let op = if op == UnaryOp::Neg { Op::Negate } else { Op::Not };
@@ -285,8 +284,35 @@ impl<M: Machine> Selector<'_, M> {
         self.define(dst, result);
     }
 
-    fn count_zeros(&mut self, is_leading: bool, value: Value) -> Reg {
+    /// Baseline x86-64 has no instruction for any of the three.
+    fn count_bits(&mut self, op: UnaryOp, value: Value) -> Reg {
         let result = self.scratch_with(value, RAX);
+        let newer = match op {
+            UnaryOp::CountOnes => Op::CountOnes,
+            UnaryOp::LeadingZeros => Op::LeadingZeros,
+            _ => Op::TrailingZeros,
+        };
+        let count = Inst::new(newer, Size::Quad, result, result);
+        let count_slowly = |selector: &mut Self| match op {
+            UnaryOp::CountOnes => selector.add_up_bits(result),
+            _ => selector.search_for_bit(op == UnaryOp::LeadingZeros, result),
+        };
+        match self.settings.options.cpu {
+            Cpu::Level3 => self.emit_all(&[count]),
+            _ if self.settings.options.asks_processor(self.function, op) => {
+                let [older, done] = [(); 2].map(|()| self.machine.new_label());
+                let ask = Inst::immediate(Op::CompareImmediate, Size::Byte, PROCESSOR, BASELINE);
+                self.emit_all(&[ask, Inst::jump_if(Condition::BelowOrEqual, older).rarely(), count]);
+                self.emit_all(&[Inst::jump(done), Inst::label(older)]);
+                count_slowly(self);
+                self.emit_all(&[Inst::label(done)]);
+            }
+            _ => count_slowly(self),
+        }
+        result
+    }
+
+    fn search_for_bit(&mut self, is_leading: bool, result: Reg) {
         // The leading count is the highest bit's number xor 63.
         let (search, if_zero) = if is_leading { (Op::HighestBit, 64 ^ 63) } else { (Op::LowestBit, 64) };
         let if_zero = self.scratch_with(Value::Bits(if_zero), RCX);
@@ -295,26 +321,6 @@ impl<M: Machine> Selector<'_, M> {
         if is_leading {
             self.apply_any(Op::Xor, Size::Long, result, Value::Bits(63));
         }
-        result
-    }
-
-    /// Baseline x86-64 has no `popcnt`.
-    fn count_ones(&mut self, value: Value) -> Reg {
-        let result = self.scratch_with(value, RAX);
-        let count = Inst::new(Op::CountOnes, Size::Quad, result, result);
-        match self.settings.options.cpu {
-            Cpu::Level3 => self.emit_all(&[count]),
-            Cpu::Any if self.settings.options.optimize => {
-                let [older, done] = [(); 2].map(|()| self.machine.new_label());
-                let ask = Inst::immediate(Op::CompareImmediate, Size::Byte, PROCESSOR, BASELINE);
-                self.emit_all(&[ask, Inst::jump_if(Condition::BelowOrEqual, older).rarely(), count]);
-                self.emit_all(&[Inst::jump(done), Inst::label(older)]);
-                self.add_up_bits(result);
-                self.emit_all(&[Inst::label(done)]);
-            }
-            _ => self.add_up_bits(result),
-        }
-        result
     }
 
     /// Adds neighbouring fields of 1, 2 and 4 bits, and then all bytes.

@@ -412,10 +412,12 @@ pub fn detect_processor(code: &mut Assembler) {
     const FEATURES: i32 = 1 << 23 | 1 << 27 | 1 << 28;
     /// In `ebx` of leaf 7: BMI1, AVX2 and BMI2.
     const EXTENDED_FEATURES: i32 = 1 << 3 | 1 << 5 | 1 << 8;
+    /// In `ecx` of leaf 0x8000_0001, which every x86-64 has.
+    const LZCNT: i32 = 1 << 5;
     const SAVED_STATE: i32 = 0b110;
     let [done] = code.new_labels();
     let kept = [RAX, RCX, RDX, RSI];
-    let ask = |leaf: i32| [Inst::constant(RAX, leaf), Inst::on_reg(Op::Zero, RCX), Inst::bare(Op::Identify)];
+    let ask = |leaf: u32| [Inst::constant(RAX, leaf), Inst::on_reg(Op::Zero, RCX), Inst::bare(Op::Identify)];
     let require = |reg: Reg, bits: i32| {
         let lacking = Inst::immediate(Op::TestImmediate, Size::Long, reg, bits);
         [Inst::unary(Op::Not, Size::Long, reg), lacking, Inst::jump_if(Condition::NotEqual, done)]
@@ -431,6 +433,8 @@ pub fn detect_processor(code: &mut Assembler) {
     code.emit_all(&require(RAX, SAVED_STATE));
     code.emit_all(&ask(7));
     code.emit_all(&require(RBX, EXTENDED_FEATURES));
+    code.emit_all(&ask(0x8000_0001));
+    code.emit_all(&require(RCX, LZCNT));
     code.emit_all(&[Inst::constant(RSI, LEVEL_3), Inst::label(done), Inst::store(Size::Byte, PROCESSOR, RSI)]);
     kept.iter().rev().for_each(|&reg| code.emit(Inst::on_reg(Op::Pop, reg)));
     close_frame(code, true);
