@@ -11,6 +11,7 @@ mod system;
 mod trace;
 
 use std::io::{Read, Write};
+use std::time::{Duration, SystemTime};
 
 use cerune_base::{Clock, system_clock};
 pub use files::{FIRST_HANDLE, Files, Writer};
@@ -33,6 +34,9 @@ pub struct Host<'io> {
     /// Without one, no variable or program is granted.
     pub outside: Option<Box<dyn Outside>>,
     pub clock: Clock,
+    /// Gives the time since 1970.
+    pub calendar: fn() -> Duration,
+    pub sleep: fn(Duration),
     /// Takes the events of a program that was compiled to be traced.
     pub trace: Option<Trace>,
 }
@@ -46,6 +50,8 @@ impl<'io> Host<'io> {
     ) -> Self {
         let (input, output, errors) = (Input::new(input), Output::new(output), Box::new(errors));
         let (file_root, outside, trace) = (None, None, None);
-        Self { arguments: Vec::new(), input, output, errors, file_root, outside, clock: system_clock, trace }
+        let (clock, sleep) = (system_clock, std::thread::sleep);
+        let calendar = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Self { arguments: Vec::new(), input, output, errors, file_root, outside, clock, calendar, sleep, trace }
     }
 }

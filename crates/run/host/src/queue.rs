@@ -7,14 +7,27 @@ use std::io::{self, Read};
 use std::ops::Range;
 
 use cerune_base::memory::fallibly;
-use memmap2::MmapMut;
 
 /// Long enough to hide the cost of mapping it, and short enough to hold twice.
 const PIECE: usize = 4 << 20;
 
+#[cfg(not(target_family = "wasm"))]
+type Piece = memmap2::MmapMut;
+#[cfg(target_family = "wasm")]
+type Piece = Vec<u8>;
+
+fn piece_of(bytes: &[u8]) -> io::Result<Piece> {
+    #[cfg(not(target_family = "wasm"))]
+    let mut piece = Piece::map_anon(bytes.len()).map_err(|_| io::ErrorKind::OutOfMemory)?;
+    #[cfg(target_family = "wasm")]
+    let mut piece = vec![0; bytes.len()];
+    piece.copy_from_slice(bytes);
+    Ok(piece)
+}
+
 #[derive(Default)]
 pub struct Queue {
-    pieces: Vec<MmapMut>,
+    pieces: Vec<Piece>,
     in_pieces: usize,
     tail: Vec<u8>,
 }
@@ -41,9 +54,7 @@ impl Queue {
     fn cut_piece(&mut self) -> io::Result<()> {
         let last_four = self.tail.len() - 4..self.tail.len();
         let end = last_four.rev().find(|&at| self.tail[at] & 0xC0 != 0x80).unwrap_or(self.tail.len());
-        let mut piece = MmapMut::map_anon(end).map_err(|_| io::ErrorKind::OutOfMemory)?;
-        piece.copy_from_slice(&self.tail[..end]);
-        self.pieces.push(piece);
+        self.pieces.push(piece_of(&self.tail[..end])?);
         self.in_pieces += end;
         self.tail.drain(..end);
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, ErrorKind, Read, Write};
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use cerune_base::quota;
 use cerune_stdlib::{OpenMode, OsError};
@@ -33,6 +33,8 @@ pub trait Streams {
     fn file_root(&self) -> Option<&dyn Folder>;
     fn outside(&self) -> Option<&dyn Outside>;
     fn now(&self) -> Duration;
+    fn since_1970(&self) -> Duration;
+    fn sleep(&self, time: Duration);
     fn trace(&mut self) -> Option<&mut Trace>;
     fn write(&mut self, bytes: &[u8]) -> Result<(), OutputFailure>;
     fn flush(&mut self) -> Result<(), OutputFailure>;
@@ -58,6 +60,14 @@ impl Streams for Host<'_> {
 
     fn now(&self) -> Duration {
         (self.clock)()
+    }
+
+    fn since_1970(&self) -> Duration {
+        (self.calendar)()
+    }
+
+    fn sleep(&self, time: Duration) {
+        (self.sleep)(time);
     }
 
     fn trace(&mut self) -> Option<&mut Trace> {
@@ -114,11 +124,11 @@ impl<'a> System<'a> {
     }
 
     pub fn unix_ns(&self) -> u64 {
-        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64
+        self.streams.since_1970().as_nanos() as u64
     }
 
     pub fn sleep(&self, ns: u64) {
-        std::thread::sleep(Duration::from_nanos(ns).min(longest_pause()));
+        self.streams.sleep(Duration::from_nanos(ns).min(longest_pause()));
     }
 
     pub fn now_ns(&mut self) -> u64 {

@@ -115,8 +115,11 @@ impl Components {
         let place = self.stack.len();
         self.open.insert(ty, place);
         self.stack.push(ty);
-        let lowest =
-            held(ty).into_iter().map(|part| self.visit(unit, part, held, on_component)).fold(place, usize::min);
+        // A loop takes one frame for each level, and a browser has little stack.
+        let mut lowest = place;
+        for part in held(ty) {
+            lowest = lowest.min(self.visit(unit, part, held, on_component));
+        }
         if lowest == place {
             on_component(&self.stack[place..]);
             for member in self.stack.drain(place..) {

@@ -7,7 +7,7 @@
 //! - An address is masked into memory, which has some bytes to spare at its end.
 //!
 //! A handler ends by calling the next one, which an optimizing build makes a jump. Nothing rests on that: after so many
-//! jumps a handler returns to [`Thread::run`], and in a debug build it always does.
+//! jumps a handler returns to [`Thread::run`], and in a debug build or WebAssembly it always does.
 #![allow(unsafe_code)]
 
 use cerune_base::quota;
@@ -115,7 +115,7 @@ pub(super) fn handler<S: Step>(
 impl Cpu<'_> {
     #[inline(always)]
     fn proceed(self, fuel: usize) -> Exit {
-        if cfg!(debug_assertions) {
+        if cfg!(any(debug_assertions, target_family = "wasm")) {
             return self.leave(Exit::Pause);
         }
         (self.slot().handler)(self.slot, self.window, self.memory, self.mask, fuel, self.shared)

@@ -6,28 +6,28 @@ use std::io;
 use std::ops::Range;
 
 use cerune_base::quota;
-use memmap2::{MmapMut, MmapOptions};
 
+use super::pages::{Pages, reserve};
 use crate::Image;
 
-/// The sizes to try, as powers of two, from the last. Windows has to promise every page that is reserved.
-const SIZES: Range<u32> = 26..if cfg!(windows) || usize::BITS < 64 { 31 } else { 36 };
+/// The sizes to try, as powers of two, from the last. Windows has to promise every page that is reserved, and a
+/// browser ends a tab that takes too much.
+const SIZES: Range<u32> = match (cfg!(target_family = "wasm"), cfg!(windows) || usize::BITS < 64) {
+    (true, _) => 26..30,
+    (_, true) => 26..31,
+    _ => 26..36,
+};
 /// After the last address, so that a read which starts there stays inside.
 pub(super) const SPARE_BYTES: usize = 16;
 const MOST_FRAME_BYTES: u64 = 5 << 28;
 
 pub(super) struct Memory {
-    bytes: MmapMut,
+    bytes: Pages,
     /// The heap is free from here up to the frames.
     heap: u64,
     /// The highest that `heap` has been. The quota counts all below it, since an image may write to any of that.
     paid: u64,
     frames: Range<u64>,
-}
-
-/// Zeros, which take no memory until they are touched.
-pub(super) fn reserve(bytes: usize) -> io::Result<MmapMut> {
-    MmapOptions::new().len(bytes).no_reserve_swap().map_anon()
 }
 
 pub(super) fn span(memory: &[u8], start: u64, size: u64) -> Option<Range<usize>> {
@@ -38,14 +38,15 @@ pub(super) fn span(memory: &[u8], start: u64, size: u64) -> Option<Range<usize>>
 impl Memory {
     pub fn new(image: &Image) -> io::Result<Self> {
         let too_small = || io::Error::from(io::ErrorKind::OutOfMemory);
-        let mut bytes = SIZES.rev().find_map(|power| reserve((1 << power) + SPARE_BYTES).ok()).ok_or_else(too_small)?;
+        let bytes = SIZES.rev().find_map(|power| reserve((1 << power) + SPARE_BYTES).ok()).ok_or_else(too_small)?;
         let size = (bytes.len() - SPARE_BYTES) as u64;
         let frames = size - MOST_FRAME_BYTES.min(size / 4)..size;
         if image.heap > frames.start {
             return Err(too_small());
         }
-        bytes[..image.memory.len()].copy_from_slice(&image.memory);
-        Ok(Self { bytes, heap: image.heap.next_multiple_of(8), paid: 0, frames })
+        let mut memory = Self { bytes, heap: image.heap.next_multiple_of(8), paid: 0, frames };
+        memory.all()[..image.memory.len()].copy_from_slice(&image.memory);
+        Ok(memory)
     }
 
     /// The first byte, and the mask of an address.

@@ -3,6 +3,7 @@
 mod cpu;
 mod memory;
 mod os;
+mod pages;
 mod select;
 mod steps;
 
@@ -13,9 +14,10 @@ use cerune_pir::abi::buffer;
 use self::cpu::{Code, Exit, Thread};
 use self::memory::Memory;
 pub use self::os::Os;
+use self::pages::{Pages, reserve};
 use crate::{ARGUMENTS, Form, HostCall, Image, Inst, NO_SITE, Op, Verified};
 
-const REGISTER_BYTES: usize = 256 << 20;
+const REGISTER_BYTES: usize = if cfg!(target_family = "wasm") { 128 << 20 } else { 256 << 20 };
 /// Where address space is short. The chain of calls at an overflow must fit too.
 const FEW_REGISTER_BYTES: usize = 16 << 20;
 /// Far more than a diagnostic shows.
@@ -60,7 +62,7 @@ pub struct Call {
 }
 
 struct Stacks {
-    registers: memmap2::MmapMut,
+    registers: Pages,
     memory: Memory,
     /// How many bytes of the registers, and of the frames, calls may use so far. Neither passes its stack's size.
     paid: [usize; 2],
@@ -68,7 +70,7 @@ struct Stacks {
 
 impl Stacks {
     /// The first piece of each is free, so that there is always room to report a stop.
-    fn new(registers: memmap2::MmapMut, memory: Memory) -> Self {
+    fn new(registers: Pages, memory: Memory) -> Self {
         let sizes = [registers.len(), memory.frames().count()];
         Self { registers, memory, paid: sizes.map(|size| size.min(cpu::STACK_PIECE)) }
     }
@@ -78,12 +80,12 @@ impl Stacks {
 pub fn run(verified: &Verified, host: &mut Host, reporting: Reporting) -> Ending {
     let image = verified.image();
     let words = || std::iter::once("cerune").chain(host.arguments.iter().map(String::as_str));
-    let register_bytes = memory::reserve(4 * REGISTER_BYTES).map_or(FEW_REGISTER_BYTES, |_| REGISTER_BYTES);
+    let has_room = cfg!(target_family = "wasm") || reserve(4 * REGISTER_BYTES).is_ok();
+    let register_bytes = if has_room { REGISTER_BYTES } else { FEW_REGISTER_BYTES };
     // The registers come first, since the memory takes whatever room there is.
-    let prepared =
-        memory::reserve(register_bytes).ok().zip(Memory::new(image).ok()).and_then(|(registers, mut memory)| {
-            Some(([words().count() as u64, memory.push_arguments(words())?], Stacks::new(registers, memory)))
-        });
+    let prepared = reserve(register_bytes).ok().zip(Memory::new(image).ok()).and_then(|(registers, mut memory)| {
+        Some(([words().count() as u64, memory.push_arguments(words())?], Stacks::new(registers, memory)))
+    });
     let Some((arguments, mut stacks)) = prepared else {
         return Ending::Failed("there is no room for its memory".into());
     };
