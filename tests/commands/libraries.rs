@@ -139,8 +139,16 @@ fn a_page_calls_an_exported_function() {
     let Some(mut browser) = chromium(&folder) else { return };
     folder.cerune(&["build-lib", "primes.ceru", "--target", "wasm32-wasip1"]).success();
     // The browser's virtual time stands still during a fetch, but not while it compiles a module.
-    let wait =
-        br#"<script type="module">while (!document.querySelector("output").value) await fetch("index.html");</script>"#;
+    let wait = br#"<script type="module">
+        const [input, output] = document.querySelectorAll("input, output");
+        const answers = [];
+        for (const typed of [["1000000"], [""], ["2.5"], ["9999999999"], ["100000000", "10"]]) {
+            for (input.value of typed) input.oninput();
+            while (output.ariaBusy === "true") await fetch("index.html");
+            answers.push(output.value);
+        }
+        document.title = answers.join("|");
+    </script>"#;
     folder.write("index.html", [&folder.read("index.html")[..], wait].concat());
     let page = run(browser.args([
         "--virtual-time-budget=20000",
@@ -148,7 +156,8 @@ fn a_page_calls_an_exported_function() {
         &format!("{}/index.html", serve(folder.path())),
     ]))
     .success();
-    assert!(page.contains("<output>78498</output>"), "{page}");
+    let refusal = "Give a whole number from 0 to 100,000,000.";
+    assert!(page.contains(&format!("<title>78,498|{refusal}|{refusal}|{refusal}|4</title>")), "{page}");
 }
 
 #[test]
