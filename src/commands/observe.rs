@@ -1,7 +1,9 @@
 //! `observe`: every stage of one compilation, in a new folder.
 
-use cerune::Compilation;
-use cerune_observe::{NewFolder, Observation, Request, bundle};
+use std::path::{Path, PathBuf};
+
+use cerune::{Compilation, Error};
+use cerune_observe::{Event, NewFolder, Observation, Request, bundle, read_trace};
 use clap::{Arg, Command};
 
 use crate::cli::{Done, Invocation, Subcommand, flags};
@@ -15,7 +17,8 @@ pub const COMMANDS: &[Subcommand] = &[Subcommand {
     arguments,
     run: |invocation| {
         observe(invocation, true, |compilation, observation, folder| {
-            let files = bundle(observation);
+            let trace = invocation.value::<PathBuf>(flags::TRACE).map(|path| events(&path, observation)).transpose()?;
+            let files = bundle(observation, &trace.unwrap_or_default());
             Ok(compilation.timer.stage("write", || folder.fill(&files))?)
         })
     },
@@ -26,7 +29,13 @@ fn arguments(command: Command) -> Command {
         new_folder(),
         flags::target().required(true).help("The x86-64 or AArch64 machine to compile for"),
         flags::switch(LIR, "Save the LIR too"),
+        flags::path(flags::TRACE, "FILE", "Let the page step through this trace, which `run --trace` saved"),
     ])
+}
+
+fn events(path: &Path, observation: &Observation) -> Result<Vec<Event>, Error> {
+    let text = std::fs::read_to_string(path).map_err(|cause| Error::io("read", path, &cause))?;
+    read_trace(&text, observation).map_err(|cause| Error(format!("cannot use the trace {}: {cause}", path.display())))
 }
 
 pub fn new_folder() -> Arg {
@@ -44,6 +53,8 @@ pub fn observe(
     let folder = NewFolder::at(invocation.value(flags::OUTPUT).unwrap_or_default())?;
     let request = Request { target, ssa: invocation.has(flags::SSA), lir: invocation.has(LIR) || !explores, explores };
     let mut options = invocation.linkable(target.platform(), true);
+    // Here `--trace` names a file to read.
+    options.with_trace = invocation.has(flags::WITH_TRACE);
     if !explores {
         options.entry_kind = cerune::EntryKind::Program;
     }

@@ -58,7 +58,11 @@ impl Compilation {
 
     /// The whole program after exactly the passes of `options`.
     pub fn optimized(&self, options: opt::Options) -> Program {
-        let mut program = self.lowered();
+        self.optimize(self.lowered(), options)
+    }
+
+    /// As [`Self::optimized`], for one who has the [`Self::lowered`] program already.
+    pub fn optimize(&self, mut program: Program, options: opt::Options) -> Program {
         let options = opt::Options {
             verifies: options.keeps_ssa || matches!(self.options.passes, Passes::Ssa),
             clock: self.options.clock(),

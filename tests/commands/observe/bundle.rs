@@ -175,3 +175,24 @@ fn programs_with_nothing_to_run_can_be_observed() {
         assert_eq!(text(&folder, "out/program.ceir"), cerune(&folder, "emit-ir main.ceru", &[]).success());
     }
 }
+
+#[test]
+fn a_trace_must_be_one_of_the_program() {
+    let folder = Folder::with_main(PROGRAM);
+    cerune(&folder, "run main.ceru --trace run.jsonl", &[]).success();
+    let observe = |trace: &str| cerune(&folder, "observe main.ceru -o out --trace", &[trace, "--target", LINUX]);
+    folder.write("empty.jsonl", "");
+    assert!(observe("empty.jsonl").failure().contains("empty.jsonl: it is empty"));
+    assert!(observe("main.ceru").failure().contains("line 1 is no `trace-v1` event"));
+    assert!(observe("missing.jsonl").failure().contains("failed to read missing.jsonl"));
+    folder.write("main.ceru", format!("// An edit.\n{PROGRAM}"));
+    assert!(observe("run.jsonl").failure().contains("line 1 does not fit this program"));
+    assert!(!folder.join("out").exists());
+
+    // It changes nothing but the page.
+    folder.write("main.ceru", PROGRAM);
+    folder.write("saved.jsonl", format!("\u{feff}{}", text(&folder, "run.jsonl").replace('\n', "\r\n")));
+    observe("saved.jsonl").success();
+    let plain = observed(&format!("--target {LINUX}"));
+    assert_eq!(text(&folder, "out/program.origins.s"), text(&plain, "out/program.origins.s"));
+}

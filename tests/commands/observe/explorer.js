@@ -2,16 +2,18 @@
 // folder, and names the browser and its flags.
 
 import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
 import { after, afterEach, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
 
-const PATIENCE = 60_000;
+const PATIENCE = 16_000;
+const WIDE = { width: 1600, height: 800 };
 const [executablePath, ...args] = process.argv.slice(2);
 const browser = await puppeteer.launch({ executablePath, args, pipe: true, timeout: PATIENCE });
 const page = await browser.newPage();
 page.setDefaultTimeout(PATIENCE);
-await page.setViewport({ width: 1600, height: 800 });
+await page.setViewport(WIDE);
 
 /** @type {string[]} */
 const faults = [];
@@ -221,16 +223,88 @@ test("a long program has only the rows in view, and panes scroll to the selectio
   assert.ok((await page.$$(".row")).length < 200);
 });
 
-test("the graph has cold blocks too", async () => {
-  await open("small", "source");
-  const flow = await page.evaluate(async () => {
-    const { controlFlow } = await import("#explorer/flow.js");
-    const rows = ["b0:", "  branch eq i64 %0, 0 then b1 else b2", "b1: cold", "  jump b2", "b2:", "  return"];
-    const listing = { rows, isInstruction: () => true };
-    const { blocks, edges } = controlFlow(/** @type {never} */ ({ listing, first: 0, count: rows.length }));
-    return [blocks.length, edges.length];
+test("the optimized graph has every block and edge, the cold ones too", async () => {
+  const bodies = readdirSync("rays").flatMap((file) => {
+    const step = /pass-(\d+)/.exec(file)?.[1];
+    const functions = step ? readFileSync(`rays/${file}`, "utf8").matchAll(/^fn @"?([^"(]+)"?\(.*?^}/gms) : [];
+    return [...functions].map(([text, name]) => ({ step, text, name }));
   });
-  assert.deepEqual(flow, [3, 3]);
+  const [{ step, text, name }] = bodies
+    .filter(({ text }) => text.includes(": cold"))
+    .sort((a, b) => a.text.length - b.text.length);
+  await page.setViewport({ width: 2400, height: 4000 });
+  await open("rays", `graph&${new URLSearchParams({ function: name, step: String(Number(step)) })}`);
+  await expect(
+    "#pane-graph .block-label",
+    new RegExp(
+      `^${text
+        .match(/^b\d+:(?: cold)?/gm)
+        ?.join("")
+        .replaceAll(":", "")}$`,
+    ),
+  );
+  assert.equal((await page.$$("#pane-graph .edge")).length, text.match(/(?:jump|then|else) b\d+/g)?.length);
+  await page.setViewport(WIDE);
+});
+
+test("a check that went in an inlined copy leads there, and says so", async () => {
+  await open("inlined", "source&function=at");
+  await point("source", "values[i]", "bounds");
+  await click();
+  await expect("#pane-passes .subject", /^main$/);
+  await expect("#pane-passes .remark", /in the copy of at that was inlined into main/);
+  await expect("#pane-passes .deleted.exact", /array-index-out-of-bounds/);
+  await open("inlined", "source");
+  await press("p");
+  await expect("#pane-passes .deleted.exact", /array-index-out-of-bounds/);
+});
+
+test("a trace is stepped through, and the address holds the event", async () => {
+  await open("traced", "");
+  await expect("#pane-trace .exact", /call total/);
+  await press("2", "ArrowRight", "ArrowDown", "ArrowDown");
+  await expect("#pane-source .lit", /^return sum;$/);
+  await expect("#pane-assembly :is(.within, .exact)", /ret|mov/);
+  await open("traced", await page.evaluate(() => location.hash.slice(1)));
+  await expect("#pane-trace .summary", /^4 of/);
+  await press("2", "ArrowLeft");
+  await expect("#pane-source .lit", /^total\(second\)$/);
+});
+
+test("small windows have room for the diff, the marks and the bytes, and keep the selection in view", async () => {
+  /** @param {string} selector */
+  const areInView = async (selector) => {
+    await page.waitForSelector(selector);
+    await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
+    const fit = await page.$$eval(selector, (all) =>
+      all.every(
+        (one) => one.getBoundingClientRect().right <= (one.closest(".pane")?.getBoundingClientRect().right ?? 0),
+      ),
+    );
+    assert.ok(fit, selector);
+  };
+  await page.setViewport({ width: 1280, height: 720 });
+  await open("rays", "source,passes,assembly&function=pixel");
+  await areInView("#pane-source .chip");
+  await areInView("#pane-assembly .bytes");
+  await page.setViewport({ width: 640, height: 720 });
+  await open("rays", "source&function=pixel");
+  await press(...Array(24).fill("j"));
+  const selected = await page
+    .waitForSelector("#pane-source .row:has(.lit)")
+    .then((row) => row?.evaluate((one) => one.textContent));
+  for (const stage of ["passes", "assembly"]) await page.click(`[data-stage=${stage}]`);
+  await page.waitForFunction(
+    (text) => {
+      const row = document.querySelector("#pane-source .row:has(.lit)");
+      const [own, pane] = [row, row?.closest(".scroller")].map((one) => one?.getBoundingClientRect());
+      return row?.textContent === text && own && pane && own.top >= pane.top && own.bottom <= pane.bottom;
+    },
+    {},
+    selected,
+  );
+  assert.ok(await page.$eval("#pane-passes .scroller", (list) => list.clientHeight > 160));
+  await page.setViewport(WIDE);
 });
 
 test("a loop says whether it was vectorized", async () => {

@@ -14,6 +14,18 @@ if (scaled.first(), 0) is (Some(first), _) {
 }
 "#;
 
+/// Only an inlined copy knows that the index is in range.
+const INLINED: &str = "\
+fn at(values: [i64], i: i64) -> i64 {
+    return values[i];
+}
+
+values: = array_repeat(1, 500);
+for (i: in 0..values.len()) {
+    print(at(values, i));
+}
+";
+
 #[test]
 fn the_page_links_every_stage() {
     let folder = Folder::with_main(format!("{PROGRAM}{MARKUP}"));
@@ -29,6 +41,12 @@ fn the_page_links_every_stage() {
     folder.write("closures.ceru", CLOSURES);
     cerune(&folder, "observe closures.ceru -O -o closures --target", &[LINUX]).success();
     cerune(&folder, "observe long.ceru -o long --target", &[LINUX]).success();
+    folder.write("inlined.ceru", INLINED);
+    cerune(&folder, "observe inlined.ceru -O -o inlined --target", &[LINUX]).success();
+    let rays = repository("examples/ray_tracer.ceru");
+    cerune(&folder, "observe -O -o rays --target", &[LINUX, rays.to_str().unwrap()]).success();
+    cerune(&folder, "run main.ceru --trace run.jsonl", &[]).success();
+    cerune(&folder, "observe main.ceru --trace run.jsonl -o traced --target", &[LINUX]).success();
 
     let mut command = folder.command(node, &[]);
     command.arg(repository("tests/commands/observe/explorer.js")).arg(browser.get_program()).args(browser.get_args());

@@ -28,7 +28,7 @@ fn check_cases(optimizes: bool, stride: usize) {
     let mut seen = BTreeSet::new();
     let sample = paths.iter().flat_map(parse).step_by(if runs_everything() { 1 } else { stride });
     with_workers(None, || {
-        for (case, target) in sample.zip([Target::Linux, Target::Windows].into_iter().cycle()) {
+        for (case, target) in sample.zip([Target::Linux, Target::Windows, Target::Arm64Darwin].into_iter().cycle()) {
             seen.extend(check_case(&case, target, optimizes));
         }
     })

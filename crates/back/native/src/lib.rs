@@ -74,6 +74,16 @@ pub fn pieces(target: Target, options: Options, program: &Program) -> Vec<Piece>
     with_backend!(target, text::pieces(target, options, program))
 }
 
+/// What [`assembly`] and [`pieces`] give, for the cost of compiling once.
+pub fn assembly_in_pieces(
+    target: Target,
+    options: Options,
+    program: &Program,
+    locate: Locate<'_>,
+) -> (String, Vec<Piece>) {
+    with_backend!(target, text::assembly_in_pieces(target, options, program, locate))
+}
+
 /// Makes a file of `functions`, which are in the order of [`Image::functions`].
 pub fn link(
     target: Target,

@@ -1,27 +1,36 @@
-// Reads what `src/page` wrote into the page.
-
-import { byId } from "#explorer/dom.js";
+// The program that is shown, as `src/model.rs` describes it.
 
 /**
  * Offsets count bytes through all the source files, one after another.
  * @typedef {{ start: number, end: number }} Span
  * @typedef {"user" | "library" | "runtime" | "support"} Group
- * @typedef {{ name: string, group: Group, base: number, text: string }} SourceFile
- * @typedef {Span & { name: string, group: Group, size: number, steps: number[] }} Subject A function. `size` is that
- *   of its machine code, and `steps` are those that changed it.
- * @typedef {[start: number, length: number, kind: string, removedBy: number, reason?: string]} StoredNote
+ * @typedef {{ id: number, name: string, group: Group, base: number, text: string }} SourceFile
+ * @typedef {Span & { name: string, group: Group }} Subject A function.
+ * @typedef {object} Build
+ * @property {string} target
+ * @property {string[]} stages
+ * @property {{ name: string, summary: string }[]} steps Going into SSA form, and then each pass.
+ * @property {number[] | null} sizes For each function, its bytes of machine code, if that was made.
+ * @property {number[][]} changes For each function, the steps that changed it.
+ * @property {import("#explorer/notes.js").Note[]} notes
+ */
+/**
  * @typedef {object} Model
  * @property {string} version
- * @property {string} target
  * @property {string[]} reasons Why an instruction may have no node.
- * @property {{ name: string, summary: string }[]} steps Going into SSA form, and then each pass.
  * @property {Subject[]} functions
- * @property {StoredNote[]} notes
  * @property {SourceFile[]} files
+ * @property {Build[]} builds
+ * @property {number[]} spans The offset and length of each HIR node by its number, and then of each node of syntax.
  */
 
 /** @type {Model} */
-export const model = JSON.parse(byId("model").textContent ?? "");
+export let model = { version: "", reasons: [], functions: [], files: [], builds: [], spans: [] };
+
+/** @param {Model} next */
+export function setModel(next) {
+  model = next;
+}
 
 /** @type {Record<Group, string>} */
 export const GROUP_TITLES = {
@@ -30,22 +39,6 @@ export const GROUP_TITLES = {
   runtime: "Runtime",
   support: "Data and support code",
 };
-
-/** @param {string} name */
-export function hasChunk(name) {
-  return document.getElementById(`chunk-${name}`) !== null;
-}
-
-/**
- * @param {string} name
- * @returns {Promise<unknown>}
- */
-export function loadChunk(name) {
-  const binary = atob(byId(`chunk-${name}`).textContent ?? "");
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
-}
 
 /**
  * @param {Span} outer

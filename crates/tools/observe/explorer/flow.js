@@ -1,4 +1,4 @@
-// Finds the blocks of a function of MIR or the portable IR, and the jumps between them.
+// The blocks of a function of MIR or the portable IR, and the jumps between them, as the compiler gave them.
 
 /** @import { Body } from "#explorer/listing.js" */
 /**
@@ -10,24 +10,14 @@
  * @param {Body} body
  * @returns {{ blocks: Block[], edges: Edge[] }}
  */
-export function controlFlow({ listing, first, count }) {
-  /** @type {Block[]} */
-  const blocks = [];
-  for (let row = first; row < first + count; row++) {
-    const label = /^(bb?\d+):(?: cold)?$/.exec(listing.rows[row])?.[1];
-    if (label) blocks.push({ label, rows: [] });
-    else if (listing.isInstruction(row)) blocks.at(-1)?.rows.push(row);
-  }
-  const numbers = new Map(blocks.map(({ label }, number) => [label, number]));
-  const edges = blocks.flatMap(({ rows }, from) => {
-    const last = listing.rows[rows.at(-1) ?? -1] ?? "";
-    const exit = /^ +(?:i\d+ +)?(jump|branch|switch) /.exec(last)?.[1];
-    const labels = exit ? (last.match(/(?<=[ []) ?bb?\d+(?=[,\] ]|$)/g) ?? []).map((label) => label.trim()) : [];
-    const targets = exit === "branch" ? labels.slice(-2) : [...new Set(labels)];
-    return targets.flatMap((label, at) => {
-      const [to, kind] = [numbers.get(label), exit === "branch" ? (at === 0 ? "then" : "else") : "jump"];
-      return to === undefined ? [] : [/** @type {Edge} */ ({ from, to, kind })];
-    });
+export function controlFlow({ listing, first, count, flow }) {
+  const blocks = flow.map(({ row }, number) => {
+    const length = (flow[number + 1]?.row ?? count) - row - 1;
+    const rows = Array.from({ length }, (_, at) => first + row + 1 + at);
+    return { label: listing.rows[first + row].replace(":", ""), rows: rows.filter((at) => listing.isInstruction(at)) };
   });
+  const edges = flow.flatMap(({ exits, branches }, from) =>
+    exits.map((to, at) => /** @type {Edge} */ ({ from, to, kind: branches ? ["then", "else"][at] : "jump" })),
+  );
   return { blocks, edges };
 }

@@ -18,8 +18,8 @@ const openGroups = new Set(["user"]);
 /** @type {Entry[]} */
 let entries = [];
 
-const sortedNames = model.functions.map(({ name }) => name).sort();
-const repeatedNames = new Set(sortedNames.filter((name, at) => name === sortedNames[at + 1]));
+/** @type {Set<string>} */
+let repeatedNames = new Set();
 
 const query = () => search.value.trim().toLowerCase();
 const isOpen = (/** @type {Group} */ group) => query() !== "" || openGroups.has(group);
@@ -27,12 +27,14 @@ const isOpen = (/** @type {Group} */ group) => query() !== "" || openGroups.has(
 const scroller = new Scroller((position) => {
   const entry = entries[position];
   if (typeof entry !== "number") return foldRow(GROUP_TITLES[entry.group], String(entry.count), isOpen(entry.group));
-  const { name, size, start } = model.functions[entry];
+  const [{ name, start }, size] = [model.functions[entry], model.builds[0].sizes?.[entry]];
   const from = name.toLowerCase().indexOf(query());
   const to = from + query().length;
   const label = element("span", "name", name.slice(0, from), element("mark", "", name.slice(from, to)), name.slice(to));
   const row = element("div", `row entry ${entry === state.subject ? "current" : ""}`, label);
   if (repeatedNames.has(name) && start >= 0) label.append(" ", element("small", "", positionOf(start)));
+  row.title = name;
+  if (size === undefined) return row;
   row.append(element("small", "", size ? `${size.toLocaleString("en")} B` : "–"));
   row.title = `${name}\n${size ? `${counted(size, "byte")} of machine code` : "No machine code of its own"}`;
   return row;
@@ -52,6 +54,7 @@ function refresh() {
     return members.length ? [{ group, count: members.length }, ...(isOpen(group) ? members : [])] : [];
   });
   search.ariaInvalid = String(wanted !== "" && !found.length);
+  byId("sidebar").style.setProperty("--rows", String(entries.length + 1));
   scroller.resize(entries.length);
 }
 
@@ -95,13 +98,23 @@ export function openFunctionList() {
   byId("sidebar").append(scroller.element);
   search.addEventListener("input", refresh);
   search.addEventListener("keydown", pressInSearch);
-  scroller.on("mousedown", (position) => {
+  scroller.on("mousedown", (position, event) => {
     const entry = entries[position];
-    if (typeof entry === "number") return showFunction(entry);
+    if (typeof entry === "number") {
+      // Where the list drops down, this closes it.
+      event.preventDefault();
+      showFunction(entry);
+      return focusPane(0);
+    }
     if (!openGroups.delete(entry.group)) openGroups.add(entry.group);
     refresh();
   });
-  listeners.add(() => {
+  listeners.add((change) => {
+    if (change === "program") {
+      const names = model.functions.map(({ name }) => name).sort();
+      repeatedNames = new Set(names.filter((name, at) => name === names[at + 1]));
+      refresh();
+    }
     const position = entries.indexOf(state.subject);
     if (position >= 0) scroller.reveal(position, position);
     scroller.draw();

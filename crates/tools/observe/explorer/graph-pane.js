@@ -1,11 +1,11 @@
 // Draws the control-flow graph of one function. Only the blocks and edges in view exist.
 
+import { loadBody, loadBodyAfter } from "#explorer/build.js";
 import { model } from "#explorer/data.js";
 import { around, button, element } from "#explorer/dom.js";
 import { controlFlow } from "#explorer/flow.js";
 import { layOut } from "#explorer/graph-layout.js";
 import { highlight, LANGUAGES } from "#explorer/highlight.js";
-import { loadBody, loadBodyAfter } from "#explorer/listing.js";
 import { lightOf } from "#explorer/rows.js";
 import { click, hover, select, state } from "#explorer/state.js";
 
@@ -17,7 +17,7 @@ import { click, hover, select, state } from "#explorer/state.js";
 /** These agree with graph.css, where a block's characters are no wider. */
 const [CHARACTER_WIDTH, LINE_HEIGHT, PADDING] = [6.7, 16, 18];
 const [MOST_ROWS, MOST_COLUMNS] = [40, 46];
-const [SMALLEST_FIT, SMALLEST_ZOOM, LARGEST_ZOOM, ZOOM_STEP] = [0.72, 0.15, 2, 1.25];
+const [SMALLEST_FIT, SMALLEST_ZOOM, LARGEST_ZOOM, ZOOM_STEP] = [0.92, 0.15, 2, 1.25];
 const CORNER = 6;
 
 /**
@@ -66,16 +66,18 @@ export class GraphPane {
   /** The zoom follows the pane's width until the user sets it. */
   isFitted = true;
   stage = "mir";
-  wanted = "";
+  /** What the blocks show, or soon will. */
+  wanted = { model, view: "" };
   cursor = -1;
   name = element("span", "subject");
   canvas = element("div", "canvas");
   extent = element("div", "graph-extent", this.canvas);
   body = element("div", "graph", this.extent);
 
-  constructor() {
-    const stages = [["mir", "MIR"], ["pir", "PIR"], ...(model.steps.length ? [["pass", "Pass"]] : [])];
-    this.buttons = stages.map(([stage, label]) => {
+  /** @param {number} side */
+  constructor(side) {
+    this.side = side;
+    this.buttons = Object.entries({ mir: "MIR", pir: "PIR", pass: "Pass" }).map(([stage, label]) => {
       const title = stage === "pass" ? "Draw the result of the chosen pass (g)" : `Draw the ${label} (g)`;
       return { stage, made: button(label, title, () => this.showStage(stage)) };
     });
@@ -119,13 +121,16 @@ export class GraphPane {
 
   /** @type {Pane["update"]} */
   async update(change, source) {
+    const hasPasses = model.builds[this.side].steps.length > 0;
     if (change === "step") this.stage = "pass";
-    const [{ stage }, { subject, step }] = [this, state];
-    const wanted = `${subject} ${stage} ${step}`;
-    if (wanted !== this.wanted) {
+    if (this.stage === "pass" && !hasPasses) this.stage = "pir";
+    const [{ stage, side }, { subject }, step] = [this, state, state.steps[this.side]];
+    const wanted = { model, view: `${subject} ${stage} ${step}` };
+    if (wanted.view !== this.wanted.view || model !== this.wanted.model) {
       this.wanted = wanted;
-      const body = await (stage === "pass" ? loadBodyAfter(step, subject) : loadBody(stage, subject));
+      const body = await (stage === "pass" ? loadBodyAfter(side, step, subject) : loadBody(side, stage, subject));
       if (wanted !== this.wanted) return;
+      this.buttons[2].made.hidden = !hasPasses;
       this.arrange(body);
     }
     const { listing } = this;
@@ -143,13 +148,15 @@ export class GraphPane {
       return { width: Math.ceil(Math.max(8, ...lengths) * CHARACTER_WIDTH) + PADDING, height };
     });
     [this.listing, this.blocks, this.layout] = [body?.listing ?? null, blocks, layOut(sizes, edges)];
-    this.name.textContent = `${model.functions[state.subject]?.name ?? ""}${body ? "" : " is not here"}`;
+    const name = `${model.functions[state.subject]?.name ?? ""}${body ? "" : " is not here"}`;
+    const isSameFunction = name === this.name.textContent;
+    this.name.textContent = name;
     for (const { stage, made } of this.buttons) made.ariaPressed = String(stage === this.stage);
     this.setZoom(this.isFitted ? this.fit() : this.zoom);
-    this.body.scrollTo(
-      ((this.layout.boxes[0]?.x ?? 0) + (sizes[0]?.width ?? 0) / 2) * this.zoom - this.body.clientWidth / 2,
-      0,
-    );
+    if (isSameFunction) return;
+    const nearlyFits = this.layout.width * this.zoom < 1.3 * this.body.clientWidth;
+    const middle = nearlyFits ? this.layout.width / 2 : (this.layout.boxes[0]?.x ?? 0) + (sizes[0]?.width ?? 0) / 2;
+    this.body.scrollTo(middle * this.zoom - this.body.clientWidth / 2, 0);
   }
 
   /** @param {number} block */
@@ -212,8 +219,8 @@ export class GraphPane {
     } else if (direction) {
       this.moveCursor(direction);
     } else if (key === "g") {
-      const next = this.buttons.findIndex(({ stage }) => stage === this.stage) + 1;
-      this.showStage(this.buttons[next % this.buttons.length].stage);
+      const stages = this.buttons.filter(({ made }) => !made.hidden).map(({ stage }) => stage);
+      this.showStage(stages[(stages.indexOf(this.stage) + 1) % stages.length]);
     } else {
       return false;
     }

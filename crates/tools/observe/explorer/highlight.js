@@ -43,7 +43,7 @@ function instructions(comment) {
   return language([
     ["comment", comment],
     ["faint", /^ +(?:i\d+:?|\d{4})(?= )|\{disp32\}/],
-    ["label", /\bbb?\d+\b|\.L\w+|[@$%](?:b|ok|stop|loop)\d+\b/],
+    ["label", /\bbb?\d+\b|\.L\w+|\bL(?:\d+_|data)\d+|[@$%](?:b|ok|stop|loop)\d+\b/],
     ["function", /@"(?:[^"\\]|\\.)*"|@[\w.]+|\$?\bcerune[\w.]+/],
     ...STRINGS,
     ["number", /\$-?(?:0x[\da-f]+|\d+)\b/],
@@ -93,17 +93,27 @@ export const LANGUAGES = {
 };
 
 /**
+ * The parts of a line that have a colour, and its other words.
+ * @param {string} text
+ * @param {Language} language
+ * @returns {Decoration[]}
+ */
+export function tokensOf(text, { pattern, classes }) {
+  return [...text.matchAll(pattern)].map((match) => {
+    const className = classes[match.findIndex((group, at) => at > 0 && group !== undefined) - 1] ?? "";
+    return { from: match.index, to: match.index + match[0].length, className };
+  });
+}
+
+/**
  * The line as coloured spans. Each knows its first column as `data-column`.
  * @param {string} whole
  * @param {Language} language
  * @param {Decoration[]} [decorations]
  */
-export function highlight(whole, { pattern, classes }, decorations = []) {
+export function highlight(whole, language, decorations = []) {
   const text = whole.length > LONGEST_LINE ? `${whole.slice(0, LONGEST_LINE)}…` : whole;
-  const tokens = [...text.matchAll(pattern)].map((match) => {
-    const className = classes[match.findIndex((group, at) => at > 0 && group !== undefined) - 1] ?? "";
-    return { from: match.index, to: match.index + match[0].length, className };
-  });
+  const tokens = tokensOf(text, language);
   const layers = [...tokens, ...decorations];
   const punctuation = [...text.matchAll(/[^\w\s]/gu)].flatMap(({ index, 0: mark }) => [index, index + mark.length]);
   const isInToken = (/** @type {number} */ at) => tokens.some(({ from, to }) => from < at && at < to);

@@ -1,13 +1,15 @@
 // A pane that shows one stage of the whole program.
 
+import { loadListing } from "#explorer/build.js";
 import { model } from "#explorer/data.js";
 import { counted, element } from "#explorer/dom.js";
+import { Listing } from "#explorer/listing.js";
 import { foldsByGroup, RowList } from "#explorer/pane.js";
 import { columnUnder, listingRow } from "#explorer/rows.js";
 import { state } from "#explorer/state.js";
 
 /** @import { Language } from "#explorer/highlight.js" */
-/** @import { Listing, Section } from "#explorer/listing.js" */
+/** @import { Section } from "#explorer/listing.js" */
 /** @import { Pane } from "#explorer/pane.js" */
 
 /** @param {Section | undefined} section */
@@ -22,21 +24,29 @@ export class ListingPane {
   /** Rows to light faintly, where the selection has no rows of its own. @type {Set<number>} */
   around = new Set();
 
+  listing = new Listing(["", [], [], ""], false);
+
   /**
-   * @param {Listing} listing
+   * @param {number} side
+   * @param {string} stage
    * @param {Language} language
    */
-  constructor(listing, language) {
-    this.listing = listing;
+  constructor(side, stage, language) {
+    this.load = () => loadListing(side, stage);
     this.language = language;
     this.list = new RowList(this);
     this.body = this.list.scroller.element;
+  }
+
+  /** @param {Listing} listing */
+  take(listing) {
+    this.listing = listing;
     this.body.classList.toggle("with-bytes", listing.bytes !== null);
     // A blank line goes with the function above it.
     const sectionAt = (/** @type {number} */ row) => listing.sectionAt(listing.rows[row] ? row : row - 1);
     const folds = foldsByGroup(listing.rows.length, (row) => groupOf(sectionAt(row)));
     // A stage's first line alone is not worth a fold.
-    this.list.setFolds(folds.filter(({ rows }) => rows.some((row) => /^[^;]/.test(listing.rows[row]))));
+    this.list.renewFolds(folds.filter(({ rows }) => rows.some((row) => /^[^;]/.test(listing.rows[row]))));
   }
 
   /** @param {number} row */
@@ -55,9 +65,11 @@ export class ListingPane {
   }
 
   /** @type {Pane["update"]} */
-  update(change, source) {
-    if (change !== "selection") return;
-    const { listing, list } = this;
+  async update(change, source) {
+    if (change === "step" || change === "trace") return;
+    const [listing, { list }] = [await this.load(), this];
+    const isFirst = !this.listing.rows.length;
+    if (listing !== this.listing) this.take(listing);
     const { span, isWhole } = state.pointed;
     const { within, exact, around } = span ? listing.find(span) : { within: [], exact: [], around: [] };
     this.around = new Set(around);
@@ -67,7 +79,7 @@ export class ListingPane {
     const candidates = within.length ? within : around;
     const own = candidates.filter((row) => section && row >= section.first && row < section.first + section.count);
     list.light(within, source === this ? [] : own.length ? own : exact.length > within.length / 2 ? exact : candidates);
-    if (isWhole) this.showFunction(section);
+    if (listing.rows.length && (isFirst ? !span : isWhole && change === "selection")) this.showFunction(section);
   }
 
   /** @param {Section | undefined} section */

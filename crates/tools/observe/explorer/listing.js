@@ -1,13 +1,15 @@
 // One stage's rows, with the source that each stands for.
 
-import { contains, lastAtMost, loadChunk, model } from "#explorer/data.js";
+import { contains, lastAtMost, model } from "#explorer/data.js";
 import { nodeSpan } from "#explorer/sources.js";
 
 /** @import { Span } from "#explorer/data.js" */
 /** @import { Pointed } from "#explorer/state.js" */
 /**
- * @typedef {[text: string, runs: number[], sections: [number, number, number][], bytes: string]} Chunk
- * @typedef {{ subject: number, first: number, count: number }} Section A file's `subject` is -1 less its number.
+ * @typedef {[text: string, runs: number[], sections: [number, number, number, Flow][], bytes: string]} Chunk
+ * @typedef {{ row: number, exits: number[], branches: boolean }[]} Flow Blocks, as `src/flow.rs` describes them.
+ * @typedef {{ subject: number, first: number, count: number, flow: Flow }} Section A file's `subject` is -1 less its number.
+ * @typedef {Section & { listing: Listing }} Body The rows of one function.
  * @typedef {Span & { from: number, to: number, node: number }} Part Columns of a row of HIR that show one node.
  */
 
@@ -34,7 +36,7 @@ export class Listing {
     this.bytes = bytes ? bytes.split("\n") : null;
     this.hasParts = hasParts;
     /** @type {Section[]} */
-    this.sections = sections.map(([subject, first, count]) => ({ subject, first, count }));
+    this.sections = sections.map(([subject, first, count, flow]) => ({ subject, first, count, flow }));
     const column = () => new Int32Array(this.rows.length);
     this.nodes = column();
     this.starts = column();
@@ -127,41 +129,4 @@ function partsOf(text) {
     const own = text.slice(from, markers[at + 1]?.index).replace(/[), ]+(?:then|do|else|next|=|\.\.=?)? ?$/, "");
     return { ...nodeSpan(node), from, to: from + own.length, node };
   });
-}
-
-/** @type {Map<string, Promise<Listing>>} */
-const loaded = new Map();
-
-/**
- * A stage is unpacked when it is first shown.
- * @param {string} name
- */
-export function loadListing(name) {
-  const listing =
-    loaded.get(name) ?? loadChunk(name).then((chunk) => new Listing(/** @type {Chunk} */ (chunk), name === "hir"));
-  loaded.set(name, listing);
-  return listing;
-}
-
-/**
- * The rows of one function.
- * @typedef {{ listing: Listing, first: number, count: number }} Body
- * @param {string} name
- * @param {number} subject
- * @returns {Promise<Body | null>}
- */
-export async function loadBody(name, subject) {
-  const listing = await loadListing(name);
-  const section = listing.sectionOf(subject);
-  return section ? { listing, first: section.first, count: section.count } : null;
-}
-
-/**
- * A function as it stands after `step`. A pass holds only what it changed, and before the first is the portable IR.
- * @param {number} step
- * @param {number} subject
- */
-export function loadBodyAfter(step, subject) {
-  const latest = model.functions[subject]?.steps.findLast((changed) => changed <= step);
-  return loadBody(latest === undefined ? "pir" : `pass-${latest}`, subject);
 }

@@ -1,12 +1,12 @@
 // The checks, copies and loops that the source implies, and what the passes made of them.
 
 import { model } from "#explorer/data.js";
-import { lineIndex } from "#explorer/sources.js";
+import { functionAround, lineIndex } from "#explorer/sources.js";
 
 /** @import { Span } from "#explorer/data.js" */
 /**
- * `removedBy` is a step, 0 if it remains, or -1. `reason` says why a loop is scalar.
- * @typedef {Span & { kind: string, removedBy: number, reason?: string }} Note
+ * `removedBy` is a step, 0 if it remains, or -1. `removedFrom` is the function that lost it. `reason` says why a loop is scalar.
+ * @typedef {Span & { kind: string, removedBy: number, removedFrom?: number, reason?: string }} Note
  */
 
 /** @type {Record<string, [label: string, meaning: string]>} */
@@ -26,22 +26,30 @@ const CHECK_LABELS = {
   "assertion-failed": "assert",
 };
 
-/** @type {Note[]} */
-export const notes = model.notes.map(([start, length, kind, removedBy, reason]) => ({
-  start,
-  end: start + length,
-  kind,
-  removedBy,
-  reason,
-}));
+/** Those of the first build. @type {Note[]} */
+export let notes = [];
 
 /** The notes that start on each line, by its position in `lines`. @type {Map<number, Note[]>} */
-export const notesByLine = new Map();
-for (const note of notes) {
-  const line = lineIndex(note.start);
-  const others = notesByLine.get(line);
-  if (others) others.push(note);
-  else notesByLine.set(line, [note]);
+export let notesByLine = new Map();
+
+export function readNotes() {
+  notes = model.builds[0].notes;
+  notesByLine = new Map();
+  for (const note of notes) {
+    const line = lineIndex(note.start);
+    if (!notesByLine.get(line)?.push(note)) notesByLine.set(line, [note]);
+  }
+}
+
+/**
+ * If a note was removed from an inlined copy of its function, says so.
+ * @param {Note} note
+ */
+export function inlinedCopy(note) {
+  if (note.removedFrom === undefined) return null;
+  const [home, host] = [functionAround(note, note.removedFrom), note.removedFrom];
+  if (home < 0 || home === host) return null;
+  return `in the copy of ${model.functions[home].name} that was inlined into ${model.functions[host].name}`;
 }
 
 /** @param {Note} note */
@@ -67,10 +75,13 @@ export function noteLabel({ kind }) {
 }
 
 /** @param {Note} note */
-export function describeNote({ kind, removedBy, reason }) {
+export function describeNote(note) {
+  const { kind, removedBy, reason } = note;
   if (isLoop({ kind }))
     return reason ? `Not vectorized: ${reason}` : "Vectorized: most iterations run several at a time";
   const what = COPIES[kind]?.[1] ?? `the check for ${kind}`;
   if (removedBy === 0) return `Remains: ${what}`;
-  return removedBy < 0 ? `Gone with its function: ${what}` : `Removed by ${model.steps[removedBy].name}: ${what}`;
+  if (removedBy < 0) return `Gone with its function: ${what}`;
+  const where = inlinedCopy(note);
+  return `Removed by ${model.builds[0].steps[removedBy].name}: ${what}${where ? `, ${where}` : ""}`;
 }

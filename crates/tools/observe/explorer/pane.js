@@ -11,7 +11,7 @@ import { click, hover, select } from "#explorer/state.js";
  * @typedef {object} Pane
  * @property {HTMLElement} body
  * @property {HTMLElement} summary Stands beside the title.
- * @property {(change: "selection" | "step", source: object | null) => void | Promise<void>} update
+ * @property {(change: import("#explorer/state.js").Change, source: object | null) => void | Promise<void>} update
  * @property {(key: string) => boolean} press Says whether the key means something here.
  * @typedef {{ title: string, rows: number[], isOpen: boolean }} Fold Rows under one heading. With no title, always open.
  */
@@ -92,6 +92,15 @@ export class RowList {
     });
     this.shown = shown.subarray(0, count);
     this.scroller.resize(count);
+  }
+
+  /**
+   * As `setFolds`, for the same list of a new program: what was open stays so.
+   * @param {Fold[]} folds
+   */
+  renewFolds(folds) {
+    for (const fold of folds) fold.isOpen = this.folds.find(({ title }) => title === fold.title)?.isOpen ?? fold.isOpen;
+    this.setFolds(folds);
   }
 
   /** @param {number} position */

@@ -1,10 +1,11 @@
 // Steps one function through the passes, and shows what each one changed.
 
-import { model } from "#explorer/data.js";
+import { changesOf, loadBodyAfter } from "#explorer/build.js";
+import { isSame, model } from "#explorer/data.js";
 import { diff } from "#explorer/diff.js";
 import { button, element } from "#explorer/dom.js";
 import { LANGUAGES } from "#explorer/highlight.js";
-import { loadBodyAfter } from "#explorer/listing.js";
+import { inlinedCopy, notes } from "#explorer/notes.js";
 import { RowList } from "#explorer/pane.js";
 import { lightOf, listingRow } from "#explorer/rows.js";
 import { moveStep, showStep, state } from "#explorer/state.js";
@@ -18,17 +19,19 @@ export class PassesPane {
   rows = [];
   showsDiff = true;
   /** What `rows` show, or soon will. */
-  wanted = "";
+  wanted = { model, view: "", loaded: Promise.resolve() };
   name = element("span", "subject");
+  steps = element("div", "steps");
   caption = element("p", "caption");
+  remark = element("p", "caption remark");
 
-  constructor() {
+  /** @param {number} side */
+  constructor(side) {
+    this.side = side;
     this.list = new RowList(this);
-    this.buttons = model.steps.map(({ name, summary }, step) => button(name, summary, () => showStep(step)));
     this.diffButton = button("Diff", "Show what the pass changed, or only its result (d)", () => this.press("d"));
     this.summary = element("span", "summary", this.name, this.diffButton);
-    const steps = element("div", "steps", ...this.buttons);
-    this.body = element("div", "passes", steps, this.caption, this.list.scroller.element);
+    this.body = element("div", "stack", this.steps, this.caption, this.remark, this.list.scroller.element);
   }
 
   /** @param {number} position */
@@ -46,49 +49,74 @@ export class PassesPane {
 
   /** @type {Pane["update"]} */
   async update(_change, source) {
-    const { step, subject } = state;
-    const wanted = `${subject} ${step} ${this.showsDiff}`;
-    const isNew = wanted !== this.wanted;
-    if (isNew) {
-      this.wanted = wanted;
-      const [before, after] = await Promise.all([loadBodyAfter(step - 1, subject), loadBodyAfter(step, subject)]);
-      if (wanted !== this.wanted) return;
-      const rows = before && after ? diff(before, after) : [];
-      this.describe(rows);
-      this.rows = this.showsDiff
-        ? rows
-        : rows.filter((row) => row.change !== "deleted").map((row) => ({ ...row, change: "" }));
-      this.list.setFolds([{ title: "", rows: [...this.rows.keys()], isOpen: true }]);
+    const view = `${state.subject} ${state.steps[this.side]} ${this.showsDiff}`;
+    const isNew = view !== this.wanted.view;
+    if (isNew || model !== this.wanted.model) {
+      this.wanted = { model, view, loaded: Promise.resolve() };
+      this.wanted.loaded = this.load();
     }
-    const positions = [...this.rows.keys()];
-    const lit = positions.filter((at) => lightOf(this.rows[at].listing, this.rows[at].row));
-    const changed = positions.filter((at) => this.rows[at].change);
-    const goals = [lit.filter((at) => this.rows[at].change), lit, isNew ? changed : [], isNew ? positions : []];
+    const { wanted } = this;
+    await wanted.loaded;
+    if (wanted !== this.wanted) return;
+
+    const { rows } = this;
+    const positions = [...rows.keys()];
+    const light = (/** @type {number} */ at) => lightOf(rows[at].listing, rows[at].row);
+    const [lit, changed] = [positions.filter(light), positions.filter((at) => rows[at].change)];
+    const removed = lit.filter((at) => rows[at].change === "deleted" && light(at) === "exact");
+    const goals = [removed, lit.filter((at) => rows[at].change), lit, isNew ? changed : [], isNew ? positions : []];
+    this.remarkOnSelection();
     this.list.light(lit.length ? lit : changed, source === this ? [] : (goals.find((goal) => goal.length) ?? []));
+  }
+
+  async load() {
+    const [{ side, wanted }, { subject }, step] = [this, state, state.steps[this.side]];
+    const [before, after] = await Promise.all([step - 1, step].map((at) => loadBodyAfter(side, at, subject)));
+    if (wanted !== this.wanted || wanted.model !== model) return;
+    const rows = before && after ? diff(before, after) : [];
+    this.describe(rows);
+    this.rows = this.showsDiff
+      ? rows
+      : rows.filter((row) => row.change !== "deleted").map((row) => ({ ...row, change: "" }));
+    this.list.setFolds([{ title: "", rows: [...this.rows.keys()], isOpen: true }]);
+  }
+
+  remarkOnSelection() {
+    const isShown = (/** @type {import("#explorer/notes.js").Note} */ note) =>
+      note.removedBy === state.steps[0] && note.removedFrom === state.subject && isSame(note, state.pointed.span);
+    const note = this.side === 0 && state.isHeld && notes.find(isShown);
+    const where = note && inlinedCopy(note);
+    this.remark.textContent = where ? `It went ${where}.` : "";
   }
 
   /** @param {DiffRow[]} rows */
   describe(rows) {
-    const { name = "", steps = [] } = model.functions[state.subject] ?? {};
-    this.name.textContent = name;
+    const { side, steps } = this;
+    const [passes, changes, step] = [model.builds[side].steps, changesOf(side, state.subject), state.steps[side]];
+    this.name.textContent = model.functions[state.subject]?.name ?? "";
     this.diffButton.ariaPressed = String(this.showsDiff);
-    this.buttons.forEach((made, step) => {
-      made.ariaPressed = String(step === state.step);
-      made.classList.toggle("idle", !steps.includes(step));
+    if (steps.textContent !== passes.map(({ name }) => name).join("")) {
+      steps.replaceChildren(...passes.map(({ name, summary }, at) => button(name, summary, () => showStep(side, at))));
+    }
+    steps.querySelectorAll("button").forEach((made, at) => {
+      made.ariaPressed = String(at === step);
+      made.tabIndex = at === step ? 0 : -1;
+      made.classList.toggle("idle", !changes.includes(at));
+      if (at === step) steps.scrollLeft = made.offsetLeft - (steps.clientWidth - made.offsetWidth) / 2;
     });
     const count = (/** @type {string} */ change) => rows.filter((row) => row.change === change).length;
-    const tally = steps.includes(state.step)
+    const tally = changes.includes(step)
       ? [element("b", "plus", `+${count("added")}`), element("b", "minus", `−${count("deleted")}`)]
       : [element("b", "", rows.length ? "no change" : "never called")];
-    const pass = model.steps[state.step];
-    const summary = state.step === 0 ? "on going into SSA form" : `${pass.name}: ${pass.summary}`;
+    const summary = step === 0 ? "on going into SSA form" : `${passes[step].name}: ${passes[step].summary}`;
     this.caption.replaceChildren(...tally, element("span", "", summary));
+    this.caption.title = summary;
   }
 
   /** @param {string} key */
   press(key) {
     if (key === "ArrowRight" || key === "ArrowLeft") {
-      moveStep(key === "ArrowRight" ? 1 : -1);
+      moveStep(this.side, key === "ArrowRight" ? 1 : -1);
     } else if (key === "d") {
       this.showsDiff = !this.showsDiff;
       this.update("step", null);

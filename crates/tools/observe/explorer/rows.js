@@ -51,7 +51,7 @@ export function listingRow(listing, row, language) {
   drawn.classList.toggle("heading", section?.first === row && section.subject >= 0);
   if (listing.bytes?.[row]) {
     const [offset, ...bytes] = listing.bytes[row].split(" ");
-    drawn.append(element("span", "bytes", element("i", "", offset), bytes.join(" ")));
+    drawn.append(element("span", "bytes", element("i", "", offset), element("span", "", bytes.join(" "))));
   }
   const margin = listing.inlined[row] >= 0 ? "inlined" : reasonOf(listing.nodes[row]);
   if (margin && !listing.bytes) drawn.append(element("span", "margin", margin));

@@ -95,6 +95,8 @@ export class Scroller {
     this.isDrawing = true;
     requestAnimationFrame(() => {
       this.isDrawing = false;
+      // A closed pane is not told of a new program, so its rows may be gone.
+      if (!this.element.isConnected) return;
       const { top, pageSize } = this;
       // New rows would drop the text that the user is selecting.
       const selection = getSelection();

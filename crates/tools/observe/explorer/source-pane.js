@@ -1,20 +1,17 @@
 // The source, with the checks and copies that remain and those that a pass removed.
 
-import { isSame, model } from "#explorer/data.js";
+import { model } from "#explorer/data.js";
 import { around, element } from "#explorer/dom.js";
 import { highlight, LANGUAGES } from "#explorer/highlight.js";
-import { describeNote, isCopy, isLoop, noteClass, noteLabel, notes, notesByLine } from "#explorer/notes.js";
+import { chips, followNote, legend, MOST_CHIPS } from "#explorer/marks.js";
+import { noteClass, notesByLine } from "#explorer/notes.js";
 import { RowList } from "#explorer/pane.js";
 import { columnUnder, gutter } from "#explorer/rows.js";
-import { bytesBefore, columnOf, lineIndex, lines, neighbourNode, nodeAround } from "#explorer/sources.js";
-import { select, showStep, state } from "#explorer/state.js";
-import { openPane } from "#explorer/workspace.js";
+import { codeOf, columnOf, lineIndex, lines, neighbourNode, spanAt } from "#explorer/sources.js";
+import { select, state } from "#explorer/state.js";
 
 /** @import { Span } from "#explorer/data.js" */
-/** @import { Note } from "#explorer/notes.js" */
 /** @import { Fold, Pane } from "#explorer/pane.js" */
-
-const MOST_CHIPS = 24;
 
 /** @returns {Fold[]} */
 function foldsByFile() {
@@ -31,56 +28,18 @@ function foldsByFile() {
   return [...folds, runtime].filter(({ rows }) => rows.length);
 }
 
-/**
- * @param {Note} note
- * @param {number} index Among the notes of its line.
- */
-function chip(note, index) {
-  const pass = model.steps[note.removedBy];
-  const made = element("span", `chip ${noteClass(note)}`, element("b", "", noteLabel(note)));
-  if (note.removedBy > 0) made.append(`by ${pass.name}`);
-  made.classList.toggle("current", isSame(note, state.pointed.span));
-  made.title = describeNote(note);
-  made.dataset.note = String(index);
-  return made;
-}
-
-/**
- * One expression may have several checks of a kind, as a conversion has.
- * @param {Note} note
- * @param {Note | undefined} other
- */
-function looksAlike(note, other) {
-  return other && isSame(note, other) && note.removedBy === other.removedBy && noteLabel(note) === noteLabel(other);
-}
-
-function legend() {
-  const costs = notes.filter((note) => !isLoop(note));
-  const kept = costs.filter(({ removedBy }) => removedBy === 0);
-  const copies = kept.filter(isCopy).length;
-  /** @type {[string, number, string][]} */
-  const counts = [
-    ["kept-check", kept.length - copies, kept.length - copies === 1 ? "check" : "checks"],
-    ["kept-copy", copies, copies === 1 ? "copy" : "copies"],
-    ["removed", costs.length - kept.length, "removed"],
-  ];
-  const shown = counts.filter(([, count]) => count);
-  return shown.map(([kind, count, noun]) => element("span", `chip ${kind}`, `${count.toLocaleString("en")} ${noun}`));
-}
-
 /** @implements {Pane} */
 export class SourcePane {
-  summary = element("span", "summary", ...legend());
+  summary = element("span", "summary");
+  /** The lines that the folds are for. @type {typeof lines} */
+  lines = [];
 
   constructor() {
     this.list = new RowList(this);
     this.body = this.list.scroller.element;
-    this.list.setFolds(foldsByFile());
     this.list.scroller.on("mousedown", (position, event) => {
       const note = noteUnder(this.list.shown[position], event);
-      if (!note || note.removedBy <= 0) return;
-      showStep(note.removedBy);
-      openPane("passes");
+      if (note && note.removedBy > 0) followNote(note);
     });
   }
 
@@ -100,8 +59,7 @@ export class SourcePane {
       );
 
     const drawn = element("div", "row", gutter(row), highlight(line.text, LANGUAGES.cerune, decorations));
-    const chips = own.slice(0, MOST_CHIPS).flatMap((note, at) => (looksAlike(note, own[at - 1]) ? [] : chip(note, at)));
-    drawn.append(element("span", "chips", ...chips));
+    if (own.length) drawn.append(chips(own));
     if (line.number === 1 && line.file > 0) drawn.append(element("span", "margin", model.files[line.file].name));
     return drawn;
   }
@@ -112,24 +70,21 @@ export class SourcePane {
    * @param {MouseEvent} [event]
    */
   pointed(row, event) {
-    const [{ start, text }, note] = [lines[row], event && noteUnder(row, event)];
+    const note = event && noteUnder(row, event);
     if (note) return { span: { start: note.start, end: note.end } };
     const column = event && columnUnder(event);
-    if (column !== undefined && text.slice(0, column + 1).trim()) {
-      const offset = start + bytesBefore(text, column);
-      const node = nodeAround({ start: offset, end: offset + 1 });
-      if (node && node.start >= start) return { span: node };
-    }
-    const code = text.trimEnd();
-    if (!code) return null;
-    return {
-      span: { start: start + bytesBefore(text, text.search(/\S/)), end: start + bytesBefore(text, code.length) },
-    };
+    const span = column === undefined ? codeOf(lines[row]) : spanAt(lines[row], column);
+    return span && { span };
   }
 
   /** @type {Pane["update"]} */
   update(change, source) {
-    if (change !== "selection") return;
+    if (change === "step" || change === "trace") return;
+    if (this.lines !== lines) {
+      this.lines = lines;
+      this.summary.replaceChildren(...legend());
+      this.list.renewFolds(foldsByFile());
+    }
     const { span, isWhole } = state.pointed;
     const [first, last] = span ? [lineIndex(span.start), lineIndex(span.end)] : [0, -1];
     const rows = Array.from({ length: last - first + 1 }, (_, at) => first + at);

@@ -1,9 +1,11 @@
 // The source files as lines, and the spans of syntax and HIR within them.
 
-import { contains, lastAtMost, loadChunk, model } from "#explorer/data.js";
+import { contains, lastAtMost, model } from "#explorer/data.js";
 
 /** @import { Span } from "#explorer/data.js" */
 /** @typedef {Span & { text: string, file: number, number: number }} Line */
+
+const LONGEST_EXCERPT = 60;
 
 /** @param {number} code */
 function utf8Length(code) {
@@ -36,8 +38,20 @@ export function columnOf(line, offset) {
   return column;
 }
 
-/** Every line of every file, by rising offset. */
-export const lines = model.files.flatMap(({ text, base }, file) => {
+/** Every line of every file, by rising offset. @type {Line[]} */
+export let lines = [];
+let spans = new Int32Array();
+
+export function readSources() {
+  lines = model.files.flatMap(linesOf);
+  spans = Int32Array.from(model.spans);
+}
+
+/**
+ * @param {import("#explorer/data.js").SourceFile} source
+ * @param {number} file
+ */
+function linesOf({ text, base }, file) {
   let next = base;
   return text
     .replace(/\n$/, "")
@@ -47,7 +61,7 @@ export const lines = model.files.flatMap(({ text, base }, file) => {
       next = end + 1;
       return /** @type {Line} */ ({ start, end, text: whole.replace(/\r$/, ""), file, number: index + 1 });
     });
-});
+}
 
 /**
  * The position in `lines` of the line that holds `offset`.
@@ -66,8 +80,33 @@ export function positionOf(offset) {
   return `${model.files[line.file].name}:${line.number}:${[...line.text.slice(0, columnOf(line, offset))].length + 1}`;
 }
 
-/** The offset and length of each HIR node by its number, and then of each node of syntax. */
-const spans = Int32Array.from(/** @type {number[]} */ (await loadChunk("spans")));
+/** @param {Span} span */
+export function excerpt({ start, end }) {
+  const line = lines[lineIndex(start)];
+  const text = line.text.slice(columnOf(line, start), columnOf(line, end));
+  return end > line.end || text.length > LONGEST_EXCERPT ? `${text.slice(0, LONGEST_EXCERPT)} …` : text;
+}
+
+/**
+ * The code of a line, without the space around it.
+ * @param {Line} line
+ * @returns {Span | null}
+ */
+export function codeOf({ start, text }) {
+  const [from, to] = [text.search(/\S/), text.trimEnd().length];
+  return from < 0 ? null : { start: start + bytesBefore(text, from), end: start + bytesBefore(text, to) };
+}
+
+/**
+ * The shortest node that starts on the line and holds that column, or else all of the line's code.
+ * @param {Line} line
+ * @param {number} column
+ */
+export function spanAt(line, column) {
+  const offset = line.start + bytesBefore(line.text, column);
+  const node = line.text.slice(0, column + 1).trim() ? nodeAround({ start: offset, end: offset + 1 }) : null;
+  return node && node.start >= line.start ? node : codeOf(line);
+}
 
 /**
  * @param {number} number

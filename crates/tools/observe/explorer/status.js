@@ -4,12 +4,11 @@ import { isSame } from "#explorer/data.js";
 import { byId, element } from "#explorer/dom.js";
 import { reasonOf } from "#explorer/listing.js";
 import { describeNote, noteClass, notesByLine } from "#explorer/notes.js";
-import { columnOf, lineIndex, lines, positionOf } from "#explorer/sources.js";
+import { excerpt, lineIndex, positionOf } from "#explorer/sources.js";
 import { state } from "#explorer/state.js";
 
 /** @import { Span } from "#explorer/data.js" */
 
-const LONGEST_EXCERPT = 60;
 /** @type {Record<string, string>} */
 const REASONS = {
   glue: "It is part of a helper that was made for a type.",
@@ -17,13 +16,6 @@ const REASONS = {
   frame: "It takes in parameters, or sets up or leaves a frame.",
   merge: "It carries a value along an edge, into or out of SSA form.",
 };
-
-/** @param {Span} span */
-function excerpt({ start, end }) {
-  const line = lines[lineIndex(start)];
-  const text = line.text.slice(columnOf(line, start), columnOf(line, end));
-  return end > line.end || text.length > LONGEST_EXCERPT ? `${text.slice(0, LONGEST_EXCERPT)} …` : text;
-}
 
 /** @param {Span} span */
 function describe(span) {

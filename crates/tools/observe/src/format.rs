@@ -26,10 +26,13 @@ enum Markers {
     Comment(&'static str),
 }
 
-/// The symbols that follow the markers in assembly.
-const ORIGIN_SYMBOL: &str = "cerune_origin_n";
 /// Before the number of a node that is not the user's. A comment just above may name the call that it was inlined at.
 const BUNDLED: &str = "bundled=";
+
+/// Such a symbol follows each marker in assembly. In Mach-O it is private, and so starts with an `L`.
+fn is_origin_symbol(line: &str) -> bool {
+    line.trim_start_matches('L').starts_with("cerune_origin_n")
+}
 
 fn format(stage: Stage) -> Format {
     let brace: LineTest = |line| line == "}";
@@ -47,7 +50,7 @@ fn format(stage: Stage) -> Format {
         Stage::Lir | Stage::SsaLir => (|line| line.starts_with("function "), str::is_empty, Markers::Trailing),
         Stage::Bytecode => (|line| line.starts_with("fn "), str::is_empty, Markers::Trailing),
         Stage::Assembly | Stage::SsaAssembly => (
-            |line| line.ends_with(':') && !line.starts_with(['.', '\t']) && !line.starts_with(ORIGIN_SYMBOL),
+            |line| line.ends_with(':') && !line.starts_with(['.', '\t']) && !is_origin_symbol(line),
             |line| line.is_empty() || line.starts_with("\t.size ") || line == "\t.text",
             Markers::Comment("# "),
         ),
@@ -164,7 +167,7 @@ pub(crate) fn read(stage: Stage, text: String, contents: Contents) -> Listing {
             let subject = contents.subjects.get(listing.sections.len()).filter(|_| !is_open && opens(line.text));
             if let Some(subject) = subject {
                 let first = listing.rows.len();
-                listing.sections.push(Section { subject: subject.clone(), rows: first..first });
+                listing.sections.push(Section::new(subject, first..first));
                 (position, standing) = (0, Mark::of(Some(Origin::Synthetic(Synthetic::Frame))));
             } else if !is_open {
                 listing.push(&line, 0..line.text.len(), Mark::NONE);
@@ -199,7 +202,7 @@ pub(crate) fn read(stage: Stage, text: String, contents: Contents) -> Listing {
                         standing = mark(marker);
                         continue;
                     }
-                    None if line.text.starts_with(ORIGIN_SYMBOL) => continue,
+                    None if is_origin_symbol(line.text) => continue,
                     None if is_heading || !is_open || is_structure(line.text) => (whole, Mark::NONE),
                     None => (whole, standing),
                 },

@@ -3,26 +3,31 @@
 //! Invariant: origins are read back from the very texts that the stages print, so the bundle's files, its map of
 //! origins and its explorer cannot disagree. `docs/observe.md` describes all three.
 
-mod bundle;
-mod folder;
+// A browser has no folders, and so no use for some of what a listing knows.
+#![cfg_attr(target_family = "wasm", allow(dead_code))]
+
+mod chunk;
+mod flow;
 mod format;
 mod listing;
 mod machine;
-mod native_build;
+mod model;
 mod notes;
 mod observation;
-mod origins;
-mod page;
 mod passes;
 mod places;
-mod release;
 mod routes;
+#[cfg(not(target_family = "wasm"))]
+mod saved;
 mod syntax;
+mod trace;
 
-pub use bundle::bundle;
-pub use folder::NewFolder;
 pub use listing::{Listing, Origin, Stage};
-pub use native_build::NativeBuild;
+pub use model::Model;
 pub use observation::{Observation, Request};
 pub use places::{Files, Place};
-pub use release::release;
+#[cfg(not(target_family = "wasm"))]
+pub use saved::{NativeBuild, NewFolder, bundle, release};
+pub use trace::{Event, read_trace};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");

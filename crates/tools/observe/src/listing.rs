@@ -5,6 +5,7 @@ use std::ops::Range;
 use cerune_base::named_enum;
 use cerune_pir::Synthetic;
 
+use crate::flow::Flow;
 use crate::places::{Place, Subject};
 
 named_enum! {
@@ -73,6 +74,14 @@ pub(crate) struct Row {
 pub(crate) struct Section {
     pub subject: Subject,
     pub rows: Range<usize>,
+    /// Empty but in MIR and the portable IR.
+    pub flow: Flow,
+}
+
+impl Section {
+    pub fn new(subject: &Subject, rows: Range<usize>) -> Self {
+        Self { subject: subject.clone(), rows, flow: Flow::default() }
+    }
 }
 
 pub struct Listing {
@@ -96,6 +105,15 @@ impl Listing {
 
     pub(crate) fn saved_as(self, file: impl Into<String>) -> Self {
         Self { file: Some(file.into()), ..self }
+    }
+
+    /// Takes one for each section.
+    pub(crate) fn with_flows(mut self, flows: Vec<Flow>) -> Self {
+        for (position, flow) in flows.into_iter().enumerate() {
+            let rows = &self.rows[self.sections[position].rows.clone()];
+            self.sections[position].flow = flow.placed_in(rows.iter().map(|row| self.text_of(row)));
+        }
+        self
     }
 
     /// Adds a row that shows the bytes `shown` of `line`.

@@ -9,17 +9,23 @@ use crate::listing::{Listing, Stage};
 use crate::places::{Locator, Place, Subject};
 
 pub(crate) struct Machine {
-    pub lir: Listing,
-    pub assembly: Listing,
+    pub lir: Option<Listing>,
+    pub assembly: Option<Listing>,
     /// One for each section of either listing.
     pub pieces: Vec<Piece>,
 }
 
 impl Machine {
-    /// `stages` are those of the LIR and of the assembly.
-    pub fn of(locator: &Locator, target: Target, program: &Program, nodes: &[Place], stages: [Stage; 2]) -> Self {
+    /// `stages` are those of the LIR and of the assembly, if they are wanted.
+    pub fn of(
+        locator: &Locator,
+        target: Target,
+        program: &Program,
+        nodes: &[Place],
+        stages: [Option<Stage>; 2],
+    ) -> Self {
         let (options, place) = (locator.compilation.native_options(true), |at| locator.compilation.place(at));
-        let pieces = cerune_native::pieces(target, options, program);
+        let (text, pieces) = cerune_native::assembly_in_pieces(target, options, program, &place);
         let mut subjects = locator.subjects(&program.image);
         let routines = pieces[subjects.len()..].iter();
         subjects.extend(routines.map(|piece| Subject { name: format!("x64::{}", piece.symbol).into(), place: None }));
@@ -35,8 +41,8 @@ impl Machine {
         let calls: Vec<_> = pieces.iter().zip(&program.functions).map(calls).collect();
         let contents = Contents { nodes, subjects: &subjects, calls: &Vec::from_iter(&calls) };
         let (lir, assembly) = rayon::join(
-            || read(stages[0], cerune_native::lir(target, options, program, &place), contents),
-            || read(stages[1], cerune_native::assembly(target, options, program, Some(&place)), contents),
+            || Some(read(stages[0]?, cerune_native::lir(target, options, program, &place), contents)),
+            || Some(read(stages[1]?, text, contents)),
         );
         Self { lir, assembly, pieces }
     }

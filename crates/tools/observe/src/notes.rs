@@ -64,24 +64,31 @@ fn own_place(function: &Function, origin: Origin, locator: &Locator) -> Option<P
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Loss {
+    /// The number of the pass, from 1.
+    pub step: usize,
+    /// A position in the lowered program: the function whose source has the cost, or one that this was inlined into.
+    pub function: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fate {
     Remains,
-    /// By the pass with this number, from 1.
-    Removed(usize),
+    Removed(Loss),
     /// Along with every call of its function.
     Unreached,
 }
 
-/// Each cost of `before` and of `loops`, in the order of the source. `lost` has those that a function lost, with the pass.
+/// Each cost of `before` and of `loops`, in the order of the source. `lost` has those that a function lost.
 pub(crate) fn fates(
     before: Costs,
     after: &Costs,
-    lost: &Map<(Place, Cost), usize>,
+    lost: &Map<(Place, Cost), Loss>,
     loops: Costs,
 ) -> Vec<(Place, Cost, Fate)> {
     let fate = |key| match lost.get(&key) {
         _ if after.contains(&key) => Fate::Remains,
-        Some(&step) => Fate::Removed(step),
+        Some(&loss) => Fate::Removed(loss),
         None => Fate::Unreached,
     };
     let mut fates: Vec<_> = before.into_iter().map(|key| (key.0, key.1, fate(key))).collect();

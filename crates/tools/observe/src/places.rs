@@ -16,7 +16,7 @@ pub struct Place {
 }
 
 /// Every source file: first those of the observed compilation, and then the runtime's modules for other platforms.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Files {
     all: Vec<SourceFile>,
 }

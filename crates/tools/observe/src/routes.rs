@@ -13,8 +13,8 @@ use crate::format::{Calls, Contents, read};
 use crate::listing::{Listing, Stage};
 use crate::places::Locator;
 
-/// The same sources, checked for each other runtime.
-pub(crate) fn compilations(native: &Compilation) -> Vec<Compilation> {
+/// The same sources, checked for each other runtime that a `wanted` stage stands on.
+pub(crate) fn compilations(native: &Compilation, wanted: &[Stage]) -> Vec<Compilation> {
     let check = |platform| {
         let options = Options { platform, is_native: false, time_report: false, ..native.options.clone() };
         let (mut compilation, sources) = (Compilation::new(options), native.sources());
@@ -25,11 +25,17 @@ pub(crate) fn compilations(native: &Compilation) -> Vec<Compilation> {
         }
         compilation.update().is_ok_and(<[_]>::is_empty).then_some(compilation)
     };
-    [native.options.platform, Some(Platform::Hosted), Some(Platform::Wasi)].into_par_iter().filter_map(check).collect()
+    let platforms: [(_, &[Stage]); 3] = [
+        (native.options.platform, &[Stage::Llvm, Stage::Qbe]),
+        (Some(Platform::Hosted), &[Stage::C, Stage::Bytecode]),
+        (Some(Platform::Wasi), &[Stage::Wat]),
+    ];
+    let needed = platforms.into_par_iter().filter(|(_, stages)| stages.iter().any(|stage| wanted.contains(stage)));
+    needed.filter_map(|(platform, _)| check(platform)).collect()
 }
 
 /// What is made from one of [`compilations`].
-pub(crate) fn listings(locator: &Locator) -> Vec<Listing> {
+pub(crate) fn listings(locator: &Locator, wanted: &[Stage]) -> Vec<Listing> {
     type Emitter = fn(&Program, cerune_emit::Options) -> String;
     let compilation = locator.compilation;
     let emitters: &[(Stage, Emitter)] = match compilation.options.platform {
@@ -37,13 +43,17 @@ pub(crate) fn listings(locator: &Locator) -> Vec<Listing> {
         Some(Platform::Wasi) => &[(Stage::Wat, cerune_emit::wat)],
         _ => &[(Stage::Llvm, cerune_emit::llvm), (Stage::Qbe, cerune_emit::qbe)],
     };
-    let (program, place) = (compilation.portable_for(Consumer::Compiler), |at| compilation.place(at));
-    let options = cerune_emit::Options { origins: Some(&place), ..Default::default() };
-    let emit = |&(stage, emitter): &(Stage, Emitter)| of_program(locator, stage, &program, emitter(&program, options));
-    let mut listings: Vec<_> = emitters.par_iter().map(emit).collect();
-    if program.image.platform == Platform::Hosted && program.image.entry.is_some() {
+    let mut listings = Vec::new();
+    if emitters.iter().any(|(stage, _)| wanted.contains(stage)) {
+        let (program, place) = (compilation.portable_for(Consumer::Compiler), |at| compilation.place(at));
+        let options = cerune_emit::Options { origins: Some(&place), ..Default::default() };
+        let emit = |&(stage, emit): &(Stage, Emitter)| of_program(locator, stage, &program, emit(&program, options));
+        listings.par_extend(emitters.par_iter().filter(|(stage, _)| wanted.contains(stage)).map(emit));
+    }
+    if compilation.options.platform == Some(Platform::Hosted) && wanted.contains(&Stage::Bytecode) {
         let program = compilation.portable_for(Consumer::Interpreter);
-        listings.push(of_program(locator, Stage::Bytecode, &program, cerune_vm::print(&cerune_vm::compile(&program))));
+        let text = program.image.entry.map(|_| cerune_vm::print(&cerune_vm::compile(&program)));
+        listings.extend(text.map(|text| of_program(locator, Stage::Bytecode, &program, text)));
     }
     listings
 }

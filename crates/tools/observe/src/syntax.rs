@@ -9,16 +9,19 @@ use crate::listing::{Listing, Mark, Origin, Section, Stage, leading_number, line
 use crate::places::{Place, Subject};
 
 /// `position` is that of `file` among the [`crate::Files`].
-pub(crate) fn listings(id: FileId, file: &SourceFile, position: u32) -> [Listing; 3] {
+pub(crate) fn listings(id: FileId, file: &SourceFile, position: u32, wanted: &[Stage]) -> Vec<Listing> {
     let source = file.text.as_str();
     let mut parser = Parser::default();
     let ast = parser.parse(Source::whole(id, source));
-    let (tokens, tree) = (cerune_syntax::print_tokens(ast, source), cerune_syntax::print_ast(ast, source));
-    let untyped = cerune_uir::print(&cerune_uir::build(id, source).0, source);
+    let text = |stage| match stage {
+        Stage::Tokens => cerune_syntax::print_tokens(ast, source),
+        Stage::Ast => cerune_syntax::print_ast(ast, source),
+        _ => cerune_uir::print(&cerune_uir::build(id, source).0, source),
+    };
     let whole = Place { file: position, span: Span::new(0, source.len() as u32) };
     let subject = Subject { name: file.relative_name.as_str().into(), place: Some(whole) };
-    [(Stage::Tokens, tokens), (Stage::Ast, tree), (Stage::Uir, untyped)]
-        .map(|(stage, text)| read(stage, text, &subject, position))
+    let stages = [Stage::Tokens, Stage::Ast, Stage::Uir].into_iter().filter(|stage| wanted.contains(stage));
+    stages.map(|stage| read(stage, text(stage), &subject, position)).collect()
 }
 
 fn read(stage: Stage, text: String, subject: &Subject, file: u32) -> Listing {
@@ -39,7 +42,7 @@ fn read(stage: Stage, text: String, subject: &Subject, file: u32) -> Listing {
                 Mark::of(span.map(|span| Origin::Syntax(Place { file, span }))),
             );
         }
-        listing.sections.push(Section { subject: subject.clone(), rows: 0..listing.rows.len() });
+        listing.sections.push(Section::new(subject, 0..listing.rows.len()));
     })
 }
 

@@ -16,8 +16,19 @@ const BYTES_PER_LINE: usize = 64;
 
 /// With `locate`, each change of origin gets a comment, and in the user's code a symbol.
 pub fn assembly<B: Backend>(target: Target, options: Options, program: &Program, locate: Option<Locate<'_>>) -> String {
-    let (code, constants): (Vec<_>, Vec<_>) =
-        show_all::<B, _>(target, options, program, |view| (code(view, locate), constants(view))).into_iter().unzip();
+    assembly_with::<B, _>(target, options, program, locate, |_| ()).0
+}
+
+/// Also gives what `show` makes of each function and routine.
+pub(super) fn assembly_with<B: Backend, T: Send>(
+    target: Target,
+    options: Options,
+    program: &Program,
+    locate: Option<Locate<'_>>,
+    show: impl Fn(&View<'_, B>) -> T + Sync,
+) -> (String, Vec<T>) {
+    let all = show_all::<B, _>(target, options, program, |view| (code(view, locate), constants(view), show(view)));
+    let (code, constants, shown): (Vec<_>, Vec<_>, _) = all.into_iter().collect();
     let read_only = match target.system() {
         System::Windows => ".rdata,\"dr\"",
         System::Darwin => "__TEXT,__const",
@@ -38,7 +49,7 @@ pub fn assembly<B: Backend>(target: Target, options: Options, program: &Program,
     if is_elf(target.system()) {
         parts.push("\n\t.section .note.GNU-stack,\"\",@progbits\n".into());
     }
-    parts.concat()
+    (parts.concat(), shown)
 }
 
 fn is_elf(system: System) -> bool {

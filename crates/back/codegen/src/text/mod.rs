@@ -178,15 +178,27 @@ impl<B: Backend> View<'_, B> {
 
 /// Every function of `program` in the order of [`Image::functions`], and then the back end's own routines.
 pub fn pieces<B: Backend>(target: Target, options: Options, program: &Program) -> Vec<Piece> {
-    show_all::<B, _>(target, options, program, |view| {
-        let rows = view.lines().map(|(line, bytes)| {
-            let mut text = String::new();
-            view.instruction(line, bytes.clone(), &mut text);
-            let site = view.function.and_then(|function| function.site(line.origin));
-            Row { text, bytes, origin: view.origin(line), site }
-        });
-        Piece { symbol: view.symbol.into(), code: view.code.clone(), rows: rows.collect() }
-    })
+    show_all::<B, _>(target, options, program, piece)
+}
+
+/// What [`assembly`] and [`pieces`] give, for the cost of compiling once.
+pub fn assembly_in_pieces<B: Backend>(
+    target: Target,
+    options: Options,
+    program: &Program,
+    locate: Locate<'_>,
+) -> (String, Vec<Piece>) {
+    assembly::assembly_with::<B, _>(target, options, program, Some(locate), piece)
+}
+
+fn piece<B: Backend>(view: &View<'_, B>) -> Piece {
+    let rows = view.lines().map(|(line, bytes)| {
+        let mut text = String::new();
+        view.instruction(line, bytes.clone(), &mut text);
+        let site = view.function.and_then(|function| function.site(line.origin));
+        Row { text, bytes, origin: view.origin(line), site }
+    });
+    Piece { symbol: view.symbol.into(), code: view.code.clone(), rows: rows.collect() }
 }
 
 /// The text of `emit-lir`.

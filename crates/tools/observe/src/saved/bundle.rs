@@ -3,15 +3,16 @@
 use cerune_report::sources_json;
 use serde_json::{Map, Value, json};
 
-use crate::folder::Entry;
+use super::folder::Entry;
+use super::origins::{origins_json, relate};
+use super::page::page;
+use crate::VERSION;
 use crate::listing::Stage;
 use crate::observation::{Observation, Request};
-use crate::origins::{origins_json, relate};
-use crate::page::page;
+use crate::trace::Event;
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const SOURCES: &str = "sources.json";
-pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 const ORIGINS: &str = "origins.json";
 const EXPLORER: &str = "index.html";
 
@@ -41,14 +42,14 @@ const TRANSFORMATIONS: [Transformation; 4] = [
     Transformation { pass: "mir-lir-v1", input: Stage::AfterSsa, output: Stage::SsaLir, mapping: None },
 ];
 
-/// Every file of the bundle.
-pub fn bundle<'a>(observation: &'a Observation) -> Vec<Entry<'a>> {
+/// Every file of the bundle. Its page steps through `trace`, unless that is empty.
+pub fn bundle<'a>(observation: &'a Observation, trace: &[Event]) -> Vec<Entry<'a>> {
     let timer = &observation.compilation.timer;
     let mut entries = timer.stage("maps", || stage_files(observation));
     entries.extend([
         Entry::new(SOURCES, sources_json(observation.compilation.sources())),
         Entry::new(ORIGINS, timer.stage("origins", || origins_json(observation))),
-        Entry::new(EXPLORER, timer.stage("explorer", || page(observation))),
+        Entry::new(EXPLORER, timer.stage("explorer", || page(observation, trace))),
         Entry::json(MANIFEST, &manifest(observation)),
     ]);
     entries

@@ -14,9 +14,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::bundle::{MANIFEST, VERSION};
-use crate::folder::{Entry, NewFolder};
-use crate::native_build::{self, executable_name};
+use super::bundle::MANIFEST;
+use super::folder::{Entry, NewFolder};
+use super::native_build::{self, executable_name};
+use crate::VERSION;
 
 const MIB: u64 = 1 << 20;
 const LARGEST_MANIFEST: u64 = 16 * MIB;

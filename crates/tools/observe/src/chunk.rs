@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 use cerune_native::Piece;
 
-use super::model::Model;
+use crate::flow::Flow;
 use crate::format::is_structure;
 use crate::listing::{Listing, Mark, Origin, Section};
 use crate::machine::push_hex;
+use crate::model::Model;
 
 /// In place of a node's number. Synthetic reasons count down from the last.
 const NO_ORIGIN: i64 = -1;
@@ -15,7 +16,7 @@ const SYNTAX: i64 = -2;
 const FIRST_REASON: i64 = -3;
 const NOWHERE: [i64; 2] = [-1, 0];
 
-pub(super) struct Chunk<'a> {
+pub(crate) struct Chunk<'a> {
     model: &'a Model<'a>,
     row_count: usize,
     /// A line for each row.
@@ -23,8 +24,8 @@ pub(super) struct Chunk<'a> {
     /// For each run of rows: their count, their node, the offset and length of the source that they light up, and
     /// the offset of the bundled code that they were inlined from.
     runs: Vec<[i64; 5]>,
-    /// For each function or file: its number, its first row and its count of rows.
-    sections: Vec<[i64; 3]>,
+    /// For each function or file: its number, its first row, its count of rows and its blocks.
+    sections: Vec<(i64, usize, usize, &'a Flow)>,
     /// Nothing, or a line for each row with its offset and machine code.
     bytes: String,
 }
@@ -34,9 +35,9 @@ impl<'a> Chunk<'a> {
         Self { model, row_count: 0, text: String::new(), runs: Vec::new(), sections: Vec::new(), bytes: String::new() }
     }
 
-    pub fn add_listing(&mut self, listing: &Listing) {
-        self.sections.extend(listing.sections.iter().map(|Section { subject, rows }| {
-            [self.model.number(subject), (self.row_count + rows.start) as i64, rows.len() as i64]
+    pub fn add_listing(&mut self, listing: &'a Listing) {
+        self.sections.extend(listing.sections.iter().map(|Section { subject, rows, flow }| {
+            (self.model.number(subject), self.row_count + rows.start, rows.len(), flow)
         }));
         self.row_count += listing.rows.len();
         for (run, Mark { origin, call }) in listing.runs(0..listing.rows.len()) {
@@ -69,8 +70,8 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    pub fn json(&self) -> Vec<u8> {
+    pub fn json(&self) -> String {
         let parts = (&self.text, self.runs.as_flattened(), &self.sections, &self.bytes);
-        serde_json::to_vec(&parts).expect("text and numbers are JSON")
+        serde_json::to_string(&parts).expect("text and numbers are JSON")
     }
 }

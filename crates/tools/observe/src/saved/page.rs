@@ -1,10 +1,7 @@
 //! Writes the explorer: one page that holds its own code, the sources, and each stage compressed.
 //!
-//! Invariant: text of the user's reaches the page only as base64 or as JSON without `<`, so it cannot become markup.
-//! `explorer/data.js` is the reader of all that is written here.
-
-mod chunk;
-mod model;
+//! Invariant: text of the user's reaches the page only as base64, so it cannot become markup.
+//! `explorer/main.js` unpacks it.
 
 use std::io::Write;
 
@@ -15,23 +12,24 @@ use flate2::write::ZlibEncoder;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use self::chunk::Chunk;
-use self::model::Model;
-use crate::listing::Stage;
+use crate::model::Model;
 use crate::observation::Observation;
+use crate::trace::Event;
 
 macro_rules! explorer_files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../explorer/", $name)))),*] };
 }
 
 const TEMPLATE: &str = include_str!("../../explorer/index.html");
-const STYLES: &[(&str, &str)] = &explorer_files!("theme.css", "layout.css", "code.css", "graph.css");
+const STYLES: &[(&str, &str)] = &explorer_files!("theme.css", "layout.css", "page.css", "code.css", "graph.css");
 const MODULES: &[(&str, &str)] = &explorer_files!(
     "address.js",
+    "build.js",
     "data.js",
     "diff.js",
     "divider.js",
     "dom.js",
+    "explorer.js",
     "flow.js",
     "functions.js",
     "graph-layout.js",
@@ -41,6 +39,7 @@ const MODULES: &[(&str, &str)] = &explorer_files!(
     "listing-pane.js",
     "listing.js",
     "main.js",
+    "marks.js",
     "notes.js",
     "pane.js",
     "passes-pane.js",
@@ -51,27 +50,15 @@ const MODULES: &[(&str, &str)] = &explorer_files!(
     "stages.js",
     "state.js",
     "status.js",
+    "trace-pane.js",
+    "trace.js",
     "workspace.js"
 );
 
-pub(crate) fn page(observation: &Observation) -> String {
-    let model = Model::new(observation);
-    let is_shown = |stage| !matches!(stage, Stage::SsaLir | Stage::SsaAssembly);
-    let stages: Vec<_> = observation.listings.chunk_by(|one, next| one.stage == next.stage).collect();
-    let stages = stages.into_par_iter().filter(|listings| is_shown(listings[0].stage)).map(|listings| {
-        let (stage, mut chunk) = (listings[0].stage, Chunk::new(&model));
-        listings.iter().for_each(|listing| chunk.add_listing(listing));
-        if stage == Stage::Assembly {
-            chunk.add_bytes(&listings[0], &observation.pieces);
-        }
-        stored(stage.name(), &chunk.json())
-    });
-    let steps = observation.steps.par_iter().enumerate().map(|(number, step)| {
-        let mut chunk = Chunk::new(&model);
-        chunk.add_listing(&step.listing);
-        stored(&format!("pass-{number}"), &chunk.json())
-    });
-    let chunks: Vec<_> = stages.chain(steps).collect();
+pub(crate) fn page(observation: &Observation, trace: &[Event]) -> String {
+    let model = Model::new(std::slice::from_ref(observation));
+    let mut parts = vec![stored("model", &model.json().to_string()), stored("trace", &json!(trace).to_string())];
+    parts.par_extend(model.chunks(0).map(|(name, json)| stored(&name, &json)));
 
     let styles: String = STYLES.iter().map(|(_, text)| *text).collect();
     let imports = MODULES.iter().map(|(name, text)| {
@@ -81,10 +68,6 @@ pub(crate) fn page(observation: &Observation) -> String {
         "<style>\n{styles}</style>\n<script type=\"importmap\">{}</script>",
         json!({ "imports": imports.collect::<Value>() })
     );
-    let model_json = model.json().to_string().replace('<', "\\u003c");
-    let mut parts = vec![format!("<script type=\"application/json\" id=\"model\">{model_json}</script>\n")];
-    parts.push(stored("spans", &model.spans_json()));
-    parts.extend(chunks);
     let (before, after) = TEMPLATE.split_once("<!-- data -->").expect("the page has a place for its data");
     parts.insert(0, before.replacen("<!-- styles and modules -->", &head, 1));
     parts.push(after.to_owned());
@@ -92,8 +75,8 @@ pub(crate) fn page(observation: &Observation) -> String {
 }
 
 /// An element that holds `json`, compressed.
-fn stored(name: &str, json: &[u8]) -> String {
+fn stored(name: &str, json: &str) -> String {
     let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
-    let bytes = encoder.write_all(json).and_then(|()| encoder.finish()).expect("memory takes any write");
+    let bytes = encoder.write_all(json.as_bytes()).and_then(|()| encoder.finish()).expect("memory takes any write");
     format!("<script type=\"text/plain\" id=\"chunk-{name}\">{}</script>\n", BASE64.encode(bytes))
 }

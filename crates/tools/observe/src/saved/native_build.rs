@@ -11,11 +11,12 @@ use cerune_system::FileMode;
 use object::{Object, ObjectSection, ObjectSymbol};
 use serde_json::{Value, json};
 
-use crate::bundle::{MANIFEST, SOURCES, VERSION, stage_files};
-use crate::folder::{Entry, NewFolder};
+use super::bundle::{MANIFEST, SOURCES, stage_files};
+use super::folder::{Entry, NewFolder};
+use super::origins::origins_json;
+use crate::VERSION;
 use crate::machine::push_hex;
 use crate::observation::Observation;
-use crate::origins::origins_json;
 
 pub(crate) const SCHEMA: &str = "cerune-native-build-v1";
 const OBJECT: &str = "program.o";
