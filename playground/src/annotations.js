@@ -37,10 +37,11 @@ class Chips extends WidgetType {
   constructor(line) {
     super();
     this.notes = notesByLine.get(line) ?? [];
+    this.text = lines[line].text;
   }
 
   toDOM() {
-    const made = chips(this.notes);
+    const made = chips(this.notes, this.text);
     made.ariaHidden = "true";
     made.addEventListener("mousedown", (event) => {
       const note = this.notes[Number(around(event, "[data-note]")?.dataset.note)];

@@ -20,7 +20,7 @@ async function activate() {
 /** @param {Request} request */
 async function respond(request) {
   try {
-    return await fetch(request.url, { cache: "no-cache" });
+    return await fetch(new Request(request, { cache: "no-cache" }));
   } catch {
     return (await caches.match(request, { cacheName: name, ignoreSearch: true })) ?? Response.error();
   }

@@ -196,3 +196,16 @@ fn a_trace_must_be_one_of_the_program() {
     let plain = observed(&format!("--target {LINUX}"));
     assert_eq!(text(&folder, "out/program.origins.s"), text(&plain, "out/program.origins.s"));
 }
+
+#[test]
+fn a_trace_may_have_every_kind_of_event() {
+    let folder = Folder::with_main(
+        "fn half(n: i64) -> Option<i64> {
+            if (n % 2 == 0) { return Some([n].first()? / 2); }
+            return None;
+        }
+        if [4, 3].map(fn(n) => half(n))[0] is Some(n) && n > 1 { print(n / (n - 2)); }",
+    );
+    cerune(&folder, "run main.ceru --trace run.jsonl", &[]).failure();
+    cerune(&folder, "observe main.ceru -O -o out --trace run.jsonl --target", &[LINUX]).success();
+}

@@ -9,6 +9,7 @@ import { setOpen } from "#explorer/workspace.js";
 /** @import { Note } from "#explorer/notes.js" */
 
 export const MOST_CHIPS = 24;
+const LONG_LINE = 48;
 
 /** @type {Note | undefined} */
 let lastFollowed;
@@ -38,10 +39,11 @@ function looksAlike(note, other) {
 /**
  * Each chip has its note's position in `own` as `data-note`.
  * @param {Note[]} own The notes of one line.
+ * @param {string} text That line.
  */
-export function chips(own) {
+export function chips(own, text) {
   const made = own.slice(0, MOST_CHIPS).flatMap((note, at) => (looksAlike(note, own[at - 1]) ? [] : chip(note, at)));
-  return element("span", "chips", ...made);
+  return element("span", text.length > LONG_LINE ? "chips terse" : "chips", ...made);
 }
 
 export function legend() {

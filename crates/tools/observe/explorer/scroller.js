@@ -121,12 +121,13 @@ export class Scroller {
 
   seekLit() {
     this.seeksLit = false;
-    const pieces = this.window.querySelector(".row:has(.lit)")?.querySelectorAll(".lit");
-    if (!pieces) return;
+    const row = this.window.querySelector(".row:has(.lit)");
+    if (!row) return;
+    const pieces = row.querySelectorAll(".lit");
     const origin = this.window.getBoundingClientRect().left;
     const left = pieces[0].getBoundingClientRect().left - origin - SIDE_LEAD;
     const right = pieces[pieces.length - 1].getBoundingClientRect().right - origin;
-    const width = this.element.clientWidth;
+    const width = this.element.clientWidth - (row.querySelector(".chips")?.clientWidth ?? 0);
     this.element.scrollLeft = left + 2 * SIDE_LEAD < width ? 0 : Math.min(left, right - width + SIDE_LEAD / 2);
   }
 

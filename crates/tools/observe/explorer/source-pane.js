@@ -59,7 +59,7 @@ export class SourcePane {
       );
 
     const drawn = element("div", "row", gutter(row), highlight(line.text, LANGUAGES.cerune, decorations));
-    if (own.length) drawn.append(chips(own));
+    if (own.length) drawn.append(chips(own, line.text));
     if (line.number === 1 && line.file > 0) drawn.append(element("span", "margin", model.files[line.file].name));
     return drawn;
   }

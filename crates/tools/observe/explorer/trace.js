@@ -17,7 +17,7 @@ import { announce, findFunction, select } from "#explorer/state.js";
  * @property {string} [code]
  * @property {string} [status]
  * @typedef {TraceEvent & { depth: number, caller: number }} Step `caller` is the position of the call that it lies
- *   within, or -1. A call and its return lie within the same one.
+ *   within, or -1. A return is as deep as its call.
  */
 
 export const trace = {
@@ -32,9 +32,9 @@ export function setTrace(events) {
   const calls = [];
   trace.position = 0;
   trace.steps = events.map((event, position) => {
-    if (event.event === "return") calls.pop();
     if (event.event === "end") calls.length = 0;
-    const step = { ...event, depth: calls.length, caller: calls.at(-1) ?? -1 };
+    const caller = (event.event === "return" ? calls.pop() : calls.at(-1)) ?? -1;
+    const step = { ...event, depth: calls.length, caller };
     if (event.event === "call") calls.push(position);
     return step;
   });
@@ -68,7 +68,7 @@ export function pointedAt(position) {
   const { start = 0, end = -1 } = model.functions[subject ?? -1] ?? {};
   return {
     span,
-    subject: span && step.event !== "return" && start <= span.start && span.end <= end ? subject : undefined,
+    subject: span && start <= span.start && span.end <= end ? subject : undefined,
   };
 }
 

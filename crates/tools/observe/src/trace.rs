@@ -42,7 +42,8 @@ impl Event {
     fn lies_in(&self, observation: &Observation) -> bool {
         let (Some(number), Some(start), Some(end)) = (self.file, self.start, self.end) else { return true };
         let (files, range) = (&observation.files, start as usize..end as usize);
-        match self.node.map(|node| observation.nodes.get(node)) {
+        // A branch has the span of its head, which need not be that of its node.
+        match self.node.filter(|_| self.event != "branch").map(|node| observation.nodes.get(node)) {
             Some(place) => place.is_some_and(|&place| files.of(place).number == number && place.span.range() == range),
             None => {
                 files.all().iter().any(|file| file.number == number && file.text.as_str().get(range.clone()).is_some())

@@ -7,7 +7,7 @@
 //! - An address is masked into memory, which has some bytes to spare at its end.
 //!
 //! A handler ends by calling the next one, which an optimizing build makes a jump. Nothing rests on that: after so many
-//! jumps a handler returns to [`Thread::run`], and in a debug build or WebAssembly it always does.
+//! jumps a handler returns to [`Thread::run`], and in a debug build it always does.
 #![allow(unsafe_code)]
 
 use cerune_base::quota;
@@ -16,8 +16,10 @@ use super::Stacks;
 use super::memory::SPARE_BYTES;
 use crate::Verified;
 
+/// WebAssembly makes no jump of a call, and has little stack, so there every step takes fuel.
+const NESTS: bool = cfg!(target_family = "wasm");
 /// Taken jumps between two returns to [`Thread::run`].
-const FUEL: usize = 2048;
+const FUEL: usize = if NESTS { 16 } else { 2048 };
 /// Each stack is taken from the quota in pieces of this size.
 pub(super) const STACK_PIECE: usize = 256 << 10;
 const WORD: usize = size_of::<u64>();
@@ -102,7 +104,8 @@ pub(super) fn handler<S: Step>(
     match S::run(&mut cpu) {
         Flow::Next => {
             cpu.advance();
-            cpu.proceed(fuel)
+            fuel -= usize::from(NESTS);
+            if NESTS && fuel == 0 { cpu.leave(Exit::Pause) } else { cpu.proceed(fuel) }
         }
         Flow::Jumped => {
             fuel -= 1;
@@ -115,7 +118,7 @@ pub(super) fn handler<S: Step>(
 impl Cpu<'_> {
     #[inline(always)]
     fn proceed(self, fuel: usize) -> Exit {
-        if cfg!(any(debug_assertions, target_family = "wasm")) {
+        if cfg!(debug_assertions) {
             return self.leave(Exit::Pause);
         }
         (self.slot().handler)(self.slot, self.window, self.memory, self.mask, fuel, self.shared)
