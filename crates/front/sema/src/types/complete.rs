@@ -258,13 +258,7 @@ impl Measurer<'_> {
         for (variant, position) in shape.variants.iter().zip(0..) {
             let mut bytes: u64 = if variant.fields.is_empty() { 0 } else { tag_bytes };
             for (field, written) in variant.fields.iter().zip(unit.fields(decl, position)) {
-                let step = self.path.len() - 1;
-                self.path[step].1 = unit.syntax(decl).code.spans[written.ty];
-                let mut stored = field.ty;
-                if unit.is_enum(decl) && self.boxing.is_boxed(unit, self.worker, ty, field.ty) {
-                    self.boxed.insert((ty, field.ty));
-                    stored = unit.dynamic_type(field.ty);
-                }
+                let stored = self.enter_field(ty, decl, field.ty, unit.syntax(decl).code.spans[written.ty]);
                 let part = self.measure(stored, ty)?;
                 bytes = bytes.next_multiple_of(part.alignment) + part.bytes;
                 whole.alignment = whole.alignment.max(part.alignment);
@@ -278,7 +272,21 @@ impl Measurer<'_> {
         Ok(Extent { bytes: whole.bytes.next_multiple_of(whole.alignment), ..whole })
     }
 
+    /// Notes that the path leads on by a field, and gives the type that it is stored as. This is kept out of the frames
+    /// that recurse, since the deepest type must fit a browser's stack.
+    #[inline(never)]
+    fn enter_field(&mut self, ty: TypeId, decl: DeclId, field: TypeId, written: Span) -> TypeId {
+        let (unit, step) = (self.unit, self.path.len() - 1);
+        self.path[step].1 = written;
+        if unit.is_enum(decl) && self.boxing.is_boxed(unit, self.worker, ty, field) {
+            self.boxed.insert((ty, field));
+            return unit.dynamic_type(field);
+        }
+        field
+    }
+
     /// The error for the cycle from `start` along the path. Each member of it gets the same one.
+    #[inline(never)]
     fn cycle(&self, start: TypeId) -> Fault {
         let unit = self.unit;
         let cycle = &self.path[self.path.iter().position(|step| step.0 == start).unwrap_or(0)..];
