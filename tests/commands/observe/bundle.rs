@@ -175,3 +175,37 @@ fn programs_with_nothing_to_run_can_be_observed() {
         assert_eq!(text(&folder, "out/program.ceir"), cerune(&folder, "emit-ir main.ceru", &[]).success());
     }
 }
+
+#[test]
+fn a_trace_must_be_one_of_the_program() {
+    let folder = Folder::with_main(PROGRAM);
+    cerune(&folder, "run main.ceru --trace run.jsonl", &[]).success();
+    let observe = |trace: &str| cerune(&folder, "observe main.ceru -o out --trace", &[trace, "--target", LINUX]);
+    folder.write("empty.jsonl", "");
+    assert!(observe("empty.jsonl").failure().contains("empty.jsonl: it is empty"));
+    assert!(observe("main.ceru").failure().contains("line 1 is no `trace-v1` event"));
+    assert!(observe("missing.jsonl").failure().contains("failed to read missing.jsonl"));
+    folder.write("main.ceru", format!("// An edit.\n{PROGRAM}"));
+    assert!(observe("run.jsonl").failure().contains("line 1 does not fit this program"));
+    assert!(!folder.join("out").exists());
+
+    // It changes nothing but the page.
+    folder.write("main.ceru", PROGRAM);
+    folder.write("saved.jsonl", format!("\u{feff}{}", text(&folder, "run.jsonl").replace('\n', "\r\n")));
+    observe("saved.jsonl").success();
+    let plain = observed(&format!("--target {LINUX}"));
+    assert_eq!(text(&folder, "out/program.origins.s"), text(&plain, "out/program.origins.s"));
+}
+
+#[test]
+fn a_trace_may_have_every_kind_of_event() {
+    let folder = Folder::with_main(
+        "fn half(n: i64) -> Option<i64> {
+            if (n % 2 == 0) { return Some([n].first()? / 2); }
+            return None;
+        }
+        if [4, 3].map(fn(n) => half(n))[0] is Some(n) && n > 1 { print(n / (n - 2)); }",
+    );
+    cerune(&folder, "run main.ceru --trace run.jsonl", &[]).failure();
+    cerune(&folder, "observe main.ceru -O -o out --trace run.jsonl --target", &[LINUX]).success();
+}
