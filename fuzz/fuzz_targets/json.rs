@@ -48,7 +48,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     match serde_json::from_str::<Value>(text.strip_prefix('\u{FEFF}').unwrap_or(text)) {
         Ok(mut theirs) => {
             as_we_read_it(&mut theirs);
-            assert_eq!(serde_json::from_str(&answer).ok(), Some(theirs), "{answer}");
+            let mut ours = serde_json::from_str(&answer).expect("the answer is JSON");
+            as_we_read_it(&mut ours);
+            assert_eq!(ours, theirs, "{answer}");
         }
         Err(error) => assert!(answer.starts_with('!') || error.to_string().contains("recursion"), "{answer}: {error}"),
     }

@@ -1,5 +1,7 @@
 //! The shape that loop passes work on, and what they ask about a loop.
 
+use std::collections::BTreeSet;
+
 use cerune_base::Table;
 use cerune_pir::{BlockId, Cond, Inst, LoopId, Operand, Test, Ty, Var};
 
@@ -83,16 +85,27 @@ impl LoopForm {
     /// Whether it leaves at every byte but a few, as one that skips white space does. Most runs of such a loop are
     /// over before any test ahead of it has paid.
     pub fn is_likely_short(&self, body: &Body) -> bool {
-        body.cfg.loop_blocks(self.id).iter().any(|&block| {
-            let Inst::Branch { test, then, otherwise } = body.blocks[block].exit.inst else { return false };
-            let if_other = match test.cond {
-                Cond::Ne => then,
-                Cond::Eq => otherwise,
-                _ => return false,
-            };
+        let arm_of_one_byte = |block: BlockId| {
+            let Inst::Branch { test, then, otherwise } = body.blocks[block].exit.inst else { return None };
             let is_of_byte = test.ty == Ty::U8 && body.bits(test.rhs).is_some_and(|byte| byte > 1);
-            is_of_byte && !body.cfg.loop_contains(self.id, if_other)
-        })
+            match test.cond {
+                Cond::Eq if is_of_byte => Some(then),
+                Cond::Ne if is_of_byte => Some(otherwise),
+                _ => None,
+            }
+        };
+        // The blocks that a byte reaches if it is none of those that the loop names.
+        let mut reached = BTreeSet::from([self.header]);
+        let mut pending = vec![self.header];
+        while let Some(block) = pending.pop() {
+            for &next in body.cfg.successors(block) {
+                if Some(next) != arm_of_one_byte(block) && body.cfg.loop_contains(self.id, next) && reached.insert(next)
+                {
+                    pending.push(next);
+                }
+            }
+        }
+        !reached.contains(&self.latch)
     }
 
     /// Each parameter of the header, with its value on entry and its next value.

@@ -169,3 +169,147 @@ b2:
 b3:
   return
 }
+
+;--- skip: not if it goes on only at a few bytes
+fn @f(%a: ptr, %n: i64) -> i64 {
+b0:
+  %i: i64 = copy 0
+  jump b1
+b1:
+  branch lt i64 %i, %n then b2 else b5
+b2:
+  %byte: u8 = load element [%a + %i * 1 + 24 in_bounds]
+  branch eq u8 %byte, 32 then b4 else b3
+b3:
+  branch ne u8 %byte, 10 then b5 else b4
+b4:
+  %i: i64 = add %i, 1
+  jump b1
+b5:
+  return %i
+}
+;=== fold,vectorize,fold
+fn @f(%a.0: ptr, %n.1: i64) -> i64 ssa {
+b0:
+  jump b1
+b1:
+  %i.2: i64 = phi b0: 0, b6: %i.3
+  branch lt i64 %i.2, %n.1 then b2 else b8
+b2:
+  %byte.4: u8 = load element [%a.0 + %i.2 * 1 + 24 in_bounds]
+  branch eq u8 %byte.4, 32 then b3 else b4
+b3:
+  jump b6
+b4:
+  branch ne u8 %byte.4, 10 then b7 else b5
+b5:
+  jump b6
+b6:
+  %i.3: i64 = add %i.2, 1
+  jump b1
+b7:
+  jump b9
+b8:
+  jump b9
+b9:
+  return %i.2
+}
+
+;--- search: but if it leaves only at some bytes, less a few
+fn @f(%a: ptr, %n: i64) -> i64 {
+b0:
+  %i: i64 = copy 0
+  jump b1
+b1:
+  branch lt i64 %i, %n then b2 else b5
+b2:
+  %byte: u8 = load element [%a + %i * 1 + 24 in_bounds]
+  branch ge u8 %byte, 32 then b4 else b3
+b3:
+  branch ne u8 %byte, 10 then b5 else b4
+b4:
+  %i: i64 = add %i, 1
+  jump b1
+b5:
+  return %i
+}
+;=== fold,vectorize,fold
+fn @f(%a.0: ptr, %n.1: i64) -> i64 ssa {
+  extern cerune_vector_58bcd400940bd85b(i64, ptr, ptr) -> i64
+    lanes of 1 for 5
+    lanes v0 = load u8 element [a2 + 24 by 1]
+    lanes v1 = constant -128
+    lanes v2 = constant -96
+    lanes v3 = xor v0 v1
+    lanes v4 = greater v2 v3
+    lanes v5 = constant 10
+    lanes v6 = equal v0 v5
+    lanes v7 = and_not v6 v4
+    lanes refuse v7
+b0:
+  jump b1
+b1:
+  %i.2: i64 = phi b0: 0, b14: %3, b20: %i.4
+  %5: i64 = phi b0: 16, b14: %6, b20: %7
+  jump b2
+b2:
+  %i.8: i64 = phi b1: %i.2, b8: %i.4
+  %9: i64 = phi b1: %5, b8: %10
+  branch lt i64 %i.8, %n.1 then b3 else b22
+b3:
+  %byte.11: u8 = load element [%a.0 + %i.8 * 1 + 24 in_bounds]
+  branch ge u8 %byte.11, 32 then b4 else b5
+b4:
+  jump b7
+b5:
+  branch ne u8 %byte.11, 10 then b21 else b6
+b6:
+  jump b7
+b7:
+  %i.4: i64 = add %i.8, 1
+  %10: i64 = add %9, -1
+  branch ne i64 %10, 0 then b8 else b9
+b8:
+  jump b2
+b9:
+  branch lt i64 %i.4, %n.1 then b10 else b19
+b10:
+  %12: i64 = sub %n.1, %i.4
+  %13: ptr = address [%a.0 + %i.4 * 1 guarded]
+  %14: ptr = guard %13
+  %15: i64 = load length [%a.0 + 8]
+  branch ge i64 %i.4, 0 then b11 else b18
+b11:
+  branch ge i64 %15, 0 then b12 else b17
+b12:
+  branch lt i64 %i.4, %15 then b13 else b16
+b13:
+  %16: i64 = sub %15, %i.4
+  %17: i64 = select below i64 %16, %12 then %16 else %12
+  branch ge i64 %17, 16 then b14 else b15
+b14:
+  %18: i64 = call_extern cerune_vector_58bcd400940bd85b(%17, 0, %14)
+  %3: i64 = add %i.4, %18
+  %19: i64 = add %5, %5
+  %6: i64 = select lt i64 %18, 32 then %19 else 16
+  jump b1
+b15:
+  jump b20
+b16:
+  jump b20
+b17:
+  jump b20
+b18:
+  jump b20
+b19:
+  jump b20
+b20:
+  %7: i64 = add %5, %5
+  jump b1
+b21:
+  jump b23
+b22:
+  jump b23
+b23:
+  return %i.8
+}
